@@ -1,0 +1,1 @@
+"""Reading, scoring and summarising web-agent results, with no database or web framework."""

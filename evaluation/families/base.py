@@ -1,0 +1,69 @@
+"""What a family must provide."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from evaluation.evidence import Result
+from evaluation.files.records import TextFile
+from evaluation.files.sources import Source
+from evaluation.outcomes import Outcome, group_outcomes
+from evaluation.scorers import Scorer
+from evaluation.summaries import Metric, Summary
+from evaluation.tasks import Task, natural_order
+
+NO_VALUE = "(none)"
+
+
+@dataclass(frozen=True)
+class Facet:
+    """A property of tasks by which results are broken down and boards are filtered."""
+
+    key: str
+    label: str
+
+
+TRIAL = Facet("trial", "Trial")
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    title: str
+    layout: str  # how its results look, for someone whose folder was not recognised
+    facets: tuple[Facet, ...]
+    metrics: tuple[Metric, ...]  # every figure besides the score, in reading order
+    columns: tuple[Metric, ...]  # those that a board has room for
+    curves: tuple[Metric, ...]  # figures keyed by k, a number of trials
+    published: Metric  # the headline as upstream computes it
+    scorers: tuple[Scorer, ...]  # the first is the default
+    task_type: type[Task]
+    match_id: Callable[[str], str]  # gives the same key for every spelling of one task's id
+    read_tasks: Callable[[TextFile], list[Task]]
+    read_exclusions: Callable[[TextFile], dict[str, str]]  # task id to reason
+    find_results: Callable[[Source], list[str]]  # the main file of each attempt
+    read_result: Callable[[Source, str], Result]
+    summarise: Callable[[Sequence[Outcome]], Summary]
+
+    def find_scorer(self, name: str) -> Scorer:
+        return next(scorer for scorer in self.scorers if scorer.name == name)
+
+    def break_down(
+        self, outcomes: Sequence[Outcome], task_facets: Mapping[str, Mapping[str, str]]
+    ) -> dict[str, dict[str, Summary]]:
+        """A summary for each value of each facet that the tasks have, and for each trial."""
+        groups = {
+            facet.key: _group_by_facet(outcomes, task_facets, facet)
+            for facet in self.facets
+            if any(facet.key in facets for facets in task_facets.values())
+        }
+        groups[TRIAL.key] = group_outcomes(outcomes, lambda outcome: str(outcome.trial))
+        return {
+            key: {value: self.summarise(group[value]) for value in sorted(group, key=natural_order)}
+            for key, group in groups.items()
+        }
+
+
+def _group_by_facet(
+    outcomes: Sequence[Outcome], task_facets: Mapping[str, Mapping[str, str]], facet: Facet
+) -> dict[str, list[Outcome]]:
+    return group_outcomes(outcomes, lambda outcome: task_facets[outcome.task_id].get(facet.key, NO_VALUE))

@@ -1,0 +1,105 @@
+"""Finding thought and action in a model's reply. The form is told from the reply, never from an agent's name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from evaluation.chat import as_text, content_text, tool_calls
+from evaluation.evidence import Action, Note
+from evaluation.files.text import parse_json
+from evaluation.problems import InputError
+
+# In reading order. Other keys of a state follow under their own names.
+_LABELS = {
+    "page_summary": "Sees",
+    "evaluation_previous_goal": "Last goal",
+    "previous_goal_eval": "Last goal",
+    "memory": "Memory",
+    "next_goal": "Next goal",
+}
+_SHOWN_ELSEWHERE = {"previous_goal_status"}
+_TAGS = {"observation": "Sees", "thinking": "Thinks"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    thoughts: list[Note] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+    # Each agent's recorder takes its screenshot on a fixed side of the action.
+    screenshot_timing: Literal["before", "after"] = "before"
+
+
+def parse_reply(message: Any) -> Reply | None:
+    forms: tuple[Callable[[dict[str, Any]], Reply | None], ...] = (_browser_use, _notte, _convergence)
+    if not isinstance(message, dict):
+        return None
+    return next((reply for form in forms if (reply := form(message))), None)
+
+
+def _browser_use(message: dict[str, Any]) -> Reply | None:
+    """A tool call whose arguments hold `current_state` and `action`."""
+    for _, arguments in tool_calls(message):
+        output = _as_object(arguments)
+        if isinstance(output.get("current_state"), dict):
+            return Reply(_notes(output["current_state"]), _actions(output.get("action")))
+    return None
+
+
+def _notte(message: dict[str, Any]) -> Reply | None:
+    """JSON in the content, with `state` and `actions`."""
+    text = content_text(message.get("content")).strip()
+    output = _as_object(text.removeprefix("```json").strip("`"))
+    if not isinstance(output.get("state"), dict):
+        return None
+    return Reply(_notes(output["state"]), _actions(output.get("actions", output.get("action"))), "after")
+
+
+def _convergence(message: dict[str, Any]) -> Reply | None:
+    """`<observation>` and `<thinking>` in the content, and one tool call an action."""
+    text = content_text(message.get("content"))
+    notes = [
+        Note(label=label, text=inside.partition(f"</{tag}>")[0].strip())
+        for tag, label in _TAGS.items()
+        if (inside := text.partition(f"<{tag}>")[2])
+    ]
+    if not notes:
+        return None
+    return Reply(notes, [_action(name, _as_object(given) or given) for name, given in tool_calls(message)])
+
+
+def _as_object(value: Any) -> dict[str, Any]:
+    if isinstance(value, str):
+        try:
+            value = parse_json(value, "reply")
+        except InputError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _notes(state: dict[str, Any]) -> list[Note]:
+    keys = [*_LABELS, *(key for key in state if key not in _LABELS and key not in _SHOWN_ELSEWHERE)]
+    return [
+        Note(label=_LABELS.get(key) or key.replace("_", " ").capitalize(), text=text)
+        for key in keys
+        if isinstance(text := state.get(key), str) and text
+    ]
+
+
+def _actions(listed: Any) -> list[Action]:
+    return [
+        _action(name, arguments)
+        for item in (listed if isinstance(listed, list) else [listed])
+        if isinstance(item, dict)
+        for name, arguments in item.items()
+        if arguments is not None
+    ]
+
+
+def _action(name: str, arguments: Any) -> Action:
+    if not isinstance(arguments, dict):
+        arguments = {} if arguments in (None, "", "{}") else {"value": arguments}
+    given = {key: value for key, value in arguments.items() if value is not None}
+    return Action(
+        name=name,
+        arguments={key: value if isinstance(value, int) else as_text(value) for key, value in given.items()},
+    )

@@ -1,0 +1,116 @@
+"""Upstream's files as typed objects. Keys that we do not use are ignored."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+
+from evaluation.limits import MAX_STEPS, MAX_TRIALS
+from evaluation.tasks import Reference, Task, TaskId
+
+Tokens = Annotated[int, Field(ge=0, le=10**12)]
+Seconds = Annotated[FiniteFloat, Field(le=10**9)]
+FacetValue = Annotated[str, Field(max_length=200)]
+
+# The names of each field in WebVoyager's three forms, GAIA's, and a result's flat copy.
+TASK_COLUMNS = {
+    "id": ("id", "task_id"),
+    "question": ("question", "ques", "task_description", "instruction"),
+    "url": ("url", "web", "start_url"),
+    "answer": ("answer", "final_answer", "reference_answer"),
+    "website_name": ("website_name", "web_name", "task_website", "site"),
+    "level": ("level",),
+}
+
+
+def _column(name: str, **options: Any) -> Any:
+    return Field(validation_alias=AliasChoices(*TASK_COLUMNS[name]), **options)
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, row: Any) -> Any:
+        if not isinstance(row, dict):
+            return row
+        return {key: value for key, value in row.items() if value is not None and str(value).strip()}
+
+
+class TaskRow(_Row):
+    id: TaskId = _column("id")
+    question: str = _column("question", max_length=100_000)
+    url: str | None = _column("url", default=None, max_length=10_000)
+    answer: str | None = _column("answer", default=None, max_length=100_000)
+    website_name: FacetValue | None = _column("website_name", default=None)
+    level: FacetValue | None = _column("level", default=None)
+
+    def to_task(self) -> Task:
+        facets = {"site": self.website_name, "level": self.level}
+        return Task(
+            id=self.id,
+            instruction=self.question,
+            start_url=self.url,
+            facets={key: value for key, value in facets.items() if value},
+            reference=Reference(answer=self.answer),
+        )
+
+
+class ExclusionRow(_Row):
+    id: TaskId = _column("id")
+    reason: str = ""
+    excluded: bool
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class Judgement(BaseModel):
+    eval: Annotated[Literal["success", "failure", "unknown"], BeforeValidator(_lower)]
+    reason: str | None = None
+
+
+class Call(BaseModel):
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    messages_in: list[Any] | None = None
+    message_out: Any = None
+    pretty_out: str | None = None
+
+
+class RawStep(BaseModel):
+    url: str | None = None
+    duration_in_s: Seconds | None = None
+    llm_calls: list[Call] = []
+
+
+class ResultFile(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    success: bool | None
+    run_id: Annotated[int, Field(lt=MAX_TRIALS)] | None = None
+    eval: Judgement | None = None
+    duration_in_s: Seconds | None = None
+    agent_answer: str | None = None
+    task: TaskRow
+    steps: list[RawStep] = Field(default=[], max_length=MAX_STEPS)
+    logs: dict[str, Any] | str | None = None
+    replay_code: str | None = None
+    total_input_tokens: Tokens | None = None
+    total_output_tokens: Tokens | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_flat_task(cls, document: Any) -> Any:
+        if isinstance(document, dict) and not document.get("task") and "task_id" in document:
+            flat = ("task_id", "task_description", "task_website", "reference_answer")
+            return {**document, "task": {key: document.get(key) for key in flat}}
+        return document
+
+    @property
+    def crashed(self) -> bool:
+        """A run that was merely never judged also has no `eval`, but it has a time and no traceback."""
+        if self.eval is not None:
+            return False
+        return (self.duration_in_s or 0) < 0 or (not self.steps and "Traceback" in (self.agent_answer or ""))

@@ -1,0 +1,56 @@
+"""Checking images without decoding them, and cutting frames out of recordings."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from PIL import Image
+
+from evaluation.limits import MAX_FRAMES, MAX_RECORDING_PIXELS, Limits
+from evaluation.problems import InputError
+
+_FORMATS = ("WEBP", "PNG", "JPEG")
+
+# Our own limit is checked before any pixel is decoded.
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    media_type: str
+    width: int
+    height: int
+    frames: int
+
+
+def inspect_image(content: bytes, file: str, limits: Limits) -> ImageInfo | None:
+    """Read an image's header. Gives None for bytes that are no image, and refuses one past a limit."""
+    too_large = InputError(f"is over the limit of {limits.image_pixels:,} pixels an image", file=file)
+    try:
+        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+            media_type = image.get_format_mimetype() or "application/octet-stream"
+            info = ImageInfo(media_type, image.width, image.height, getattr(image, "n_frames", 1))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        return None
+    if info.width * info.height > limits.image_pixels:
+        raise too_large
+    if info.frames > MAX_FRAMES or info.frames * info.width * info.height > MAX_RECORDING_PIXELS:
+        raise InputError(
+            f"is over the limit of {MAX_FRAMES:,} frames or {MAX_RECORDING_PIXELS:,} pixels a recording",
+            file=file,
+        )
+    return info
+
+
+def cut_frames(content: bytes, frames: range) -> Iterator[tuple[int, Image.Image]]:
+    """Decode the frames in order, stopping at the end of the recording or at damage."""
+    try:
+        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+            for frame in frames:
+                image.seek(frame)
+                yield frame, image.convert("RGB")
+    except (EOFError, OSError, ValueError, SyntaxError):
+        return

@@ -1,0 +1,34 @@
+"""Bounds on what is read. They are listed in docs/limits.md."""
+
+from dataclasses import dataclass
+
+MIB = 1024**2
+GIB = 1024**3
+
+MAX_JSON_DEPTH = 200
+MAX_TASKS = 100_000
+MAX_TRIALS = 100
+MAX_ATTEMPTS = 500_000
+MAX_STEPS = 5_000
+MAX_FRAMES = MAX_STEPS + 1
+MAX_RECORDING_PIXELS = 4_000_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The bounds that an installation may change."""
+
+    unpacked_bytes: int = 16 * GIB
+    file_bytes: int = 256 * MIB
+    files: int = 500_000
+    image_pixels: int = 50_000_000
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def format_size(size_bytes: int) -> str:
+    for unit, size in (("GiB", GIB), ("MiB", MIB), ("KiB", 1024)):
+        if size_bytes >= size:
+            return f"{round(size_bytes / size, 1):g} {unit}"
+    return f"{size_bytes} bytes"

@@ -1,0 +1,72 @@
+"""Outcomes: the small record per task and trial from which every figure is computed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple, TypeVar
+
+from evaluation.verdicts import Status
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Outcome(NamedTuple):
+    """Standings store these as JSON arrays: add fields at the end, with a default."""
+
+    task_id: str
+    trial: int
+    status: Status
+    score: float | None
+    claimed_success: bool | None = None
+    duration_s: float | None = None
+    steps: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    measures: Mapping[str, float] = {}
+    overridden: bool = False
+
+    @property
+    def false_claim(self) -> bool:
+        """The agent claimed success, and the verdict says anything else."""
+        return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED)
+
+
+@dataclass(frozen=True)
+class Prices:
+    """US dollars for a million tokens."""
+
+    input_usd: float
+    output_usd: float
+
+    def cost_usd(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
+        if input_tokens is None or output_tokens is None:
+            return None
+        return (input_tokens * self.input_usd + output_tokens * self.output_usd) / 1e6
+
+
+def fill_missing(outcomes: Iterable[Outcome], task_ids: Sequence[str], trials: int) -> list[Outcome]:
+    """One outcome for every task and trial, in task order. This fixes the denominator."""
+    found = {(outcome.task_id, outcome.trial): outcome for outcome in outcomes}
+    return [
+        found.get((task_id, trial)) or Outcome(task_id, trial, Status.MISSING, 0.0)
+        for task_id in task_ids
+        for trial in range(trials)
+    ]
+
+
+def group_outcomes(outcomes: Iterable[Outcome], key: Callable[[Outcome], Key]) -> dict[Key, list[Outcome]]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        groups[key(outcome)].append(outcome)
+    return dict(groups)
+
+
+def group_by_task(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
+    return group_outcomes(outcomes, lambda outcome: outcome.task_id)
+
+
+def task_means(outcomes: Iterable[Outcome]) -> list[float]:
+    """Each task's mean score. An unscored attempt adds nothing, so the mean is then a floor."""
+    return [fmean([outcome.score or 0.0 for outcome in group]) for group in group_by_task(outcomes).values()]

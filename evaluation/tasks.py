@@ -1,0 +1,51 @@
+"""A benchmark item: what the agent may see, and apart from that the reference."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+MAX_ID_LENGTH = 200
+
+
+def _check_id(task_id: str) -> str:
+    # Ids appear in addresses, where a browser would resolve these segments away.
+    if not task_id.isprintable() or {"", ".", ".."} & set(task_id.split("/")):
+        raise ValueError('should be printable text, with no empty, "." or ".." part between slashes')
+    return task_id
+
+
+TaskId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_check_id)]
+
+
+class Reference(BaseModel):
+    """What scorers may read and agents must never see."""
+
+    model_config = ConfigDict(frozen=True)
+
+    answer: str | None = None
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: TaskId
+    instruction: str = Field(min_length=1)
+    start_url: str | None = None
+    facets: dict[str, str] = {}
+    reference: Reference = Reference()
+
+
+def hash_tasks(tasks: Iterable[Task], trials: int) -> str:
+    """Name a task set by its content. Defaults are left out, so a new optional field moves no hash."""
+    content = [task.model_dump(exclude_defaults=True) for task in sorted(tasks, key=lambda task: task.id)]
+    return hashlib.sha256(json.dumps([trials, content], sort_keys=True).encode()).hexdigest()
+
+
+def natural_order(text: str) -> list[tuple[int, str]]:
+    """A sort key under which "task 2" comes before "task 10"."""
+    parts = re.split(r"([0-9]+)", text.casefold())
+    return [(len(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]

@@ -1,0 +1,39 @@
+"""What a scorer says of one attempt."""
+
+from enum import StrEnum
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"  # the judge looked and could not tell
+    CRASHED = "crashed"
+    MISSING = "missing"  # the submission has no such attempt
+    UNSCORED = "unscored"  # no verdict could be had, which is not the agent's failure
+
+
+class Provenance(StrEnum):
+    """How a score is known."""
+
+    RUN_HERE = "run_here"
+    SCORED_HERE = "scored_here"
+    REPORTED = "reported"
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    status: Status
+    score: FiniteFloat | None = Field(ge=0, le=1)
+    reason: str = ""
+    caveat: str = ""  # why a reader should doubt this verdict
+    measures: dict[str, FiniteFloat] = {}  # figures that the family's summary adds up
+
+    @model_validator(mode="after")
+    def _check_score(self) -> Self:
+        if (self.score is None) != (self.status is Status.UNSCORED):
+            raise ValueError("an unscored verdict, and no other, has no score")
+        return self
