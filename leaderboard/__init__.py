@@ -1,0 +1,1 @@
+"""The Django app. Services write, selectors read, and entry points only parse, call and respond."""

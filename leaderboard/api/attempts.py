@@ -1,0 +1,117 @@
+"""One attempt's evidence."""
+
+from typing import Any
+
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from rest_framework import generics, serializers
+
+from leaderboard.api.fields import STATUS_CHOICES, CellSerializer, Link, TaskSerializer
+from leaderboard.models import Attempt
+from leaderboard.selectors.replays import Replay, open_replay, read_exchanges, read_logs
+from leaderboard.selectors.visibility import visible_attempts
+
+
+class NoteSerializer(serializers.Serializer):
+    name = serializers.CharField(source="label")
+    text = serializers.CharField()
+
+
+class ActionSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    arguments = serializers.DictField()
+
+
+class PictureSerializer(serializers.Serializer):
+    url = Link()
+    thumbnail_url = Link()
+    width = serializers.IntegerField()
+    height = serializers.IntegerField()
+
+
+class StepSerializer(serializers.Serializer):
+    """A step. Past the last step, a spare screenshot has a number and nothing else."""
+
+    number = serializers.IntegerField(help_text="From 1.")
+    url = serializers.CharField(source="step.url", allow_null=True)
+    thoughts = NoteSerializer(source="step.thoughts", many=True, allow_null=True)
+    actions = ActionSerializer(source="step.actions", many=True, allow_null=True)
+    unparsed = serializers.CharField(source="step.unparsed", allow_null=True, help_text="A reply of unknown form.")
+    duration_s = serializers.FloatField(source="step.duration_s", allow_null=True)
+    input_tokens = serializers.IntegerField(source="step.input_tokens", allow_null=True)
+    output_tokens = serializers.IntegerField(source="step.output_tokens", allow_null=True)
+    screenshot = PictureSerializer(source="picture", allow_null=True)
+
+
+class VerdictSerializer(serializers.Serializer):
+    status = serializers.ChoiceField(STATUS_CHOICES)
+    score = serializers.FloatField(allow_null=True)
+    reason = serializers.CharField()
+    caveat = serializers.CharField()
+    scorer = serializers.CharField(allow_null=True, help_text="Null for a human override.")
+
+
+class AttemptSerializer(CellSerializer):
+    """One attempt with its evidence. Null means unknown."""
+
+    id = serializers.IntegerField(source="attempt.pk")
+    url = Link(source="attempt.get_absolute_url")
+    submission = serializers.IntegerField(source="attempt.submission_id")
+    task = TaskSerializer(source="attempt.task")
+    answer = serializers.CharField(source="evidence.answer")
+    crash = serializers.CharField(source="evidence.crash", allow_null=True)
+    verdict = VerdictSerializer(allow_null=True)
+    screenshot_timing = serializers.CharField(
+        source="evidence.trajectory.screenshot_timing",
+        allow_null=True,
+        help_text="`before` or `after` the action.",
+    )
+    pairing_uncertain = serializers.BooleanField(source="evidence.trajectory.pairing_uncertain", default=False)
+    steps = StepSerializer(source="slides", many=True)
+
+
+class MessageSerializer(serializers.Serializer):
+    role = serializers.CharField()
+    text = serializers.CharField()
+
+
+class ExchangeSerializer(serializers.Serializer):
+    sent = MessageSerializer(many=True)
+    reply = MessageSerializer()
+
+
+class _AttemptView(generics.GenericAPIView):
+    filter_backends = ()
+
+    def find_attempt(self) -> Attempt:
+        return get_object_or_404(visible_attempts(self.request.user), pk=self.kwargs["pk"])
+
+
+class AttemptDetail(_AttemptView, generics.RetrieveAPIView):
+    """One attempt: task, answer, verdict and steps."""
+
+    serializer_class = AttemptSerializer
+
+    def get_object(self) -> Replay:
+        return open_replay(self.find_attempt())
+
+
+class Messages(_AttemptView, generics.ListAPIView):
+    """What the model was sent at one step and what it replied, for each call."""
+
+    serializer_class = ExchangeSerializer
+
+    def get_queryset(self) -> Any:
+        exchanges = read_exchanges(self.find_attempt(), self.kwargs["number"])
+        if exchanges is None:
+            raise Http404("No such step")
+        return exchanges
+
+
+class Logs(_AttemptView, generics.ListAPIView):
+    """The run's logs."""
+
+    serializer_class = NoteSerializer
+
+    def get_queryset(self) -> Any:
+        return read_logs(self.find_attempt())

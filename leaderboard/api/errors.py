@@ -1,0 +1,13 @@
+from dataclasses import asdict
+from typing import Any
+
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from evaluation.problems import InputError
+
+
+def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError):
+        return Response({"detail": str(error), "problems": [asdict(problem) for problem in error.problems]}, status=400)
+    return exception_handler(error, context)

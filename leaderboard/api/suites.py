@@ -1,0 +1,134 @@
+"""Suites, their boards and their tasks."""
+
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from evaluation.families.registry import FAMILIES
+from evaluation.summaries import SCORE
+from leaderboard import parameters
+from leaderboard.api.fields import CellSerializer, Link, Pair, TaskSerializer
+from leaderboard.api.paging import respond_with_page
+from leaderboard.models import SuiteVersion, Task
+from leaderboard.models.scoring import PROVENANCE_CHOICES
+from leaderboard.selectors.suites import current_versions
+from leaderboard.selectors.tasks import list_entries, read_task_results
+
+_VERSION = OpenApiParameter("version", int, description="The suite's version. The latest by default.")
+_SORT = OpenApiParameter("sort", str, description="`agent` or a metric's key, with `-` in front for descending.")
+_FACETS = [
+    OpenApiParameter(key, str, many=True, description=f"Rank over the tasks with this {key} only.")
+    for key in sorted({facet.key for family in FAMILIES.values() for facet in family.facets})
+]
+
+
+class MetricSerializer(serializers.Serializer):
+    key = serializers.CharField(help_text="A dotted path into an entry's `metrics`.")
+    name = serializers.CharField(source="label")
+    unit = serializers.CharField()
+    explanation = serializers.CharField()
+
+
+class SuiteSerializer(serializers.Serializer):
+    slug = serializers.SlugField(source="suite.slug")
+    name = serializers.CharField(source="suite.name")
+    description = serializers.CharField(source="suite.description")
+    family = serializers.CharField(source="suite.family_name")
+    version = serializers.IntegerField(source="number")
+    content_hash = serializers.CharField()
+    tasks = serializers.IntegerField(source="task_count")
+    trials = serializers.IntegerField()
+    scorer = serializers.CharField()
+    url = Link(source="get_absolute_url")
+
+
+class SuiteDetailSerializer(SuiteSerializer):
+    metrics = serializers.SerializerMethodField()
+
+    @extend_schema_field(MetricSerializer(many=True))
+    def get_metrics(self, version: SuiteVersion) -> Any:
+        family = version.suite.family
+        return MetricSerializer([SCORE, *family.metrics, *family.curves], many=True).data
+
+
+class RowSerializer(serializers.Serializer):
+    rank = serializers.IntegerField(allow_null=True, help_text="The place by score. Null while provisional.")
+    rank_range = Pair(serializers.IntegerField(), allow_null=True, help_text="The best and worst plausible place.")
+    agent = serializers.CharField(source="submission.agent")
+    team = serializers.CharField(source="submission.team.name")
+    model = serializers.CharField(source="submission.model")
+    score = serializers.FloatField(source="summary.score")
+    interval = Pair(serializers.FloatField(), source="summary.interval", help_text="95%, clustered by task.")
+    provenance = serializers.ChoiceField(PROVENANCE_CHOICES, source="standing.provenance")
+    provisional = serializers.BooleanField(source="standing.provisional")
+    metrics = serializers.DictField(source="summary")
+    submission = serializers.IntegerField(source="submission.pk")
+    url = Link(source="submission.get_absolute_url")
+
+
+class TaskResultSerializer(serializers.Serializer):
+    agent = serializers.CharField(source="submission.agent")
+    team = serializers.CharField(source="submission.team.name")
+    submission = serializers.IntegerField(source="submission.pk")
+    score = serializers.FloatField(source="summary.score")
+    attempts = CellSerializer(source="cells", many=True)
+
+
+class SuiteList(generics.ListAPIView):
+    """Every suite, at its latest version."""
+
+    serializer_class = SuiteSerializer
+
+    def get_queryset(self) -> QuerySet[SuiteVersion]:
+        return current_versions()
+
+
+@extend_schema(parameters=[_VERSION])
+class SuiteDetail(generics.RetrieveAPIView):
+    """One version of a suite, and what its metrics mean."""
+
+    serializer_class = SuiteDetailSerializer
+
+    def get_object(self) -> SuiteVersion:
+        return parameters.read_version(self.kwargs["slug"], self.request.query_params)
+
+
+@extend_schema(parameters=[_VERSION, _SORT, *_FACETS])
+class Leaderboard(generics.ListAPIView):
+    """The board: one row for each team and agent name."""
+
+    serializer_class = RowSerializer
+    filter_backends = ()
+
+    def get_queryset(self) -> Any:
+        return parameters.read_board(self.kwargs["slug"], self.request.query_params).rows
+
+
+@extend_schema(parameters=[_VERSION])
+class TaskList(generics.ListAPIView):
+    """A version's tasks, in order."""
+
+    serializer_class = TaskSerializer
+    filter_backends = ()
+
+    def get_queryset(self) -> QuerySet[Task]:
+        return parameters.read_version(self.kwargs["slug"], self.request.query_params).tasks.all()
+
+
+@extend_schema_view(get=extend_schema(parameters=[_VERSION], operation_id="suites_task_results_list"))
+class TaskResults(generics.ListAPIView):
+    """How every agent on the board did on one task."""
+
+    serializer_class = TaskResultSerializer
+    filter_backends = ()
+
+    def list(self, request: Request, *args: Any, **route: Any) -> Response:
+        version = parameters.read_version(route["slug"], request.query_params)
+        task = get_object_or_404(version.tasks, key=route["task_id"])
+        return respond_with_page(self, list_entries(task), partial(read_task_results, task))

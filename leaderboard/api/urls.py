@@ -1,0 +1,23 @@
+from django.urls import path
+from django.views.generic import RedirectView, TemplateView
+from drf_spectacular.views import SpectacularAPIView
+
+from leaderboard.api import attempts, submissions, suites
+
+app_name = "api"
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
+    path("docs/", TemplateView.as_view(template_name="api_docs.html"), name="docs"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("suites/", suites.SuiteList.as_view(), name="suites"),
+    path("suites/<slug:slug>/", suites.SuiteDetail.as_view(), name="suite"),
+    path("suites/<slug:slug>/leaderboard/", suites.Leaderboard.as_view(), name="leaderboard"),
+    path("suites/<slug:slug>/tasks/", suites.TaskList.as_view(), name="tasks"),
+    path("suites/<slug:slug>/tasks/<path:task_id>/", suites.TaskResults.as_view(), name="task"),
+    path("submissions/", submissions.SubmissionList.as_view(), name="submissions"),
+    path("submissions/<int:pk>/", submissions.SubmissionDetail.as_view(), name="submission"),
+    path("submissions/<int:pk>/attempts/", submissions.AttemptList.as_view(), name="attempts"),
+    path("attempts/<int:pk>/", attempts.AttemptDetail.as_view(), name="attempt"),
+    path("attempts/<int:pk>/steps/<int:number>/messages/", attempts.Messages.as_view(), name="messages"),
+    path("attempts/<int:pk>/logs/", attempts.Logs.as_view(), name="logs"),
+]

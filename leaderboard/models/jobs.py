@@ -1,0 +1,59 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from leaderboard.models.submissions import Submission
+
+
+class JobKind(models.TextChoices):
+    INGEST = "ingest"
+    SCORE = "score"
+
+
+class JobState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
+
+
+class Job(models.Model):
+    """The truth about a piece of work. A Celery message only says to look at one of these."""
+
+    Kind = JobKind
+    State = JobState
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=12, choices=Kind)
+    state = models.CharField(max_length=12, choices=State, default=State.QUEUED)
+    tries = models.PositiveSmallIntegerField(default=0)
+    lease_token = models.UUIDField(null=True, blank=True)
+    lease_ends_at = models.DateTimeField(null=True, blank=True)
+    run_after = models.DateTimeField(default=timezone.now)
+    announced_at = models.DateTimeField(null=True, blank=True)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "run_after"], name="job_sweep")]  # the sweeper's two queries
+        constraints = [
+            models.UniqueConstraint(
+                fields=["submission", "kind"],
+                condition=Q(state__in=OPEN_STATES),
+                name="one_open_job_of_a_kind",
+            ),
+            models.CheckConstraint(
+                condition=Q(state="running", lease_token__isnull=False, lease_ends_at__isnull=False)
+                | (~Q(state="running") & Q(lease_token=None, lease_ends_at=None)),
+                name="only_a_running_job_has_a_lease",
+            ),
+            models.CheckConstraint(condition=Q(state__in=JobState.values), name="job_state_is_known"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} job {self.pk}"

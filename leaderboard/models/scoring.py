@@ -1,0 +1,99 @@
+from collections.abc import Container
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from evaluation.outcomes import Outcome
+from evaluation.verdicts import Provenance, Status
+from leaderboard.models.attempts import Attempt
+from leaderboard.models.submissions import Submission
+
+PROVENANCE_CHOICES = [(item.value, item.value.replace("_", " ").capitalize()) for item in Provenance]
+# A missing attempt has no row, so no verdict.
+_STORED_STATUSES = [status.value for status in Status if status is not Status.MISSING]
+
+
+class ScorerRevision(models.Model):
+    """Everything that decides a verdict besides the task and the evidence."""
+
+    name = models.CharField(max_length=40)
+    title = models.CharField(max_length=120)
+    code_revision = models.PositiveIntegerField()
+    settings = models.JSONField(default=dict, blank=True, help_text="Such as the judge's model and prompt.")
+    digest = models.CharField(max_length=64, unique=True)
+    provenance = models.CharField(max_length=12, choices=PROVENANCE_CHOICES)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.title}, revision {self.code_revision}"
+
+
+class Verdict(models.Model):
+    """Append-only. One with an author is a human override, which lies on top of every revision's verdict."""
+
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="verdicts")
+    scorer = models.ForeignKey(ScorerRevision, models.PROTECT, null=True, related_name="+")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    status = models.CharField(max_length=12, choices=[(status, status.capitalize()) for status in _STORED_STATUSES])
+    score = models.FloatField(null=True)
+    reason = models.TextField(blank=True)
+    caveat = models.TextField(blank=True)
+    measures = models.JSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(scorer=None, author__isnull=False) | Q(scorer__isnull=False, author=None),
+                name="verdict_has_scorer_or_author",
+            ),
+            models.CheckConstraint(
+                condition=Q(status="unscored", score=None)
+                | (~Q(status="unscored") & Q(score__isnull=False, score__range=(0, 1))),
+                name="verdict_is_scored_or_unscored",
+            ),
+            models.CheckConstraint(condition=Q(status__in=_STORED_STATUSES), name="verdict_status_is_known"),
+            models.UniqueConstraint(
+                fields=["attempt", "scorer"],
+                condition=~Q(status="unscored"),
+                name="revision_scores_an_attempt_once",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.status
+
+
+class Standing(models.Model):
+    """A submission's figures under one scorer revision. Boards read nothing else, and verdicts can rebuild it."""
+
+    FORMAT = 1
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="standings", db_index=False)
+    scorer = models.ForeignKey(ScorerRevision, models.PROTECT, related_name="+")
+    format = models.PositiveSmallIntegerField(default=FORMAT)
+    provenance = models.CharField(max_length=12, choices=PROVENANCE_CHOICES)
+    score = models.FloatField()
+    provisional = models.BooleanField()
+    summary = models.JSONField()
+    task_scores = models.JSONField(help_text="Each task's mean, in the version's order.")
+    breakdowns = models.JSONField()
+    outcome_rows = models.JSONField(help_text="One for each task and trial, from which a filtered board is ranked.")
+    built_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["submission", "scorer"], name="one_standing_a_revision"),
+            models.CheckConstraint(condition=Q(score__range=(0, 1)), name="standing_score_is_a_rate"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Standing of submission {self.submission_id}"
+
+    def read_outcomes(self, task_ids: Container[str] | None = None) -> list[Outcome]:
+        return [
+            Outcome(task_id, trial, Status(status), *rest)
+            for task_id, trial, status, *rest in self.outcome_rows
+            if task_ids is None or task_id in task_ids
+        ]

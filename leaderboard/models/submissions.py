@@ -1,0 +1,95 @@
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from evaluation.outcomes import Prices
+from leaderboard.models.suites import SuiteVersion
+from leaderboard.models.teams import Team
+
+if TYPE_CHECKING:
+    from leaderboard.models.scoring import Standing
+
+MAX_NAME_LENGTH = 120
+
+
+class SubmissionState(models.TextChoices):
+    READING = "reading"
+    SCORING = "scoring"
+    DONE = "done"
+    DUPLICATE = "duplicate"  # the same results were already stored
+    INVALID = "invalid"  # the results could not be read
+    FAILED = "failed"  # through our fault
+
+
+class Submission(models.Model):
+    State = SubmissionState
+
+    version = models.ForeignKey(SuiteVersion, models.PROTECT, related_name="submissions")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="submissions")
+    agent = models.CharField(max_length=MAX_NAME_LENGTH)
+    model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    input_price_usd = models.FloatField("price of a million input tokens", null=True, blank=True)
+    output_price_usd = models.FloatField("price of a million output tokens", null=True, blank=True)
+
+    state = models.CharField(max_length=12, choices=State, default=State.READING)
+    source_name = models.CharField(max_length=255, blank=True)
+    upload = models.CharField(max_length=255, blank=True, help_text="Kept only until it has been read.")
+    fingerprint = models.CharField(max_length=64, blank=True)
+    warnings = models.JSONField(default=list, blank=True)
+    error = models.TextField(blank=True)
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    published_at = models.DateTimeField(null=True, blank=True)
+    listed = models.BooleanField(default=False, help_text="Whether this is its agent's row on the board.")
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["version", "team", "agent", "fingerprint"],
+                condition=~Q(fingerprint=""),
+                name="same_results_are_stored_once",
+            ),
+            # Also the index from which a board finds its rows.
+            models.UniqueConstraint(
+                fields=["version", "team", "agent"], condition=Q(listed=True), name="one_row_an_agent"
+            ),
+            models.CheckConstraint(
+                condition=Q(listed=False) | Q(published_at__isnull=False), name="listed_is_published"
+            ),
+            models.CheckConstraint(condition=~Q(agent=""), name="agent_has_a_name"),
+            models.CheckConstraint(condition=Q(state__in=SubmissionState.values), name="submission_state_is_known"),
+            models.CheckConstraint(
+                condition=Q(input_price_usd=None, output_price_usd=None)
+                | Q(
+                    input_price_usd__isnull=False,
+                    output_price_usd__isnull=False,
+                    input_price_usd__gte=0,
+                    output_price_usd__gte=0,
+                ),
+                name="prices_come_in_pairs",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.agent} (#{self.pk})"
+
+    def get_absolute_url(self) -> str:
+        return reverse("submission", args=[self.pk])
+
+    @property
+    def prices(self) -> Prices | None:
+        if self.input_price_usd is None or self.output_price_usd is None:
+            return None
+        return Prices(self.input_price_usd, self.output_price_usd)
+
+    @property
+    def standing(self) -> "Standing | None":
+        """Its standing under the version's scorer. Lists prefetch `standings`, so this makes no query there."""
+        return next((found for found in self.standings.all() if found.scorer_id == self.version.scorer_id), None)
+
+    @property
+    def in_progress(self) -> bool:
+        return self.state in (self.State.READING, self.State.SCORING)

@@ -1,0 +1,42 @@
+"""Query parameters that pages and the API share."""
+
+from django.http import Http404, QueryDict
+
+from evaluation.families.base import Family
+from evaluation.problems import InputError
+from leaderboard.models import SuiteVersion
+from leaderboard.selectors.boards import DEFAULT_SORT, Board, build_board
+from leaderboard.selectors.submissions import LENSES, Lens
+from leaderboard.selectors.suites import Filters, find_version
+
+
+def read_version(slug: str, query: QueryDict) -> SuiteVersion:
+    """The version that `?version=` names, else the latest."""
+    number = query.get("version", "")
+    if number and not (number.isdecimal() and len(number) < 10):
+        raise Http404("No such version")
+    version = find_version(slug, int(number) if number else None)
+    if version is None:
+        raise Http404("No such suite or version")
+    return version
+
+
+def read_filters(family: Family, query: QueryDict) -> Filters:
+    chosen = {facet.key: [value for value in query.getlist(facet.key) if value] for facet in family.facets}
+    return {key: values for key, values in chosen.items() if values}
+
+
+def read_sort(query: QueryDict) -> str:
+    return query.get("sort") or DEFAULT_SORT
+
+
+def read_board(slug: str, query: QueryDict) -> Board:
+    version = read_version(slug, query)
+    return build_board(version, read_filters(version.suite.family, query), read_sort(query))
+
+
+def read_lens(query: QueryDict) -> Lens:
+    lens = LENSES.get(query.get("show") or "all")
+    if lens is None:
+        raise InputError(f"should be one of {', '.join(LENSES)}", field="show")
+    return lens

@@ -1,0 +1,1 @@
+"""Everything that reads. `visibility` alone decides who may see what."""

@@ -1,0 +1,45 @@
+"""Attempts and the verdicts that stand on them."""
+
+from dataclasses import dataclass
+
+from django.db.models import F, Q, QuerySet
+from django.urls import reverse
+
+from evaluation.outcomes import Outcome
+from evaluation.verdicts import Status
+from leaderboard.models import Attempt, ScorerRevision, Verdict
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One task and trial. A missing one has no attempt."""
+
+    outcome: Outcome
+    attempt_id: int | None
+
+    @property
+    def url(self) -> str | None:
+        return reverse("attempt", args=[self.attempt_id]) if self.attempt_id else None
+
+
+def find_verdicts(attempts: QuerySet[Attempt], scorer: ScorerRevision) -> dict[int, Verdict]:
+    """By attempt: its latest human override, else the revision's latest verdict. Reasons load on demand."""
+    verdicts = Verdict.objects.filter(Q(scorer=scorer) | Q(scorer=None), attempt__in=attempts).defer("reason", "caveat")
+    return {verdict.attempt_id: verdict for verdict in verdicts.order_by(F("scorer_id").asc(nulls_last=True), "pk")}
+
+
+def make_outcome(task_id: str, attempt: Attempt, verdict: Verdict | None) -> Outcome:
+    return Outcome(
+        task_id=task_id,
+        trial=attempt.trial,
+        status=Status(verdict.status) if verdict else Status.UNSCORED,
+        score=verdict.score if verdict else None,
+        claimed_success=attempt.claimed_success,
+        duration_s=attempt.duration_s,
+        steps=attempt.step_count,
+        input_tokens=attempt.input_tokens,
+        output_tokens=attempt.output_tokens,
+        cost_usd=attempt.cost_usd,
+        measures=verdict.measures if verdict else {},
+        overridden=bool(verdict and verdict.author_id),
+    )

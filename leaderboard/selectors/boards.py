@@ -1,0 +1,135 @@
+"""Rankings. They are made from standings alone, never from attempts or verdicts."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from django.db.models import Count, F, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from evaluation.families.base import Facet, Family
+from evaluation.outcomes import task_means
+from evaluation.problems import InputError
+from evaluation.statistics import places, rank_ranges
+from evaluation.summaries import CRASHED, MISSING, SCORE, Metric, Summary
+from leaderboard.models import Standing, Submission, SuiteVersion
+from leaderboard.selectors.suites import (
+    Filters,
+    current_versions,
+    list_facet_values,
+    read_facets,
+    select_tasks,
+)
+
+DEFAULT_SORT = "-score"
+_LEADERS = 3
+
+
+@dataclass
+class Row:
+    standing: Standing
+    summary: Summary  # over the board's tasks, which a filter narrows
+    task_scores: list[float]
+    rank: int | None = None
+    rank_range: tuple[int, int] | None = None
+
+    @property
+    def submission(self) -> Submission:
+        return self.standing.submission
+
+
+@dataclass(frozen=True)
+class Board:
+    version: SuiteVersion
+    rows: list[Row]
+    task_ids: list[str]
+    facet_values: dict[Facet, list[str]]
+
+    def task_means(self) -> dict[str, float]:
+        """For each task, the mean over the ranked agents."""
+        columns = zip(*(row.task_scores for row in self.rows if row.rank), strict=True)
+        return {task_id: fmean(column) for task_id, column in zip(self.task_ids, columns, strict=False)}
+
+
+def board_columns(family: Family) -> tuple[Metric, ...]:
+    return (family.published, *family.columns, CRASHED, MISSING)
+
+
+def listed_standings() -> QuerySet[Standing]:
+    return (
+        Standing.objects.filter(submission__listed=True, scorer=F("submission__version__scorer"))
+        .select_related("submission__team")
+        .defer("breakdowns", "outcome_rows")
+        .order_by("provisional", "-score", "submission_id")
+    )
+
+
+def build_board(version: SuiteVersion, filters: Filters | None = None, sort: str = DEFAULT_SORT) -> Board:
+    """Rank the version's entries over the tasks that pass the filters. Sorting never changes a rank."""
+    family, facets = version.suite.family, read_facets(version)
+    task_ids = select_tasks(facets, filters or {})
+    standings = listed_standings().filter(submission__version=version)
+    if len(task_ids) == len(facets):
+        rows = [Row(standing, standing.summary, standing.task_scores) for standing in standings]
+    elif task_ids:
+        selected = set(task_ids)
+        rows = [_narrow(standing, family, selected) for standing in standings.defer(None).defer("breakdowns")]
+    else:
+        rows = []
+
+    ranked = [row for row in rows if not row.standing.provisional]
+    ranks = places([row.summary["score"] for row in ranked])
+    for row, rank, rank_range in zip(ranked, ranks, rank_ranges([row.task_scores for row in ranked]), strict=True):
+        row.rank, row.rank_range = rank, rank_range
+    return Board(version, _sort(rows, family, sort), task_ids, list_facet_values(family, facets))
+
+
+def _narrow(standing: Standing, family: Family, task_ids: set[str]) -> Row:
+    outcomes = standing.read_outcomes(task_ids)
+    return Row(standing, family.summarise(outcomes), task_means(outcomes))
+
+
+def _sort(rows: list[Row], family: Family, sort: str) -> list[Row]:
+    """Unranked rows, and before them rows with an unknown value, come last in either direction."""
+    key, descending = sort.removeprefix("-"), sort.startswith("-")
+    metrics = {metric.key: metric for metric in (SCORE, *board_columns(family), *family.metrics)}
+    rows = sorted(rows, key=lambda row: -row.summary["score"])
+    if key == "agent":
+        rows.sort(key=lambda row: row.submission.agent.casefold(), reverse=descending)
+    elif metric := metrics.get(key):
+        rows.sort(key=lambda row: metric.read(row.summary) or 0, reverse=descending)
+        rows.sort(key=lambda row: metric.read(row.summary) is None)
+    else:
+        raise InputError(f"should be one of agent, {', '.join(metrics)}, with - in front for descending", field="sort")
+    return sorted(rows, key=lambda row: row.rank is None)
+
+
+@dataclass(frozen=True)
+class Overview:
+    version: SuiteVersion
+    entries: int = 0
+    leaders: list[Row] = field(default_factory=list)
+
+
+def list_overviews() -> list[Overview]:
+    """Each suite with the top of its current board."""
+    versions = list(current_versions())
+    suite_version = F("submission__version")
+    top = (
+        listed_standings()
+        .filter(submission__version__in=versions, provisional=False)
+        .defer("task_scores")
+        .annotate(
+            place=Window(RowNumber(), order_by=["-score", "submission_id"], partition_by=suite_version),
+            entries=Window(Count("pk"), partition_by=suite_version),
+        )
+        .filter(place__lte=_LEADERS)
+    )
+    leaders, entries = defaultdict(list), {}
+    for standing in top:
+        leaders[standing.submission.version_id].append(Row(standing, standing.summary, []))
+        entries[standing.submission.version_id] = standing.entries
+    for rows in leaders.values():
+        for row, rank in zip(rows, places([row.standing.score for row in rows]), strict=True):
+            row.rank = rank
+    return [Overview(version, entries.get(version.pk, 0), leaders[version.pk]) for version in versions]

@@ -1,0 +1,89 @@
+"""One attempt's evidence, opened for reading."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from django.urls import reverse
+
+from evaluation.evidence import Evidence, Message, Note, Screenshot, Step, Trajectory, Transcript
+from evaluation.outcomes import Outcome
+from leaderboard.models import Artifact, Attempt, Verdict
+from leaderboard.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.storage.blobs import read_document
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str
+    thumbnail_url: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Slide:
+    """A step with its screenshot. Where their counts differ, either can be absent."""
+
+    number: int  # from 1
+    step: Step | None
+    picture: Picture | None
+
+
+@dataclass(frozen=True)
+class Replay:
+    attempt: Attempt
+    evidence: Evidence
+    verdict: Verdict | None
+    outcome: Outcome
+    slides: list[Slide]
+
+
+@dataclass(frozen=True)
+class Exchange:
+    sent: list[Message]
+    reply: Message
+
+
+def open_replay(attempt: Attempt) -> Replay:
+    artifacts = list(attempt.artifacts.all())
+    stored = next(artifact for artifact in artifacts if artifact.kind == Artifact.Kind.EVIDENCE)
+    evidence = read_document(stored.sha256, Evidence)
+    images = {artifact.name: artifact.sha256 for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE}
+
+    def picture(screenshot: Screenshot | None) -> Picture | None:
+        if screenshot is None:
+            return None
+        place = [attempt.pk, images[screenshot.file], screenshot.frame]
+        urls = reverse("frame", args=place), reverse("thumbnail", args=place)
+        return Picture(*urls, screenshot.width, screenshot.height)
+
+    trajectory = evidence.trajectory or Trajectory()
+    screenshots = [*(step.screenshot for step in trajectory.steps), *trajectory.spare_screenshots]
+    slides = [
+        Slide(number, step, picture(screenshot))
+        for number, (step, screenshot) in enumerate(zip_longest(trajectory.steps, screenshots), start=1)
+    ]
+    scorer = attempt.submission.version.scorer
+    verdict = find_verdicts(Attempt.objects.filter(pk=attempt.pk), scorer).get(attempt.pk)
+    return Replay(attempt, evidence, verdict, make_outcome(attempt.task.key, attempt, verdict), slides)
+
+
+def _read_transcript(attempt: Attempt) -> Transcript:
+    artifact = attempt.artifacts.filter(kind=Artifact.Kind.TRANSCRIPT).first()
+    return read_document(artifact.sha256, Transcript) if artifact else Transcript()
+
+
+def read_exchanges(attempt: Attempt, step_number: int) -> list[Exchange] | None:
+    """What the model was sent at a step and what it replied, or None if there is no such step."""
+    if not 1 <= step_number <= (attempt.step_count or 0):
+        return None
+    transcript = _read_transcript(attempt)
+    return [
+        Exchange([transcript.messages[place] for place in call.sent], transcript.messages[call.reply])
+        for call in transcript.calls
+        if call.step == step_number - 1
+    ]
+
+
+def read_logs(attempt: Attempt) -> list[Note]:
+    return _read_transcript(attempt).logs

@@ -1,0 +1,71 @@
+"""One submission: its standing, its grid of attempts and its relatives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Prefetch, QuerySet
+
+from evaluation.outcomes import Outcome, group_by_task
+from evaluation.verdicts import Status
+from leaderboard.models import Standing, Submission, Task
+from leaderboard.selectors.attempts import Cell
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A way to narrow the grid."""
+
+    key: str
+    label: str
+    matches: Callable[[Outcome], bool]
+
+
+LENSES = {
+    lens.key: lens
+    for lens in (
+        Lens("all", "All", lambda _: True),
+        Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN)),
+        Lens("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
+        Lens("false-claims", "False claims", lambda outcome: outcome.false_claim),
+        Lens("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
+        Lens("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
+    )
+}
+LENS_BY_METRIC = {"crashed": "crashes", "mismatches": "false-claims", "missing": "missing"}
+
+
+@dataclass(frozen=True)
+class GridRow:
+    task: Task
+    cells: list[Cell]
+
+    @property
+    def passes(self) -> int:
+        return sum(cell.outcome.status is Status.PASSED for cell in self.cells)
+
+
+def with_scores(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """For lists: each submission's `standing` at no further query, without its bulky columns."""
+    light = Standing.objects.defer("outcome_rows", "task_scores", "breakdowns")
+    return submissions.prefetch_related(Prefetch("standings", light))
+
+
+def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
+    """Another submission of the same results, for the same version, team and agent."""
+    same = {"version": submission.version, "team": submission.team, "agent": submission.agent}
+    return Submission.objects.filter(fingerprint=fingerprint, **same).exclude(pk=submission.pk).first()
+
+
+def link_cells(submission: Submission, outcomes: Sequence[Outcome]) -> list[Cell]:
+    """Join a page's worth of outcomes to their attempts."""
+    attempts = submission.attempts.filter(task__key__in={outcome.task_id for outcome in outcomes})
+    ids = {(key, trial): pk for key, trial, pk in attempts.values_list("task__key", "trial", "pk")}
+    return [Cell(outcome, ids.get((outcome.task_id, outcome.trial))) for outcome in outcomes]
+
+
+def build_grid(submission: Submission, outcomes: Sequence[Outcome]) -> list[GridRow]:
+    by_task = group_by_task(outcomes)
+    rows = {task.key: GridRow(task, []) for task in submission.version.tasks.filter(key__in=by_task)}
+    for cell in link_cells(submission, outcomes):
+        rows[cell.outcome.task_id].cells.append(cell)
+    return list(rows.values())

@@ -1,0 +1,1 @@
+"""Everything that writes. Pages, the API, the admin, commands and workers all come through here."""

@@ -1,0 +1,149 @@
+"""A maintainer's local import. It takes the same steps as the ingest job, and can also make the suite."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from evaluation.families.registry import detect_results
+from evaluation.files.packing import pack_source
+from evaluation.files.records import TextFile
+from evaluation.files.sources import Source, open_source
+from evaluation.problems import InputError, Problem, count_of
+from evaluation.results import Fit, Inventory, Progress, ignore_progress
+from evaluation.tasks import Task, hash_tasks
+from leaderboard.models import Job, Submission, SuiteVersion
+from leaderboard.selectors.submissions import find_twin
+from leaderboard.selectors.suites import find_version, read_tasks
+from leaderboard.services import ingest, queue, suites
+from leaderboard.services.staging import stage_results
+from leaderboard.services.submissions import Details, update_details
+from leaderboard.services.teams import get_maintainers
+from leaderboard.storage.blobs import FinishedFile
+from leaderboard.storage.scratch import scratch_folder
+
+
+@dataclass(frozen=True)
+class Target:
+    """The suite to import into, and what it holds if it is new."""
+
+    slug: str
+    task_file: Path | None = None
+    trials: int | None = None
+
+
+@dataclass(frozen=True)
+class Imported:
+    submission: Submission
+    created: bool
+    warnings: list[Problem]
+
+
+def import_results(path: Path, target: Target, details: Details, progress: Progress = ignore_progress) -> Imported:
+    """Read and store in this process. The scoring job is left queued, for the caller or a worker."""
+    with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
+        plan = _Plan(source, target)
+        staged = stage_results(plan.inventory, folder, progress)
+        fit = plan.fit()
+        ingest.store_blobs(staged, fit)
+    with transaction.atomic():
+        imported = plan.open_submission(details, fit)
+        if imported.created:
+            ingest.store_attempts(imported.submission, staged, fit)
+    return imported
+
+
+def queue_results(path: Path, target: Target, details: Details, progress: Progress = ignore_progress) -> Imported:
+    """Check here, so that bad input is refused at once, and leave storing and scoring to a worker."""
+    with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
+        plan = _Plan(source, target)
+        plan.inventory.check(progress)
+        fit = plan.fit()
+        pack_source(source, folder / "upload")
+        with (folder / "upload").open("rb") as file, transaction.atomic():
+            imported = plan.open_submission(details, fit)
+            if imported.created:
+                submission = imported.submission
+                submission.upload = default_storage.save(f"uploads/{uuid.uuid4().hex}", FinishedFile(file))
+                submission.save()
+                queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
+    return imported
+
+
+class _Plan:
+    """Settles which tasks and trials the results are measured against. Nothing is written before the end."""
+
+    def __init__(self, source: Source, target: Target) -> None:
+        suites.check_slug(target.slug)
+        self.target = target
+        self.version = find_version(target.slug)
+        self.family = self.version.suite.family if self.version else detect_results(source)
+        self.inventory = Inventory(self.family, source)
+        self.warnings: list[Problem] = []
+        self.tasks: list[Task] = []
+        self.trials = target.trials or 0
+        if target.task_file:
+            self.tasks = self.family.read_tasks(TextFile.read(target.task_file, settings.LIMITS))
+        if self.version:
+            stored = read_tasks(self.version)
+            self._check_agrees(self.version, stored)
+            self.tasks, self.trials = stored, self.version.trials
+
+    def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
+        def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
+            return {(self.family.match_id(task.id), *task.instruction.split()) for task in tasks}
+
+        if (self.tasks and identify(self.tasks) != identify(stored)) or self.trials not in (
+            0,
+            version.trials,
+        ):
+            raise InputError(
+                f"{version} already exists, with {count_of(len(stored), 'task')} and "
+                f"{count_of(version.trials, 'trial')} that differ from those given. "
+                "Leave out --tasks and --trials, or name a new suite"
+            )
+
+    def fit(self) -> Fit:
+        guessed = []
+        if not self.tasks:
+            self.tasks = self.inventory.tasks
+            guessed.append(f"{count_of(len(self.tasks), 'task')} (no --tasks)")
+        if not self.trials:
+            self.trials = self.inventory.trials
+            guessed.append(f"{count_of(self.trials, 'trial')} (no --trials)")
+        if guessed:
+            message = f"The new suite takes its {' and '.join(guessed)} from these results"
+            self.warnings.append(Problem(f"{message}, so what they leave out is not counted"))
+        return self.inventory.fit(self.tasks, self.trials)
+
+    def open_submission(self, details: Details, fit: Fit) -> Imported:
+        """Call in a transaction. Gives the stored submission instead if these results are already here."""
+        submission = Submission(
+            version=self.version or self._create_suite(),
+            team=get_maintainers(),
+            source_name=self.inventory.source.name[:255],
+            fingerprint=fit.fingerprint,
+            published_at=timezone.now(),
+        )
+        details.apply_to(submission)
+        if twin := find_twin(submission, fit.fingerprint):
+            update_details(twin, details)
+            queue.retry_submission(twin)
+            return Imported(twin, False, [])
+        warnings = self.warnings + fit.warnings
+        if namesake := submission.version.submissions.filter(fingerprint=fit.fingerprint).first():
+            warnings.append(Problem(f"The same results are already stored as {namesake.agent}"))
+        submission.save()
+        return Imported(submission, True, warnings)
+
+    def _create_suite(self) -> SuiteVersion:
+        version = find_version(self.target.slug)  # another import may have made it while we read
+        if version is None:
+            return suites.create_suite(self.target.slug, self.family, self.tasks, self.trials)
+        if version.content_hash != hash_tasks(self.tasks, self.trials):
+            raise InputError(f"{version} was made by another import meanwhile; run this one again")
+        return version

@@ -1,0 +1,66 @@
+"""Running one job under its lease, in a worker or in a command's own process."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from django.db.models import F
+
+from evaluation.problems import InputError
+from evaluation.results import Progress, ignore_progress
+from leaderboard.models import Job, Submission
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.services import queue
+from leaderboard.services.ingest import ingest_upload
+from leaderboard.services.leases import Lease, LeaseLostError, StoppingError
+from leaderboard.services.scoring import score_submission
+from leaderboard.services.submissions import end_submission
+
+logger = logging.getLogger(__name__)
+
+_HANDLERS: dict[str, Callable[[Lease], None]] = {
+    Job.Kind.INGEST: ingest_upload,
+    Job.Kind.SCORE: score_submission,
+}
+_POLL_S = 0.2
+
+
+def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
+    """Gives False if the job was not there to be claimed."""
+    lease = Lease.claim(job_id, progress)
+    if lease is None:
+        return False
+    with lease.renewing(), suppress(LeaseLostError):
+        _run(lease)
+    return True
+
+
+def _run(lease: Lease) -> None:
+    job = lease.job
+    try:
+        _HANDLERS[job.kind](lease)
+    except LeaseLostError:
+        logger.warning("%s is no longer this worker's", job)
+    except StoppingError:
+        with lease.finishing(Job.State.QUEUED, tries=F("tries") - 1, announced_at=None):
+            logger.info("%s was handed back", job)
+    except InputError as error:
+        with lease.finishing():
+            end_submission(job.submission, Submission.State.INVALID, str(error))
+    except Exception as error:
+        logger.exception("%s failed on try %s", job, job.tries)
+        with lease.holding():
+            queue.retry_later(job, f"{type(error).__name__}: {error}"[:2000], pause_s=2**job.tries)
+
+
+def finish_here(submission: Submission, progress: Progress = ignore_progress) -> None:
+    """Run a submission's jobs in this process, or wait for the worker that got there first."""
+    while job := submission.jobs.filter(state__in=OPEN_STATES).first():
+        if not run_job(job.pk, progress):
+            progress(job.done, job.total)
+            queue.requeue_expired()
+            time.sleep(_POLL_S)
+    submission.refresh_from_db()
+    if submission.state != Submission.State.DONE:
+        raise InputError(submission.error)

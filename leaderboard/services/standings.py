@@ -1,0 +1,53 @@
+"""From verdicts to a standing, and from standings to each agent's one row on the board."""
+
+from django.db import transaction
+
+from evaluation.outcomes import fill_missing, task_means
+from leaderboard.models import ScorerRevision, Standing, Submission
+from leaderboard.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.selectors.suites import read_facets
+
+
+@transaction.atomic
+def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing:
+    version = submission.version
+    family, facets = version.suite.family, read_facets(version)
+    task_ids = dict(version.tasks.values_list("pk", "key"))
+    verdicts = find_verdicts(submission.attempts.all(), scorer)
+    found = (
+        make_outcome(task_ids[attempt.task_id], attempt, verdicts.get(attempt.pk))
+        for attempt in submission.attempts.iterator()
+    )
+    outcomes = fill_missing(found, list(facets), version.trials)
+    summary = family.summarise(outcomes)
+    figures = {
+        "format": Standing.FORMAT,
+        "provenance": scorer.provenance,
+        "score": summary["score"],
+        "provisional": summary["unscored"] > 0,
+        "summary": summary,
+        "task_scores": task_means(outcomes),
+        "breakdowns": family.break_down(outcomes, facets),
+        "outcome_rows": outcomes,
+    }
+    standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=figures)
+    relist_agent(submission)
+    return standing
+
+
+@transaction.atomic
+def relist_agent(submission: Submission) -> None:
+    """List the agent's latest published entry, not its best, and a ranked one before a provisional one."""
+    entries = Submission.objects.filter(version=submission.version, team=submission.team, agent=submission.agent)
+    latest = (
+        Standing.objects.filter(
+            submission__in=entries.filter(published_at__isnull=False), scorer=submission.version.scorer_id
+        )
+        .order_by("provisional", "-submission__published_at", "-submission_id")
+        .values_list("submission_id", flat=True)
+        .first()
+    )
+    entries.filter(listed=True).update(listed=False)
+    if latest is not None:
+        entries.filter(pk=latest).update(listed=True)
+    submission.listed = submission.pk == latest

@@ -1,0 +1,1 @@
+"""Files: the content-addressed store, scratch space and the cache of frames."""

@@ -1,0 +1,38 @@
+"""Single frames of a stored recording, cut when first asked for. The cache can be deleted at any time."""
+
+from pathlib import Path
+
+from django.conf import settings
+from filelock import FileLock
+from PIL import Image
+
+from evaluation.files.images import cut_frames
+from leaderboard.storage.blobs import read_blob
+
+# Reaching a frame means decoding all before it, so its neighbours are cut in the same pass.
+_FRAMES_A_PASS = 32
+_THUMBNAIL_SIZE = (240, 240)
+
+
+def find_frame(sha256: str, frame: int, *, thumbnail: bool) -> Path | None:
+    """A JPEG of the frame, or None if the recording is damaged there."""
+    folder = settings.FRAME_CACHE_DIR / sha256[:2] / sha256
+    path = folder / (f"{frame}-small.jpg" if thumbnail else f"{frame}.jpg")
+    if path.exists():
+        return path
+    first = frame - frame % _FRAMES_A_PASS
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / f"{first}.lock"):
+        if not (folder / f"{first}.cut").exists():
+            for index, image in cut_frames(read_blob(sha256), range(first, first + _FRAMES_A_PASS)):
+                _save(image, folder / f"{index}.jpg")
+                image.thumbnail(_THUMBNAIL_SIZE)
+                _save(image, folder / f"{index}-small.jpg")
+            (folder / f"{first}.cut").touch()
+    return path if path.exists() else None
+
+
+def _save(image: Image.Image, path: Path) -> None:
+    draft = path.with_suffix(".draft")
+    image.save(draft, "JPEG", quality=90, subsampling=0)  # full colour resolution keeps small text sharp
+    draft.rename(path)

@@ -1,0 +1,65 @@
+"""Formatting. Figures are computed in the library, never here."""
+
+from django import template
+
+from evaluation.outcomes import Outcome
+from evaluation.problems import count_of
+from evaluation.summaries import Metric, Summary, Unit, format_figure, format_score
+from evaluation.verdicts import Provenance, Status
+
+register = template.Library()
+
+_STATUS_WORDS = {Status.UNKNOWN: "judge unsure"}
+_STATUS_MARKS = {
+    Status.PASSED: "✓",
+    Status.FAILED: "✕",
+    Status.UNKNOWN: "?",
+    Status.CRASHED: "!",
+    Status.MISSING: "–",
+    Status.UNSCORED: "…",
+}
+_PROVENANCE = {
+    Provenance.RUN_HERE: "The evidence was captured by this site's own browser or client.",
+    Provenance.SCORED_HERE: "The evidence was uploaded, and this site's scorer judged it.",
+    Provenance.REPORTED: "The verdicts came with the results. This site counted them and did not judge again.",
+}
+
+register.filter("score", format_score)
+register.filter("count_of", count_of)
+
+
+@register.filter
+def figure(value: float | None, unit: str) -> str:
+    return format_figure(value, Unit(unit))
+
+
+@register.filter
+def show(metric: Metric, summary: Summary) -> str:
+    return metric.show(summary)
+
+
+@register.filter
+def offset(rate: float) -> str:
+    """A rate as a position along a drawn axis."""
+    return f"{rate:.2%}"
+
+
+@register.filter
+def status_word(status: Status) -> str:
+    return _STATUS_WORDS.get(status, str(status))
+
+
+@register.filter
+def status_mark(status: Status) -> str:
+    return _STATUS_MARKS[status]
+
+
+@register.filter
+def describe(outcome: Outcome) -> str:
+    claim = ", though the agent claimed success" if outcome.false_claim else ""
+    return f"Trial {outcome.trial}: {status_word(outcome.status)}{claim}"
+
+
+@register.filter
+def explain_provenance(provenance: Provenance) -> str:
+    return _PROVENANCE[provenance]

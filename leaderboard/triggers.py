@@ -1,0 +1,46 @@
+"""Invariants that a check constraint cannot state, because they compare a row with its past or its parent.
+
+They are put back after every `migrate`: SQLite alters a table by rebuilding it, which drops its triggers.
+"""
+
+from typing import Any
+
+from django.db import connections
+
+_FROZEN = "(SELECT published_at FROM leaderboard_suiteversion WHERE id = {}.version_id) IS NOT NULL"
+_ONLY_DRAFTS = "a published version cannot change"
+
+# name: (when it fires, the condition that is refused, the message)
+_TRIGGERS = {
+    "verdict_is_append_only": ("UPDATE ON leaderboard_verdict", "1", "verdicts are append-only"),
+    "published_task_is_frozen": (
+        "UPDATE ON leaderboard_task",
+        f"{_FROZEN.format('OLD')} OR {_FROZEN.format('NEW')}",
+        _ONLY_DRAFTS,
+    ),
+    "published_version_takes_no_task": ("INSERT ON leaderboard_task", _FROZEN.format("NEW"), _ONLY_DRAFTS),
+    "published_version_is_frozen": (
+        "UPDATE ON leaderboard_suiteversion",
+        "OLD.published_at IS NOT NULL AND (NEW.suite_id, NEW.number, NEW.trials, NEW.content_hash, NEW.published_at)"
+        " IS NOT (OLD.suite_id, OLD.number, OLD.trials, OLD.content_hash, OLD.published_at)",
+        _ONLY_DRAFTS,
+    ),
+}
+
+
+def remove(using: str, **_: Any) -> None:
+    with connections[using].cursor() as cursor:
+        for name in _TRIGGERS:
+            cursor.execute(f"DROP TRIGGER IF EXISTS {name}")
+
+
+def install(using: str, **_: Any) -> None:
+    connection = connections[using]
+    if "leaderboard_verdict" not in connection.introspection.table_names():
+        return
+    with connection.cursor() as cursor:
+        for name, (event, condition, message) in _TRIGGERS.items():
+            cursor.execute(
+                f"CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} WHEN {condition} "
+                f"BEGIN SELECT RAISE(ABORT, '{message}'); END"
+            )

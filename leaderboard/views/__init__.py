@@ -1,0 +1,1 @@
+"""The public pages. Each parses its request, calls selectors and renders."""

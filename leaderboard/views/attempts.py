@@ -1,0 +1,72 @@
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import cache_control
+
+from evaluation.limits import MAX_FRAMES
+from leaderboard.models import Artifact, Attempt
+from leaderboard.selectors.replays import Slide, open_replay, read_exchanges, read_logs
+from leaderboard.selectors.tasks import list_entries, read_task_results
+from leaderboard.selectors.visibility import visible_attempts
+from leaderboard.storage.frames import find_frame
+from leaderboard.views.pages import page_view
+
+_OTHER_AGENTS = 10
+
+
+def _find_attempt(request: HttpRequest, pk: int) -> Attempt:
+    return get_object_or_404(visible_attempts(request.user), pk=pk)
+
+
+@page_view
+def replay(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt = _find_attempt(request, pk)
+    shown, submission = open_replay(attempt), attempt.submission
+    others = [entry for entry in list_entries(attempt.task) if entry != submission]
+    own, *rivals = read_task_results(attempt.task, [submission, *others[:_OTHER_AGENTS]])
+    step = request.GET.get("step", "")
+    context = {
+        "replay": shown,
+        "attempt": attempt,
+        "task": attempt.task,
+        "submission": submission,
+        "version": submission.version,
+        "slides": _with_last_seen(shown.slides),
+        "current": min(max(int(step), 1), len(shown.slides)) if step.isdecimal() and len(step) < 10 else 1,
+        "own": own,
+        "rivals": rivals,
+    }
+    return render(request, "replay.html", context)
+
+
+def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
+    """Pair each slide with the latest one, itself included, that has a screenshot."""
+    pairs, seen = [], None
+    for slide in slides:
+        seen = slide if slide.picture else seen
+        pairs.append((slide, seen))
+    return pairs
+
+
+@page_view
+def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    attempt = _find_attempt(request, pk)
+    exchanges = read_exchanges(attempt, number)
+    if exchanges is None:
+        raise Http404("No such step")
+    return render(request, "messages.html", {"attempt": attempt, "number": number, "exchanges": exchanges})
+
+
+@page_view
+def logs(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt = _find_attempt(request, pk)
+    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt)})
+
+
+@page_view
+@cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
+def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> FileResponse:
+    owned = _find_attempt(request, pk).artifacts.filter(kind=Artifact.Kind.IMAGE, sha256=sha256).exists()
+    path = find_frame(sha256, frame, thumbnail=thumbnail) if owned and frame < MAX_FRAMES else None
+    if path is None:
+        raise Http404("No such frame")
+    return FileResponse(path.open("rb"), content_type="image/jpeg")

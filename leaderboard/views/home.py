@@ -1,0 +1,21 @@
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from leaderboard.selectors.boards import list_overviews
+from leaderboard.selectors.visibility import visible_versions
+from leaderboard.views.pages import page_view
+
+
+@page_view
+def home(request: HttpRequest) -> HttpResponse:
+    return render(request, "home.html", {"overviews": list_overviews()})
+
+
+@page_view
+def health(_request: HttpRequest) -> HttpResponse:
+    try:
+        visible_versions().exists()
+    except DatabaseError:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok"})

@@ -1,0 +1,3 @@
+from webbench_site.cli import main
+
+main(prog_name="webbench")

@@ -1,0 +1,24 @@
+"""The Celery app. The database owns job state, so messages are acknowledged early and results are not kept."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webbench_site.settings")
+
+app = Celery("webbench", include=["leaderboard.jobs"])
+app.conf.update(
+    broker_url="filesystem://localhost",
+    broker_transport="webbench_site.broker:Transport",
+    broker_transport_options={"folder": str(settings.DATA_DIR / "broker")},
+    broker_connection_retry_on_startup=True,
+    accept_content=["json"],
+    task_ignore_result=True,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+    worker_prefetch_multiplier=1,
+    # Threads, because a fork would carry the sweeper's open SQLite connection into the child.
+    worker_pool="threads",
+)

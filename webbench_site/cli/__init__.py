@@ -1,0 +1,27 @@
+"""The `webbench` command. Subcommands import Django and NumPy only when they run."""
+
+from typing import Any
+
+import click
+
+from webbench_site.cli.import_results import import_results
+from webbench_site.cli.score import score
+from webbench_site.cli.serve import serve, worker
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from evaluation.problems import InputError
+
+        try:
+            return super().invoke(ctx)
+        except (InputError, OSError) as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Group, commands=[serve, worker, import_results, score])
+@click.version_option(package_name="webbench")
+def main() -> None:
+    """A leaderboard and replay viewer for web agents."""

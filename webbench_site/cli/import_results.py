@@ -1,0 +1,62 @@
+"""`webbench import`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from webbench_site.cli import options
+from webbench_site.cli.terminal import progress_bar, warn
+
+
+@click.command("import")
+@options.results_argument
+@click.option("--suite", required=True, metavar="SLUG", help="The suite to add to. It is created if it is new.")
+@click.option("--agent", required=True, metavar="NAME", help="The agent's name on the board.")
+@click.option("--model", default="", metavar="NAME", help="The model that the agent used.")
+@click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="A new suite's tasks.")
+@click.option("--trials", type=options.TRIALS, metavar="N", help="A new suite's trials for each task.")
+@options.price_options
+@click.option("--queue", is_flag=True, help="Check the results, then leave the work to a worker and return.")
+@options.json_option
+def import_results(
+    results: Path,
+    suite: str,
+    agent: str,
+    model: str,
+    task_file: Path | None,
+    trials: int | None,
+    input_price: float | None,
+    output_price: float | None,
+    queue: bool,
+    as_json: bool,
+) -> None:
+    """Store, score and publish RESULTS (a folder, zip or tar) on this installation.
+
+    It works with or without a server running. Importing the same results again adds nothing.
+    """
+    from webbench_site.installation import find_address, start_django
+
+    prices = options.read_prices(input_price, output_price)
+    start_django()
+    from leaderboard.services import imports, runner
+    from leaderboard.services.submissions import Details
+    from webbench_site.cli.score_tables import describe_score
+
+    target = imports.Target(suite, task_file, trials)
+    start = imports.queue_results if queue else imports.import_results
+    with progress_bar("Reading") as progress:
+        imported = start(results, target, Details(agent=agent, model=model, prices=prices), progress)
+    warn(imported.warnings)
+    submission = imported.submission
+    if not queue:
+        with progress_bar("Scoring") as progress:
+            runner.finish_here(submission, progress)
+
+    standing, url = submission.standing, find_address() + submission.get_absolute_url()
+    if as_json:
+        printed = {"id": submission.pk, "created": imported.created, "state": submission.state, "url": url}
+        click.echo(json.dumps(printed | {"metrics": standing.summary if standing else None}, indent=2))
+        return
+    outcome = describe_score(standing.summary) if standing else "queued for a worker"
+    click.echo(f"{'Imported' if imported.created else 'Already imported'} {submission.agent}: {outcome}\n{url}")

@@ -1,0 +1,52 @@
+"""Bringing an installation up: Django, the database and the first admin."""
+
+import os
+import secrets
+from pathlib import Path
+
+import django
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+DEFAULT_PORT = 8000
+
+
+def start_django() -> None:
+    """Load Django and bring the database up to date. Several commands may do this at once."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "webbench_site.settings"
+    django.setup()
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", interactive=False, verbosity=0)
+
+
+@transaction.atomic
+def create_first_admin() -> tuple[str, str] | None:
+    """Gives the name and password if there was no admin. Only the password's hash is kept."""
+    users = get_user_model().objects
+    if users.filter(is_superuser=True).exists():
+        return None
+    name = f"admin-{secrets.token_hex(2)}" if users.filter(username="admin").exists() else "admin"
+    password = secrets.token_urlsafe(15)
+    users.create_superuser(name, password=password)
+    return name, password
+
+
+def _address_file() -> Path:
+    return Path(settings.DATA_DIR, "address")
+
+
+def remember_address(address: str) -> None:
+    _address_file().write_text(address)
+
+
+def find_address() -> str:
+    """Where links should point: WEBBENCH_URL, else where the site last ran."""
+    if settings.SITE_URL:
+        return settings.SITE_URL
+    return _address_file().read_text() if _address_file().exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
