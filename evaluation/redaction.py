@@ -28,19 +28,38 @@ _NAME = rf"[\w.-]*(?:{_SECRET}|{_LIKELY})"
 _VALUE = r"""[^\s&;,"'<>\\]+"""
 
 _SECRET_NAME = re2.compile(rf"(?i){_NAME}")
-_STRONG_PROSE_NAME = re2.compile(rf"(?i)[\w.-]*(?:{_SECRET}):\s*")
-_PROSE = rf"""(?i)({_NAME}:[ \t]*)([^\s&;,"'<>\\\[{{]{_VALUE})"""
+_SURE_PROSE_NAME = re2.compile(rf"(?i)[\w.-]*(?:{_SECRET})[ \t]*[:=][ \t]*")
+_QUOTED_VALUE = re2.compile(r"""((\w*)\\*["']\s*:\s*\\*["'])[^"'\\]+""")
+
+
+def _keep_name(match: Any) -> str:
+    return f"{match.group(1)}{REDACTED}{match.groupdict().get('tail', '')}"
+
+
+def _judge_prose(match: Any) -> str:
+    name, value = match.groups()
+    looks_random = len(value) >= 8 and any(char.isdigit() for char in value) and not value.isdigit()
+    return _keep_name(match) if looks_random or _SURE_PROSE_NAME.fullmatch(name) else str(match.group(0))
+
+
+def _empty_container(match: Any) -> str:
+    def keep_only_names(value: Any) -> str:
+        return str(value.group(0)) if value.group(2) == "name" else _keep_name(value)
+
+    return str(match.group(1) + _QUOTED_VALUE.sub(keep_only_names, match.group(2)))
+
 
 # In each, group 1 is kept and the rest of the match is the credential.
-_RULES = [
-    r"""(://[^\s/:@"'\\]*:)[^\s/"'\\]+(?P<tail>@)""",
+_PATTERNS = [
+    r"""(:\\?/\\?/[^\s/:@"'\\]*:)[^\s/"'\\]+(?P<tail>@)""",
     r"""(?i)(authorization:[ \t]*)[^\s"'\\\[{][^\r\n"'\\]*""",
-    r"""(?i)(cookie:[ \t]*)[\w.$%-]+=[^\r\n'\\]*""",
+    r"""(?i)(cookie:[ \t]*)[\w.$%-]+=(?:[^\r\n"'\\]|="[^"\s]*")*""",
     rf"""(?i)({_NAME}["']?\s*[:=]\s*")(?:[^"\\\r\n]|\\.)+(?P<tail>")""",
     rf"""(?i)({_NAME}["']?\s*[:=]\s*')(?:[^'\\\r\n]|\\.)+(?P<tail>')""",
     rf"""(?i)({_NAME}\\+"\s*:\s*\\+")[^"\\\r\n]+""",
+    rf"""(?i)({_NAME}\\*["'],\s*\\*["']value\\*["']\s*:\s*\\*["'])[^"'\\\r\n]+""",
     rf"""(?i)(name="{_NAME}"\r?\n\r?\n)[^\r\n]+""",
-    rf"""(?i)({_NAME}(?:\]|%5D)?=){_VALUE}""",
+    rf"""(?i)({_NAME}(?:\]|%5D)?=)[^\s&;,"'<>\\\[{{](?:{_VALUE})?""",
     rf"""(?i)((?:%3F|%26){_NAME}%3D)[\w.~-]+""",
     rf"""(?i)([?&#](?:sid|sig|pass)=){_VALUE}""",
     r"""(?i)([?&#](?:key|code|ticket)=)[\w%.~/+-]{16,}""",
@@ -50,13 +69,16 @@ _RULES = [
     r"""|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)""",
     r"""(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]+""",
 ]
-_COMPILED_RULES = [re2.compile(rule) for rule in _RULES]
-_COMPILED_PROSE = re2.compile(_PROSE)
+_RULES = [
+    *((re2.compile(pattern), _keep_name) for pattern in _PATTERNS),
+    (re2.compile(rf"""(?i)({_NAME}(?::|[ \t]=)[ \t]*)([^\s&;,"'<>\\\[{{=]{_VALUE})"""), _judge_prose),
+    (re2.compile(rf"""(?i)({_NAME}\\*["']?\s*[:=]\s*)(\[(?:\[redacted\]|[^\]])*|\{{[^}}]*)"""), _empty_container),
+]
 
-# One pass tells which rules apply at all; for most text that is none.
-_QUOTED_NAME = rf"""(?i){_NAME}\\*["']"""
+# One pass tells which rules apply at all; for most text that is none. The last trigger has no rule: it
+# finds text that may be JSON with a credential under a key.
 _TRIGGERS = re2.Set.SearchSet()
-for _pattern in (*_RULES, _PROSE, _QUOTED_NAME):
+for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i){_NAME}\\*["']"""):
     _TRIGGERS.Add(_pattern)
 _TRIGGERS.Compile()
 
@@ -76,7 +98,9 @@ def redact_value(value: Any) -> Any:
     if isinstance(value, dict):
         named_secret = "value" in value and _names_secret(value.get("name"))
         return {
-            key: _blank(item) if _names_secret(key) or (named_secret and key == "value") else redact_value(item)
+            _redact_key(key): _blank(item)
+            if _names_secret(key) or (named_secret and key == "value")
+            else redact_value(item)
             for key, item in value.items()
         }
     return value
@@ -94,12 +118,14 @@ def redact_text(text: str) -> str:
             return text if clean == document else json.dumps(clean, ensure_ascii=False)
         except (ValueError, RecursionError):
             pass
-    for index in sorted(triggered):
-        if index < len(_RULES):
-            text = _COMPILED_RULES[index].sub(_replace, text)
-        elif index == len(_RULES):
-            text = _COMPILED_PROSE.sub(_replace_in_prose, text)
+    for index, (rule, replace) in enumerate(_RULES):
+        if index in triggered:
+            text = rule.sub(replace, text)
     return text
+
+
+def _redact_key(key: str) -> str:
+    return key if key.isidentifier() else redact_text(key)
 
 
 def _names_secret(name: object) -> bool:
@@ -117,13 +143,3 @@ def _blank(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: item if key == "name" and "value" in value else _blank(item) for key, item in value.items()}
     return value if value is None or value == "" or isinstance(value, bool) else REDACTED
-
-
-def _replace(match: Any) -> str:
-    return f"{match.group(1)}{REDACTED}{match.groupdict().get('tail', '')}"
-
-
-def _replace_in_prose(match: Any) -> str:
-    name, value = match.groups()
-    looks_random = len(value) >= 8 and any(char.isdigit() for char in value) and not value.isdigit()
-    return f"{name}{REDACTED}" if looks_random or _STRONG_PROSE_NAME.fullmatch(name) else str(match.group(0))

@@ -21,16 +21,17 @@ def standard_error(task_means: Sequence[float]) -> float | None:
 
 
 def clustered_interval(task_means: Sequence[float], attempts: int) -> tuple[float, float]:
-    """A 95% Wilson interval on the effective sample size (Korn and Graubard's adjustment).
+    """A 95% Wilson interval on the effective sample size.
 
-    The effective size lies between the number of tasks (trials always agree) and of attempts
-    (trials are independent). With no spread between tasks to estimate it from, it is the former.
+    The effective size lies between the number of tasks (trials always agree) and of attempts (trials are
+    independent). It is estimated with two extra tasks, one always failed and one always passed: near 0 and 1
+    a sample often lacks the few tasks that make the spread, and would otherwise look too certain.
     """
-    tasks, rate, error = len(task_means), fmean(task_means), standard_error(task_means)
-    size = float(tasks)
-    if error is not None and error > _TOLERANCE:
-        estimate = rate * (1 - rate) / error**2 * (_Z / float(stdtrit(tasks - 1, _QUANTILE))) ** 2
-        size = min(max(estimate, tasks), attempts)
+    tasks, rate = len(task_means), fmean(task_means)
+    padded = [*task_means, 0.0, 1.0]
+    padded_rate = fmean(padded)
+    spread = sum((mean - padded_rate) ** 2 for mean in padded) / (tasks + 1)
+    size = min(max(tasks * padded_rate * (1 - padded_rate) / spread, tasks), attempts)
     weight = _Z**2 / size
     centre = (rate + weight / 2) / (1 + weight)
     reach = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)

@@ -1,5 +1,7 @@
 """The `webbench` command. Subcommands import Django and NumPy only when they run."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -25,3 +27,5 @@ class _Group(click.Group):
 @click.version_option(package_name="webbench")
 def main() -> None:
     """A leaderboard and replay viewer for web agents."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for terminals that cannot show a task's text
