@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8000
+RESULTS ?= ../shared/data/operator/BrowserUse.zip
 BIN := .venv/bin
 
 .PHONY: setup run test lint format bench

@@ -1,0 +1,91 @@
+"""Compares importing a zip of results with merely reading, hashing and parsing it.
+
+python -m benchmarks.import_results RESULTS.zip
+"""
+
+import hashlib
+import json
+import multiprocessing
+import os
+import resource
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+ROUNDS = 5
+MOST_TIMES_THE_BASELINE = 6
+MOST_MEMORY_MB = 300
+
+
+def read_hash_and_parse(archive_path: Path) -> float:
+    started = time.perf_counter()
+    with zipfile.ZipFile(archive_path) as archive:
+        for member in archive.infolist():
+            content = archive.read(member)
+            hashlib.sha256(content).digest()
+            if member.filename.endswith(".json"):
+                json.loads(content)
+    return time.perf_counter() - started
+
+
+def prepare_installation(_archive_path: Path) -> float:
+    from webbench_site.installation import start_django
+
+    start_django()
+    return 0
+
+
+def import_and_score(archive_path: Path) -> float:
+    """Everything `webbench import` does once Python and Django have started."""
+    prepare_installation(archive_path)
+    from leaderboard.services import imports, runner
+    from leaderboard.services.submissions import Details
+
+    started = time.perf_counter()
+    imported = imports.import_results(archive_path, imports.Target("bench"), Details("Agent"))
+    runner.finish_here(imported.submission)
+    return time.perf_counter() - started
+
+
+def _run_and_weigh(work: Callable[[Path], float], archive_path: Path) -> tuple[float, float]:
+    seconds = work(archive_path)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def measure(work: Callable[[Path], float], archive_path: Path) -> tuple[float, float, float]:
+    """In a process of its own: the work's seconds, the whole process's seconds, and its peak memory in MB."""
+    started = time.perf_counter()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        seconds, memory_mb = pool.apply(_run_and_weigh, (work, archive_path))
+    return seconds, time.perf_counter() - started, memory_mb
+
+
+def main(archive_path: Path) -> int:
+    baselines, imports = [], []
+    for _ in range(ROUNDS):
+        with tempfile.TemporaryDirectory() as data_dir:
+            os.environ["WEBBENCH_DATA_DIR"] = data_dir
+            measure(prepare_installation, archive_path)
+            baselines.append(measure(read_hash_and_parse, archive_path))
+            imports.append(measure(import_and_score, archive_path))
+    (base_s, base_process_s, _), (import_s, process_s, _) = (
+        [median(column) for column in zip(*runs, strict=True)] for runs in (baselines, imports)
+    )
+    ratio, memory_mb = import_s / base_s, max(run[2] for run in imports)
+    print(f"{archive_path.name}, median of {ROUNDS} rounds on {os.cpu_count()} cores")
+    print(f"read, hash and parse   {base_s:5.2f} s")
+    print(f"import and score       {import_s:5.2f} s   {ratio:.1f} times (target: {MOST_TIMES_THE_BASELINE})")
+    print(f"with start-up          {process_s:5.2f} s   {process_s / base_process_s:.1f} times the baseline's process")
+    print(f"peak memory            {memory_mb:5.0f} MB  (target: {MOST_MEMORY_MB})")
+    return int(ratio > MOST_TIMES_THE_BASELINE or memory_mb > MOST_MEMORY_MB)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not zipfile.is_zipfile(sys.argv[1]):
+        sys.exit("Name a zip of operator results: make bench RESULTS=path/to/BrowserUse.zip")
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,61 @@
+import itertools
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.results import files_of, write_folder
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data" / "operator"
+    if not folder.is_dir():
+        pytest.skip("open-operator-evals' results are not in ../shared/data/operator")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def own_files(settings, tmp_path):
+    """Each test starts with an empty store."""
+    options = {**settings.STORAGES["default"]["OPTIONS"], "location": tmp_path / "store"}
+    settings.STORAGES = {**settings.STORAGES, "default": {**settings.STORAGES["default"], "OPTIONS": options}}
+    settings.SCRATCH_DIR = tmp_path / "scratch"
+    settings.FRAME_CACHE_DIR = tmp_path / "frames"
+
+
+@pytest.fixture
+def stored_files(tmp_path):
+    return lambda: [path for name in ("store", "scratch") for path in (tmp_path / name).rglob("*") if path.is_file()]
+
+
+@pytest.fixture
+def add(db, tmp_path):
+    """Import and score made-up results, as `webbench import` does."""
+    from leaderboard.services import imports, runner
+    from leaderboard.services.submissions import Details
+
+    numbers = itertools.count()
+
+    def add(agent, *rows, suite="shop", files=None, prices=None, task_file=None, trials=None, **changes):
+        folder = write_folder(tmp_path / f"results-{next(numbers)}", files or files_of(*rows, **changes))
+        target = imports.Target(suite, task_file, trials)
+        submission = imports.import_results(folder, target, Details(agent, prices=prices)).submission
+        runner.finish_here(submission)
+        return submission
+
+    return add
+
+
+@pytest.fixture
+def open_page(client):
+    def open_page(url, status=200):
+        response = client.get(url)
+        assert response.status_code == status
+        return BeautifulSoup(response.content, "html.parser")
+
+    return open_page

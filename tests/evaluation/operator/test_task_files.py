@@ -1,0 +1,123 @@
+import csv
+import io
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evaluation.families.operator import OPERATOR
+from evaluation.files.records import TextFile
+from evaluation.problems import InputError
+from evaluation.tasks import Reference, Task, hash_tasks
+
+ROWS = [
+    {"id": "Shop--0", "question": 'Find "café; lamps", then stop.', "url": "https://shop.example/", "answer": "台灯"},
+    {"id": "Town News--1", "question": "Two\nlines.", "url": "https://news.example/", "answer": "7"},
+]
+EXPECTED = [
+    Task(id=row["id"], instruction=row["question"], start_url=row["url"], reference=Reference(answer=row["answer"]))
+    for row in ROWS
+]
+
+
+def as_lines(rows=ROWS):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def as_csv(separator=",", header=tuple(ROWS[0]), rows=ROWS):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows([header, *(row.values() for row in rows)])
+    return text.getvalue()
+
+
+def read(content, name="tasks.txt"):
+    return OPERATOR.read_tasks(TextFile(name, content if isinstance(content, bytes) else content.encode()))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("text", [as_lines(), json.dumps(ROWS, indent=2), as_csv()], ids=["lines", "array", "csv"])
+def test_encoding_and_line_ends_change_nothing(text, encoding, line_end):
+    assert read(text.replace("\n", line_end).encode(encoding)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n\n" + as_lines().replace("\n", "\n \n"),
+        as_lines([{key.upper(): value for key, value in row.items()} for row in ROWS]),
+        as_csv(";"),
+        as_csv("\t"),
+        "sep=;\n" + as_csv(";"),
+        "Our tasks, March\n,,,\n\n" + as_csv() + ",,,\n\n",
+        as_csv(header=(" ID", "Question ", "Start URL", "Final answer")),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_tasks(text):
+    assert read(text) == EXPECTED
+    assert hash_tasks(read(text), 1) == hash_tasks(EXPECTED, 1)
+
+
+def test_original_and_gaia_forms():
+    original = {"web_name": "Shop", "id": "Shop--0", "ques": "Find it.", "web": "https://shop.example/"}
+    gaia = {
+        "task_id": "e1fc",
+        "Level": 1,
+        "Final answer": 17,
+        "id": "level1-0",
+        "web": "https://g.example",
+        "ques": "?",
+    }
+    first, second = read(as_lines([original, gaia]))
+    assert (first.instruction, first.start_url, first.facets) == ("Find it.", "https://shop.example/", {"site": "Shop"})
+    assert (second.id, second.facets, second.reference.answer) == ("level1-0", {"level": "1"}, "17")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (as_lines() + '{"id": "x"}', 'tasks.txt:3: "question" is missing'),
+        (as_lines() + '{"id": "x", ', "tasks.txt:3: is not valid JSON"),
+        (as_lines() + '{"id": "webvoyager--Shop--0", "question": "?"}', 'tasks.txt:3: "id" repeats .* from line 1'),
+        (as_lines() + '{"id": "../x", "question": "?"}', 'tasks.txt:3: "id" should be printable'),
+        (as_lines() + "[1]", "tasks.txt:3: should be a JSON object"),
+        (as_lines() + '{"id":' + "[" * 5000, "tasks.txt:3: is nested more than 200"),
+        ('[\n{"id": "a", "question": "?"},\n\n{"id": "b"}]', 'tasks.txt:4: "question" is missing'),
+        (as_csv() + "x,,,", 'tasks.txt:5: "question" is missing'),
+        (as_csv() + "x,a,b,c,d", "tasks.txt:5: has 5 cells under 4 headings"),
+        (as_csv() + 'x,"never closed', "tasks.txt:5: is not valid CSV"),
+        ("id,question\n1,café".encode("cp1252"), "tasks.txt:2: is not UTF-8"),
+        ("a,b\n1,2", "tasks.txt:1: has no header row"),
+        ("id,question\n", "has no rows"),
+        ('{"id": "a", "reason": "", "excluded": true}', "is a list of exclusions"),
+    ],
+)
+def test_problem_names_file_line_and_cause(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@given(st.text(st.characters(exclude_categories=("Cs", "Cc")), min_size=1).filter(lambda text: text == text.strip()))
+def test_any_question_survives_every_form(question):
+    rows = [{**ROWS[0], "question": question}]
+    for text in (as_lines(rows), as_csv(rows=rows), as_csv(";", rows=rows)):
+        assert read(text)[0].instruction == question
+
+
+@given(st.sampled_from([as_lines(), as_csv()]), st.integers(0, 150), st.binary(max_size=8))
+def test_any_damage_gives_tasks_or_a_message(text, place, noise):
+    content = text.encode()
+    with suppress(InputError):
+        assert read(content[:place] + noise + content[place + 2 :])
+
+
+def test_real_task_files(real_data):
+    def ids(name):
+        return [OPERATOR.match_id(task.id) for task in OPERATOR.read_tasks(TextFile.read(real_data / name))]
+
+    assert len(ids("webvoyager.jsonl")) == 643
+    assert sorted(ids("webvoyager.jsonl")) == sorted(ids("WebVoyager_data.jsonl"))
+    assert len(ids("webvoyager_simple.jsonl")) == 30
+    assert len(OPERATOR.read_exclusions(TextFile.read(real_data / "webvoyager_excluded.jsonl"))) == 51

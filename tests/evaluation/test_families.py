@@ -1,0 +1,43 @@
+"""What every family must do. A new family adds its samples here."""
+
+import pytest
+
+from evaluation.evidence import Evidence
+from evaluation.families.registry import FAMILIES, detect_results
+from evaluation.files.sources import open_source
+from evaluation.reports import score_results
+from evaluation.results import Inventory
+from evaluation.summaries import SCORE
+from tests.support.results import files_of, write_folder
+
+# One good attempt, then one bad one.
+SAMPLES = {"operator": files_of("P", "F")}
+
+
+@pytest.fixture(params=FAMILIES)
+def sample(request, tmp_path):
+    with open_source(write_folder(tmp_path / "results", SAMPLES[request.param])) as source:
+        yield FAMILIES[request.param], source
+
+
+def test_family_is_detected_and_tells_good_from_bad(sample):
+    family, source = sample
+    assert detect_results(source) is family
+    assert [outcome.score for outcome in score_results(family, source).outcomes] == [1, 0]
+
+
+def test_saved_evidence_rescores_alike_and_empty_evidence_never_passes(sample):
+    family, source = sample
+    for scorer in family.scorers:
+        for result in Inventory(family, source).read():
+            saved = Evidence.model_validate_json(result.evidence.model_dump_json())
+            assert scorer.score(result.task, saved) == scorer.score(result.task, result.evidence)
+            assert not scorer.score(result.task, Evidence()).score
+
+
+def test_every_declared_metric_is_in_the_summary(sample):
+    family, source = sample
+    summary = score_results(family, source).summary
+    for metric in (SCORE, family.published, *family.metrics, *family.columns, *family.curves):
+        group, _, key = metric.key.rpartition(".")
+        assert key in (summary[group] if group else summary)

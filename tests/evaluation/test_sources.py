@@ -1,0 +1,128 @@
+import io
+import os
+import random
+import stat
+import tarfile
+import zipfile
+from contextlib import suppress
+from functools import partial
+
+import pytest
+
+from evaluation.files.packing import pack_source
+from evaluation.files.sources import open_source
+from evaluation.limits import Limits
+from evaluation.problems import InputError
+from tests.support.results import write_folder, write_tar, write_zip
+
+FILES = {"run/a.json": b"{}", "run/deep/b b.bin": random.Random(0).randbytes(3000), "run/empty": b""}
+ARCHIVES = [write_zip, *(partial(write_tar, mode=mode) for mode in ("w", "w:gz", "w:bz2", "w:xz"))]
+PACKERS = [write_folder, *ARCHIVES]
+
+
+def read_all(path, **limits):
+    with open_source(path, Limits(**limits)) as source:
+        return {name: source.read(name) for name in source.paths}
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_every_packing_gives_the_same_files_without_clutter(tmp_path, pack):
+    clutter = {"__MACOSX/run/._a.json": b"\0", "run/.DS_Store": b"\0", "run/._a.json": b"\0"}
+    assert read_all(pack(tmp_path / "results", FILES | clutter)) == FILES
+
+
+def test_windows_separators_are_folders(tmp_path):
+    assert read_all(write_zip(tmp_path / "r.zip", {"run\\a.json": b"1"})) == {"run/a.json": b"1"}
+
+
+@pytest.mark.parametrize("pack", ARCHIVES[:2])
+@pytest.mark.parametrize("name", ["../out.json", "run/../../out.json", "/tmp/out.json", "C:\\out.json", "..\\out.json"])
+def test_escaping_path_is_named(tmp_path, pack, name):
+    with pytest.raises(InputError, match=r"out\.json: points outside results"):
+        read_all(pack(tmp_path / "results", FILES | {name: b"x"}))
+
+
+def test_link_in_a_folder_is_named(tmp_path):
+    folder = write_folder(tmp_path / "results", FILES)
+    (folder / "run/link").symlink_to(tmp_path)
+    with pytest.raises(InputError, match="run/link: is a link"):
+        read_all(folder)
+
+
+def test_pipe_in_a_folder_is_never_opened(tmp_path):
+    os.mkfifo(write_folder(tmp_path / "results", FILES) / "pipe")
+    with pytest.raises(InputError, match="pipe: is not an ordinary file"):
+        read_all(tmp_path / "results")
+
+
+def test_link_in_a_zip_is_named(tmp_path):
+    link = zipfile.ZipInfo("run/link")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    with pytest.raises(InputError, match="run/link: is a link"):
+        read_all(write_zip(tmp_path / "r.zip", {link: b"a.json"}))
+
+
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE])
+def test_link_in_a_tar_is_named(tmp_path, kind):
+    with tarfile.open(tmp_path / "r.tar", "w") as archive:
+        link = tarfile.TarInfo("run/link")
+        link.type, link.linkname = kind, "a.json"
+        archive.addfile(link)
+    with pytest.raises(InputError, match="run/link: is a link"):
+        read_all(tmp_path / "r.tar")
+
+
+@pytest.mark.parametrize("pack", ARCHIVES)
+def test_truncated_archive_is_named_wherever_it_is_cut(tmp_path, pack):
+    whole = pack(tmp_path / "whole", FILES).read_bytes()
+    end = len(whole) if whole[257:262] != b"ustar" else len(whole.rstrip(b"\0"))
+    for size in {*range(512, end, 512), 300, end - 1}:
+        (tmp_path / "cut").write_bytes(whole[:size])
+        with pytest.raises(InputError, match="cut: is a truncated or damaged"):
+            read_all(tmp_path / "cut")
+
+
+@pytest.mark.parametrize("pack", ARCHIVES)
+def test_a_changed_byte_is_never_a_crash(tmp_path, pack):
+    whole, generator = pack(tmp_path / "whole", FILES).read_bytes(), random.Random(1)
+    refusals = 0
+    for _ in range(150):
+        damaged = bytearray(whole)
+        damaged[generator.choice([1, -1]) * generator.randrange(400)] ^= 1 << generator.randrange(8)
+        (tmp_path / "damaged").write_bytes(damaged)
+        refusals += 1
+        with suppress(InputError):
+            read_all(tmp_path / "damaged")
+            refusals -= 1
+    assert refusals
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ({"files": 2}, "limit of 2 files"),
+        ({"unpacked_bytes": 2048}, "limit of 2 KiB when unpacked"),
+        ({"file_bytes": 2048}, r"b b\.bin: is over the limit of 2 KiB a file"),
+    ],
+)
+def test_limits_are_named(tmp_path, pack, limit, message):
+    with pytest.raises(InputError, match=message):
+        read_all(pack(tmp_path / "results", FILES), **limit)
+
+
+def test_tar_with_a_vast_header_is_refused(tmp_path):
+    with tarfile.open(tmp_path / "r.tgz", "w:gz") as archive:
+        member = tarfile.TarInfo("a")
+        member.pax_headers = {"comment": "x" * 2_000_000}
+        archive.addfile(member, io.BytesIO())
+    with pytest.raises(InputError, match="damaged tar"):
+        read_all(tmp_path / "r.tgz")
+
+
+def test_packing_keeps_the_files_and_is_repeatable(tmp_path):
+    for name, pack in (("one", write_folder), ("two", write_tar)):
+        with open_source(pack(tmp_path / name, FILES)) as source:
+            pack_source(source, tmp_path / f"{name}.zip")
+    assert read_all(tmp_path / "one.zip") == FILES
+    assert (tmp_path / "one.zip").read_bytes() == (tmp_path / "two.zip").read_bytes()

@@ -1,0 +1,64 @@
+"""A real installation, driven through the `webbench` command."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+WEBBENCH = str(Path(sys.executable).with_name("webbench"))
+
+
+def wait_for(condition, timeout_s=90):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+class Installation:
+    def __init__(self, folder, **variables):
+        self.folder = folder
+        self.data_dir = folder / "data"
+        self.environment = os.environ | {"WEBBENCH_DATA_DIR": str(self.data_dir)} | variables
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+
+    def run(self, *arguments, exit_code=0):
+        done = subprocess.run(
+            [WEBBENCH, *map(str, arguments)], env=self.environment, capture_output=True, text=True, timeout=180
+        )
+        assert done.returncode == exit_code, done.stderr
+        return done
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.data_dir / "webbench.sqlite3", timeout=20)) as database:
+            return database.execute(sql).fetchall()
+
+    @contextmanager
+    def serve(self):
+        self.log = self.folder / "serve.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [WEBBENCH, "serve", "--port", "0"], env=self.environment, stdout=log, stderr=log
+            )
+        try:
+            self.url = wait_for(self._find_address)
+            yield self
+        finally:
+            self.process.terminate()
+            self.process.wait(30)
+
+    def _find_address(self):
+        assert self.process.poll() is None, self.log.read_text()
+        found = re.search(r"running at (http://\S+)/", self.log.read_text())
+        return found and found[1]
+
+    def find_worker(self):
+        children = psutil.Process(self.process.pid).children()
+        return next((child for child in children if child.cmdline()[-1:] == ["worker"]), None)
