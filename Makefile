@@ -30,3 +30,4 @@ format: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.import_results $(RESULTS)
+	$(BIN)/python -m benchmarks.upload $(RESULTS)

@@ -43,10 +43,10 @@ def import_and_score(archive_path: Path) -> float:
     """Everything `webbench import` does once Python and Django have started."""
     prepare_installation(archive_path)
     from leaderboard.services import imports, runner
-    from leaderboard.services.submissions import Details
+    from leaderboard.services.details import Details
 
     started = time.perf_counter()
-    imported = imports.import_results(archive_path, imports.Target("bench"), Details("Agent"))
+    imported = imports.import_results(archive_path, imports.Target("bench"), Details(agent="Agent"))
     runner.finish_here(imported.submission)
     return time.perf_counter() - started
 

@@ -118,7 +118,7 @@ class Result:
     task: Task  # as the results describe it
     trial: int
     path: str
-    digest: str  # of the attempt's own files, however they were packed
+    digest: str  # of the attempt's content, however it was saved and packed
     evidence: Evidence
     transcript: Transcript | None = None
     images: dict[str, ImageFile] = field(default_factory=dict)

@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     @property
     def false_claim(self) -> bool:
         """The agent claimed success, and the verdict says anything else."""
-        return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED)
+        return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED, Status.HIDDEN)
 
 
 @dataclass(frozen=True)

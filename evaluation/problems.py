@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import ValidationError
 
 SHOWN_PROBLEMS = 20
+LISTED_PROBLEMS = 200  # of each kind, in a report
 SHOWN_NAMES = 3
 _SHOWN_CHARACTERS = 400
 
@@ -17,6 +18,7 @@ class Problem:
     file: str | None = None
     line: int | None = None
     field: str | None = None
+    kind: str = "invalid"  # or duplicate, missing, unknown, extra, reworded, damaged
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
@@ -46,7 +48,7 @@ class InputError(Exception):
         return "\n".join(lines)
 
 
-def explain_invalid(error: ValidationError, file: str, line: int | None = None) -> list[Problem]:
+def explain_invalid(error: ValidationError, file: str | None, line: int | None = None) -> list[Problem]:
     """Reword pydantic's findings. Values are left out, since they may hold credentials."""
     problems = []
     for finding in error.errors(include_input=False, include_url=False):

@@ -17,18 +17,21 @@ Model = TypeVar("Model", bound=BaseModel)
 
 # A name that ends like this holds a credential, whatever its value looks like.
 _SECRET = (
-    r"pass(?:word|wd|phrase|code)(?:[_-]?(?:confirm(?:ation)?|[0-9]))?|pwd|secret|credentials?|authorization"
-    r"|(?:api|access|secret|private|session|subscription|auth)[_-]?key"
+    r"pass(?:word|wd|phrase|code)(?:[_-]?(?:confirm(?:ation)?|[0-9]))?|pwd|[_-]secret|clientsecret|authorization"
+    r"|(?:api|access|secret|private|session|subscription|signing|encryption|auth)[_-]?key"
     r"|(?:access|refresh|auth|id|api|session|bearer|csrf|xsrf|security|private)[_-]?token"
     r"|session[_-]?id|sessid|jwt"
 )
 # These are also ordinary words, so after a colon in prose the value must look like a credential too.
-_LIKELY = r"token|auth|cookies?|session|signature|csrf|xsrf"
+_LIKELY = r"secret|credentials?|token|auth|cookies?|session|signature|csrf|xsrf"
 _NAME = rf"[\w.-]*(?:{_SECRET}|{_LIKELY})"
+_KEY = rf"""{_NAME}(?:["']\s*:|["']?\s*=)\s*b?"""  # as code writes one, up to the value's quote
 _VALUE = r"""[^\s&;,"'<>\\]+"""
 
 _SECRET_NAME = re2.compile(rf"(?i){_NAME}")
-_SURE_PROSE_NAME = re2.compile(rf"(?i)[\w.-]*(?:{_SECRET})[ \t]*[:=][ \t]*")
+_SECRET_HEADER = re2.compile(rf"(?i)[\w.-]*(?:{_SECRET})|(?:set-)?cookie")
+_SURE_PROSE_NAME = re2.compile(rf"""(?i)[\w.-]*(?:{_SECRET})[ \t]*[:=][ \t]*["']?""")
+_RANDOM = re2.compile(r"[A-Za-z][0-9]+[A-Za-z]\S{5}|\S{5}[A-Za-z][0-9]|[0-9][A-Za-z]\S{5}|[\w+/=-]{20}")
 _QUOTED_VALUE = re2.compile(r"""((\w*)\\*["']\s*:\s*\\*["'])[^"'\\]+""")
 
 
@@ -37,9 +40,8 @@ def _keep_name(match: Any) -> str:
 
 
 def _judge_prose(match: Any) -> str:
-    name, value = match.groups()
-    looks_random = len(value) >= 8 and any(char.isdigit() for char in value) and not value.isdigit()
-    return _keep_name(match) if looks_random or _SURE_PROSE_NAME.fullmatch(name) else str(match.group(0))
+    name, value = match.group(1), match.group(2)
+    return _keep_name(match) if _RANDOM.search(value) or _SURE_PROSE_NAME.fullmatch(name) else str(match.group(0))
 
 
 def _empty_container(match: Any) -> str:
@@ -54,8 +56,13 @@ _PATTERNS = [
     r"""(:\\?/\\?/[^\s/:@"'\\]*:)[^\s/"'\\]+(?P<tail>@)""",
     r"""(?i)(authorization:[ \t]*)[^\s"'\\\[{][^\r\n"'\\]*""",
     r"""(?i)(cookie:[ \t]*)[\w.$%-]+=(?:[^\r\n"'\\]|="[^"\s]*")*""",
-    rf"""(?i)({_NAME}["']?\s*[:=]\s*")(?:[^"\\\r\n]|\\.)+(?P<tail>")""",
-    rf"""(?i)({_NAME}["']?\s*[:=]\s*')(?:[^'\\\r\n]|\\.)+(?P<tail>')""",
+    rf"""(?i)({_KEY}")(?:[^"\\\r\n]|\\.)+(?P<tail>")""",
+    rf"""(?i)({_KEY}')(?:[^'\\\r\n]|\\.)+(?P<tail>')""",
+    rf"""(?i)((?:{_SECRET})["']\s*:\s*)[0-9]+""",
+    rf"""(?i)([(\[]b?\\*["'](?:[\w.-]*(?:{_SECRET})|(?:set-)?cookie)\\*["'],\s*b?\\*["'])[^"'\\\r\n]+""",
+    rf"""(?i)(<{_NAME}>)[^<]+(?P<tail></)""",
+    r"""(?i)(type=["']?password["']?[^<>]*\svalue=["'])[^"']+""",
+    r"""(?i)(["']value\\*["']\s*:\s*\\*["'])[^"'\\\r\n]+(?P<tail>\\*["'],\s*\\*["']domain)""",
     rf"""(?i)({_NAME}\\+"\s*:\s*\\+")[^"\\\r\n]+""",
     rf"""(?i)({_NAME}\\*["'],\s*\\*["']value\\*["']\s*:\s*\\*["'])[^"'\\\r\n]+""",
     rf"""(?i)(name="{_NAME}"\r?\n\r?\n)[^\r\n]+""",
@@ -71,6 +78,7 @@ _PATTERNS = [
 ]
 _RULES = [
     *((re2.compile(pattern), _keep_name) for pattern in _PATTERNS),
+    (re2.compile(rf"""(?i)({_NAME}:\s*["'])([^"'\r\n]+)"""), _judge_prose),
     (re2.compile(rf"""(?i)({_NAME}(?::|[ \t]=)[ \t]*)([^\s&;,"'<>\\\[{{=]{_VALUE})"""), _judge_prose),
     (re2.compile(rf"""(?i)({_NAME}\\*["']?\s*[:=]\s*)(\[(?:\[redacted\]|[^\]])*|\{{[^}}]*)"""), _empty_container),
 ]
@@ -78,7 +86,7 @@ _RULES = [
 # One pass tells which rules apply at all; for most text that is none. The last trigger has no rule: it
 # finds text that may be JSON with a credential under a key.
 _TRIGGERS = re2.Set.SearchSet()
-for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i){_NAME}\\*["']"""):
+for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{_NAME}|"domain)\\*["':=]"""):
     _TRIGGERS.Add(_pattern)
 _TRIGGERS.Compile()
 
@@ -94,9 +102,11 @@ def redact_value(value: Any) -> Any:
     if isinstance(value, str):
         return redact_text(value)
     if isinstance(value, list):
+        if len(value) == 2 and isinstance(value[0], str) and _SECRET_HEADER.fullmatch(value[0][:_LONGEST_NAME]):
+            return [value[0], _blank(value[1])]
         return [redact_value(item) for item in value]
     if isinstance(value, dict):
-        named_secret = "value" in value and _names_secret(value.get("name"))
+        named_secret = "value" in value and (_names_secret(value.get("name")) or value.keys() >= {"name", "domain"})
         return {
             _redact_key(key): _blank(item)
             if _names_secret(key) or (named_secret and key == "value")

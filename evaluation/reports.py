@@ -11,7 +11,7 @@ from evaluation.problems import InputError, Problem
 from evaluation.results import Inventory, Progress, ignore_progress
 from evaluation.scorers import Scorer
 from evaluation.summaries import Summary
-from evaluation.tasks import Task
+from evaluation.tasks import Task, drop_retired
 from evaluation.verdicts import Verdict
 
 
@@ -33,10 +33,11 @@ def score_results(
     trials: int | None = None,
     excluded: Collection[str] = (),
     prices: Prices | None = None,
+    scorer_name: str | None = None,
     progress: Progress = ignore_progress,
 ) -> Report:
     """Without `tasks` or `trials`, the results say what the denominator is."""
-    scorer, inventory = family.scorers[0], Inventory(family, source)
+    scorer, inventory = family.find_scorer(scorer_name), Inventory(family, source)
     given = {family.match_id(task.id): task for task in tasks or ()}
     found = {}
     for result in inventory.read(progress):
@@ -45,7 +46,7 @@ def score_results(
         found[result.path] = _make_outcome(task, result.trial, result.evidence, verdict, prices)
 
     left_out = {family.match_id(task_id) for task_id in excluded}
-    tasks = [task for task in tasks or inventory.tasks if family.match_id(task.id) not in left_out]
+    tasks = [task for task in drop_retired(tasks or inventory.tasks) if family.match_id(task.id) not in left_out]
     if not tasks:
         raise InputError("Every task is excluded, so there is nothing to score")
     trials = trials or inventory.trials

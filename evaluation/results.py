@@ -1,14 +1,15 @@
 """Reading a whole set of results, and fitting it to a set of tasks."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evaluation.evidence import Result
 from evaluation.families.base import Family
 from evaluation.files.sources import Source
 from evaluation.limits import MAX_ATTEMPTS
-from evaluation.problems import SHOWN_PROBLEMS, InputError, Problem, count_of, name_some
+from evaluation.problems import LISTED_PROBLEMS, InputError, Problem, count_of, name_some
 from evaluation.redaction import redact
 from evaluation.tasks import Task, natural_order
 
@@ -45,6 +46,7 @@ class Inventory:
     family: Family
     source: Source
     entries: dict[tuple[str, int], Entry] = field(default_factory=dict)
+    complete: bool = False  # every file has been looked at
     _tasks: dict[str, Task] = field(default_factory=dict)
     _unreadable: list[str] = field(default_factory=list)
 
@@ -54,19 +56,23 @@ class Inventory:
         if not paths:
             raise InputError(f"holds no results; expected {self.family.layout}", file=self.source.name)
         problems: list[Problem] = []
+        duplicates: list[Problem] = []
         for done, path in enumerate(paths):
             progress(done, len(paths))
             try:
                 result = self.family.read_result(self.source, path)
-                self._add(result)
             except InputError as error:
                 problems += error.problems
-                if len(problems) >= SHOWN_PROBLEMS:
-                    break
+                if len(problems) >= LISTED_PROBLEMS:
+                    raise InputError.of(problems) from None
+                continue
+            if duplicate := self._add(result):
+                duplicates.append(duplicate)
             else:
                 yield result
-        if problems:
-            raise InputError.of(problems)
+        self.complete = True
+        if problems or duplicates:
+            raise InputError.of(problems + duplicates[:LISTED_PROBLEMS])
         progress(len(paths), len(paths))
 
     def check(self, progress: Progress = ignore_progress) -> None:
@@ -74,18 +80,17 @@ class Inventory:
         for _ in self.read(progress):
             pass
 
-    def _add(self, result: Result) -> None:
+    def _add(self, result: Result) -> Problem | None:
         key = self.family.match_id(result.task.id)
         if first := self.entries.get((key, result.trial)):
-            raise InputError(
-                f"repeats trial {result.trial} of {result.task.id}, already in {first.path}; "
-                "give one run of one agent at a time",
-                file=result.path,
-            )
+            message = f"repeats trial {result.trial} of {result.task.id}, already in {first.path}"
+            advice = "give one run of one agent at a time"
+            return Problem(f"{message}; {advice}", result.path, field=self.family.trial_field, kind="duplicate")
         self.entries[key, result.trial] = Entry(result.task.id, result.trial, result.path, result.digest)
         if key not in self._tasks:
-            self._tasks[key] = redact(result.task)
+            self._tasks[key] = _redact_task(result.task)
         self._unreadable += result.unreadable
+        return None
 
     @property
     def tasks(self) -> list[Task]:
@@ -115,41 +120,65 @@ class Inventory:
         return Fit(
             task_ids={entry.path: known[key].id for (key, _), entry in counted.items()},
             fingerprint=hashlib.sha256(digests.encode()).hexdigest(),
-            warnings=list(self._warn(known, trials)),
+            warnings=_summarise(self._compare(tasks, trials), trials),
         )
 
-    def _warn(self, known: dict[str, Task], trials: int) -> Iterator[Problem]:
-        findings = {
-            "Left out, as not among the tasks": (
-                "task",
-                [task.id for key, task in self._tasks.items() if key not in known],
-            ),
-            f"Left out, as only trials 0 to {trials - 1} count": (
-                "attempt",
-                [entry.path for (key, trial), entry in self.entries.items() if key in known and trial >= trials],
-            ),
-            "Missing, and scored 0": (
-                "attempt",
-                [
-                    f"{task.id} trial {trial}"
-                    for key, task in known.items()
-                    for trial in range(trials)
-                    if (key, trial) not in self.entries
-                ],
-            ),
-            "Worded differently in the results": (
-                "task",
-                [
-                    task.id
-                    for key, task in self._tasks.items()
-                    if key in known and task.instruction.split() != redact(known[key]).instruction.split()
-                ],
-            ),
-            "Damaged, and left out": ("image", self._unreadable),
-        }
-        for finding, (noun, names) in findings.items():
-            if names:
-                yield Problem(f"{finding}: {count_of(len(names), noun)} ({name_some(names)})")
+    def list_findings(self, tasks: Sequence[Task], trials: int) -> list[Problem]:
+        """What `fit` warns of, one by one, with file and field."""
+        listed: Counter[str] = Counter()
+        findings = []
+        for _, problem in self._compare(tasks, trials):
+            listed[problem.kind] += 1
+            if listed[problem.kind] <= LISTED_PROBLEMS:
+                findings.append(problem)
+        return findings
+
+    def _compare(self, tasks: Sequence[Task], trials: int) -> Iterator[tuple[str, Problem]]:
+        """Each difference between results and tasks, with a short name for what it concerns."""
+        known = {self.family.match_id(task.id): task for task in tasks}
+        id_field, trial_field = self.family.id_field, self.family.trial_field
+        first_files: dict[str, str] = {}
+        for (key, trial), entry in self.entries.items():
+            first_files.setdefault(key, entry.path)
+            if key in known and trial >= trials:
+                message = f"is {trial}, and only trials 0 to {trials - 1} count"
+                yield entry.path, Problem(message, entry.path, field=trial_field, kind="extra")
+        for key, task in self._tasks.items():
+            if key not in known:
+                message = f"is {task.id}, which is not among the tasks"
+                yield task.id, Problem(message, first_files[key], field=id_field, kind="unknown")
+            elif task.instruction.split() != redact(known[key]).instruction.split():
+                yield task.id, Problem(f"words {task.id} differently", first_files[key], kind="reworded")
+        for key, task in known.items():
+            for trial in range(trials):
+                if (key, trial) not in self.entries:
+                    name = f"{task.id} trial {trial}"
+                    yield name, Problem(f"no file has {name}, so it scores 0", kind="missing")
+        for path in self._unreadable:
+            yield path, Problem("is not a readable image", path, kind="damaged")
+
+
+def _redact_task(task: Task) -> Task:
+    """Ids and facets are names, and must stay apart however they look."""
+    return redact(task).model_copy(update={"id": task.id, "facets": task.facets, "tags": [], "retired_reason": ""})
+
+
+def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Problem]:
+    headings = {
+        "unknown": ("Left out, as not among the tasks", "task"),
+        "extra": (f"Left out, as only trials 0 to {trials - 1} count", "attempt"),
+        "missing": ("Missing, and scored 0", "attempt"),
+        "reworded": ("Worded differently in the results", "task"),
+        "damaged": ("Damaged, and left out", "image"),
+    }
+    names = defaultdict(list)
+    for name, problem in findings:
+        names[problem.kind].append(name)
+    return [
+        Problem(f"{heading}: {count_of(len(names[kind]), noun)} ({name_some(names[kind])})", kind=kind)
+        for kind, (heading, noun) in headings.items()
+        if names[kind]
+    ]
 
 
 def check_size(tasks: int, trials: int) -> None:

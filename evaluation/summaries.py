@@ -9,7 +9,7 @@ from typing import Any
 
 from evaluation.outcomes import Outcome, task_means
 from evaluation.statistics import clustered_interval, standard_error
-from evaluation.verdicts import Status
+from evaluation.verdicts import COUNTED_STATUSES
 
 Summary = dict[str, Any]
 
@@ -139,7 +139,7 @@ def summarise_common(outcomes: Sequence[Outcome]) -> Summary:
         "tasks": len(means),
         "trials": len(outcomes) // len(means),
         "attempts": len(outcomes),
-        **{status.value: statuses[status] for status in Status},
+        **{status.value: statuses[status] for status in COUNTED_STATUSES},
         "overrides": sum(outcome.overridden for outcome in outcomes),
         "mean_duration_s": mean_of_known(outcome.duration_s for outcome in outcomes),
         "steps": _sum_of_known(outcome.steps for outcome in outcomes),

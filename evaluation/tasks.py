@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -37,6 +37,19 @@ class Task(BaseModel):
     start_url: str | None = None
     facets: dict[str, str] = {}
     reference: Reference = Reference()
+    tags: list[str] = []
+    retired_reason: str = ""  # a task with one stays on record, and is in no denominator
+
+    def without_reference(self) -> Self:
+        return self.model_copy(update={"reference": type(self.reference)()})
+
+
+def drop_retired(tasks: Iterable[Task]) -> list[Task]:
+    return [task for task in tasks if not task.retired_reason]
+
+
+def split_tags(text: str) -> list[str]:
+    return sorted({" ".join(tag.split()) for tag in re.split("[,;]", text)} - {""})
 
 
 def hash_tasks(tasks: Iterable[Task], trials: int) -> str:

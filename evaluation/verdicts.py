@@ -13,6 +13,10 @@ class Status(StrEnum):
     CRASHED = "crashed"
     MISSING = "missing"  # the submission has no such attempt
     UNSCORED = "unscored"  # no verdict could be had, which is not the agent's failure
+    HIDDEN = "hidden"  # never stored: what a reader gets in place of a verdict that they may not see
+
+
+COUNTED_STATUSES = tuple(status for status in Status if status is not Status.HIDDEN)
 
 
 class Provenance(StrEnum):

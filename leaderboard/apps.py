@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.contrib.admin import apps as admin_apps
 from django.db.models.signals import post_migrate, pre_migrate
 
 from leaderboard import triggers
@@ -6,7 +7,13 @@ from leaderboard import triggers
 
 class LeaderboardConfig(AppConfig):
     name = "leaderboard"
+    default = True
 
     def ready(self) -> None:
         pre_migrate.connect(triggers.remove, sender=self)
         post_migrate.connect(triggers.install, sender=self)
+
+
+class AdminConfig(admin_apps.AdminConfig):
+    default = False
+    default_site = "leaderboard.admin_site.AdminSite"

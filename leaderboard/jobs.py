@@ -1,19 +1,25 @@
 """What a Celery worker runs: one task, and a sweeper beside it."""
 
 import logging
+import math
+import os
+import socket
 import threading
+import time
 from typing import Any
 
 from celery import shared_task, signals
 from celery.worker import state
+from django.conf import settings
 from django.db import connection
 
-from leaderboard.services import leases, queue, runner
+from leaderboard.services import housekeeping, leases, queue, runner
 from leaderboard.storage import scratch
 
 logger = logging.getLogger(__name__)
 
 _SWEEP_EVERY_S = 1
+_CLEAR_EVERY_S = 3600
 
 
 @shared_task(name=queue.RUN_JOB)
@@ -32,14 +38,31 @@ def hand_back_jobs(**_: Any) -> None:
     leases.stopping.set()
 
 
+@signals.worker_shutdown.connect
+def sign_off(**_: Any) -> None:
+    housekeeping.report_gone(_name_worker())
+
+
+def _name_worker() -> str:
+    return f"{socket.gethostname()}, process {os.getpid()}"
+
+
 def _sweep(concurrency: int) -> None:
+    reported_at = cleared_at = -math.inf
     while not leases.stopping.is_set():
+        now, busy = time.monotonic(), len(state.active_requests)
         try:
+            if now - reported_at > settings.LEASE_S / 4:
+                housekeeping.report_alive(_name_worker(), concurrency, busy)
+                reported_at = now
             queue.requeue_expired()
             # Only for idle threads, or a long queue would fill the broker with repeats.
-            queue.announce_waiting(most=max(0, concurrency - len(state.active_requests)))
+            queue.announce_waiting(most=max(0, concurrency - busy))
             scratch.remove_abandoned()
+            if now - cleared_at > _CLEAR_EVERY_S:
+                cleared_at = now
+                housekeeping.clear_expired()
         except Exception:
             logger.exception("A sweep failed")
             connection.close()
-        leases.stopping.wait(_SWEEP_EVERY_S)
+        leases.stopping.wait(min(_SWEEP_EVERY_S, settings.LEASE_S / 4))

@@ -8,6 +8,7 @@ from leaderboard.models import SuiteVersion
 from leaderboard.selectors.boards import DEFAULT_SORT, Board, build_board
 from leaderboard.selectors.submissions import LENSES, Lens
 from leaderboard.selectors.suites import Filters, find_version
+from leaderboard.selectors.visibility import Reader, find_access
 
 
 def read_version(slug: str, query: QueryDict) -> SuiteVersion:
@@ -30,9 +31,12 @@ def read_sort(query: QueryDict) -> str:
     return query.get("sort") or DEFAULT_SORT
 
 
-def read_board(slug: str, query: QueryDict) -> Board:
+def read_board(reader: Reader, slug: str, query: QueryDict) -> Board:
     version = read_version(slug, query)
-    return build_board(version, read_filters(version.suite.family, query), read_sort(query))
+    filters = read_filters(version.suite.family, query)
+    if filters and not find_access(reader, version.suite).verdicts:
+        raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
+    return build_board(version, filters, read_sort(query))
 
 
 def read_lens(query: QueryDict) -> Lens:

@@ -5,7 +5,7 @@ import pytest
 from bs4 import BeautifulSoup
 from hypothesis import settings as hypothesis_settings
 
-from tests.support.results import files_of, write_folder
+from tests.support.results import files_of, write_folder, write_tasks, write_zip
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -37,14 +37,15 @@ def stored_files(tmp_path):
 def add(db, tmp_path):
     """Import and score made-up results, as `webbench import` does."""
     from leaderboard.services import imports, runner
-    from leaderboard.services.submissions import Details
+    from leaderboard.services.details import Details
 
     numbers = itertools.count()
 
     def add(agent, *rows, suite="shop", files=None, prices=None, task_file=None, trials=None, **changes):
         folder = write_folder(tmp_path / f"results-{next(numbers)}", files or files_of(*rows, **changes))
         target = imports.Target(suite, task_file, trials)
-        submission = imports.import_results(folder, target, Details(agent, prices=prices)).submission
+        priced = {"input_price_usd": prices.input_usd, "output_price_usd": prices.output_usd} if prices else {}
+        submission = imports.import_results(folder, target, Details.read(agent=agent, **priced)).submission
         runner.finish_here(submission)
         return submission
 
@@ -59,3 +60,45 @@ def open_page(client):
         return BeautifulSoup(response.content, "html.parser")
 
     return open_page
+
+
+@pytest.fixture
+def cast(db):
+    from tests.support.cast import Cast
+
+    return Cast()
+
+
+@pytest.fixture
+def submit(cast, tmp_path):
+    """Submit made-up results for a team and, unless told not to, have them worked through."""
+    from leaderboard.selectors.suites import find_version
+    from leaderboard.services.details import Details
+    from leaderboard.services.uploads import Sender, submit_file
+    from tests.support.cast import work
+
+    def submit(agent, *rows, team=None, files=None, worked=True, **details):
+        with write_zip(tmp_path / "results.zip", files or files_of(*rows)).open("rb") as file:
+            sender = Sender(team or cast.team, find_version("shop"))
+            submission, _ = submit_file(sender, Details.read(agent=agent, **details), "results.zip", file)
+        if worked:
+            work()
+            submission.refresh_from_db()
+        return submission
+
+    return submit
+
+
+@pytest.fixture
+def make_suite(db, tmp_path):
+    from evaluation.families.operator import OPERATOR
+    from evaluation.files.records import TextFile
+    from leaderboard.services import drafts, suites
+
+    def make_suite(tasks=2, trials=1, scorer=None, **settings):
+        read = OPERATOR.read_tasks(TextFile.read(write_tasks(tmp_path / "tasks.jsonl", tasks)))
+        draft = suites.fill_draft(suites.create_suite("shop", OPERATOR, **settings), read, drafts.Cause("Made"))
+        drafts.configure_draft(draft, trials, scorer)
+        return suites.publish_version(draft)
+
+    return make_suite

@@ -17,8 +17,9 @@ DEFAULT_PORT = 8000
 
 def start_django() -> None:
     """Load Django and bring the database up to date. Several commands may do this at once."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "webbench_site.settings"
-    django.setup()
+    if not settings.configured:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "webbench_site.settings"
+        django.setup()
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -48,5 +49,5 @@ def remember_address(address: str) -> None:
 def find_address() -> str:
     """Where links should point: WEBBENCH_URL, else where the site last ran."""
     if settings.SITE_URL:
-        return settings.SITE_URL
+        return str(settings.SITE_URL)
     return _address_file().read_text() if _address_file().exists() else f"http://127.0.0.1:{DEFAULT_PORT}"

@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF
 
+from evaluation.limits import MIB
+from evaluation.problems import InputError
 from webbench_site.environment import ASSET_DIR, find_data_dir, load_secret_key, read_limits, read_number
 
 env = environ.Env()
@@ -14,6 +16,8 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 SCRATCH_DIR = DATA_DIR / "scratch"
 FRAME_CACHE_DIR = DATA_DIR / "cache" / "frames"
 LIMITS = read_limits()
+MAX_UPLOAD_BYTES = read_number("WEBBENCH_MAX_UPLOAD_MB", 4096) * MIB
+UPLOAD_PART_BYTES = 8 * MIB
 LEASE_S = read_number("WEBBENCH_LEASE_SECONDS", 20)
 
 DEBUG = env.bool("WEBBENCH_DEBUG", default=False)
@@ -24,19 +28,26 @@ if SITE_URL:
     ALLOWED_HOSTS.append(urlsplit(SITE_URL).hostname or SITE_URL)
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https://")
+PROXY_COUNT = env.int("WEBBENCH_PROXY_COUNT", default=0)
+if PROXY_COUNT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 
 INSTALLED_APPS = [
-    "leaderboard",
-    "django.contrib.admin",
+    "leaderboard.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
     "django_filters",
+    "knox",
+    "simple_history",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "leaderboard",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -46,6 +57,9 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "leaderboard.middleware.refuse_large_requests",
+    "allauth.account.middleware.AccountMiddleware",
+    "simple_history.middleware.HistoryRequestMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -61,6 +75,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "leaderboard.accounts.describe_site",
             ],
             "builtins": ["django.templatetags.static", "leaderboard.templatetags.figures"],
         },
@@ -95,6 +110,28 @@ WHITENOISE_USE_FINDERS = True
 
 CELERY_APP = "webbench_site.celery.app"
 
+CACHES = {"default": {"BACKEND": "leaderboard.cache.JsonCache"}}
+
+CAN_SEND_MAIL = bool(env.str("WEBBENCH_EMAIL_URL", default=""))
+vars().update(env.email_url_config(env.str("WEBBENCH_EMAIL_URL", default="") or "dummymail://"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("WEBBENCH_EMAIL_FROM", default=f"webbench@{urlsplit(SITE_URL).hostname or 'localhost'}")
+
+SIGNUP = env.str("WEBBENCH_SIGNUP", default="").lower() or "open"
+if SIGNUP not in ("open", "invite", "closed"):
+    raise InputError(f"WEBBENCH_SIGNUP should be open, invite or closed, not {SIGNUP!r}")
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "teams"
+ACCOUNT_ADAPTER = "leaderboard.accounts.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email*" if CAN_SEND_MAIL else "email", "password1*", "password2*"]
+ACCOUNT_EMAIL_VERIFICATION = "optional" if CAN_SEND_MAIL else "none"
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Webbench] "
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_SESSION_REMEMBER = True
+ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
+KNOX_TOKEN_MODEL = "knox.AuthToken"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
@@ -113,7 +150,10 @@ CONTENT_SECURITY_POLICY = {
 }
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "leaderboard.api.tokens.TeamTokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "leaderboard.api.paging.Paging",

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from evaluation.downloads import SuiteSource
 from evaluation.evidence import Result
 from evaluation.files.records import TextFile
 from evaluation.files.sources import Source
 from evaluation.outcomes import Outcome, group_outcomes
+from evaluation.problems import InputError
 from evaluation.scorers import Scorer
 from evaluation.summaries import Metric, Summary
 from evaluation.tasks import Task, natural_order
@@ -39,13 +42,20 @@ class Family:
     task_type: type[Task]
     match_id: Callable[[str], str]  # gives the same key for every spelling of one task's id
     read_tasks: Callable[[TextFile], list[Task]]
+    write_task: Callable[[Task], dict[str, Any]]  # one row of a task file
     read_exclusions: Callable[[TextFile], dict[str, str]]  # task id to reason
     find_results: Callable[[Source], list[str]]  # the main file of each attempt
     read_result: Callable[[Source, str], Result]
+    id_field: str  # where a result file names its task, and its trial
+    trial_field: str
+    sources: tuple[SuiteSource, ...]  # real suites that can be downloaded
     summarise: Callable[[Sequence[Outcome]], Summary]
 
-    def find_scorer(self, name: str) -> Scorer:
-        return next(scorer for scorer in self.scorers if scorer.name == name)
+    def find_scorer(self, name: str | None = None) -> Scorer:
+        scorer = next((scorer for scorer in self.scorers if name in (None, scorer.name)), None)
+        if scorer is None:
+            raise InputError(f"should be one of {', '.join(scorer.name for scorer in self.scorers)}", field="scorer")
+        return scorer
 
     def break_down(
         self, outcomes: Sequence[Outcome], task_facets: Mapping[str, Mapping[str, str]]

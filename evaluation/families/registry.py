@@ -2,10 +2,24 @@
 
 from evaluation.families.base import Family
 from evaluation.families.operator import OPERATOR
+from evaluation.files.records import TextFile
 from evaluation.files.sources import Source
 from evaluation.problems import InputError
+from evaluation.tasks import Task
 
 FAMILIES: dict[str, Family] = {family.name: family for family in (OPERATOR,)}
+SOURCES = {source.name: (family, source) for family in FAMILIES.values() for source in family.sources}
+
+
+def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
+    """The first family that can read the file. If none can, the errors of the one that came closest."""
+    errors = []
+    for family in FAMILIES.values():
+        try:
+            return family, family.read_tasks(file)
+        except InputError as error:
+            errors.append(error)
+    raise min(errors, key=lambda error: len(error.problems))
 
 
 def detect_results(source: Source) -> Family:

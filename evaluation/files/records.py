@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evaluation.files.spreadsheets import unguard_cell
 from evaluation.files.text import decode_text, parse_json
 from evaluation.limits import DEFAULT_LIMITS, MAX_TASKS, Limits, format_size
 from evaluation.problems import SHOWN_PROBLEMS, InputError, Problem
@@ -111,7 +112,7 @@ def _read_delimited(text: str, file: str, columns: Collection[str]) -> Iterator[
                 message = f"has {len(cells)} cells under {len(header)} headings; quote cells that hold {separator!r}"
                 raise InputError(message, file=file, line=line)
             if any(cell.strip() for cell in cells) and [normalise_key(cell) for cell in cells] != header:
-                yield line, dict(zip(header, cells, strict=False))
+                yield line, dict(zip(header, map(unguard_cell, cells), strict=False))
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"is not valid CSV: {error}", file=file, line=line) from None

@@ -5,11 +5,13 @@ from typing import Any
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from leaderboard.api.fields import STATUS_CHOICES, CellSerializer, Link, TaskSerializer
 from leaderboard.models import Attempt
-from leaderboard.selectors.replays import Replay, open_replay, read_exchanges, read_logs
-from leaderboard.selectors.visibility import visible_attempts
+from leaderboard.selectors.replays import open_replay, read_exchanges, read_logs
+from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
 
 
 class NoteSerializer(serializers.Serializer):
@@ -84,7 +86,7 @@ class _AttemptView(generics.GenericAPIView):
     filter_backends = ()
 
     def find_attempt(self) -> Attempt:
-        return get_object_or_404(visible_attempts(self.request.user), pk=self.kwargs["pk"])
+        return get_object_or_404(visible_attempts(identify(self.request)), pk=self.kwargs["pk"])
 
 
 class AttemptDetail(_AttemptView, generics.RetrieveAPIView):
@@ -92,8 +94,11 @@ class AttemptDetail(_AttemptView, generics.RetrieveAPIView):
 
     serializer_class = AttemptSerializer
 
-    def get_object(self) -> Replay:
-        return open_replay(self.find_attempt())
+    def retrieve(self, request: Request, *args: Any, **route: Any) -> Response:
+        attempt = self.find_attempt()
+        access = find_submission_access(identify(request), attempt.submission)
+        context = {"request": request, "access": access}
+        return Response(AttemptSerializer(open_replay(attempt, access), context=context).data)
 
 
 class Messages(_AttemptView, generics.ListAPIView):

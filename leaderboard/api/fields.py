@@ -3,12 +3,18 @@
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema_field
 from rest_framework import serializers
 
+from evaluation.families.registry import FAMILIES
 from evaluation.verdicts import Status
+from leaderboard.models import Task
 
 STATUS_CHOICES = [(status.value, status.value) for status in Status]
+FACET_PARAMETERS = [
+    OpenApiParameter(key, str, many=True, description=f"Only the tasks with this {key}.")
+    for key in sorted({facet.key for family in FAMILIES.values() for facet in family.facets})
+]
 
 
 @extend_schema_field(OpenApiTypes.URI)
@@ -47,5 +53,17 @@ class TaskSerializer(serializers.Serializer):
     instruction = serializers.CharField()
     start_url = serializers.CharField()
     facets = serializers.DictField(child=serializers.CharField())
-    reference = serializers.DictField()
+    tags = serializers.ListField(child=serializers.CharField())
+    reference = serializers.SerializerMethodField(help_text="Null where the suite hides it.")
     url = Link(source="get_absolute_url")
+
+    def get_reference(self, task: Task) -> dict[str, Any] | None:
+        return task.reference if self.context["access"].references else None
+
+
+class ProblemSerializer(serializers.Serializer):
+    kind = serializers.CharField(help_text="invalid, duplicate, missing, unknown, extra, reworded or damaged.")
+    file = serializers.CharField(allow_null=True)
+    line = serializers.IntegerField(allow_null=True)
+    field = serializers.CharField(allow_null=True)
+    message = serializers.CharField()

@@ -14,7 +14,10 @@ class Paging(PageNumberPagination):
     max_page_size = 500
 
 
-def respond_with_page(view: "GenericAPIView", items: Any, load: Callable[[Sequence[Any]], Sequence[Any]]) -> Response:
+def respond_with_page(
+    view: "GenericAPIView", items: Any, load: Callable[[Sequence[Any]], Sequence[Any]], **context: Any
+) -> Response:
     """Page through light items, and `load` the rest for that page alone."""
-    page = view.paginate_queryset(items) or []
-    return view.get_paginated_response(view.get_serializer(load(page), many=True).data)
+    page = load(view.paginate_queryset(items) or [])
+    serializer = view.get_serializer(page, many=True, context={**view.get_serializer_context(), **context})
+    return view.get_paginated_response(serializer.data)

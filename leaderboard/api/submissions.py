@@ -7,45 +7,30 @@ import django_filters
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import generics, serializers
+from rest_framework import generics, parsers, permissions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from leaderboard import parameters
-from leaderboard.api.fields import CellSerializer, Link
+from leaderboard.api.fields import FACET_PARAMETERS, CellSerializer
 from leaderboard.api.paging import respond_with_page
+from leaderboard.api.submission_shapes import EntrySerializer, SubmissionDetailSerializer, SubmissionSerializer
 from leaderboard.models import Submission
-from leaderboard.selectors.submissions import LENSES, link_cells, with_scores
-from leaderboard.selectors.visibility import visible_submissions
+from leaderboard.selectors.submissions import LENSES, link_cells, read_outcomes, with_scores
+from leaderboard.selectors.suites import read_facets, select_tasks
+from leaderboard.selectors.visibility import find_submission_access, identify, own_submissions, visible_submissions
+from leaderboard.services.team_actions import TEAM_ACTIONS
+from leaderboard.services.uploads import submit_file
 
 
-class SubmissionSerializer(serializers.ModelSerializer):
-    suite = serializers.SlugField(source="version.suite.slug")
-    version = serializers.IntegerField(source="version.number")
-    team = serializers.CharField(source="team.name")
-    score = serializers.FloatField(source="standing.score", default=None, allow_null=True)
-    provisional = serializers.BooleanField(source="standing.provisional", default=None, allow_null=True)
-    provenance = serializers.CharField(source="standing.provenance", default=None, allow_null=True)
-    url = Link(source="get_absolute_url")
-
-    class Meta:
-        model = Submission
-        fields = [
-            *("id", "suite", "version", "team", "agent", "model", "state", "listed"),
-            *("score", "provisional", "provenance", "created_at", "published_at", "url"),
-        ]
+def respond_with_submission(request: Request, submission: Submission, created: bool = False) -> Response:
+    shown = SubmissionDetailSerializer(submission, context={"request": request})
+    return Response(shown.data, status=201 if created else 200)
 
 
-class SubmissionDetailSerializer(SubmissionSerializer):
-    metrics = serializers.DictField(source="standing.summary", default=None, allow_null=True)
-    breakdowns = serializers.DictField(source="standing.breakdowns", default=None, allow_null=True)
-    warnings = serializers.ListField(child=serializers.CharField())
-
-    class Meta(SubmissionSerializer.Meta):
-        fields = [
-            *SubmissionSerializer.Meta.fields,
-            *("input_price_usd", "output_price_usd", "metrics", "breakdowns", "warnings", "error"),
-        ]
+class WholeFileSerializer(EntrySerializer):
+    file = serializers.FileField(help_text="A zip or tar of the results.")
 
 
 class SubmissionFilter(django_filters.FilterSet):
@@ -54,28 +39,50 @@ class SubmissionFilter(django_filters.FilterSet):
 
     class Meta:
         model = Submission
-        fields = ["agent", "state"]
+        fields = ["agent", "state", "listing"]
 
 
-class _SubmissionView(generics.GenericAPIView):
-    def get_queryset(self) -> QuerySet[Submission]:
-        return with_scores(visible_submissions(self.request.user))
-
-
-class SubmissionList(_SubmissionView, generics.ListAPIView):
-    """Submissions, newest first."""
+class SubmissionList(generics.ListAPIView):
+    """Public submissions and your team's own, newest first. Dry runs are not listed."""
 
     serializer_class = SubmissionSerializer
     filterset_class = SubmissionFilter
+    parser_classes = [parsers.MultiPartParser]
+    permission_classes = [permissions.IsAuthenticatedOrReadOnly]
+
+    def get_queryset(self) -> QuerySet[Submission]:
+        return with_scores(visible_submissions(identify(self.request)).filter(dry_run=False))
+
+    @extend_schema(request=WholeFileSerializer, responses={201: SubmissionDetailSerializer})
+    def post(self, request: Request) -> Response:
+        """Submit in one request. For a large file use `/uploads/`, which can be resumed."""
+        entry = WholeFileSerializer(data=request.data)
+        sender, details = entry.read(request)
+        file = entry.validated_data["file"]
+        return respond_with_submission(request, *submit_file(sender, details, file.name, file.file))
 
 
-class SubmissionDetail(_SubmissionView, generics.RetrieveAPIView):
-    """One submission, with all its figures and their breakdown by facet and trial."""
+class SubmissionDetail(generics.RetrieveAPIView):
+    """One submission: its progress, then all its figures and their breakdown by facet and trial."""
 
     serializer_class = SubmissionDetailSerializer
 
+    def get_queryset(self) -> QuerySet[Submission]:
+        return with_scores(visible_submissions(identify(self.request)))
 
-@extend_schema(parameters=[OpenApiParameter("show", str, enum=list(LENSES))])
+
+class Act(APIView):
+    permission_classes = [permissions.IsAuthenticated]
+
+    @extend_schema(request=None, responses=SubmissionDetailSerializer)
+    def post(self, request: Request, pk: int, action: str) -> Response:
+        """Act on your team's submission. If its state does not allow that, the answer is 409."""
+        submission = get_object_or_404(own_submissions(identify(request)), pk=pk)
+        TEAM_ACTIONS[action](submission)
+        return respond_with_submission(request, submission)
+
+
+@extend_schema(parameters=[OpenApiParameter("show", str, enum=list(LENSES)), *FACET_PARAMETERS])
 class AttemptList(generics.ListAPIView):
     """A scored submission's attempts in task order, missing ones included."""
 
@@ -83,7 +90,9 @@ class AttemptList(generics.ListAPIView):
     filter_backends = ()
 
     def list(self, request: Request, *args: Any, **route: Any) -> Response:
-        submission = get_object_or_404(visible_submissions(request.user), pk=route["pk"])
-        lens, standing = parameters.read_lens(request.query_params), submission.standing
-        outcomes = [outcome for outcome in (standing.read_outcomes() if standing else []) if lens.matches(outcome)]
-        return respond_with_page(self, outcomes, partial(link_cells, submission))
+        reader, query = identify(request), request.query_params
+        submission = get_object_or_404(visible_submissions(reader), pk=route["pk"])
+        version, lens = submission.version, parameters.read_lens(query)
+        task_ids = set(select_tasks(read_facets(version), parameters.read_filters(version.suite.family, query)))
+        outcomes = read_outcomes(submission, find_submission_access(reader, submission), task_ids)
+        return respond_with_page(self, [*filter(lens.matches, outcomes)], partial(link_cells, submission))

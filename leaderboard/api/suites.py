@@ -10,22 +10,18 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evaluation.families.registry import FAMILIES
 from evaluation.summaries import SCORE
 from leaderboard import parameters
-from leaderboard.api.fields import CellSerializer, Link, Pair, TaskSerializer
+from leaderboard.api.fields import FACET_PARAMETERS, CellSerializer, Link, Pair, TaskSerializer
 from leaderboard.api.paging import respond_with_page
-from leaderboard.models import SuiteVersion, Task
+from leaderboard.models import SuiteVersion
 from leaderboard.models.scoring import PROVENANCE_CHOICES
-from leaderboard.selectors.suites import current_versions
+from leaderboard.selectors.suites import current_versions, read_facets, select_tasks
 from leaderboard.selectors.tasks import list_entries, read_task_results
+from leaderboard.selectors.visibility import find_access, identify
 
 _VERSION = OpenApiParameter("version", int, description="The suite's version. The latest by default.")
 _SORT = OpenApiParameter("sort", str, description="`agent` or a metric's key, with `-` in front for descending.")
-_FACETS = [
-    OpenApiParameter(key, str, many=True, description=f"Rank over the tasks with this {key} only.")
-    for key in sorted({facet.key for family in FAMILIES.values() for facet in family.facets})
-]
 
 
 class MetricSerializer(serializers.Serializer):
@@ -45,6 +41,7 @@ class SuiteSerializer(serializers.Serializer):
     tasks = serializers.IntegerField(source="task_count")
     trials = serializers.IntegerField()
     scorer = serializers.CharField()
+    max_upload_bytes = serializers.IntegerField(source="suite.max_upload_bytes")
     url = Link(source="get_absolute_url")
 
 
@@ -58,7 +55,9 @@ class SuiteDetailSerializer(SuiteSerializer):
 
 
 class RowSerializer(serializers.Serializer):
-    rank = serializers.IntegerField(allow_null=True, help_text="The place by score. Null while provisional.")
+    rank = serializers.IntegerField(
+        allow_null=True, help_text="The place by score. Null while provisional or awaiting approval."
+    )
     rank_range = Pair(serializers.IntegerField(), allow_null=True, help_text="The best and worst plausible place.")
     agent = serializers.CharField(source="submission.agent")
     team = serializers.CharField(source="submission.team.name")
@@ -67,6 +66,8 @@ class RowSerializer(serializers.Serializer):
     interval = Pair(serializers.FloatField(), source="summary.interval", help_text="95%, clustered by task.")
     provenance = serializers.ChoiceField(PROVENANCE_CHOICES, source="standing.provenance")
     provisional = serializers.BooleanField(source="standing.provisional")
+    awaits_approval = serializers.BooleanField(source="standing.awaits_approval")
+    private_tries = serializers.IntegerField(help_text="The team's scored submissions that are not public.")
     metrics = serializers.DictField(source="summary")
     submission = serializers.IntegerField(source="submission.pk")
     url = Link(source="submission.get_absolute_url")
@@ -76,7 +77,7 @@ class TaskResultSerializer(serializers.Serializer):
     agent = serializers.CharField(source="submission.agent")
     team = serializers.CharField(source="submission.team.name")
     submission = serializers.IntegerField(source="submission.pk")
-    score = serializers.FloatField(source="summary.score")
+    score = serializers.FloatField(allow_null=True)
     attempts = CellSerializer(source="cells", many=True)
 
 
@@ -99,7 +100,7 @@ class SuiteDetail(generics.RetrieveAPIView):
         return parameters.read_version(self.kwargs["slug"], self.request.query_params)
 
 
-@extend_schema(parameters=[_VERSION, _SORT, *_FACETS])
+@extend_schema(parameters=[_VERSION, _SORT, *FACET_PARAMETERS])
 class Leaderboard(generics.ListAPIView):
     """The board: one row for each team and agent name."""
 
@@ -107,18 +108,23 @@ class Leaderboard(generics.ListAPIView):
     filter_backends = ()
 
     def get_queryset(self) -> Any:
-        return parameters.read_board(self.kwargs["slug"], self.request.query_params).rows
+        return parameters.read_board(identify(self.request), self.kwargs["slug"], self.request.query_params).rows
 
 
-@extend_schema(parameters=[_VERSION])
+@extend_schema(parameters=[_VERSION, *FACET_PARAMETERS])
 class TaskList(generics.ListAPIView):
     """A version's tasks, in order."""
 
     serializer_class = TaskSerializer
     filter_backends = ()
 
-    def get_queryset(self) -> QuerySet[Task]:
-        return parameters.read_version(self.kwargs["slug"], self.request.query_params).tasks.all()
+    def list(self, request: Request, *args: Any, **route: Any) -> Response:
+        version = parameters.read_version(route["slug"], request.query_params)
+        task_ids = select_tasks(
+            read_facets(version), parameters.read_filters(version.suite.family, request.query_params)
+        )
+        access = find_access(identify(request), version.suite)
+        return respond_with_page(self, task_ids, lambda page: list(version.tasks.filter(key__in=page)), access=access)
 
 
 @extend_schema_view(get=extend_schema(parameters=[_VERSION], operation_id="suites_task_results_list"))
@@ -130,5 +136,5 @@ class TaskResults(generics.ListAPIView):
 
     def list(self, request: Request, *args: Any, **route: Any) -> Response:
         version = parameters.read_version(route["slug"], request.query_params)
-        task = get_object_or_404(version.tasks, key=route["task_id"])
-        return respond_with_page(self, list_entries(task), partial(read_task_results, task))
+        task = get_object_or_404(version.live_tasks, key=route["task_id"])
+        return respond_with_page(self, list_entries(task), partial(read_task_results, identify(request), task))

@@ -1,14 +1,21 @@
 from leaderboard.models.attempts import Artifact, Attempt
-from leaderboard.models.jobs import Job
+from leaderboard.models.cache import CacheEntry
+from leaderboard.models.jobs import Job, Worker
 from leaderboard.models.scoring import ScorerRevision, Standing, Verdict
 from leaderboard.models.submissions import Submission
-from leaderboard.models.suites import Suite, SuiteVersion, Task
-from leaderboard.models.teams import Team
+from leaderboard.models.suites import Audience, Suite, SuiteVersion, Task
+from leaderboard.models.teams import Invitation, Membership, Role, Team, TeamToken
+from leaderboard.models.uploads import Upload, UploadPart
 
 __all__ = [
     "Artifact",
     "Attempt",
+    "Audience",
+    "CacheEntry",
+    "Invitation",
     "Job",
+    "Membership",
+    "Role",
     "ScorerRevision",
     "Standing",
     "Submission",
@@ -16,5 +23,9 @@ __all__ = [
     "SuiteVersion",
     "Task",
     "Team",
+    "TeamToken",
+    "Upload",
+    "UploadPart",
     "Verdict",
+    "Worker",
 ]

@@ -52,6 +52,7 @@ class ArtifactKind(models.TextChoices):
     EVIDENCE = "evidence"
     TRANSCRIPT = "transcript"
     IMAGE = "image"
+    NETWORK = "network"
 
 
 class Artifact(models.Model):

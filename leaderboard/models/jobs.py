@@ -15,6 +15,7 @@ class JobState(models.TextChoices):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    CANCELLED = "cancelled"
 
 
 OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
@@ -40,6 +41,7 @@ class Job(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
+        verbose_name_plural = "operations"
         indexes = [models.Index(fields=["state", "run_after"], name="job_sweep")]  # the sweeper's two queries
         constraints = [
             models.UniqueConstraint(
@@ -57,3 +59,16 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} job {self.pk}"
+
+
+class Worker(models.Model):
+    """A worker's heartbeat, so that the site can say when there is none."""
+
+    name = models.CharField(max_length=255, unique=True)
+    concurrency = models.PositiveSmallIntegerField()
+    busy = models.PositiveSmallIntegerField()
+    started_at = models.DateTimeField(auto_now_add=True)
+    seen_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -5,13 +5,15 @@ from django.db import models
 from django.db.models import Q
 
 from evaluation.outcomes import Outcome
-from evaluation.verdicts import Provenance, Status
+from evaluation.verdicts import COUNTED_STATUSES, Provenance, Status
 from leaderboard.models.attempts import Attempt
 from leaderboard.models.submissions import Submission
 
 PROVENANCE_CHOICES = [(item.value, item.value.replace("_", " ").capitalize()) for item in Provenance]
 # A missing attempt has no row, so no verdict.
-_STORED_STATUSES = [status.value for status in Status if status is not Status.MISSING]
+_STORED_STATUSES = [status.value for status in COUNTED_STATUSES if status is not Status.MISSING]
+# Standing.is_ranked, for queries.
+RANKED = Q(provisional=False) & (Q(submission__approved_at__isnull=False) | ~Q(provenance=Provenance.REPORTED))
 
 
 class ScorerRevision(models.Model):
@@ -90,6 +92,15 @@ class Standing(models.Model):
 
     def __str__(self) -> str:
         return f"Standing of submission {self.submission_id}"
+
+    @property
+    def awaits_approval(self) -> bool:
+        """Reported verdicts can be edited, so they rank only once a maintainer has vouched for them."""
+        return self.provenance == Provenance.REPORTED and self.submission.approved_at is None
+
+    @property
+    def is_ranked(self) -> bool:
+        return not self.provisional and not self.awaits_approval
 
     def read_outcomes(self, task_ids: Container[str] | None = None) -> list[Outcome]:
         return [

@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -21,26 +22,47 @@ class SubmissionState(models.TextChoices):
     DUPLICATE = "duplicate"  # the same results were already stored
     INVALID = "invalid"  # the results could not be read
     FAILED = "failed"  # through our fault
+    CANCELLED = "cancelled"
+    CHECKED = "checked"  # a dry run that would have been accepted
+
+
+class SubmissionListing(models.TextChoices):
+    PRIVATE = "private"
+    PENDING = "pending", "Awaiting approval"
+    PUBLISHED = "published"
+    WITHDRAWN = "withdrawn"
+    REJECTED = "rejected"
+    REMOVED = "removed"
 
 
 class Submission(models.Model):
     State = SubmissionState
+    Listing = SubmissionListing
 
     version = models.ForeignKey(SuiteVersion, models.PROTECT, related_name="submissions")
     team = models.ForeignKey(Team, models.PROTECT, related_name="submissions")
     agent = models.CharField(max_length=MAX_NAME_LENGTH)
     model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    links = models.JSONField(default=list, blank=True)
+    notes = models.TextField(blank=True)
+    submitted_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     input_price_usd = models.FloatField("price of a million input tokens", null=True, blank=True)
     output_price_usd = models.FloatField("price of a million output tokens", null=True, blank=True)
 
     state = models.CharField(max_length=12, choices=State, default=State.READING)
     source_name = models.CharField(max_length=255, blank=True)
-    upload = models.CharField(max_length=255, blank=True, help_text="Kept only until it has been read.")
+    dry_run = models.BooleanField(default=False)
+    uses_quota = models.BooleanField(default=False)
     fingerprint = models.CharField(max_length=64, blank=True)
     warnings = models.JSONField(default=list, blank=True)
+    findings = models.JSONField(default=list, blank=True, help_text="Problems and warnings, by file and field.")
+    duplicate_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     error = models.TextField(blank=True)
 
     created_at = models.DateTimeField(auto_now_add=True)
+    listing = models.CharField(max_length=12, choices=Listing, default=Listing.PRIVATE)
+    reason = models.TextField(blank=True, help_text="Why it was rejected or removed.")
+    approved_at = models.DateTimeField(null=True, blank=True)
     published_at = models.DateTimeField(null=True, blank=True)
     listed = models.BooleanField(default=False, help_text="Whether this is its agent's row on the board.")
 
@@ -57,7 +79,12 @@ class Submission(models.Model):
                 fields=["version", "team", "agent"], condition=Q(listed=True), name="one_row_an_agent"
             ),
             models.CheckConstraint(
-                condition=Q(listed=False) | Q(published_at__isnull=False), name="listed_is_published"
+                condition=Q(listed=False) | Q(listing="published", published_at__isnull=False),
+                name="listed_is_published",
+            ),
+            models.CheckConstraint(condition=~Q(listing="removed", reason=""), name="removal_has_a_reason"),
+            models.CheckConstraint(
+                condition=Q(dry_run=False) | Q(listing="private", uses_quota=False), name="dry_run_is_private_and_free"
             ),
             models.CheckConstraint(condition=~Q(agent=""), name="agent_has_a_name"),
             models.CheckConstraint(condition=Q(state__in=SubmissionState.values), name="submission_state_is_known"),
@@ -93,3 +120,16 @@ class Submission(models.Model):
     @property
     def in_progress(self) -> bool:
         return self.state in (self.State.READING, self.State.SCORING)
+
+    @property
+    def can_retry(self) -> bool:
+        return self.state == self.State.FAILED
+
+    @property
+    def can_publish(self) -> bool:
+        sound = not self.dry_run and (self.in_progress or self.state == self.State.DONE)
+        return sound and self.listing in (self.Listing.PRIVATE, self.Listing.WITHDRAWN)
+
+    @property
+    def can_withdraw(self) -> bool:
+        return self.listing in (self.Listing.PENDING, self.Listing.PUBLISHED)

@@ -1,15 +1,28 @@
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from simple_history.models import HistoricalRecords
 
 from evaluation import tasks
 from evaluation.families.base import Family
 from evaluation.families.registry import FAMILIES
-from evaluation.limits import MAX_TRIALS
+from evaluation.limits import MAX_TRIALS, MIB
 
 
 def family_choices() -> list[tuple[str, str]]:
     return [(family.name, family.title) for family in FAMILIES.values()]
+
+
+class Audience(models.TextChoices):
+    EVERYONE = "everyone", "Everyone"
+    TEAM = "team", "The submitting team and staff"
+    STAFF = "staff", "Staff only"
+
+
+def _audience_field(name: str, help_text: str = "", *, teams: bool = True) -> "models.CharField[str, str]":
+    choices = [choice for choice in Audience.choices if teams or choice[0] != Audience.TEAM]
+    return models.CharField(name, max_length=12, choices=choices, default=Audience.EVERYONE, help_text=help_text)
 
 
 class Suite(models.Model):
@@ -17,7 +30,33 @@ class Suite(models.Model):
     name = models.CharField(max_length=120)
     description = models.TextField(blank=True)
     family_name = models.CharField("family", max_length=40, choices=family_choices)
+    licence = models.TextField(blank=True, help_text="The terms and credit of the tasks, shown with the suite.")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    requires_approval = models.BooleanField(
+        default=False,
+        help_text="A team's entry stays private until a maintainer approves it. "
+        "Reported verdicts need approval before they rank in any case.",
+    )
+    daily_quota = models.PositiveIntegerField(
+        null=True, blank=True, default=10, help_text="Submissions by one team in any 24 hours. Empty for no limit."
+    )
+    total_quota = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Submissions by one team to one version. Empty for no limit."
+    )
+    max_upload_mb = models.PositiveIntegerField(
+        "largest upload, in MiB",
+        null=True,
+        blank=True,
+        help_text="Empty for the site's own limit, which also caps this.",
+    )
+
+    references_audience = _audience_field(
+        "reference answers", "Hiding them also hides verdicts' reasons, which can quote them.", teams=False
+    )
+    verdicts_audience = _audience_field("verdicts", "Others see each entry's totals, and nothing by task or facet.")
+    screenshots_audience = _audience_field("screenshots")
+    network_audience = _audience_field("network captures")
 
     class Meta:
         ordering = ["name", "slug"]
@@ -32,6 +71,11 @@ class Suite(models.Model):
     def family(self) -> Family:
         return FAMILIES[self.family_name]
 
+    @property
+    def max_upload_bytes(self) -> int:
+        site_limit: int = settings.MAX_UPLOAD_BYTES
+        return min(site_limit, self.max_upload_mb * MIB) if self.max_upload_mb else site_limit
+
 
 class SuiteVersion(models.Model):
     """A draft until it is published. From then on its tasks and trials never change."""
@@ -43,6 +87,7 @@ class SuiteVersion(models.Model):
     task_count = models.PositiveIntegerField(default=0, editable=False)
     content_hash = models.CharField(max_length=64, blank=True, editable=False)
     published_at = models.DateTimeField(null=True, blank=True, editable=False)
+    note = models.TextField(blank=True, help_text="Shown in the suite's public list of changes.")
 
     class Meta:
         ordering = ["suite_id", "-number"]
@@ -63,8 +108,14 @@ class SuiteVersion(models.Model):
     def get_absolute_url(self) -> str:
         return f"{self.suite.get_absolute_url()}?version={self.number}"
 
+    @property
+    def live_tasks(self) -> "models.QuerySet[Task]":
+        return self.tasks.filter(retired_reason="")
+
 
 class Task(models.Model):
+    CONTENT = ("key", "instruction", "start_url", "facets", "reference", "tags", "retired_reason")
+
     version = models.ForeignKey(SuiteVersion, models.CASCADE, related_name="tasks")
     key = models.CharField("id", max_length=tasks.MAX_ID_LENGTH)
     position = models.PositiveIntegerField()
@@ -72,12 +123,14 @@ class Task(models.Model):
     start_url = models.TextField("start URL", blank=True)
     facets = models.JSONField(default=dict, blank=True)
     reference = models.JSONField(default=dict, blank=True)
+    tags = models.JSONField(default=list, blank=True)
+    retired_reason = models.TextField(blank=True, help_text="Public. A task with a reason here is retired.")
+    history = HistoricalRecords(excluded_fields=["position"])
 
     class Meta:
-        ordering = ["version_id", "position"]
+        ordering = ["version_id", "position", "pk"]
         constraints = [
             models.UniqueConstraint(fields=["version", "key"], name="task_id_is_unique"),
-            models.UniqueConstraint(fields=["version", "position"], name="task_position_is_unique"),
         ]
 
     def __str__(self) -> str:
@@ -96,6 +149,8 @@ class Task(models.Model):
             start_url=task.start_url or "",
             facets=task.facets,
             reference=task.reference.model_dump(exclude_defaults=True),
+            tags=task.tags,
+            retired_reason=task.retired_reason,
         )
 
     def to_library(self, family: Family) -> tasks.Task:
@@ -105,4 +160,6 @@ class Task(models.Model):
             start_url=self.start_url or None,
             facets=self.facets,
             reference=self.reference,
+            tags=self.tags,
+            retired_reason=self.retired_reason,
         )

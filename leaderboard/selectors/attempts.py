@@ -1,5 +1,6 @@
 """Attempts and the verdicts that stand on them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import F, Q, QuerySet
@@ -20,6 +21,10 @@ class Cell:
     @property
     def url(self) -> str | None:
         return reverse("attempt", args=[self.attempt_id]) if self.attempt_id else None
+
+
+def count_passes(cells: Iterable[Cell]) -> int:
+    return sum(cell.outcome.status is Status.PASSED for cell in cells)
 
 
 def find_verdicts(attempts: QuerySet[Attempt], scorer: ScorerRevision) -> dict[int, Verdict]:

@@ -13,6 +13,7 @@ from evaluation.problems import InputError
 from evaluation.statistics import places, rank_ranges
 from evaluation.summaries import CRASHED, MISSING, SCORE, Metric, Summary
 from leaderboard.models import Standing, Submission, SuiteVersion
+from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.suites import (
     Filters,
     current_versions,
@@ -32,6 +33,7 @@ class Row:
     task_scores: list[float]
     rank: int | None = None
     rank_range: tuple[int, int] | None = None
+    private_tries: int = 0  # by its team, on this version
 
     @property
     def submission(self) -> Submission:
@@ -59,7 +61,7 @@ def listed_standings() -> QuerySet[Standing]:
     return (
         Standing.objects.filter(submission__listed=True, scorer=F("submission__version__scorer"))
         .select_related("submission__team")
-        .defer("breakdowns", "outcome_rows")
+        .defer("breakdowns", "outcome_rows", "submission__findings", "submission__notes")
         .order_by("provisional", "-score", "submission_id")
     )
 
@@ -77,11 +79,20 @@ def build_board(version: SuiteVersion, filters: Filters | None = None, sort: str
     else:
         rows = []
 
-    ranked = [row for row in rows if not row.standing.provisional]
+    tries = _count_private_tries(version)
+    for row in rows:
+        row.private_tries = tries.get(row.submission.team_id, 0)
+    ranked = [row for row in rows if row.standing.is_ranked]
     ranks = places([row.summary["score"] for row in ranked])
     for row, rank, rank_range in zip(ranked, ranks, rank_ranges([row.task_scores for row in ranked]), strict=True):
         row.rank, row.rank_range = rank, rank_range
     return Board(version, _sort(rows, family, sort), task_ids, list_facet_values(family, facets))
+
+
+def _count_private_tries(version: SuiteVersion) -> dict[int, int]:
+    """By team: scored submissions that the public cannot see. Many of them make a public score look lucky."""
+    unseen = version.submissions.filter(state=Submission.State.DONE).exclude(listing=Submission.Listing.PUBLISHED)
+    return dict(unseen.order_by().values_list("team").annotate(Count("pk")))
 
 
 def _narrow(standing: Standing, family: Family, task_ids: set[str]) -> Row:
@@ -117,7 +128,7 @@ def list_overviews() -> list[Overview]:
     suite_version = F("submission__version")
     top = (
         listed_standings()
-        .filter(submission__version__in=versions, provisional=False)
+        .filter(RANKED, submission__version__in=versions)
         .defer("task_scores")
         .annotate(
             place=Window(RowNumber(), order_by=["-score", "submission_id"], partition_by=suite_version),

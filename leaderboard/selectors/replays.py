@@ -9,6 +9,7 @@ from evaluation.evidence import Evidence, Message, Note, Screenshot, Step, Traje
 from evaluation.outcomes import Outcome
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import read_document
 
 
@@ -44,14 +45,15 @@ class Exchange:
     reply: Message
 
 
-def open_replay(attempt: Attempt) -> Replay:
-    artifacts = list(attempt.artifacts.all())
+def open_replay(attempt: Attempt, access: Access) -> Replay:
+    """Whatever the reader may not see is absent from the result, so no page can show it by mistake."""
+    artifacts = list(access.artifacts(attempt))
     stored = next(artifact for artifact in artifacts if artifact.kind == Artifact.Kind.EVIDENCE)
-    evidence = read_document(stored.sha256, Evidence)
+    evidence = read_document(stored.sha256, Evidence).model_copy(update={"reported": None})
     images = {artifact.name: artifact.sha256 for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE}
 
     def picture(screenshot: Screenshot | None) -> Picture | None:
-        if screenshot is None:
+        if screenshot is None or screenshot.file not in images:
             return None
         place = [attempt.pk, images[screenshot.file], screenshot.frame]
         urls = reverse("frame", args=place), reverse("thumbnail", args=place)
@@ -65,7 +67,10 @@ def open_replay(attempt: Attempt) -> Replay:
     ]
     scorer = attempt.submission.version.scorer
     verdict = find_verdicts(Attempt.objects.filter(pk=attempt.pk), scorer).get(attempt.pk)
-    return Replay(attempt, evidence, verdict, make_outcome(attempt.task.key, attempt, verdict), slides)
+    outcome = access.screen(make_outcome(attempt.task.key, attempt, verdict))
+    if verdict and not access.reasons:
+        verdict.reason = verdict.caveat = ""
+    return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides)
 
 
 def _read_transcript(attempt: Attempt) -> Transcript:

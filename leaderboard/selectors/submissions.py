@@ -1,14 +1,16 @@
 """One submission: its standing, its grid of attempts and its relatives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Prefetch, QuerySet
 
 from evaluation.outcomes import Outcome, group_by_task
+from evaluation.summaries import Summary
 from evaluation.verdicts import Status
 from leaderboard.models import Standing, Submission, Task
-from leaderboard.selectors.attempts import Cell
+from leaderboard.selectors.attempts import Cell, count_passes
+from leaderboard.selectors.visibility import Access
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class GridRow:
 
     @property
     def passes(self) -> int:
-        return sum(cell.outcome.status is Status.PASSED for cell in self.cells)
+        return count_passes(self.cells)
 
 
 def with_scores(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
@@ -54,6 +56,17 @@ def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
     """Another submission of the same results, for the same version, team and agent."""
     same = {"version": submission.version, "team": submission.team, "agent": submission.agent}
     return Submission.objects.filter(fingerprint=fingerprint, **same).exclude(pk=submission.pk).first()
+
+
+def read_outcomes(submission: Submission, access: Access, task_ids: Container[str] | None = None) -> list[Outcome]:
+    standing = submission.standing
+    return [access.screen(outcome) for outcome in standing.read_outcomes(task_ids)] if standing else []
+
+
+def read_breakdowns(submission: Submission, access: Access) -> dict[str, dict[str, Summary]]:
+    """A facet can hold a single task, so its figures are as private as verdicts."""
+    standing = submission.standing
+    return dict(standing.breakdowns) if standing and access.verdicts else {}
 
 
 def link_cells(submission: Submission, outcomes: Sequence[Outcome]) -> list[Cell]:

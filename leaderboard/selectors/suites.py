@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from evaluation.families.base import NO_VALUE, Facet, Family
-from evaluation.tasks import Task, natural_order
+from evaluation.tasks import Task, drop_retired, natural_order
 from leaderboard.models import SuiteVersion
 from leaderboard.selectors.visibility import visible_versions
 
@@ -24,12 +24,17 @@ def find_version(slug: str, number: int | None = None) -> SuiteVersion | None:
     return (versions if number is None else versions.filter(number=number)).first()
 
 
-def read_tasks(version: SuiteVersion) -> list[Task]:
+def read_all_tasks(version: SuiteVersion) -> list[Task]:
     return [task.to_library(version.suite.family) for task in version.tasks.all()]
 
 
+def read_tasks(version: SuiteVersion) -> list[Task]:
+    """The tasks that count, which leaves out retired ones."""
+    return drop_retired(read_all_tasks(version))
+
+
 def read_facets(version: SuiteVersion) -> TaskFacets:
-    return dict(version.tasks.values_list("key", "facets"))
+    return dict(version.live_tasks.values_list("key", "facets"))
 
 
 def list_facet_values(family: Family, task_facets: TaskFacets) -> dict[Facet, list[str]]:

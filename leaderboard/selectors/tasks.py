@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evaluation.outcomes import fill_missing
-from evaluation.summaries import Summary, summarise_common
+from evaluation.outcomes import fill_missing, task_means
 from leaderboard.models import Attempt, Submission, Task
-from leaderboard.selectors.attempts import Cell, find_verdicts, make_outcome
+from leaderboard.selectors.attempts import Cell, count_passes, find_verdicts, make_outcome
 from leaderboard.selectors.boards import listed_standings
+from leaderboard.selectors.visibility import Reader, find_access
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,15 @@ class TaskResult:
     submission: Submission
     cells: list[Cell]
     attempts: list[Attempt | None]  # beside the cells
-    summary: Summary
+    verdicts_shown: bool
+
+    @property
+    def score(self) -> float | None:
+        return task_means(cell.outcome for cell in self.cells)[0] if self.verdicts_shown else None
+
+    @property
+    def passes(self) -> int:
+        return count_passes(self.cells)
 
     @property
     def trials(self) -> list[tuple[Cell, Attempt | None]]:
@@ -29,7 +37,7 @@ def list_entries(task: Task) -> list[Submission]:
     return [standing.submission for standing in standings]
 
 
-def read_task_results(task: Task, submissions: Sequence[Submission]) -> list[TaskResult]:
+def read_task_results(reader: Reader, task: Task, submissions: Sequence[Submission]) -> list[TaskResult]:
     attempts = Attempt.objects.filter(task=task, submission__in=submissions)
     verdicts = find_verdicts(attempts, task.version.scorer)
     by_submission: dict[int, dict[int, Attempt]] = defaultdict(dict)
@@ -40,10 +48,11 @@ def read_task_results(task: Task, submissions: Sequence[Submission]) -> list[Tas
     for submission in submissions:
         by_trial = by_submission[submission.pk]
         found = (make_outcome(task.key, attempt, verdicts.get(attempt.pk)) for attempt in by_trial.values())
-        outcomes = fill_missing(found, [task.key], task.version.trials)
+        access = find_access(reader, task.version.suite, submission.team_id)
+        outcomes = fill_missing(map(access.screen, found), [task.key], task.version.trials)
         tried = [by_trial.get(outcome.trial) for outcome in outcomes]
         cells = [
             Cell(outcome, attempt.pk if attempt else None) for outcome, attempt in zip(outcomes, tried, strict=True)
         ]
-        results.append(TaskResult(submission, cells, tried, summarise_common(outcomes)))
+        results.append(TaskResult(submission, cells, tried, access.verdicts))
     return results

@@ -1,13 +1,85 @@
-"""Who may see what. Every page, API route and file starts from one of these."""
+"""Who may see what. Every page, API route and file starts here."""
 
-from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import QuerySet
+from dataclasses import dataclass
+from typing import Any
 
-from leaderboard.models import Attempt, Submission, SuiteVersion
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 
-Reader = User | AnonymousUser
+from evaluation.outcomes import Outcome
+from evaluation.verdicts import Status
+from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
 
 _PUBLIC_STATES = (Submission.State.READING, Submission.State.SCORING, Submission.State.DONE)
+_NOT_VERDICTS = (Status.CRASHED, Status.MISSING, Status.UNSCORED)
+
+
+@dataclass(frozen=True)
+class Reader:
+    user: User | None = None
+    is_staff: bool = False
+    team_ids: frozenset[int] = frozenset()  # the teams that they act for
+
+
+def identify(request: Any) -> Reader:
+    """A token acts for its one team, and never carries its maker's staff rights."""
+    if isinstance(token := getattr(request, "auth", None), TeamToken):
+        return Reader(request.user, False, frozenset([token.team_id]))
+    if not request.user.is_authenticated:
+        return Reader()
+    return Reader(request.user, request.user.is_staff, frozenset(teams_of(request.user).values_list("pk", flat=True)))
+
+
+def teams_of(user: User) -> QuerySet[Team]:
+    """Staff act for the maintainers' team without being listed in it."""
+    own = Q(memberships__user=user)
+    return Team.objects.filter(own | Q(is_maintainers=True) if user.is_staff else own).distinct()
+
+
+@dataclass(frozen=True)
+class Access:
+    """Which parts of a suite's material a reader may see."""
+
+    references: bool
+    verdicts: bool
+    screenshots: bool
+    network: bool
+
+    @property
+    def reasons(self) -> bool:
+        return self.verdicts and self.references
+
+    def screen(self, outcome: Outcome) -> Outcome:
+        if self.verdicts or outcome.status in _NOT_VERDICTS:
+            return outcome
+        return outcome._replace(status=Status.HIDDEN, score=None, measures={}, overridden=False)
+
+    def artifacts(self, attempt: Attempt) -> QuerySet[Artifact]:
+        allowed = {Artifact.Kind.IMAGE: self.screenshots, Artifact.Kind.NETWORK: self.network}
+        return attempt.artifacts.exclude(kind__in=[kind for kind, shown in allowed.items() if not shown])
+
+
+def find_access(reader: Reader, suite: Suite, team_id: int | None = None) -> Access:
+    """For the material of one team's submission or, with no team, of the suite as a whole."""
+
+    def allows(audience: str) -> bool:
+        on_team = audience == Audience.TEAM and team_id in reader.team_ids
+        return reader.is_staff or on_team or audience == Audience.EVERYONE
+
+    return Access(
+        references=allows(suite.references_audience),
+        verdicts=allows(suite.verdicts_audience),
+        screenshots=allows(suite.screenshots_audience),
+        network=allows(suite.network_audience),
+    )
+
+
+def find_submission_access(reader: Reader, submission: Submission) -> Access:
+    return find_access(reader, submission.version.suite, submission.team_id)
+
+
+def is_insider(reader: Reader, submission: Submission) -> bool:
+    return reader.is_staff or submission.team_id in reader.team_ids
 
 
 def visible_versions() -> QuerySet[SuiteVersion]:
@@ -18,13 +90,24 @@ def visible_submissions(reader: Reader) -> QuerySet[Submission]:
     submissions = Submission.objects.select_related("team", "version__suite", "version__scorer")
     if reader.is_staff:
         return submissions
-    return submissions.filter(published_at__isnull=False, state__in=_PUBLIC_STATES)
+    public = Q(listing=Submission.Listing.PUBLISHED, state__in=_PUBLIC_STATES)
+    return submissions.filter(public | Q(team__in=reader.team_ids))
+
+
+def own_submissions(reader: Reader) -> QuerySet[Submission]:
+    return visible_submissions(reader).filter(team__in=reader.team_ids)
+
+
+def removed_submissions() -> QuerySet[Submission]:
+    """Of these, the agent, the team and the reason stay public, and nothing else."""
+    return Submission.objects.filter(listing=Submission.Listing.REMOVED).select_related("team", "version__suite")
 
 
 def visible_attempts(reader: Reader) -> QuerySet[Attempt]:
     return Attempt.objects.filter(submission__in=visible_submissions(reader)).select_related(
-        "task__version__suite",
-        "submission__team",
-        "submission__version__suite",
-        "submission__version__scorer",
+        "task__version__suite", "submission__team", "submission__version__suite", "submission__version__scorer"
     )
+
+
+def visible_teams(reader: Reader) -> QuerySet[Team]:
+    return Team.objects.all() if reader.is_staff else Team.objects.filter(pk__in=reader.team_ids)

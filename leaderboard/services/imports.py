@@ -5,25 +5,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
+from evaluation.curation.changes import compare_tasks
 from evaluation.families.registry import detect_results
 from evaluation.files.packing import pack_source
 from evaluation.files.records import TextFile
 from evaluation.files.sources import Source, open_source
 from evaluation.problems import InputError, Problem, count_of
 from evaluation.results import Fit, Inventory, Progress, ignore_progress
-from evaluation.tasks import Task, hash_tasks
-from leaderboard.models import Job, Submission, SuiteVersion
+from evaluation.tasks import Task, drop_retired, hash_tasks
+from leaderboard.models import Job, Submission, Suite, SuiteVersion, Upload
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import find_version, read_tasks
-from leaderboard.services import ingest, queue, suites
+from leaderboard.services import ingest, listings, parts, queue, suites
+from leaderboard.services.details import Details
+from leaderboard.services.drafts import Cause
 from leaderboard.services.staging import stage_results
-from leaderboard.services.submissions import Details, update_details
+from leaderboard.services.submissions import update_details
 from leaderboard.services.teams import get_maintainers
-from leaderboard.storage.blobs import FinishedFile
 from leaderboard.storage.scratch import scratch_folder
 
 
@@ -64,14 +65,28 @@ def queue_results(path: Path, target: Target, details: Details, progress: Progre
         plan.inventory.check(progress)
         fit = plan.fit()
         pack_source(source, folder / "upload")
-        with (folder / "upload").open("rb") as file, transaction.atomic():
+        with transaction.atomic():
             imported = plan.open_submission(details, fit)
             if imported.created:
-                submission = imported.submission
-                submission.upload = default_storage.save(f"uploads/{uuid.uuid4().hex}", FinishedFile(file))
-                submission.save()
-                queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
+                _attach_upload(imported.submission, details, folder / "upload")
+                queue.announce(imported.submission.jobs.create(kind=Job.Kind.INGEST))
     return imported
+
+
+def _attach_upload(submission: Submission, details: Details, path: Path) -> None:
+    """As one part, which a folder store takes by renaming."""
+    size_bytes = path.stat().st_size
+    upload = Upload.objects.create(
+        submission=submission,
+        team=submission.team,
+        version=submission.version,
+        identity=uuid.uuid4().hex,
+        name=submission.source_name,
+        size_bytes=size_bytes,
+        part_bytes=size_bytes,
+        details=details.model_dump(),
+    )
+    parts.adopt_part(upload, path)
 
 
 class _Plan:
@@ -81,6 +96,8 @@ class _Plan:
         suites.check_slug(target.slug)
         self.target = target
         self.version = find_version(target.slug)
+        if self.version is None and Suite.objects.filter(slug=target.slug).exists():
+            raise InputError(f"{target.slug} has only a draft. Publish it first: webbench suite publish {target.slug}")
         self.family = self.version.suite.family if self.version else detect_results(source)
         self.inventory = Inventory(self.family, source)
         self.warnings: list[Problem] = []
@@ -95,7 +112,7 @@ class _Plan:
 
     def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
         def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
-            return {(self.family.match_id(task.id), *task.instruction.split()) for task in tasks}
+            return {(self.family.match_id(task.id), *task.instruction.split()) for task in drop_retired(tasks)}
 
         if (self.tasks and identify(self.tasks) != identify(stored)) or self.trials not in (
             0,
@@ -106,6 +123,9 @@ class _Plan:
                 f"{count_of(version.trials, 'trial')} that differ from those given. "
                 "Leave out --tasks and --trials, or name a new suite"
             )
+        edits = (edit for change in compare_tasks(self.family, stored, self.tasks) for edit in change.edits)
+        if fields := sorted({edit.field for edit in edits if edit.new and edit.field != "id"}):
+            self.warnings.append(Problem(f"{version} keeps its own {', '.join(fields)}, which --tasks has otherwise"))
 
     def fit(self) -> Fit:
         guessed = []
@@ -118,7 +138,7 @@ class _Plan:
         if guessed:
             message = f"The new suite takes its {' and '.join(guessed)} from these results"
             self.warnings.append(Problem(f"{message}, so what they leave out is not counted"))
-        return self.inventory.fit(self.tasks, self.trials)
+        return self.inventory.fit(drop_retired(self.tasks), self.trials)
 
     def open_submission(self, details: Details, fit: Fit) -> Imported:
         """Call in a transaction. Gives the stored submission instead if these results are already here."""
@@ -127,13 +147,18 @@ class _Plan:
             team=get_maintainers(),
             source_name=self.inventory.source.name[:255],
             fingerprint=fit.fingerprint,
+            listing=Submission.Listing.PUBLISHED,
             published_at=timezone.now(),
+            approved_at=timezone.now(),
         )
         details.apply_to(submission)
         if twin := find_twin(submission, fit.fingerprint):
             update_details(twin, details)
-            queue.retry_submission(twin)
-            return Imported(twin, False, [])
+            if twin.can_retry:
+                queue.retry_submission(twin)
+            if not twin.listed and (twin.can_publish or twin.listing == Submission.Listing.PUBLISHED):
+                listings.bring_to_front(twin)
+            return Imported(twin, False, self.warnings)
         warnings = self.warnings + fit.warnings
         if namesake := submission.version.submissions.filter(fingerprint=fit.fingerprint).first():
             warnings.append(Problem(f"The same results are already stored as {namesake.agent}"))
@@ -143,7 +168,10 @@ class _Plan:
     def _create_suite(self) -> SuiteVersion:
         version = find_version(self.target.slug)  # another import may have made it while we read
         if version is None:
-            return suites.create_suite(self.target.slug, self.family, self.tasks, self.trials)
+            suite = suites.create_suite(self.target.slug, self.family)
+            return suites.publish_version(
+                suites.fill_draft(suite, self.tasks, Cause("Imported with results"), self.trials)
+            )
         if version.content_hash != hash_tasks(self.tasks, self.trials):
             raise InputError(f"{version} was made by another import meanwhile; run this one again")
         return version

@@ -1,20 +1,18 @@
 """Storing staged results as a submission's attempts: all of them, or none."""
 
-import shutil
-from pathlib import Path
-
 from django.conf import settings
-from django.core.files.storage import default_storage
 
+from evaluation.families.registry import detect_results
 from evaluation.files.sources import open_source
+from evaluation.problems import InputError
 from evaluation.results import Fit, Inventory
 from leaderboard.models import Artifact, Attempt, Job, Submission
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import read_tasks
-from leaderboard.services import queue
+from leaderboard.services import parts, queue
 from leaderboard.services.leases import Lease
 from leaderboard.services.staging import Staged, stage_results
-from leaderboard.services.submissions import discard_upload, end_submission
+from leaderboard.services.submissions import end_submission, record_findings
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 
@@ -49,29 +47,32 @@ def store_attempts(submission: Submission, staged: Staged, fit: Fit) -> Job:
 
 
 def ingest_upload(lease: Lease) -> None:
-    """The ingest job."""
+    """The ingest job. A dry run takes the same path, and stops short of storing."""
     submission = lease.job.submission
-    version = submission.version
+    version, tasks = submission.version, read_tasks(submission.version)
+    lease.report(0, 0)
     with scratch_folder() as folder:
-        archive = _fetch_upload(submission.upload, folder)
-        with open_source(archive, settings.LIMITS, submission.source_name) as source:
+        parts.join_parts(submission.upload, folder / "upload")
+        with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
+            detect_results(source)
             inventory = Inventory(version.suite.family, source)
-            staged = stage_results(inventory, folder, lease.report)
-        fit = inventory.fit(read_tasks(version), version.trials)
-        store_blobs(staged, fit)
+            try:
+                staged = stage_results(inventory, folder, lease.report)
+                fit = inventory.fit(tasks, version.trials)
+            except InputError as error:
+                others = inventory.list_findings(tasks, version.trials) if inventory.complete else []
+                raise InputError.of(error.problems + others) from None
+        if not submission.dry_run:
+            store_blobs(staged, fit)
     with lease.finishing():
         submission.refresh_from_db()
-        if twin := find_twin(submission, fit.fingerprint):
-            message = f"These results are already stored, as submission {twin.pk}."
-            end_submission(submission, Submission.State.DUPLICATE, message)
+        record_findings(submission, inventory.list_findings(tasks, version.trials), fit.warnings)
+        submission.duplicate_of = find_twin(submission, fit.fingerprint)
+        submission.save()
+        if submission.dry_run:
+            end_submission(submission, Submission.State.CHECKED)
+        elif submission.duplicate_of:
+            end_submission(submission, Submission.State.DUPLICATE)
         else:
             queue.announce(store_attempts(submission, staged, fit))
-            discard_upload(submission)
-
-
-def _fetch_upload(name: str, folder: Path) -> Path:
-    """A local copy, so that a store that fails is our fault and is never taken for a damaged archive."""
-    path = folder / "upload"
-    with default_storage.open(name) as stored, path.open("wb") as copy:
-        shutil.copyfileobj(stored, copy)
-    return path
+            parts.discard_parts(submission)

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from leaderboard.errors import ConflictError
 from leaderboard.models import Job, Submission
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.submissions import end_submission
@@ -58,11 +59,11 @@ def retry_later(job: Job, error: str, pause_s: float) -> None:
 
 
 @transaction.atomic
-def retry_submission(submission: Submission) -> bool:
-    """Start again what failed through our fault. Gives False for a submission in any other state."""
+def retry_submission(submission: Submission) -> None:
+    """Start again what failed through our fault, and nothing else."""
     submission.refresh_from_db()
-    if submission.state != Submission.State.FAILED:
-        return False
+    if not submission.can_retry:
+        raise ConflictError(f"{submission} is {submission.state}. Only what failed through our fault can be retried")
     job = submission.jobs.latest("pk")
     job.state, job.tries, job.run_after = Job.State.QUEUED, 0, timezone.now()
     job.save()
@@ -70,4 +71,3 @@ def retry_submission(submission: Submission) -> bool:
     submission.error = ""
     submission.save(update_fields=["state", "error"])
     announce(job)
-    return True

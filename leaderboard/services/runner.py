@@ -15,7 +15,7 @@ from leaderboard.services import queue
 from leaderboard.services.ingest import ingest_upload
 from leaderboard.services.leases import Lease, LeaseLostError, StoppingError
 from leaderboard.services.scoring import score_submission
-from leaderboard.services.submissions import end_submission
+from leaderboard.services.submissions import end_submission, record_findings
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,8 @@ def _run(lease: Lease) -> None:
             logger.info("%s was handed back", job)
     except InputError as error:
         with lease.finishing():
-            end_submission(job.submission, Submission.State.INVALID, str(error))
+            record_findings(job.submission, error.problems)
+            end_submission(job.submission, Submission.State.INVALID, str(error.problems[0]))
     except Exception as error:
         logger.exception("%s failed on try %s", job, job.tries)
         with lease.holding():
@@ -63,4 +64,4 @@ def finish_here(submission: Submission, progress: Progress = ignore_progress) ->
             time.sleep(_POLL_S)
     submission.refresh_from_db()
     if submission.state != Submission.State.DONE:
-        raise InputError(submission.error)
+        raise InputError(submission.error or f"{submission} is {submission.state}")

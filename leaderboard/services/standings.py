@@ -4,6 +4,7 @@ from django.db import transaction
 
 from evaluation.outcomes import fill_missing, task_means
 from leaderboard.models import ScorerRevision, Standing, Submission
+from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.selectors.suites import read_facets
 
@@ -37,16 +38,15 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 
 @transaction.atomic
 def relist_agent(submission: Submission) -> None:
-    """List the agent's latest published entry, not its best, and a ranked one before a provisional one."""
+    """List the agent's latest published entry, not its best, and a ranked one before an unranked one."""
     entries = Submission.objects.filter(version=submission.version, team=submission.team, agent=submission.agent)
-    latest = (
-        Standing.objects.filter(
-            submission__in=entries.filter(published_at__isnull=False), scorer=submission.version.scorer_id
-        )
-        .order_by("provisional", "-submission__published_at", "-submission_id")
-        .values_list("submission_id", flat=True)
-        .first()
+    standings = Standing.objects.filter(
+        submission__in=entries.filter(listing=Submission.Listing.PUBLISHED), scorer=submission.version.scorer_id
     )
+    newest_first = standings.order_by("-submission__published_at", "-submission_id").values_list(
+        "submission", flat=True
+    )
+    latest = newest_first.filter(RANKED).first() or newest_first.first()
     entries.filter(listed=True).update(listed=False)
     if latest is not None:
         entries.filter(pk=latest).update(listed=True)

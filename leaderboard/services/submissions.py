@@ -1,43 +1,19 @@
-"""A submission's details, and its end when it cannot be finished."""
+"""Changing a submission's details, and ending one that will not be finished."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import asdict
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
 
-from evaluation.outcomes import Prices
-from evaluation.problems import InputError
-from leaderboard.models import Submission
-from leaderboard.models.submissions import MAX_NAME_LENGTH
+from evaluation.problems import Problem
+from leaderboard.errors import ConflictError
+from leaderboard.models import Job, Submission
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.services.details import Details
+from leaderboard.services.leases import NO_LEASE
+from leaderboard.services.parts import discard_parts
 from leaderboard.services.standings import rebuild_standing
-
-
-@dataclass(frozen=True)
-class Details:
-    """What the submitter says of the results."""
-
-    agent: str
-    model: str = ""
-    prices: Prices | None = None
-
-    def __post_init__(self) -> None:
-        for field in ("agent", "model"):
-            name = " ".join(getattr(self, field).split())
-            if len(name) > MAX_NAME_LENGTH or not name.isprintable():
-                raise InputError(f"should be up to {MAX_NAME_LENGTH} printable characters", field=field)
-            object.__setattr__(self, field, name)
-        if not self.agent:
-            raise InputError("is empty; name the agent", field="agent")
-
-    def apply_to(self, submission: Submission) -> None:
-        """What was not given stays as it is."""
-        submission.agent = self.agent
-        submission.model = self.model or submission.model
-        if self.prices:
-            submission.input_price_usd = self.prices.input_usd
-            submission.output_price_usd = self.prices.output_usd
 
 
 @transaction.atomic
@@ -53,16 +29,31 @@ def update_details(submission: Submission, details: Details) -> None:
             rebuild_standing(submission, standing.scorer)
 
 
-def end_submission(submission: Submission, state: str, error: str) -> None:
-    submission.state, submission.error = state, error
-    submission.save(update_fields=["state", "error"])
+def record_findings(submission: Submission, findings: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
+    submission.findings = [asdict(finding) for finding in findings]
+    submission.warnings = [str(warning) for warning in warnings]
+    submission.save(update_fields=["findings", "warnings"])
+
+
+def end_submission(submission: Submission, state: str, error: str = "") -> None:
+    """Call in a transaction. It gave no score, so it costs no quota."""
+    submission.state, submission.error, submission.uses_quota = state, error, False
+    submission.save(update_fields=["state", "error", "uses_quota"])
     if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
-        discard_upload(submission)
+        discard_parts(submission)
+        Submission.objects.filter(pk=submission.pk).update(listing=Submission.Listing.PRIVATE, published_at=None)
 
 
-def discard_upload(submission: Submission) -> None:
-    """An upload is not redacted, so it goes as soon as it has served."""
-    if submission.upload:
-        transaction.on_commit(partial(default_storage.delete, submission.upload), robust=True)
-        submission.upload = ""
-        submission.save(update_fields=["upload"])
+@transaction.atomic
+def cancel_submission(submission: Submission) -> None:
+    """Taking the lease away stops a worker at its next write."""
+    submission.refresh_from_db()
+    if not submission.in_progress:
+        raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
+    submission.jobs.filter(state__in=OPEN_STATES).update(state=Job.State.CANCELLED, **NO_LEASE)
+    # A team that could see some verdicts has had its try.
+    had_a_look = submission.uses_quota and submission.attempts.filter(verdicts__isnull=False).exists()
+    submission.attempts.all().delete()
+    end_submission(submission, Submission.State.CANCELLED)
+    Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=had_a_look)
+    submission.refresh_from_db()

@@ -1,21 +1,24 @@
-"""Making suites and freezing their versions."""
+"""Making suites, filling them from files and publishers, and freezing their versions."""
 
-import hashlib
-import json
 from collections.abc import Sequence
+from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
 from evaluation import tasks as library
+from evaluation.curation.changes import retire_tasks
+from evaluation.downloads import SuiteSource, download
 from evaluation.families.base import Family
 from evaluation.problems import InputError
 from evaluation.results import check_size
-from evaluation.scorers import Scorer
-from leaderboard.models import ScorerRevision, Suite, SuiteVersion, Task
-from leaderboard.selectors.suites import read_tasks
+from leaderboard.errors import ConflictError
+from leaderboard.models import Suite, SuiteVersion
+from leaderboard.selectors.drafts import find_difference
+from leaderboard.services import drafts
 
 
 def check_slug(slug: str) -> None:
@@ -27,35 +30,55 @@ def check_slug(slug: str) -> None:
         raise InputError(message) from None
 
 
-def register_scorer(scorer: Scorer) -> ScorerRevision:
-    digest = hashlib.sha256(json.dumps([scorer.name, scorer.revision, {}]).encode()).hexdigest()
-    described = {
-        "name": scorer.name,
-        "title": scorer.title,
-        "code_revision": scorer.revision,
-        "provenance": scorer.provenance,
-    }
-    return ScorerRevision.objects.get_or_create(digest=digest, defaults=described)[0]
-
-
-@transaction.atomic
-def create_suite(slug: str, family: Family, tasks: Sequence[library.Task], trials: int) -> SuiteVersion:
-    """A new suite with its first version published."""
+def create_suite(slug: str, family: Family, **described: Any) -> Suite:
     check_slug(slug)
-    suite = Suite.objects.create(slug=slug, name=slug, family_name=family.name)
-    version = suite.versions.create(number=1, trials=trials, scorer=register_scorer(family.scorers[0]))
-    Task.objects.bulk_create(Task.from_library(version, position, task) for position, task in enumerate(tasks))
-    return publish_version(version)
+    if namesake := Suite.objects.filter(slug__iexact=slug).first():
+        raise ConflictError(f"There is already a suite called {namesake.slug}")
+    return Suite.objects.create(slug=slug, family_name=family.name, **{"name": slug, **described})
 
 
 @transaction.atomic
-def publish_version(version: SuiteVersion) -> SuiteVersion:
-    tasks = read_tasks(version)
-    if not tasks:
-        raise InputError(f"{version} has no tasks to publish")
-    check_size(len(tasks), version.trials)
-    version.task_count = len(tasks)
-    version.content_hash = library.hash_tasks(tasks, version.trials)
-    version.published_at = timezone.now()
-    version.save()
-    return version
+def fill_draft(
+    suite: Suite, tasks: Sequence[library.Task], cause: drafts.Cause, trials: int | None = None
+) -> SuiteVersion:
+    draft = drafts.open_draft(suite, cause.user)
+    drafts.set_tasks(draft, tasks, cause)
+    drafts.configure_draft(draft, trials)
+    return draft
+
+
+def download_suite(
+    family: Family, source: SuiteSource, slug: str, user: User | None = None, mirror: str | None = None
+) -> SuiteVersion:
+    """A new suite, as a draft. Nothing is stored unless every file arrives and matches its hash."""
+    check_slug(slug)
+    task_file, exclusion_file = download(source, mirror)
+    tasks = family.read_tasks(task_file)
+    if exclusion_file:
+        tasks, _ = retire_tasks(family, tasks, family.read_exclusions(exclusion_file))
+    licence = f"{source.licence} From {source.repository} at {source.revision[:12]}."
+    with transaction.atomic():
+        suite = create_suite(slug, family, name=source.title, description=source.description, licence=licence)
+        return fill_draft(suite, tasks, drafts.Cause(f"Downloaded at {source.revision[:12]}", user), source.trials)
+
+
+@transaction.atomic
+def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
+    """Freeze and hash a draft. `reviewed` is the stamp of the difference that the maintainer was shown."""
+    draft.refresh_from_db()
+    difference = find_difference(draft)
+    live = library.drop_retired(difference.tasks)
+    if draft.published_at:
+        raise ConflictError(f"{draft} is already published")
+    if reviewed not in (None, difference.stamp):
+        raise ConflictError("The draft has changed since you opened this page. Look at the difference again")
+    if not live:
+        raise InputError(f"{draft} has no tasks to publish")
+    if difference.is_empty:
+        raise ConflictError(f"{draft} is the same as version {draft.number - 1}")
+    check_size(len(live), draft.trials)
+    draft.task_count, draft.note = len(live), note
+    draft.content_hash = library.hash_tasks(difference.tasks, draft.trials)
+    draft.published_at = timezone.now()
+    draft.save()
+    return draft

@@ -17,6 +17,7 @@ _STATUS_MARKS = {
     Status.CRASHED: "!",
     Status.MISSING: "–",
     Status.UNSCORED: "…",
+    Status.HIDDEN: "·",
 }
 _PROVENANCE = {
     Provenance.RUN_HERE: "The evidence was captured by this site's own browser or client.",

@@ -6,7 +6,7 @@ from evaluation.limits import MAX_FRAMES
 from leaderboard.models import Artifact, Attempt
 from leaderboard.selectors.replays import Slide, open_replay, read_exchanges, read_logs
 from leaderboard.selectors.tasks import list_entries, read_task_results
-from leaderboard.selectors.visibility import visible_attempts
+from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
 from leaderboard.storage.frames import find_frame
 from leaderboard.views.pages import page_view
 
@@ -14,18 +14,21 @@ _OTHER_AGENTS = 10
 
 
 def _find_attempt(request: HttpRequest, pk: int) -> Attempt:
-    return get_object_or_404(visible_attempts(request.user), pk=pk)
+    return get_object_or_404(visible_attempts(identify(request)), pk=pk)
 
 
 @page_view
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
     attempt = _find_attempt(request, pk)
-    shown, submission = open_replay(attempt), attempt.submission
+    reader, submission = identify(request), attempt.submission
+    access = find_submission_access(reader, submission)
+    shown = open_replay(attempt, access)
     others = [entry for entry in list_entries(attempt.task) if entry != submission]
-    own, *rivals = read_task_results(attempt.task, [submission, *others[:_OTHER_AGENTS]])
+    own, *rivals = read_task_results(reader, attempt.task, [submission, *others[:_OTHER_AGENTS]])
     step = request.GET.get("step", "")
     context = {
         "replay": shown,
+        "access": access,
         "attempt": attempt,
         "task": attempt.task,
         "submission": submission,
@@ -65,7 +68,9 @@ def logs(request: HttpRequest, pk: int) -> HttpResponse:
 @page_view
 @cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
 def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> FileResponse:
-    owned = _find_attempt(request, pk).artifacts.filter(kind=Artifact.Kind.IMAGE, sha256=sha256).exists()
+    attempt = _find_attempt(request, pk)
+    shown = find_submission_access(identify(request), attempt.submission).artifacts(attempt)
+    owned = shown.filter(kind=Artifact.Kind.IMAGE, sha256=sha256).exists()
     path = find_frame(sha256, frame, thumbnail=thumbnail) if owned and frame < MAX_FRAMES else None
     if path is None:
         raise Http404("No such frame")

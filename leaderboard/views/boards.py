@@ -1,22 +1,21 @@
 import csv
 from dataclasses import dataclass
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from evaluation.files.spreadsheets import guard_cell
 from evaluation.summaries import SCORE, UNSCORED, Metric
 from leaderboard import parameters
 from leaderboard.selectors.boards import board_columns
 from leaderboard.selectors.submissions import LENS_BY_METRIC
-from leaderboard.selectors.visibility import visible_versions
-from leaderboard.views.pages import describe_filters, page_view, paginate
+from leaderboard.selectors.visibility import find_access, identify, removed_submissions, visible_versions
+from leaderboard.views.pages import PAGE_SIZE, describe_filters, page_view, paginate
 
 _CSV_HEADINGS = (
     *("rank", "rank_best", "rank_worst", "agent", "team", "model"),
-    *("score", "interval_low", "interval_high", "tasks", "attempts", "provenance"),
+    *("score", "interval_low", "interval_high", "tasks", "attempts", "provenance", "private_tries"),
 )
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,11 @@ def _heading(metric: Metric, sort: str) -> Heading:
 
 @page_view
 def board(request: HttpRequest, slug: str) -> HttpResponse:
-    shown, sort = parameters.read_board(slug, request.GET), parameters.read_sort(request.GET)
+    reader = identify(request)
+    shown, sort = parameters.read_board(reader, slug, request.GET), parameters.read_sort(request.GET)
     suite = shown.version.suite
     filters = parameters.read_filters(suite.family, request.GET)
+    verdicts_shown = find_access(reader, suite).verdicts
     context = {
         "board": shown,
         "version": shown.version,
@@ -50,7 +51,9 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         "sort": sort,
         "score_heading": _heading(SCORE, sort),
         "headings": [_heading(metric, sort) for metric in board_columns(suite.family)],
-        "filters": describe_filters(shown.facet_values, filters),
+        "filters": describe_filters(shown.facet_values, filters) if verdicts_shown else [],
+        "verdicts_shown": verdicts_shown,
+        "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
         "filtered": bool(filters),
     }
     return render(request, "board.html", context)
@@ -58,7 +61,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page_view
 def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
-    shown = parameters.read_board(slug, request.GET)
+    shown = parameters.read_board(identify(request), slug, request.GET)
     metrics = (*board_columns(shown.version.suite.family), UNSCORED)
     disposition = f'attachment; filename="{shown.version.suite.slug}-v{shown.version.number}.csv"'
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
@@ -79,17 +82,11 @@ def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
             summary["tasks"],
             summary["attempts"],
             row.standing.provenance,
+            row.private_tries,
         ]
         cells += [
             *(metric.read(summary) for metric in metrics),
             request.build_absolute_uri(submission.get_absolute_url()),
         ]
-        writer.writerow(map(_keep_as_text, cells))
+        writer.writerow(map(guard_cell, cells))
     return response
-
-
-def _keep_as_text(cell: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula, also after splitting it at a semicolon."""
-    if not isinstance(cell, str):
-        return cell
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in cell.split(";"))

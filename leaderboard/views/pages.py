@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import render
-from django.views.decorators.http import require_safe
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
 
 from evaluation.families.base import Facet
 from evaluation.problems import InputError
 from leaderboard.selectors.suites import Filters
-
-Item = TypeVar("Item")
 
 PAGE_SIZE = 100
 
@@ -32,7 +36,32 @@ def page_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespon
     return respond
 
 
-def paginate(request: HttpRequest, items: Sequence[Item]) -> Page:
+def action_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """A signed-in POST. A refusal is shown on the page that it came from."""
+
+    @require_POST
+    @login_required
+    @never_cache
+    @wraps(view)
+    def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
+        try:
+            return view(request, **route)
+        except InputError as error:
+            messages.error(request, str(error))
+            came_from = request.headers.get("Referer", "")
+            is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
+            return redirect(came_from if is_ours else "teams")
+
+    return respond
+
+
+def signed_in_user(request: HttpRequest) -> User:
+    """For views behind `login_required`."""
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def paginate(request: HttpRequest, items: Sequence[Any] | QuerySet) -> Page:
     return Paginator(items, PAGE_SIZE).get_page(request.GET.get("page"))
 
 

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from evaluation.families.base import TRIAL
 from evaluation.outcomes import group_by_task
@@ -10,10 +10,20 @@ from evaluation.tasks import natural_order
 from leaderboard import parameters
 from leaderboard.models import Standing, Submission
 from leaderboard.selectors.boards import build_board
-from leaderboard.selectors.submissions import LENSES, build_grid
+from leaderboard.selectors.operations import find_progress
+from leaderboard.selectors.submissions import LENSES, build_grid, read_breakdowns, read_outcomes
 from leaderboard.selectors.suites import list_facet_values, read_facets, select_tasks
-from leaderboard.selectors.visibility import visible_submissions
-from leaderboard.views.pages import describe_filters, page_view, paginate
+from leaderboard.selectors.visibility import (
+    Access,
+    find_submission_access,
+    identify,
+    is_insider,
+    own_submissions,
+    removed_submissions,
+    visible_submissions,
+)
+from leaderboard.services.team_actions import TEAM_ACTIONS
+from leaderboard.views.pages import action_view, describe_filters, page_view, paginate
 
 _ALWAYS_OFFERED = ("all", "failures", "crashes", "false-claims")
 _OTHER_ENTRIES = 20
@@ -21,24 +31,39 @@ _OTHER_ENTRIES = 20
 
 @page_view
 def submission(request: HttpRequest, pk: int) -> HttpResponse:
-    visible = visible_submissions(request.user)
-    shown = get_object_or_404(visible, pk=pk)
+    reader = identify(request)
+    visible = visible_submissions(reader)
+    shown = visible.filter(pk=pk).prefetch_related("standings").first()
+    if shown is None:
+        removed = get_object_or_404(removed_submissions(), pk=pk)
+        return render(request, "removed.html", {"submission": removed}, status=410)
+    access = find_submission_access(reader, shown)
+    others = visible.filter(version=shown.version, team=shown.team, agent=shown.agent, dry_run=False).exclude(pk=pk)
     context: dict[str, Any] = {
         "submission": shown,
         "version": shown.version,
-        "job": shown.jobs.order_by("-pk").first() if shown.in_progress else None,
-        "others": visible.filter(version=shown.version, team=shown.team, agent=shown.agent).exclude(pk=pk)[
-            :_OTHER_ENTRIES
-        ],
+        "access": access,
+        "insider": is_insider(reader, shown),
+        "own": shown.team_id in reader.team_ids,
+        "progress": find_progress(shown) if shown.in_progress else None,
+        "others": others[:_OTHER_ENTRIES],
     }
     if standing := shown.standing:
-        context |= _describe_standing(shown, standing) | _describe_grid(request, shown, standing)
+        context |= _describe_standing(shown, standing, access) | _describe_grid(request, shown, access)
     return render(request, "submission.html", context)
 
 
-def _describe_standing(shown: Submission, standing: Standing) -> dict[str, Any]:
+@action_view
+def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
+    shown = get_object_or_404(own_submissions(identify(request)), pk=pk)
+    TEAM_ACTIONS[action](shown)
+    return redirect(shown)
+
+
+def _describe_standing(shown: Submission, standing: Standing, access: Access) -> dict[str, Any]:
     family, summary = shown.version.suite.family, standing.summary
     rows = build_board(shown.version).rows if shown.listed else []
+    breakdowns = read_breakdowns(shown, access)
     headline = (family.published, *family.columns)
     return {
         "standing": standing,
@@ -52,15 +77,15 @@ def _describe_standing(shown: Submission, standing: Standing) -> dict[str, Any]:
         "breakdowns": [
             (facet, sorted(parts.items(), key=lambda part: natural_order(part[0])))
             for facet in (*family.facets, TRIAL)
-            if len(parts := standing.breakdowns.get(facet.key, {})) > 1
+            if len(parts := breakdowns.get(facet.key, {})) > 1
         ],
     }
 
 
-def _describe_grid(request: HttpRequest, shown: Submission, standing: Standing) -> dict[str, Any]:
+def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> dict[str, Any]:
     family, facets = shown.version.suite.family, read_facets(shown.version)
     lens, filters = parameters.read_lens(request.GET), parameters.read_filters(family, request.GET)
-    outcomes = standing.read_outcomes(set(select_tasks(facets, filters)))
+    outcomes = read_outcomes(shown, access, set(select_tasks(facets, filters)))
     page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(lens.matches, group))])
     counts = [(other, sum(map(other.matches, outcomes))) for other in LENSES.values()]
     return {
@@ -71,7 +96,10 @@ def _describe_grid(request: HttpRequest, shown: Submission, standing: Standing) 
         ],
         "trials": range(shown.version.trials),
         "lens": lens,
-        "lenses": [(other, count) for other, count in counts if count or other.key in _ALWAYS_OFFERED],
+        "part": family.summarise(outcomes) if filters and outcomes and access.verdicts else None,
+        "lenses": [
+            (other, count) for other, count in counts if count or (access.verdicts and other.key in _ALWAYS_OFFERED)
+        ],
         "filters": describe_filters(list_facet_values(family, facets), filters),
         "filtered": bool(filters),
     }

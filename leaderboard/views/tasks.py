@@ -2,17 +2,24 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from leaderboard import parameters
+from leaderboard.downloads import attach_tasks
+from leaderboard.selectors.boards import build_board
+from leaderboard.selectors.drafts import find_difference
+from leaderboard.selectors.suites import read_tasks
 from leaderboard.selectors.tasks import list_entries, read_task_results
+from leaderboard.selectors.visibility import find_access, identify, visible_versions
 from leaderboard.views.pages import describe_filters, page_view, paginate
 
 
 @page_view
 def task_list(request: HttpRequest, slug: str) -> HttpResponse:
-    board = parameters.read_board(slug, request.GET)
-    version, means, page = board.version, board.task_means(), paginate(request, board.task_ids)
+    version = parameters.read_version(slug, request.GET)
     filters = parameters.read_filters(version.suite.family, request.GET)
+    board, access = build_board(version, filters), find_access(identify(request), version.suite)
+    means, page = board.task_means() if access.verdicts else {}, paginate(request, board.task_ids)
     context = {
         "version": version,
+        "access": access,
         "page": page,
         "tasks": [(task, means.get(task.key)) for task in version.tasks.filter(key__in=list(page))],
         "filters": describe_filters(board.facet_values, filters),
@@ -23,13 +30,37 @@ def task_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page_view
 def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
-    version = parameters.read_version(slug, request.GET)
+    reader, version = identify(request), parameters.read_version(slug, request.GET)
     shown = get_object_or_404(version.tasks, key=task_id)
-    page = paginate(request, list_entries(shown))
+    page = paginate(request, [] if shown.retired_reason else list_entries(shown))
     context = {
         "version": version,
         "task": shown,
+        "access": find_access(reader, version.suite),
         "page": page,
-        "results": read_task_results(shown, list(page)),
+        "results": read_task_results(reader, shown, list(page)),
     }
     return render(request, "task.html", context)
+
+
+@page_view
+def changes(request: HttpRequest, slug: str) -> HttpResponse:
+    version = parameters.read_version(slug, request.GET)
+    difference = find_difference(version)
+    context = {
+        "version": version,
+        "versions": visible_versions().filter(suite=version.suite).order_by("-number"),
+        "difference": difference,
+        "page": paginate(request, difference.changes),
+        "access": find_access(identify(request), version.suite),
+    }
+    return render(request, "changes.html", context)
+
+
+@page_view
+def task_file(request: HttpRequest, slug: str) -> HttpResponse:
+    version = parameters.read_version(slug, request.GET)
+    tasks = read_tasks(version)
+    if not find_access(identify(request), version.suite).references:
+        tasks = [task.without_reference() for task in tasks]
+    return attach_tasks(version, tasks, "jsonl")

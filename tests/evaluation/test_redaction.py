@@ -35,8 +35,18 @@ TEXTS = [
     f'call("{{\\"apiKey\\": \\"{SECRET}\\"}}")',
     f'Content-Disposition: form-data; name="password"\r\n\r\n{SECRET}\r\n',
     f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----",
+    f'[("Authorization", "Basic {SECRET}"), ("Cookie", "id={SECRET}")]',
+    f"{{b'authorization': b'Basic {SECRET}'}}",
+    f'got [{{"name":"SID","value":"{SECRET}","domain":"shop.example"}}]',
+    f"https://shop.example/?signingKey={SECRET}",
+    f"<password>{SECRET}</password>",
+    f'<input type="password" name="p" value="{SECRET}">',
+    f'password: "my {SECRET}"',
+    f"secret: {SECRET}",
 ]
 DOCUMENTS = [
+    {"headers": [["Cookie", SECRET]]},
+    [{"domain": "shop.example", "name": "SID", "value": SECRET}],
     {"headers": {"authorization": SECRET, "accept": "*/*"}},
     {"headers": [{"name": "Cookie", "value": SECRET}]},
     {"cookies": [{"name": "visitor", "value": SECRET}]},
@@ -70,6 +80,8 @@ def test_the_rest_of_an_address_is_kept():
     "text",
     [
         "Chocolate Chip Cookie: 4.8 stars",
+        'Top cookie: "Best Chocolate Chip Cookies". The secret: use cold butter.',
+        "Best Cookies: 4.8-stars, credentials: PhD in physics",
         "https://shop.example/?q=password+manager&key=lamp&code=US",
         "The author: Smith. Next session: Monday",
         "mailto:ann@shop.example and https://shop.example:8443/@ann",

@@ -45,3 +45,9 @@ def test_results_cannot_be_changed_through_the_api(add, admin_client):
     submission = add("A", "P")
     for url in (f"/api/v1/submissions/{submission.pk}/", "/api/v1/suites/shop/leaderboard/"):
         assert {getattr(admin_client, verb)(url).status_code for verb in ("post", "put", "patch", "delete")} == {405}
+
+
+def test_facet_filters_apply_to_tasks_and_attempts(add, client):
+    submission = add("A", "P", "F", "P")
+    for url in (f"/api/v1/submissions/{submission.pk}/attempts/", "/api/v1/suites/shop/tasks/"):
+        assert client.get(f"{url}?site=Shop").json()["count"] == 2

@@ -9,9 +9,19 @@ from evaluation.problems import InputError
 from evaluation.reports import score_results
 from leaderboard.models import Attempt, Standing, Submission, Suite
 from leaderboard.services import imports
+from leaderboard.services.details import Details
 from leaderboard.services.standings import rebuild_standing
-from leaderboard.services.submissions import Details
-from tests.support.results import RESULT, browser_use_reply, files_of, step, write_folder, write_tar, write_tasks
+from tests.support.results import (
+    RESULT,
+    browser_use_reply,
+    files_of,
+    result,
+    step,
+    task_row,
+    write_folder,
+    write_tar,
+    write_tasks,
+)
 
 pytestmark = pytest.mark.django_db
 
@@ -29,7 +39,7 @@ def test_site_and_command_agree(add, tmp_path):
 def test_same_results_make_one_submission_however_packed(add, tmp_path):
     first = add("A", "PF")
     wrapped = {f"wrapper/{name}": content for name, content in files_of("PF").items()}
-    again = imports.import_results(write_tar(tmp_path / "r.tgz", wrapped), imports.Target("shop"), Details("A"))
+    again = imports.import_results(write_tar(tmp_path / "r.tgz", wrapped), imports.Target("shop"), Details(agent="A"))
     assert (again.submission, again.created) == (first, False)
     assert (Submission.objects.count(), Attempt.objects.count()) == (1, 2)
 
@@ -41,7 +51,7 @@ def test_importing_again_can_add_prices(add):
 
 def test_new_suite_from_results_comes_with_a_warning(tmp_path):
     folder = write_folder(tmp_path / "r", files_of("PF", "PF"))
-    (warning,) = imports.import_results(folder, imports.Target("shop"), Details("A")).warnings
+    (warning,) = imports.import_results(folder, imports.Target("shop"), Details(agent="A")).warnings
     assert "2 tasks (no --tasks) and 2 trials (no --trials)" in str(warning)
 
 
@@ -63,7 +73,7 @@ def test_existing_suite_accepts_its_own_tasks_and_refuses_others(add, tmp_path):
 def test_bad_input_leaves_nothing(tmp_path, stored_files, start):
     files = files_of("PP", "PP") | {f"Agent/z/0/{RESULT}": b'{"success": '}
     with pytest.raises(InputError, match=f"Agent/z/0/{RESULT}:1: is not valid JSON"):
-        start(write_folder(tmp_path / "r", files), imports.Target("shop"), Details("A"))
+        start(write_folder(tmp_path / "r", files), imports.Target("shop"), Details(agent="A"))
     assert not Suite.objects.exists()
     assert not Submission.objects.exists()
     assert not stored_files()
@@ -108,3 +118,43 @@ def test_standing_can_be_rebuilt_from_verdicts(add):
     Standing.objects.all().delete()
     rebuild_standing(submission, submission.version.scorer)
     assert figures.get() == before
+
+
+def test_ids_that_look_like_credentials_stay_apart(add):
+    files = {
+        f"{number}/0/{RESULT}": json.dumps(result(task={"id": f"auth:login1x{number}2345", "question": "?"})).encode()
+        for number in range(2)
+    }
+    assert add("A", files=files).standing.summary["passed"] == 2
+
+
+def test_results_saved_another_way_are_the_same_results(add):
+    files = files_of("PF")
+    resaved = {
+        name: json.dumps(json.loads(content), indent=4).encode("utf-16") if name.endswith("json") else content
+        for name, content in files.items()
+    }
+    assert add("A", files=files) == add("A", files=resaved)
+
+
+def test_importing_an_earlier_run_again_brings_it_back(add):
+    first = add("A", "P")
+    add("A", "F")
+    add("A", "P")
+    assert Submission.objects.get(listed=True) == first
+
+
+def test_task_file_that_differs_in_its_references_is_noted(add, tmp_path):
+    add("A", "P")
+    (tmp_path / "t.jsonl").write_text(json.dumps(task_row(0) | {"answer": "Other"}))
+    target = imports.Target("shop", tmp_path / "t.jsonl")
+    (warning,) = imports.import_results(
+        write_folder(tmp_path / "r", files_of("F")), target, Details(agent="B")
+    ).warnings
+    assert "keeps its own reference answer" in str(warning)
+
+
+def test_slug_in_another_letter_case_makes_no_second_suite(add):
+    add("A", "P")
+    with pytest.raises(InputError, match="already a suite called shop"):
+        add("B", "P", suite="SHOP")

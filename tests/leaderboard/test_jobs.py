@@ -5,11 +5,12 @@ import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Job, Submission, Verdict
 from leaderboard.services import imports, leases, queue, runner, scoring
+from leaderboard.services.details import Details
 from leaderboard.services.ingest import ingest_upload
 from leaderboard.services.leases import Lease, LeaseLostError
-from leaderboard.services.submissions import Details
 from leaderboard.storage import scratch
 from tests.support.installation import wait_for
 from tests.support.results import files_of, write_folder
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.django_db
 @pytest.fixture
 def job(tmp_path):
     folder = write_folder(tmp_path / "r", files_of("PF", "PC"))
-    return imports.queue_results(folder, imports.Target("shop"), Details("A")).submission.jobs.get()
+    return imports.queue_results(folder, imports.Target("shop"), Details(agent="A")).submission.jobs.get()
 
 
 def expire_leases():
@@ -29,7 +30,7 @@ def expire_leases():
 
 
 def test_queued_import_is_ingested_scored_and_its_upload_dropped(job, django_capture_on_commit_callbacks):
-    upload = job.submission.upload
+    upload = job.submission.upload.parts.get().file_name
     with django_capture_on_commit_callbacks(execute=True):
         runner.finish_here(job.submission)
     assert job.submission.standing.score == 0.5
@@ -92,7 +93,7 @@ def test_stopping_worker_hands_its_job_back_at_no_cost(job, monkeypatch):
 
 
 def test_our_fault_is_retried_then_set_aside_and_can_be_started_again(job, tmp_path):
-    upload = tmp_path / "store" / job.submission.upload
+    upload = tmp_path / "store" / job.submission.upload.parts.get().file_name
     upload.rename(tmp_path / "elsewhere")
     for _ in range(queue.MAX_TRIES):
         assert runner.run_job(job.pk)
@@ -101,7 +102,7 @@ def test_our_fault_is_retried_then_set_aside_and_can_be_started_again(job, tmp_p
     assert Submission.objects.get().state == "failed"
 
     (tmp_path / "elsewhere").rename(upload)
-    assert queue.retry_submission(job.submission)
+    queue.retry_submission(job.submission)
     runner.finish_here(job.submission)
     assert job.submission.standing.score == 0.5
 
@@ -114,9 +115,12 @@ def test_job_that_keeps_killing_its_worker_is_set_aside(job):
 
 
 def test_bad_upload_is_invalid_at_once_and_is_not_retried(job, tmp_path):
-    (tmp_path / "store" / job.submission.upload).write_bytes(b"PK\x03\x04")
+    (tmp_path / "store" / job.submission.upload.parts.get().file_name).write_bytes(
+        b"PK".ljust(job.submission.upload.size_bytes)
+    )
     runner.run_job(job.pk)
-    assert not queue.retry_submission(job.submission)
+    with pytest.raises(ConflictError):
+        queue.retry_submission(job.submission)
     assert (job.submission.state, Attempt.objects.count()) == ("invalid", 0)
     assert "r: is a truncated" in job.submission.error
 

@@ -146,6 +146,6 @@ def test_unpublished_submission_is_hidden_with_its_files(add, client, admin_clie
     attempt = f"/api/v1/attempts/{submission.attempts.get().pk}/"
     urls = [url for url in pages_of(submission) if "/attempts/" in url or f"/submissions/{submission.pk}/" in url]
     urls.append(client.get(attempt).json()["steps"][0]["screenshot"]["url"])
-    Submission.objects.update(published_at=None, listed=False)
+    Submission.objects.update(listing="private", listed=False)
     assert {client.get(url).status_code for url in urls} == {404}
     assert {admin_client.get(url).status_code for url in urls} == {200}

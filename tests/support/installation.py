@@ -5,6 +5,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -35,6 +36,25 @@ class Installation:
         )
         assert done.returncode == exit_code, done.stderr
         return done
+
+    def manage(self, code):
+        """Run Python in the installation, for set-up that has no command."""
+        script = f"from webbench_site.installation import start_django; start_django()\n{textwrap.dedent(code)}"
+        return subprocess.check_output(
+            [sys.executable, "-c", script], env=self.environment, text=True, timeout=60
+        ).strip()
+
+    def make_token(self):
+        return self.manage("""
+            from django.contrib.auth.models import User
+            from leaderboard.services import teams
+            user = User.objects.create_user("owner")
+            print(teams.create_token(teams.create_team(user, "Blue"), user, "CI"))
+        """)
+
+    @property
+    def admin_password(self):
+        return re.search(r"Password: (\S+)", self.log.read_text())[1]
 
     def query(self, sql):
         with closing(sqlite3.connect(self.data_dir / "webbench.sqlite3", timeout=20)) as database:

@@ -1,4 +1,3 @@
-import re
 import signal
 
 import httpx
@@ -11,7 +10,7 @@ from tests.support.results import files_of, write_zip
 def test_first_start_makes_an_admin_once_and_stops_cleanly(tmp_path):
     site = Installation(tmp_path)
     with site.serve(), httpx.Client(base_url=site.url) as client:
-        password = re.search(r"Password: (\S+)", site.log.read_text())[1]
+        password = site.admin_password
         client.get("/admin/login/")
         form = {"username": "admin", "password": password, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
         client.post("/admin/login/", data=form)

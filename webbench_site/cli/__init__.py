@@ -9,6 +9,8 @@ import click
 from webbench_site.cli.import_results import import_results
 from webbench_site.cli.score import score
 from webbench_site.cli.serve import serve, worker
+from webbench_site.cli.submit import submit
+from webbench_site.cli.suite import suite
 
 
 class _Group(click.Group):
@@ -23,7 +25,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Group, commands=[serve, worker, import_results, score])
+@click.group(cls=_Group, commands=[serve, worker, import_results, score, submit, suite])
 @click.version_option(package_name="webbench")
 def main() -> None:
     """A leaderboard and replay viewer for web agents."""

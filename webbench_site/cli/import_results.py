@@ -37,16 +37,17 @@ def import_results(
     """
     from webbench_site.installation import find_address, start_django
 
-    prices = options.read_prices(input_price, output_price)
+    options.read_prices(input_price, output_price)
     start_django()
     from leaderboard.services import imports, runner
-    from leaderboard.services.submissions import Details
+    from leaderboard.services.details import Details
     from webbench_site.cli.score_tables import describe_score
 
+    details = Details.read(agent=agent, model=model, input_price_usd=input_price, output_price_usd=output_price)
     target = imports.Target(suite, task_file, trials)
     start = imports.queue_results if queue else imports.import_results
     with progress_bar("Reading") as progress:
-        imported = start(results, target, Details(agent=agent, model=model, prices=prices), progress)
+        imported = start(results, target, details, progress)
     warn(imported.warnings)
     submission = imported.submission
     if not queue:

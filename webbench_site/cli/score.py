@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that should be there.")
 @click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
 @click.option("--exclude", type=options.PATH, metavar="FILE", help="A list of tasks to leave out.")
+@click.option("--scorer", metavar="NAME", help="One of the family's scorers. Its first by default.")
 @options.price_options
 @options.json_option
 def score(
@@ -25,6 +26,7 @@ def score(
     task_file: Path | None,
     trials: int | None,
     exclude: Path | None,
+    scorer: str | None,
     input_price: float | None,
     output_price: float | None,
     as_json: bool,
@@ -53,6 +55,7 @@ def score(
                 trials=trials,
                 excluded=excluded,
                 prices=prices,
+                scorer_name=scorer,
                 progress=progress,
             )
     warn(report.warnings)

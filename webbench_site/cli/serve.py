@@ -38,6 +38,9 @@ def serve(port: int) -> None:
     address = f"http://{_HOST}:{port}"
 
     installation.start_django()
+    from leaderboard.services.teams import get_maintainers
+
+    get_maintainers()  # so that staff have a team to submit for
     installation.remember_address(address)
     if admin := installation.create_first_admin():
         click.echo(f"The first admin was created. Its password is shown only this once.\n  Username: {admin[0]}")

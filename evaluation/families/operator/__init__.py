@@ -1,7 +1,7 @@
 """open-operator-evals and WebVoyager: a question, a trajectory, an answer and a judge, over several trials."""
 
 from evaluation.families.base import Facet, Family
-from evaluation.families.operator import metrics, readers, task_files
+from evaluation.families.operator import metrics, readers, scorer, sources, task_files
 from evaluation.scorers import REPORTED
 from evaluation.tasks import Task
 
@@ -14,12 +14,16 @@ OPERATOR = Family(
     columns=metrics.COLUMNS,
     curves=metrics.CURVES,
     published=metrics.PUBLISHED_SCORE,
-    scorers=(REPORTED,),
+    scorers=(REPORTED, scorer.EXACT_ANSWER),
     task_type=Task,
     match_id=task_files.match_id,
     read_tasks=task_files.read_tasks,
+    write_task=task_files.write_task,
     read_exclusions=task_files.read_exclusions,
     find_results=readers.find_results,
     read_result=readers.read_result,
+    id_field="task.id",
+    trial_field="run_id",
+    sources=sources.SOURCES,
     summarise=metrics.summarise,
 )

@@ -102,7 +102,7 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
     any_of_k, all_of_k = curve(pass_at_k), curve(pass_all_k)
     return summary | {
         "self_reported": self_reported,
-        "alignment": _ratio(self_reported, summary["score"]),
+        "alignment": None if summary["unscored"] else _ratio(self_reported, summary["score"]),
         "mismatches": sum(outcome.false_claim for outcome in outcomes),
         "judge_errors": sum("judge_errors" in outcome.measures for outcome in outcomes),
         "reliability": any_of_k[str(trials)],

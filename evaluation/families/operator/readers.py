@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from evaluation.chat import TranscriptBuilder, as_text, message_text
 from evaluation.evidence import Evidence, ImageFile, Note, Result, Screenshot, Step, Trajectory, Transcript
@@ -30,9 +31,9 @@ def find_results(source: Source) -> list[str]:
 
 
 def read_result(source: Source, path: str) -> Result:
-    content = source.read(path)
+    document = parse_json(decode_text(source.read(path), path), path)
     try:
-        file = ResultFile.model_validate(parse_json(decode_text(content, path), path))
+        file = ResultFile.model_validate(document)
     except ValidationError as error:
         raise InputError.of(explain_invalid(error, path)) from None
 
@@ -50,7 +51,7 @@ def read_result(source: Source, path: str) -> Result:
         task=file.task.to_task(),
         trial=_read_trial(file, path),
         path=path,
-        digest=hashlib.sha256(hashlib.sha256(content).digest() + recording).hexdigest(),
+        digest=hashlib.sha256(hashlib.sha256(to_json(document)).digest() + recording).hexdigest(),
         evidence=_read_evidence(file, screenshots, len(transcript.logs)),
         transcript=transcript if transcript.calls or transcript.logs else None,
         images={RECORDING_FILE: ImageFile(recording, info.media_type)} if info else {},

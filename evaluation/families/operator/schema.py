@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from evaluation.limits import MAX_STEPS, MAX_TRIALS
-from evaluation.tasks import Reference, Task, TaskId
+from evaluation.tasks import Reference, Task, TaskId, split_tags
 
 Tokens = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[FiniteFloat, Field(le=10**9)]
@@ -19,11 +19,17 @@ TASK_COLUMNS = {
     "answer": ("answer", "final_answer", "reference_answer"),
     "website_name": ("website_name", "web_name", "task_website", "site"),
     "level": ("level",),
+    "tags": ("tags",),
+    "retired_reason": ("retired_reason",),
 }
 
 
 def _column(name: str, **options: Any) -> Any:
     return Field(validation_alias=AliasChoices(*TASK_COLUMNS[name]), **options)
+
+
+def _read_tags(tags: Any) -> list[str]:
+    return split_tags(",".join(map(str, tags)) if isinstance(tags, list) else str(tags))
 
 
 class _Row(BaseModel):
@@ -44,6 +50,8 @@ class TaskRow(_Row):
     answer: str | None = _column("answer", default=None, max_length=100_000)
     website_name: FacetValue | None = _column("website_name", default=None)
     level: FacetValue | None = _column("level", default=None)
+    tags: Annotated[list[FacetValue], BeforeValidator(_read_tags)] = []
+    retired_reason: str = Field(default="", max_length=10_000)
 
     def to_task(self) -> Task:
         facets = {"site": self.website_name, "level": self.level}
@@ -53,6 +61,8 @@ class TaskRow(_Row):
             start_url=self.url,
             facets={key: value for key, value in facets.items() if value},
             reference=Reference(answer=self.answer),
+            tags=self.tags,
+            retired_reason=self.retired_reason,
         )
 
 

@@ -1,6 +1,6 @@
 """Task lists and exclusion lists, in all of WebVoyager's forms."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -25,6 +25,20 @@ def read_tasks(file: TextFile) -> list[Task]:
     if "excluded" in first.values and not first.values.keys() & set(TASK_COLUMNS["question"]):
         raise InputError("is a list of exclusions, not of tasks", file=file.name, line=first.line)
     return [row.to_task() for row in _read_rows(TaskRow, records, file.name)]
+
+
+def write_task(task: Task) -> dict[str, Any]:
+    """Under open-operator-evals' names, which `read_tasks` reads back without loss."""
+    return {
+        "id": task.id,
+        "website_name": task.facets.get("site"),
+        "level": task.facets.get("level"),
+        "question": task.instruction,
+        "url": task.start_url,
+        "answer": task.reference.answer,
+        "tags": task.tags,
+        "retired_reason": task.retired_reason,
+    }
 
 
 def read_exclusions(file: TextFile) -> dict[str, str]:

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.evidence import Evidence
 from evaluation.families.operator import OPERATOR
 from evaluation.files.sources import open_source
 from evaluation.outcomes import Outcome, Prices, fill_missing
 from evaluation.problems import InputError
 from evaluation.reports import score_results
-from evaluation.tasks import Task
+from evaluation.tasks import Reference, Task
 from evaluation.verdicts import Status
 from tests.support.results import files_of, write_folder
 
@@ -126,3 +127,24 @@ def test_real_results_give_the_published_figures_packed_or_not(real_data, tmp_pa
     with zipfile.ZipFile(real_data / f"{agent}.zip") as archive:
         archive.extractall(tmp_path / "unpacked")
     assert score(tmp_path / "unpacked", prices=Prices(2.5, 10)) == report
+
+
+def test_alignment_is_unknown_while_attempts_are_unscored(tmp_path):
+    assert score(write_folder(tmp_path / "r", files_of("PN"))).summary["alignment"] is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "status"),
+    [
+        (" paris. ", "Paris", "passed"),
+        ("$1,700.00", "1700", "passed"),
+        ("a,b", "A, B", "passed"),
+        ("170", "1700", "failed"),
+        ("not Paris", "Paris", "failed"),
+        ("", "Paris", "failed"),
+        ("Paris", None, "unscored"),
+    ],
+)
+def test_exact_answer_scorer(answer, reference, status):
+    task = Task(id="a", instruction="?", reference=Reference(answer=reference))
+    assert OPERATOR.find_scorer("exact-answer").score(task, Evidence(answer=answer)).status == status

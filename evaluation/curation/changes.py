@@ -1,0 +1,90 @@
+"""The difference between two sets of tasks, and ways to make one from another."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from evaluation.families.base import Family
+from evaluation.problems import Problem, count_of, name_some
+from evaluation.tasks import Task
+
+_NO_REASON = "On the exclusion list, with no reason given."
+
+
+class Edit(BaseModel):
+    field: str
+    old: str
+    new: str
+    secret: bool = False  # part of the reference
+
+
+class Change(BaseModel):
+    task_id: str
+    kind: Literal["added", "edited", "retired", "restored", "removed"]
+    note: str = ""  # the instruction of an added task, or the reason for a retirement
+    edits: list[Edit] = []
+
+
+def list_edits(old: Task, new: Task) -> list[Edit]:
+    before, after = _flatten(old), _flatten(new)
+    return [
+        Edit(field=field, old=before.get(field, ""), new=after.get(field, ""), secret=field.startswith("reference "))
+        for field in before | after
+        if before.get(field, "") != after.get(field, "")
+    ]
+
+
+def _flatten(task: Task) -> dict[str, str]:
+    return {
+        "id": task.id,
+        "instruction": task.instruction,
+        "start URL": task.start_url or "",
+        **task.facets,
+        **{f"reference {key}": str(value) for key, value in task.reference if value is not None},
+        "tags": ", ".join(task.tags),
+        "retirement": task.retired_reason,
+    }
+
+
+def compare_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Change]:
+    before = {family.match_id(task.id): task for task in old}
+    changes = []
+    for task in new:
+        was = before.pop(family.match_id(task.id), None)
+        edits = list_edits(was, task) if was else []
+        others = [edit for edit in edits if edit.field != "retirement"]
+        if task.retired_reason and not (was and was.retired_reason):
+            changes.append(Change(task_id=task.id, kind="retired", note=task.retired_reason, edits=others))
+        elif was is None:
+            changes.append(Change(task_id=task.id, kind="added", note=task.instruction))
+        elif was.retired_reason and not task.retired_reason:
+            changes.append(Change(task_id=task.id, kind="restored", edits=others))
+        elif edits:
+            changes.append(Change(task_id=task.id, kind="edited", edits=edits))
+    changes += [Change(task_id=task.id, kind="removed") for task in before.values()]
+    return sorted(changes, key=lambda change: change.kind == "added")  # the long, dull part goes last
+
+
+def count_changes(changes: Sequence[Change]) -> str:
+    counts = Counter(change.kind for change in changes)
+    return ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items())) or "no change to the tasks"
+
+
+def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Task]:
+    """New tasks replace their namesakes in place, and the rest follow."""
+    return list({family.match_id(task.id): task for task in (*old, *new)}.values())
+
+
+def retire_tasks(family: Family, tasks: Sequence[Task], reasons: Mapping[str, str]) -> tuple[list[Task], list[Problem]]:
+    """Apply an exclusion list, and warn of the ids in it that are not among the tasks."""
+    by_key = {family.match_id(task_id): reason or _NO_REASON for task_id, reason in reasons.items()}
+    retired = [
+        task.model_copy(update={"retired_reason": task.retired_reason or by_key.get(family.match_id(task.id), "")})
+        for task in tasks
+    ]
+    keys = {family.match_id(task.id) for task in tasks}
+    strangers = [task_id for task_id in reasons if family.match_id(task_id) not in keys]
+    warning = Problem(f"Not among the tasks: {count_of(len(strangers), 'excluded id')} ({name_some(strangers)})")
+    return retired, [warning] if strangers else []

@@ -1,0 +1,76 @@
+"""What a maintainer should look at before publishing tasks. Nothing here stops them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from dateutil.parser import parse
+
+from evaluation.evidence import Evidence
+from evaluation.scorers import Scorer
+from evaluation.tasks import Task, drop_retired
+from evaluation.verdicts import Provenance, Status
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+_YEAR = r"(?:19|20)\d\d"
+_DATE = re.compile(
+    rf"\b(?:{_YEAR}-\d\d-\d\d|\d\d?/\d\d?/{_YEAR}|(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY}(?:[-–]{_DAY})?)?,? {_YEAR})\b",
+    re.IGNORECASE,
+)
+_FIRST_OF_RANGE = re.compile(rf"(?<= ){_DAY}[-–]")
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    task_id: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.task_id}: {self.detail}"
+
+
+def review_tasks(tasks: Sequence[Task], scorer: Scorer, today: date) -> list[Concern]:
+    tasks = drop_retired(tasks)
+    return [*_find_duplicates(tasks), *_try_rules(tasks, scorer), *_find_past_dates(tasks, today)]
+
+
+def _find_duplicates(tasks: Sequence[Task]) -> Iterator[Concern]:
+    seen: dict[tuple[str | None, ...], str] = {}
+    for task in tasks:
+        first = seen.setdefault((task.start_url, *re.findall(r"\w+", task.instruction.casefold())), task.id)
+        if first != task.id:
+            yield Concern("Duplicates", task.id, f"asks the same as {first}")
+
+
+def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
+    if scorer.provenance is Provenance.REPORTED:  # it has no rules to try
+        return
+    for task in tasks:
+        verdict = scorer.score(task, Evidence(answer=task.reference.answer or ""))
+        if verdict.status is Status.UNSCORED:
+            yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")
+        elif verdict.status is not Status.PASSED:
+            yield Concern("Reference fails", task.id, f"its reference answer fails its own rules. {verdict.reason}")
+        if scorer.score(task, Evidence()).status is Status.PASSED:
+            yield Concern("Empty answer passes", task.id, "an empty answer passes")
+
+
+def _find_past_dates(tasks: Sequence[Task], today: date) -> Iterator[Concern]:
+    for task in tasks:
+        if past := [text for text in _DATE.findall(task.instruction) if _is_past(text, today)]:
+            yield Concern("Dates now past", task.id, f"names {past[-1]}, which is now past")
+
+
+def _is_past(text: str, today: date) -> bool:
+    """A range or a month is past once its last day is. A date such as 3/4/2030 must be past either way round."""
+    last_day = datetime(today.year, 12, 31)
+    text = _FIRST_OF_RANGE.sub("", text)
+    with suppress(ValueError, OverflowError):
+        return all(
+            parse(text, default=last_day, dayfirst=first and "/" in text).date() < today for first in (False, True)
+        )
+    return False

@@ -1,0 +1,107 @@
+"""Fetching a suite's files from its publisher, at a pinned revision."""
+
+import hashlib
+import os
+import posixpath
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import quote
+
+from evaluation.files.records import TextFile
+from evaluation.limits import DEFAULT_LIMITS, format_size
+from evaluation.problems import InputError
+
+_TIMEOUT_S = 120
+_MOST_BYTES = DEFAULT_LIMITS.file_bytes
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    path: str
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class SuiteSource:
+    name: str
+    title: str
+    description: str
+    licence: str
+    host: Literal["git", "hub"]
+    repository: str  # a git address, or a data set's name on the Hugging Face hub
+    revision: str  # a whole commit hash
+    tasks: RemoteFile
+    exclusions: RemoteFile | None = None
+    trials: int = 1
+
+
+def download(source: SuiteSource, mirror: str | None = None) -> tuple[TextFile, TextFile | None]:
+    """The task file and the exclusion list. `mirror` stands in for the git repository, or for the hub."""
+    wanted = [source.tasks, *([source.exclusions] if source.exclusions else [])]
+    fetch = _fetch_from_git if source.host == "git" else _fetch_from_hub
+    files = []
+    for file, content in zip(wanted, fetch(source, [file.path for file in wanted], mirror), strict=True):
+        if file.sha256 and (found := hashlib.sha256(content).hexdigest()) != file.sha256:
+            raise InputError(f"has SHA-256 {found}, where {file.sha256} was expected", file=file.path)
+        files.append(TextFile(posixpath.basename(file.path), content))
+    return files[0], files[1] if source.exclusions else None
+
+
+def _too_large(path: str) -> InputError:
+    return InputError(f"is over the limit of {format_size(_MOST_BYTES)} a file", file=path)
+
+
+def _fetch_from_git(source: SuiteSource, paths: list[str], mirror: str | None) -> Iterator[bytes]:
+    if not shutil.which("git"):
+        raise InputError(f"Downloading {source.title} needs git. Install it, or import the task file by hand")
+    repository = mirror or source.repository
+    with tempfile.TemporaryDirectory() as folder:
+
+        def git(*arguments: str) -> bytes:
+            environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+            command = ["git", f"--git-dir={folder}", *arguments]
+            try:
+                return subprocess.run(
+                    command, capture_output=True, check=True, timeout=_TIMEOUT_S, env=environment
+                ).stdout
+            except subprocess.CalledProcessError as error:
+                cause = error.stderr.decode(errors="replace").strip().partition("\n")[0]
+            except subprocess.TimeoutExpired:
+                cause = f"no answer in {_TIMEOUT_S} seconds"
+            raise InputError(f"could not be fetched at {source.revision[:12]}: {cause}", file=repository)
+
+        git("init", "--bare", "--quiet")
+        git("remote", "add", "--", "origin", repository)
+        # Without blobs, since such repositories also hold gigabytes of results. git gets each as it is read.
+        git("fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.revision)
+        for path in paths:
+            if int(git("cat-file", "-s", f"{source.revision}:{path}")) > _MOST_BYTES:
+                raise _too_large(path)
+            yield git("cat-file", "blob", f"{source.revision}:{path}")
+
+
+def _fetch_from_hub(source: SuiteSource, paths: list[str], mirror: str | None) -> Iterator[bytes]:
+    import httpx
+
+    hub = (mirror or os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+    token = None if mirror else os.environ.get("HF_TOKEN")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    for path in paths:
+        url = f"{hub}/datasets/{source.repository}/resolve/{source.revision}/{quote(path)}"
+        content = bytearray()
+        try:
+            with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT_S) as response:
+                if not response.is_success:
+                    advice = "; a gated data set needs HF_TOKEN" if response.status_code in (401, 403) else ""
+                    raise InputError(f"could not be fetched: HTTP {response.status_code}{advice}", file=url)
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if len(content) > _MOST_BYTES:
+                        raise _too_large(path)
+        except httpx.HTTPError as error:
+            raise InputError(f"could not be fetched: {error}", file=url) from None
+        yield bytes(content)

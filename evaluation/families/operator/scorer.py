@@ -1,0 +1,29 @@
+"""Scoring by the answer alone, for suites such as GAIA's whose references are short and exact."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from evaluation.evidence import Evidence
+from evaluation.scorers import Scorer
+from evaluation.tasks import Task
+from evaluation.verdicts import Provenance, Status, Verdict
+
+_NUMBER = re.compile(r"[$€£]?(-?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?)%?")
+
+
+def _normalise(answer: str) -> Decimal | list[str]:
+    text = unicodedata.normalize("NFKC", answer).casefold().strip(" \t\r\n\"'").rstrip(".!?")
+    number = _NUMBER.fullmatch(text)
+    return Decimal(number[1].replace(",", "")) if number else text.replace(",", ", ").split()
+
+
+def _match_reference(task: Task, evidence: Evidence) -> Verdict:
+    if task.reference.answer is None:
+        return Verdict(status=Status.UNSCORED, score=None, reason="The task has no reference answer.")
+    if _normalise(evidence.answer) == _normalise(task.reference.answer):
+        return Verdict(status=Status.PASSED, score=1, reason="The answer matches the reference.")
+    return Verdict(status=Status.FAILED, score=0, reason="The answer differs from the reference.")
+
+
+EXACT_ANSWER = Scorer("exact-answer", "Match the reference answer", 1, Provenance.SCORED_HERE, _match_reference)

@@ -1,0 +1,59 @@
+"""Fitting django-allauth to the site's sign-up setting, and to life without a mail server."""
+
+import logging
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.forms import default_token_generator
+from allauth.account.utils import user_pk_to_url_str
+from allauth.core.exceptions import ImmediateHttpResponse
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from leaderboard.models import Invitation
+from leaderboard.selectors.teams import find_invitation
+from leaderboard.services.invitations import accept_invitation
+
+logger = logging.getLogger(__name__)
+
+INVITATION_KEY = "invitation"
+
+
+def _find_held_invitation(request: HttpRequest) -> Invitation | None:
+    secret = request.session.get(INVITATION_KEY)
+    return find_invitation(secret) if secret else None
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and _find_held_invitation(request)))
+
+    @transaction.atomic
+    def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
+        """An invitation is spent with the account that it admits, so it cannot admit two."""
+        if not self.is_open_for_signup(request):
+            raise ImmediateHttpResponse(redirect("account_signup"))
+        super().save_user(request, user, form)
+        if invitation := _find_held_invitation(request):
+            accept_invitation(invitation, user)
+        return user
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        try:
+            super().send_mail(template_prefix, email, context)
+        except OSError:
+            logger.exception("Could not send mail")
+
+
+def make_reset_path(user: User) -> str:
+    """The link that a reset mail would hold, for a maintainer to pass on."""
+    key = default_token_generator.make_token(user)
+    return reverse("account_reset_password_from_key", kwargs={"uidb36": user_pk_to_url_str(user), "key": key})
+
+
+def describe_site(_request: HttpRequest) -> dict[str, Any]:
+    return {"signup": settings.SIGNUP, "can_send_mail": settings.CAN_SEND_MAIL}

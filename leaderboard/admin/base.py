@@ -1,0 +1,63 @@
+"""What the admin's own pages share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from evaluation.problems import InputError, count_of
+
+# What the list page posted, so that the second step of an action acts on the same rows.
+_SELECTION = (ACTION_CHECKBOX_NAME, "action", "select_across")
+
+
+class PagedAdmin(admin.ModelAdmin):
+    def show(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+        context = {**self.admin_site.each_context(request), "opts": self.opts, "title": title, **context}
+        return TemplateResponse(request, f"admin/{template}", context)
+
+    def ask(
+        self, request: HttpRequest, title: str, form_class: type[forms.Form], then: Callable[..., None], **options: Any
+    ) -> HttpResponse | None:
+        """The second step of a bulk action: show a form, and call `then` with its fields once it is valid."""
+        form = form_class(request.POST if "answered" in request.POST else None, **options)
+        if form.is_valid():
+            then(**form.cleaned_data)
+            return None
+        kept = [(name, value) for name in _SELECTION for value in request.POST.getlist(name)]
+        return self.show(request, "ask.html", title, form=form, kept=kept)
+
+    def apply_each(self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], None], done: str) -> None:
+        """Call a service on each row, log it, and report both what was done and what was refused."""
+        count = 0
+        for row in rows:
+            try:
+                act(row)
+            except InputError as error:
+                messages.error(request, str(error))
+            else:
+                self.log_change(request, row, done)
+                count += 1
+        if count:
+            messages.success(request, f"{done}: {count_of(count, str(self.opts.verbose_name))}.")
+
+
+class ReadOnlyAdmin(PagedAdmin):
+    """Rows change through actions, which call services, and never by typing."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return obj is None and super().has_change_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(widget=forms.Textarea({"rows": 3}), max_length=2000)

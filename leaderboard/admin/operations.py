@@ -1,0 +1,39 @@
+"""The operations page: workers, the queue and failed jobs."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from leaderboard.admin.base import ReadOnlyAdmin
+from leaderboard.models import Job
+from leaderboard.selectors.operations import count_chores, live_workers
+from leaderboard.services.queue import retry_submission
+from leaderboard.services.submissions import cancel_submission
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnlyAdmin):
+    change_list_template = "admin/operations.html"
+    list_display = ["__str__", "submission", "state", "progress", "tries", "error", "created_at"]
+    list_filter = ["state", "kind"]
+    list_select_related = ["submission"]
+    exclude = ["lease_token"]
+    actions = ["retry", "cancel"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        context = {"title": "Operations", "workers": live_workers(), "chores": count_chores()}
+        return super().changelist_view(request, context)
+
+    @admin.display
+    def progress(self, job: Job) -> str:
+        return f"{job.done:,} of {job.total:,}" if job.total else ""
+
+    @admin.action(description="Retry failed jobs", permissions=["change"])
+    def retry(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self.apply_each(request, jobs, lambda job: retry_submission(job.submission), "Queued again")
+
+    @admin.action(description="Cancel their submissions", permissions=["change"])
+    def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self.apply_each(request, jobs, lambda job: cancel_submission(job.submission), "Cancelled")

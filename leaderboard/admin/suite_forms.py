@@ -1,0 +1,49 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+
+from evaluation.families.base import Family
+from evaluation.families.registry import SOURCES
+from evaluation.files.records import TextFile
+from evaluation.limits import MAX_TRIALS, format_size
+from leaderboard.services.previews import MODES
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(help_text="JSON Lines, a JSON array or CSV. Nothing changes until you have seen a preview.")
+    mode = forms.ChoiceField(label="It holds", choices=MODES, initial="replace", widget=forms.RadioSelect)
+
+    def clean_file(self) -> TextFile:
+        file, limit = self.cleaned_data["file"], settings.LIMITS.file_bytes
+        if file.size > limit:
+            raise forms.ValidationError(f"The file is over the limit of {format_size(limit)}.")
+        return TextFile(file.name, file.read())
+
+
+class DraftForm(forms.Form):
+    trials = forms.IntegerField(min_value=1, max_value=MAX_TRIALS, help_text="How often each task is tried.")
+    scorer_name = forms.ChoiceField(label="Scorer", widget=forms.RadioSelect)
+
+    def __init__(self, family: Family, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        choices = [(scorer.name, scorer.title) for scorer in family.scorers]
+        self.fields["scorer_name"].choices = choices  # type: ignore[attr-defined]
+
+
+class PublishForm(forms.Form):
+    note = forms.CharField(
+        required=False, max_length=5000, widget=forms.Textarea({"rows": 3}), help_text="For the public list of changes."
+    )
+    reviewed = forms.CharField(widget=forms.HiddenInput)
+
+
+class DownloadForm(forms.Form):
+    source = forms.ChoiceField(
+        label="Suite",
+        widget=forms.RadioSelect,
+        choices=[
+            (name, f"{source.title}: {source.description} {source.licence}") for name, (_, source) in SOURCES.items()
+        ],
+    )
+    slug = forms.SlugField(required=False, max_length=80, help_text="Its address here. Its own name by default.")

@@ -1,0 +1,156 @@
+"""The steps of curating a suite, each a page or a button beside its settings."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.views.decorators.http import require_POST
+
+from evaluation.curation.changes import count_changes
+from evaluation.curation.exports import MEDIA_TYPES
+from evaluation.families.registry import SOURCES
+from evaluation.problems import InputError
+from leaderboard.admin.base import PagedAdmin
+from leaderboard.admin.suite_forms import DownloadForm, DraftForm, ImportForm, PublishForm
+from leaderboard.admin.task_filters import VERSION_PARAMETER
+from leaderboard.downloads import attach_tasks
+from leaderboard.models import Suite, SuiteVersion
+from leaderboard.selectors.drafts import find_difference, find_draft
+from leaderboard.selectors.suites import read_all_tasks
+from leaderboard.services import drafts, previews, suites
+
+SHOWN_ROWS = 200
+
+
+def _back_to(suite: Suite) -> HttpResponse:
+    return redirect("admin:leaderboard_suite_change", suite.pk)
+
+
+def _require_draft(suite: Suite) -> SuiteVersion:
+    draft = find_draft(suite)
+    if draft is None:
+        raise InputError(f"{suite} has no draft")
+    return draft
+
+
+class SuitePages(PagedAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        steps: dict[str, Callable[..., HttpResponse]] = {
+            "import": self.import_tasks,
+            "edit": require_POST(self.edit_tasks),
+            "scoring": self.configure_draft,
+            "publish": self.publish,
+            "discard": self.discard,
+        }
+        guard = self.admin_site.admin_view
+        return [
+            path("download/", guard(self.download), name="suite-download"),
+            path("<int:pk>/export/<int:number>.<slug:file_format>", guard(self.export), name="suite-export"),
+            *(
+                path(f"<int:pk>/{name}/", guard(self._as_step(step)), name=f"suite-{name}")
+                for name, step in steps.items()
+            ),
+            *super().get_urls(),
+        ]
+
+    def _as_step(self, step: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+        def view(request: HttpRequest, pk: int) -> HttpResponse:
+            suite = get_object_or_404(Suite, pk=pk)
+            if not self.has_change_permission(request, suite):
+                raise PermissionDenied
+            try:
+                return step(request, suite)
+            except InputError as error:
+                messages.error(request, str(error))
+                return _back_to(suite)
+
+        return view
+
+    def import_tasks(self, request: Any, suite: Suite) -> HttpResponse:
+        if ticket := request.POST.get("ticket"):
+            file, mode = previews.take_file(ticket)
+            preview = previews.preview_file(suite, file, mode)
+            draft = suites.fill_draft(suite, preview.tasks, drafts.Cause(f"Imported from {file.name}", request.user))
+            messages.success(request, f"{draft}: {count_changes(preview.changes)}.")
+            return _back_to(suite)
+        form, context = ImportForm(request.POST or None, request.FILES or None), dict[str, Any]()
+        if form.is_valid():
+            file, mode = form.cleaned_data["file"], form.cleaned_data["mode"]
+            try:
+                preview = previews.preview_file(suite, file, mode)
+            except InputError as error:
+                context = {"problems": error.problems}
+            else:
+                ticket = previews.hold_file(file, mode)
+                context = {"preview": preview, "summary": count_changes(preview.changes), "ticket": ticket}
+        return self.show(
+            request, "import.html", f"Import into {suite}", suite=suite, form=form, most=SHOWN_ROWS, **context
+        )
+
+    def edit_tasks(self, request: Any, suite: Suite) -> HttpResponse:
+        draft = drafts.open_draft(suite, request.user)
+        if task := draft.tasks.filter(key=request.POST.get("task")).first():
+            return redirect("admin:leaderboard_task_change", task.pk)
+        return redirect(f"{reverse('admin:leaderboard_task_changelist')}?{VERSION_PARAMETER}={draft.pk}")
+
+    def configure_draft(self, request: Any, suite: Suite) -> HttpResponse:
+        latest = suite.versions.order_by("-number").first()
+        initial = {"trials": latest.trials, "scorer_name": latest.scorer.name} if latest else {}
+        form = DraftForm(suite.family, request.POST or None, initial=initial)
+        if form.is_valid():
+            drafts.configure_draft(drafts.open_draft(suite, request.user), **form.cleaned_data)
+            messages.success(request, "The draft is changed. It takes effect when you publish it.")
+            return _back_to(suite)
+        return self.show(request, "ask.html", f"Scorer and trials of {suite}'s draft", suite=suite, form=form)
+
+    def publish(self, request: HttpRequest, suite: Suite) -> HttpResponse:
+        draft = _require_draft(suite)
+        if (form := PublishForm(request.POST or None)).is_valid():
+            suites.publish_version(draft, **form.cleaned_data)
+            self.log_change(request, suite, f"Published version {draft.number}")
+            messages.success(request, f"{draft} is published, with the hash {draft.content_hash[:12]}.")
+            return _back_to(suite)
+        difference, concerns = find_difference(draft), defaultdict(list)
+        for concern in difference.list_concerns():
+            concerns[concern.kind].append(concern)
+        form.initial["reviewed"] = difference.stamp
+        context = {"difference": difference, "concerns": dict(concerns), "live": draft.live_tasks.count()}
+        return self.show(
+            request, "publish.html", f"Publish {draft}", suite=suite, form=form, most=SHOWN_ROWS, **context
+        )
+
+    def discard(self, request: HttpRequest, suite: Suite) -> HttpResponse:
+        draft = _require_draft(suite)
+        if request.method == "POST":
+            drafts.discard_draft(draft)
+            messages.success(request, "The draft is discarded.")
+            return _back_to(suite)
+        advice = f"This loses its changes for good: {find_difference(draft).summary}."
+        return self.show(request, "ask.html", f"Discard {draft}?", suite=suite, advice=advice)
+
+    def export(self, request: HttpRequest, pk: int, number: int, file_format: str) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if file_format not in MEDIA_TYPES:
+            raise Http404
+        version = get_object_or_404(SuiteVersion, suite=pk, number=number)
+        return attach_tasks(version, read_all_tasks(version), file_format)
+
+    def download(self, request: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        if (form := DownloadForm(request.POST or None)).is_valid():
+            name, slug = form.cleaned_data["source"], form.cleaned_data["slug"]
+            try:
+                draft = suites.download_suite(*SOURCES[name], slug or name, request.user)
+            except InputError as error:
+                form.add_error(None, str(error))
+            else:
+                messages.success(request, f"{draft} is downloaded, and its hashes match. Review and publish it.")
+                return _back_to(draft.suite)
+        return self.show(request, "ask.html", "Download a suite from its publisher", form=form)

@@ -1,0 +1,78 @@
+"""A suite's settings, with its versions above them."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, Max, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from leaderboard.admin.suite_pages import SuitePages
+from leaderboard.models import Suite
+from leaderboard.services.drafts import open_draft
+
+
+@admin.register(Suite)
+class SuiteAdmin(SuitePages):
+    change_form_template = "admin/suite.html"
+    change_list_template = "admin/suites.html"
+    list_display = ["name", "slug", "family_name", "published_version", "has_draft"]
+    search_fields = ["name", "slug"]
+    actions = None
+    fieldsets = [
+        (None, {"fields": ["name", "slug", "family_name", "description", "licence"]}),
+        ("Submitting", {"fields": ["requires_approval", "daily_quota", "total_quota", "max_upload_mb"]}),
+        (
+            "Who may see",
+            {"fields": ["references_audience", "verdicts_audience", "screenshots_audience", "network_audience"]},
+        ),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Suite]:
+        draft = Q(versions__published_at=None)
+        return Suite.objects.annotate(
+            latest=Max("versions__number", filter=Q(versions__published_at__isnull=False)),
+            drafts=Count("versions", filter=draft),
+        ).order_by("name")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Suite | None = None) -> list[str]:
+        return ["slug", "family_name"] if obj else []  # boards keep their addresses
+
+    def get_prepopulated_fields(self, request: HttpRequest, obj: Suite | None = None) -> dict[str, Any]:
+        return {} if obj else {"slug": ["name"]}
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **options)
+        if field and "rows" in field.widget.attrs:
+            field.widget.attrs["rows"] = 3
+        return field
+
+    def get_view_on_site_url(self, obj: Any = None) -> str | None:
+        return obj.get_absolute_url() if obj and getattr(obj, "latest", None) else None
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any) -> Any:
+        if suite := context.get("original"):
+            live, retired = Q(tasks__retired_reason=""), Q(tasks__retired_reason__gt="")
+            counted = suite.versions.annotate(live=Count("tasks", filter=live), retired=Count("tasks", filter=retired))
+            context["versions"] = counted.select_related("scorer").order_by("-number")
+        return super().render_change_form(request, context, *args, **options)
+
+    def response_add(self, request: Any, obj: Suite, post_url_continue: str | None = None) -> HttpResponse:
+        open_draft(obj, request.user)
+        return redirect("admin:suite-import", obj.pk)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """A suite with no submissions can go with its tasks, though they cannot be deleted one by one."""
+        suites = list(objs)
+        protected = [
+            str(entry) for suite in suites for version in suite.versions.all() for entry in version.submissions.all()
+        ]
+        return [f"{suite}, with all its versions and tasks" for suite in suites], {}, set(), protected
+
+    @admin.display(ordering="latest")
+    def published_version(self, suite: Any) -> Any:
+        return suite.latest
+
+    @admin.display(boolean=True)
+    def has_draft(self, suite: Any) -> bool:
+        return bool(suite.drafts)

@@ -1,0 +1,141 @@
+"""Searching and editing tasks. Only a draft's can change."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Max, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.text import Truncator
+
+from evaluation.problems import InputError, count_of
+from evaluation.tasks import split_tags
+from leaderboard.admin.base import PagedAdmin, ReasonForm
+from leaderboard.admin.task_filters import (
+    FACETS,
+    RetiredFilter,
+    TagFilter,
+    VersionFilter,
+    filter_by_facet,
+    find_version_in_view,
+)
+from leaderboard.admin.task_form import build_task_form, list_reference_parts
+from leaderboard.models import Task
+from leaderboard.selectors.drafts import read_history
+from leaderboard.services.drafts import Cause, edit_tasks
+
+
+class TagsForm(forms.Form):
+    add = forms.CharField(required=False, max_length=200, help_text="Separated by commas.")
+    remove = forms.CharField(required=False, max_length=200)
+
+
+class FacetForm(forms.Form):
+    facet = forms.ChoiceField(choices=[(facet.key, facet.label) for facet in FACETS], initial="level")
+    value = forms.CharField(required=False, max_length=200, help_text="Leave empty to clear it.")
+
+
+@admin.register(Task)
+class TaskAdmin(PagedAdmin):
+    change_form_template = "admin/task.html"
+    change_list_template = "admin/tasks.html"
+    list_display = ["key", "question", "labels", "retired_reason", "version"]
+    list_filter = [("version", VersionFilter), RetiredFilter, *map(filter_by_facet, FACETS), TagFilter]
+    list_select_related = ["version__suite"]
+    search_fields = ["key", "instruction", "start_url", "reference"]
+    show_facets = admin.ShowFacets.NEVER
+    actions = ["tag", "set_facet", "retire", "restore"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        version = find_version_in_view(request)
+        return bool(version and not version.published_at) and super().has_add_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        return not (obj and obj.version.published_at) and super().has_change_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
+        return bool(obj and not obj.version.published_at) and super().has_delete_permission(request)
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        version = find_version_in_view(request)
+        return super().changelist_view(request, {"version": version, "title": f"Tasks of {version or 'every version'}"})
+
+    def get_form(self, request: HttpRequest, obj: Task | None = None, change: bool = False, **options: Any) -> Any:
+        version = obj.version if obj else find_version_in_view(request)
+        assert version is not None  # or has_add_permission would have refused
+        return build_task_form(version)
+
+    def get_fields(self, request: HttpRequest, obj: Task | None = None) -> list[Any]:
+        if obj and not self.has_change_permission(request, obj):
+            return ["key", "instruction", "start_url", "labels", "references", "retired_reason"]
+        family = self.get_form(request, obj).version.suite.family
+        own = [f"reference_{part}" for part in list_reference_parts(family)] + [
+            f"facet_{facet.key}" for facet in family.facets
+        ]
+        return ["key", "instruction", "start_url", *own, "tags", "retired_reason"]
+
+    def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
+        if not change:
+            obj.position = 1 + (obj.version.tasks.aggregate(last=Max("position"))["last"] or 0)
+        if form.has_changed():
+            obj.save()
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        task = get_object_or_404(Task, pk=object_id if object_id.isdecimal() else None)
+        return self.show(request, "task_history.html", f"History of {task}", task=task, entries=read_history(task))
+
+    @admin.display(ordering="instruction")
+    def question(self, task: Task) -> str:
+        return Truncator(task.instruction).chars(160)
+
+    @admin.display(description="Facets and tags")
+    def labels(self, task: Task) -> str:
+        return ", ".join([*(f"{key}: {value}" for key, value in task.facets.items()), *task.tags])
+
+    @admin.display(description="Reference")
+    def references(self, task: Task) -> str:
+        return "\n".join(f"{key}: {value}" for key, value in task.reference.items())
+
+    def _edit(self, request: Any, tasks: QuerySet[Task], edit: Callable[[Task], None], done: str) -> None:
+        try:
+            messages.success(
+                request, f"{done}: {count_of(edit_tasks(tasks, edit, Cause(done, request.user)), 'task')}."
+            )
+        except InputError as error:
+            messages.error(request, str(error))
+
+    @admin.action(description="Add or remove tags", permissions=["change"])
+    def tag(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
+        def then(add: str, remove: str) -> None:
+            def edit(task: Task) -> None:
+                task.tags = sorted({*task.tags, *split_tags(add)} - set(split_tags(remove)))
+
+            self._edit(request, tasks, edit, "Tagged")
+
+        return self.ask(request, "Add or remove tags", TagsForm, then)
+
+    @admin.action(description="Set level or another facet", permissions=["change"])
+    def set_facet(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
+        def then(facet: str, value: str) -> None:
+            def edit(task: Task) -> None:
+                task.facets = {key: kept for key, kept in (task.facets | {facet: value}).items() if kept}
+
+            self._edit(request, tasks, edit, f"Set {facet}")
+
+        return self.ask(request, "Set a facet", FacetForm, then)
+
+    @admin.action(description="Retire, with a reason", permissions=["change"])
+    def retire(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
+        def then(reason: str) -> None:
+            self._edit(request, tasks, lambda task: setattr(task, "retired_reason", reason), "Retired")
+
+        return self.ask(request, "Retire, with a reason that will be public", ReasonForm, then)
+
+    @admin.action(description="Bring back from retirement", permissions=["change"])
+    def restore(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
+        self._edit(request, tasks, lambda task: setattr(task, "retired_reason", ""), "Restored")

@@ -1,0 +1,19 @@
+"""Refusals that have an HTTP status of their own."""
+
+from evaluation.problems import InputError
+
+
+class ConflictError(InputError):
+    """The thing is not in a state that allows this."""
+
+
+class TooLargeError(InputError):
+    pass
+
+
+class QuotaError(InputError):
+    pass
+
+
+def find_status(error: InputError) -> int:
+    return {ConflictError: 409, TooLargeError: 413, QuotaError: 429}.get(type(error), 400)

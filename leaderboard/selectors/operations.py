@@ -1,0 +1,51 @@
+"""The state of the queue and its workers."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from evaluation.verdicts import Provenance
+from leaderboard.models import Job, Submission, Worker
+from leaderboard.models.jobs import OPEN_STATES
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    running: bool
+    done: int
+    total: int
+    queue_position: int | None  # from 1, while it waits
+    workers: int
+    retrying: bool
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_S)).order_by("name")
+
+
+def find_progress(submission: Submission) -> Progress | None:
+    job = submission.jobs.filter(state__in=OPEN_STATES).first()
+    if job is None:
+        return None
+    running = job.lease_ends_at is not None and job.lease_ends_at > timezone.now()
+    position = None if running else 1 + Job.objects.filter(state=Job.State.QUEUED, pk__lt=job.pk).count()
+    return Progress(submission.state, running, job.done, job.total, position, live_workers().count(), bool(job.error))
+
+
+def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """Those that wait to be public, and those that are public and wait to rank."""
+    reported = Q(listing=Submission.Listing.PUBLISHED, version__scorer__provenance=Provenance.REPORTED)
+    waiting = reported | Q(listing=Submission.Listing.PENDING)
+    return submissions.filter(waiting, approved_at=None, state=Submission.State.DONE)
+
+
+def count_chores() -> dict[str, int]:
+    return {
+        "approvals": awaiting_approval(Submission.objects.all()).count(),
+        "workers": live_workers().count(),
+        **{state: Job.objects.filter(state=state).count() for state in ("queued", "running", "failed")},
+    }

@@ -1,0 +1,27 @@
+"""Roles and invitations."""
+
+import hashlib
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from leaderboard.models import Invitation, Role, Team
+from leaderboard.selectors.visibility import Reader
+
+
+def is_owner(reader: Reader, team: Team) -> bool:
+    if team.is_maintainers and reader.user and reader.user.is_superuser:
+        return True
+    return team.memberships.filter(user=reader.user, role=Role.OWNER).exists()
+
+
+def hash_secret(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(accepted_by=None, expires_at__gt=timezone.now()).select_related("team")
+
+
+def find_invitation(secret: str) -> Invitation | None:
+    return open_invitations().filter(digest=hash_secret(secret)).first()

@@ -1,0 +1,66 @@
+"""What a submitter says of their results, checked once however it arrived."""
+
+from typing import Annotated, Any, Self
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.core.validators import URLValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+
+from evaluation.problems import InputError, explain_invalid
+from leaderboard.models import Submission
+from leaderboard.models.submissions import MAX_NAME_LENGTH
+
+MAX_LINKS = 5
+MAX_NOTES_LENGTH = 5000
+
+
+def _tidy_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not name.isprintable():
+        raise ValueError("should be printable text")
+    return name
+
+
+def _check_link(link: str) -> str:
+    try:
+        URLValidator(schemes=["http", "https"])(link)
+    except DjangoValidationError:
+        raise ValueError("should be a whole http or https address") from None
+    return link
+
+
+Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_tidy_name)]
+Price = Annotated[FiniteFloat, Field(ge=0, le=1e6)]
+
+
+class Details(BaseModel):
+    """An upload keeps these until it is finished, so add fields only with a default."""
+
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    agent: Annotated[Name, Field(min_length=1)]
+    model: Name = ""
+    links: list[Annotated[str, AfterValidator(_check_link)]] = Field(default=[], max_length=MAX_LINKS)
+    notes: str = Field(default="", max_length=MAX_NOTES_LENGTH)
+    input_price_usd: Price | None = None
+    output_price_usd: Price | None = None
+    dry_run: bool = False
+    publish: bool = False
+
+    @model_validator(mode="after")
+    def _check_prices(self) -> Self:
+        if (self.input_price_usd is None) != (self.output_price_usd is None):
+            raise ValueError("Give both token prices, or neither")
+        return self
+
+    @classmethod
+    def read(cls, **given: Any) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError.of(explain_invalid(error, None)) from None
+
+    def apply_to(self, submission: Submission) -> None:
+        """What was not given stays as it is."""
+        for name, value in self.model_dump(exclude_defaults=True, exclude={"publish"}).items():
+            setattr(submission, name, value)

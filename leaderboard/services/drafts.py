@@ -1,0 +1,108 @@
+"""Editing a suite's draft. Every change to a task goes into its history, with who made it and why."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from simple_history.utils import bulk_create_with_history, bulk_update_with_history
+
+from evaluation import tasks as library
+from evaluation.limits import MAX_TASKS
+from evaluation.problems import InputError
+from leaderboard.errors import ConflictError
+from leaderboard.models import Suite, SuiteVersion, Task
+from leaderboard.selectors.drafts import find_draft
+from leaderboard.selectors.suites import read_all_tasks
+from leaderboard.services.scorers import register_scorer
+
+_BATCH_SIZE = 500
+_LONGEST_REASON = 100
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Who made a change, and how."""
+
+    reason: str
+    user: User | None = None
+
+    def as_options(self) -> dict[str, object]:
+        reason = self.reason[:_LONGEST_REASON]
+        return {"default_user": self.user, "default_change_reason": reason, "batch_size": _BATCH_SIZE}
+
+
+@transaction.atomic
+def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
+    """The suite's draft, started as a copy of its latest version if there is none."""
+    if draft := find_draft(suite):
+        return draft
+    latest = suite.versions.order_by("-number").first()
+    scorer = register_scorer(suite.family.find_scorer(latest.scorer.name if latest else None))
+    if latest is None:
+        return suite.versions.create(number=1, scorer=scorer)
+    draft = suite.versions.create(number=latest.number + 1, trials=latest.trials, scorer=scorer)
+    set_tasks(draft, read_all_tasks(latest), Cause(f"Copied from version {latest.number}", user))
+    return draft
+
+
+@transaction.atomic
+def configure_draft(draft: SuiteVersion, trials: int | None = None, scorer_name: str | None = None) -> None:
+    _check_is_draft(draft)
+    draft.trials = trials or draft.trials
+    if scorer_name:
+        draft.scorer = register_scorer(draft.suite.family.find_scorer(scorer_name))
+    draft.save()
+
+
+@transaction.atomic
+def discard_draft(draft: SuiteVersion) -> None:
+    _check_is_draft(draft)
+    draft.delete()
+
+
+@transaction.atomic
+def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) -> None:
+    """Make the draft hold exactly these tasks, in this order."""
+    _check_is_draft(draft)
+    if len(tasks) > MAX_TASKS:
+        raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")
+    family = draft.suite.family
+    stored = {family.match_id(row.key): row for row in draft.tasks.all()}
+    added, edited, moved = [], [], []
+    for position, task in enumerate(tasks):
+        row, old = Task.from_library(draft, position, task), stored.pop(family.match_id(task.id), None)
+        if old is None:
+            added.append(row)
+            continue
+        row.pk = old.pk
+        if old.to_library(family) != task:
+            edited.append(row)
+        if old.position != position:
+            moved.append(row)
+    for row in stored.values():
+        row.delete()
+    bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
+    Task.objects.bulk_update(moved, ["position"], batch_size=_BATCH_SIZE)
+    bulk_create_with_history(added, Task, **cause.as_options())
+
+
+@transaction.atomic
+def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause) -> int:
+    """Apply one edit to many of a draft's tasks, and give the number that it changed."""
+    if tasks.filter(version__published_at__isnull=False).exists():
+        raise ConflictError("Some of those tasks are in a published version, which cannot change. Edit the draft")
+    edited = []
+    for row in tasks:
+        before = [getattr(row, name) for name in Task.CONTENT]
+        edit(row)
+        if before != [getattr(row, name) for name in Task.CONTENT]:
+            edited.append(row)
+    bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
+    return len(edited)
+
+
+def _check_is_draft(version: SuiteVersion) -> None:
+    if not SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists():
+        raise ConflictError(f"{version.suite} v{version.number} is no longer a draft")

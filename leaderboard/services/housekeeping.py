@@ -1,0 +1,34 @@
+"""What workers do between jobs: say that they are alive, and clear away what has expired."""
+
+from datetime import timedelta
+
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from leaderboard.models import Submission, Upload, UploadPart, Worker
+from leaderboard.services import parts
+
+KEEP_UNFINISHED = timedelta(days=1)
+KEEP_DRY_RUNS = timedelta(days=7)
+
+
+def report_alive(name: str, concurrency: int, busy: int) -> None:
+    Worker.objects.update_or_create(name=name, defaults={"concurrency": concurrency, "busy": busy})
+
+
+def report_gone(name: str) -> None:
+    Worker.objects.filter(name=name).delete()
+
+
+def clear_expired() -> None:
+    now = timezone.now()
+    parts.delete_uploads(Upload.objects.filter(submission=None, touched_at__lt=now - KEEP_UNFINISHED))
+    Submission.objects.filter(dry_run=True, created_at__lt=now - KEEP_DRY_RUNS).delete()
+    Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
+    if not default_storage.exists(parts.FOLDER):
+        return
+    # Previews of task files, and parts whose process was killed before it recorded them.
+    known = set(UploadPart.objects.values_list("file_name", flat=True))
+    for name in {f"{parts.FOLDER}/{name}" for name in default_storage.listdir(parts.FOLDER)[1]} - known:
+        if default_storage.get_modified_time(name) < now - KEEP_UNFINISHED:
+            default_storage.delete(name)

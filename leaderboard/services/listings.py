@@ -1,0 +1,99 @@
+"""Whether a submission is public: what its team decides, and what maintainers do."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from evaluation.problems import InputError
+from leaderboard.errors import ConflictError
+from leaderboard.models import Submission
+from leaderboard.services.parts import discard_parts
+from leaderboard.services.standings import relist_agent
+
+Listing = Submission.Listing
+
+
+def _move(submission: Submission, listing: str) -> None:
+    if listing == Listing.PUBLISHED and submission.listing != listing:
+        submission.published_at = timezone.now()
+    submission.listing, submission.listed = listing, False
+    submission.save(update_fields=["listing", "listed", "published_at", "approved_at", "reason"])
+    relist_agent(submission)
+
+
+def _refuse(submission: Submission, verb: str) -> ConflictError:
+    state = f"{submission.state} and {submission.get_listing_display().lower()}"
+    return ConflictError(f"{submission} is {'a dry run' if submission.dry_run else state}, so it cannot be {verb}")
+
+
+@transaction.atomic
+def publish_submission(submission: Submission) -> None:
+    submission.refresh_from_db()
+    if not submission.can_publish:
+        raise _refuse(submission, "published")
+    if submission.team.is_maintainers:
+        submission.approved_at = timezone.now()
+    must_wait = submission.version.suite.requires_approval and submission.approved_at is None
+    _move(submission, Listing.PENDING if must_wait else Listing.PUBLISHED)
+
+
+@transaction.atomic
+def bring_to_front(submission: Submission) -> None:
+    """Publish an entry afresh, which makes it its agent's latest."""
+    if submission.can_withdraw:
+        withdraw_submission(submission)
+    publish_submission(submission)
+
+
+@transaction.atomic
+def delete_submission(submission: Submission) -> None:
+    """For the maintainers' own mistakes. A team's entry is removed instead, with a public reason."""
+    if not submission.team.is_maintainers:
+        raise _refuse(submission, "deleted")
+    discard_parts(submission)
+    Submission.objects.filter(pk=submission.pk).delete()
+    relist_agent(submission)
+
+
+@transaction.atomic
+def withdraw_submission(submission: Submission) -> None:
+    submission.refresh_from_db()
+    if not submission.can_withdraw:
+        raise _refuse(submission, "withdrawn")
+    _move(submission, Listing.WITHDRAWN if submission.listing == Listing.PUBLISHED else Listing.PRIVATE)
+
+
+@transaction.atomic
+def approve_submission(submission: Submission) -> None:
+    """Also undoes a rejection or removal. What a team keeps private is never a maintainer's to publish."""
+    submission.refresh_from_db()
+    if submission.state != Submission.State.DONE or submission.listing in (Listing.PRIVATE, Listing.WITHDRAWN):
+        raise _refuse(submission, "approved")
+    submission.approved_at, submission.reason = timezone.now(), ""
+    _move(submission, Listing.PUBLISHED)
+
+
+@transaction.atomic
+def reject_submission(submission: Submission, reason: str) -> None:
+    """Turn down an entry that was never approved. Only its team is told why."""
+    submission.refresh_from_db()
+    standing = submission.standing
+    unranked = submission.listing == Listing.PUBLISHED and standing is not None and standing.awaits_approval
+    if submission.listing != Listing.PENDING and not unranked:
+        raise _refuse(submission, "rejected")
+    _take_down(submission, Listing.REJECTED, reason)
+
+
+@transaction.atomic
+def remove_submission(submission: Submission, reason: str) -> None:
+    """Take down a public entry. The reason stays on the board in its place."""
+    submission.refresh_from_db()
+    if submission.listing != Listing.PUBLISHED:
+        raise _refuse(submission, "removed")
+    _take_down(submission, Listing.REMOVED, reason)
+
+
+def _take_down(submission: Submission, listing: str, reason: str) -> None:
+    if not reason.strip():
+        raise InputError("is needed", field="reason")
+    submission.reason, submission.approved_at = reason.strip(), None
+    _move(submission, listing)

@@ -1,0 +1,88 @@
+"""The stored parts of an upload. They are not redacted, so they go as soon as they have served."""
+
+import hashlib
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+
+from evaluation.limits import MIB
+from leaderboard.errors import ConflictError
+from leaderboard.models import Submission, Upload, UploadPart
+from leaderboard.storage.blobs import FinishedFile
+from leaderboard.storage.scratch import scratch_folder
+
+FOLDER = "uploads"
+
+
+def store_part(upload: Upload, number: int, stream: IO[bytes], sha256: str | None = None) -> None:
+    """Take one part's worth of bytes from the stream. A part is stored whole or not at all, and only once."""
+    with scratch_folder() as folder:
+        found = _copy_exactly(stream, folder / "part", upload.measure_part(number))
+        if sha256 and sha256.lower() != found:
+            raise ConflictError(f"Part {number} was damaged on the way; send it again")
+        name = _move_to_store(folder / "part", upload, number)
+    with transaction.atomic():
+        still_open = Upload.objects.select_for_update().filter(pk=upload.pk, submission=None).first()
+        if still_open and upload.parts.get_or_create(number=number, defaults={"file_name": name})[1]:
+            still_open.save(update_fields=["touched_at"])
+            return
+    default_storage.delete(name)
+
+
+def adopt_part(upload: Upload, path: Path) -> None:
+    """Take a file in scratch space as an upload's only part."""
+    upload.parts.create(number=0, file_name=_move_to_store(path, upload, 0))
+
+
+def _move_to_store(path: Path, upload: Upload, number: int) -> str:
+    with path.open("rb") as file:
+        return default_storage.save(f"{FOLDER}/{upload.pk}-{number}", FinishedFile(file))
+
+
+def _copy_exactly(stream: IO[bytes], path: Path, size_bytes: int) -> str:
+    digest, left = hashlib.sha256(), size_bytes
+    with path.open("wb") as file:
+        while left and (chunk := stream.read(min(left, MIB))):
+            digest.update(chunk)
+            left -= file.write(chunk)
+    if left:
+        raise ConflictError(f"The part ended {left:,} bytes short of {size_bytes:,}; send it again")
+    return digest.hexdigest()
+
+
+def store_file(upload: Upload, file: IO[bytes]) -> None:
+    """Store a whole file as the parts that the upload still lacks."""
+    for number in upload.missing_parts:
+        file.seek(number * upload.part_bytes)
+        store_part(upload, number, file)
+
+
+def join_parts(upload: Upload, path: Path) -> None:
+    """A local copy, so that a store that fails is our fault and is never taken for a damaged archive."""
+    with path.open("wb") as copy:
+        for part in upload.parts.order_by("number"):
+            with default_storage.open(part.file_name) as stored:
+                shutil.copyfileobj(stored, copy)
+        if copy.tell() != upload.size_bytes:
+            raise OSError(f"The store holds {copy.tell()} of the upload's {upload.size_bytes} bytes")
+
+
+def discard_parts(submission: Submission) -> None:
+    _delete_parts(UploadPart.objects.filter(upload__submission=submission))
+
+
+@transaction.atomic
+def delete_uploads(uploads: QuerySet[Upload]) -> None:
+    _delete_parts(UploadPart.objects.filter(upload__in=uploads))
+    uploads.delete()
+
+
+def _delete_parts(parts: QuerySet[UploadPart]) -> None:
+    for name in parts.values_list("file_name", flat=True):
+        transaction.on_commit(partial(default_storage.delete, name), robust=True)
+    parts.delete()

@@ -1,0 +1,109 @@
+"""Submitting: open an upload, send its parts, finish it. The form, the API and the commands all do this."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import IO
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from evaluation.limits import format_size
+from evaluation.problems import InputError, name_some, printable
+from leaderboard.errors import ConflictError, QuotaError, TooLargeError
+from leaderboard.models import Job, Submission, SuiteVersion, Team, Upload
+from leaderboard.selectors.quotas import DAY, find_allowance
+from leaderboard.services import listings, parts, queue
+from leaderboard.services.details import Details
+from leaderboard.services.submissions import update_details
+
+MAX_OPEN_UPLOADS = 5
+MAX_UPLOADS_A_DAY = 200  # of any outcome: dry runs and bad files cost no quota, but they do cost work
+
+_REUSABLE = (Submission.State.READING, Submission.State.SCORING, Submission.State.DONE, Submission.State.FAILED)
+
+
+@dataclass(frozen=True)
+class Sender:
+    team: Team
+    version: SuiteVersion
+    user: User | None = None
+
+
+@transaction.atomic
+def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
+    """Refuse what can be refused before a byte is sent. The same `key` goes on with an earlier upload."""
+    team, version = _lock(sender.team), sender.version
+    if size_bytes < 1:
+        raise InputError("is empty", file=name)
+    if size_bytes > (limit := version.suite.max_upload_bytes):
+        message = f"is {format_size(size_bytes)}, over the limit of {format_size(limit)} for {version.suite}"
+        raise TooLargeError(message, file=name)
+
+    sent = [team.pk, version.pk, details.agent, details.dry_run, size_bytes, key]
+    identity = hashlib.sha256(json.dumps(sent).encode()).hexdigest()
+    upload = Upload.objects.filter(identity=identity).select_related("submission").first()
+    if upload and upload.submission and upload.submission.state not in _REUSABLE:
+        upload.delete()
+        upload = None
+    if not (upload and upload.submission):
+        _check_quota(team, version, details)
+    if upload is None:
+        # An abandoned upload gives way to a new one, so that it can never block a team.
+        stale = team.uploads.filter(submission=None).order_by("-touched_at")[MAX_OPEN_UPLOADS - 1 :]
+        parts.delete_uploads(Upload.objects.filter(pk__in=list(stale.values_list("pk", flat=True))))
+        upload = Upload(team=team, version=version, identity=identity, size_bytes=size_bytes)
+        upload.part_bytes = settings.UPLOAD_PART_BYTES
+    upload.name, upload.created_by, upload.details = printable(name)[:255], sender.user, details.model_dump()
+    upload.save()
+    return upload
+
+
+@transaction.atomic
+def finish_upload(upload: Upload) -> tuple[Submission, bool]:
+    """Gives the submission, and whether this call made it. However often it is called, there is one."""
+    team = _lock(upload.team)
+    upload.refresh_from_db()
+    details, submission = Details.model_validate(upload.details), upload.submission
+    created = submission is None
+    if submission is None:
+        if missing := upload.missing_parts:
+            raise ConflictError(f"The upload still lacks parts {name_some([str(number) for number in missing])}")
+        _check_quota(team, upload.version, details)
+        submission = Submission(version=upload.version, team=team, submitted_by=upload.created_by)
+        submission.source_name, submission.uses_quota = upload.name, not details.dry_run
+        details.apply_to(submission)
+        submission.save()
+        upload.submission = submission
+        upload.save()
+        queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
+    elif submission.can_retry:
+        queue.retry_submission(submission)
+    if submission.listing == Submission.Listing.PRIVATE:
+        update_details(submission, details)
+        if details.publish and submission.can_publish:
+            listings.publish_submission(submission)
+    return submission, created
+
+
+def submit_file(sender: Sender, details: Details, name: str, file: IO[bytes]) -> tuple[Submission, bool]:
+    """All three steps, for a file that is already here."""
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    upload = open_upload(sender, details, name, file.seek(0, 2), digest)
+    parts.store_file(upload, file)
+    return finish_upload(upload)
+
+
+def _lock(team: Team) -> Team:
+    """One request of a team at a time gets past here, so quotas hold however many arrive at once."""
+    return Team.objects.select_for_update().get(pk=team.pk)
+
+
+def _check_quota(team: Team, version: SuiteVersion, details: Details) -> None:
+    if not details.dry_run and (refusal := find_allowance(team, version).refusal):
+        raise QuotaError(refusal)
+    sent_today = team.submissions.filter(created_at__gt=timezone.now() - DAY).count()
+    if sent_today >= MAX_UPLOADS_A_DAY and not team.is_maintainers:
+        raise QuotaError(f"{team} is at the limit of {MAX_UPLOADS_A_DAY} uploads a day, dry runs included")

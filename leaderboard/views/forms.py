@@ -1,0 +1,57 @@
+"""The forms on teams' pages. Rules that the API shares are in the services."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from evaluation.problems import InputError
+from leaderboard.models import Invitation, Role, Team
+from leaderboard.models.submissions import MAX_NAME_LENGTH
+from leaderboard.services.details import MAX_LINKS, MAX_NOTES_LENGTH, Details
+
+
+def read_form(form: forms.BaseForm) -> dict[str, Any]:
+    """For one-line forms, whose errors go in a message."""
+    if not form.is_valid():
+        raise InputError(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
+    return form.cleaned_data
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=80)
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Role)
+
+
+class InvitationForm(forms.ModelForm):
+    class Meta:
+        model = Invitation
+        fields = ["email", "role"]
+
+
+class SubmitForm(forms.Form):
+    file = forms.FileField(label="Results")
+    team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
+    agent = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Its name on the board. Each name has one row.")
+    model = forms.CharField(max_length=MAX_NAME_LENGTH, required=False)
+    input_price_usd = forms.FloatField(label="Price in", required=False, min_value=0, help_text="USD a million tokens.")
+    output_price_usd = forms.FloatField(
+        label="Price out", required=False, min_value=0, help_text="USD a million tokens."
+    )
+    links = forms.CharField(
+        widget=forms.Textarea({"rows": 2}),
+        required=False,
+        help_text=f"Code, paper or product: up to {MAX_LINKS}, one a line.",
+    )
+    notes = forms.CharField(widget=forms.Textarea({"rows": 3}), max_length=MAX_NOTES_LENGTH, required=False)
+    dry_run = forms.BooleanField(required=False)
+
+    def __init__(self, teams: QuerySet[Team], *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["team"].queryset = teams  # type: ignore[attr-defined]
+
+    def read_details(self) -> Details:
+        return Details.read(**self.cleaned_data | {"links": self.cleaned_data["links"].split()})

@@ -1,0 +1,96 @@
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from leaderboard.models import Team
+from leaderboard.selectors.submissions import with_scores
+from leaderboard.selectors.suites import current_versions
+from leaderboard.selectors.teams import is_owner, open_invitations
+from leaderboard.selectors.visibility import identify, teams_of, visible_submissions, visible_teams
+from leaderboard.services import teams
+from leaderboard.views.forms import NameForm, RoleForm, read_form
+from leaderboard.views.pages import action_view, page_view, paginate, signed_in_user
+
+
+def find_own_team(request: HttpRequest, slug: str) -> Team:
+    return get_object_or_404(teams_of(signed_in_user(request)), slug=slug)
+
+
+def require_owner(request: HttpRequest, team: Team) -> Team:
+    if not is_owner(identify(request), team):
+        raise PermissionDenied("Only the team's owners can do that.")
+    return team
+
+
+@page_view
+@login_required
+def team_list(request: HttpRequest) -> HttpResponse:
+    return render(request, "teams.html", {"teams": teams_of(signed_in_user(request))})
+
+
+@action_view
+def create_team(request: HttpRequest) -> HttpResponse:
+    created = teams.create_team(signed_in_user(request), read_form(NameForm(request.POST))["name"])
+    going_to = request.POST.get("next", "")
+    return redirect(
+        going_to if going_to.startswith("/") and url_has_allowed_host_and_scheme(going_to, None) else created
+    )
+
+
+@page_view
+@login_required
+def team(request: HttpRequest, slug: str) -> HttpResponse:
+    reader = identify(request)
+    shown = get_object_or_404(visible_teams(reader), slug=slug)
+    context = {
+        "team": shown,
+        "own": shown.pk in reader.team_ids,
+        "owner": is_owner(reader, shown),
+        "page": paginate(request, with_scores(visible_submissions(reader).filter(team=shown))),
+        "versions": current_versions(),
+        "memberships": shown.memberships.select_related("user"),
+        "invitations": open_invitations().filter(team=shown),
+        "tokens": shown.tokens.select_related("token__user"),
+    }
+    return render(request, "team.html", context)
+
+
+@action_view
+def change_role(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    own = require_owner(request, find_own_team(request, slug))
+    teams.change_role(get_object_or_404(own.memberships, pk=pk), read_form(RoleForm(request.POST))["role"])
+    return redirect(own)
+
+
+@action_view
+def remove_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    own = find_own_team(request, slug)
+    membership = get_object_or_404(own.memberships, pk=pk)
+    leaving = membership.user == request.user
+    if not leaving:
+        require_owner(request, own)
+    teams.remove_member(membership)
+    messages.success(request, f"{membership.user} has left {own}, and their tokens for it are revoked.")
+    return redirect("teams" if leaving else own)
+
+
+@action_view
+def create_token(request: HttpRequest, slug: str) -> HttpResponse:
+    own, name = find_own_team(request, slug), read_form(NameForm(request.POST))["name"]
+    # Rendered here rather than after a redirect, so that the token is never in the session.
+    context = {"team": own, "name": name, "secret": teams.create_token(own, signed_in_user(request), name)}
+    return render(request, "token.html", context)
+
+
+@action_view
+def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    own = find_own_team(request, slug)
+    token = get_object_or_404(own.tokens, pk=pk)
+    if token.token.user != request.user:
+        require_owner(request, own)
+    teams.revoke_token(token)
+    messages.success(request, f"The token {token} is revoked.")
+    return redirect(own)

@@ -1,0 +1,56 @@
+// Choosing results, by dropping them or with a button: one archive, or a folder that is packed here.
+
+import { packTar } from "./tar.js";
+
+const isClutter = (path) => /(^|\/)(\.git|__MACOSX|\.DS_Store)(\/|$)/.test(path);
+
+async function walk(entry) {
+  if (isClutter(entry.fullPath)) return [];
+  if (entry.isFile) return [{ path: entry.fullPath.slice(1), file: await new Promise((done, fail) => entry.file(done, fail)) }];
+  const reader = entry.createReader();
+  const children = [];
+  for (let batch; (batch = await new Promise((done, fail) => reader.readEntries(done, fail))).length; ) children.push(...batch);
+  return (await Promise.all(children.map(walk))).flat();
+}
+
+// Names these exact files without reading them, so that choosing them again resumes their upload.
+function makeKey(entries) {
+  let hash = 0xcbf29ce484222325n; // FNV-1a, since crypto.subtle is absent on plain HTTP
+  for (const { path, file } of entries) {
+    for (const char of `${path}|${file.size}|${file.lastModified}|`) hash = BigInt.asUintN(64, (hash ^ BigInt(char.codePointAt(0))) * 0x100000001b3n);
+  }
+  return hash.toString(16);
+}
+
+export function attachPicker(zone, onChoose) {
+  function choose(found) {
+    const entries = found.filter(({ path }) => !isClutter(path)).sort((a, b) => (a.path < b.path ? -1 : 1));
+    if (!entries.length) return;
+    const alone = entries.length === 1 && !entries[0].path.includes("/");
+    const chosen = { name: entries[0].path.split("/")[0], blob: alone ? entries[0].file : packTar(entries), key: makeKey(entries) };
+    const size = chosen.blob.size < 2 ** 20 ? `${Math.ceil(chosen.blob.size / 1024)} KiB` : `${(chosen.blob.size / 2 ** 20).toFixed(1)} MiB`;
+    zone.querySelector("[data-chosen]").textContent = `${chosen.name} (${alone ? "" : `${entries.length} files, `}${size})`;
+    zone.classList.add("chosen");
+    onChoose(chosen);
+  }
+
+  const listed = (files) => [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
+  const archiveInput = zone.querySelector("[name=file]");
+  archiveInput.required = false;
+  archiveInput.className = "visually-hidden";
+  zone.querySelector("[data-pick]").append(archiveInput);
+  for (const button of zone.querySelectorAll("[data-pick]")) button.hidden = false;
+
+  zone.addEventListener("change", (event) => choose(listed(event.target.files)));
+  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
+  zone.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  zone.addEventListener("drop", async (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
+    choose(entries.length ? (await Promise.all(entries.map(walk))).flat() : listed(event.dataTransfer.files));
+  });
+}

@@ -1,0 +1,81 @@
+// Sends the submit form through the API in parts, so that a large upload shows progress and can be resumed.
+
+import { attachPicker } from "./results-picker.js";
+
+const TRIES = 6;
+const form = document.querySelector("[data-upload]");
+const error = form.querySelector("[data-error]");
+const progress = form.querySelector("[data-progress]");
+let chosen = null;
+
+async function call(method, path, body) {
+  const isPart = body instanceof Blob;
+  const headers = { "X-CSRFToken": form.elements.csrfmiddlewaretoken.value, "Content-Type": isPart ? "application/octet-stream" : "application/json" };
+  for (let attempt = 1; attempt <= TRIES; attempt += 1) {
+    const response = await fetch(form.dataset.upload + path, { method, headers, body: isPart ? body : JSON.stringify(body) }).catch(() => null);
+    if (response && response.status < 500 && !(isPart && response.status === 409)) {
+      const answer = await response.json().catch(() => ({}));
+      if (response.ok) return answer;
+      throw new Error(answer.detail ?? (Object.entries(answer).map(([field, text]) => `${field}: ${text}`).join("\n") || `The server answered HTTP ${response.status}.`));
+    }
+    await new Promise((resume) => setTimeout(resume, 250 * 2 ** attempt));
+  }
+  throw new Error("The connection was lost. Submit again to go on from where it stopped.");
+}
+
+function describe(submitter) {
+  const fields = Object.fromEntries(new FormData(form));
+  const price = (text) => (text === "" ? null : Number(text));
+  return {
+    suite: form.dataset.suite,
+    version: Number(form.dataset.version),
+    team: fields.team,
+    agent: fields.agent,
+    model: fields.model,
+    notes: fields.notes,
+    links: fields.links.split(/\s+/).filter(Boolean),
+    input_price_usd: price(fields.input_price_usd),
+    output_price_usd: price(fields.output_price_usd),
+    dry_run: submitter?.name === "dry_run",
+  };
+}
+
+async function send(submitter) {
+  if (!chosen) throw new Error("Choose a folder or an archive of results first.");
+  const { name, blob, key } = chosen;
+  const upload = await call("POST", "", { ...describe(submitter), name, key, size_bytes: blob.size });
+  const total = Math.ceil(blob.size / upload.part_bytes);
+  let done = total - upload.missing_parts.length;
+  const report = () => {
+    Object.assign(progress.querySelector("progress"), { max: total, value: done });
+    progress.querySelector("p").textContent = `${Math.round((100 * done) / total)}% uploaded`;
+  };
+  progress.hidden = false;
+  report();
+  for (const number of upload.missing_parts) {
+    await call("PUT", `${upload.id}/parts/${number}/`, blob.slice(number * upload.part_bytes, (number + 1) * upload.part_bytes));
+    done += 1;
+    report();
+  }
+  location.assign((await call("POST", `${upload.id}/finish/`, {})).url);
+}
+
+attachPicker(form.querySelector("[data-drop]"), (results) => {
+  chosen = results;
+  form.elements.agent.value ||= results.name.split(".")[0];
+});
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const buttons = form.querySelectorAll("button");
+  for (const button of buttons) button.disabled = true;
+  error.hidden = true;
+  try {
+    await send(event.submitter);
+  } catch (failure) {
+    Object.assign(error, { textContent: failure.message, hidden: false });
+    progress.hidden = true;
+  } finally {
+    for (const button of buttons) button.disabled = false;
+  }
+});

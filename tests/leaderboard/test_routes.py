@@ -1,0 +1,186 @@
+"""Every route, tried on one team's private things by each kind of user."""
+
+import re
+
+import pytest
+from django.db import transaction
+from django.urls import URLResolver, get_resolver, reverse
+
+from leaderboard.models import Invitation, Job, Suite
+from leaderboard.services import invitations, teams, uploads
+from leaderboard.services.details import Details
+
+ROLES = ("visitor", "rival", "teammate", "staff")
+
+# The status that each of ROLES gets. "in" is a redirect to a sign-in page.
+PUBLIC = (200, 200, 200, 200)
+PRIVATE = (404, 404, 200, 200)
+SIGNED_IN = ("in", 200, 200, 200)
+TEAM_POST = ("in", 404, 302, 404)
+OWNER_POST = ("in", 404, 403, 404)
+GONE = (302, 302, 302, 302)
+
+
+def team_api(status):
+    return (401, 404, status, 404)
+
+
+# name: (method, arguments, statuses)
+TABLE = {
+    "home": ("get", "", PUBLIC),
+    "health": ("get", "", PUBLIC),
+    "rules": ("get", "", PUBLIC),
+    **dict.fromkeys(("board", "board-csv", "tasks", "task-file", "changes"), ("get", "suite", PUBLIC)),
+    "task": ("get", "suite task", PUBLIC),
+    "submit": ("get", "suite", SIGNED_IN),
+    "submission": ("get", "submission", PRIVATE),
+    **dict.fromkeys(("publish", "withdraw", "cancel", "retry"), ("post", "submission", TEAM_POST)),
+    "attempt": ("get", "attempt", PRIVATE),
+    "messages": ("get", "attempt one", PRIVATE),
+    "logs": ("get", "attempt", PRIVATE),
+    "frame": ("get", "attempt image one", PRIVATE),
+    "thumbnail": ("get", "attempt image one", PRIVATE),
+    "teams": ("get", "", SIGNED_IN),
+    "create-team": ("post", "", ("in", 302, 302, 302)),
+    "team": ("get", "team", ("in", 404, 200, 200)),
+    "change-role": ("post", "team membership", OWNER_POST),
+    "remove-member": ("post", "team membership", OWNER_POST),
+    "create-token": ("post", "team", ("in", 404, 200, 404)),
+    "revoke-token": ("post", "team token", OWNER_POST),
+    "invite": ("post", "team", OWNER_POST),
+    "revoke-invitation": ("post", "team invitation", OWNER_POST),
+    "invitation": ("get", "secret", PUBLIC),
+    "accept-invitation": ("post", "secret", ("in", 302, 302, 302)),
+    "api:root": ("get", "", GONE),
+    **{f"api:{name}": ("get", "", PUBLIC) for name in ("docs", "schema", "suites", "submissions")},
+    **{f"api:{name}": ("get", "suite", PUBLIC) for name in ("suite", "leaderboard", "tasks")},
+    "api:task": ("get", "suite task", PUBLIC),
+    "api:submission": ("get", "submission", PRIVATE),
+    "api:attempts": ("get", "submission", PRIVATE),
+    "api:attempt": ("get", "attempt", PRIVATE),
+    "api:messages": ("get", "attempt one", PRIVATE),
+    "api:logs": ("get", "attempt", PRIVATE),
+    "api:publish": ("post", "submission", team_api(200)),
+    **{f"api:{name}": ("post", "submission", team_api(409)) for name in ("withdraw", "cancel", "retry")},
+    "api:uploads": ("post", "", (401, 400, 200, 400)),
+    "api:part": ("put", "upload zero", team_api(204)),
+    "api:finish": ("post", "upload", team_api(409)),
+    **{f"account_{name}": ("get", "", (200, 302, 302, 302)) for name in ("login", "signup")},
+    "account_logout": ("get", "", (302, 200, 200, 200)),
+    **{f"account_{name}": ("get", "", SIGNED_IN) for name in ("reauthenticate", "email", "change_password")},
+    **{f"account_{verb}_reauthentication_code": ("get", "", ("in", 302, 302, 302)) for verb in ("request", "confirm")},
+    "account_set_password": ("get", "", ("in", 302, 302, 302)),
+    **{
+        f"account_{name}": ("get", "", PUBLIC)
+        for name in (
+            *("inactive", "email_verification_sent", "reset_password"),
+            *("reset_password_done", "reset_password_from_key_done"),
+        )
+    },
+    "account_confirm_login_code": ("get", "", ("in", 302, 302, 302)),
+    "account_confirm_email": ("get", "one", PUBLIC),
+    "account_reset_password_from_key": ("get", "one one", PUBLIC),
+}
+
+
+def list_routes(patterns=None, namespace="", prefix=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            inner = f"{pattern.namespace}:" if pattern.namespace else namespace
+            yield from list_routes(pattern.url_patterns, inner, route)
+        else:
+            yield f"{namespace}{pattern.name}", route
+
+
+@pytest.fixture
+def things(cast, make_suite, submit):
+    version = make_suite()
+    submission = submit("Secret agent", "P", "F", notes="Secret notes")
+    attempt, owner = submission.attempts.first(), cast.owner.user
+    teams.create_token(cast.team, owner, "CI")
+    link = invitations.send_invitation(Invitation(team=cast.team), owner, "").link
+    return {
+        "suite": "shop",
+        "task": attempt.task.key,
+        "submission": submission.pk,
+        "attempt": attempt.pk,
+        "image": attempt.artifacts.get(kind="image").sha256,
+        "team": cast.team.slug,
+        "membership": cast.team.memberships.get(user=owner).pk,
+        "token": cast.team.tokens.get().pk,
+        "invitation": Invitation.objects.get().pk,
+        "secret": link.split("/")[-2],
+        "upload": uploads.open_upload(uploads.Sender(cast.team, version), Details(agent="B"), "b.zip", 3, "key").pk,
+        "zero": 0,
+        "one": 1,
+    }
+
+
+def send(client, method, url):
+    """The change is undone, so that each role meets the same state."""
+    with transaction.atomic():
+        if method == "put":
+            response = client.put(url, b"abc", "application/octet-stream")
+        elif method == "post":
+            body = {
+                "name": "N",
+                "role": "owner",
+                "suite": "shop",
+                "team": "blue",
+                "agent": "A",
+                "size_bytes": 1,
+                "key": "k",
+            }
+            response = client.post(url, body, **{"content_type": "application/json"} if "/api/" in url else {})
+        else:
+            response = client.get(url)
+        transaction.set_rollback(True)
+    return response
+
+
+def outcome_of(response):
+    return "in" if "/login/" in response.get("Location", "") else response.status_code
+
+
+def test_every_route_is_in_the_table():
+    assert {name for name, _ in list_routes() if not name.startswith("admin:")} == set(TABLE)
+
+
+def test_each_role_gets_its_answer_and_outsiders_learn_nothing(cast, things):
+    found, expected = {}, {}
+    for name, (method, arguments, statuses) in TABLE.items():
+        url = reverse(name, args=[things[argument] for argument in arguments.split()])
+        responses = {role: send(getattr(cast, role), method, url) for role in ROLES}
+        found[name], expected[name] = tuple(map(outcome_of, responses.values())), statuses
+        for role in ("visitor", "rival"):
+            assert b"Secret" not in responses[role].getvalue(), (name, role)
+    assert found == expected
+
+
+def test_every_admin_route_is_for_staff_alone_and_works_for_them(cast, things):
+    own_ids = {"suite": Suite.objects.get().pk, "job": Job.objects.first().pk, "user": cast.owner.user.pk}
+    own_ids |= {"task": Suite.objects.get().versions.get().tasks.first().pk, "team": cast.team.pk}
+    own_ids |= {"submission": things["submission"], "invitation": things["invitation"], "teamtoken": things["token"]}
+    routes = [route for name, route in list_routes() if name.startswith("admin:") and name != "admin:login"]
+    assert len(routes) > 50
+    for route in routes:
+        pk = next((pk for model, pk in own_ids.items() if f"/{model}/" in route), 1)
+        url = route.replace("<int:number>.<slug:file_format>", "1.csv")
+        url = "/" + re.sub(r"\(\?P<.*\)|<[^>]+>", str(pk), url).replace("^", "").replace("$", "")
+        for role in ROLES[:-1]:
+            for method in ("get", "post"):
+                location = send(getattr(cast, role), method, url).get("Location", "")
+                assert location == "/admin/" or "/admin/login/" in location, (url, role)
+        assert send(cast.staff, "get", url).status_code < 500, url
+
+
+def test_stored_files_have_no_address_of_their_own(cast, things):
+    name = f"blobs/{things['image'][:2]}/{things['image']}"
+    for prefix in ("", "files/", "media/", "static/", "static/../data/files/"):
+        assert {getattr(cast, role).get(f"/{prefix}{name}").status_code for role in ROLES} == {404}
+
+
+def test_an_image_is_served_only_through_an_attempt_that_holds_it(cast, things, add):
+    crash = add("Public", "C").attempts.get()
+    assert cast.visitor.get(reverse("frame", args=[crash.pk, things["image"], 1])).status_code == 404

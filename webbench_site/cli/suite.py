@@ -1,0 +1,234 @@
+"""`webbench suite`: what the admin does to suites, for those who keep their tasks in git."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from webbench_site.cli import options
+from webbench_site.cli.terminal import warn
+
+if TYPE_CHECKING:
+    from leaderboard.models import Suite, SuiteVersion
+
+_SHOWN_CHANGES = 20
+
+draft_option = click.option("--draft", "keep_draft", is_flag=True, help="Leave it as a draft, to publish later.")
+note_option = click.option("--note", default="", metavar="TEXT", help="For the public list of changes.")
+
+
+@click.group()
+def suite() -> None:
+    """Import, export and publish suites of tasks."""
+
+
+def _start() -> None:
+    from webbench_site.installation import start_django
+
+    start_django()
+
+
+def _find_suite(slug: str) -> "Suite":
+    from leaderboard.models import Suite
+
+    found = Suite.objects.filter(slug=slug).first()
+    if found is None:
+        raise click.ClickException(f"There is no suite called {slug}. See: webbench suite list")
+    return found
+
+
+def _conclude(draft: "SuiteVersion", ending: Literal["preview", "keep", "publish"], note: str = "") -> None:
+    """Show the difference and the warnings, then publish unless told not to."""
+    from evaluation.problems import printable
+    from leaderboard.selectors.drafts import find_difference
+    from leaderboard.services import drafts, suites
+    from webbench_site.installation import find_address
+
+    difference = find_difference(draft)
+    if difference.is_empty and difference.previous:
+        drafts.discard_draft(draft)
+        click.echo(f"Nothing differs from {difference.previous}.")
+        return
+    concerns = difference.list_concerns()
+    warn(printable(str(concern)) for concern in concerns[:_SHOWN_CHANGES])
+    if len(concerns) > _SHOWN_CHANGES:
+        warn([f"and {len(concerns) - _SHOWN_CHANGES:,} more, which `webbench suite validate` lists"])
+    for change in difference.changes[:_SHOWN_CHANGES] if difference.previous else []:
+        fields = ", ".join(edit.field for edit in change.edits)
+        click.echo(printable(f"{change.kind:<9}{change.task_id}" + (f" ({fields})" if fields else "")))
+    if ending != "publish":
+        advice = "Nothing was stored." if ending == "preview" else f"Next: webbench suite publish {draft.suite.slug}"
+        click.echo(f"{draft}: {difference.summary}. {advice}")
+        return
+    suites.publish_version(draft, note)
+    click.echo(f"Published {draft} ({draft.content_hash[:12]}): {difference.summary}.")
+    click.echo(find_address() + draft.get_absolute_url())
+
+
+@suite.command("import")
+@click.argument("file", type=options.PATH)
+@click.option("--suite", "slug", metavar="SLUG", help="The suite, made if it is new. The file's name by default.")
+@click.option("--name", metavar="NAME", help="A new suite's name.")
+@click.option("--trials", type=options.TRIALS, metavar="N", help="How often each task is tried.")
+@click.option("--scorer", metavar="NAME", help="One of the family's scorers.")
+@click.option("--exclude", type=options.PATH, metavar="FILE", help="An exclusion list, applied as retirements.")
+@click.option("--merge", is_flag=True, help="Keep the suite's tasks that the file lacks.")
+@click.option("--force", is_flag=True, help="Go on although a draft has unpublished changes.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and store nothing.")
+@draft_option
+@note_option
+def import_tasks(
+    file: Path,
+    slug: str | None,
+    name: str | None,
+    trials: int | None,
+    scorer: str | None,
+    exclude: Path | None,
+    merge: bool,
+    force: bool,
+    dry_run: bool,
+    keep_draft: bool,
+    note: str,
+) -> None:
+    """Publish the tasks in FILE as a suite's next version."""
+    _start()
+    from django.conf import settings
+    from django.db import transaction
+    from django.utils.text import slugify
+
+    from evaluation.curation.changes import retire_tasks
+    from evaluation.families.registry import detect_tasks
+    from evaluation.files.records import TextFile
+    from leaderboard.models import Suite
+    from leaderboard.selectors.drafts import find_difference, find_draft
+    from leaderboard.services import drafts, previews, suites
+
+    task_file, slug = TextFile.read(file, settings.LIMITS), slug or slugify(file.stem)
+    with transaction.atomic():
+        target = Suite.objects.filter(slug=slug).first()
+        target = target or suites.create_suite(slug, detect_tasks(task_file)[0], name=(name or slug)[:120])
+        if not force and (draft := find_draft(target)) and not find_difference(draft).is_empty:
+            raise click.ClickException(f"{draft} has unpublished changes. Publish or discard them, or pass --force.")
+        tasks = previews.preview_file(target, task_file, "merge" if merge else "replace").tasks
+        if exclude:
+            reasons = target.family.read_exclusions(TextFile.read(exclude, settings.LIMITS))
+            tasks, warnings = retire_tasks(target.family, tasks, reasons)
+            warn(warnings)
+        draft = suites.fill_draft(target, tasks, drafts.Cause(f"Imported from {file.name}"))
+        drafts.configure_draft(draft, trials, scorer)
+        _conclude(draft, "preview" if dry_run else "keep" if keep_draft else "publish", note)
+        transaction.set_rollback(dry_run)
+
+
+@suite.command()
+@click.argument("slug")
+@note_option
+def publish(slug: str, note: str) -> None:
+    """Publish a suite's draft."""
+    _start()
+    from leaderboard.selectors.drafts import find_draft
+
+    draft = find_draft(_find_suite(slug))
+    if draft is None:
+        raise click.ClickException(f"{slug} has no draft.")
+    _conclude(draft, "publish", note)
+
+
+@suite.command()
+@click.argument("name")
+@click.option("--suite", "slug", metavar="SLUG", help="Its address here. NAME by default.")
+@click.option("--mirror", metavar="URL", help="A copy of its git repository, or of the hub, to use instead.")
+@draft_option
+def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) -> None:
+    """Get the suite NAME from its publisher, at a pinned revision. `webbench suite list` has the names."""
+    from evaluation.families.registry import SOURCES
+
+    if name.lower() not in SOURCES:
+        raise click.ClickException(f"There is no source called {name}. There are: {', '.join(SOURCES)}.")
+    family, source = SOURCES[name.lower()]
+    click.echo(f"{source.title}, from {mirror or source.repository} at {source.revision}\nLicence: {source.licence}")
+    _start()
+    from leaderboard.services.suites import download_suite
+
+    _conclude(download_suite(family, source, slug or source.name, mirror=mirror), "keep" if keep_draft else "publish")
+
+
+@suite.command()
+@click.argument("slug")
+@click.option(
+    "--version", "number", type=click.IntRange(1, 10**9), metavar="N", help="The latest published by default."
+)
+@click.option("--format", "file_format", type=click.Choice(["jsonl", "csv"]), help="By --output's ending, else jsonl.")
+@click.option("--output", type=options.PATH, metavar="FILE", help="Instead of stdout.")
+def export(slug: str, number: int | None, file_format: str | None, output: Path | None) -> None:
+    """Write a suite's tasks, retired ones and reference answers included."""
+    _start()
+    from evaluation.curation.exports import export_tasks
+    from leaderboard.selectors.suites import find_version, read_all_tasks
+
+    found = _find_suite(slug)
+    version = found.versions.filter(number=number).first() if number else find_version(slug) or found.versions.first()
+    if version is None:
+        raise click.ClickException(f"{slug} has no such version.")
+    file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
+    content = export_tasks(found.family, read_all_tasks(version), file_format)
+    if output:
+        output.write_bytes(content)
+    else:
+        click.echo(content, nl=False)
+
+
+@suite.command("list")
+@options.json_option
+def list_suites(as_json: bool) -> None:
+    """List this installation's suites, and those that can be downloaded."""
+    _start()
+    from evaluation.families.registry import SOURCES
+    from evaluation.problems import count_of
+    from leaderboard.models import SuiteVersion
+
+    versions: list[dict[str, Any]] = [
+        {
+            "slug": version.suite.slug,
+            "family": version.suite.family_name,
+            "version": version.number,
+            "tasks": version.live_tasks.count(),
+            "trials": version.trials,
+            "content_hash": version.content_hash or None,
+        }
+        for version in SuiteVersion.objects.select_related("suite").order_by("suite__slug", "number")
+    ]
+    if as_json:
+        click.echo(json.dumps({"suites": versions, "sources": list(SOURCES)}, indent=2))
+        return
+    for row in versions:
+        size = f"{count_of(row['tasks'], 'task')} × {count_of(row['trials'], 'trial')}"
+        click.echo(f"{row['slug']} v{row['version']}: {row['family']}, {size}, {(row['content_hash'] or 'draft')[:12]}")
+    click.echo(f"{'' if versions else 'There are no suites yet. '}To download: {', '.join(SOURCES)}")
+
+
+@suite.command()
+@click.argument("file", type=options.PATH)
+@click.option("--scorer", metavar="NAME", help="The scorer whose rules are tried. The family's first by default.")
+@options.json_option
+def validate(file: Path, scorer: str | None, as_json: bool) -> None:
+    """Check a task file, without a database."""
+    from datetime import date
+
+    from evaluation.curation.review import review_tasks
+    from evaluation.families.registry import detect_tasks
+    from evaluation.files.records import TextFile
+    from evaluation.problems import count_of, printable
+    from evaluation.tasks import drop_retired
+    from webbench_site.environment import read_limits
+
+    family, tasks = detect_tasks(TextFile.read(file, read_limits()))
+    warnings = [str(concern) for concern in review_tasks(tasks, family.find_scorer(scorer), date.today())]
+    live = len(drop_retired(tasks))
+    if as_json:
+        printed = {"family": family.name, "tasks": live, "retired": len(tasks) - live, "warnings": warnings}
+        click.echo(json.dumps(printed, indent=2))
+        return
+    warn(map(printable, warnings))
+    click.echo(f"{count_of(live, 'task')} of the {family.name} family, with {count_of(len(warnings), 'warning')}.")
