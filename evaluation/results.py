@@ -71,9 +71,9 @@ class Inventory:
             else:
                 yield result
         self.complete = True
+        progress(len(paths), len(paths))
         if problems or duplicates:
             raise InputError.of(problems + duplicates[:LISTED_PROBLEMS])
-        progress(len(paths), len(paths))
 
     def check(self, progress: Progress = ignore_progress) -> None:
         """Read everything and keep no evidence."""
@@ -127,7 +127,7 @@ class Inventory:
         """What `fit` warns of, one by one, with file and field."""
         listed: Counter[str] = Counter()
         findings = []
-        for _, problem in self._compare(tasks, trials):
+        for problem in dict.fromkeys(problem for _, problem in self._compare(tasks, trials)):
             listed[problem.kind] += 1
             if listed[problem.kind] <= LISTED_PROBLEMS:
                 findings.append(problem)
@@ -150,10 +150,10 @@ class Inventory:
             elif task.instruction.split() != redact(known[key]).instruction.split():
                 yield task.id, Problem(f"words {task.id} differently", first_files[key], kind="reworded")
         for key, task in known.items():
-            for trial in range(trials):
-                if (key, trial) not in self.entries:
-                    name = f"{task.id} trial {trial}"
-                    yield name, Problem(f"no file has {name}, so it scores 0", kind="missing")
+            if absent := [str(trial) for trial in range(trials) if (key, trial) not in self.entries]:
+                which = f"trial {absent[0]}" if len(absent) == 1 else f"trials {', '.join(absent)}"
+                problem = Problem(f"no file has {task.id} {which}", kind="missing")
+                yield from ((f"{task.id} trial {trial}", problem) for trial in absent)
         for path in self._unreadable:
             yield path, Problem("is not a readable image", path, kind="damaged")
 

@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from evaluation.problems import InputError, count_of
@@ -42,12 +43,20 @@ class FacetForm(forms.Form):
 class TaskAdmin(PagedAdmin):
     change_form_template = "admin/task.html"
     change_list_template = "admin/tasks.html"
-    list_display = ["key", "question", "labels", "retired_reason", "version"]
     list_filter = [("version", VersionFilter), RetiredFilter, *map(filter_by_facet, FACETS), TagFilter]
     list_select_related = ["version__suite"]
     search_fields = ["key", "instruction", "start_url", "reference"]
     show_facets = admin.ShowFacets.NEVER
     actions = ["tag", "set_facet", "retire", "restore"]
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        return ["key", "question"] if find_version_in_view(request) else ["key", "question", "version"]
+
+    def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
+        return super().get_model_perms(request) | {"add": False}  # the menu's link would name no draft
+
+    def get_view_on_site_url(self, obj: Any = None) -> str | None:
+        return obj.get_absolute_url() if obj and obj.version.published_at else None
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         version = find_version_in_view(request)
@@ -91,7 +100,9 @@ class TaskAdmin(PagedAdmin):
 
     @admin.display(ordering="instruction")
     def question(self, task: Task) -> str:
-        return Truncator(task.instruction).chars(160)
+        retired = f"Retired: {task.retired_reason}" if task.retired_reason else ""
+        texts = (Truncator(text).chars(160) for text in (task.instruction, self.labels(task), retired))
+        return format_html('{}<small class="quiet">{}</small><small><b>{}</b></small>', *texts)
 
     @admin.display(description="Facets and tags")
     def labels(self, task: Task) -> str:
