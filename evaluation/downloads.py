@@ -55,6 +55,10 @@ def _too_large(path: str) -> InputError:
     return InputError(f"is over the limit of {format_size(_MOST_BYTES)} a file", file=path)
 
 
+def _find_cause(stderr: str) -> str:
+    return next((line for line in stderr.splitlines() if line.startswith("fatal:")), stderr.strip())
+
+
 def _fetch_from_git(source: SuiteSource, paths: list[str], mirror: str | None) -> Iterator[bytes]:
     if not shutil.which("git"):
         raise InputError(f"Downloading {source.title} needs git. Install it, or import the task file by hand")
@@ -69,7 +73,7 @@ def _fetch_from_git(source: SuiteSource, paths: list[str], mirror: str | None) -
                     command, capture_output=True, check=True, timeout=_TIMEOUT_S, env=environment
                 ).stdout
             except subprocess.CalledProcessError as error:
-                cause = error.stderr.decode(errors="replace").strip().partition("\n")[0]
+                cause = _find_cause(error.stderr.decode(errors="replace"))
             except subprocess.TimeoutExpired:
                 cause = f"no answer in {_TIMEOUT_S} seconds"
             raise InputError(f"could not be fetched at {source.revision[:12]}: {cause}", file=repository)

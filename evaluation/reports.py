@@ -37,7 +37,7 @@ def score_results(
     progress: Progress = ignore_progress,
 ) -> Report:
     """Without `tasks` or `trials`, the results say what the denominator is."""
-    scorer, inventory = family.find_scorer(scorer_name), Inventory(family, source)
+    scorer, inventory = family.find_scorer(scorer_name), Inventory(family, source, scorer_name)
     given = {family.match_id(task.id): task for task in tasks or ()}
     found = {}
     for result in inventory.read(progress):

@@ -12,6 +12,7 @@ from evaluation.limits import MAX_ATTEMPTS
 from evaluation.problems import LISTED_PROBLEMS, InputError, Problem, count_of, name_some
 from evaluation.redaction import redact
 from evaluation.tasks import Task, natural_order
+from evaluation.verdicts import Provenance
 
 Progress = Callable[[int, int], None]  # done, total
 
@@ -28,6 +29,7 @@ class Entry:
     trial: int
     path: str
     digest: str
+    lacks_verdict: bool
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Inventory:
 
     family: Family
     source: Source
+    scorer_name: str | None = None
     entries: dict[tuple[str, int], Entry] = field(default_factory=dict)
     complete: bool = False  # every file has been looked at
     _tasks: dict[str, Task] = field(default_factory=dict)
@@ -86,7 +89,8 @@ class Inventory:
             message = f"repeats trial {result.trial} of {result.task.id}, already in {first.path}"
             advice = "give one run of one agent at a time"
             return Problem(f"{message}; {advice}", result.path, field=self.family.trial_field, kind="duplicate")
-        self.entries[key, result.trial] = Entry(result.task.id, result.trial, result.path, result.digest)
+        lacks_verdict = result.evidence.reported is None and result.evidence.crash is None
+        self.entries[key, result.trial] = Entry(result.task.id, result.trial, result.path, result.digest, lacks_verdict)
         if key not in self._tasks:
             self._tasks[key] = _redact_task(result.task)
         self._unreadable += result.unreadable
@@ -137,12 +141,16 @@ class Inventory:
         """Each difference between results and tasks, with a short name for what it concerns."""
         known = {self.family.match_id(task.id): task for task in tasks}
         id_field, trial_field = self.family.id_field, self.family.trial_field
+        needs_verdicts = self.family.find_scorer(self.scorer_name).provenance is Provenance.REPORTED
         first_files: dict[str, str] = {}
         for (key, trial), entry in self.entries.items():
             first_files.setdefault(key, entry.path)
             if key in known and trial >= trials:
                 message = f"is {trial}, and only trials 0 to {trials - 1} count"
                 yield entry.path, Problem(message, entry.path, field=trial_field, kind="extra")
+            elif key in known and entry.lacks_verdict and needs_verdicts:
+                message = "is empty, and the verdicts in the results are what is scored"
+                yield entry.path, Problem(message, entry.path, field=self.family.verdict_field, kind="unjudged")
         for key, task in self._tasks.items():
             if key not in known:
                 message = f"is {task.id}, which is not among the tasks"
@@ -168,6 +176,7 @@ def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Pro
         "unknown": ("Left out, as not among the tasks", "task"),
         "extra": (f"Left out, as only trials 0 to {trials - 1} count", "attempt"),
         "missing": ("Missing, and scored 0", "attempt"),
+        "unjudged": ("Without a verdict, which keeps the whole entry from being ranked", "attempt"),
         "reworded": ("Worded differently in the results", "task"),
         "damaged": ("Damaged, and left out", "image"),
     }

@@ -73,8 +73,14 @@ def count_changes(changes: Sequence[Change]) -> str:
 
 
 def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Task]:
-    """New tasks replace their namesakes in place, and the rest follow."""
-    return list({family.match_id(task.id): task for task in (*old, *new)}.values())
+    """A new task updates its namesake in place, in the fields that it gives. The rest follow."""
+    merged = {family.match_id(task.id): task for task in old}
+    for task in new:
+        if was := merged.get(key := family.match_id(task.id)):
+            given = {name: getattr(task, name) for name in task.model_dump(exclude_defaults=True, exclude={"id"})}
+            task = was.model_copy(update=given | {"facets": was.facets | task.facets})
+        merged[key] = task
+    return list(merged.values())
 
 
 def retire_tasks(family: Family, tasks: Sequence[Task], reasons: Mapping[str, str]) -> tuple[list[Task], list[Problem]]:

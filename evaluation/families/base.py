@@ -46,8 +46,9 @@ class Family:
     read_exclusions: Callable[[TextFile], dict[str, str]]  # task id to reason
     find_results: Callable[[Source], list[str]]  # the main file of each attempt
     read_result: Callable[[Source, str], Result]
-    id_field: str  # where a result file names its task, and its trial
+    id_field: str  # where a result file names its task, its trial and its own verdict
     trial_field: str
+    verdict_field: str
     sources: tuple[SuiteSource, ...]  # real suites that can be downloaded
     summarise: Callable[[Sequence[Outcome]], Summary]
 

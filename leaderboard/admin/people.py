@@ -91,6 +91,7 @@ class TeamTokenAdmin(ReadOnlyAdmin):
     list_select_related = ["team", "token__user"]
     fields = ["name", "team", "last_used_on"]
     actions = ["revoke"]
+    has_delete_permission = admin.ModelAdmin.has_delete_permission  # or its user and team could not be deleted
 
     @admin.action(description="Revoke", permissions=["change"])
     def revoke(self, request: HttpRequest, tokens: QuerySet[TeamToken]) -> None:

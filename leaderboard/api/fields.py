@@ -62,7 +62,9 @@ class TaskSerializer(serializers.Serializer):
 
 
 class ProblemSerializer(serializers.Serializer):
-    kind = serializers.CharField(help_text="invalid, duplicate, missing, unknown, extra, reworded or damaged.")
+    kind = serializers.CharField(
+        help_text="invalid, duplicate, missing, unknown, extra, unjudged, reworded or damaged."
+    )
     file = serializers.CharField(allow_null=True)
     line = serializers.IntegerField(allow_null=True)
     field = serializers.CharField(allow_null=True)

@@ -2,7 +2,9 @@ from typing import Any
 
 from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
 from knox.auth import TokenAuthentication
+from rest_framework.authentication import get_authorization_header
 from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
 
 from leaderboard.models import TeamToken
 from leaderboard.selectors.visibility import teams_of
@@ -11,6 +13,11 @@ from leaderboard.services.teams import note_token_use
 
 class TeamTokenAuthentication(TokenAuthentication):
     """Sets `request.auth` to the TeamToken. A token works only while its maker is in the team."""
+
+    def authenticate(self, request: Request) -> tuple[Any, TeamToken] | None:
+        """Many clients can only say Bearer."""
+        scheme, _, token = get_authorization_header(request).partition(b" ")
+        return self.authenticate_credentials(token.strip()) if scheme.lower() in (b"token", b"bearer") else None
 
     def authenticate_credentials(self, token: bytes) -> tuple[Any, TeamToken]:
         if not token.isascii():

@@ -133,3 +133,8 @@ class Submission(models.Model):
     @property
     def can_withdraw(self) -> bool:
         return self.listing in (self.Listing.PENDING, self.Listing.PUBLISHED)
+
+    @property
+    def can_amend(self) -> bool:
+        """Readers and maintainers must be able to rely on the details of what is put before them."""
+        return self.listing in (self.Listing.PRIVATE, self.Listing.WITHDRAWN, self.Listing.REJECTED)

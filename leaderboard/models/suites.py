@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 from django.urls import reverse
 from simple_history.models import HistoricalRecords
 
@@ -60,6 +61,13 @@ class Suite(models.Model):
 
     class Meta:
         ordering = ["name", "slug"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("slug"),
+                name="slug_is_unique_in_any_case",
+                violation_error_message="A suite already has this slug.",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -21,12 +21,13 @@ def _tidy_name(name: str) -> str:
     return name
 
 
-def _check_link(link: str) -> str:
-    try:
-        URLValidator(schemes=["http", "https"])(link)
-    except DjangoValidationError:
-        raise ValueError("should be a whole http or https address") from None
-    return link
+def _check_links(links: list[str]) -> list[str]:
+    for link in links:
+        try:
+            URLValidator(schemes=["http", "https"])(link)
+        except DjangoValidationError:
+            raise ValueError(f"should be whole addresses that start with https:// or http://, unlike {link}") from None
+    return links
 
 
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_tidy_name)]
@@ -40,7 +41,7 @@ class Details(BaseModel):
 
     agent: Annotated[Name, Field(min_length=1)]
     model: Name = ""
-    links: list[Annotated[str, AfterValidator(_check_link)]] = Field(default=[], max_length=MAX_LINKS)
+    links: Annotated[list[str], Field(max_length=MAX_LINKS), AfterValidator(_check_links)] = []
     notes: str = Field(default="", max_length=MAX_NOTES_LENGTH)
     input_price_usd: Price | None = None
     output_price_usd: Price | None = None
@@ -60,7 +61,12 @@ class Details(BaseModel):
         except ValidationError as error:
             raise InputError.of(explain_invalid(error, None)) from None
 
-    def apply_to(self, submission: Submission) -> None:
-        """What was not given stays as it is."""
-        for name, value in self.model_dump(exclude_defaults=True, exclude={"publish"}).items():
+    def _list_given(self, replace: bool) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=not replace, exclude={"publish"})
+
+    def differ_from(self, submission: Submission, *, replace: bool = False) -> bool:
+        return any(getattr(submission, name) != value for name, value in self._list_given(replace).items())
+
+    def apply_to(self, submission: Submission, *, replace: bool = False) -> None:
+        for name, value in self._list_given(replace).items():
             setattr(submission, name, value)

@@ -7,9 +7,10 @@ from django.utils import timezone
 
 from leaderboard.models import Submission, Upload, UploadPart, Worker
 from leaderboard.services import parts
+from leaderboard.services.submissions import cancel_submission
 
 KEEP_UNFINISHED = timedelta(days=1)
-KEEP_DRY_RUNS = timedelta(days=7)
+KEEP_UNSCORED = timedelta(days=7)
 
 
 def report_alive(name: str, concurrency: int, busy: int) -> None:
@@ -23,7 +24,10 @@ def report_gone(name: str) -> None:
 def clear_expired() -> None:
     now = timezone.now()
     parts.delete_uploads(Upload.objects.filter(submission=None, touched_at__lt=now - KEEP_UNFINISHED))
-    Submission.objects.filter(dry_run=True, created_at__lt=now - KEEP_DRY_RUNS).delete()
+    Submission.objects.filter(dry_run=True, created_at__lt=now - KEEP_UNSCORED).delete()
+    unread = Submission.objects.filter(state=Submission.State.FAILED, upload__parts__isnull=False).distinct()
+    for submission in unread.filter(created_at__lt=now - KEEP_UNSCORED):
+        cancel_submission(submission)  # which discards its unredacted upload
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     if not default_storage.exists(parts.FOLDER):
         return

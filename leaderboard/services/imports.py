@@ -20,10 +20,10 @@ from leaderboard.models import Job, Submission, Suite, SuiteVersion, Upload
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import find_version, read_tasks
 from leaderboard.services import ingest, listings, parts, queue, suites
+from leaderboard.services.amendments import update_details
 from leaderboard.services.details import Details
 from leaderboard.services.drafts import Cause
 from leaderboard.services.staging import stage_results
-from leaderboard.services.submissions import update_details
 from leaderboard.services.teams import get_maintainers
 from leaderboard.storage.scratch import scratch_folder
 
@@ -99,7 +99,7 @@ class _Plan:
         if self.version is None and Suite.objects.filter(slug=target.slug).exists():
             raise InputError(f"{target.slug} has only a draft. Publish it first: webbench suite publish {target.slug}")
         self.family = self.version.suite.family if self.version else detect_results(source)
-        self.inventory = Inventory(self.family, source)
+        self.inventory = Inventory(self.family, source, self.version.scorer.name if self.version else None)
         self.warnings: list[Problem] = []
         self.tasks: list[Task] = []
         self.trials = target.trials or 0

@@ -4,12 +4,15 @@ from django.conf import settings
 
 from evaluation.families.registry import detect_results
 from evaluation.files.sources import open_source
-from evaluation.problems import InputError
+from evaluation.problems import InputError, Problem
 from evaluation.results import Fit, Inventory
 from leaderboard.models import Artifact, Attempt, Job, Submission
+from leaderboard.selectors.quotas import find_allowance
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import read_tasks
 from leaderboard.services import parts, queue
+from leaderboard.services.amendments import apply_request
+from leaderboard.services.details import Details
 from leaderboard.services.leases import Lease
 from leaderboard.services.staging import Staged, stage_results
 from leaderboard.services.submissions import end_submission, record_findings
@@ -55,7 +58,7 @@ def ingest_upload(lease: Lease) -> None:
         parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
             detect_results(source)
-            inventory = Inventory(version.suite.family, source)
+            inventory = Inventory(version.suite.family, source, version.scorer.name)
             try:
                 staged = stage_results(inventory, folder, lease.report)
                 fit = inventory.fit(tasks, version.trials)
@@ -66,13 +69,30 @@ def ingest_upload(lease: Lease) -> None:
             store_blobs(staged, fit)
     with lease.finishing():
         submission.refresh_from_db()
-        record_findings(submission, inventory.list_findings(tasks, version.trials), fit.warnings)
-        submission.duplicate_of = find_twin(submission, fit.fingerprint)
+        twin = submission.duplicate_of = find_twin(submission, fit.fingerprint)
         submission.save()
+        warnings = fit.warnings + (_foresee_refusals(submission) if submission.dry_run else [])
+        record_findings(submission, inventory.list_findings(tasks, version.trials), warnings)
         if submission.dry_run:
             end_submission(submission, Submission.State.CHECKED)
-        elif submission.duplicate_of:
-            end_submission(submission, Submission.State.DUPLICATE)
+        elif twin:
+            end_submission(submission, Submission.State.DUPLICATE, _hand_request_to(twin, submission))
         else:
             queue.announce(store_attempts(submission, staged, fit))
             parts.discard_parts(submission)
+
+
+def _foresee_refusals(dry_run: Submission) -> list[Problem]:
+    if dry_run.duplicate_of:
+        return [Problem(f"These results are already stored, as {dry_run.duplicate_of}")]
+    refusal = find_allowance(dry_run.team, dry_run.version).refusal
+    return [Problem(f"A submission would be refused now: {refusal}")] if refusal else []
+
+
+def _hand_request_to(twin: Submission, duplicate: Submission) -> str:
+    """Gives the reason if what the duplicate's upload asked for cannot be done to the original."""
+    try:
+        apply_request(twin, Details.model_validate(duplicate.upload.details))
+    except InputError as error:
+        return str(error)
+    return ""

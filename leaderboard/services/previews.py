@@ -17,7 +17,7 @@ from leaderboard.services.parts import FOLDER
 
 MODES = {
     "replace": "Tasks: the draft becomes exactly this file",
-    "merge": "Tasks: add these, and update those with the same id",
+    "merge": "Tasks: add these, and update the given fields of those with the same id",
     "exclusions": "An exclusion list: retire the tasks that it marks",
 }
 

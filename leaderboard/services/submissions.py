@@ -1,32 +1,16 @@
-"""Changing a submission's details, and ending one that will not be finished."""
+"""Ending a submission that will not be scored, and recording why."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import F
 
 from evaluation.problems import Problem
 from leaderboard.errors import ConflictError
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
-from leaderboard.services.details import Details
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.parts import discard_parts
-from leaderboard.services.standings import rebuild_standing
-
-
-@transaction.atomic
-def update_details(submission: Submission, details: Details) -> None:
-    submission.refresh_from_db()
-    old_prices = submission.prices
-    details.apply_to(submission)
-    submission.save()
-    if (prices := submission.prices) and prices != old_prices:
-        cost = F("input_tokens") * prices.input_usd + F("output_tokens") * prices.output_usd
-        submission.attempts.update(cost_usd=cost / 1e6)
-        for standing in submission.standings.select_related("scorer"):
-            rebuild_standing(submission, standing.scorer)
 
 
 def record_findings(submission: Submission, findings: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
@@ -48,7 +32,7 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
 def cancel_submission(submission: Submission) -> None:
     """Taking the lease away stops a worker at its next write."""
     submission.refresh_from_db()
-    if not submission.in_progress:
+    if not submission.in_progress and not submission.can_retry:
         raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
     submission.jobs.filter(state__in=OPEN_STATES).update(state=Job.State.CANCELLED, **NO_LEASE)
     # A team that could see some verdicts has had its try.

@@ -15,9 +15,11 @@ from evaluation.problems import InputError, name_some, printable
 from leaderboard.errors import ConflictError, QuotaError, TooLargeError
 from leaderboard.models import Job, Submission, SuiteVersion, Team, Upload
 from leaderboard.selectors.quotas import DAY, find_allowance
-from leaderboard.services import listings, parts, queue
+from leaderboard.selectors.visibility import visible_versions
+from leaderboard.services import parts, queue
+from leaderboard.services.amendments import apply_request
 from leaderboard.services.details import Details
-from leaderboard.services.submissions import update_details
+from leaderboard.services.submissions import cancel_submission
 
 MAX_OPEN_UPLOADS = 5
 MAX_UPLOADS_A_DAY = 200  # of any outcome: dry runs and bad files cost no quota, but they do cost work
@@ -36,6 +38,8 @@ class Sender:
 def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
     """Refuse what can be refused before a byte is sent. The same `key` goes on with an earlier upload."""
     team, version = _lock(sender.team), sender.version
+    if visible_versions().filter(suite=version.suite, number__gt=version.number).exists():
+        raise ConflictError(f"{version} has been replaced. Only a suite's latest version takes submissions")
     if size_bytes < 1:
         raise InputError("is empty", file=name)
     if size_bytes > (limit := version.suite.max_upload_bytes):
@@ -45,6 +49,8 @@ def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, ke
     sent = [team.pk, version.pk, details.agent, details.dry_run, size_bytes, key]
     identity = hashlib.sha256(json.dumps(sent).encode()).hexdigest()
     upload = Upload.objects.filter(identity=identity).select_related("submission").first()
+    if upload and upload.submission and upload.submission.can_retry and not upload.submission.fingerprint:
+        cancel_submission(upload.submission)  # it was never read, perhaps because our copy is at fault
     if upload and upload.submission and upload.submission.state not in _REUSABLE:
         upload.delete()
         upload = None
@@ -81,10 +87,7 @@ def finish_upload(upload: Upload) -> tuple[Submission, bool]:
         queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
     elif submission.can_retry:
         queue.retry_submission(submission)
-    if submission.listing == Submission.Listing.PRIVATE:
-        update_details(submission, details)
-        if details.publish and submission.can_publish:
-            listings.publish_submission(submission)
+    apply_request(submission, details)
     return submission, created
 
 

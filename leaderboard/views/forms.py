@@ -32,10 +32,7 @@ class InvitationForm(forms.ModelForm):
         fields = ["email", "role"]
 
 
-class SubmitForm(forms.Form):
-    file = forms.FileField(label="Results")
-    team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
-    agent = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Its name on the board. Each name has one row.")
+class DetailsForm(forms.Form):
     model = forms.CharField(max_length=MAX_NAME_LENGTH, required=False)
     input_price_usd = forms.FloatField(label="Price in", required=False, min_value=0, help_text="USD a million tokens.")
     output_price_usd = forms.FloatField(
@@ -47,11 +44,17 @@ class SubmitForm(forms.Form):
         help_text=f"Code, paper or product: up to {MAX_LINKS}, one a line.",
     )
     notes = forms.CharField(widget=forms.Textarea({"rows": 3}), max_length=MAX_NOTES_LENGTH, required=False)
+
+    def read_details(self, **known: Any) -> Details:
+        return Details.read(**self.cleaned_data | {"links": self.cleaned_data["links"].split()} | known)
+
+
+class SubmitForm(DetailsForm):
+    file = forms.FileField(label="Results")
+    team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
+    agent = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Its name on the board. Each name has one row.")
     dry_run = forms.BooleanField(required=False)
 
     def __init__(self, teams: QuerySet[Team], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.fields["team"].queryset = teams  # type: ignore[attr-defined]
-
-    def read_details(self) -> Details:
-        return Details.read(**self.cleaned_data | {"links": self.cleaned_data["links"].split()})

@@ -1,6 +1,6 @@
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
 from evaluation.limits import format_size
@@ -8,9 +8,10 @@ from evaluation.problems import InputError
 from leaderboard import parameters
 from leaderboard.errors import find_status
 from leaderboard.selectors.quotas import find_allowance
-from leaderboard.selectors.visibility import teams_of
+from leaderboard.selectors.visibility import identify, own_submissions, teams_of
+from leaderboard.services.amendments import amend_submission
 from leaderboard.services.uploads import Sender, submit_file
-from leaderboard.views.forms import SubmitForm
+from leaderboard.views.forms import DetailsForm, SubmitForm
 from leaderboard.views.pages import signed_in_user
 
 
@@ -18,7 +19,7 @@ from leaderboard.views.pages import signed_in_user
 @login_required
 def submit(request: HttpRequest, slug: str) -> HttpResponse:
     """With scripts, the form sends its file in parts through the API. Without, it is posted here whole."""
-    version, user = parameters.read_version(slug, request.GET), signed_in_user(request)
+    version, user = parameters.read_version(slug, QueryDict()), signed_in_user(request)
     teams, status = teams_of(user), 200
     form = SubmitForm(teams, request.POST or None, request.FILES or None, initial={"team": request.GET.get("team")})
     if form.is_valid():
@@ -35,3 +36,18 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
         "limit": format_size(version.suite.max_upload_bytes),
     }
     return render(request, "submit.html", context, status=status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    submission = get_object_or_404(own_submissions(identify(request)), pk=pk, dry_run=False)
+    current = {name: getattr(submission, name) for name in DetailsForm.base_fields}
+    form = DetailsForm(request.POST or None, initial=current | {"links": "\n".join(submission.links)})
+    if form.is_valid():
+        try:
+            amend_submission(submission, form.read_details(agent=submission.agent), replace=True)
+            return redirect(submission)
+        except InputError as error:
+            form.add_error(None, str(error))
+    return render(request, "edit.html", {"submission": submission, "form": form})

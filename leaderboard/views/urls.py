@@ -31,6 +31,7 @@ urlpatterns = [
         path(f"submissions/<int:pk>/{action}/", submissions.act, {"action": action}, name=action)
         for action in TEAM_ACTIONS
     ),
+    path("submissions/<int:pk>/edit/", submit.edit, name="edit"),
     path("attempts/<int:pk>/", attempts.replay, name="attempt"),
     path("attempts/<int:pk>/steps/<int:number>/messages/", attempts.messages, name="messages"),
     path("attempts/<int:pk>/logs/", attempts.logs, name="logs"),

@@ -62,7 +62,7 @@ async function send(submitter) {
 
 attachPicker(form.querySelector("[data-drop]"), (results) => {
   chosen = results;
-  form.elements.agent.value ||= results.name.split(".")[0];
+  form.elements.agent.value ||= results.name.replace(/\.(zip|tgz|tar(\.(gz|bz2|xz))?)$/i, "");
 });
 
 form.addEventListener("submit", async (event) => {

@@ -59,7 +59,7 @@ def test_team_signs_up_uploads_watches_publishes_and_is_on_the_board(new_page, s
     expect(page.get_by_role("alert")).to_contain_text("Give both token prices")
     page.get_by_label("Price out").fill("2")
     page.get_by_role("button", name="Check only").click()
-    expect(page.get_by_text("These results would be accepted.")).to_be_visible()
+    expect(page.get_by_text("These results can be read")).to_be_visible()
     expect(page.locator(".findings")).to_contain_text("Town News--3 trial 1")
 
     page.get_by_role("link", name="Back to the form").click()

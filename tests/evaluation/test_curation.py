@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.curation.changes import compare_tasks, retire_tasks
+from evaluation.curation.changes import compare_tasks, merge_tasks, retire_tasks
 from evaluation.curation.exports import export_tasks
 from evaluation.curation.review import review_tasks
 from evaluation.families.operator import OPERATOR
@@ -92,3 +92,9 @@ def test_guarded_cell_is_no_formula_and_reads_back(text):
 def test_export_reads_back_without_loss(instruction, answer, file_format):
     tasks = [task("a", instruction, answer, tags=["x", "y z"], retired_reason=answer, facets={"level": "2"}), task("b")]
     assert OPERATOR.read_tasks(TextFile("tasks", export_tasks(OPERATOR, tasks, file_format))) == tasks
+
+
+def test_merging_keeps_what_the_file_does_not_give():
+    old = task("webvoyager--A--1", "Old", "Answer", retired_reason="Gone.", tags=["t"], facets={"level": "1"})
+    (merged,) = merge_tasks(OPERATOR, [old], [task("A--1", "New", facets={"site": "A"})])
+    assert merged == old.model_copy(update={"instruction": "New", "facets": {"level": "1", "site": "A"}})

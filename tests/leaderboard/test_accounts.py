@@ -149,3 +149,15 @@ def test_token_acts_for_one_team_and_has_no_staff_rights(cast, make_suite, submi
     assert (
         cast.with_token(cast.rival_team, cast.staff.user).get(f"/api/v1/submissions/{private.pk}/").status_code == 404
     )
+
+
+def test_token_also_works_as_a_bearer_token(cast):
+    secret = find_secret(cast.teammate.post("/teams/blue/tokens/", {"name": "CI"}))
+    for token, status in ((secret, 200), ("wrong", 401), ("é", 401)):
+        assert Client().get("/api/v1/suites/", headers={"Authorization": f"Bearer {token}"}).status_code == status
+
+
+def test_user_with_a_token_can_be_deleted(cast):
+    cast.with_token()
+    cast.staff.post(f"/admin/auth/user/{cast.teammate.user.pk}/delete/", {"post": "yes"})
+    assert not User.objects.filter(username="teammate").exists()

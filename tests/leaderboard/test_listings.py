@@ -131,3 +131,24 @@ def test_operations_page_shows_the_queue_and_retries_a_failed_job(make_suite, su
         assert text in page
     page = cast.staff.post("/admin/leaderboard/job/", {"action": "retry", "_selected_action": job.pk}, follow=True).text
     assert "<b>1</b> queued" in page
+
+
+def test_published_details_change_only_after_withdrawing_and_then_need_approval(make_suite, submit, cast, board):
+    make_suite()
+    entry = submit("A", "P", publish=True, notes="Typo", input_price_usd=1, output_price_usd=1)
+    listings.approve_submission(entry)
+    with pytest.raises(ConflictError, match="Withdraw it first"):
+        submit("A", "P", model="m-2")
+    listings.withdraw_submission(entry)
+    cast.teammate.post(f"{entry.get_absolute_url()}edit/", {"model": "m-2"})
+    entry = submit("A", "P", publish=True)
+    assert (entry.model, entry.notes, entry.standing.summary["cost_usd"]) == ("m-2", "", None)
+    assert board() == [("A", None, 0.5)]
+
+
+def test_rejected_entry_can_be_put_forward_again_once_corrected(make_suite, submit):
+    make_suite(requires_approval=True)
+    listings.reject_submission(submit("A", "P", publish=True), "Name the model.")
+    with pytest.raises(ConflictError, match="rejected"):
+        submit("A", "P", publish=True)
+    assert submit("A", "P", publish=True, model="m-2").listing == "pending"

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import call_command
 from django.db import IntegrityError
 
-from leaderboard.models import Attempt, Job, Standing, Submission, SuiteVersion, Task, Verdict
+from leaderboard.models import Attempt, Job, Standing, Submission, Suite, SuiteVersion, Task, Verdict
 
 
 def copy_of(model, **changes):
@@ -24,6 +24,7 @@ REFUSED = {
     "two rows for an agent": lambda: copy_of(Submission, fingerprint="other"),
     "a listed private entry": lambda: Submission.objects.update(published_at=None),
     "half a price": lambda: Submission.objects.update(input_price_usd=1),
+    "a slug in another letter case": lambda: copy_of(Suite, slug="SHOP"),
     "a negative time": lambda: Attempt.objects.update(duration_s=-1),
     "an edited published task": lambda: Task.objects.update(instruction="Easier."),
     "a task added to a published version": lambda: copy_of(Task, key="new", position=9),

@@ -35,6 +35,7 @@ TABLE = {
     "submit": ("get", "suite", SIGNED_IN),
     "submission": ("get", "submission", PRIVATE),
     **dict.fromkeys(("publish", "withdraw", "cancel", "retry"), ("post", "submission", TEAM_POST)),
+    "edit": ("get", "submission", ("in", 404, 200, 404)),
     "attempt": ("get", "attempt", PRIVATE),
     "messages": ("get", "attempt one", PRIVATE),
     "logs": ("get", "attempt", PRIVATE),

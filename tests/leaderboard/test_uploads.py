@@ -10,7 +10,7 @@ from django.utils import timezone
 from evaluation.limits import MIB
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Attempt, Job, Submission, Upload
-from leaderboard.services import housekeeping, parts, queue, runner, uploads
+from leaderboard.services import drafts, housekeeping, parts, queue, runner, suites, uploads
 from leaderboard.services.details import Details
 from leaderboard.services.leases import Lease
 from leaderboard.services.submissions import cancel_submission
@@ -236,3 +236,45 @@ def test_abandoned_uploads_give_way_and_expire(
     with django_capture_on_commit_callbacks(execute=True):
         housekeeping.clear_expired()
     assert not stored_files()
+
+
+def test_duplicate_passes_its_request_on_or_says_why_not(make_suite, submit):
+    make_suite()
+    first = submit("A", "P")
+    assert submit("A", files=files_of("P") | {"a.txt": b""}, publish=True, model="m-1").error == ""
+    first.refresh_from_db()
+    assert (first.listed, first.model) == (True, "m-1")
+    assert "Withdraw it first" in submit("A", files=files_of("P") | {"b.txt": b""}, model="m-2").error
+
+
+def test_dry_run_warns_of_absent_verdicts_spent_quota_and_repeats(make_suite, submit):
+    make_suite(total_quota=1)
+    submit("A", "P", "P")
+    checked = submit("A", "P", "N", dry_run=True)
+    assert [(found["kind"], found["field"]) for found in checked.findings] == [("unjudged", "eval")]
+    assert "used its quota" in checked.warnings[-1]
+    assert "already stored" in submit("A", "P", "P", dry_run=True).warnings[-1]
+
+
+def test_upload_that_we_lost_can_be_sent_again(make_suite, submit, stored_files):
+    make_suite()
+    lost = submit("A", "P", worked=False)
+    for path in stored_files():
+        path.unlink()
+    fail_through_our_fault(lost)
+    assert submit("A", "P").state == "done"
+
+
+def test_failed_upload_is_not_kept_for_ever(make_suite, submit):
+    make_suite()
+    fail_through_our_fault(submit("A", "P", worked=False))
+    Submission.objects.update(created_at=timezone.now() - timedelta(days=8))
+    housekeeping.clear_expired()
+    assert not Upload.objects.get().parts.exists()
+
+
+def test_replaced_version_takes_no_submissions(make_suite, robot, archive):
+    draft = drafts.open_draft(make_suite().suite)
+    drafts.configure_draft(draft, trials=2)
+    suites.publish_version(draft)
+    assert [open_upload(robot, archive, version=number).status_code for number in (1, 2)] == [409, 200]

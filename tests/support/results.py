@@ -105,7 +105,8 @@ def write_folder(path, files):
 def write_zip(path, files):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
-            archive.writestr(name, content)
+            member = zipfile.ZipInfo(name) if isinstance(name, str) else name  # with no date, so it is repeatable
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
     return path
 
 

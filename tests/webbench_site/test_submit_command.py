@@ -25,12 +25,12 @@ def count(site, agent):
 
 
 def test_folder_is_packed_sent_scored_and_not_sent_twice(site, tmp_path):
-    folder = write_folder(tmp_path / "Finder", files_of("P", "F"))
+    folder = write_folder(tmp_path / "gemini-2.5", files_of("P", "F"))
     first = site.run("submit", folder, "--suite", "shop", "--wait").stdout.splitlines()
-    assert first[0].startswith("Finder: 50.0%")
+    assert first[0].startswith("gemini-2.5: 50.0%")
     assert httpx.get(first[-1]).status_code == 404
     again = json.loads(site.run("submit", folder, "--suite", "shop", "--publish", "--json").stdout)
-    assert (again["url"], count(site, "Finder"), httpx.get(first[-1]).status_code) == (first[-1], 1, 200)
+    assert (again["url"], count(site, "gemini-2.5"), httpx.get(first[-1]).status_code) == (first[-1], 1, 200)
 
 
 def test_dry_run_lists_what_is_wrong_and_fails(site, tmp_path):

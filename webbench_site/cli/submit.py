@@ -1,6 +1,7 @@
 """`webbench submit`."""
 
 import json
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -15,8 +16,9 @@ if TYPE_CHECKING:
     from webbench_site.cli.client import Client
 
 _POLL_S = 1
+_ARCHIVE_ENDING = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _UNDER_WAY = ("reading", "scoring")
-_UNHAPPY = ("invalid", "failed", "cancelled")
+_UNHAPPY = ("invalid", "failed", "cancelled", "duplicate")  # a duplicate is followed, unless it was refused
 
 
 @click.command()
@@ -55,7 +57,7 @@ def submit(
     options.read_prices(input_price, output_price)
     name, client = results.resolve().name, Client(server, token.strip())
     entry |= {
-        "agent": agent or name.partition(".")[0],
+        "agent": agent or _ARCHIVE_ENDING.sub("", name),
         "input_price_usd": input_price,
         "output_price_usd": output_price,
     }
@@ -71,6 +73,8 @@ def submit(
         click.echo(json.dumps(submission, indent=2))
     else:
         _print(submission)
+    if wait and submission["provisional"]:
+        raise click.ClickException("Some attempts have no verdict, so the submission cannot be ranked.")
     if submission["state"] in _UNHAPPY:
         raise click.ClickException(f"The submission is {submission['state']}. {submission['error']}")
 
@@ -95,7 +99,7 @@ def _wait(client: "Client", submission: dict[str, Any]) -> dict[str, Any]:
                     click.echo(said := news, err=True)
             time.sleep(_POLL_S)
             submission = client.call("GET", f"submissions/{submission['id']}/")
-            if submission["state"] == "duplicate" and submission["duplicate_of"]:
+            if submission["state"] == "duplicate" and submission["duplicate_of"] and not submission["error"]:
                 click.echo("The server already has these results.", err=True)
                 submission = client.call("GET", f"submissions/{submission['duplicate_of']}/")
         progress(0, 0)
@@ -120,7 +124,7 @@ def _print(submission: dict[str, Any]) -> None:
             click.echo(f"{printable(found['kind']):<10}{problem}")
     warn(map(printable, submission["warnings"]))
     if submission["state"] == "checked":
-        click.echo("These results would be accepted. Nothing was stored, and no quota was used.")
+        click.echo("These results can be read. Nothing was stored, and no quota was used.")
     elif submission["metrics"]:
         click.echo(
             f"{printable(submission['agent'])}: {describe_score(submission['metrics'])}, {submission['listing']}"

@@ -24,6 +24,7 @@ OPERATOR = Family(
     read_result=readers.read_result,
     id_field="task.id",
     trial_field="run_id",
+    verdict_field="eval",
     sources=sources.SOURCES,
     summarise=metrics.summarise,
 )

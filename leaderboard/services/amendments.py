@@ -1,0 +1,48 @@
+"""Correcting what was said of results that are already stored."""
+
+from django.db import transaction
+from django.db.models import F
+
+from leaderboard.errors import ConflictError
+from leaderboard.models import Submission
+from leaderboard.services.details import Details
+from leaderboard.services.listings import publish_submission
+from leaderboard.services.standings import rebuild_standing
+
+
+@transaction.atomic
+def update_details(submission: Submission, details: Details, *, replace: bool = False) -> None:
+    """What is not given stays as it is, unless `replace` clears it."""
+    submission.refresh_from_db()
+    old_prices = submission.prices
+    details.apply_to(submission, replace=replace)
+    submission.save()
+    if (prices := submission.prices) != old_prices:
+        cost = prices and (F("input_tokens") * prices.input_usd + F("output_tokens") * prices.output_usd) / 1e6
+        submission.attempts.update(cost_usd=cost)
+        for standing in submission.standings.select_related("scorer"):
+            rebuild_standing(submission, standing.scorer)
+
+
+@transaction.atomic
+def amend_submission(submission: Submission, details: Details, *, replace: bool = False) -> None:
+    """A team's correction. It needs approving afresh, and lets a rejected entry be put forward again."""
+    submission.refresh_from_db()
+    if not details.differ_from(submission, replace=replace):
+        return
+    if not submission.can_amend:
+        advice = " Withdraw it first" if submission.can_withdraw else ""
+        raise ConflictError(f"{submission} is {submission.listing}, so its details cannot change.{advice}")
+    submission.approved_at = None
+    if submission.listing == Submission.Listing.REJECTED:
+        submission.listing, submission.reason = Submission.Listing.PRIVATE, ""
+    submission.save()
+    update_details(submission, details, replace=replace)
+
+
+@transaction.atomic
+def apply_request(submission: Submission, details: Details) -> None:
+    """Do what an upload asked for, or refuse, also when its results turn out to be this earlier submission's."""
+    amend_submission(submission, details)
+    if details.publish and not details.dry_run and not submission.can_withdraw:
+        publish_submission(submission)
