@@ -3,7 +3,7 @@ PORT ?= 8000
 RESULTS ?= ../shared/data/operator/BrowserUse.zip
 BIN := .venv/bin
 
-.PHONY: setup run test lint format bench
+.PHONY: setup run test test-slow lint format bench
 
 setup: .venv/installed
 	@$(BIN)/python -m evaluation.browser.install
@@ -16,7 +16,10 @@ run: setup
 	@exec $(BIN)/webbench serve --port $(PORT)
 
 test: setup lint
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -40,6 +40,9 @@ def hand_back_jobs(**_: Any) -> None:
 
 @signals.worker_shutdown.connect
 def sign_off(**_: Any) -> None:
+    for thread in threading.enumerate():
+        if thread.name == "sweeper":  # or its last heartbeat could follow the goodbye
+            thread.join(_SWEEP_EVERY_S)
     housekeeping.report_gone(_name_worker())
 
 

@@ -66,13 +66,9 @@ def test_team_signs_up_uploads_watches_publishes_and_is_on_the_board(new_page, s
     page.wait_for_load_state()
     drop(page, write_folder(tmp_path / "Finder", files))
     expect(page.locator("[data-chosen]")).to_contain_text("Finder (14 files")
-    worker = site.find_worker()
-    worker.suspend()  # so that the page is seen before the work is done
-    try:
+    with site.pause_worker():  # so that the page is seen before the work is done
         page.get_by_role("button", name="Submit").click()
         expect(page.get_by_text("Number 1 in the queue")).to_be_visible()
-    finally:
-        worker.resume()
     expect(page.locator(".big")).to_have_text("75.0%")
     page.get_by_role("button", name="Publish", exact=True).click()
     page.get_by_role("link", name="the board").click()

@@ -82,3 +82,14 @@ class Installation:
     def find_worker(self):
         children = psutil.Process(self.process.pid).children()
         return next((child for child in children if child.cmdline()[-1:] == ["worker"]), None)
+
+    @contextmanager
+    def pause_worker(self):
+        worker = self.find_worker()
+        with closing(sqlite3.connect(self.data_dir / "webbench.sqlite3", timeout=20)) as database:
+            database.execute("BEGIN IMMEDIATE")  # so that it is not stopped while it holds the write lock
+            worker.suspend()
+        try:
+            yield
+        finally:
+            worker.resume()

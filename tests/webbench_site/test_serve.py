@@ -2,6 +2,7 @@ import signal
 
 import httpx
 import psutil
+import pytest
 
 from tests.support.installation import Installation, wait_for
 from tests.support.results import files_of, write_zip
@@ -29,6 +30,7 @@ def test_first_start_makes_an_admin_once_and_stops_cleanly(tmp_path):
     assert key.read_text() == first_key
 
 
+@pytest.mark.slow
 def test_killed_worker_is_replaced_and_every_attempt_is_stored_once(tmp_path):
     results = write_zip(tmp_path / "results.zip", files_of(*["PPPFCLUP"] * 200))
     site = Installation(tmp_path, WEBBENCH_LEASE_SECONDS="2")

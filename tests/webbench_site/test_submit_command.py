@@ -9,6 +9,8 @@ import pytest
 from tests.support.installation import WEBBENCH, Installation, wait_for
 from tests.support.results import RESULT, files_of, write_folder, write_tar, write_tasks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
