@@ -10,7 +10,7 @@ from django.db.models.functions import RowNumber
 from evaluation.families.base import Facet, Family
 from evaluation.outcomes import task_means
 from evaluation.problems import InputError
-from evaluation.statistics import places, rank_ranges
+from evaluation.ranks import places, rank_ranges
 from evaluation.summaries import CRASHED, MISSING, SCORE, Metric, Summary
 from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.models.scoring import RANKED
