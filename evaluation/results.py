@@ -25,7 +25,6 @@ def ignore_progress(_done: int, _total: int) -> None:
 class Entry:
     """What is remembered of a result once its evidence has passed by."""
 
-    task_id: str
     trial: int
     path: str
     digest: str
@@ -90,7 +89,7 @@ class Inventory:
             advice = "give one run of one agent at a time"
             return Problem(f"{message}; {advice}", result.path, field=self.family.trial_field, kind="duplicate")
         lacks_verdict = result.evidence.reported is None and result.evidence.crash is None
-        self.entries[key, result.trial] = Entry(result.task.id, result.trial, result.path, result.digest, lacks_verdict)
+        self.entries[key, result.trial] = Entry(result.trial, result.path, result.digest, lacks_verdict)
         if key not in self._tasks:
             self._tasks[key] = _redact_task(result.task)
         self._unreadable += result.unreadable

@@ -11,15 +11,25 @@ from leaderboard.selectors.suites import Filters, find_version
 from leaderboard.selectors.visibility import Reader, find_access
 
 
-def read_version(slug: str, query: QueryDict) -> SuiteVersion:
-    """The version that `?version=` names, else the latest."""
-    number = query.get("version", "")
-    if number and not (number.isdecimal() and len(number) < 10):
-        raise Http404("No such version")
-    version = find_version(slug, int(number) if number else None)
+def parse_number(text: str) -> int | None:
+    """A whole number small enough for any database, else None."""
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def require_version(slug: str, number: int | None = None) -> SuiteVersion:
+    version = find_version(slug, number)
     if version is None:
         raise Http404("No such suite or version")
     return version
+
+
+def read_version(slug: str, query: QueryDict) -> SuiteVersion:
+    """The version that `?version=` names, else the latest."""
+    named = query.get("version", "")
+    number = parse_number(named)
+    if named and number is None:
+        raise Http404("No such version")
+    return require_version(slug, number)
 
 
 def read_filters(family: Family, query: QueryDict) -> Filters:

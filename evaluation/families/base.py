@@ -11,7 +11,7 @@ from evaluation.files.sources import Source
 from evaluation.outcomes import Outcome, group_outcomes
 from evaluation.problems import InputError
 from evaluation.scorers import Scorer
-from evaluation.summaries import Metric, Summary
+from evaluation.summaries import CRASHED, MISSING, Metric, Summary
 from evaluation.tasks import Task, natural_order
 
 NO_VALUE = "(none)"
@@ -51,6 +51,11 @@ class Family:
     verdict_field: str
     sources: tuple[SuiteSource, ...]  # real suites that can be downloaded
     summarise: Callable[[Sequence[Outcome]], Summary]
+
+    @property
+    def breakdown_columns(self) -> tuple[Metric, ...]:
+        """What stands beside the score in a table by facet or trial."""
+        return (*self.columns[:2], CRASHED, MISSING)
 
     def find_scorer(self, name: str | None = None) -> Scorer:
         scorer = next((scorer for scorer in self.scorers if name in (None, scorer.name)), None)

@@ -20,7 +20,7 @@ from leaderboard.admin.suite_forms import DownloadForm, DraftForm, ImportForm, P
 from leaderboard.admin.task_filters import VERSION_PARAMETER
 from leaderboard.downloads import attach_tasks
 from leaderboard.models import Suite, SuiteVersion
-from leaderboard.selectors.drafts import find_difference, find_draft
+from leaderboard.selectors.drafts import find_difference, find_draft, find_working_version
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.services import drafts, previews, suites
 
@@ -99,7 +99,7 @@ class SuitePages(PagedAdmin):
         return redirect(f"{reverse('admin:leaderboard_task_changelist')}?{VERSION_PARAMETER}={draft.pk}")
 
     def configure_draft(self, request: Any, suite: Suite) -> HttpResponse:
-        latest = suite.versions.order_by("-number").first()
+        latest = find_working_version(suite)
         initial = {"trials": latest.trials, "scorer_name": latest.scorer.name} if latest else {}
         form = DraftForm(suite.family, request.POST or None, initial=initial)
         if form.is_valid():

@@ -10,6 +10,7 @@ from evaluation.families.base import Facet
 from evaluation.families.registry import FAMILIES
 from evaluation.tasks import natural_order
 from leaderboard.models import SuiteVersion, Task
+from leaderboard.parameters import parse_number
 
 VERSION_PARAMETER = "version__id__exact"
 
@@ -20,7 +21,8 @@ def find_version_in_view(request: HttpRequest) -> SuiteVersion | None:
     """The version that the list is filtered to, or was before the reader left it."""
     kept = QueryDict(request.GET.get("_changelist_filters", ""))
     chosen = request.GET.get(VERSION_PARAMETER) or kept.get(VERSION_PARAMETER) or ""
-    return SuiteVersion.objects.filter(pk=chosen).first() if chosen.isdecimal() and len(chosen) < 10 else None
+    pk = parse_number(chosen)
+    return None if pk is None else SuiteVersion.objects.filter(pk=pk).first()
 
 
 def _tasks_in_view(request: HttpRequest) -> QuerySet[Task]:

@@ -1,5 +1,6 @@
 """A submission as the API takes and gives it."""
 
+from functools import cached_property
 from typing import Any
 
 from django.http import QueryDict
@@ -13,7 +14,7 @@ from leaderboard.api.fields import Link, ProblemSerializer
 from leaderboard.models import Submission, Team
 from leaderboard.selectors.operations import find_progress
 from leaderboard.selectors.submissions import read_breakdowns
-from leaderboard.selectors.visibility import find_submission_access, identify, is_insider
+from leaderboard.selectors.visibility import Reader, find_submission_access, identify, is_insider
 from leaderboard.services.details import Details
 from leaderboard.services.uploads import Sender
 
@@ -87,11 +88,15 @@ class SubmissionDetailSerializer(SubmissionSerializer):
             *("dry_run", "progress", "warnings", "findings", "error", "duplicate_of", "reason"),
         ]
 
+    @cached_property
+    def _reader(self) -> Reader:
+        return identify(self.context["request"])
+
     def _for_insiders(self, submission: Submission, items: list[Any]) -> list[Any]:
-        return items if is_insider(identify(self.context["request"]), submission) else []
+        return items if is_insider(self._reader, submission) else []
 
     def get_breakdowns(self, submission: Submission) -> dict[str, Any]:
-        return read_breakdowns(submission, find_submission_access(identify(self.context["request"]), submission))
+        return read_breakdowns(submission, find_submission_access(self._reader, submission))
 
     @extend_schema_field(ProgressSerializer(allow_null=True))
     def get_progress(self, submission: Submission) -> Any:

@@ -24,6 +24,7 @@ from leaderboard.selectors.suites import (
 
 DEFAULT_SORT = "-score"
 _LEADERS = 3
+_NEVER_ON_A_BOARD = ("breakdowns", "submission__findings", "submission__notes")
 
 
 @dataclass
@@ -61,7 +62,7 @@ def listed_standings() -> QuerySet[Standing]:
     return (
         Standing.objects.filter(submission__listed=True, scorer=F("submission__version__scorer"))
         .select_related("submission__team")
-        .defer("breakdowns", "outcome_rows", "submission__findings", "submission__notes")
+        .defer("outcome_rows", *_NEVER_ON_A_BOARD)
         .order_by("provisional", "-score", "submission_id")
     )
 
@@ -75,7 +76,7 @@ def build_board(version: SuiteVersion, filters: Filters | None = None, sort: str
         rows = [Row(standing, standing.summary, standing.task_scores) for standing in standings]
     elif task_ids:
         selected = set(task_ids)
-        rows = [_narrow(standing, family, selected) for standing in standings.defer(None).defer("breakdowns")]
+        rows = [_narrow(standing, family, selected) for standing in standings.defer(None).defer(*_NEVER_ON_A_BOARD)]
     else:
         rows = []
 

@@ -18,9 +18,13 @@ def find_draft(suite: Suite) -> SuiteVersion | None:
     return suite.versions.filter(published_at=None).first()
 
 
+def find_working_version(suite: Suite) -> SuiteVersion | None:
+    """The draft, or the version that a new draft would start from."""
+    return suite.versions.order_by("-number").first()
+
+
 def read_working_tasks(suite: Suite) -> list[Task]:
-    """The draft's tasks, or those that a new draft would start from."""
-    latest = suite.versions.order_by("-number").first()
+    latest = find_working_version(suite)
     return read_all_tasks(latest) if latest else []
 
 

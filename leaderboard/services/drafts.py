@@ -13,7 +13,7 @@ from evaluation.limits import MAX_TASKS
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion, Task
-from leaderboard.selectors.drafts import find_draft
+from leaderboard.selectors.drafts import find_draft, find_working_version
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.services.scorers import register_scorer
 
@@ -38,7 +38,7 @@ def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
     """The suite's draft, started as a copy of its latest version if there is none."""
     if draft := find_draft(suite):
         return draft
-    latest = suite.versions.order_by("-number").first()
+    latest = find_working_version(suite)
     scorer = register_scorer(suite.family.find_scorer(latest.scorer.name if latest else None))
     if latest is None:
         return suite.versions.create(number=1, scorer=scorer)

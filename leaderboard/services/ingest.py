@@ -67,12 +67,13 @@ def ingest_upload(lease: Lease) -> None:
                 raise InputError.of(error.problems + others) from None
         if not submission.dry_run:
             store_blobs(staged, fit)
+    findings = inventory.list_findings(tasks, version.trials)
     with lease.finishing():
         submission.refresh_from_db()
         twin = submission.duplicate_of = find_twin(submission, fit.fingerprint)
         submission.save()
         warnings = fit.warnings + (_foresee_refusals(submission) if submission.dry_run else [])
-        record_findings(submission, inventory.list_findings(tasks, version.trials), warnings)
+        record_findings(submission, findings, warnings)
         if submission.dry_run:
             end_submission(submission, Submission.State.CHECKED)
         elif twin:

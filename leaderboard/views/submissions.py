@@ -5,7 +5,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from evaluation.families.base import TRIAL
 from evaluation.outcomes import group_by_task
-from evaluation.summaries import CRASHED, MISSING
 from evaluation.tasks import natural_order
 from leaderboard import parameters
 from leaderboard.models import Standing, Submission
@@ -73,7 +72,7 @@ def _describe_standing(shown: Submission, standing: Standing, access: Access) ->
         "details": [metric for metric in family.metrics if metric not in headline],
         "curves": family.curves,
         "curve_points": [(k, [curve.at(k) for curve in family.curves]) for k in range(1, summary["trials"] + 1)],
-        "breakdown_columns": (*family.columns[:2], CRASHED, MISSING),
+        "breakdown_columns": family.breakdown_columns,
         "breakdowns": [
             (facet, sorted(parts.items(), key=lambda part: natural_order(part[0])))
             for facet in (*family.facets, TRIAL)

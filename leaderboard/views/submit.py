@@ -1,5 +1,5 @@
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
@@ -19,7 +19,7 @@ from leaderboard.views.pages import signed_in_user
 @login_required
 def submit(request: HttpRequest, slug: str) -> HttpResponse:
     """With scripts, the form sends its file in parts through the API. Without, it is posted here whole."""
-    version, user = parameters.read_version(slug, QueryDict()), signed_in_user(request)
+    version, user = parameters.require_version(slug), signed_in_user(request)
     teams, status = teams_of(user), 200
     form = SubmitForm(teams, request.POST or None, request.FILES or None, initial={"team": request.GET.get("team")})
     if form.is_valid():

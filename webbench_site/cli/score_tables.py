@@ -9,7 +9,7 @@ from rich.table import Table
 from evaluation.families.base import TRIAL
 from evaluation.problems import count_of, printable
 from evaluation.reports import Report
-from evaluation.summaries import CRASHED, MISSING, SCORE, Summary, Unit, format_figure, format_score
+from evaluation.summaries import SCORE, Summary, Unit, format_figure, format_score
 
 
 def describe_score(summary: Summary) -> str:
@@ -37,7 +37,7 @@ def print_report(report: Report) -> None:
         ]
         console.print(_table(("k", *(curve.label for curve in family.curves)), points))
 
-    columns = (SCORE, *family.columns[:2], CRASHED, MISSING)
+    columns = (SCORE, *family.breakdown_columns)
     for facet in (*family.facets, TRIAL):
         parts = report.breakdowns.get(facet.key, {})
         if len(parts) > 1:
