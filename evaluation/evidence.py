@@ -1,12 +1,19 @@
 """What an attempt left behind. Scorers and pages read these types, never an upstream file."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import StrEnum
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
+from evaluation.limits import MAX_STEPS
 from evaluation.tasks import Task
+from evaluation.traffic import Capture
 from evaluation.verdicts import Verdict
+
+Tokens = Annotated[int, Field(ge=0, le=10**16)]
+Seconds = Annotated[FiniteFloat, Field(ge=0, le=10**9)]
+Fraction = Annotated[FiniteFloat, Field(ge=0, le=1)]
 
 
 class _Frozen(BaseModel):
@@ -29,9 +36,20 @@ class Note(_Frozen):
     text: str
 
 
+class Mark(_Frozen):
+    """Where an action landed, in fractions of its screenshot, so that it is drawn alike at any scale."""
+
+    kind: Literal["click", "double_click", "right_click", "hover", "drag", "scroll", "type", "press"]
+    at: tuple[Fraction, Fraction] | None = None
+    to: tuple[Fraction, Fraction] | None = None
+    box: tuple[Fraction, Fraction, Fraction, Fraction] | None = None  # left, top, right, bottom
+    text: str = ""  # what was typed or pressed, or a scroll's direction
+
+
 class Action(_Frozen):
     name: str
     arguments: dict[str, bool | int | str] = {}  # any other value as JSON text
+    mark: Mark | None = None
 
     @property
     def argument_items(self) -> list[tuple[str, bool | int | str]]:
@@ -44,15 +62,17 @@ class Step(_Frozen):
     thoughts: list[Note] = []
     actions: list[Action] = []
     unparsed: str = ""  # a reply in a form that we do not know
-    duration_s: float | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    duration_s: Seconds | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
     model_calls: int = 0
     screenshot: Screenshot | None = None
+    events: list[Note] = []  # what followed the action: a dialog, a download, a new tab, an error
+    blocked: bool = False  # the page is a challenge to robots
 
 
 class Trajectory(_Frozen):
-    steps: list[Step] = []
+    steps: list[Step] = Field(default=[], max_length=MAX_STEPS + 1)
     screenshot_timing: Literal["before", "after"] | None = None
     pairing_uncertain: bool = False  # the screenshots do not number one a step
     spare_screenshots: list[Screenshot] = []  # those past the last step
@@ -60,6 +80,21 @@ class Trajectory(_Frozen):
     @property
     def screenshots(self) -> list[Screenshot]:
         return [step.screenshot for step in self.steps if step.screenshot] + self.spare_screenshots
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"  # the agent said that it was done, with success or without
+    GAVE_UP = "gave_up"
+    STEP_LIMIT = "step_limit"
+    TIME_LIMIT = "time_limit"
+    LOOP = "loop"  # it did nothing but scroll
+
+
+_FORFEITS = {
+    Ending.GAVE_UP: "It gave up.",
+    Ending.STEP_LIMIT: "It ran out of steps.",
+    Ending.TIME_LIMIT: "It ran out of time.",
+}
 
 
 class Evidence(_Frozen):
@@ -70,11 +105,22 @@ class Evidence(_Frozen):
     claimed_success: bool | None = None
     crash: str | None = None
     reported: Verdict | None = None  # the verdict that came with the results
-    duration_s: float | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    duration_s: Seconds | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
     trajectory: Trajectory | None = None
     log_count: int = 0
+    ending: Ending | None = None
+    blocked: bool = False  # it ended on a challenge to robots
+    outage: str | None = None  # why this site could not run the attempt, which is no fault of the agent's
+    final_url: str | None = None
+    page_text: str | None = None  # of the last page
+    capture: Capture | None = None  # a site stores this apart, and loads it for the scorers that read it
+
+    @property
+    def forfeit(self) -> str:
+        """Why the attempt fails whatever page it reached, if it does."""
+        return _FORFEITS.get(self.ending, "") if self.ending else ""
 
     @property
     def step_count(self) -> int | None:
@@ -103,6 +149,12 @@ class Transcript(_Frozen):
     messages: list[Message] = []
     calls: list[ModelCall] = []
     logs: list[Note] = []
+
+    @model_validator(mode="after")
+    def _check_places(self) -> Self:
+        if not all(0 <= place < len(self.messages) for call in self.calls for place in (*call.sent, call.reply)):
+            raise ValueError("names a message that it does not hold")
+        return self
 
 
 @dataclass(frozen=True)

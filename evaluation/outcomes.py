@@ -26,6 +26,8 @@ class Outcome(NamedTuple):
     cost_usd: float | None = None
     measures: Mapping[str, float] = {}
     overridden: bool = False
+    ending: str | None = None
+    blocked: bool = False
 
     @property
     def false_claim(self) -> bool:

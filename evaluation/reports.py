@@ -12,7 +12,7 @@ from evaluation.results import Inventory, Progress, ignore_progress
 from evaluation.scorers import Scorer
 from evaluation.summaries import Summary
 from evaluation.tasks import Task, drop_retired
-from evaluation.verdicts import Verdict
+from evaluation.verdicts import Provenance, Verdict
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def score_results(
     progress: Progress = ignore_progress,
 ) -> Report:
     """Without `tasks` or `trials`, the results say what the denominator is."""
-    scorer, inventory = family.find_scorer(scorer_name), Inventory(family, source, scorer_name)
+    scorer = family.find_scorer(scorer_name) if scorer_name else family.choose_scorer(tasks or ())
+    inventory = Inventory(family, source, scorer.name)
     given = {family.match_id(task.id): task for task in tasks or ()}
     found = {}
     for result in inventory.read(progress):
@@ -54,7 +55,10 @@ def score_results(
     counted = (found[path]._replace(task_id=task_id) for path, task_id in fit.task_ids.items())
     outcomes = fill_missing(counted, [task.id for task in tasks], trials)
     breakdowns = family.break_down(outcomes, {task.id: task.facets for task in tasks})
-    return Report(family, scorer, outcomes, family.summarise(outcomes), breakdowns, fit.warnings)
+    warnings = fit.warnings
+    if not given and scorer.provenance is not Provenance.REPORTED and any(o.score is None for o in outcomes):
+        warnings = [*warnings, Problem("Results do not hold their tasks' rules or references. Give --tasks")]
+    return Report(family, scorer, outcomes, family.summarise(outcomes), breakdowns, warnings)
 
 
 def _make_outcome(task: Task, trial: int, evidence: Evidence, verdict: Verdict, prices: Prices | None) -> Outcome:
@@ -70,4 +74,6 @@ def _make_outcome(task: Task, trial: int, evidence: Evidence, verdict: Verdict, 
         output_tokens=evidence.output_tokens,
         cost_usd=prices.cost_usd(evidence.input_tokens, evidence.output_tokens) if prices else None,
         measures=verdict.measures,
+        ending=evidence.ending,
+        blocked=evidence.blocked,
     )

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from evaluation.evidence import Result
 from evaluation.families.base import Family
 from evaluation.files.sources import Source
+from evaluation.layouts.base import Layout, find_layout
 from evaluation.limits import MAX_ATTEMPTS
 from evaluation.problems import LISTED_PROBLEMS, InputError, Problem, count_of, name_some
-from evaluation.redaction import redact
+from evaluation.redaction import REDACTED, redact
 from evaluation.tasks import Task, natural_order
 from evaluation.verdicts import Provenance
 
@@ -49,20 +50,19 @@ class Inventory:
     scorer_name: str | None = None
     entries: dict[tuple[str, int], Entry] = field(default_factory=dict)
     complete: bool = False  # every file has been looked at
+    layout: Layout = field(init=False)  # known once reading has begun
     _tasks: dict[str, Task] = field(default_factory=dict)
     _unreadable: list[str] = field(default_factory=list)
 
     def read(self, progress: Progress = ignore_progress) -> Iterator[Result]:
         """Yield each sound result. Problems are gathered and raised together, after the last."""
-        paths = self.family.find_results(self.source)
-        if not paths:
-            raise InputError(f"holds no results; expected {self.family.layout}", file=self.source.name)
+        self.layout, paths = find_layout([*self.family.layouts, *self.family.borrowed_layouts], self.source)
         problems: list[Problem] = []
         duplicates: list[Problem] = []
         for done, path in enumerate(paths):
             progress(done, len(paths))
             try:
-                result = self.family.read_result(self.source, path)
+                result = self.layout.read_result(self.source, path)
             except InputError as error:
                 problems += error.problems
                 if len(problems) >= LISTED_PROBLEMS:
@@ -87,7 +87,7 @@ class Inventory:
         if first := self.entries.get((key, result.trial)):
             message = f"repeats trial {result.trial} of {result.task.id}, already in {first.path}"
             advice = "give one run of one agent at a time"
-            return Problem(f"{message}; {advice}", result.path, field=self.family.trial_field, kind="duplicate")
+            return Problem(f"{message}; {advice}", result.path, field=self.layout.trial_field, kind="duplicate")
         lacks_verdict = result.evidence.reported is None and result.evidence.crash is None
         self.entries[key, result.trial] = Entry(result.trial, result.path, result.digest, lacks_verdict)
         if key not in self._tasks:
@@ -139,7 +139,7 @@ class Inventory:
     def _compare(self, tasks: Sequence[Task], trials: int) -> Iterator[tuple[str, Problem]]:
         """Each difference between results and tasks, with a short name for what it concerns."""
         known = {self.family.match_id(task.id): task for task in tasks}
-        id_field, trial_field = self.family.id_field, self.family.trial_field
+        id_field, trial_field = self.layout.id_field, self.layout.trial_field
         needs_verdicts = self.family.find_scorer(self.scorer_name).provenance is Provenance.REPORTED
         first_files: dict[str, str] = {}
         for (key, trial), entry in self.entries.items():
@@ -149,12 +149,12 @@ class Inventory:
                 yield entry.path, Problem(message, entry.path, field=trial_field, kind="extra")
             elif key in known and entry.lacks_verdict and needs_verdicts:
                 message = "is empty, and the verdicts in the results are what is scored"
-                yield entry.path, Problem(message, entry.path, field=self.family.verdict_field, kind="unjudged")
+                yield entry.path, Problem(message, entry.path, field=self.layout.verdict_field, kind="unjudged")
         for key, task in self._tasks.items():
             if key not in known:
                 message = f"is {task.id}, which is not among the tasks"
                 yield task.id, Problem(message, first_files[key], field=id_field, kind="unknown")
-            elif task.instruction.split() != redact(known[key]).instruction.split():
+            elif not _is_same_wording(task.instruction, redact(known[key]).instruction):
                 yield task.id, Problem(f"words {task.id} differently", first_files[key], kind="reworded")
         for key, task in known.items():
             if absent := [str(trial) for trial in range(trials) if (key, trial) not in self.entries]:
@@ -168,6 +168,13 @@ class Inventory:
 def _redact_task(task: Task) -> Task:
     """Ids and facets are names, and must stay apart however they look."""
     return redact(task).model_copy(update={"id": task.id, "facets": task.facets, "tags": [], "retired_reason": ""})
+
+
+def _is_same_wording(found: str, known: str) -> bool:
+    """A run redacts a password from its task too, so only the words around one are compared."""
+    found, known = " ".join(found.split()), " ".join(known.split())
+    parts = found.split(REDACTED)
+    return found == known or (len(parts) > 1 and known.startswith(parts[0]) and known.endswith(parts[-1]))
 
 
 def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Problem]:

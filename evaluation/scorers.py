@@ -15,8 +15,12 @@ class Scorer:
     revision: int  # raised by any change that can move a verdict
     provenance: Provenance
     judge: Callable[[Task, Evidence], Verdict]
+    reads_capture: bool = False
+    fits: Callable[[Task], bool] = lambda _task: False  # the task was written for this scorer
 
     def score(self, task: Task, evidence: Evidence) -> Verdict:
+        if evidence.outage is not None:
+            return Verdict(status=Status.UNSCORED, score=None, reason="This site could not run the attempt.")
         if evidence.crash is not None:
             return Verdict(status=Status.CRASHED, score=0, reason="The run crashed before it gave an answer.")
         return self.judge(task, evidence)

@@ -101,9 +101,10 @@ MEAN_COST = Metric(
     "Mean cost of the attempts whose tokens are known, at the prices given with the submission.",
     True,
 )
+MEAN_STEPS = Metric("mean_steps", "Mean steps", Unit.NUMBER, "Mean steps of the attempts whose steps are known.", True)
 USAGE_METRICS = (
     MEAN_DURATION,
-    Metric("mean_steps", "Mean steps", Unit.NUMBER, "Mean steps of the attempts whose steps are known.", True),
+    MEAN_STEPS,
     Metric("steps", "Total steps", Unit.COUNT, "All recorded steps.", True),
     Metric("input_tokens", "Tokens in", Unit.COUNT, "All recorded tokens sent to the model.", True),
     Metric("output_tokens", "Tokens out", Unit.COUNT, "All recorded tokens that the model wrote.", True),

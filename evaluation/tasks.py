@@ -4,9 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from typing import Annotated, Self
+from enum import StrEnum
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from evaluation.limits import MAX_STEPS
+from evaluation.rules.schema import MAX_MOVES, MAX_RULES, Move, Rule
 
 MAX_ID_LENGTH = 200
 
@@ -21,12 +25,28 @@ def _check_id(task_id: str) -> str:
 TaskId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_check_id)]
 
 
+class Protocol(StrEnum):
+    """WebRetriever's. II also gives the agent a manual, and III also scores its answer."""
+
+    I = "I"  # noqa: E741
+    II = "II"
+    III = "III"
+
+
+def read_protocol(written: Any) -> str:
+    name = str(written).upper().removeprefix("PROTOCOL").strip()
+    return {"1": "I", "2": "II", "3": "III"}.get(name, name)
+
+
 class Reference(BaseModel):
     """What scorers may read and agents must never see."""
 
     model_config = ConfigDict(frozen=True)
 
     answer: str | None = None
+    rules: list[Rule] = Field(default=[], max_length=MAX_RULES)
+    route: list[Move] = Field(default=[], max_length=MAX_MOVES)  # one way to do the task
+    key_points: str = ""  # hints for a judge
 
 
 class Task(BaseModel):
@@ -39,9 +59,18 @@ class Task(BaseModel):
     reference: Reference = Reference()
     tags: list[str] = []
     retired_reason: str = ""  # a task with one stays on record, and is in no denominator
+    manual: str = ""
+    reference_length: int | None = Field(default=None, ge=1, le=MAX_STEPS // 2)  # the steps that a person needs
+    index: int | None = Field(default=None, ge=0)  # its number upstream, which names its folder of results
+
+    @property
+    def protocol(self) -> Protocol | None:
+        return Protocol.__members__.get(read_protocol(self.facets.get("protocol")))
 
     def without_reference(self) -> Self:
-        return self.model_copy(update={"reference": type(self.reference)()})
+        """All that an agent may see."""
+        manual = self.manual if self.protocol is Protocol.II else ""
+        return self.model_copy(update={"reference": type(self.reference)(), "manual": manual})
 
 
 def drop_retired(tasks: Iterable[Task]) -> list[Task]:

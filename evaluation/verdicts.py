@@ -27,6 +27,19 @@ class Provenance(StrEnum):
     REPORTED = "reported"
 
 
+class Check(BaseModel):
+    """One thing that a verdict required, and the evidence that it rests on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    label: str
+    passed: bool
+    detail: str = ""
+    steps: list[int] = []  # from 1
+    requests: list[int] = []  # places in the capture, from 1
+
+
 class Verdict(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -35,6 +48,7 @@ class Verdict(BaseModel):
     reason: str = ""
     caveat: str = ""  # why a reader should doubt this verdict
     measures: dict[str, FiniteFloat] = {}  # figures that the family's summary adds up
+    checks: list[Check] = []
 
     @model_validator(mode="after")
     def _check_score(self) -> Self:

@@ -30,10 +30,18 @@ class Change(BaseModel):
 def list_edits(old: Task, new: Task) -> list[Edit]:
     before, after = _flatten(old), _flatten(new)
     return [
-        Edit(field=field, old=before.get(field, ""), new=after.get(field, ""), secret=field.startswith("reference "))
+        Edit(field=field, old=before.get(field, ""), new=after.get(field, ""), secret=_is_secret(field))
         for field in before | after
         if before.get(field, "") != after.get(field, "")
     ]
+
+
+def _is_secret(field: str) -> bool:
+    return field.startswith("reference ") or field == "manual"
+
+
+def _show(part: object) -> str:
+    return "; ".join(map(str, part)) if isinstance(part, list) else "" if part is None else str(part)
 
 
 def _flatten(task: Task) -> dict[str, str]:
@@ -42,7 +50,10 @@ def _flatten(task: Task) -> dict[str, str]:
         "instruction": task.instruction,
         "start URL": task.start_url or "",
         **task.facets,
-        **{f"reference {key}": str(value) for key, value in task.reference if value is not None},
+        **{f"reference {key.replace('_', ' ')}": _show(value) for key, value in task.reference},
+        "manual": task.manual,
+        "steps needed": _show(task.reference_length),
+        "number": _show(task.index),
         "tags": ", ".join(task.tags),
         "retirement": task.retired_reason,
     }
@@ -78,7 +89,9 @@ def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> lis
     for task in new:
         if was := merged.get(key := family.match_id(task.id)):
             given = {name: getattr(task, name) for name in task.model_dump(exclude_defaults=True, exclude={"id"})}
-            task = was.model_copy(update=given | {"facets": was.facets | task.facets})
+            parts = {name: getattr(task.reference, name) for name in task.reference.model_dump(exclude_defaults=True)}
+            merged_parts = {"facets": was.facets | task.facets, "reference": was.reference.model_copy(update=parts)}
+            task = was.model_copy(update=given | merged_parts)
         merged[key] = task
     return list(merged.values())
 

@@ -11,7 +11,7 @@ from dateutil.parser import parse
 from evaluation.evidence import Evidence
 from evaluation.scorers import Scorer
 from evaluation.tasks import Task, drop_retired
-from evaluation.verdicts import Provenance, Status
+from evaluation.verdicts import Provenance, Status, Verdict
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -53,10 +53,17 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
         verdict = scorer.score(task, Evidence(answer=task.reference.answer or ""))
         if verdict.status is Status.UNSCORED:
             yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")
-        elif verdict.status is not Status.PASSED:
+        elif _refuses_answer(verdict) and (task.reference.answer or not verdict.checks):
             yield Concern("Reference fails", task.id, f"its reference answer fails its own rules. {verdict.reason}")
-        if scorer.score(task, Evidence()).status is Status.PASSED:
+        if scorer.score(task, Evidence(final_url=task.start_url)).status is Status.PASSED:
             yield Concern("Empty answer passes", task.id, "an empty answer passes")
+
+
+def _refuses_answer(verdict: Verdict) -> bool:
+    """Checks of pages and requests cannot be tried without a run."""
+    if verdict.checks:
+        return any(check.kind == "answer" and not check.passed for check in verdict.checks)
+    return verdict.status is not Status.PASSED
 
 
 def _find_past_dates(tasks: Sequence[Task], today: date) -> Iterator[Concern]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from evaluation.downloads import SuiteSource
-from evaluation.evidence import Result
 from evaluation.files.records import TextFile
-from evaluation.files.sources import Source
+from evaluation.layouts.base import Layout
 from evaluation.outcomes import Outcome, group_outcomes
 from evaluation.problems import InputError
 from evaluation.scorers import Scorer
 from evaluation.summaries import CRASHED, MISSING, Metric, Summary
-from evaluation.tasks import Task, natural_order
+from evaluation.task_rows import Columns
+from evaluation.tasks import Task, drop_retired, natural_order
 
 NO_VALUE = "(none)"
 
@@ -32,7 +32,7 @@ TRIAL = Facet("trial", "Trial")
 class Family:
     name: str
     title: str
-    layout: str  # how its results look, for someone whose folder was not recognised
+    layouts: tuple[Layout, ...]  # results in one of these are this family's, unless they name another
     facets: tuple[Facet, ...]
     metrics: tuple[Metric, ...]  # every figure besides the score, in reading order
     columns: tuple[Metric, ...]  # those that a board has room for
@@ -40,17 +40,16 @@ class Family:
     published: Metric  # the headline as upstream computes it
     scorers: tuple[Scorer, ...]  # the first is the default
     task_type: type[Task]
+    task_columns: Columns
+    task_parts: tuple[str, ...]  # the optional fields of a task and its reference that its files hold
     match_id: Callable[[str], str]  # gives the same key for every spelling of one task's id
     read_tasks: Callable[[TextFile], list[Task]]
     write_task: Callable[[Task], dict[str, Any]]  # one row of a task file
     read_exclusions: Callable[[TextFile], dict[str, str]]  # task id to reason
-    find_results: Callable[[Source], list[str]]  # the main file of each attempt
-    read_result: Callable[[Source, str], Result]
-    id_field: str  # where a result file names its task, its trial and its own verdict
-    trial_field: str
-    verdict_field: str
     sources: tuple[SuiteSource, ...]  # real suites that can be downloaded
     summarise: Callable[[Sequence[Outcome]], Summary]
+    borrowed_layouts: tuple[Layout, ...] = ()  # other families' layouts, which its suites take too
+    step_limit: Callable[[Task], int] | None = None  # if agents can be run on its tasks
 
     @property
     def breakdown_columns(self) -> tuple[Metric, ...]:
@@ -62,6 +61,11 @@ class Family:
         if scorer is None:
             raise InputError(f"should be one of {', '.join(scorer.name for scorer in self.scorers)}", field="scorer")
         return scorer
+
+    def choose_scorer(self, tasks: Sequence[Task]) -> Scorer:
+        """The one that all the tasks were written for, else the default."""
+        live = drop_retired(tasks)
+        return next((scorer for scorer in self.scorers if live and all(map(scorer.fits, live))), self.scorers[0])
 
     def break_down(
         self, outcomes: Sequence[Outcome], task_facets: Mapping[str, Mapping[str, str]]

@@ -1,33 +1,27 @@
 """The one list of families, and telling which one a file belongs to."""
 
 from evaluation.families.base import Family
+from evaluation.families.navigation import NAVIGATION
 from evaluation.families.operator import OPERATOR
-from evaluation.files.records import TextFile
+from evaluation.files.records import TextFile, read_records
 from evaluation.files.sources import Source
-from evaluation.problems import InputError
+from evaluation.layouts.base import find_layout
 from evaluation.tasks import Task
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (OPERATOR,)}
+FAMILIES: dict[str, Family] = {family.name: family for family in (OPERATOR, NAVIGATION)}
 SOURCES = {source.name: (family, source) for family in FAMILIES.values() for source in family.sources}
 
 
 def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
-    """The first family that can read the file. If none can, the errors of the one that came closest."""
-    errors = []
-    for family in FAMILIES.values():
-        try:
-            return family, family.read_tasks(file)
-        except InputError as error:
-            errors.append(error)
-    raise min(errors, key=lambda error: len(error.problems))
+    """The family is told by the column that holds the instruction."""
+    known = {name for family in FAMILIES.values() for names in family.task_columns.values() for name in names}
+    present = {key for record in read_records(file, known | {"reason", "excluded"}) for key in record.values}
+    family = max(FAMILIES.values(), key=lambda family: not present.isdisjoint(family.task_columns["instruction"]))
+    return family, family.read_tasks(file)
 
 
 def detect_results(source: Source) -> Family:
-    for family in FAMILIES.values():
-        if family.find_results(source):
-            return family
-    expected = "; or ".join(family.layout for family in FAMILIES.values())
-    message = f"holds no results in a known layout; expected a folder, zip or tar with {expected}"
-    if archive := next((path for path in source.paths if path.endswith((".zip", ".tar", ".tgz", ".gz"))), None):
-        message += f". Archives inside are not opened: name {archive} itself"
-    raise InputError(message, file=source.name)
+    """The family that the results name, else the one whose layout they are in."""
+    owners = {layout: family for family in FAMILIES.values() for layout in family.layouts}
+    layout, paths = find_layout(list(owners), source)
+    return FAMILIES.get(layout.read_family(source, paths[0]) or "", owners[layout])

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import posixpath
 import re
 import shutil
 import stat
@@ -11,13 +12,14 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from evaluation.limits import DEFAULT_LIMITS, MIB, Limits, format_size
+from evaluation.limits import DEFAULT_LIMITS, MAX_ATTEMPT_IMAGE_BYTES, MIB, Limits, format_size
 from evaluation.problems import InputError
 
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
@@ -39,6 +41,7 @@ class Source:
         self.limits = limits
         self._readers: dict[str, Callable[[], bytes]] = {}
         self._folded: dict[str, str] = {}
+        self._folders: dict[str, list[str]] = defaultdict(list)
         self._oversized: set[str] = set()
         self._entries = 0
         self._size_bytes = 0
@@ -54,6 +57,15 @@ class Source:
     def find(self, path: str) -> str | None:
         """The file at this path, in any letter case."""
         return path if path in self._readers else self._folded.get(path.casefold())
+
+    def list_folder(self, folder: str) -> list[str]:
+        """The files directly in this folder, in any letter case."""
+        return sorted(self._folders.get(folder.casefold(), []))
+
+    def check_attempt_size(self, folder: str, size_bytes: int) -> None:
+        """One attempt's images are in memory together."""
+        if size_bytes > MAX_ATTEMPT_IMAGE_BYTES:
+            raise InputError(f"is over the limit of {format_size(MAX_ATTEMPT_IMAGE_BYTES)} of images", file=folder)
 
     def read(self, path: str) -> bytes:
         if path in self._oversized:  # refused only now, since a long video beside the results does no harm
@@ -85,6 +97,7 @@ class Source:
             raise InputError(f"is in {self.name} twice; pack the folder again", file=path)
         self._readers[path] = reader
         self._folded[path.casefold()] = path
+        self._folders[posixpath.dirname(path).casefold()].append(path)
         if size_bytes > self.limits.file_bytes:
             self._oversized.add(path)
 

@@ -2,7 +2,6 @@
 
 from django.conf import settings
 
-from evaluation.families.registry import detect_results
 from evaluation.files.sources import open_source
 from evaluation.problems import InputError, Problem
 from evaluation.results import Fit, Inventory
@@ -57,7 +56,6 @@ def ingest_upload(lease: Lease) -> None:
     with scratch_folder() as folder:
         parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
-            detect_results(source)
             inventory = Inventory(version.suite.family, source, version.scorer.name)
             try:
                 staged = stage_results(inventory, folder, lease.report)

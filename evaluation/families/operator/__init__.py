@@ -1,30 +1,35 @@
 """open-operator-evals and WebVoyager: a question, a trajectory, an answer and a judge, over several trials."""
 
 from evaluation.families.base import Facet, Family
-from evaluation.families.operator import metrics, readers, scorer, sources, task_files
+from evaluation.families.operator import metrics, readers, schema, scorer, sources, task_files
+from evaluation.layouts.webretriever import WEBRETRIEVER
+from evaluation.rules.scorer import RULES
 from evaluation.scorers import REPORTED
+from evaluation.task_rows import read_exclusions
 from evaluation.tasks import Task
+from evaluation.trajectory_summaries import CURVES
+
+_PUBLISHED_STEP_LIMIT = 20
 
 OPERATOR = Family(
     name="operator",
     title="Operator",
-    layout=f"<task>/<trial>/{readers.RESULT_FILE} files (open-operator-evals)",
+    layouts=(readers.LAYOUT,),
+    borrowed_layouts=(WEBRETRIEVER,),
     facets=(Facet("site", "Site"), Facet("level", "Level")),
     metrics=metrics.METRICS,
     columns=metrics.COLUMNS,
-    curves=metrics.CURVES,
+    curves=CURVES,
     published=metrics.PUBLISHED_SCORE,
-    scorers=(REPORTED, scorer.EXACT_ANSWER),
+    scorers=(REPORTED, scorer.EXACT_ANSWER, RULES),
     task_type=Task,
+    task_columns=schema.TASK_COLUMNS,
+    task_parts=("answer", "rules", "route"),
     match_id=task_files.match_id,
     read_tasks=task_files.read_tasks,
     write_task=task_files.write_task,
-    read_exclusions=task_files.read_exclusions,
-    find_results=readers.find_results,
-    read_result=readers.read_result,
-    id_field="task.id",
-    trial_field="run_id",
-    verdict_field="eval",
+    read_exclusions=read_exclusions,
     sources=sources.SOURCES,
     summarise=metrics.summarise,
+    step_limit=lambda _task: _PUBLISHED_STEP_LIMIT,
 )

@@ -15,6 +15,7 @@ from evaluation.families.operator.schema import Judgement, RawStep, ResultFile
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
 from evaluation.files.text import decode_text, parse_json
+from evaluation.layouts.base import Layout
 from evaluation.limits import MAX_TRIALS
 from evaluation.problems import InputError, explain_invalid
 from evaluation.verdicts import Status, Verdict
@@ -80,6 +81,7 @@ def _read_evidence(file: ResultFile, screenshots: list[Screenshot], log_count: i
         output_tokens=file.total_output_tokens or _total(call.output_tokens for call in calls),
         trajectory=_read_trajectory(file.steps, screenshots),
         log_count=log_count,
+        final_url=file.steps[-1].url if file.steps else None,
     )
 
 
@@ -141,3 +143,13 @@ def _known_time(seconds: float | None) -> float | None:
 def _total(counts: Iterable[int | None]) -> int | None:
     known = [count for count in counts if count is not None]
     return sum(known) if known else None
+
+
+LAYOUT = Layout(
+    description=f"<task>/<trial>/{RESULT_FILE} files (open-operator-evals)",
+    find_results=find_results,
+    read_result=read_result,
+    id_field="task.id",
+    trial_field="run_id",
+    verdict_field="eval",
+)

@@ -2,56 +2,31 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from evaluation.limits import MAX_STEPS, MAX_TRIALS
-from evaluation.tasks import Reference, Task, TaskId, split_tags
+from evaluation.task_rows import SHARED_COLUMNS, FacetValue, SharedRow, column
+from evaluation.tasks import Reference, Task
 
 Tokens = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[FiniteFloat, Field(le=10**9)]
-FacetValue = Annotated[str, Field(max_length=200)]
 
 # The names of each field in WebVoyager's three forms, GAIA's, and a result's flat copy.
 TASK_COLUMNS = {
     "id": ("id", "task_id"),
-    "question": ("question", "ques", "task_description", "instruction"),
+    "instruction": ("question", "ques", "task_description", "instruction"),
     "url": ("url", "web", "start_url"),
     "answer": ("answer", "final_answer", "reference_answer"),
     "website_name": ("website_name", "web_name", "task_website", "site"),
-    "level": ("level",),
-    "tags": ("tags",),
-    "retired_reason": ("retired_reason",),
+    **SHARED_COLUMNS,
 }
 
 
-def _column(name: str, **options: Any) -> Any:
-    return Field(validation_alias=AliasChoices(*TASK_COLUMNS[name]), **options)
-
-
-def _read_tags(tags: Any) -> list[str]:
-    return split_tags(",".join(map(str, tags)) if isinstance(tags, list) else str(tags))
-
-
-class _Row(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_blanks(cls, row: Any) -> Any:
-        if not isinstance(row, dict):
-            return row
-        return {key: value for key, value in row.items() if value is not None and str(value).strip()}
-
-
-class TaskRow(_Row):
-    id: TaskId = _column("id")
-    question: str = _column("question", max_length=100_000)
-    url: str | None = _column("url", default=None, max_length=10_000)
-    answer: str | None = _column("answer", default=None, max_length=100_000)
-    website_name: FacetValue | None = _column("website_name", default=None)
-    level: FacetValue | None = _column("level", default=None)
-    tags: Annotated[list[FacetValue], BeforeValidator(_read_tags)] = []
-    retired_reason: str = Field(default="", max_length=10_000)
+class TaskRow(SharedRow):
+    question: str = column(TASK_COLUMNS["instruction"], max_length=100_000)
+    url: str | None = column(TASK_COLUMNS["url"], default=None, max_length=10_000)
+    answer: str | None = column(TASK_COLUMNS["answer"], default=None, max_length=100_000)
+    website_name: FacetValue | None = column(TASK_COLUMNS["website_name"], default=None)
 
     def to_task(self) -> Task:
         facets = {"site": self.website_name, "level": self.level}
@@ -60,16 +35,10 @@ class TaskRow(_Row):
             instruction=self.question,
             start_url=self.url,
             facets={key: value for key, value in facets.items() if value},
-            reference=Reference(answer=self.answer),
+            reference=Reference(answer=self.answer, rules=self.rules, route=self.route),
             tags=self.tags,
             retired_reason=self.retired_reason,
         )
-
-
-class ExclusionRow(_Row):
-    id: TaskId = _column("id")
-    reason: str = ""
-    excluded: bool
 
 
 def _lower(value: Any) -> Any:

@@ -1,0 +1,31 @@
+"""WebRetriever: reach the page that a task describes, with the site's requests as evidence."""
+
+from evaluation.families.base import Facet, Family
+from evaluation.families.navigation import metrics, schema, task_files
+from evaluation.layouts.webretriever import WEBRETRIEVER
+from evaluation.rules.scorer import RULES
+from evaluation.task_rows import read_exclusions
+from evaluation.tasks import Task
+from evaluation.trajectory_summaries import CURVES
+
+NAVIGATION = Family(
+    name="navigation",
+    title="Navigation",
+    layouts=(WEBRETRIEVER,),
+    facets=(Facet("level", "Level"), Facet("protocol", "Protocol"), Facet("site", "Site")),
+    metrics=metrics.METRICS,
+    columns=metrics.COLUMNS,
+    curves=CURVES,
+    published=metrics.PUBLISHED_SCORE,
+    scorers=(RULES,),
+    task_type=Task,
+    task_columns=schema.TASK_COLUMNS,
+    task_parts=("answer", "rules", "route", "key_points", "manual", "reference_length", "index"),
+    match_id=str.casefold,
+    read_tasks=task_files.read_tasks,
+    write_task=task_files.write_task,
+    read_exclusions=read_exclusions,
+    sources=(),
+    summarise=metrics.summarise,
+    step_limit=task_files.find_step_limit,
+)

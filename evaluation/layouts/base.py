@@ -1,0 +1,30 @@
+"""What a layout must provide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from evaluation.evidence import Result
+from evaluation.files.sources import Source
+from evaluation.problems import InputError
+
+
+@dataclass(frozen=True)
+class Layout:
+    description: str  # for someone whose folder was not recognised
+    find_results: Callable[[Source], list[str]]  # the main file of each attempt
+    read_result: Callable[[Source, str], Result]
+    id_field: str  # where a result file names its task, its trial and its own verdict
+    trial_field: str | None = None
+    verdict_field: str | None = None
+    read_family: Callable[[Source, str], str | None] = lambda _source, _path: None
+
+
+def find_layout(layouts: Sequence[Layout], source: Source) -> tuple[Layout, list[str]]:
+    for layout in layouts:
+        if paths := layout.find_results(source):
+            return layout, paths
+    expected = "; or ".join(layout.description for layout in layouts)
+    message = f"holds no results in a known layout; expected a folder, zip or tar with {expected}"
+    if archive := next((path for path in source.paths if path.endswith((".zip", ".tar", ".tgz", ".gz"))), None):
+        message += f". Archives inside are not opened: name {archive} itself"
+    raise InputError(message, file=source.name)

@@ -1,0 +1,155 @@
+"""Reading `<task>/result.json`, and the capture and screenshots beside it."""
+
+import hashlib
+import posixpath
+import re
+from itertools import zip_longest
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from evaluation.chat import TranscriptBuilder, as_text
+from evaluation.evidence import Action, Ending, Evidence, Note, Result, Step, Trajectory, Transcript
+from evaluation.files.sources import Source
+from evaluation.files.text import decode_text, parse_json
+from evaluation.layouts.screenshots import Screenshots, read_screenshots
+from evaluation.layouts.webretriever import schema
+from evaluation.layouts.webretriever.calls import guess_space, read_action
+from evaluation.layouts.webretriever.schema import CaptureFile, ResultFile, RunRecord
+from evaluation.limits import MAX_TRIALS
+from evaluation.marks import Frame
+from evaluation.problems import InputError, explain_invalid
+from evaluation.tasks import Task
+from evaluation.traffic import Capture, Request
+
+Document = TypeVar("Document", bound=BaseModel)
+
+_TRIAL_FOLDER = re.compile(r"(?:^|/)trial[-_ ]([0-9]{1,9})/[^/]+/[^/]+$", re.IGNORECASE)
+
+
+def find_results(source: Source) -> list[str]:
+    """Hidden folders hold attempts that a runner is still writing."""
+    named = (path for path in source.paths if posixpath.basename(path).casefold() == schema.RESULT_FILE)
+    return [path for path in named if not posixpath.basename(posixpath.dirname(path)).startswith(".")]
+
+
+def read_family(source: Source, path: str) -> str | None:
+    record = _read_beside(source, path, schema.RECORD_FILE, RunRecord)
+    return record.family if record else None
+
+
+def _read(source: Source, path: str, document_type: type[Document]) -> Document:
+    try:
+        return document_type.model_validate(parse_json(decode_text(source.read(path), path), path))
+    except ValidationError as error:
+        raise InputError.of(explain_invalid(error, path)) from None
+
+
+def _read_beside(source: Source, path: str, name: str, document_type: type[Document]) -> Document | None:
+    found = source.find(posixpath.join(posixpath.dirname(path), name))
+    return _read(source, found, document_type) if found else None
+
+
+def read_result(source: Source, path: str) -> Result:
+    file = _read(source, path, ResultFile)
+    record = _read_beside(source, path, schema.RECORD_FILE, RunRecord)
+    screenshots = read_screenshots(source, posixpath.join(posixpath.dirname(path), schema.SCREENSHOTS))
+    if record:
+        evidence, transcript = _restore(record, file, screenshots), record.transcript
+    else:
+        capture = _read_beside(source, path, schema.CAPTURE_FILE, CaptureFile)
+        evidence, transcript = _read_evidence(file, screenshots, capture), _read_transcript(file)
+    start_url = schema.complete_address(file.website) if file.website else None
+    digest = hashlib.sha256(f"{file.task_id}\n{evidence.model_dump_json()}".encode())
+    for image in screenshots.files.values():
+        digest.update(image.content)
+    return Result(
+        task=Task(id=file.task_id, instruction=file.task, start_url=start_url, facets=record.facets if record else {}),
+        trial=_read_trial(path, record),
+        path=path,
+        digest=digest.hexdigest(),
+        evidence=evidence,
+        transcript=transcript,
+        images=screenshots.files,
+        unreadable=screenshots.unreadable,
+    )
+
+
+def _read_trial(path: str, record: RunRecord | None) -> int:
+    """The folder decides, so that separate runs can be put together as trials."""
+    folder = _TRIAL_FOLDER.search(path)
+    trial = int(folder[1]) if folder else record.trial if record else 0
+    if trial >= MAX_TRIALS:
+        raise InputError(f"is in trial {trial}, and trials are limited to {MAX_TRIALS}", file=path)
+    return trial
+
+
+def _restore(record: RunRecord, file: ResultFile, screenshots: Screenshots) -> Evidence:
+    """Only this site may say that an attempt was its own fault, and only real files are screenshots."""
+    recorded = record.evidence.trajectory or Trajectory()
+    steps = [
+        step.model_copy(update={"screenshot": screenshots.by_number.get(number)})
+        for number, step in enumerate(recorded.steps)
+    ]
+    trajectory = recorded.model_copy(update={"steps": steps, "spare_screenshots": screenshots.after(len(steps))})
+    trusted = {"answer": file.agent_answer, "trajectory": trajectory, "outage": None, "reported": None}
+    return record.evidence.model_copy(update=trusted)
+
+
+def _read_evidence(file: ResultFile, screenshots: Screenshots, capture: CaptureFile | None) -> Evidence:
+    steps = _read_steps(file, screenshots)
+    closing = steps[-1].actions[-1] if steps and steps[-1].actions else Action(name="")
+    ending = schema.ENDINGS.get(file.status)
+    if file.status == "FAIL" and closing.name == "call_user":
+        ending = Ending.GAVE_UP
+    spoken = closing.arguments.get("content", "") if closing.name in ("finished", "finish") else ""
+    requests = [
+        Request(
+            started_at=request.timestamp,
+            method=request.method,
+            url=request.url,
+            resource_type=request.resource_type,
+            headers=request.headers or {},
+            body=request.post_data or (None if request.json_data is None else as_text(request.json_data)),
+        )
+        for request in (capture.all_requests if capture else [])
+    ]
+    return Evidence(
+        answer=file.agent_answer or str(spoken),
+        claimed_success=file.status == "SUCCESS",
+        crash=f"The run ended with {file.status}." if file.status in schema.CRASH_STATUSES else None,
+        ending=ending,
+        final_url=file.urls[-1] if file.urls else None,
+        trajectory=Trajectory(steps=steps, screenshot_timing="before", spare_screenshots=screenshots.after(len(steps))),
+        capture=Capture(requests=requests) if capture else None,
+    )
+
+
+def _read_steps(file: ResultFile, screenshots: Screenshots) -> list[Step]:
+    first = next(iter(screenshots.by_number.values()), None)
+    space = file.coordinate_space or guess_space(file.actions, first, file.device_scale_factor)
+    steps = []
+    for number, (call, thought, url) in enumerate(zip_longest(file.actions, file.thoughts, file.urls, fillvalue="")):
+        if number >= len(file.actions):
+            break
+        shot = screenshots.by_number.get(number)
+        frame = Frame(shot.width, shot.height, space, file.device_scale_factor) if shot else None
+        actions = read_action(call, frame)
+        steps.append(
+            Step(
+                url=url,
+                thoughts=[Note(label="Thinks", text=thought)] if thought else [],
+                actions=actions,
+                unparsed="" if actions else call,
+                model_calls=int(number < len(file.history_resps)),
+                screenshot=shot,
+            )
+        )
+    return steps
+
+
+def _read_transcript(file: ResultFile) -> Transcript | None:
+    builder = TranscriptBuilder()
+    for number, reply in enumerate(file.history_resps):
+        builder.add_call(number, [], reply)
+    return builder.build([]) if file.history_resps else None

@@ -1,0 +1,37 @@
+"""Turning an agent's coordinates into fractions of the screenshot, which is how marks are stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+Point = tuple[float, float]  # fractions of the screenshot's width and height
+Box = tuple[float, float, float, float]  # left, top, right, bottom, likewise
+
+
+class Space(StrEnum):
+    PIXELS = "pixels"
+    FRACTION = "fraction"
+    THOUSANDTHS = "thousandths"
+
+
+@dataclass(frozen=True)
+class Frame:
+    width: int
+    height: int
+    space: Space = Space.PIXELS
+    scale: float = 1  # screenshot pixels to each of the agent's: 2 for CSS pixels on a 2x screen
+
+    def _to_fractions(self, numbers: Sequence[float]) -> list[float]:
+        units = {Space.FRACTION: (1, 1), Space.THOUSANDTHS: (1000, 1000)}
+        sides = units.get(self.space, (self.width / self.scale, self.height / self.scale))
+        return [min(max(number / sides[place % 2], 0.0), 1.0) for place, number in enumerate(numbers)]
+
+    def centre(self, point_or_box: Sequence[float]) -> Point:
+        fractions = self._to_fractions(point_or_box)
+        return (fractions[0] + fractions[-2]) / 2, (fractions[1] + fractions[-1]) / 2
+
+    def box(self, point_or_box: Sequence[float]) -> Box | None:
+        """None for a point, and for a box with no area."""
+        fractions = self._to_fractions(point_or_box)
+        (left, right), (top, bottom) = sorted((fractions[0], fractions[-2])), sorted((fractions[1], fractions[-1]))
+        return (left, top, right, bottom) if left < right and top < bottom else None

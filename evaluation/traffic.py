@@ -1,0 +1,99 @@
+"""The requests that a page made during an attempt."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+from urllib.parse import SplitResult, parse_qsl, urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+
+from evaluation.files.text import parse_json
+from evaluation.limits import MAX_REQUESTS
+from evaluation.problems import InputError
+
+SCRIPTED_TYPES = ("xhr", "fetch")
+
+Epoch = Annotated[FiniteFloat, Field(ge=0, le=10**11)]
+Milliseconds = Annotated[FiniteFloat, Field(ge=0, le=10**12)]
+
+_FORM_PART = re.compile(r'name="([^"\r\n]{1,200})"\r?\n\r?\n([^\r\n]*)')
+
+
+class Request(BaseModel):
+    """None means unknown, or that nothing was kept."""
+
+    model_config = ConfigDict(frozen=True)
+
+    step: int | None = Field(default=None, ge=0)  # whose action caused it, from 1; 0 opens the start page
+    started_at: Epoch | None = None
+    wait_ms: Milliseconds | None = None  # to the first byte
+    duration_ms: Milliseconds | None = None
+    method: str = "GET"
+    url: str
+    resource_type: str = "other"
+    headers: dict[str, str] = {}
+    body: str | None = None
+    status: int | None = None
+    failure: str = ""
+    response_headers: dict[str, str] = {}
+    response_body: str | None = None
+    size_bytes: int | None = None  # of the whole response body
+    truncated: bool = False  # a body was cut short
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status >= 400 if self.status else bool(self.failure)
+
+    def read_parameters(self) -> dict[str, list[str]]:
+        """From the query and the body. Nested JSON goes under its dotted path."""
+        found = defaultdict(list)
+        for name, value in (*parse_qsl(split_url(self.url).query, keep_blank_values=True), *self._read_body()):
+            found[name].append(value)
+        return dict(found)
+
+    def _read_body(self) -> Iterator[tuple[str, str]]:
+        body = (self.body or "").lstrip()
+        if body.startswith("--"):
+            yield from _FORM_PART.findall(body)
+        elif (document := read_json_body(body)) is not None:
+            yield from _flatten("", document)
+        else:
+            yield from parse_qsl(body, keep_blank_values=True)
+
+
+class Capture(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    requests: list[Request] = Field(default=[], max_length=MAX_REQUESTS)
+    dropped: int = 0  # requests past the limit
+
+
+def split_url(url: str) -> SplitResult:
+    """Pages and agents write these, so one that is no address has no parts."""
+    try:
+        return urlsplit(url)
+    except ValueError:
+        return urlsplit("")
+
+
+def read_json_body(body: str | None) -> Any:
+    """The object or array that a body holds, else None."""
+    if not body or not body.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        return parse_json(body, "body")
+    except InputError:
+        return None
+
+
+def _flatten(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _flatten(f"{name}.{key}" if name else key, item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _flatten(name, item)
+    else:
+        yield name, "" if value is None else str(value)
