@@ -106,10 +106,10 @@ def redact_value(value: Any) -> Any:
             return [value[0], _blank(value[1])]
         return [redact_value(item) for item in value]
     if isinstance(value, dict):
-        named_secret = "value" in value and (_names_secret(value.get("name")) or value.keys() >= {"name", "domain"})
+        named_secret = "value" in value and (names_secret(value.get("name")) or value.keys() >= {"name", "domain"})
         return {
             _redact_key(key): _blank(item)
-            if _names_secret(key) or (named_secret and key == "value")
+            if names_secret(key) or (named_secret and key == "value")
             else redact_value(item)
             for key, item in value.items()
         }
@@ -138,7 +138,7 @@ def _redact_key(key: str) -> str:
     return key if key.isidentifier() else redact_text(key)
 
 
-def _names_secret(name: object) -> bool:
+def names_secret(name: object) -> bool:
     return isinstance(name, str) and len(name) <= _LONGEST_NAME and _is_secret_name(name)
 
 

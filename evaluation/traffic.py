@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
@@ -11,12 +11,20 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 from evaluation.files.text import parse_json
 from evaluation.limits import MAX_REQUESTS
 from evaluation.problems import InputError
+from evaluation.redaction import REDACTED
 
 SCRIPTED_TYPES = ("xhr", "fetch")
 
 Epoch = Annotated[FiniteFloat, Field(ge=0, le=10**11)]
 Milliseconds = Annotated[FiniteFloat, Field(ge=0, le=10**12)]
 
+# Any other header can carry a credential under a name of the site's own choosing.
+_HARMLESS_HEADERS = re.compile(
+    r"accept(?:-\w+)?|content-[\w-]+|sec-(?:ch|fetch)-[\w-]+|access-control-[\w-]+|cross-origin-[\w-]+|age|allow|date"
+    r"|cache-control|connection|expires|host|last-modified|location|origin|pragma|priority|range|referer|server|vary"
+    r"|referrer-policy|retry-after|strict-transport-security|transfer-encoding|upgrade-insecure-requests|user-agent"
+    r"|x-(?:requested-with|content-type-options|frame-options|cache)"
+)
 _FORM_PART = re.compile(r'name="([^"\r\n]{1,200})"\r?\n\r?\n([^\r\n]*)')
 
 
@@ -68,6 +76,11 @@ class Capture(BaseModel):
     format: Literal[1] = 1
     requests: list[Request] = Field(default=[], max_length=MAX_REQUESTS)
     dropped: int = 0  # requests past the limit
+
+
+def mask_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    lowered = {name.lower()[:200]: value for name, value in headers.items()}
+    return {name: value[:2000] if _HARMLESS_HEADERS.fullmatch(name) else REDACTED for name, value in lowered.items()}
 
 
 def split_url(url: str) -> SplitResult:

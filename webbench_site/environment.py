@@ -24,6 +24,14 @@ def find_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "webbench"
 
 
+def find_agents_file() -> Path | None:
+    """Where a maintainer names their own agents. It is a file, so that no web page can add a command."""
+    if chosen := os.environ.get("WEBBENCH_AGENTS_FILE"):
+        return Path(chosen).expanduser().resolve()
+    default = find_data_dir() / "agents.toml"
+    return default if default.exists() else None
+
+
 def read_number(name: str, default: int) -> int:
     value = os.environ.get(name, "").strip()
     if not value:

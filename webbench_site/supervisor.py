@@ -1,5 +1,6 @@
 """Keeps child processes running until told to stop."""
 
+import http.client
 import os
 import signal
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from celery.platforms import set_pdeathsig
 
@@ -23,6 +24,7 @@ class Child:
     name: str
     command: list[str]
     sockets: tuple[int, ...] = ()
+    environment: dict[str, str] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
     start_at: float = 0
     pause_s: float = 0
@@ -43,6 +45,7 @@ class Child:
             self.process = subprocess.Popen(
                 self.command,
                 stdin=subprocess.DEVNULL,
+                env=os.environ | self.environment,
                 pass_fds=self.sockets,
                 start_new_session=True,
                 preexec_fn=lambda: set_pdeathsig("SIGTERM"),
@@ -55,6 +58,17 @@ class Child:
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
             self.process = None
+
+
+def answers(port: int, path: str) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=1)
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        connection.close()
 
 
 def supervise(children: Sequence[Child], announce: Callable[[], bool]) -> None:

@@ -7,6 +7,10 @@ from typing import Any
 import click
 
 from webbench_site.cli.import_results import import_results
+from webbench_site.cli.models import models
+from webbench_site.cli.practice import practice
+from webbench_site.cli.run import run
+from webbench_site.cli.sandbox import sandbox
 from webbench_site.cli.score import score
 from webbench_site.cli.serve import serve, worker
 from webbench_site.cli.submit import submit
@@ -25,7 +29,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Group, commands=[serve, worker, import_results, score, submit, suite])
+@click.group(cls=_Group, commands=[serve, worker, import_results, score, submit, suite, run, models, sandbox, practice])
 @click.version_option(package_name="webbench")
 def main() -> None:
     """A leaderboard and replay viewer for web agents."""

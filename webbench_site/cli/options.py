@@ -1,7 +1,8 @@
 """Arguments that several subcommands share."""
 
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,10 @@ import click
 from evaluation.limits import MAX_TRIALS
 
 if TYPE_CHECKING:
+    from evaluation.models.client import Endpoint
     from evaluation.outcomes import Prices
+
+_OPENAI = "https://api.openai.com/v1"
 
 # A path that does not exist is bad input (exit 1), which its reader reports, not bad usage (exit 2).
 PATH = click.Path(path_type=Path, readable=False)
@@ -39,3 +43,67 @@ def read_prices(input_price: float | None, output_price: float | None) -> "Price
     if input_price is None or output_price is None or math.isnan(input_price + output_price):
         raise click.UsageError("Give both --input-price and --output-price, as numbers.")
     return Prices(input_price, output_price)
+
+
+class Numbers(click.ParamType):
+    name = "N,N"
+
+    def __init__(self, least: int, most: int) -> None:
+        self._each = click.IntRange(least, most)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[int]:
+        return [self._each.convert(part, param, ctx) for part in str(value).replace(",", " ").split()]
+
+
+PORTS = Numbers(1, 65535)
+
+
+def join(lists: Sequence[list[int]]) -> list[int]:
+    return [number for numbers in lists for number in numbers]
+
+
+def model_options(command: Callable[..., Any]) -> Any:
+    for option in (
+        click.option(
+            "--model-timeout",
+            type=click.IntRange(1),
+            default=180,
+            show_default=True,
+            metavar="SECONDS",
+            help="For each call.",
+        ),
+        click.option("--vlm-ports", type=PORTS, multiple=True, help="Local model servers, used in rotation."),
+        click.option("--api-key", metavar="KEY", envvar="WEBBENCH_API_KEY", help="Its key, or set WEBBENCH_API_KEY."),
+        click.option("--api-base", metavar="URL", help="An OpenAI-compatible address, such as https://host/v1."),
+        click.option("--model", metavar="NAME", help="The first that the server lists, by default."),
+    ):
+        command = option(command)
+    return command
+
+
+def check_address(url: str, flag: str, schemes: Sequence[str] = ("http", "https")) -> None:
+    from evaluation.network.guard import locate
+    from evaluation.problems import InputError
+
+    try:
+        locate(url, schemes)
+    except InputError as error:
+        raise click.UsageError(f"{flag} {error}.") from None
+
+
+def read_endpoint(
+    model: str, api_base: str | None, api_key: str | None, ports: Sequence[list[int]], timeout_s: int
+) -> "Endpoint | None":
+    """OPENAI_API_KEY goes only to OPENAI_BASE_URL or to OpenAI, never to an address given here."""
+    from evaluation.models.client import Endpoint
+
+    if api_base and ports:
+        raise click.UsageError("Give --api-base or --vlm-ports, not both.")
+    bases = [api_base] if api_base else [f"http://127.0.0.1:{port}/v1" for port in join(ports)]
+    if not bases and model and (api_key := api_key or os.environ.get("OPENAI_API_KEY")):
+        bases = [os.environ.get("OPENAI_BASE_URL") or _OPENAI]
+    for base in bases:
+        check_address(base, "--api-base")
+    if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
+        raise click.UsageError("--api-key holds a character that no key has.")
+    return Endpoint(tuple(bases), model, (api_key or "").strip(), timeout_s) if bases else None

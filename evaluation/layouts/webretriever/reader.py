@@ -20,7 +20,7 @@ from evaluation.limits import MAX_TRIALS
 from evaluation.marks import Frame
 from evaluation.problems import InputError, explain_invalid
 from evaluation.tasks import Task
-from evaluation.traffic import Capture, Request
+from evaluation.traffic import Capture, Request, mask_headers
 
 Document = TypeVar("Document", bound=BaseModel)
 
@@ -109,7 +109,7 @@ def _read_evidence(file: ResultFile, screenshots: Screenshots, capture: CaptureF
             method=request.method,
             url=request.url,
             resource_type=request.resource_type,
-            headers=request.headers or {},
+            headers=mask_headers(request.headers or {}),
             body=request.post_data or (None if request.json_data is None else as_text(request.json_data)),
         )
         for request in (capture.all_requests if capture else [])

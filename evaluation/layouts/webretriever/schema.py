@@ -37,8 +37,8 @@ def complete_address(website: str) -> str:
     return website if "://" in website else f"https://{website}"
 
 
-def _read_status(status: Any) -> str:
-    status = str(status or "").strip().upper()
+def _read_status(written: Any) -> str:
+    status = str(written or "").strip().upper()
     if status not in ENDINGS and status not in CRASH_STATUSES:
         raise ValueError(f"should be empty, or one of {', '.join(filter(None, [*ENDINGS, *CRASH_STATUSES]))}")
     return status

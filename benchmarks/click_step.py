@@ -1,0 +1,76 @@
+"""A click step on a quiet page, against a bare CDP click and screenshot in the same browser.
+
+    python -m benchmarks.click_step
+"""
+
+import asyncio
+import time
+from statistics import median
+
+from playwright.async_api import CDPSession
+
+from evaluation.actions import Click
+from evaluation.agents.interface import AgentKind, Briefing, Decision
+from evaluation.browser.hosts import BrowserHost, BrowserSettings
+from evaluation.families.registry import FAMILIES
+from evaluation.network.wsgi import serve_app
+from evaluation.observations import Observation
+from evaluation.practice.site import create_app
+from evaluation.running.attempts import RunSettings, run_attempt
+from evaluation.tasks import Task
+
+_ROUNDS = 3
+_CLICKS = 25
+_POINT = (640, 100)  # a part of the shop's first page that does nothing
+
+
+class _Clicker:
+    def __init__(self, _briefing: Briefing) -> None:
+        pass
+
+    async def act(self, _observation: Observation) -> Decision:
+        return Decision([Click(point=_POINT)])
+
+
+async def _click_bare(cdp: CDPSession) -> float:
+    began = time.perf_counter()
+    for kind in ("mousePressed", "mouseReleased"):
+        event = {"type": kind, "x": _POINT[0], "y": _POINT[1], "button": "left", "clickCount": 1}
+        await cdp.send("Input.dispatchMouseEvent", event)
+    await cdp.send("Page.captureScreenshot", {"format": "png", "optimizeForSpeed": True})
+    return time.perf_counter() - began
+
+
+async def _time_bare(host: BrowserHost, url: str) -> list[float]:
+    async with host.open() as place:
+        page = await place.context.new_page()
+        await page.goto(url)
+        cdp = await place.context.new_cdp_session(page)
+        return [await _click_bare(cdp) for _ in range(_CLICKS)]
+
+
+async def _time_steps(host: BrowserHost, url: str, elements: bool) -> list[float]:
+    """The real loop: screenshot, decision, click, wait for the page to settle, and the record of it."""
+    settings = RunSettings(FAMILIES["navigation"], AgentKind("", "", _Clicker, needs_elements=elements), max_steps=_CLICKS)
+    evidence = (await run_attempt(host, None, settings, Task(id="t", instruction="Click", start_url=url), 0)).evidence
+    assert evidence.trajectory, evidence.crash
+    assert evidence.crash is None, evidence.crash
+    return [step.duration_s or 0 for step in evidence.trajectory.steps]
+
+
+async def main() -> None:
+    host = BrowserHost(BrowserSettings())
+    times: dict[str, list[float]] = {"bare CDP click and screenshot": [], "step": [], "step with numbered elements": []}
+    bare, plain, numbered = times.values()
+    with serve_app(create_app()) as url:
+        for _ in range(_ROUNDS):
+            bare += await _time_bare(host, url)
+            plain += await _time_steps(host, url, elements=False)
+            numbered += await _time_steps(host, url, elements=True)
+    await host.close()
+    for name, seconds in times.items():
+        print(f"{name:<32}{median(seconds) * 1000:6.0f} ms {median(seconds) / median(bare):6.2f}×")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

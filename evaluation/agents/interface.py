@@ -1,0 +1,65 @@
+"""An agent is made anew for each attempt, from a briefing, and then asked for one decision at each step."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from evaluation.actions import AgentAction
+from evaluation.observations import Observation
+
+if TYPE_CHECKING:
+    from evaluation.models.meter import Model
+
+Coordinates = Literal["resized", "thousandths", "fraction", "pixels"]
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    vision: bool = True  # whether the tool-calling agent is shown screenshots
+    coordinates: Coordinates = "resized"  # what a UI-TARS model's numbers mean
+    history: int = 5  # screenshots sent to UI-TARS, the current one included
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """All that an agent learns of its task."""
+
+    task_id: str
+    trial: int
+    instruction: str
+    start_url: str
+    manual: str  # empty, except under Protocol II
+    wants_answer: bool
+    max_steps: int
+    model: "Model | None" = None
+    options: AgentOptions = field(default_factory=AgentOptions)
+
+    def as_prompt(self) -> str:
+        manual = f"\n\nA manual for this task:\n{self.manual}" if self.manual else ""
+        answer = "\n\nWhen you finish, give the answer alone, with no explanation." if self.wants_answer else ""
+        return f"Task: {self.instruction}{manual}{answer}"
+
+
+@dataclass(frozen=True)
+class Decision:
+    actions: Sequence[AgentAction] = ()
+    thought: str = ""
+    unparsed: str = ""  # a model's reply in which no action was found
+    problem: str = ""  # why not
+
+
+class Agent(Protocol):
+    def act(self, observation: Observation) -> Decision | Awaitable[Decision]: ...
+
+
+@dataclass(frozen=True)
+class AgentKind:
+    """A way to run attempts: step by step through `make`, or by a `command` that drives the browser itself."""
+
+    name: str
+    description: str
+    make: Callable[..., Agent] | None = None
+    command: tuple[str, ...] = ()
+    needs_model: bool = False
+    needs_elements: bool = True
+    is_ceiling: bool = False  # it is also given the reference route, so it is never ranked

@@ -1,0 +1,174 @@
+"""One worker's browser: launched here, or reached over CDP. Each attempt gets a clean context in it."""
+
+import asyncio
+import logging
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
+
+from evaluation.browser.faults import BrowserLostError, explain
+from evaluation.browser.install import INSTRUCTION, find_browser
+from evaluation.browser.remote import find_socket
+from evaluation.network.guard import Guard
+from evaluation.network.tunnels import open_proxy, open_socket_relay
+
+logger = logging.getLogger(__name__)
+
+_START_TIMEOUT_S = 60
+_CLOSE_TIMEOUT_S = 10
+_ARGUMENTS = ["--disable-smooth-scrolling"]
+# WebRTC and QUIC use UDP, which would go around the proxy.
+_GUARDED_ARGUMENTS = [
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+]
+
+
+@dataclass(frozen=True)
+class BrowserSettings:
+    cdp_url: str | None = field(default=None, repr=False)
+    guard: Guard | None = None
+    headless: bool = True
+    width: int = 1280
+    height: int = 720
+    scale: float = 1
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one attempt happens."""
+
+    context: BrowserContext
+    cdp_url: str = ""  # these three are for an agent in another process
+    cdp_headers: dict[str, str] = field(default_factory=dict)
+    also_watched: list[BrowserContext] = field(default_factory=list)
+
+
+class BrowserHost:
+    """Starts on first use, and again after the browser is lost. It serves one attempt at a time."""
+
+    def __init__(self, settings: BrowserSettings) -> None:
+        self.settings = settings
+        self._stack = AsyncExitStack()
+        self._chromium: BrowserType | None = None
+        self._browser: Browser | None = None
+        self._proxy: str | None = None
+        self._executable: str | None = None
+        self._socket: tuple[str, dict[str, str]] = ("", {})
+
+    async def close(self) -> None:
+        browser, self._browser, self._chromium = self._browser, None, None
+        if browser:
+            await _close_quietly(browser)
+        with suppress(Exception):
+            await asyncio.wait_for(self._stack.aclose(), _CLOSE_TIMEOUT_S)
+
+    @asynccontextmanager
+    async def open(self, *, shared: bool = False) -> AsyncIterator[Place]:
+        """With `shared`, another process can drive the context too."""
+        async with AsyncExitStack() as stack:
+            try:
+                async with asyncio.timeout(_START_TIMEOUT_S):
+                    place = await self._open(stack, shared)
+            except Exception as error:  # a dead driver raises a bare Exception
+                await self.close()
+                if isinstance(error, BrowserLostError):
+                    raise
+                verb = "reached" if self.settings.cdp_url else "started"
+                raise BrowserLostError(f"The browser could not be {verb}: {explain(error)}") from None
+            try:
+                yield place
+            finally:
+                if not await _close_quietly(place.context):
+                    await self.close()
+
+    async def _open(self, stack: AsyncExitStack, shared: bool) -> Place:
+        if self._browser and not self._browser.is_connected():
+            await self.close()
+        if self._chromium is None:
+            self._proxy = await self._stack.enter_async_context(open_proxy(self.settings.guard))
+            self._chromium = (await self._stack.enter_async_context(async_playwright())).chromium
+        options: dict[str, Any] = {
+            "viewport": {"width": self.settings.width, "height": self.settings.height},
+            "device_scale_factor": self.settings.scale,
+            "accept_downloads": False,  # they are recorded, and a page cannot fill the disk
+            "service_workers": "block",  # they would hide requests
+        }
+        if shared and not self.settings.cdp_url:
+            # Other programs work in the default context, and only a new browser has a clean one.
+            profile = stack.enter_context(tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True))
+            launch = self._chromium.launch_persistent_context
+            context = await self._launch(launch, ["--remote-debugging-port=0"], user_data_dir=profile, **options)
+            await self._refuse_files(context.browser)
+            port = (Path(profile) / "DevToolsActivePort").read_text().split()[0]
+            return Place(context, f"http://127.0.0.1:{port}")
+        if self._browser is None and self.settings.cdp_url:
+            self._browser = await self._connect(self._chromium, self.settings.cdp_url)
+        elif self._browser is None:
+            self._browser = await self._launch(self._chromium.launch, [])
+            await self._refuse_files(self._browser)
+        assert self._browser
+        default_contexts = self._browser.contexts[:1] if shared else []
+        return Place(await self._browser.new_context(**options), *self._socket, default_contexts)
+
+    async def _connect(self, chromium: BrowserType, cdp_url: str) -> Browser:
+        url, headers = await find_socket(cdp_url, self._proxy)
+        if self.settings.guard:
+            relay = open_socket_relay(self.settings.guard, url, headers)
+            url, headers = await self._stack.enter_async_context(relay), {}
+        self._socket = (url, headers)
+        return await chromium.connect_over_cdp(url, headers=headers)
+
+    async def _launch(self, launch: Any, arguments: list[str], **options: Any) -> Any:
+        self._executable = self._executable or await asyncio.to_thread(find_browser)
+        if self._executable is None:
+            raise BrowserLostError(INSTRUCTION)
+        options |= {
+            "executable_path": self._executable,
+            "headless": self.settings.headless,
+            "args": [*_ARGUMENTS, *arguments, *(_GUARDED_ARGUMENTS if self._proxy else [])],
+            "env": without_settings(),
+            "handle_sigint": False,  # we close it ourselves, and it exits anyway when its pipe to us breaks
+        }
+        if self._proxy:
+            options["proxy"] = {"server": self._proxy, "bypass": "<-loopback>"}
+        if os.geteuid() != 0:
+            with suppress(Error):
+                return await launch(chromium_sandbox=True, **options)
+            logger.warning("Chromium's sandbox does not work on this machine, so it runs without")
+        return await launch(**options)
+
+    async def _refuse_files(self, browser: Browser | None) -> None:
+        """In the browser itself, so that it also binds an agent in another process."""
+        if self.settings.guard is None or browser is None:
+            return
+        session = await browser.new_browser_cdp_session()
+
+        async def refuse(event: dict[str, Any]) -> None:
+            with suppress(Error):
+                await session.send(
+                    "Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "AccessDenied"}
+                )
+
+        session.on("Fetch.requestPaused", refuse)
+        await session.send("Fetch.enable", {"patterns": [{"urlPattern": "file:*"}]})
+
+
+def without_settings() -> dict[str, str]:
+    """The environment for a program that we start. Our settings include secrets."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("WEBBENCH_")}
+
+
+async def _close_quietly(thing: Browser | BrowserContext) -> bool:
+    try:
+        await asyncio.wait_for(thing.close(), _CLOSE_TIMEOUT_S)
+    except Exception:
+        return False
+    return True

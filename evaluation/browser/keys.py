@@ -1,0 +1,25 @@
+"""Key names as agents write them."""
+
+import re
+
+_NAMES = {
+    **dict.fromkeys(("ctrl", "control", "cmd", "command", "meta"), "ControlOrMeta"),
+    **dict.fromkeys(("win", "super"), "Meta"),
+    **{side: f"Arrow{side.title()}" for side in ("up", "down", "left", "right")},
+    **{f"arrow{side}": f"Arrow{side.title()}" for side in ("up", "down", "left", "right")},
+    **dict.fromkeys(("pageup", "pgup"), "PageUp"),
+    **dict.fromkeys(("pagedown", "pgdn"), "PageDown"),
+    "option": "Alt",
+    "return": "Enter",
+    "esc": "Escape",
+    "del": "Delete",
+    "capslock": "CapsLock",
+    "plus": "+",
+}
+
+
+def read_keys(text: str) -> str:
+    """`ctrl+a`, `Ctrl A` and `page down`, as Playwright names them."""
+    joined = re.sub(r"(page|arrow|caps)[ _]", r"\1", text.lower().strip(" ") or "space").replace("\n", "enter")
+    keys = re.findall(r"[^+\s]+|(?<![^+\s])\+$", joined)
+    return "+".join(_NAMES.get(key, key if len(key) == 1 else key.title()) for key in keys)

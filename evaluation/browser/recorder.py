@@ -1,0 +1,157 @@
+"""Recording every request of a context, and knowing which of them are worth waiting for."""
+
+import asyncio
+import re
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import BrowserContext, Error, Response
+from playwright.async_api import Request as LiveRequest
+
+from evaluation.files.text import mend_strings
+from evaluation.limits import MAX_REQUESTS, MIB
+from evaluation.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
+from evaluation.vault import Vault
+
+MAX_BODY_BYTES = 64 * 1024
+MAX_KEPT_BYTES = 32 * MIB  # of bodies, in one attempt
+_LARGEST_FETCHED_BYTES = 4 * MIB
+_LONGEST_URL = 16_384
+_BODY_TIMEOUT_S = 3
+_TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/(?!event-stream)")
+_AWAITED_TYPES = (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image", "font")
+_CACHE_BUSTER = re.compile(r"[0-9]{9,}|0\.[0-9]{6,}")
+_REPEATS_OF_A_POLL = 3
+
+
+class Recorder:
+    def __init__(self, vault: Vault) -> None:
+        self.step = 0
+        self.activity = 0  # rises whenever an awaited request starts or ends
+        self._vault = vault
+        self._entries: list[dict[str, Any]] = []
+        self._open: dict[LiveRequest, dict[str, Any]] = {}
+        self._awaited: dict[LiveRequest, tuple[str, str]] = {}
+        self._repeats: Counter[str] = Counter()
+        self._polls: set[str] = set()
+        self._fetches: set[asyncio.Task[None]] = set()
+        self._dropped = self._kept_bytes = 0
+        self._listeners: dict[Any, Any] = {
+            "request": self._start,
+            "response": self._answer,
+            "requestfinished": self._end,
+            "requestfailed": self._end,
+        }
+
+    def attach(self, context: BrowserContext) -> None:
+        for event, listener in self._listeners.items():
+            context.on(event, listener)
+
+    def detach(self, context: BrowserContext) -> None:
+        for event, listener in self._listeners.items():
+            context.remove_listener(event, listener)
+
+    def begin_step(self, step: int) -> None:
+        """What was already under way, such as a long poll, is no result of this step's action."""
+        self.step = step
+        self._awaited.clear()
+        self._repeats.clear()
+
+    def reassign(self, live: LiveRequest) -> None:
+        """To the current step, which this very request showed to have begun."""
+        if entry := self._open.get(live):
+            entry["step"] = self.step
+
+    @property
+    def busy(self) -> bool:
+        return any(self._polls.isdisjoint(names) for names in self._awaited.values())
+
+    def give_up_on_repeats(self) -> None:
+        """The page never went quiet, so what it kept asking for is a poll, whatever its query was."""
+        self._polls |= {name for name, count in self._repeats.items() if count >= _REPEATS_OF_A_POLL}
+
+    def _start(self, live: LiveRequest) -> None:
+        if live.url.startswith(("data:", "blob:")):
+            return
+        if len(self._entries) >= MAX_REQUESTS:
+            self._dropped += 1
+            return
+        entry = {"step": self.step, "started_at": time.time(), "method": live.method, "url": live.url[:_LONGEST_URL]}
+        entry |= {"resource_type": live.resource_type, "headers": mask_headers(live.headers)}
+        self._vault.learn_named(live.headers.items())
+        self._keep(entry, "body", live.post_data_buffer)
+        self._entries.append(entry)
+        self._open[live] = entry
+        if live.resource_type in _AWAITED_TYPES:
+            self._await_unless_poll(live, entry)
+
+    def _await_unless_poll(self, live: LiveRequest, entry: dict[str, Any]) -> None:
+        route = f"{live.method} {live.url.partition('?')[0]}"
+        exact = _CACHE_BUSTER.sub("", f"{entry['url']} {entry.get('body')}")
+        self._repeats.update((route, exact))
+        if self._repeats[exact] >= _REPEATS_OF_A_POLL and live.resource_type != "document":
+            self._polls.add(exact)
+        if self._polls.isdisjoint((route, exact)):
+            self._awaited[live] = (route, exact)
+            self.activity += 1
+
+    def _answer(self, response: Response) -> None:
+        if entry := self._open.get(response.request):
+            self._vault.learn_named(response.headers.items())
+            entry |= {"status": response.status, "response_headers": mask_headers(response.headers)}
+            entry["wait_ms"] = _since(entry)
+            if "event-stream" in response.headers.get("content-type", ""):
+                self._awaited.pop(response.request, None)
+
+    def _end(self, live: LiveRequest) -> None:
+        if (names := self._awaited.pop(live, None)) and self._polls.isdisjoint(names):
+            self.activity += 1
+        entry = self._open.pop(live, None)
+        if entry is None:
+            return
+        entry |= {"duration_ms": _since(entry), "failure": live.failure or ""}
+        if (timing := live.timing)["startTime"] > 0 and timing["responseEnd"] >= timing["responseStart"] >= 0:
+            entry |= {"wait_ms": round(timing["responseStart"], 1), "duration_ms": round(timing["responseEnd"], 1)}
+        headers = entry.get("response_headers", {})
+        if (length := headers.get("content-length", "")).isdecimal() and len(length) < 16:
+            entry["size_bytes"] = int(length)
+        is_text = live.resource_type in (*SCRIPTED_TYPES, "document") and _TEXT_TYPES.search(
+            headers.get("content-type", "")
+        )
+        if is_text and not live.failure and not 300 <= entry.get("status", 0) < 400:
+            self._fetches.add(fetch := asyncio.create_task(self._fetch_body(live, entry)))
+            fetch.add_done_callback(self._fetches.discard)
+
+    async def _fetch_body(self, live: LiveRequest, entry: dict[str, Any]) -> None:
+        if entry.get("size_bytes", 0) > _LARGEST_FETCHED_BYTES or self._kept_bytes >= MAX_KEPT_BYTES:
+            entry["truncated"] = True
+            return
+        with suppress(Error):  # a page that has moved on takes its bodies with it
+            if response := await live.response():
+                content = await response.body()
+                entry["size_bytes"] = len(content)
+                self._keep(entry, "response_body", content)
+
+    def _keep(self, entry: dict[str, Any], key: str, content: bytes | None) -> None:
+        if not content or b"\0" in content[:MAX_BODY_BYTES]:
+            return
+        kept = content[: max(0, min(MAX_BODY_BYTES, MAX_KEPT_BYTES - self._kept_bytes))]
+        self._kept_bytes += len(kept)
+        entry[key] = kept.decode(errors="replace")
+        entry["truncated"] = entry.get("truncated") or len(kept) < len(content)
+
+    async def finish(self) -> Capture:
+        if self._fetches:
+            _, late = await asyncio.wait(self._fetches, timeout=_BODY_TIMEOUT_S)
+            for fetch in late:
+                fetch.cancel()
+        requests = [Request.model_validate(mend_strings(entry)) for entry in self._entries]
+        for request in requests:
+            self._vault.learn_from(request)
+        return Capture(requests=requests, dropped=self._dropped)
+
+
+def _since(entry: dict[str, Any]) -> float:
+    return max(0.0, round((time.time() - float(entry["started_at"])) * 1000, 1))

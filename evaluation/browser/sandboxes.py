@@ -1,0 +1,104 @@
+"""Cloud browsers in Tencent's Agent Sandbox service, which speaks E2B's API."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from evaluation.agents.catalogue import read_toml
+from evaluation.files.records import TextFile
+from evaluation.files.text import decode_text, parse_json
+from evaluation.problems import InputError, explain_invalid, printable
+from evaluation.redaction import REDACTED
+
+LIST_FILE = "sandbox_list.json"
+_BROWSER_PORT = 9000
+_DEFAULT_REGION = "ap-shanghai"
+
+
+class Sandbox(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    token: str = ""
+    cdp_url: str
+    live_url: str = ""
+
+
+def read_list(path: Path) -> list[Sandbox]:
+    document = parse_json(decode_text(TextFile.read(path).content, path.name), path.name)
+    try:
+        return TypeAdapter(list[Sandbox]).validate_python(document)
+    except ValidationError as error:
+        raise InputError.of(explain_invalid(error, path.name)) from None
+
+
+def write_list(path: Path, sandboxes: list[Sandbox]) -> None:
+    """Readable by its owner alone, since it holds tokens."""
+    with NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        json.dump([sandbox.model_dump() for sandbox in sandboxes], draft, indent=2)
+    Path(draft.name).rename(path)
+
+
+@dataclass(frozen=True)
+class Account:
+    api_key: str = field(repr=False)
+    domain: str
+
+    @classmethod
+    def find(cls) -> "Account":
+        """From the environment, else `.env` here, else `~/.ags/config.toml`."""
+        try:
+            from dotenv import dotenv_values
+        except ImportError:
+            raise InputError('Sandboxes need an extra: pip install ".[sandbox]" in Webbench\'s folder') from None
+        file = Path.home() / ".ags" / "config.toml"
+        saved = read_toml(file) if file.exists() else {}
+        e2b = saved.get("e2b", {}) if isinstance(saved.get("e2b"), dict) else {}
+        given = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+        api_key = given.get("E2B_API_KEY") or e2b.get("api_key")
+        if not api_key:
+            raise InputError("Set E2B_API_KEY to your Tencent AGS key")
+        region = given.get("TC_REGION") or e2b.get("region") or saved.get("region") or _DEFAULT_REGION
+        domain = given.get("E2B_DOMAIN") or e2b.get("domain") or "tencentags.com"
+        return cls(str(api_key), f"{region}.{domain}" if domain == "tencentags.com" else str(domain))
+
+    @contextmanager
+    def _calling(self) -> Iterator[tuple[Any, dict[str, str]]]:
+        import e2b
+
+        try:
+            yield e2b.Sandbox, {"api_key": self.api_key, "domain": self.domain}
+        except Exception as error:  # the package raises its HTTP client's errors as well as its own
+            cause = re.sub(re.escape(self.api_key), REDACTED, str(error)) or type(error).__name__
+            raise InputError(f"The sandbox service failed: {printable(cause)}") from None
+
+    def create(self, template: str, timeout_s: int) -> Sandbox:
+        with self._calling() as (api, options):
+            made = api.create(template=template, timeout=timeout_s, **options)
+        host, token = made.get_host(_BROWSER_PORT), made._envd_access_token or ""
+        query = f"access_token={quote(token, safe='')}"
+        live_url = f"https://{host}/novnc/vnc_lite.html?{query}&path={quote(f'websockify?{query}', safe='')}"
+        return Sandbox(id=made.sandbox_id, token=token, cdp_url=f"https://{host}/cdp?{query}", live_url=live_url)
+
+    def list_running(self) -> dict[str, str]:
+        """Each sandbox's id, and when it will stop by itself."""
+        running = {}
+        with self._calling() as (api, options):
+            pages = api.list(**options)
+            while pages.has_next:
+                running |= {info.sandbox_id: info.end_at.isoformat() for info in pages.next_items()}
+        return running
+
+    def stop(self, sandbox_id: str) -> bool:
+        """False if it had stopped already."""
+        with self._calling() as (api, options):
+            return bool(api.kill(sandbox_id, **options))

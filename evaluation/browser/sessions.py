@@ -1,0 +1,205 @@
+"""One attempt's tabs: what happens in them, when they have settled, and what they show."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from playwright.async_api import BrowserContext, Dialog, Error, Page
+
+from evaluation.browser.elements import Survey, survey_page
+from evaluation.browser.faults import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
+from evaluation.browser.recorder import Recorder
+from evaluation.browser.tabs import Tab, read_script
+from evaluation.evidence import Note
+from evaluation.files.images import inspect_image
+from evaluation.files.text import mend_strings
+from evaluation.limits import DEFAULT_LIMITS
+from evaluation.network.guard import locate
+from evaluation.observations import Observation
+from evaluation.problems import InputError
+from evaluation.vault import Vault
+
+LOAD_TIMEOUT_S = 30.0
+LONGEST_SETTLE_S = 5.0
+_LONGEST_MOTION_S = 0.6  # a clock or a carousel never stops
+_MOST_TABS = 20
+_MOST_EVENTS = 20
+_POLL_S = 0.02
+
+
+class Session:
+    def __init__(self, context: BrowserContext, vault: Vault, scale: float = 1) -> None:
+        self.context = context
+        self.vault = vault
+        self.scale = scale
+        self.recorder = Recorder(vault)
+        self.survey = Survey()
+        self.tabs: list[Tab] = []  # as they were opened
+        self.front: Tab | None = None
+        self.lost_front = False  # the tab in front closed, and another took its place
+        self.on_tab: Callable[[Tab], None] = lambda _tab: None
+        self._events: list[Note] = []
+        self._adopting: set[asyncio.Task[None]] = set()
+        self._contexts: list[BrowserContext] = []
+
+    @property
+    def tab(self) -> Tab:
+        """The newest tab, or the one that the agent switched to."""
+        if self.front is None:
+            raise PageFailedError("The page closed its last tab.")
+        if self.front.crashed:
+            raise PageFailedError("The page crashed.")
+        return self.front
+
+    async def is_lost(self) -> bool:
+        """Whether the browser has gone, and not merely a page."""
+        try:
+            cookies = await asyncio.wait_for(self.context.cookies(), 5)
+        except Exception:
+            return True
+        self.vault.learn_cookies(cookies)
+        return False
+
+    async def watch(self, context: BrowserContext) -> None:
+        """Call before the context has a page, so that nothing is missed."""
+        self._contexts.append(context)
+        self.recorder.attach(context)
+        context.on("page", self._adopt_soon)
+        context.on("dialog", self._answer_dialog)
+        await context.add_init_script(read_script("activity"))
+
+    async def open(self, url: str) -> None:
+        try:
+            locate(url)
+        except InputError as error:
+            raise StartPageError(f"The start page {error}.") from None
+        for page in self.context.pages:
+            self._adopt_soon(page)
+        if not self.context.pages:
+            await self.context.new_page()
+        await asyncio.gather(*self._adopting)
+        began = time.monotonic()
+        try:
+            await self.tab.page.goto(url, wait_until="commit", timeout=LOAD_TIMEOUT_S * 1000)
+        except Error as error:
+            raise StartPageError(f"The start page would not open: {explain(error)}") from None
+        await self.settle(began)
+
+    def close(self) -> None:
+        """A remote browser's default context outlives the attempt."""
+        for context in self._contexts:
+            self.recorder.detach(context)
+            context.remove_listener("page", self._adopt_soon)
+            context.remove_listener("dialog", self._answer_dialog)
+        for adoption in self._adopting:
+            adoption.cancel()
+
+    def note(self, label: str, text: str) -> None:
+        if len(self._events) < _MOST_EVENTS:
+            self._events.append(Note(label=label, text=mend_strings(text[:1000])))
+
+    def take_events(self) -> list[Note]:
+        events, self._events = self._events, []
+        return events
+
+    async def _answer_dialog(self, dialog: Dialog) -> None:
+        self.note("Dialog", f"{dialog.type}, accepted: {dialog.message}")
+        with suppress(Error):
+            await dialog.accept(dialog.default_value)
+
+    def _adopt_soon(self, page: Page) -> None:
+        page.on("download", lambda download: self.note("Download", download.suggested_filename))
+        page.on("filechooser", lambda _: self.note("Dialog", "file chooser, dismissed"))
+        self._adopting.add(adoption := asyncio.create_task(self._adopt(page)))
+        adoption.add_done_callback(self._adopting.discard)
+
+    async def _adopt(self, page: Page) -> None:
+        with suppress(Error, PageFailedError):
+            async with unless_hung():
+                if len(self.tabs) + len(self._adopting) > _MOST_TABS:
+                    return await page.close()
+                tab = await Tab.attach(page)
+            if page.is_closed():
+                return None
+            if self.tabs:
+                self.note("New tab", page.url)
+            self.tabs.append(tab)
+            self.front, self.lost_front = tab, False
+            page.on("close", lambda _: self._forget(tab))
+            self.on_tab(tab)
+        return None
+
+    def _forget(self, tab: Tab) -> None:
+        self.tabs.remove(tab)
+        if self.front is tab:
+            self.front, self.lost_front = self.tabs[-1] if self.tabs else None, True
+            self.note("Tab closed", tab.page.url)
+
+    async def settle(self, began: float) -> None:
+        """Wait for what the action set off: a navigation, requests, short timers and animations. Polls are left out."""
+        patience_ends = time.monotonic() + LONGEST_SETTLE_S
+        last_busy = time.monotonic()
+        while time.monotonic() < patience_ends:
+            tab, activity = self.tab, self.recorder.activity
+            if tab.loading and time.monotonic() < began + LOAD_TIMEOUT_S:
+                await asyncio.sleep(_POLL_S / 4)
+                last_busy = time.monotonic()
+                patience_ends = last_busy + LONGEST_SETTLE_S
+                continue
+            state = await self._probe(tab, began)
+            stirred = self.recorder.activity != activity or self.front is not tab
+            if state == "waiting" or stirred or self.recorder.busy or tab.loading or tab.expecting or self._adopting:
+                last_busy = time.monotonic()
+                await asyncio.sleep(0 if stirred else _POLL_S)
+            elif state == "quiet" or time.monotonic() > last_busy + _LONGEST_MOTION_S:
+                return
+        self.recorder.give_up_on_repeats()
+
+    async def _probe(self, tab: Tab, began: float) -> str:
+        """A page answers nothing while it waits for the next document, which is no hang."""
+        if tab.loading:
+            self.note("Slow page", f"It was still loading after {LOAD_TIMEOUT_S:g} s, and was stopped.")
+            async with unless_hung():
+                await tab.stop_loading()
+        probe = asyncio.create_task(tab.probe(time.monotonic() - began))
+        try:
+            async with unless_hung():
+                while not (await asyncio.wait([probe], timeout=0.1))[0]:
+                    if tab.loading or tab is not self.tab:
+                        return "waiting"
+            return probe.result()
+        finally:
+            probe.cancel()
+
+    async def observe(self, *, elements: bool) -> Observation:
+        for tries_left in (2, 1, 0):
+            try:
+                return await self._observe(self.tab, elements)
+            except Error as error:  # as when a redirect replaces the page in mid-screenshot
+                if await self.is_lost():
+                    break
+                if not tries_left:
+                    raise PageFailedError(f"The page could not be captured: {explain(error)}") from None
+                await self.settle(time.monotonic())
+        raise BrowserLostError("The browser went away.")
+
+    async def _observe(self, tab: Tab, elements: bool) -> Observation:
+        async with unless_hung():
+            screenshot, summary = await asyncio.gather(tab.take_screenshot(self.scale), tab.summarise())
+            self.survey = await survey_page(tab.page, self.scale) if elements else Survey()
+        info = inspect_image(screenshot, "screenshot", DEFAULT_LIMITS)
+        if info is None:
+            raise PageFailedError("The browser's screenshot is no image.")
+        return Observation(
+            url=tab.page.url,
+            title=summary.title,
+            screenshot=screenshot,
+            width=info.width,
+            height=info.height,
+            elements=self.survey.elements,
+            text=self.survey.text,
+            more_below=summary.more_below,
+            tabs=[each.page.url for each in self.tabs],
+            blocked=summary.blocked,
+        )

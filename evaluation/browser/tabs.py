@@ -1,0 +1,111 @@
+"""One tab. Screenshots and probes go over CDP directly, which takes half the time of Playwright's own calls."""
+
+import base64
+import time
+from contextlib import suppress
+from functools import cache
+from importlib import resources
+from typing import Any, Self, TypeVar
+
+from playwright.async_api import CDPSession, Error, Page
+from pydantic import BaseModel
+
+from evaluation.browser.challenges import LONGEST_CHALLENGE, is_challenge
+from evaluation.files.text import parse_json
+from evaluation.problems import InputError
+
+Report = TypeVar("Report", bound=BaseModel)
+
+MAX_PAGE_TEXT = 200_000
+_GRACE_S = 1.0  # for a navigation or tab that was asked for to begin; a mailto: link never does
+
+
+@cache
+def read_script(name: str) -> str:
+    return resources.files("evaluation.browser").joinpath("scripts", f"{name}.js").read_text()
+
+
+def read_report(text: Any, report_type: type[Report]) -> Report | None:
+    """What a script says comes from the page, which can tamper with it."""
+    with suppress(InputError, ValueError, TypeError):
+        return report_type.model_validate(parse_json(text, "page"))
+    return None
+
+
+class Summary(BaseModel):
+    title: str = ""
+    text: str = ""
+    more_below: bool = False
+    interstitial: bool = False
+
+    @property
+    def blocked(self) -> bool:
+        return is_challenge(self.title, self.text, self.interstitial)
+
+
+class Tab:
+    def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
+        self.page = page
+        self.cdp = cdp
+        self.crashed = False
+        self.loading = False
+        self.asked_at = -_GRACE_S  # when the page last asked for a navigation or a tab
+        self._expects_until = 0.0
+        self._frame_id = frame_id
+
+    @classmethod
+    async def attach(cls, page: Page) -> Self:
+        cdp = await page.context.new_cdp_session(page)
+        tab = cls(page, cdp, (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"])
+        page.on("crash", lambda _: setattr(tab, "crashed", True))
+        cdp.on("Page.frameRequestedNavigation", tab._expect)
+        cdp.on("Page.windowOpen", tab._expect)
+        cdp.on("Page.frameStartedLoading", lambda event: tab._set_loading(event, True))
+        for name in ("Page.frameStoppedLoading", "Page.domContentEventFired"):
+            cdp.on(name, lambda event: tab._set_loading(event, False))
+        await cdp.send("Page.enable")
+        return tab
+
+    def _is_main(self, event: dict[str, Any]) -> bool:
+        return bool(event.get("frameId", self._frame_id) == self._frame_id)
+
+    def _expect(self, event: dict[str, Any]) -> None:
+        if self._is_main(event):
+            self.asked_at = time.monotonic()
+            self._expects_until = self.asked_at + _GRACE_S
+
+    def _set_loading(self, event: dict[str, Any], loading: bool) -> None:
+        if self._is_main(event):
+            self.loading = loading
+            self._expects_until = 0 if loading else self._expects_until
+
+    @property
+    def expecting(self) -> bool:
+        return time.monotonic() < self._expects_until
+
+    async def stop_loading(self) -> None:
+        await self.cdp.send("Page.stopLoading")
+        self.loading = False
+
+    async def evaluate(self, expression: str) -> Any:
+        """None if the page moved on meanwhile, or the script failed."""
+        with suppress(Error):
+            options = {"expression": expression, "awaitPromise": True, "returnByValue": True}
+            return (await self.cdp.send("Runtime.evaluate", options))["result"].get("value")
+        return None
+
+    async def probe(self, since_s: float) -> str:
+        """After two frames: "quiet", "moving" or "waiting"."""
+        state = await self.evaluate(f'window[Symbol.for("webbench.activity")]?.({since_s * 1000}) ?? "quiet"')
+        return state if state in ("quiet", "waiting") else "moving"
+
+    async def summarise(self, *, whole: bool = False) -> Summary:
+        longest = MAX_PAGE_TEXT if whole else LONGEST_CHALLENGE + 1
+        summary = read_report(await self.evaluate(f"({read_script('summary')})({longest})"), Summary) or Summary()
+        return Summary(**summary.model_dump() | {"title": summary.title[:500], "text": summary.text[:longest]})
+
+    async def take_screenshot(self, scale: float = 1) -> bytes:
+        if scale != 1:  # the scale belongs to Playwright's session, and ours would not see it
+            return await self.page.screenshot(caret="initial", timeout=0)
+        shot = await self.cdp.send("Page.captureScreenshot", {"format": "png", "optimizeForSpeed": True})
+        return base64.b64decode(shot["data"])

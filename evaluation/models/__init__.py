@@ -1,0 +1,1 @@
+"""Talking to models, and starting their servers."""

@@ -1,0 +1,33 @@
+"""One attempt's use of a model."""
+
+from typing import Any
+
+from evaluation.chat import TranscriptBuilder
+from evaluation.models.client import Completion, ModelClient
+
+
+class Model:
+    """What an agent is handed. It keeps every call for the transcript, and counts tokens by step."""
+
+    def __init__(self, client: ModelClient) -> None:
+        self._client = client
+        self.step = 0
+        self.transcript = TranscriptBuilder()
+        self._usage: list[tuple[int, int | None, int | None]] = []
+
+    async def complete(self, messages: list[Any], **options: Any) -> Completion:
+        step = self.step
+        completion = await self._client.complete(messages, **options)
+        self.transcript.add_call(step, messages, completion.message)
+        self._usage.append((step, completion.input_tokens, completion.output_tokens))
+        return completion
+
+    def count(self, step: int | None = None) -> dict[str, Any]:
+        """For one step or all. A sum is unknown if the server left out any part of it."""
+        calls = [usage for usage in self._usage if step in (None, usage[0])]
+
+        def total(counts: list[int | None]) -> int | None:
+            return sum(count or 0 for count in counts) if counts and None not in counts else None
+
+        sums = {"input_tokens": total([call[1] for call in calls]), "output_tokens": total([call[2] for call in calls])}
+        return sums if step is None else sums | {"model_calls": len(calls)}

@@ -1,0 +1,89 @@
+"""Which addresses a job on the site may connect to."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from evaluation.problems import InputError
+from evaluation.traffic import split_url
+
+CONNECT_TIMEOUT_S = 15
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Python calls these global: protocol assignments, the 6to4 relay, Azure's host agent and Teredo.
+_NOT_PUBLIC = [ip_network(net) for net in ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2001::/23")]
+
+
+class RefusedError(OSError):
+    def __init__(self, host: str, port: int) -> None:
+        super().__init__(f"{host}:{port} is not a public address, and this site's maintainer has not allowed it")
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    if isinstance(address, IPv6Address):
+        inner = address.ipv4_mapped or address.sixtofour
+        if inner or address in _NAT64:
+            return is_public(inner or IPv4Address(address.packed[-4:]))
+        if address not in _GLOBAL_UNICAST:
+            return False
+    return address.is_global and not address.is_multicast and not any(address in net for net in _NOT_PUBLIC)
+
+
+async def _resolve(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def read_allowed(entries: Iterable[str]) -> frozenset[tuple[str, int]]:
+    allowed = set()
+    for entry in filter(None, map(str.strip, entries)):
+        host, _, port = entry.rpartition(":")
+        if not host or "/" in host or not port.isdecimal():
+            raise InputError(f"An allowed address is a host and port, such as 10.0.0.5:8000, unlike {entry}")
+        allowed.add((host.strip("[]").lower(), int(port)))
+    return frozenset(allowed)
+
+
+def locate(url: str, schemes: Iterable[str] = ("http", "https")) -> tuple[str, int]:
+    """An address's host and port."""
+    parts, schemes = split_url(url), list(schemes)
+    try:
+        if parts.scheme in schemes and parts.hostname and url.isprintable() and " " not in parts.netloc:
+            return parts.hostname, parts.port or (443 if parts.scheme in ("https", "wss") else 80)
+    except ValueError:
+        pass
+    raise InputError(f"should be a whole address that starts with {' or '.join(f'{name}://' for name in schemes)}")
+
+
+@dataclass(frozen=True)
+class Guard:
+    allowed: frozenset[tuple[str, int]] = frozenset()
+    resolve: Callable[[str], Awaitable[list[str]]] = _resolve
+
+    async def admit(self, host: str, port: int) -> list[str]:
+        """The host's addresses that may be used. Connect to these, never to the name, whose answer can change."""
+        try:
+            addresses = await self.resolve(host)
+        except ValueError:
+            raise OSError(f"{host} is not a host name") from None
+        if (host.lower(), port) in self.allowed:
+            return addresses
+        admitted = [found for found in addresses if (found, port) in self.allowed or is_public(ip_address(found))]
+        if not admitted:
+            raise RefusedError(host, port)
+        return admitted
+
+    async def connect(self, host: str, port: int) -> Streams:
+        failure = OSError(f"{host} has no address")
+        for address in await self.admit(host, port):
+            try:
+                return await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_TIMEOUT_S)
+            except OSError as error:
+                failure = error
+        raise failure

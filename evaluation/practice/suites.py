@@ -1,0 +1,63 @@
+"""The starter suites, written as the task files that their families read."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from evaluation.files.records import TextFile
+from evaluation.practice.journeys import JOURNEYS, MANUALS
+from evaluation.practice.moves import Row, answers
+from evaluation.practice.questions import QUESTIONS
+
+BASELINES = {"keywords": "Keyword follower", "random": "Random clicker", "reference-route": "Reference route"}
+
+
+@dataclass(frozen=True)
+class PracticeSuite:
+    slug: str
+    name: str
+    description: str
+    trials: int
+    list_rows: Callable[[str], Iterator[Row]]
+
+    def write_file(self, address: str) -> TextFile:
+        """`address` is where the shop runs. Rules name only paths, so they hold at any address."""
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in self.list_rows(f"{address}/"))
+        return TextFile(f"{self.slug}.jsonl", "".join(lines).encode())
+
+
+def _list_journeys(url: str) -> Iterator[Row]:
+    for level, journeys in JOURNEYS.items():
+        for number, (instruction, route, rules) in enumerate(journeys, start=1):
+            task = {"task_id": f"{level}-{number}", "website": url, "task": instruction, "level": level}
+            manual = {"manual": MANUALS[task["task_id"]]} if task["task_id"] in MANUALS else {}
+            yield task | manual | {"reference_length": len(route) + 4, "rules": rules, "route": route}
+
+
+def _list_questions(url: str) -> Iterator[Row]:
+    for level, questions in QUESTIONS.items():
+        for number, (question, route, kind, value) in enumerate(questions, start=1):
+            answer = value if isinstance(value, str) else ", ".join(value)
+            task = {"id": f"{level}-{number}", "url": url, "question": question, "level": level, "answer": answer}
+            yield task | {"rules": [answers(kind, value)], "route": [*route, {"do": "answer", "text": answer}]}
+
+
+SUITES = {
+    suite.slug: suite
+    for suite in (
+        PracticeSuite(
+            "practice-navigation",
+            "Practice shop: journeys",
+            "Reach a page, or get something done, in the practice shop. Rules check the last page and the requests sent.",
+            1,
+            _list_journeys,
+        ),
+        PracticeSuite(
+            "practice-operator",
+            "Practice shop: questions",
+            "Find a fact in the practice shop. Rules check the answer as a text, number, date or set.",
+            1,
+            _list_questions,
+        ),
+    )
+}

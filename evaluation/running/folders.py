@@ -1,0 +1,136 @@
+"""A run's output folder, which several runners can share and any of them can resume."""
+
+import fcntl
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from pydantic import BaseModel, ValidationError
+
+from evaluation.layouts.webretriever import schema
+from evaluation.layouts.webretriever.schema import RunRecord
+from evaluation.layouts.webretriever.writer import write_attempt, write_json
+from evaluation.problems import InputError
+from evaluation.running.attempts import Played
+from evaluation.tasks import Task
+
+_UNSAFE = re.compile(r'[<>:"/\\|?*]|[. ]$')
+_LONGEST_NAME_BYTES = 150
+
+
+@dataclass(frozen=True)
+class Slot:
+    task: Task
+    index: int
+    trial: int
+
+    @property
+    def name(self) -> str:
+        safe = _UNSAFE.sub("_", self.task.id).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+        mark = "" if safe == self.task.id else f"-{hashlib.sha256(self.task.id.encode()).hexdigest()[:8]}"
+        return f"{self.index}_{safe}{mark}"
+
+
+@dataclass(frozen=True)
+class Author:
+    """What made a folder's attempts. A folder holds one author's."""
+
+    family: str
+    agent: str
+    model: str
+
+
+class _Stamp(BaseModel):
+    agent: str
+    model: str = ""
+    interrupted: bool = False
+
+
+class OutputFolder:
+    def __init__(self, root: Path, trials: int, author: Author) -> None:
+        self.root = root
+        self._trials = trials
+        self._author = author
+        for name in ("locks", "logs"):
+            (root / name).mkdir(parents=True, exist_ok=True)
+
+    def _locate(self, slot: Slot) -> Path:
+        """A first trial stays where it is when the number of trials changes."""
+        flat, nested = self.root / slot.name, self.root / f"trial-{slot.trial}" / slot.name
+        if slot.trial or nested.exists():
+            return nested
+        return flat if self._trials == 1 or flat.exists() else nested
+
+    def is_finished(self, slot: Slot) -> bool:
+        """However it ended, unless something other than the agent cut it short."""
+        folder = self._locate(slot)
+        try:
+            stamp = _Stamp.model_validate_json((folder / schema.RECORD_FILE).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return (folder / schema.RESULT_FILE).exists()  # upstream's runner wrote it
+        if not stamp.interrupted and (stamp.agent, stamp.model) != (self._author.agent, self._author.model):
+            made_by = f"{stamp.agent} with {stamp.model}" if stamp.model else stamp.agent
+            raise InputError(f"holds a run of {made_by}. Give this one another --output", file=str(self.root))
+        return not stamp.interrupted
+
+    @contextmanager
+    def claim(self, slot: Slot) -> Iterator[bool]:
+        """Held for the whole attempt. The system lets go of it if this process dies."""
+        name = f"trial-{slot.trial}_{slot.name}" if slot.trial else slot.name
+        with (self.root / "locks" / f"{name}.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                yield False
+            else:
+                yield True
+
+    def store(self, slot: Slot, played: Played) -> None:
+        """Written aside and then renamed, so that an attempt's folder is whole or absent."""
+        folder = self._locate(slot)
+        draft = folder.with_name(f".{folder.name}.partial")
+        shutil.rmtree(draft, ignore_errors=True)
+        record = RunRecord(
+            format=1,
+            family=self._author.family,
+            trial=slot.trial,
+            agent=self._author.agent,
+            model=self._author.model,
+            facets=slot.task.facets,
+            interrupted=played.fault is not None,
+            evidence=played.evidence,
+            transcript=played.transcript,
+        )
+        write_attempt(draft, played.task, slot.index, record, played.images)
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+
+    def log(self, worker: int, line: str) -> None:
+        now = datetime.now()
+        with (self.root / "logs" / f"worker_{worker}_{now:%Y%m%d}.log").open("a", encoding="utf-8") as file:
+            file.write(f"{now:%H:%M:%S} {line}\n")
+
+    def summarise(self, slots: Sequence[Slot]) -> int:
+        """Upstream's summary, which counts tasks that ended, not passes. Gives the attempts that are unfinished."""
+        unfinished = [slot for slot in slots if not self.is_finished(slot)]
+        task_ids = list(dict.fromkeys(slot.task.id for slot in slots))
+        open_ids = {slot.task.id for slot in unfinished}
+        done = [task_id for task_id in task_ids if task_id not in open_ids]
+        summary = {
+            "total_tasks": len(task_ids),
+            "completed_tasks": len(done),
+            "completion_rate": f"{len(done) / len(task_ids):.2%}",
+            "completed_task_ids": done,
+            "timestamp": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
+        }
+        with NamedTemporaryFile(dir=self.root / "logs", prefix=".", delete=False) as draft:
+            write_json(Path(draft.name), summary)
+        Path(draft.name).chmod(0o644)
+        Path(draft.name).rename(self.root / "logs" / "summary.json")
+        return len(unfinished)

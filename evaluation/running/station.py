@@ -1,0 +1,83 @@
+"""Browsers for a process that runs attempts from ordinary threads, as a Celery worker does.
+
+Playwright's event loop has a thread to itself, because Django refuses queries in a thread that runs one.
+"""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+
+from evaluation.browser.hosts import BrowserHost, BrowserSettings
+from evaluation.models.client import Endpoint, ModelClient
+from evaluation.network.tunnels import open_proxy
+from evaluation.running.attempts import Played, RunSettings, run_attempt
+from evaluation.running.journal import LiveStep
+from evaluation.tasks import Task
+
+_IDLE_S = 20
+_TICK_S = 0.25
+_WIND_DOWN_S = 30
+
+
+class Station:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._idle: dict[BrowserHost, asyncio.Task[None]] = {}
+        threading.Thread(target=self._loop.run_forever, name="browsers", daemon=True).start()
+
+    def play(
+        self,
+        browser: BrowserSettings,
+        endpoint: Endpoint | None,
+        settings: RunSettings,
+        task: Task,
+        trial: int,
+        tick: Callable[[list[LiveStep]], None],
+    ) -> Played:
+        """Blocks. `tick` is called in this thread with the new steps; if it raises, the attempt is abandoned."""
+        steps: queue.SimpleQueue[LiveStep] = queue.SimpleQueue()
+        over = threading.Event()
+
+        async def play() -> Played:
+            host = self._take(browser)
+            try:
+                async with AsyncExitStack() as stack:
+                    client = None
+                    if endpoint:
+                        proxy = await stack.enter_async_context(open_proxy(browser.guard))
+                        client = await stack.enter_async_context(ModelClient(endpoint, proxy))
+                    return await run_attempt(host, client, settings, task, trial, steps.put)
+            finally:
+                self._idle[host] = asyncio.create_task(self._close_when_idle(host))
+                over.set()
+
+        future = asyncio.run_coroutine_threadsafe(play(), self._loop)
+        try:
+            while not over.wait(_TICK_S):
+                tick([steps.get() for _ in range(steps.qsize())])
+        except BaseException:
+            future.cancel()
+            over.wait(_WIND_DOWN_S)
+            raise
+        return future.result()
+
+    def _take(self, settings: BrowserSettings) -> BrowserHost:
+        host = next((host for host in self._idle if host.settings == settings), None)
+        if host:
+            self._idle.pop(host).cancel()
+        return host or BrowserHost(settings)
+
+    async def _close_when_idle(self, host: BrowserHost) -> None:
+        await asyncio.sleep(_IDLE_S)
+        del self._idle[host]
+        await host.close()
+
+    def close_idle(self) -> None:
+        async def close() -> None:
+            while self._idle:
+                await self._take(next(iter(self._idle)).settings).close()
+
+        with suppress(TimeoutError):
+            asyncio.run_coroutine_threadsafe(close(), self._loop).result(_WIND_DOWN_S)

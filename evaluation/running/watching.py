@@ -1,0 +1,130 @@
+"""Recording, from outside, the steps of an agent that drives the browser itself."""
+
+import asyncio
+import base64
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import BrowserContext, Error, Request
+
+from evaluation.browser.sessions import Session
+from evaluation.browser.tabs import Tab, read_report, read_script
+from evaluation.evidence import Action, Mark, Step
+from evaluation.limits import MAX_STEPS
+from evaluation.redaction import REDACTED
+from evaluation.running.journal import Journal
+
+_LOOK_EVERY_S = 0.25
+_CAUSED_WITHIN_S = 1.0
+_NAMES = {"right_click": "right_single", "press": "hotkey"}
+_TEXT_ARGUMENTS = {"type": "content", "press": "key", "scroll": "direction"}
+
+
+class _Input(Mark):
+    target: str = ""
+    secret: bool = False
+
+
+class Watcher:
+    def __init__(self, session: Session, journal: Journal) -> None:
+        self._session = session
+        self._journal = journal
+        self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._last: tuple[_Input | None, float] = (None, 0.0)
+        self._password = ""
+        self._hooks: list[Any] = []
+        self.recording = False
+        session.on_tab = lambda tab: self._spawn(self._film(tab))
+
+    async def watch(self, context: BrowserContext) -> None:
+        self._hooks.append(await context.expose_binding("webbenchReport", self._note_input))
+        self._hooks.append(await context.add_init_script(read_script("inputs")))
+
+    async def close(self) -> None:
+        self.recording = False
+        self._session.vault.learn(self._password)
+        for task in self._tasks:
+            task.cancel()
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(5):
+                for hook in self._hooks:
+                    await hook.dispose()
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
+        async def run() -> None:
+            with suppress(Error):
+                await work
+
+        self._tasks.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _film(self, tab: Tab) -> None:
+        """A screencast is passive, where screenshots of our own could disturb the agent's."""
+
+        def keep(frame: dict[str, Any]) -> None:
+            self._frames[tab] = base64.b64decode(frame["data"])
+            self._spawn(tab.cdp.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]}))
+
+        tab.page.on("request", lambda request: self._note_navigation(tab, request))
+        tab.cdp.on("Page.screencastFrame", keep)
+        await tab.cdp.send("Page.startScreencast", {"format": "png"})
+
+    async def keep_looking(self, max_steps: int) -> None:
+        """Until the agent is past its steps. Pages in a context of its own vanish with it, so each is noted in time."""
+        while len(self._journal.steps) <= max_steps:
+            with suppress(TimeoutError):
+                if (tab := self._session.front) and not self._session.lost_front:
+                    summary = await asyncio.wait_for(tab.summarise(whole=True), 2)
+                    if tab in self._session.tabs and tab.page.url != "about:blank":
+                        self._journal.final_url, self._journal.page_text = tab.page.url, summary.text
+                        self._journal.blocked = summary.blocked
+                        self._journal.last_screenshot = self._journal.keep_screenshot(self._frames.get(tab))
+            await asyncio.sleep(_LOOK_EVERY_S)
+
+    def _note_navigation(self, tab: Tab, request: Request) -> None:
+        """One that neither the page nor an input asked for was typed into the address bar, so to speak."""
+        is_main = request.is_navigation_request() and request.frame.parent_frame is None
+        caused = time.monotonic() - max(tab.asked_at, self._last[1]) < _CAUSED_WITHIN_S and "referer" in request.headers
+        if self.recording and is_main and not request.redirected_from and not caused:
+            self._add(tab, None, Action(name="navigate", arguments={"url": request.url}))
+            self._session.recorder.reassign(request)
+
+    def _note_input(self, source: dict[str, Any], report: Any) -> None:
+        tab = next((tab for tab in self._session.tabs if tab.page is source["page"]), None)
+        given = read_report(report, _Input)
+        if not self.recording or tab is None or given is None:
+            return
+        text = REDACTED if given.secret else given.text[:2000]
+        arguments: dict[str, Any] = {_TEXT_ARGUMENTS[given.kind]: text} if given.kind in _TEXT_ARGUMENTS else {}
+        arguments |= {"target": given.target[:80]} if given.target else {}
+        mark = Mark(**given.model_dump(exclude={"target", "secret"}) | {"text": text})
+        action = Action(name=_NAMES.get(given.kind, given.kind), arguments=arguments, mark=mark)
+        last, last_at = self._last
+        same = last is not None and (last.kind, last.target) == (given.kind, given.target)
+        # Keystrokes in one field, with the click that focused it, are one step; so is one turn of the wheel.
+        focused = last is not None and last.kind == "click" and last.box == given.box
+        if (given.kind == "type" and (same or focused)) or (given.kind == "scroll" and same and _is_recent(last_at)):
+            self._journal.amend_step(actions=[action])
+            self._last = (given, time.monotonic())
+        else:
+            self._add(tab, given, action)
+        self._password = given.text if given.secret else self._password
+
+    def _add(self, tab: Tab, given: _Input | None, action: Action) -> None:
+        journal = self._journal
+        if len(journal.steps) >= MAX_STEPS:
+            return
+        self._session.vault.learn(self._password)
+        self._session.front, self._session.lost_front = tab, False
+        journal.add_events(self._session.take_events())
+        screenshot = journal.keep_screenshot(self._frames.get(tab))
+        journal.add_step(Step(url=tab.page.url, actions=[action], screenshot=screenshot, blocked=journal.blocked))
+        self._session.recorder.begin_step(len(journal.steps))
+        self._last = (given, time.monotonic())
+
+
+def _is_recent(moment: float) -> bool:
+    return time.monotonic() - moment < _CAUSED_WITHIN_S / 2

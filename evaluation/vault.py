@@ -1,0 +1,103 @@
+"""Secrets that one attempt is known to have handled. They are removed by value, wherever they turn up."""
+
+import html
+import json
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, quote, quote_plus
+
+import re2
+from pydantic import BaseModel
+
+from evaluation.calls import write_call
+from evaluation.redaction import REDACTED, names_secret, redact, redact_text
+from evaluation.traffic import Request, read_json_body, split_url
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_SHORTEST_ANYWHERE = 6  # a shorter password is removed only where it stands as a whole value
+_SHORTEST_GUESSED = 8  # for values that are only thought to be secret, from their names
+_LONGEST = 2000
+_MOST_GUESSED = 200
+_OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_type", "screenshot_timing")
+
+
+class Vault:
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._values: set[str] = set()
+        self._guesses = 0
+        self._patterns: tuple[Any, Any] | None = None
+        for value in known:
+            self.learn(value)
+
+    def learn(self, value: str) -> None:
+        if value.strip() and value not in self._values and value != REDACTED:
+            self._values.add(value[:_LONGEST])
+            self._patterns = None
+
+    def _guess(self, value: str) -> None:
+        # A word or an address under a name such as "session" is more likely evidence than a credential.
+        plausible = len(value) >= _SHORTEST_GUESSED and not value.isalpha() and " " not in value and "://" not in value
+        if plausible and value not in self._values and self._guesses < _MOST_GUESSED:
+            self._guesses += 1
+            self.learn(value)
+
+    def learn_named(self, pairs: Iterable[tuple[str, str]]) -> None:
+        for name, value in pairs:
+            if names_secret(name):
+                self._guess(value.removeprefix("Bearer ").removeprefix("Basic "))
+
+    def learn_cookies(self, cookies: Iterable[Mapping[str, Any]]) -> None:
+        for cookie in cookies:
+            if cookie.get("httpOnly") or names_secret(cookie.get("name")):
+                self._guess(cookie.get("value", ""))
+
+    def learn_from(self, request: Request) -> None:
+        self.learn_named((name, value) for name, values in request.read_parameters().items() for value in values)
+        self.learn_named(parse_qsl(split_url(request.url).fragment))
+        if isinstance(reply := read_json_body(request.response_body), dict):
+            self.learn_named((name, value) for name, value in reply.items() if isinstance(value, str))
+
+    def clean(self, model: Model) -> Model:
+        return redact(self._scrub(model) if self._values else model)
+
+    def clean_text(self, text: str) -> str:
+        return redact_text(self._scrub(text) if self._values else text)
+
+    def _scrub(self, value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            return value.model_copy(
+                update={key: self._scrub(part) for key, part in value if key not in _OUR_OWN_FIELDS}
+            )
+        if isinstance(value, list):
+            return [self._scrub(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self._scrub(item) for key, item in value.items()}
+        if not isinstance(value, str) or isinstance(value, Enum):
+            return value
+        anywhere, whole = self._patterns = self._patterns or self._compile()
+        value = anywhere.sub(REDACTED, value) if anywhere else value
+        return whole.sub(lambda found: f"{found[1]}{REDACTED}{found[2]}", value) if whole else value
+
+    def _compile(self) -> tuple[Any, Any]:
+        def join(values: Iterable[str]) -> str:
+            spellings = {spelling for value in values for spelling in _spell(value)}
+            return "|".join(re2.escape(spelling) for spelling in sorted(spellings, key=len, reverse=True))
+
+        options = re2.Options()
+        options.max_mem = 256 * 2**20
+        long = join(value for value in self._values if len(value) >= _SHORTEST_ANYWHERE)
+        short = join(value for value in self._values if len(value) < _SHORTEST_ANYWHERE)
+        whole = rf"""([="'])(?:{short})([&"'\\\n]|$)"""
+        return re2.compile(long, options) if long else None, re2.compile(whole, options) if short else None
+
+
+def _spell(value: str) -> set[str]:
+    """As it appears in addresses, forms, JSON, HTML and a model's calls."""
+    in_json = [json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]]
+    in_call = write_call("", {"": value}).removeprefix("(='").removesuffix("')")
+    in_form = quote_plus(value, safe="*").replace("~", "%7E")
+    in_html = [html.escape(value), html.escape(value).replace("&#x27;", "&#39;").replace("&quot;", "&#34;")]
+    in_address = [quote(value, safe=safe) for safe in ("", "!*'()", "!*()", "!$&()*+,/:;=?@[]")]
+    return {value, in_call, in_form, *in_html, *in_address, *in_json, *(json.dumps(text)[1:-1] for text in in_json)}
