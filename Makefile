@@ -2,6 +2,8 @@ PYTHON ?= python3
 PORT ?= 8000
 RESULTS ?= ../shared/data/operator/BrowserUse.zip
 BIN := .venv/bin
+# The demo is for a site that has never been served. `make run DEMO=` starts an empty one.
+DEMO ?= $(if $(wildcard $(or $(WEBBENCH_DATA_DIR),data)/address),,--demo)
 
 .PHONY: setup run test test-slow lint format bench
 
@@ -13,7 +15,7 @@ setup: .venv/installed
 	@touch $@
 
 run: setup
-	@exec $(BIN)/webbench serve --port $(PORT)
+	@exec $(BIN)/webbench serve --port $(PORT) $(DEMO)
 
 test: setup lint
 	$(BIN)/pytest -m "not slow"

@@ -1,6 +1,6 @@
 """A click step on a quiet page, against a bare CDP click and screenshot in the same browser.
 
-    python -m benchmarks.click_step
+python -m benchmarks.click_step
 """
 
 import asyncio
@@ -51,7 +51,9 @@ async def _time_bare(host: BrowserHost, url: str) -> list[float]:
 
 async def _time_steps(host: BrowserHost, url: str, elements: bool) -> list[float]:
     """The real loop: screenshot, decision, click, wait for the page to settle, and the record of it."""
-    settings = RunSettings(FAMILIES["navigation"], AgentKind("", "", _Clicker, needs_elements=elements), max_steps=_CLICKS)
+    settings = RunSettings(
+        FAMILIES["navigation"], AgentKind("", "", _Clicker, needs_elements=elements), max_steps=_CLICKS
+    )
     evidence = (await run_attempt(host, None, settings, Task(id="t", instruction="Click", start_url=url), 0)).evidence
     assert evidence.trajectory, evidence.crash
     assert evidence.crash is None, evidence.crash

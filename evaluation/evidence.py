@@ -68,6 +68,7 @@ class Step(_Frozen):
     model_calls: int = 0
     screenshot: Screenshot | None = None
     events: list[Note] = []  # what followed the action: a dialog, a download, a new tab, an error
+    request_count: int = Field(default=0, ge=0)  # filled in when a site stores the capture apart
     blocked: bool = False  # the page is a challenge to robots
 
 

@@ -1,4 +1,4 @@
-"""Refusals that have an HTTP status of their own."""
+"""Refusals that have an HTTP status of their own, and the one failure of ours that is foreseen."""
 
 from evaluation.problems import InputError
 
@@ -13,6 +13,10 @@ class TooLargeError(InputError):
 
 class QuotaError(InputError):
     pass
+
+
+class OutageError(Exception):
+    """Something that a job needs is down. The message is fit for the public."""
 
 
 def find_status(error: InputError) -> int:

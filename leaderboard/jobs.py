@@ -13,6 +13,7 @@ from celery.worker import state
 from django.conf import settings
 from django.db import connection
 
+from leaderboard.models.jobs import QUEUES
 from leaderboard.services import housekeeping, leases, queue, runner
 from leaderboard.storage import scratch
 
@@ -30,7 +31,8 @@ def run_job(job_id: int) -> None:
 @signals.worker_ready.connect
 def start_sweeper(sender: Any, **_: Any) -> None:
     """Every worker sweeps, so recovery needs no scheduler and survives any one worker."""
-    threading.Thread(target=_sweep, args=[sender.controller.concurrency], name="sweeper", daemon=True).start()
+    arguments = [sender.controller.concurrency, list(sender.app.amqp.queues.consume_from)]
+    threading.Thread(target=_sweep, args=arguments, name="sweeper", daemon=True).start()
 
 
 @signals.worker_shutting_down.connect
@@ -50,17 +52,18 @@ def _name_worker() -> str:
     return f"{socket.gethostname()}, process {os.getpid()}"
 
 
-def _sweep(concurrency: int) -> None:
+def _sweep(concurrency: int, queues: list[str]) -> None:
+    kinds = [kind for name in queues for kind in QUEUES.get(name, ())]
     reported_at = cleared_at = -math.inf
     while not leases.stopping.is_set():
         now, busy = time.monotonic(), len(state.active_requests)
         try:
             if now - reported_at > settings.LEASE_S / 4:
-                housekeeping.report_alive(_name_worker(), concurrency, busy)
+                housekeeping.report_alive(_name_worker(), concurrency, busy, queues)
                 reported_at = now
             queue.requeue_expired()
             # Only for idle threads, or a long queue would fill the broker with repeats.
-            queue.announce_waiting(most=max(0, concurrency - busy))
+            queue.announce_waiting(max(0, concurrency - busy), kinds)
             scratch.remove_abandoned()
             if now - cleared_at > _CLEAR_EVERY_S:
                 cleared_at = now

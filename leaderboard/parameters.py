@@ -6,6 +6,7 @@ from evaluation.families.base import Family
 from evaluation.problems import InputError
 from leaderboard.models import SuiteVersion
 from leaderboard.selectors.boards import DEFAULT_SORT, Board, build_board
+from leaderboard.selectors.network import STATUSES, TYPES, RequestFilter
 from leaderboard.selectors.submissions import LENSES, Lens
 from leaderboard.selectors.suites import Filters, find_version
 from leaderboard.selectors.visibility import Reader, find_access
@@ -54,3 +55,13 @@ def read_lens(query: QueryDict) -> Lens:
     if lens is None:
         raise InputError(f"should be one of {', '.join(LENSES)}", field="show")
     return lens
+
+
+def read_request_filter(query: QueryDict) -> RequestFilter:
+    step = parse_number(query.get("step", ""))
+    if query.get("step") and step is None:
+        raise InputError("should be a step's number", field="step")
+    for name, choices in (("type", TYPES), ("status", STATUSES)):
+        if query.get(name, "") not in ("", *choices):
+            raise InputError(f"should be one of {', '.join(choices)}", field=name)
+    return RequestFilter(step, query.get("type", ""), query.get("status", ""), query.get("q", "").strip()[:200])

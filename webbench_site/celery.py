@@ -13,6 +13,7 @@ app.conf.update(
     broker_transport="webbench_site.broker:Transport",
     broker_transport_options={"folder": str(settings.DATA_DIR / "broker")},
     broker_connection_retry_on_startup=True,
+    task_default_queue="scoring",
     accept_content=["json"],
     task_ignore_result=True,
     worker_enable_remote_control=False,

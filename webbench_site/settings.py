@@ -6,8 +6,16 @@ import environ
 from csp.constants import NONE, SELF
 
 from evaluation.limits import MIB
+from evaluation.network.guard import read_allowed
 from evaluation.problems import InputError
-from webbench_site.environment import ASSET_DIR, find_data_dir, load_secret_key, read_limits, read_number
+from webbench_site.environment import (
+    ASSET_DIR,
+    find_agents_file,
+    find_data_dir,
+    load_secret_key,
+    read_limits,
+    read_number,
+)
 
 env = environ.Env()
 
@@ -19,6 +27,9 @@ LIMITS = read_limits()
 MAX_UPLOAD_BYTES = read_number("WEBBENCH_MAX_UPLOAD_MB", 4096) * MIB
 UPLOAD_PART_BYTES = 8 * MIB
 LEASE_S = read_number("WEBBENCH_LEASE_SECONDS", 20)
+ATTEMPT_S = read_number("WEBBENCH_ATTEMPT_SECONDS", 600)
+AGENTS_FILE = find_agents_file()
+ALLOWED_ADDRESSES = read_allowed(env.str("WEBBENCH_ALLOWED_ADDRESSES", default="").split(","))
 
 DEBUG = env.bool("WEBBENCH_DEBUG", default=False)
 SECRET_KEY = env.str("WEBBENCH_SECRET_KEY", default="") or load_secret_key(DATA_DIR)

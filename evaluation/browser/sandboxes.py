@@ -91,7 +91,7 @@ class Account:
 
     def list_running(self) -> dict[str, str]:
         """Each sandbox's id, and when it will stop by itself."""
-        running = {}
+        running: dict[str, str] = {}
         with self._calling() as (api, options):
             pages = api.list(**options)
             while pages.has_next:

@@ -56,6 +56,10 @@ class Family:
         """What stands beside the score in a table by facet or trial."""
         return (*self.columns[:2], CRASHED, MISSING)
 
+    @property
+    def is_runnable(self) -> bool:
+        return self.step_limit is not None
+
     def find_scorer(self, name: str | None = None) -> Scorer:
         scorer = next((scorer for scorer in self.scorers if name in (None, scorer.name)), None)
         if scorer is None:

@@ -158,7 +158,9 @@ class ModelClient:
         return Completion(choice.message, choice.finish_reason, usage.prompt_tokens, usage.completion_tokens, raw)
 
     async def _retry(self, body: dict[str, Any] | None) -> Any:
-        for number in itertools.count(1):
+        number = 0
+        while True:
+            number += 1
             try:
                 return await self._send(body)
             except ModelError as error:

@@ -47,7 +47,7 @@ def plain_page(name: str) -> str:
 def search() -> Any:
     texts: dict[str, Any] = {name: request.args.get(name, "") for name in ("q", "category", "material", "sort")}
     found = stock.find_products(
-        **texts, in_stock=bool(request.args.get("in_stock")), max_price=request.args.get("max_price", 0, float)
+        **texts, in_stock=bool(request.args.get("in_stock")), max_price=request.args.get("max_price", 0.0, float)
     )
     listed = ("slug", "name", "shape", "material", "price", "rating", "stock")
     return {"count": len(found), "products": [{key: getattr(product, key) for key in listed} for product in found]}

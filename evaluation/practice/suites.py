@@ -48,7 +48,7 @@ SUITES = {
         PracticeSuite(
             "practice-navigation",
             "Practice shop: journeys",
-            "Reach a page, or get something done, in the practice shop. Rules check the last page and the requests sent.",
+            "Reach a page, or get something done, in the practice shop. Rules check the last page and the requests.",
             1,
             _list_journeys,
         ),

@@ -56,7 +56,8 @@ def read_config(path: Path) -> RunConfig:
     if len(tables) > 1 or not all(isinstance(table, dict) for table in tables.values()):
         message = f"should have [{_PARAMETERS}] and one table named after the agent, not {', '.join(tables)}"
         raise InputError(message, file=path.name)
-    name, table = next(iter(tables.items()), (None, {}))
+    name = next(iter(tables), "")
+    table = tables.get(name, {})
     defined = {key: table.pop(key) for key in Definition.model_fields if key in table}
     try:
         parameters, agent = Parameters.model_validate(given), AgentTable.model_validate(table)
@@ -65,4 +66,4 @@ def read_config(path: Path) -> RunConfig:
     unused = [key for part in (parameters, parameters.task_set, agent) for key in part.model_extra or {}]
     warnings = [Problem("means nothing to Webbench, and is ignored", path.name, field=key) for key in unused]
     own_agent = read_definition(name, defined, path.name) if name and defined else None
-    return RunConfig(parameters, name, agent, own_agent, warnings)
+    return RunConfig(parameters, name or None, agent, own_agent, warnings)

@@ -7,7 +7,7 @@ import asyncio
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.models.client import Endpoint, ModelClient
@@ -73,11 +73,3 @@ class Station:
         await asyncio.sleep(_IDLE_S)
         del self._idle[host]
         await host.close()
-
-    def close_idle(self) -> None:
-        async def close() -> None:
-            while self._idle:
-                await self._take(next(iter(self._idle)).settings).close()
-
-        with suppress(TimeoutError):
-            asyncio.run_coroutine_threadsafe(close(), self._loop).result(_WIND_DOWN_S)

@@ -16,9 +16,9 @@ from leaderboard.services.submissions import cancel_submission
 @admin.register(Job)
 class JobAdmin(ReadOnlyAdmin):
     change_list_template = "admin/operations.html"
-    list_display = ["__str__", "submission", "state", "progress", "tries", "error", "created_at"]
+    list_display = ["__str__", "submission", "task", "state", "progress", "tries", "error", "created_at"]
     list_filter = ["state", "kind"]
-    list_select_related = ["submission"]
+    list_select_related = ["submission", "task"]
     exclude = ["lease_token"]
     actions = ["retry", "cancel"]
 
@@ -32,8 +32,13 @@ class JobAdmin(ReadOnlyAdmin):
 
     @admin.action(description="Retry failed jobs", permissions=["change"])
     def retry(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self.apply_each(request, jobs, lambda job: retry_submission(job.submission), "Queued again")
+        self.apply_each(request, _one_each(jobs), lambda job: retry_submission(job.submission), "Queued again")
 
     @admin.action(description="Cancel their submissions", permissions=["change"])
     def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self.apply_each(request, jobs, lambda job: cancel_submission(job.submission), "Cancelled")
+        self.apply_each(request, _one_each(jobs), lambda job: cancel_submission(job.submission), "Cancelled")
+
+
+def _one_each(jobs: QuerySet[Job]) -> list[Job]:
+    """A run has many jobs, and its submission is acted on once."""
+    return list({job.submission_id: job for job in jobs}.values())

@@ -21,7 +21,10 @@ class SuiteAdmin(SuitePages):
     actions = None
     fieldsets = [
         (None, {"fields": ["name", "slug", "family_name", "description", "licence"]}),
-        ("Submitting", {"fields": ["requires_approval", "daily_quota", "total_quota", "max_upload_mb"]}),
+        (
+            "Submitting",
+            {"fields": ["requires_approval", "accepts_runs", "daily_quota", "total_quota", "max_upload_mb"]},
+        ),
         (
             "Who may see",
             {"fields": ["references_audience", "verdicts_audience", "screenshots_audience", "network_audience"]},

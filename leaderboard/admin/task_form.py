@@ -1,5 +1,7 @@
-"""A task's form, with a field for each of its family's facets and each part of its reference."""
+"""A task's form, with a field for each of its family's facets and optional parts."""
 
+import json
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
@@ -7,12 +9,48 @@ from pydantic import ValidationError
 
 from evaluation.families.base import Family
 from evaluation.problems import explain_invalid
-from evaluation.tasks import split_tags
+from evaluation.tasks import Reference, split_tags
 from leaderboard.models import SuiteVersion, Task
 
+_HIDDEN = "Agents never see it."
 
-def list_reference_parts(family: Family) -> list[str]:
-    return list(type(family.task_type.model_fields["reference"].default).model_fields)
+
+class _ListField(forms.JSONField):
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value or ""  # as it was typed, when it is not JSON
+        return "[\n" + ",\n".join(f"  {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n]"
+
+
+@dataclass(frozen=True)
+class _Part:
+    label: str
+    help_text: str
+    field: type[forms.Field] = forms.CharField
+    rows: int = 2
+
+    def build(self) -> forms.Field:
+        widget = forms.Textarea({"rows": self.rows, "class": "vLargeTextField"}) if self.rows else None
+        return self.field(label=self.label, required=False, help_text=self.help_text, widget=widget)
+
+
+_PARTS = {
+    "answer": _Part("Reference answer", _HIDDEN),
+    "rules": _Part("Rules", f'A JSON list, such as [{{"kind": "url", "url": "/cart"}}]. {_HIDDEN}', _ListField, 5),
+    "route": _Part("Reference route", 'A JSON list, such as [{"do": "click", "on": "Cart"}].', _ListField, 5),
+    "key_points": _Part("Key points", f"Hints for a judge. {_HIDDEN}"),
+    "manual": _Part("Manual", "Agents are given it under Protocol II.", rows=4),
+    "reference_length": _Part("Steps needed", "An agent gets twice as many.", forms.IntegerField, 0),
+    "index": _Part("Number", "It names the task's folder of results.", forms.IntegerField, 0),
+}
+
+
+def _name_field(part: str) -> str:
+    return f"reference_{part}" if part in Reference.model_fields else f"extra_{part}"
+
+
+def list_own_fields(family: Family) -> list[str]:
+    return [*map(_name_field, family.task_parts), *(f"facet_{facet.key}" for facet in family.facets)]
 
 
 class TaskForm(forms.ModelForm):
@@ -38,7 +76,7 @@ class TaskForm(forms.ModelForm):
         task.version = self.version
         self.initial["tags"] = ", ".join(task.tags)
         self.initial.update({f"facet_{key}": value for key, value in task.facets.items()})
-        self.initial.update({f"reference_{key}": value for key, value in task.reference.items()})
+        self.initial.update({_name_field(key): value for key, value in (task.reference | task.extras).items()})
 
     def clean_tags(self) -> list[str]:
         return split_tags(self.cleaned_data["tags"])
@@ -51,33 +89,34 @@ class TaskForm(forms.ModelForm):
         return str(key)
 
     def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
+        given, task = self.cleaned_data, self.instance
         given.update({name: value.replace("\r\n", "\n") for name, value in given.items() if isinstance(value, str)})
-        self.instance.facets, self.instance.reference = self._gather("facet_"), self._gather("reference_")
+        parts = {
+            "facets": self._gather("facet_"),
+            "reference": self._gather("reference_"),
+            "extras": self._gather("extra_"),
+        }
         if not self.errors:
             try:
-                Task(key=given["key"], instruction=given["instruction"]).to_library(self.version.suite.family)
+                read = Task(key=given["key"], instruction=given["instruction"], **parts).to_library(
+                    self.version.suite.family
+                )
             except ValidationError as error:
                 raise forms.ValidationError([str(problem) for problem in explain_invalid(error, None)]) from None
+            row = Task.from_library(self.version, 0, read)
+            task.facets, task.reference, task.extras = row.facets, row.reference, row.extras
         return given
 
-    def _gather(self, prefix: str) -> dict[str, str]:
-        given = self.cleaned_data.items()
-        return {name.removeprefix(prefix): value for name, value in given if name.startswith(prefix) and value}
+    def _gather(self, prefix: str) -> dict[str, Any]:
+        given = ((name, value) for name, value in self.cleaned_data.items() if value not in (None, ""))
+        return {name.removeprefix(prefix): value for name, value in given if name.startswith(prefix)}
 
 
 def build_task_form(version: SuiteVersion) -> type[TaskForm]:
     family = version.suite.family
-    fields = {
+    facets = {
         f"facet_{facet.key}": forms.CharField(label=facet.label, required=False, max_length=200)
         for facet in family.facets
     }
-    for part in list_reference_parts(family):
-        fields[f"reference_{part}"] = forms.CharField(
-            label=f"Reference {part}",
-            required=False,
-            max_length=100_000,
-            help_text="Agents never see it.",
-            widget=forms.Textarea({"rows": 2, "class": "vLargeTextField"}),
-        )
-    return type("TaskForm", (TaskForm,), {"version": version, **fields})
+    parts = {_name_field(part): _PARTS[part].build() for part in family.task_parts}
+    return type("TaskForm", (TaskForm,), {"version": version, **facets, **parts})

@@ -23,7 +23,7 @@ from leaderboard.admin.task_filters import (
     filter_by_facet,
     find_version_in_view,
 )
-from leaderboard.admin.task_form import build_task_form, list_reference_parts
+from leaderboard.admin.task_form import build_task_form, list_own_fields
 from leaderboard.models import Task
 from leaderboard.selectors.drafts import read_history
 from leaderboard.services.drafts import Cause, edit_tasks
@@ -81,10 +81,7 @@ class TaskAdmin(PagedAdmin):
         if obj and not self.has_change_permission(request, obj):
             return ["key", "instruction", "start_url", "labels", "references", "retired_reason"]
         family = self.get_form(request, obj).version.suite.family
-        own = [f"reference_{part}" for part in list_reference_parts(family)] + [
-            f"facet_{facet.key}" for facet in family.facets
-        ]
-        return ["key", "instruction", "start_url", *own, "tags", "retired_reason"]
+        return ["key", "instruction", "start_url", *list_own_fields(family), "tags", "retired_reason"]
 
     def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
         if not change:
@@ -110,7 +107,7 @@ class TaskAdmin(PagedAdmin):
 
     @admin.display(description="Reference")
     def references(self, task: Task) -> str:
-        return "\n".join(f"{key}: {value}" for key, value in task.reference.items())
+        return "\n".join(f"{key}: {value}" for key, value in (task.reference | task.extras).items())
 
     def _edit(self, request: Any, tasks: QuerySet[Task], edit: Callable[[Task], None], done: str) -> None:
         try:

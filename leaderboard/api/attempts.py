@@ -8,7 +8,7 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from leaderboard.api.fields import STATUS_CHOICES, CellSerializer, Link, TaskSerializer
+from leaderboard.api.fields import STATUS_CHOICES, CellSerializer, Link, Pair, TaskSerializer
 from leaderboard.models import Attempt
 from leaderboard.selectors.replays import open_replay, read_exchanges, read_logs
 from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
@@ -19,9 +19,29 @@ class NoteSerializer(serializers.Serializer):
     text = serializers.CharField()
 
 
+class MarkSerializer(serializers.Serializer):
+    """Where an action landed, in fractions of the screenshot."""
+
+    kind = serializers.CharField()
+    at = Pair(serializers.FloatField(), allow_null=True)
+    to = Pair(serializers.FloatField(), allow_null=True)
+    box = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="Left, top, right, bottom.")
+    text = serializers.CharField()
+
+
 class ActionSerializer(serializers.Serializer):
     name = serializers.CharField()
     arguments = serializers.DictField()
+    mark = MarkSerializer(allow_null=True)
+
+
+class CheckSerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    name = serializers.CharField(source="label")
+    passed = serializers.BooleanField()
+    detail = serializers.CharField()
+    steps = serializers.ListField(child=serializers.IntegerField())
+    requests = serializers.ListField(child=serializers.IntegerField())
 
 
 class PictureSerializer(serializers.Serializer):
@@ -42,6 +62,7 @@ class StepSerializer(serializers.Serializer):
     duration_s = serializers.FloatField(source="step.duration_s", allow_null=True)
     input_tokens = serializers.IntegerField(source="step.input_tokens", allow_null=True)
     output_tokens = serializers.IntegerField(source="step.output_tokens", allow_null=True)
+    events = NoteSerializer(source="step.events", many=True, allow_null=True, help_text="What followed the action.")
     screenshot = PictureSerializer(source="picture", allow_null=True)
 
 
@@ -63,6 +84,9 @@ class AttemptSerializer(CellSerializer):
     answer = serializers.CharField(source="evidence.answer")
     crash = serializers.CharField(source="evidence.crash", allow_null=True)
     verdict = VerdictSerializer(allow_null=True)
+    checks = CheckSerializer(many=True, help_text="What the verdict required.")
+    final_url = serializers.CharField(source="evidence.final_url", allow_null=True)
+    request_count = serializers.IntegerField(source="attempt.request_count", allow_null=True)
     screenshot_timing = serializers.CharField(
         source="evidence.trajectory.screenshot_timing",
         allow_null=True,
@@ -82,14 +106,14 @@ class ExchangeSerializer(serializers.Serializer):
     reply = MessageSerializer()
 
 
-class _AttemptView(generics.GenericAPIView):
+class AttemptView(generics.GenericAPIView):
     filter_backends = ()
 
     def find_attempt(self) -> Attempt:
         return get_object_or_404(visible_attempts(identify(self.request)), pk=self.kwargs["pk"])
 
 
-class AttemptDetail(_AttemptView, generics.RetrieveAPIView):
+class AttemptDetail(AttemptView, generics.RetrieveAPIView):
     """One attempt: task, answer, verdict and steps."""
 
     serializer_class = AttemptSerializer
@@ -101,7 +125,7 @@ class AttemptDetail(_AttemptView, generics.RetrieveAPIView):
         return Response(AttemptSerializer(open_replay(attempt, access), context=context).data)
 
 
-class Messages(_AttemptView, generics.ListAPIView):
+class Messages(AttemptView, generics.ListAPIView):
     """What the model was sent at one step and what it replied, for each call."""
 
     serializer_class = ExchangeSerializer
@@ -113,7 +137,7 @@ class Messages(_AttemptView, generics.ListAPIView):
         return exchanges
 
 
-class Logs(_AttemptView, generics.ListAPIView):
+class Logs(AttemptView, generics.ListAPIView):
     """The run's logs."""
 
     serializer_class = NoteSerializer

@@ -6,6 +6,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema_field
 from rest_framework import serializers
 
+from evaluation.evidence import Ending
 from evaluation.families.registry import FAMILIES
 from evaluation.verdicts import Status
 from leaderboard.models import Task
@@ -45,6 +46,8 @@ class CellSerializer(serializers.Serializer):
     input_tokens = serializers.IntegerField(source="outcome.input_tokens", allow_null=True)
     output_tokens = serializers.IntegerField(source="outcome.output_tokens", allow_null=True)
     cost_usd = serializers.FloatField(source="outcome.cost_usd", allow_null=True)
+    ending = serializers.CharField(source="outcome.ending", allow_null=True, help_text=", ".join(Ending))
+    blocked = serializers.BooleanField(source="outcome.blocked", help_text="It ended on a challenge to robots.")
     url = Link(allow_null=True)
 
 

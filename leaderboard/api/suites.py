@@ -56,7 +56,7 @@ class SuiteDetailSerializer(SuiteSerializer):
 
 class RowSerializer(serializers.Serializer):
     rank = serializers.IntegerField(
-        allow_null=True, help_text="The place by score. Null while provisional or awaiting approval."
+        allow_null=True, help_text="The place by score. Null while provisional or awaiting approval, and for a ceiling."
     )
     rank_range = Pair(serializers.IntegerField(), allow_null=True, help_text="The best and worst plausible place.")
     agent = serializers.CharField(source="submission.agent")
@@ -64,6 +64,7 @@ class RowSerializer(serializers.Serializer):
     model = serializers.CharField(source="submission.model")
     score = serializers.FloatField(source="summary.score")
     interval = Pair(serializers.FloatField(), source="summary.interval", help_text="95%, clustered by task.")
+    is_ceiling = serializers.BooleanField(source="submission.is_ceiling", help_text="It follows the reference routes.")
     provenance = serializers.ChoiceField(PROVENANCE_CHOICES, source="standing.provenance")
     provisional = serializers.BooleanField(source="standing.provisional")
     awaits_approval = serializers.BooleanField(source="standing.awaits_approval")

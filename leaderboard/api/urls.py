@@ -2,7 +2,7 @@ from django.urls import path
 from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from leaderboard.api import attempts, submissions, suites, uploads
+from leaderboard.api import attempts, network, runs, submissions, suites, uploads
 from leaderboard.services.team_actions import TEAM_ACTIONS
 
 app_name = "api"
@@ -22,10 +22,12 @@ urlpatterns = [
         path(f"submissions/<int:pk>/{action}/", submissions.Act.as_view(), {"action": action}, name=action)
         for action in TEAM_ACTIONS
     ),
+    path("runs/", runs.StartRun.as_view(), name="runs"),
     path("uploads/", uploads.OpenUpload.as_view(), name="uploads"),
     path("uploads/<uuid:pk>/parts/<int:number>/", uploads.SendPart.as_view(), name="part"),
     path("uploads/<uuid:pk>/finish/", uploads.FinishUpload.as_view(), name="finish"),
     path("attempts/<int:pk>/", attempts.AttemptDetail.as_view(), name="attempt"),
     path("attempts/<int:pk>/steps/<int:number>/messages/", attempts.Messages.as_view(), name="messages"),
     path("attempts/<int:pk>/logs/", attempts.Logs.as_view(), name="logs"),
+    path("attempts/<int:pk>/requests/", network.Requests.as_view(), name="requests"),
 ]

@@ -1,6 +1,7 @@
 from leaderboard.models.attempts import Artifact, Attempt
 from leaderboard.models.cache import CacheEntry
 from leaderboard.models.jobs import Job, Worker
+from leaderboard.models.runs import LiveView, Run
 from leaderboard.models.scoring import ScorerRevision, Standing, Verdict
 from leaderboard.models.submissions import Submission
 from leaderboard.models.suites import Audience, Suite, SuiteVersion, Task
@@ -14,8 +15,10 @@ __all__ = [
     "CacheEntry",
     "Invitation",
     "Job",
+    "LiveView",
     "Membership",
     "Role",
+    "Run",
     "ScorerRevision",
     "Standing",
     "Submission",

@@ -3,11 +3,17 @@ from django.db.models import Q
 from django.utils import timezone
 
 from leaderboard.models.submissions import Submission
+from leaderboard.models.suites import Task
 
 
 class JobKind(models.TextChoices):
     INGEST = "ingest"
     SCORE = "score"
+    RUN = "run"
+
+
+# Browsers have a queue of their own, so that a long run never holds up an upload.
+QUEUES: dict[str, tuple[str, ...]] = {"scoring": (JobKind.INGEST, JobKind.SCORE), "browsers": (JobKind.RUN,)}
 
 
 class JobState(models.TextChoices):
@@ -29,6 +35,8 @@ class Job(models.Model):
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=12, choices=Kind)
+    task = models.ForeignKey(Task, models.PROTECT, null=True, blank=True, related_name="+")  # these two for a run job
+    trial = models.PositiveSmallIntegerField(null=True, blank=True)
     state = models.CharField(max_length=12, choices=State, default=State.QUEUED)
     tries = models.PositiveSmallIntegerField(default=0)
     lease_token = models.UUIDField(null=True, blank=True)
@@ -46,8 +54,13 @@ class Job(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["submission", "kind"],
-                condition=Q(state__in=OPEN_STATES),
+                condition=Q(state__in=OPEN_STATES, task=None),
                 name="one_open_job_of_a_kind",
+            ),
+            models.UniqueConstraint(fields=["submission", "task", "trial"], name="one_job_an_attempt"),
+            models.CheckConstraint(
+                condition=Q(kind="run", task__isnull=False, trial__isnull=False) | (~Q(kind="run") & Q(task=None)),
+                name="only_a_run_job_has_a_task",
             ),
             models.CheckConstraint(
                 condition=Q(state="running", lease_token__isnull=False, lease_ends_at__isnull=False)
@@ -60,11 +73,16 @@ class Job(models.Model):
     def __str__(self) -> str:
         return f"{self.get_kind_display()} job {self.pk}"
 
+    @property
+    def queue(self) -> str:
+        return next(name for name, kinds in QUEUES.items() if self.kind in kinds)
+
 
 class Worker(models.Model):
     """A worker's heartbeat, so that the site can say when there is none."""
 
     name = models.CharField(max_length=255, unique=True)
+    queues = models.CharField(max_length=255, default="scoring")  # with spaces between
     concurrency = models.PositiveSmallIntegerField()
     busy = models.PositiveSmallIntegerField()
     started_at = models.DateTimeField(auto_now_add=True)

@@ -13,7 +13,9 @@ PROVENANCE_CHOICES = [(item.value, item.value.replace("_", " ").capitalize()) fo
 # A missing attempt has no row, so no verdict.
 _STORED_STATUSES = [status.value for status in COUNTED_STATUSES if status is not Status.MISSING]
 # Standing.is_ranked, for queries.
-RANKED = Q(provisional=False) & (Q(submission__approved_at__isnull=False) | ~Q(provenance=Provenance.REPORTED))
+RANKED = Q(provisional=False, submission__is_ceiling=False) & (
+    Q(submission__approved_at__isnull=False) | ~Q(provenance=Provenance.REPORTED)
+)
 
 
 class ScorerRevision(models.Model):
@@ -42,6 +44,7 @@ class Verdict(models.Model):
     reason = models.TextField(blank=True)
     caveat = models.TextField(blank=True)
     measures = models.JSONField(default=dict, blank=True)
+    checks = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -100,7 +103,7 @@ class Standing(models.Model):
 
     @property
     def is_ranked(self) -> bool:
-        return not self.provisional and not self.awaits_approval
+        return not self.provisional and not self.awaits_approval and not self.submission.is_ceiling
 
     def read_outcomes(self, task_ids: Container[str] | None = None) -> list[Outcome]:
         return [

@@ -17,10 +17,11 @@ MAX_NAME_LENGTH = 120
 
 class SubmissionState(models.TextChoices):
     READING = "reading"
+    RUNNING = "running"
     SCORING = "scoring"
     DONE = "done"
     DUPLICATE = "duplicate"  # the same results were already stored
-    INVALID = "invalid"  # the results could not be read
+    INVALID = "invalid"  # the results could not be read, or a run never got going
     FAILED = "failed"  # through our fault
     CANCELLED = "cancelled"
     CHECKED = "checked"  # a dry run that would have been accepted
@@ -52,6 +53,7 @@ class Submission(models.Model):
     state = models.CharField(max_length=12, choices=State, default=State.READING)
     source_name = models.CharField(max_length=255, blank=True)
     dry_run = models.BooleanField(default=False)
+    is_ceiling = models.BooleanField(default=False, help_text="It follows the reference routes, so it has no rank.")
     uses_quota = models.BooleanField(default=False)
     fingerprint = models.CharField(max_length=64, blank=True)
     warnings = models.JSONField(default=list, blank=True)
@@ -119,11 +121,17 @@ class Submission(models.Model):
 
     @property
     def in_progress(self) -> bool:
-        return self.state in (self.State.READING, self.State.SCORING)
+        return self.state in (self.State.READING, self.State.RUNNING, self.State.SCORING)
 
     @property
     def can_retry(self) -> bool:
         return self.state == self.State.FAILED
+
+    @property
+    def has_gaps(self) -> bool:
+        """It is scored, but for attempts that this site failed to run and can try again."""
+        states = set(self.jobs.values_list("state", flat=True).distinct()) if self.state == self.State.DONE else set()
+        return "failed" in states and not states & {"queued", "running"}
 
     @property
     def can_publish(self) -> bool:

@@ -39,6 +39,9 @@ class Suite(models.Model):
         help_text="A team's entry stays private until a maintainer approves it. "
         "Reported verdicts need approval before they rank in any case.",
     )
+    accepts_runs = models.BooleanField(
+        default=True, help_text="Teams may have this site's browsers run their agents. A run counts as a submission."
+    )
     daily_quota = models.PositiveIntegerField(
         null=True, blank=True, default=10, help_text="Submissions by one team in any 24 hours. Empty for no limit."
     )
@@ -122,7 +125,8 @@ class SuiteVersion(models.Model):
 
 
 class Task(models.Model):
-    CONTENT = ("key", "instruction", "start_url", "facets", "reference", "tags", "retired_reason")
+    CONTENT = ("key", "instruction", "start_url", "facets", "reference", "extras", "tags", "retired_reason")
+    EXTRAS = {"manual", "reference_length", "index"}
 
     version = models.ForeignKey(SuiteVersion, models.CASCADE, related_name="tasks")
     key = models.CharField("id", max_length=tasks.MAX_ID_LENGTH)
@@ -131,6 +135,7 @@ class Task(models.Model):
     start_url = models.TextField("start URL", blank=True)
     facets = models.JSONField(default=dict, blank=True)
     reference = models.JSONField(default=dict, blank=True)
+    extras = models.JSONField(default=dict, blank=True)
     tags = models.JSONField(default=list, blank=True)
     retired_reason = models.TextField(blank=True, help_text="Public. A task with a reason here is retired.")
     history = HistoricalRecords(excluded_fields=["position"])
@@ -157,6 +162,7 @@ class Task(models.Model):
             start_url=task.start_url or "",
             facets=task.facets,
             reference=task.reference.model_dump(exclude_defaults=True),
+            extras=task.model_dump(include=cls.EXTRAS, exclude_defaults=True),
             tags=task.tags,
             retired_reason=task.retired_reason,
         )
@@ -170,4 +176,5 @@ class Task(models.Model):
             reference=self.reference,
             tags=self.tags,
             retired_reason=self.retired_reason,
+            **self.extras,
         )

@@ -29,7 +29,9 @@ def count_passes(cells: Iterable[Cell]) -> int:
 
 def find_verdicts(attempts: QuerySet[Attempt], scorer: ScorerRevision) -> dict[int, Verdict]:
     """By attempt: its latest human override, else the revision's latest verdict. Reasons load on demand."""
-    verdicts = Verdict.objects.filter(Q(scorer=scorer) | Q(scorer=None), attempt__in=attempts).defer("reason", "caveat")
+    verdicts = Verdict.objects.filter(Q(scorer=scorer) | Q(scorer=None), attempt__in=attempts).defer(
+        "reason", "caveat", "checks"
+    )
     return {verdict.attempt_id: verdict for verdict in verdicts.order_by(F("scorer_id").asc(nulls_last=True), "pk")}
 
 
@@ -47,4 +49,6 @@ def make_outcome(task_id: str, attempt: Attempt, verdict: Verdict | None) -> Out
         cost_usd=attempt.cost_usd,
         measures=verdict.measures if verdict else {},
         overridden=bool(verdict and verdict.author_id),
+        ending=attempt.ending or None,
+        blocked=attempt.blocked,
     )

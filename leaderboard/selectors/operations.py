@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from evaluation.verdicts import Provenance
 from leaderboard.models import Job, Submission, Worker
-from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.models.jobs import OPEN_STATES, QUEUES
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,19 @@ def live_workers() -> QuerySet[Worker]:
 
 
 def find_progress(submission: Submission) -> Progress | None:
-    job = submission.jobs.filter(state__in=OPEN_STATES).first()
+    open_jobs = submission.jobs.filter(state__in=OPEN_STATES)
+    job = open_jobs.order_by("pk").first()
     if job is None:
         return None
-    running = job.lease_ends_at is not None and job.lease_ends_at > timezone.now()
-    position = None if running else 1 + Job.objects.filter(state=Job.State.QUEUED, pk__lt=job.pk).count()
-    return Progress(submission.state, running, job.done, job.total, position, live_workers().count(), bool(job.error))
+    running = open_jobs.filter(lease_ends_at__gt=timezone.now()).exists()
+    ahead = Job.objects.filter(state=Job.State.QUEUED, kind__in=QUEUES[job.queue], pk__lt=job.pk)
+    position = None if running else 1 + ahead.values("submission").distinct().count()
+    done, total = job.done, job.total
+    if job.kind == Job.Kind.RUN:
+        total = submission.jobs.filter(kind=Job.Kind.RUN).count()
+        done = total - open_jobs.count()
+    workers = live_workers().filter(queues__contains=job.queue).count()
+    return Progress(submission.state, running, done, total, position, workers, open_jobs.exclude(error="").exists())
 
 
 def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:

@@ -7,10 +7,14 @@ from django.urls import reverse
 
 from evaluation.evidence import Evidence, Message, Note, Screenshot, Step, Trajectory, Transcript
 from evaluation.outcomes import Outcome
+from evaluation.verdicts import Check
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.selectors.drawings import Drawing, draw_mark
 from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import read_document
+
+STILL_TYPES = ("image/png", "image/jpeg")  # served as they came; a recording is cut into frames
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class Slide:
     step: Step | None
     picture: Picture | None
 
+    @property
+    def drawings(self) -> list[Drawing]:
+        if self.step is None or self.picture is None:
+            return []
+        size = (self.picture.width, self.picture.height)
+        return [draw_mark(action.mark, *size) for action in self.step.actions if action.mark]
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -37,6 +48,7 @@ class Replay:
     verdict: Verdict | None
     outcome: Outcome
     slides: list[Slide]
+    checks: list[Check]
 
 
 @dataclass(frozen=True)
@@ -50,14 +62,16 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
     artifacts = list(access.artifacts(attempt))
     stored = next(artifact for artifact in artifacts if artifact.kind == Artifact.Kind.EVIDENCE)
     evidence = read_document(stored.sha256, Evidence).model_copy(update={"reported": None})
-    images = {artifact.name: artifact.sha256 for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE}
+    images = {artifact.name: artifact for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE}
 
     def picture(screenshot: Screenshot | None) -> Picture | None:
         if screenshot is None or screenshot.file not in images:
             return None
-        place = [attempt.pk, images[screenshot.file], screenshot.frame]
-        urls = reverse("frame", args=place), reverse("thumbnail", args=place)
-        return Picture(*urls, screenshot.width, screenshot.height)
+        image = images[screenshot.file]
+        place = [attempt.pk, image.sha256, screenshot.frame]
+        is_still = screenshot.frame == 0 and image.media_type in STILL_TYPES
+        url = reverse("image", args=place[:2]) if is_still else reverse("frame", args=place)
+        return Picture(url, reverse("thumbnail", args=place), screenshot.width, screenshot.height)
 
     trajectory = evidence.trajectory or Trajectory()
     screenshots = [*(step.screenshot for step in trajectory.steps), *trajectory.spare_screenshots]
@@ -70,7 +84,13 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
     outcome = access.screen(make_outcome(attempt.task.key, attempt, verdict))
     if verdict and not access.reasons:
         verdict.reason = verdict.caveat = ""
-    return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides)
+    checks = [_screen(Check(**check), access) for check in verdict.checks] if verdict and access.reasons else []
+    return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks)
+
+
+def _screen(check: Check, access: Access) -> Check:
+    """One that cites requests can quote them."""
+    return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not access.network else check
 
 
 def _read_transcript(attempt: Attempt) -> Transcript:

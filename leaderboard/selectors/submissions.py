@@ -7,6 +7,7 @@ from django.db.models import Prefetch, QuerySet
 
 from evaluation.outcomes import Outcome, group_by_task
 from evaluation.summaries import Summary
+from evaluation.trajectory_summaries import CUT_OFF
 from evaluation.verdicts import Status
 from leaderboard.models import Standing, Submission, Task
 from leaderboard.selectors.attempts import Cell, count_passes
@@ -29,6 +30,8 @@ LENSES = {
         Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN)),
         Lens("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
         Lens("false-claims", "False claims", lambda outcome: outcome.false_claim),
+        Lens("blocked", "Blocked", lambda outcome: outcome.blocked),
+        Lens("cut-off", "Cut off", lambda outcome: outcome.ending in CUT_OFF),
         Lens("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
         Lens("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
     )

@@ -10,7 +10,7 @@ from evaluation.outcomes import Outcome
 from evaluation.verdicts import Status
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
 
-_PUBLIC_STATES = (Submission.State.READING, Submission.State.SCORING, Submission.State.DONE)
+_PUBLIC_STATES = (Submission.State.READING, Submission.State.RUNNING, Submission.State.SCORING, Submission.State.DONE)
 _NOT_VERDICTS = (Status.CRASHED, Status.MISSING, Status.UNSCORED)
 
 

@@ -1,11 +1,13 @@
 """What workers do between jobs: say that they are alive, and clear away what has expired."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from leaderboard.models import Submission, Upload, UploadPart, Worker
+from leaderboard.models import Run, Submission, Upload, UploadPart, Worker
+from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import parts
 from leaderboard.services.submissions import cancel_submission
 
@@ -13,8 +15,10 @@ KEEP_UNFINISHED = timedelta(days=1)
 KEEP_UNSCORED = timedelta(days=7)
 
 
-def report_alive(name: str, concurrency: int, busy: int) -> None:
-    Worker.objects.update_or_create(name=name, defaults={"concurrency": concurrency, "busy": busy})
+def report_alive(name: str, concurrency: int, busy: int, queues: Sequence[str] = ("scoring",)) -> None:
+    Worker.objects.update_or_create(
+        name=name, defaults={"concurrency": concurrency, "busy": busy, "queues": " ".join(queues)}
+    )
 
 
 def report_gone(name: str) -> None:
@@ -28,6 +32,8 @@ def clear_expired() -> None:
     unread = Submission.objects.filter(state=Submission.State.FAILED, upload__parts__isnull=False).distinct()
     for submission in unread.filter(created_at__lt=now - KEEP_UNSCORED):
         cancel_submission(submission)  # which discards its unredacted upload
+    over = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
+    over.filter(submission__created_at__lt=now - KEEP_UNSCORED).update(sealed="")  # kept this long for a retry
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     if not default_storage.exists(parts.FOLDER):
         return

@@ -99,7 +99,6 @@ class _Plan:
         if self.version is None and Suite.objects.filter(slug=target.slug).exists():
             raise InputError(f"{target.slug} has only a draft. Publish it first: webbench suite publish {target.slug}")
         self.family = self.version.suite.family if self.version else detect_results(source)
-        self.inventory = Inventory(self.family, source, self.version.scorer.name if self.version else None)
         self.warnings: list[Problem] = []
         self.tasks: list[Task] = []
         self.trials = target.trials or 0
@@ -109,6 +108,8 @@ class _Plan:
             stored = read_tasks(self.version)
             self._check_agrees(self.version, stored)
             self.tasks, self.trials = stored, self.version.trials
+        scorer_name = self.version.scorer.name if self.version else self.family.choose_scorer(self.tasks).name
+        self.inventory = Inventory(self.family, source, scorer_name)
 
     def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
         def identify(tasks: list[Task]) -> set[tuple[str, ...]]:

@@ -13,7 +13,7 @@ from leaderboard.services import parts, queue
 from leaderboard.services.amendments import apply_request
 from leaderboard.services.details import Details
 from leaderboard.services.leases import Lease
-from leaderboard.services.staging import Staged, stage_results
+from leaderboard.services.staging import Staged, StagedAttempt, stage_results
 from leaderboard.services.submissions import end_submission, record_findings
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
@@ -46,6 +46,17 @@ def store_attempts(submission: Submission, staged: Staged, fit: Fit) -> Job:
         for file in staged.attempts[path].artifacts
     )
     return submission.jobs.create(kind=Job.Kind.SCORE)
+
+
+def add_attempt(job: Job, staged: StagedAttempt) -> None:
+    """Call in a transaction. It takes the place of the note that an outage left."""
+    submission, prices = job.submission, job.submission.prices
+    assert job.task_id
+    attempt = Attempt(submission=submission, task_id=job.task_id, **staged.columns)
+    submission.attempts.filter(task=attempt.task_id, trial=attempt.trial).delete()
+    attempt.cost_usd = prices.cost_usd(attempt.input_tokens, attempt.output_tokens) if prices else None
+    attempt.save()
+    Artifact.objects.bulk_create(Artifact(attempt=attempt, **file) for file in staged.artifacts)
 
 
 def ingest_upload(lease: Lease) -> None:

@@ -67,6 +67,13 @@ class Lease:
             self._update(done=done, total=total)
             self._reported_at = time.monotonic()
 
+    def check(self) -> None:
+        """For a job with no progress to report."""
+        if stopping.is_set():
+            raise StoppingError
+        if not self._held.exists():
+            raise LeaseLostError
+
     @contextmanager
     def holding(self) -> Iterator[None]:
         """A transaction that happens only if the job is still ours."""

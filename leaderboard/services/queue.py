@@ -1,6 +1,7 @@
 """Telling workers of jobs, and recovering jobs that were dropped."""
 
 import logging
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.conf import settings
@@ -10,7 +11,8 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from leaderboard.errors import ConflictError
-from leaderboard.models import Job, Submission
+from leaderboard.models import Job, LiveView, Submission
+from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.submissions import end_submission
 
@@ -24,13 +26,15 @@ _ANNOUNCE_AGAIN_AFTER = timedelta(seconds=5)
 def announce(job: Job) -> None:
     """Send a message once the transaction commits. If it is lost, the sweeper sends another."""
     Job.objects.filter(pk=job.pk).update(announced_at=timezone.now())
-    transaction.on_commit(lambda: import_string(settings.CELERY_APP).send_task(RUN_JOB, [job.pk]), robust=True)
+    app = import_string(settings.CELERY_APP)
+    transaction.on_commit(lambda: app.send_task(RUN_JOB, [job.pk], queue=job.queue), robust=True)
 
 
-def announce_waiting(most: int) -> None:
+def announce_waiting(most: int, kinds: Collection[str] = Job.Kind.values) -> None:
     now = timezone.now()
     unheard = Q(announced_at=None) | Q(announced_at__lt=now - _ANNOUNCE_AGAIN_AFTER)
-    for job in Job.objects.filter(unheard, state=Job.State.QUEUED, run_after__lte=now).order_by("pk")[:most]:
+    waiting = Job.objects.filter(unheard, kind__in=kinds, state=Job.State.QUEUED, run_after__lte=now)
+    for job in waiting.order_by("pk")[:most]:
         announce(job)
 
 
@@ -53,15 +57,32 @@ def retry_later(job: Job, error: str, pause_s: float) -> None:
         announced_at=None,
         **NO_LEASE,
     )
-    if set_aside:
+    LiveView.objects.filter(job=job).delete()
+    if set_aside and job.kind == Job.Kind.RUN:
+        conclude_run(job.submission)
+    elif set_aside:
         message = f"Work on this submission failed {job.tries} times, through no fault of the results."
         end_submission(job.submission, Submission.State.FAILED, message)
+
+
+def conclude_run(submission: Submission) -> None:
+    """Call in the transaction that closes a run job. After the last, scoring begins."""
+    locked = Submission.objects.select_for_update().get(pk=submission.pk)
+    if locked.jobs.filter(state__in=OPEN_STATES).exists():
+        return
+    LiveView.objects.filter(job__submission=locked).delete()
+    Submission.objects.filter(pk=locked.pk, state=Submission.State.RUNNING).update(state=Submission.State.SCORING)
+    announce(locked.jobs.create(kind=Job.Kind.SCORE))
 
 
 @transaction.atomic
 def retry_submission(submission: Submission) -> None:
     """Start again what failed through our fault, and nothing else."""
     submission.refresh_from_db()
+    if submission.has_gaps:
+        gaps = submission.jobs.filter(state=Job.State.FAILED)
+        gaps.update(state=Job.State.QUEUED, tries=0, run_after=timezone.now(), announced_at=None)
+        return
     if not submission.can_retry:
         raise ConflictError(f"{submission} is {submission.state}. Only what failed through our fault can be retried")
     job = submission.jobs.latest("pk")

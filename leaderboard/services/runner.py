@@ -9,6 +9,7 @@ from django.db.models import F
 
 from evaluation.problems import InputError
 from evaluation.results import Progress, ignore_progress
+from leaderboard.errors import OutageError
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import queue
@@ -19,9 +20,17 @@ from leaderboard.services.submissions import end_submission, record_findings
 
 logger = logging.getLogger(__name__)
 
+
+def _play_attempt(lease: Lease) -> None:
+    from leaderboard.services.playing import play_attempt  # only a worker that runs browsers loads Playwright
+
+    play_attempt(lease)
+
+
 _HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.INGEST: ingest_upload,
     Job.Kind.SCORE: score_submission,
+    Job.Kind.RUN: _play_attempt,
 }
 _POLL_S = 0.2
 
@@ -49,6 +58,10 @@ def _run(lease: Lease) -> None:
         with lease.finishing():
             record_findings(job.submission, error.problems)
             end_submission(job.submission, Submission.State.INVALID, str(error.problems[0]))
+    except OutageError as error:
+        logger.warning("%s failed on try %s: %s", job, job.tries, error)
+        with lease.holding():
+            queue.retry_later(job, str(error)[:2000], pause_s=2**job.tries)
     except Exception as error:
         logger.exception("%s failed on try %s", job, job.tries)
         with lease.holding():

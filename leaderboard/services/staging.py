@@ -1,15 +1,17 @@
 """Reading results into scratch space: checked, redacted and compressed, but not yet stored."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evaluation.evidence import Evidence, Result
+from evaluation.evidence import Evidence, ImageFile, Transcript
 from evaluation.redaction import redact
 from evaluation.results import Inventory, Progress
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH
 from leaderboard.storage import blobs
+from leaderboard.storage.scratch import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,35 @@ class Staged:
 
 
 def stage_results(inventory: Inventory, folder: Path, progress: Progress) -> Staged:
-    return Staged(folder, {result.path: _stage(result, folder) for result in inventory.read(progress)})
+    attempts = {
+        result.path: _stage(folder, result.trial, result.evidence, result.transcript, result.images)
+        for result in inventory.read(progress)
+    }
+    return Staged(folder, attempts)
 
 
-def _stage(result: Result, folder: Path) -> StagedAttempt:
-    evidence = redact(result.evidence)
-    files = [(Artifact.Kind.EVIDENCE, "evidence", blobs.DOCUMENT_TYPE, blobs.pack(evidence))]
-    if result.transcript:
-        transcript = blobs.pack(redact(result.transcript))
-        files.append((Artifact.Kind.TRANSCRIPT, "transcript", blobs.DOCUMENT_TYPE, transcript))
-    files += [(Artifact.Kind.IMAGE, name, image.media_type, image.content) for name, image in result.images.items()]
+def store_evidence(
+    trial: int, evidence: Evidence, transcript: Transcript | None = None, images: dict[str, ImageFile] | None = None
+) -> StagedAttempt:
+    """Put one attempt's blobs in the store. Its rows are the caller's to add."""
+    with scratch_folder() as folder:
+        staged = _stage(folder, trial, evidence, transcript, images or {})
+        for sha256 in {file["sha256"] for file in staged.artifacts}:
+            blobs.promote(folder, sha256)
+    return staged
+
+
+def _stage(
+    folder: Path, trial: int, evidence: Evidence, transcript: Transcript | None, images: dict[str, ImageFile]
+) -> StagedAttempt:
+    evidence = redact(evidence)
+    documents = {Artifact.Kind.EVIDENCE: _without_capture(evidence), Artifact.Kind.NETWORK: evidence.capture}
+    files = [
+        (kind, kind.value, blobs.DOCUMENT_TYPE, blobs.pack(document))
+        for kind, document in (*documents.items(), (Artifact.Kind.TRANSCRIPT, transcript and redact(transcript)))
+        if document
+    ]
+    files += [(Artifact.Kind.IMAGE, name, image.media_type, image.content) for name, image in images.items()]
     artifacts = [
         {
             "kind": kind,
@@ -45,7 +66,17 @@ def _stage(result: Result, folder: Path) -> StagedAttempt:
         }
         for kind, name, media_type, content in files
     ]
-    return StagedAttempt({"trial": result.trial, **_describe(evidence)}, artifacts)
+    return StagedAttempt({"trial": trial, **_describe(evidence)}, artifacts)
+
+
+def _without_capture(evidence: Evidence) -> Evidence:
+    """A replay opens without the requests, so each step keeps their count."""
+    trajectory = evidence.trajectory
+    if evidence.capture and trajectory:
+        counts = Counter(request.step for request in evidence.capture.requests)
+        steps = [step.model_copy(update={"request_count": counts[n]}) for n, step in enumerate(trajectory.steps, 1)]
+        trajectory = trajectory.model_copy(update={"steps": steps})
+    return evidence.model_copy(update={"capture": None, "trajectory": trajectory})
 
 
 def _describe(evidence: Evidence) -> dict[str, Any]:
@@ -53,6 +84,9 @@ def _describe(evidence: Evidence) -> dict[str, Any]:
     return {
         "state": Attempt.State.FINISHED if evidence.crash is None else Attempt.State.CRASHED,
         "stop_reason": _excerpt(last_line_of_crash),
+        "ending": evidence.ending or "",
+        "blocked": evidence.blocked,
+        "request_count": len(evidence.capture.requests) if evidence.capture else None,
         "answer_excerpt": _excerpt(evidence.answer),
         "claimed_success": evidence.claimed_success,
         "step_count": evidence.step_count,

@@ -3,7 +3,8 @@
 from django.db import transaction
 
 from evaluation.outcomes import fill_missing, task_means
-from leaderboard.models import ScorerRevision, Standing, Submission
+from evaluation.verdicts import Provenance
+from leaderboard.models import Run, ScorerRevision, Standing, Submission
 from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.selectors.suites import read_facets
@@ -21,9 +22,10 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
     )
     outcomes = fill_missing(found, list(facets), version.trials)
     summary = family.summarise(outcomes)
+    run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
     figures = {
         "format": Standing.FORMAT,
-        "provenance": scorer.provenance,
+        "provenance": Provenance.RUN_HERE if run_here else scorer.provenance,
         "score": summary["score"],
         "provisional": summary["unscored"] > 0,
         "summary": summary,

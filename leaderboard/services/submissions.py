@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from django.db import transaction
+from django.db.models import Q
 
 from evaluation.problems import Problem
 from leaderboard.errors import ConflictError
-from leaderboard.models import Job, Submission
+from leaderboard.models import Job, LiveView, Run, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.parts import discard_parts
@@ -25,7 +26,11 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
     submission.save(update_fields=["state", "error", "uses_quota"])
     if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
         discard_parts(submission)
-        Submission.objects.filter(pk=submission.pk).update(listing=Submission.Listing.PRIVATE, published_at=None)
+        submission.jobs.filter(state__in=OPEN_STATES).update(state=Job.State.CANCELLED, **NO_LEASE)
+        LiveView.objects.filter(job__submission=submission).delete()
+        Run.objects.filter(submission=submission).update(sealed="")
+        not_removed = Submission.objects.filter(pk=submission.pk).exclude(listing=Submission.Listing.REMOVED)
+        not_removed.update(listing=Submission.Listing.PRIVATE, published_at=None, listed=False)
 
 
 @transaction.atomic
@@ -34,9 +39,9 @@ def cancel_submission(submission: Submission) -> None:
     submission.refresh_from_db()
     if not submission.in_progress and not submission.can_retry:
         raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
-    submission.jobs.filter(state__in=OPEN_STATES).update(state=Job.State.CANCELLED, **NO_LEASE)
-    # A team that could see some verdicts has had its try.
-    had_a_look = submission.uses_quota and submission.attempts.filter(verdicts__isnull=False).exists()
+    # A team that could see some verdicts, or watch its agent finish an attempt, has had its try.
+    seen = submission.attempts.filter(Q(verdicts__isnull=False) | Q(submission__run__isnull=False))
+    had_a_look = submission.uses_quota and seen.exists()
     submission.attempts.all().delete()
     end_submission(submission, Submission.State.CANCELLED)
     Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=had_a_look)

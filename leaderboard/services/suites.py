@@ -41,9 +41,11 @@ def create_suite(slug: str, family: Family, **described: Any) -> Suite:
 def fill_draft(
     suite: Suite, tasks: Sequence[library.Task], cause: drafts.Cause, trials: int | None = None
 ) -> SuiteVersion:
+    """A suite's first tasks choose its scorer, if they were all written for one."""
     draft = drafts.open_draft(suite, cause.user)
+    first = draft.number == 1 and not draft.tasks.exists() and draft.scorer.name == suite.family.find_scorer().name
     drafts.set_tasks(draft, tasks, cause)
-    drafts.configure_draft(draft, trials)
+    drafts.configure_draft(draft, trials, suite.family.choose_scorer(tasks).name if first else None)
     return draft
 
 

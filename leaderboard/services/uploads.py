@@ -38,8 +38,7 @@ class Sender:
 def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
     """Refuse what can be refused before a byte is sent. The same `key` goes on with an earlier upload."""
     team, version = _lock(sender.team), sender.version
-    if visible_versions().filter(suite=version.suite, number__gt=version.number).exists():
-        raise ConflictError(f"{version} has been replaced. Only a suite's latest version takes submissions")
+    _check_latest(version)
     if size_bytes < 1:
         raise InputError("is empty", file=name)
     if size_bytes > (limit := version.suite.max_upload_bytes):
@@ -97,6 +96,19 @@ def submit_file(sender: Sender, details: Details, name: str, file: IO[bytes]) ->
     upload = open_upload(sender, details, name, file.seek(0, 2), digest)
     parts.store_file(upload, file)
     return finish_upload(upload)
+
+
+def admit(sender: Sender, details: Details) -> Team:
+    """Call in the transaction that makes a submission with no upload."""
+    team = _lock(sender.team)
+    _check_latest(sender.version)
+    _check_quota(team, sender.version, details)
+    return team
+
+
+def _check_latest(version: SuiteVersion) -> None:
+    if visible_versions().filter(suite=version.suite, number__gt=version.number).exists():
+        raise ConflictError(f"{version} has been replaced. Only a suite's latest version takes submissions")
 
 
 def _lock(team: Team) -> Team:

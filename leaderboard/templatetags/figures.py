@@ -2,10 +2,13 @@
 
 from django import template
 
+from evaluation.evidence import Ending
+from evaluation.limits import format_size
 from evaluation.outcomes import Outcome
 from evaluation.problems import count_of
 from evaluation.summaries import Metric, Summary, Unit, format_figure, format_score
 from evaluation.verdicts import Provenance, Status
+from leaderboard.views.pages import PAGE_SIZE
 
 register = template.Library()
 
@@ -19,14 +22,25 @@ _STATUS_MARKS = {
     Status.UNSCORED: "…",
     Status.HIDDEN: "·",
 }
+_ENDING_WORDS = {
+    Ending.FINISHED: "finished",
+    Ending.GAVE_UP: "gave up",
+    Ending.STEP_LIMIT: "out of steps",
+    Ending.TIME_LIMIT: "out of time",
+    Ending.LOOP: "only scrolled",
+}
 _PROVENANCE = {
     Provenance.RUN_HERE: "The evidence was captured by this site's own browser or client.",
-    Provenance.SCORED_HERE: "The evidence was uploaded, and this site's scorer judged it.",
+    Provenance.SCORED_HERE: "The evidence came from the team, or its own browser. This site's scorer judged it.",
     Provenance.REPORTED: "The verdicts came with the results. This site counted them and did not judge again.",
 }
 
 register.filter("score", format_score)
 register.filter("count_of", count_of)
+register.filter("size", format_size)
+register.filter("pixels", lambda length: f"{length:.1f}")
+register.filter("ending_words", lambda ending: _ENDING_WORDS[ending])
+register.filter("page_of", lambda number: (number - 1) // PAGE_SIZE + 1)
 
 
 @register.filter
@@ -58,7 +72,7 @@ def status_mark(status: Status) -> str:
 @register.filter
 def describe(outcome: Outcome) -> str:
     claim = ", though the agent claimed success" if outcome.false_claim else ""
-    return f"Trial {outcome.trial}: {status_word(outcome.status)}{claim}"
+    return f"Trial {outcome.trial}: {status_word(outcome.status)}{' (blocked)' * outcome.blocked}{claim}"
 
 
 @register.filter

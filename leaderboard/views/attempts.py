@@ -5,13 +5,15 @@ from django.views.decorators.cache import cache_control
 from evaluation.limits import MAX_FRAMES
 from leaderboard.models import Artifact, Attempt
 from leaderboard.parameters import parse_number
-from leaderboard.selectors.replays import Slide, open_replay, read_exchanges, read_logs
+from leaderboard.selectors.replays import STILL_TYPES, Slide, open_replay, read_exchanges, read_logs
 from leaderboard.selectors.tasks import list_entries, read_task_results
 from leaderboard.selectors.visibility import Reader, find_submission_access, identify, visible_attempts
+from leaderboard.storage.blobs import open_blob
 from leaderboard.storage.frames import find_frame
 from leaderboard.views.pages import page_view
 
 _OTHER_AGENTS = 10
+_cache_for_good = cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
 
 
 def _find_attempt(reader: Reader, pk: int) -> Attempt:
@@ -37,6 +39,9 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         "version": submission.version,
         "slides": _with_last_seen(shown.slides),
         "current": 1 if step is None else min(max(step, 1), len(shown.slides)),
+        "has_network": access.network and attempt.request_count is not None,
+        "has_marks": any(slide.drawings for slide in shown.slides),
+        "is_last_page": bool(shown.evidence.ending and shown.evidence.final_url),
         "own": own,
         "rivals": rivals,
     }
@@ -67,14 +72,29 @@ def logs(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt)})
 
 
-@page_view
-@cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
-def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> FileResponse:
+def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:
     reader = identify(request)
     attempt = _find_attempt(reader, pk)
     shown = find_submission_access(reader, attempt.submission).artifacts(attempt)
-    owned = shown.filter(kind=Artifact.Kind.IMAGE, sha256=sha256).exists()
-    path = find_frame(sha256, frame, thumbnail=thumbnail) if owned and frame < MAX_FRAMES else None
+    found = shown.filter(kind=Artifact.Kind.IMAGE, sha256=sha256).first()
+    if found is None:
+        raise Http404("No such image")
+    return found
+
+
+@page_view
+@_cache_for_good
+def image(request: HttpRequest, pk: int, sha256: str) -> FileResponse:
+    found = _find_image(request, pk, sha256)
+    media_type = found.media_type if found.media_type in STILL_TYPES else "image/webp"
+    return FileResponse(open_blob(sha256), content_type=media_type)
+
+
+@page_view
+@_cache_for_good
+def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> FileResponse:
+    _find_image(request, pk, sha256)
+    path = find_frame(sha256, frame, thumbnail=thumbnail) if frame < MAX_FRAMES else None
     if path is None:
         raise Http404("No such frame")
     return FileResponse(path.open("rb"), content_type="image/jpeg")

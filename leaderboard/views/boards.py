@@ -8,6 +8,7 @@ from evaluation.files.spreadsheets import guard_cell
 from evaluation.summaries import SCORE, UNSCORED, Metric
 from leaderboard import parameters
 from leaderboard.selectors.boards import board_columns
+from leaderboard.selectors.runs import list_public_runs
 from leaderboard.selectors.submissions import LENS_BY_METRIC
 from leaderboard.selectors.visibility import find_access, identify, removed_submissions, visible_versions
 from leaderboard.views.pages import PAGE_SIZE, describe_filters, page_view, paginate
@@ -54,6 +55,8 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         "filters": describe_filters(shown.facet_values, filters) if verdicts_shown else [],
         "verdicts_shown": verdicts_shown,
         "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
+        "runs": list_public_runs([shown.version]),
+        "provenances": sorted({(row.standing.provenance, row.standing.get_provenance_display()) for row in shown.rows}),
         "filtered": bool(filters),
     }
     return render(request, "board.html", context)

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
+from evaluation.agents.interface import AgentKind
 from evaluation.problems import InputError
 from leaderboard.models import Invitation, Role, Team
 from leaderboard.models.submissions import MAX_NAME_LENGTH
@@ -49,12 +50,51 @@ class DetailsForm(forms.Form):
         return Details.read(**self.cleaned_data | {"links": self.cleaned_data["links"].split()} | known)
 
 
-class SubmitForm(DetailsForm):
-    file = forms.FileField(label="Results")
+class EntryForm(DetailsForm):
     team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
     agent = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Its name on the board. Each name has one row.")
-    dry_run = forms.BooleanField(required=False)
 
     def __init__(self, teams: QuerySet[Team], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.fields["team"].queryset = teams  # type: ignore[attr-defined]
+
+
+class SubmitForm(EntryForm):
+    file = forms.FileField(label="Results")
+    dry_run = forms.BooleanField(required=False)
+
+
+def _secret_field(label: str, help_text: str) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
+
+
+class RunForm(EntryForm):
+    harness = forms.ChoiceField(help_text="The program that drives the browser.")
+    vision = forms.BooleanField(label="Show the model screenshots", required=False, initial=True)
+    coordinates = forms.ChoiceField(
+        label="The model points in",
+        choices={
+            "resized": "Pixels of the resized image (UI-TARS 1.5, Qwen2.5-VL)",
+            "thousandths": "0 to 1000",
+            "fraction": "0 to 1",
+            "pixels": "Pixels of the screenshot",
+        },
+    )
+    api_base = forms.CharField(
+        label="Model endpoint", required=False, help_text="OpenAI-compatible, such as https://api.example.org/v1."
+    )
+    api_key = _secret_field("Key", "")
+    cdp_url = _secret_field("CDP address", "To use your own browser. An access_token in it is also sent as a header.")
+
+    def __init__(self, teams: QuerySet[Team], harnesses: dict[str, AgentKind], *args: Any) -> None:
+        super().__init__(teams, *args)
+        choices = {name: f"{name}: {kind.description}".removesuffix(": ") for name, kind in harnesses.items()}
+        self.fields["harness"].choices = choices  # type: ignore[attr-defined]
+
+    def add_problems(self, error: InputError) -> None:
+        for problem in error.problems:
+            if problem.field in self.fields:
+                self.add_error(problem.field, f"This {problem.message}.")
+            else:
+                self.add_error(None, f"{problem}.")

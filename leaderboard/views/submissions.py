@@ -10,6 +10,7 @@ from leaderboard import parameters
 from leaderboard.models import Standing, Submission
 from leaderboard.selectors.boards import build_board
 from leaderboard.selectors.operations import find_progress
+from leaderboard.selectors.runs import list_screens
 from leaderboard.selectors.submissions import LENSES, build_grid, read_breakdowns, read_outcomes
 from leaderboard.selectors.suites import list_facet_values, read_facets, select_tasks
 from leaderboard.selectors.visibility import (
@@ -26,6 +27,7 @@ from leaderboard.views.pages import action_view, describe_filters, page_view, pa
 
 _ALWAYS_OFFERED = ("all", "failures", "crashes", "false-claims")
 _OTHER_ENTRIES = 20
+_JUST_FINISHED = 8
 
 
 @page_view
@@ -47,6 +49,9 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "progress": find_progress(shown) if shown.in_progress else None,
         "others": others[:_OTHER_ENTRIES],
     }
+    if shown.state == Submission.State.RUNNING:
+        finished = shown.attempts.select_related("task").order_by("-pk")[:_JUST_FINISHED]
+        context |= {"screens": list_screens(shown, access), "finished": finished}
     if standing := shown.standing:
         context |= _describe_standing(shown, standing, access) | _describe_grid(request, shown, access)
     return render(request, "submission.html", context)

@@ -1,6 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from evaluation.rules.scorer import list_rules
 from leaderboard import parameters
 from leaderboard.downloads import attach_tasks
 from leaderboard.selectors.boards import build_board
@@ -33,10 +34,14 @@ def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     reader, version = identify(request), parameters.read_version(slug, request.GET)
     shown = get_object_or_404(version.tasks, key=task_id)
     page = paginate(request, [] if shown.retired_reason else list_entries(shown))
+    access, content = find_access(reader, version.suite), shown.to_library(version.suite.family)
+    content = content if access.references else content.without_reference()
     context = {
         "version": version,
         "task": shown,
-        "access": find_access(reader, version.suite),
+        "content": content,
+        "rules": list_rules(content),
+        "access": access,
         "page": page,
         "results": read_task_results(reader, shown, list(page)),
     }

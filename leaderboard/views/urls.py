@@ -2,7 +2,7 @@ from django.urls import path
 from django.views.generic import TemplateView
 
 from leaderboard.services.team_actions import TEAM_ACTIONS
-from leaderboard.views import attempts, boards, home, invitations, submissions, submit, tasks, teams
+from leaderboard.views import attempts, boards, home, invitations, network, runs, submissions, submit, tasks, teams
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -15,6 +15,7 @@ urlpatterns = [
     path("suites/<slug:slug>/tasks.jsonl", tasks.task_file, name="task-file"),
     path("suites/<slug:slug>/changes/", tasks.changes, name="changes"),
     path("suites/<slug:slug>/submit/", submit.submit, name="submit"),
+    path("suites/<slug:slug>/run/", runs.start, name="run"),
     path("teams/", teams.team_list, name="teams"),
     path("teams/new/", teams.create_team, name="create-team"),
     path("teams/<slug:slug>/", teams.team, name="team"),
@@ -35,6 +36,10 @@ urlpatterns = [
     path("attempts/<int:pk>/", attempts.replay, name="attempt"),
     path("attempts/<int:pk>/steps/<int:number>/messages/", attempts.messages, name="messages"),
     path("attempts/<int:pk>/logs/", attempts.logs, name="logs"),
+    path("attempts/<int:pk>/network/", network.panel, name="network"),
+    path("attempts/<int:pk>/network/<int:number>/", network.one_request, name="request"),
+    path("attempts/<int:pk>/network.har", network.har, name="har"),
+    path("attempts/<int:pk>/images/<slug:sha256>/", attempts.image, name="image"),
     path("attempts/<int:pk>/images/<slug:sha256>/<int:frame>.jpg", attempts.frame, name="frame"),
     path(
         "attempts/<int:pk>/images/<slug:sha256>/<int:frame>-small.jpg",

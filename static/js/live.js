@@ -1,14 +1,25 @@
-// Keeps a submission's progress fresh, and reloads the page when the work has ended.
+// Keeps one part of a page fresh. When the work that it shows has ended or changed its kind, the page reloads.
 
 const POLL_MS = 1000;
 const live = document.querySelector("[data-live]");
+
+// Only what differs is replaced, so that focus stays put and a picture is swapped without a blank between.
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || old.nodeType !== Node.ELEMENT_NODE) return old.replaceWith(fresh);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  freshes.forEach((child, index) => (olds[index] ? patch(olds[index], child) : old.append(child)));
+  olds.slice(freshes.length).forEach((child) => child.remove());
+}
 
 async function refresh() {
   const response = document.hidden ? null : await fetch(location.href).catch(() => null);
   if (response && response.status < 500) {
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-live]");
-    if (!fresh) return location.reload();
-    if (fresh.innerHTML !== live.innerHTML) live.replaceChildren(...fresh.childNodes);
+    if (fresh?.dataset.live !== live.dataset.live) return location.reload();
+    patch(live, fresh);
   }
   setTimeout(refresh, POLL_MS);
 }

@@ -1,13 +1,11 @@
 // Fills a <details> from the page that it links to, when it is first opened. If that fails, the link stays.
 
-for (const details of document.querySelectorAll("[data-on-demand]")) {
-  const link = details.querySelector("a");
-  details.addEventListener("toggle", async () => {
-    if (!details.open || !link.isConnected) return;
-    const response = await fetch(link.href).catch(() => null);
-    if (!response?.ok) return;
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    link.replaceWith(page.querySelector("[data-fragment]"));
-    details.scrollIntoView({ block: "nearest" });
-  });
-}
+import { fetchFragment } from "./fragments.js";
+
+document.addEventListener("toggle", async ({ target: details }) => {
+  const link = details.matches("[data-on-demand][open]") && details.querySelector(":scope > div > a:only-child");
+  const fragment = link && (await fetchFragment(link.href));
+  if (!fragment) return;
+  link.replaceWith(fragment);
+  details.scrollIntoView({ block: "nearest" });
+}, true);

@@ -63,8 +63,17 @@ function attach(player) {
     go(link.dataset.move ? current + Number(link.dataset.move) : links.indexOf(link));
   });
 
+  // A check or a request links to its step.
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("[data-step]");
+    if (!link || modified(event)) return;
+    event.preventDefault();
+    go(Number(link.dataset.step) - 1);
+    player.scrollIntoView({ block: "nearest" });
+  });
+
   document.addEventListener("keydown", (event) => {
-    if (modified(event) || event.target.closest("input, select, textarea")) return;
+    if (modified(event) || event.target.closest("input:not([data-marks]), select, textarea")) return;
     const keys = { ArrowLeft: () => go(current - 1), ArrowRight: () => go(current + 1), k: togglePlay };
     // These two scroll the page, unless the reader is in the player.
     if (player.contains(event.target)) Object.assign(keys, { Home: () => go(0), End: () => go(last) });

@@ -61,11 +61,11 @@ class Installation:
             return database.execute(sql).fetchall()
 
     @contextmanager
-    def serve(self):
+    def serve(self, *flags):
         self.log = self.folder / "serve.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [WEBBENCH, "serve", "--port", "0"], env=self.environment, stdout=log, stderr=log
+                [WEBBENCH, "serve", "--port", "0", *flags], env=self.environment, stdout=log, stderr=log
             )
         try:
             self.url = wait_for(self._find_address)
@@ -79,9 +79,9 @@ class Installation:
         found = re.search(r"running at (http://\S+)/", self.log.read_text())
         return found and found[1]
 
-    def find_worker(self):
+    def find_worker(self, queue="scoring"):
         children = psutil.Process(self.process.pid).children()
-        return next((child for child in children if child.cmdline()[-1:] == ["worker"]), None)
+        return next((child for child in children if child.cmdline()[-1:] == [queue]), None)
 
     @contextmanager
     def pause_worker(self):

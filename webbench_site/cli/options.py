@@ -49,7 +49,7 @@ class Numbers(click.ParamType):
     name = "N,N"
 
     def __init__(self, least: int, most: int) -> None:
-        self._each = click.IntRange(least, most)
+        self._each: Any = click.IntRange(least, most)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[int]:
         return [self._each.convert(part, param, ctx) for part in str(value).replace(",", " ").split()]

@@ -141,7 +141,7 @@ def _list_browsers(flags: Flags, config: RunConfig) -> list[BrowserSettings]:
     for url in urls:
         options.check_address(url, "--cdp-url", CDP_SCHEMES)
     headless = not flags.headed and config.agent.headless is not False
-    places = urls or [None] * (flags.workers or config.parameters.n_jobs or 1)
+    places: list[str | None] = [*urls] or [None] * (flags.workers or config.parameters.n_jobs or 1)
     return [BrowserSettings(url, None, headless, int(size[1]), int(size[2]), flags.scale) for url in places]
 
 
@@ -159,7 +159,7 @@ def _read_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> tuple[Fami
 
 def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunConfig) -> list[tuple[int, Task]]:
     """Each with the number that names its folder, which is the same whichever others are run."""
-    if family.step_limit is None:
+    if not family.is_runnable:
         raise InputError(f"{family.title} tasks are not done in a browser")
     if flags.protocol:
         protocol = {"protocol": read_protocol(flags.protocol)}

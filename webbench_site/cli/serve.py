@@ -1,13 +1,14 @@
 """`webbench serve` and `webbench worker`."""
 
-import http.client
 import socket
 import sys
 import warnings
+from contextlib import ExitStack
 
 import click
 
 _HOST = "127.0.0.1"
+_QUEUES = ("scoring", "browsers")
 # Without -P, a folder named like one of our packages in the working directory would be imported instead.
 _PYTHON = [sys.executable, "-P", "-m"]
 
@@ -21,13 +22,14 @@ _PYTHON = [sys.executable, "-P", "-m"]
     metavar="N",
     help="0 takes any free port.",
 )
-def serve(port: int) -> None:
-    """Migrate, then run the site and a worker on 127.0.0.1."""
+@click.option("--demo", is_flag=True, help="Add the practice suites if they are absent, and run baselines on them.")
+def serve(port: int, demo: bool) -> None:
+    """Migrate, then run the site and its workers on 127.0.0.1."""
     from django.conf import settings
     from django.db import connections
 
     from webbench_site import installation
-    from webbench_site.supervisor import Child, supervise
+    from webbench_site.supervisor import Child, answers, supervise
 
     try:
         listener = socket.create_server((_HOST, port), backlog=1024)
@@ -39,42 +41,32 @@ def serve(port: int) -> None:
 
     installation.start_django()
     from leaderboard.services.teams import get_maintainers
+    from webbench_site.demo import open_practice
 
-    get_maintainers()  # so that staff have a team to submit for
-    installation.remember_address(address)
-    if admin := installation.create_first_admin():
-        click.echo(f"The first admin was created. Its password is shown only this once.\n  Username: {admin[0]}")
-        click.echo(f"  Password: {admin[1]}")
-    connections.close_all()
+    with listener, ExitStack() as stack:
+        get_maintainers()  # so that staff have a team to submit for
+        practice = open_practice(stack, port, demo=demo)
+        installation.remember_address(address)
+        if admin := installation.create_first_admin():
+            click.echo(f"The first admin was created. Its password is shown only this once.\n  Username: {admin[0]}")
+            click.echo(f"  Password: {admin[1]}")
+        connections.close_all()
 
-    def announce() -> bool:
-        if not _is_healthy(port):
-            return False
-        click.echo(f"Webbench is running at {address}/ with its data in {settings.DATA_DIR}. Stop it with Ctrl+C.")
-        return True
+        def announce() -> bool:
+            if not answers(port, "/healthz"):
+                return False
+            if practice.news:
+                click.echo(practice.news)
+            click.echo(f"Webbench is running at {address}/ with its data in {settings.DATA_DIR}. Stop it with Ctrl+C.")
+            return True
 
-    gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
-    gunicorn += [
-        "--workers=2",
-        "--threads=8",
-        "--graceful-timeout=3",
-        "--log-level=warning",
-        "--no-control-socket",
-    ]
-    site = Child("site", gunicorn, sockets=(listener.fileno(),))
-    with listener:
-        supervise([site, Child("worker", [*_PYTHON, "webbench_site", "worker"])], announce)
-
-
-def _is_healthy(port: int) -> bool:
-    connection = http.client.HTTPConnection(_HOST, port, timeout=1)
-    try:
-        connection.request("GET", "/healthz")
-        return connection.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
-        return False
-    finally:
-        connection.close()
+        gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
+        gunicorn += ["--workers=2", "--threads=8", "--graceful-timeout=3", "--log-level=warning", "--no-control-socket"]
+        children = [Child("site", gunicorn, (listener.fileno(),), practice.environment)]
+        for queue in _QUEUES:
+            command = [*_PYTHON, "webbench_site", "worker", "--queue", queue]
+            children.append(Child(f"{queue} worker", command, environment=practice.environment))
+        supervise(children, announce)
 
 
 @click.command()
@@ -86,7 +78,8 @@ def _is_healthy(port: int) -> bool:
     metavar="N",
     help="Jobs run at once.",
 )
-def worker(concurrency: int) -> None:
+@click.option("--queue", "queues", type=click.Choice(_QUEUES), multiple=True, help="Repeatable. All by default.")
+def worker(concurrency: int, queues: tuple[str, ...]) -> None:
     """Run a Celery worker alone."""
     from webbench_site.installation import start_django
 
@@ -97,6 +90,5 @@ def worker(concurrency: int) -> None:
 
     warnings.simplefilter("ignore", SecurityWarning)  # its advice to root is a flag that this command lacks
 
-    app.Worker(
-        concurrency=concurrency, quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
-    ).start()
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    app.Worker(concurrency=concurrency, queues=list(queues or _QUEUES), quiet=True, **alone).start()

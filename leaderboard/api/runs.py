@@ -1,0 +1,38 @@
+"""Having this site run an agent."""
+
+from typing import get_args
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import permissions, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from evaluation.agents.interface import Coordinates
+from leaderboard.api.submission_shapes import EntrySerializer, SubmissionDetailSerializer
+from leaderboard.api.submissions import respond_with_submission
+from leaderboard.services.runs import Setup, start_run
+
+
+class RunSerializer(EntrySerializer):
+    dry_run = None  # type: ignore[assignment]
+    harness = serializers.CharField(help_text="tools, ui-tars, keywords, random, or one that the maintainer has added.")
+    api_base = serializers.CharField(required=False, allow_blank=True, help_text="An OpenAI-compatible address.")
+    api_key = serializers.CharField(required=False, allow_blank=True, help_text="Encrypted, and never shown again.")
+    cdp_url = serializers.CharField(required=False, allow_blank=True, help_text="Your own browser; then scored here.")
+    vision = serializers.BooleanField(
+        required=False, default=None, allow_null=True, help_text="For tools. On by default."
+    )
+    coordinates = serializers.ChoiceField(get_args(Coordinates), required=False, help_text="For ui-tars.")
+
+
+class StartRun(APIView):
+    permission_classes = [permissions.IsAuthenticated]
+
+    @extend_schema(request=RunSerializer, responses={201: SubmissionDetailSerializer})
+    def post(self, request: Request) -> Response:
+        """Start a run. Follow, cancel and publish it as any submission."""
+        entry = RunSerializer(data=request.data)
+        sender, details = entry.read(request)
+        setup = Setup.read(**{name: value for name, value in entry.validated_data.items() if value is not None})
+        return respond_with_submission(request, start_run(sender, details, setup), created=True)

@@ -1,0 +1,28 @@
+"""The practice suites, and the baselines that the workers run on them."""
+
+from django.db import transaction
+
+from evaluation.agents.catalogue import BUILT_IN
+from evaluation.families.registry import detect_tasks
+from evaluation.practice.suites import BASELINES, SUITES
+from leaderboard.models import Suite
+from leaderboard.services import suites
+from leaderboard.services.details import Details
+from leaderboard.services.drafts import Cause
+from leaderboard.services.runs import Setup, start_run
+from leaderboard.services.teams import get_maintainers
+from leaderboard.services.uploads import Sender
+
+
+@transaction.atomic
+def start_demo(shop_address: str) -> bool:
+    """False if the practice suites are here already."""
+    wanted = [suite for suite in SUITES.values() if not Suite.objects.filter(slug__iexact=suite.slug).exists()]
+    for practice in wanted:
+        family, tasks = detect_tasks(practice.write_file(shop_address))
+        suite = suites.create_suite(practice.slug, family, name=practice.name, description=practice.description)
+        version = suites.publish_version(suites.fill_draft(suite, tasks, Cause("The demo"), practice.trials))
+        for harness, name in BASELINES.items():
+            details = Details(agent=name, notes=f"{BUILT_IN[harness].description}.", publish=True)
+            start_run(Sender(get_maintainers(), version), details, Setup(harness=harness))
+    return bool(wanted)

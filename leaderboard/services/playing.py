@@ -1,0 +1,118 @@
+"""The run job: one attempt, in a browser."""
+
+import io
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+
+from django.conf import settings
+from PIL import Image
+
+from evaluation.agents.interface import AgentOptions
+from evaluation.browser.hosts import BrowserSettings
+from evaluation.models.client import Endpoint
+from evaluation.running.attempts import Fault, Played, RunSettings
+from evaluation.running.journal import LiveStep
+from evaluation.running.station import Station
+from leaderboard.errors import OutageError
+from leaderboard.models import Job, LiveView, Run, Submission
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.selectors.runs import MOST_SCREENS, list_harnesses, make_guard
+from leaderboard.services import queue
+from leaderboard.services.ingest import add_attempt
+from leaderboard.services.leases import Lease
+from leaderboard.services.staging import store_evidence
+from leaderboard.services.submissions import end_submission
+from leaderboard.storage.sealing import unseal
+
+_CONNECTION_TRIES = 3
+_FALSE_STARTS = 3
+_LIVE_STEPS = 4
+_LIVE_FRAME_SIZE = (720, 720)
+_starting = threading.Lock()
+
+
+@cache
+def _find_station() -> Station:
+    return Station()
+
+
+def play_attempt(lease: Lease) -> None:
+    job = lease.job
+    run = job.submission.run
+    played = _play(lease, run)
+    if played.fault in (Fault.BROWSER, Fault.START_PAGE) and not run.own_browser:
+        raise OutageError(played.evidence.crash)
+    staged = store_evidence(job.trial or 0, played.evidence, played.transcript, played.images)
+    with lease.finishing(error=""):
+        ended = LiveView.objects.filter(job__submission=job.submission, job__state=Job.State.DONE).order_by("-job_id")
+        LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MOST_SCREENS:])).delete()
+        add_attempt(job, staged)
+        if played.fault and _never_got_going(job.submission):
+            job.submission.attempts.all().delete()
+            end_submission(job.submission, Submission.State.INVALID, played.evidence.crash or "")
+        else:
+            queue.conclude_run(job.submission)
+    queue.announce_waiting(1, [Job.Kind.RUN])
+
+
+def _play(lease: Lease, run: Run) -> Played:
+    """A team's own browser is tried again only until the agent has seen a page, so no attempt is rolled twice."""
+    job, family = lease.job, lease.job.submission.version.suite.family
+    kind, secrets = list_harnesses(with_ceilings=True).get(run.harness), unseal(run.sealed)
+    if kind is None:
+        raise OutageError(f"The agent {run.harness} is no longer set up on this site.")
+    if secrets is None:
+        raise OutageError("The run's key can no longer be read.")
+    assert job.task
+    browser = BrowserSettings(secrets["cdp_url"] or None, make_guard())
+    endpoint = (
+        Endpoint((secrets["api_base"],), job.submission.model, secrets["api_key"]) if secrets["api_base"] else None
+    )
+    run_settings = RunSettings(family, kind, AgentOptions(**run.options), time_limit_s=settings.ATTEMPT_S)
+    with _starting:
+        station = _find_station()
+    for number in range(1, _CONNECTION_TRIES + 1):
+        played = station.play(
+            browser, endpoint, run_settings, job.task.to_library(family), job.trial or 0, _show(lease)
+        )
+        if not run.own_browser or played.fault is not Fault.BROWSER or played.began or number == _CONNECTION_TRIES:
+            break
+        time.sleep(number)
+    return played
+
+
+def _show(lease: Lease) -> Callable[[list[LiveStep]], None]:
+    shown: list[dict[str, object]] = []
+
+    def tick(steps: list[LiveStep]) -> None:
+        lease.check()
+        if steps:
+            shown.extend({"number": step.number, "action": step.action, "url": step.url} for step in steps)
+            latest = {"steps": shown[-_LIVE_STEPS:], "frame": _shrink(steps[-1].screenshot)}
+            with lease.holding():
+                LiveView.objects.update_or_create(job=lease.job, defaults=latest)
+
+    return tick
+
+
+def _shrink(screenshot: bytes | None) -> bytes:
+    if not screenshot:
+        return b""
+    try:
+        image = Image.open(io.BytesIO(screenshot)).convert("RGB")
+    except (OSError, SyntaxError, ValueError):  # a team's own browser can send anything
+        return b""
+    image.thumbnail(_LIVE_FRAME_SIZE)
+    image.save(output := io.BytesIO(), "JPEG", quality=80)
+    return output.getvalue()
+
+
+def _never_got_going(submission: Submission) -> bool:
+    """A wrong key or address should not cost a team its quota. With no step taken, there is nothing to roll again."""
+    attempts = submission.attempts.all()
+    running = Submission.objects.filter(pk=submission.pk, state=Submission.State.RUNNING).exists()
+    if not running or attempts.filter(step_count__isnull=False).exists():
+        return False
+    return attempts.count() >= _FALSE_STARTS or not submission.jobs.filter(state__in=OPEN_STATES).exists()

@@ -1,0 +1,112 @@
+"""Starting a run: one job for each task and trial. The form, the API and the demo all do this."""
+
+import asyncio
+from typing import Annotated, Any, Self
+
+from django.db import transaction
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from evaluation.agents.interface import AgentKind, Coordinates
+from evaluation.browser.remote import CDP_SCHEMES
+from evaluation.network.guard import CONNECT_TIMEOUT_S, RefusedError, locate
+from evaluation.problems import InputError, explain_invalid
+from leaderboard.errors import ConflictError, QuotaError
+from leaderboard.models import Job, Run, Submission
+from leaderboard.selectors.runs import explain_no_runs, list_harnesses, make_guard
+from leaderboard.services import queue
+from leaderboard.services.details import Details
+from leaderboard.services.listings import publish_submission
+from leaderboard.services.uploads import Sender, admit
+from leaderboard.storage.sealing import seal
+
+MAX_RUN_ATTEMPTS = 20_000
+MAX_OPEN_RUNS = 3  # of one team
+_ANNOUNCED_AT_ONCE = 2  # sweepers announce the rest, as workers fall idle
+
+
+def _check_key(key: str) -> str:
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("holds a character that no key has")
+    return key
+
+
+class Setup(BaseModel):
+    """What a team says of a run."""
+
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    harness: str
+    api_base: str = Field(default="", max_length=2000, repr=False)
+    api_key: Annotated[str, AfterValidator(_check_key)] = Field(default="", max_length=4000, repr=False)
+    cdp_url: str = Field(default="", max_length=4000, repr=False)
+    vision: bool = True
+    coordinates: Coordinates = "resized"
+
+    @classmethod
+    def read(cls, **given: Any) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError.of(explain_invalid(error, None)) from None
+
+
+def start_run(sender: Sender, details: Details, setup: Setup) -> Submission:
+    version = sender.version
+    if reason := explain_no_runs(version):
+        raise ConflictError(reason)
+    if version.task_count * version.trials > MAX_RUN_ATTEMPTS:
+        raise InputError(f"{version} is over the limit of {MAX_RUN_ATTEMPTS:,} attempts a run. Use webbench run")
+    kind = _check_setup(setup, with_ceilings=sender.team.is_maintainers)
+    with transaction.atomic():
+        team = admit(sender, details)
+        if not team.is_maintainers and team.submissions.filter(state=Submission.State.RUNNING).count() >= MAX_OPEN_RUNS:
+            raise QuotaError(f"{team} has {MAX_OPEN_RUNS} runs under way. Wait for one, or cancel it")
+        submission = Submission(version=version, team=team, submitted_by=sender.user, state=Submission.State.RUNNING)
+        submission.uses_quota, submission.is_ceiling = True, kind.is_ceiling
+        details.apply_to(submission)
+        submission.save()
+        Run.objects.create(
+            submission=submission,
+            harness=kind.name,
+            options=setup.model_dump(include={"vision", "coordinates"}),
+            own_browser=bool(setup.cdp_url),
+            sealed=seal(setup.model_dump(include={"api_base", "api_key", "cdp_url"})),
+        )
+        task_pks = list(version.live_tasks.values_list("pk", flat=True))
+        jobs = Job.objects.bulk_create(
+            Job(submission=submission, kind=Job.Kind.RUN, task_id=task_pk, trial=trial)
+            for trial in range(version.trials)
+            for task_pk in task_pks
+        )
+        if not Job.objects.filter(kind=Job.Kind.RUN, state=Job.State.QUEUED, pk__lt=jobs[0].pk).exists():
+            for job in jobs[:_ANNOUNCED_AT_ONCE]:
+                queue.announce(job)
+        if details.publish:
+            publish_submission(submission)
+    return submission
+
+
+def _check_setup(setup: Setup, *, with_ceilings: bool) -> AgentKind:
+    harnesses = list_harnesses(with_ceilings=with_ceilings)
+    kind = harnesses.get(setup.harness)
+    if kind is None:
+        raise InputError(f"should be one of {', '.join(harnesses)}", field="harness")
+    if kind.needs_model and not setup.api_base:
+        raise InputError(f"is needed, since {kind.name} calls a model", field="api_base")
+    if setup.api_base:
+        _check_address(setup.api_base, "api_base", ("http", "https"))
+    if setup.cdp_url:
+        _check_address(setup.cdp_url, "cdp_url", CDP_SCHEMES)
+    return kind
+
+
+def _check_address(url: str, field: str, schemes: tuple[str, ...]) -> None:
+    """For a quick answer. What protects the network is the guard on each connection that a worker makes."""
+    try:
+        asyncio.run(asyncio.wait_for(make_guard().admit(*locate(url, schemes)), CONNECT_TIMEOUT_S))
+    except InputError as error:
+        raise InputError(str(error), field=field) from None
+    except RefusedError as error:
+        raise InputError(f"cannot be used: {error}", field=field) from None
+    except OSError:
+        raise InputError("names a host that was not found", field=field) from None

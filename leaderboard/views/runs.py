@@ -1,0 +1,40 @@
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
+from django.views.decorators.http import require_http_methods
+
+from evaluation.problems import InputError
+from leaderboard import parameters
+from leaderboard.errors import find_status
+from leaderboard.selectors.quotas import find_allowance
+from leaderboard.selectors.runs import explain_no_runs, list_harnesses
+from leaderboard.selectors.visibility import teams_of
+from leaderboard.services.runs import Setup, start_run
+from leaderboard.services.uploads import Sender
+from leaderboard.views.forms import RunForm
+from leaderboard.views.pages import signed_in_user
+
+
+@sensitive_post_parameters()
+@sensitive_variables()
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def start(request: HttpRequest, slug: str) -> HttpResponse:
+    version, user = parameters.require_version(slug), signed_in_user(request)
+    teams, status = teams_of(user), 200
+    form = RunForm(teams, list_harnesses(with_ceilings=user.is_staff), request.POST or None)
+    if form.is_valid():
+        try:
+            sender = Sender(form.cleaned_data["team"], version, user)
+            return redirect(start_run(sender, form.read_details(), Setup.read(**form.cleaned_data)))
+        except InputError as error:
+            form.add_problems(error)
+            status = find_status(error)
+    context = {
+        "version": version,
+        "form": form,
+        "refusal": explain_no_runs(version),
+        "allowances": [(team, find_allowance(team, version)) for team in teams],
+    }
+    return render(request, "run.html", context, status=status)

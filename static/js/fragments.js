@@ -1,0 +1,7 @@
+// Fetches the part of another page that is marked to be shown inside this one. Gives null if that fails.
+
+export async function fetchFragment(url) {
+  const response = await fetch(url).catch(() => null);
+  if (!response?.ok) return null;
+  return new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-fragment]");
+}
