@@ -1,11 +1,12 @@
 PYTHON ?= python3
 PORT ?= 8000
 RESULTS ?= ../shared/data/operator/BrowserUse.zip
+MODELS ?= $(CURDIR)/.venv/models
 BIN := .venv/bin
 # The demo is for a site that has never been served. `make run DEMO=` starts an empty one.
 DEMO ?= $(if $(wildcard $(or $(WEBBENCH_DATA_DIR),data)/address),,--demo)
 
-.PHONY: setup run test test-slow lint format bench
+.PHONY: setup run test test-slow test-models lint format bench
 
 setup: .venv/installed
 	@$(BIN)/python -m evaluation.browser.install
@@ -18,10 +19,14 @@ run: setup
 	@exec $(BIN)/webbench serve --port $(PORT) $(DEMO)
 
 test: setup lint
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow and not models"
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+test-models: setup
+	PYTHON="$(PYTHON)" sh scripts/prepare_models.sh "$(MODELS)"
+	TEST_MODELS="$(MODELS)" $(BIN)/pytest -m models
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -36,3 +41,5 @@ format: .venv/installed
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.import_results $(RESULTS)
 	$(BIN)/python -m benchmarks.upload $(RESULTS)
+	$(BIN)/python -m benchmarks.click_step
+	$(BIN)/python -m benchmarks.long_replay

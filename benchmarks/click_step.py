@@ -4,6 +4,7 @@ python -m benchmarks.click_step
 """
 
 import asyncio
+import sys
 import time
 from statistics import median
 
@@ -19,6 +20,7 @@ from evaluation.practice.site import create_app
 from evaluation.running.attempts import RunSettings, run_attempt
 from evaluation.tasks import Task
 
+MOST_TIMES_THE_BARE = 2
 _ROUNDS = 3
 _CLICKS = 25
 _POINT = (640, 100)  # a part of the shop's first page that does nothing
@@ -60,7 +62,7 @@ async def _time_steps(host: BrowserHost, url: str, elements: bool) -> list[float
     return [step.duration_s or 0 for step in evidence.trajectory.steps]
 
 
-async def main() -> None:
+async def main() -> int:
     host = BrowserHost(BrowserSettings())
     times: dict[str, list[float]] = {"bare CDP click and screenshot": [], "step": [], "step with numbered elements": []}
     bare, plain, numbered = times.values()
@@ -72,7 +74,8 @@ async def main() -> None:
     await host.close()
     for name, seconds in times.items():
         print(f"{name:<32}{median(seconds) * 1000:6.0f} ms {median(seconds) / median(bare):6.2f}×")
+    return int(max(median(plain), median(numbered)) > MOST_TIMES_THE_BARE * median(bare))
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    sys.exit(asyncio.run(main()))

@@ -18,13 +18,17 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _SHORTEST_ANYWHERE = 6  # a shorter password is removed only where it stands as a whole value
 _SHORTEST_GUESSED = 8  # for values that are only thought to be secret, from their names
+_SHORTEST_RANDOM = 12
+_RANDOM = re2.compile(r"(?i)[a-z].*[0-9]|[0-9].*[a-z]|secret|token")
 _LONGEST = 2000
 _MOST_GUESSED = 200
 _OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_type", "screenshot_timing")
 
 
 class Vault:
-    def __init__(self, known: Iterable[str] = ()) -> None:
+    def __init__(self, known: Iterable[str] = (), spared: str = "") -> None:
+        """Nothing in `spared`, such as a value that a rule looks for, is ever guessed to be secret."""
+        self._spared = spared
         self._values: set[str] = set()
         self._guesses = 0
         self._patterns: tuple[Any, Any] | None = None
@@ -39,9 +43,15 @@ class Vault:
     def _guess(self, value: str) -> None:
         # A word or an address under a name such as "session" is more likely evidence than a credential.
         plausible = len(value) >= _SHORTEST_GUESSED and not value.isalpha() and " " not in value and "://" not in value
-        if plausible and value not in self._values and self._guesses < _MOST_GUESSED:
+        if plausible and value not in self._values and self._guesses < _MOST_GUESSED and value not in self._spared:
             self._guesses += 1
             self.learn(value)
+
+    def learn_random(self, values: Iterable[str]) -> None:
+        """From cookies and a site's own headers, whose names say nothing."""
+        for value in values:
+            if len(value) >= _SHORTEST_RANDOM and _RANDOM.search(value) and self._guesses < _MOST_GUESSED // 2:
+                self._guess(value)
 
     def learn_named(self, pairs: Iterable[tuple[str, str]]) -> None:
         for name, value in pairs:
@@ -52,6 +62,7 @@ class Vault:
         for cookie in cookies:
             if cookie.get("httpOnly") or names_secret(cookie.get("name")):
                 self._guess(cookie.get("value", ""))
+            self.learn_random([cookie.get("value", "")])
 
     def learn_from(self, request: Request) -> None:
         self.learn_named((name, value) for name, values in request.read_parameters().items() for value in values)

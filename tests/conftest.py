@@ -102,3 +102,29 @@ def make_suite(db, tmp_path):
         return suites.publish_version(draft)
 
     return make_suite
+
+
+@pytest.fixture(scope="session")
+def shop():
+    """The practice shop's address."""
+    from evaluation.network.wsgi import serve_app
+    from evaluation.practice.site import create_app
+
+    with serve_app(create_app()) as address:
+        yield address
+
+
+@pytest.fixture
+def traps():
+    from tests.support.traps import serve_traps
+
+    with serve_traps() as served:
+        yield served
+
+
+@pytest.fixture
+def endpoint():
+    from tests.support.endpoints import ScriptedModel
+
+    with ScriptedModel().serve() as served:
+        yield served

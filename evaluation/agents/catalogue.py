@@ -46,9 +46,17 @@ BUILT_IN = {
             needs_model=True,
             needs_elements=False,
         ),
-        _built_in("keywords", "baselines:KeywordFollower", "Follows the task's words, with no model"),
-        _built_in("random", "baselines:RandomClicker", "Clicks at random, with no model"),
-        _built_in("reference-route", "baselines:RouteFollower", "Replays the reference route", is_ceiling=True),
+        _built_in(
+            "keywords", "baselines:KeywordFollower", "Follows the task's words, with no model", spends_nothing=True
+        ),
+        _built_in("random", "baselines:RandomClicker", "Clicks at random, with no model", spends_nothing=True),
+        _built_in(
+            "reference-route",
+            "baselines:RouteFollower",
+            "Replays the reference route",
+            is_ceiling=True,
+            spends_nothing=True,
+        ),
     )
 }
 

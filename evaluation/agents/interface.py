@@ -61,5 +61,6 @@ class AgentKind:
     make: Callable[..., Agent] | None = None
     command: tuple[str, ...] = ()
     needs_model: bool = False
+    spends_nothing: bool = False  # it calls no model at all, so its tokens are 0 and not unknown
     needs_elements: bool = True
     is_ceiling: bool = False  # it is also given the reference route, so it is never ranked

@@ -21,7 +21,7 @@ _LARGEST_FETCHED_BYTES = 4 * MIB
 _LONGEST_URL = 16_384
 _BODY_TIMEOUT_S = 3
 _TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/(?!event-stream)")
-_AWAITED_TYPES = (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image", "font")
+_AWAITED_TYPES = (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image", "font", "other")
 _CACHE_BUSTER = re.compile(r"[0-9]{9,}|0\.[0-9]{6,}")
 _REPEATS_OF_A_POLL = 3
 
@@ -78,9 +78,15 @@ class Recorder:
         if len(self._entries) >= MAX_REQUESTS:
             self._dropped += 1
             return
-        entry = {"step": self.step, "started_at": time.time(), "method": live.method, "url": live.url[:_LONGEST_URL]}
+        entry: dict[str, Any] = {
+            "step": self.step,
+            "started_at": time.time(),
+            "method": live.method,
+            "url": live.url[:_LONGEST_URL],
+        }
         entry |= {"resource_type": live.resource_type, "headers": mask_headers(live.headers)}
         self._vault.learn_named(live.headers.items())
+        self._vault.learn_random(value for name, value in live.headers.items() if entry["headers"].get(name) != value)
         self._keep(entry, "body", live.post_data_buffer)
         self._entries.append(entry)
         self._open[live] = entry

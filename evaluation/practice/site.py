@@ -18,6 +18,7 @@ def create_app() -> Flask:
     app.secret_key = secrets.token_bytes()
     # Cookies ignore ports, and the board is on the same host.
     app.config.update(SESSION_COOKIE_NAME="practice", SESSION_COOKIE_SAMESITE="Lax", MAX_CONTENT_LENGTH=2**16)
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = 3600
     app.jinja_env.globals.update(stock=stock)
     app.jinja_env.filters.update(usd="${:,.2f}".format, day=lambda day: f"{day.day} {day:%B %Y}")
     app.register_blueprint(pages)

@@ -14,14 +14,20 @@ def match_address(rule: UrlRule | RequestRule, url: str, start_url: str | None) 
     site, host = _site(wanted if wanted.netloc else split_url(start_url or "")), _site(found)
     if site and host != site and (wanted.netloc or not host.endswith(f".{site}")):
         return False
-    if wanted.fragment and not _match_path(wanted.fragment, found.fragment.partition("?")[0]):
+    if wanted.fragment and not _match_path(wanted.fragment.partition("?")[0], found.fragment.partition("?")[0]):
         return False
     return _match_path(wanted.path, found.path)
 
 
+def read_query(url: str) -> dict[str, list[str]]:
+    """Single-page apps keep theirs after the #."""
+    parts = split_url(url)
+    return parse_qs(f"{parts.query}&{parts.fragment.partition('?')[2]}", keep_blank_values=True)
+
+
 def list_mismatches(rule: UrlRule | RequestRule, sent: Mapping[str, list[str]]) -> list[str]:
     """Parameters that the rule does not name are free."""
-    wanted = parse_qs(split_url(rule.url).query, keep_blank_values=True) | rule.params
+    wanted = read_query(rule.url) | rule.params
     mismatches = []
     for name, value in wanted.items():
         given = sent.get(name, [])

@@ -1,16 +1,13 @@
 """The scorer that applies a task's rules, and lists each as a check."""
 
-from urllib.parse import parse_qs
-
 from evaluation.evidence import Evidence
 from evaluation.problems import count_of, printable
-from evaluation.rules.addresses import list_mismatches, match_address
+from evaluation.rules.addresses import list_mismatches, match_address, read_query
 from evaluation.rules.answers import match_answer
 from evaluation.rules.schema import AnswerRule, PageTextRule, RequestRule, Rule, UrlRule
 from evaluation.rules.values import contains_phrase, find_dates, read_value, split_words
 from evaluation.scorers import Scorer
 from evaluation.tasks import Protocol, Task
-from evaluation.traffic import split_url
 from evaluation.verdicts import Check, Provenance, Status, Verdict
 
 _CITED_REQUESTS = 5
@@ -77,9 +74,7 @@ def _check_url(rule: UrlRule, task: Task, url: str | None) -> tuple[bool, str]:
     detail = f"It ended at {printable(url)}"
     if not match_address(rule, url, task.start_url):
         return False, detail
-    parts = split_url(url)
-    sent = parse_qs(f"{parts.query}&{parts.fragment.partition('?')[2]}", keep_blank_values=True)
-    mismatches = list_mismatches(rule, sent)
+    mismatches = list_mismatches(rule, read_query(url))
     return not mismatches, detail + (f", where {printable('; '.join(mismatches))}." if mismatches else "")
 
 

@@ -69,7 +69,8 @@ async def run_attempt(
 ) -> Played:
     cdp_url = host.settings.cdp_url or ""
     in_address = [value for _, value in parse_qsl(split_url(cdp_url).query) if len(value) >= 8]
-    vault = Vault([client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_address])
+    known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_address]
+    vault = Vault(known, spared=task.model_dump_json(include={"start_url": True, "reference": {"rules", "answer"}}))
     journal, fault = Journal(vault, Model(client) if client else None, on_step), None
     try:
         async with host.open(shared=bool(settings.agent.command)) as place:
@@ -87,6 +88,8 @@ async def run_attempt(
     if journal.crash is not None:
         journal.ending = None
     evidence, transcript = await asyncio.to_thread(journal.close)
+    if settings.agent.spends_nothing:
+        evidence = evidence.model_copy(update={"input_tokens": 0, "output_tokens": 0})
     seen = task.without_reference()
     cleaned = {name: vault.clean_text(getattr(seen, name) or "") for name in ("instruction", "manual", "start_url")}
     used = {shot.file for shot in evidence.trajectory.screenshots} if evidence.trajectory else set()

@@ -4,10 +4,10 @@ import asyncio
 import base64
 import time
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
-from playwright.async_api import BrowserContext, Error, Request
+from playwright.async_api import BrowserContext, Error, Page, Request
 
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab, read_report, read_script
@@ -35,13 +35,15 @@ class Watcher:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last: tuple[_Input | None, float] = (None, 0.0)
         self._password = ""
-        self._hooks: list[Any] = []
+        self._hooks = AsyncExitStack()
         self.recording = False
         session.on_tab = lambda tab: self._spawn(self._film(tab))
 
     async def watch(self, context: BrowserContext) -> None:
-        self._hooks.append(await context.expose_binding("webbenchReport", self._note_input))
-        self._hooks.append(await context.add_init_script(read_script("inputs")))
+        context.on("request", self._note_navigation)
+        self._hooks.callback(context.remove_listener, "request", self._note_navigation)
+        await self._hooks.enter_async_context(await context.expose_binding("webbenchReport", self._note_input))
+        await self._hooks.enter_async_context(await context.add_init_script(read_script("inputs")))
 
     async def close(self) -> None:
         self.recording = False
@@ -49,9 +51,7 @@ class Watcher:
         for task in self._tasks:
             task.cancel()
         with suppress(Error, TimeoutError):
-            async with asyncio.timeout(5):
-                for hook in self._hooks:
-                    await hook.dispose()
+            await asyncio.wait_for(self._hooks.aclose(), 5)
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
         async def run() -> None:
@@ -68,9 +68,12 @@ class Watcher:
             self._frames[tab] = base64.b64decode(frame["data"])
             self._spawn(tab.cdp.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]}))
 
-        tab.page.on("request", lambda request: self._note_navigation(tab, request))
         tab.cdp.on("Page.screencastFrame", keep)
-        await tab.cdp.send("Page.startScreencast", {"format": "png"})
+        while tab not in self._frames and tab in self._session.tabs:
+            with suppress(Error):  # it is refused while the tab is between pages
+                await tab.cdp.send("Page.stopScreencast")
+                await tab.cdp.send("Page.startScreencast", {"format": "png"})
+            await asyncio.sleep(_LOOK_EVERY_S)
 
     async def keep_looking(self, max_steps: int) -> None:
         """Until the agent is past its steps. Pages in a context of its own vanish with it, so each is noted in time."""
@@ -84,16 +87,22 @@ class Watcher:
                         self._journal.last_screenshot = self._journal.keep_screenshot(self._frames.get(tab))
             await asyncio.sleep(_LOOK_EVERY_S)
 
-    def _note_navigation(self, tab: Tab, request: Request) -> None:
-        """One that neither the page nor an input asked for was typed into the address bar, so to speak."""
-        is_main = request.is_navigation_request() and request.frame.parent_frame is None
-        caused = time.monotonic() - max(tab.asked_at, self._last[1]) < _CAUSED_WITHIN_S and "referer" in request.headers
-        if self.recording and is_main and not request.redirected_from and not caused:
-            self._add(tab, None, Action(name="navigate", arguments={"url": request.url}))
-            self._session.recorder.reassign(request)
+    def _note_navigation(self, request: Request) -> None:
+        """One with no referrer, that no page asked for, was typed into the address bar, so to speak."""
+        if not self.recording or not request.is_navigation_request() or request.redirected_from:
+            return
+        with suppress(Error):  # a popup's first request has no frame yet
+            tab = self._find_tab(request.frame.page)
+            caused = "referer" in request.headers or (tab and time.monotonic() - tab.asked_at < _CAUSED_WITHIN_S)
+            if request.frame.parent_frame is None and not caused:
+                self._add(tab, None, Action(name="navigate", arguments={"url": request.url}))
+                self._session.recorder.reassign(request)
+
+    def _find_tab(self, page: Page) -> Tab | None:
+        return next((tab for tab in self._session.tabs if tab.page is page), None)
 
     def _note_input(self, source: dict[str, Any], report: Any) -> None:
-        tab = next((tab for tab in self._session.tabs if tab.page is source["page"]), None)
+        tab = self._find_tab(source["page"])
         given = read_report(report, _Input)
         if not self.recording or tab is None or given is None:
             return
@@ -113,15 +122,17 @@ class Watcher:
             self._add(tab, given, action)
         self._password = given.text if given.secret else self._password
 
-    def _add(self, tab: Tab, given: _Input | None, action: Action) -> None:
+    def _add(self, tab: Tab | None, given: _Input | None, action: Action) -> None:
         journal = self._journal
         if len(journal.steps) >= MAX_STEPS:
             return
         self._session.vault.learn(self._password)
-        self._session.front, self._session.lost_front = tab, False
         journal.add_events(self._session.take_events())
-        screenshot = journal.keep_screenshot(self._frames.get(tab))
-        journal.add_step(Step(url=tab.page.url, actions=[action], screenshot=screenshot, blocked=journal.blocked))
+        screenshot, url = None, ""
+        if tab:
+            self._session.front, self._session.lost_front = tab, False
+            screenshot, url = journal.keep_screenshot(self._frames.get(tab)), tab.page.url
+        journal.add_step(Step(url=url, actions=[action], screenshot=screenshot, blocked=journal.blocked))
         self._session.recorder.begin_step(len(journal.steps))
         self._last = (given, time.monotonic())
 

@@ -23,6 +23,7 @@ def start_demo(shop_address: str) -> bool:
         suite = suites.create_suite(practice.slug, family, name=practice.name, description=practice.description)
         version = suites.publish_version(suites.fill_draft(suite, tasks, Cause("The demo"), practice.trials))
         for harness, name in BASELINES.items():
-            details = Details(agent=name, notes=f"{BUILT_IN[harness].description}.", publish=True)
+            notes = f"{BUILT_IN[harness].description}."
+            details = Details(agent=name, notes=notes, input_price_usd=0, output_price_usd=0, publish=True)
             start_run(Sender(get_maintainers(), version), details, Setup(harness=harness))
     return bool(wanted)

@@ -8,10 +8,12 @@ from evaluation.files.sources import open_source
 from evaluation.reports import score_results
 from evaluation.results import Inventory
 from evaluation.summaries import SCORE
+from tests.support import journeys
 from tests.support.results import files_of, write_folder
 
 # One good attempt, then one bad one.
-SAMPLES = {"operator": files_of("P", "F")}
+SAMPLES = {"operator": files_of("P", "F"), "navigation": journeys.files_of("/lamps", "/chairs")}
+TASKS = {"navigation": journeys.read_tasks(2)}
 
 
 @pytest.fixture(params=FAMILIES)
@@ -23,21 +25,22 @@ def sample(request, tmp_path):
 def test_family_is_detected_and_tells_good_from_bad(sample):
     family, source = sample
     assert detect_results(source) is family
-    assert [outcome.score for outcome in score_results(family, source).outcomes] == [1, 0]
+    assert [outcome.score for outcome in score_results(family, source, tasks=TASKS.get(family.name)).outcomes] == [1, 0]
 
 
 def test_saved_evidence_rescores_alike_and_empty_evidence_never_passes(sample):
     family, source = sample
     for scorer in family.scorers:
         for result in Inventory(family, source).read():
+            task = TASKS.get(family.name, [result.task])[0]
             saved = Evidence.model_validate_json(result.evidence.model_dump_json())
-            assert scorer.score(result.task, saved) == scorer.score(result.task, result.evidence)
-            assert not scorer.score(result.task, Evidence()).score
+            assert scorer.score(task, saved) == scorer.score(task, result.evidence)
+            assert not scorer.score(task, Evidence()).score
 
 
 def test_every_declared_metric_is_in_the_summary(sample):
     family, source = sample
-    summary = score_results(family, source).summary
+    summary = score_results(family, source, tasks=TASKS.get(family.name)).summary
     for metric in (SCORE, family.published, *family.metrics, *family.columns, *family.curves):
         group, _, key = metric.key.rpartition(".")
         assert key in (summary[group] if group else summary)

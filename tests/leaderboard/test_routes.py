@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from leaderboard.models import Invitation, Job, Suite
 from leaderboard.services import invitations, teams, uploads
 from leaderboard.services.details import Details
+from tests.support import journeys
 
 ROLES = ("visitor", "rival", "teammate", "staff")
 
@@ -32,13 +33,16 @@ TABLE = {
     "rules": ("get", "", PUBLIC),
     **dict.fromkeys(("board", "board-csv", "tasks", "task-file", "changes"), ("get", "suite", PUBLIC)),
     "task": ("get", "suite task", PUBLIC),
-    "submit": ("get", "suite", SIGNED_IN),
+    **dict.fromkeys(("submit", "run"), ("get", "suite", SIGNED_IN)),
     "submission": ("get", "submission", PRIVATE),
     **dict.fromkeys(("publish", "withdraw", "cancel", "retry"), ("post", "submission", TEAM_POST)),
     "edit": ("get", "submission", ("in", 404, 200, 404)),
     "attempt": ("get", "attempt", PRIVATE),
     "messages": ("get", "attempt one", PRIVATE),
     "logs": ("get", "attempt", PRIVATE),
+    **dict.fromkeys(("network", "har", "api:requests"), ("get", "journey", PRIVATE)),
+    "request": ("get", "journey one", PRIVATE),
+    "image": ("get", "attempt image", PRIVATE),
     "frame": ("get", "attempt image one", PRIVATE),
     "thumbnail": ("get", "attempt image one", PRIVATE),
     "teams": ("get", "", SIGNED_IN),
@@ -64,6 +68,7 @@ TABLE = {
     "api:publish": ("post", "submission", team_api(200)),
     **{f"api:{name}": ("post", "submission", team_api(409)) for name in ("withdraw", "cancel", "retry")},
     "api:uploads": ("post", "", (401, 400, 200, 400)),
+    "api:runs": ("post", "", (401, 400, 400, 400)),
     "api:part": ("put", "upload zero", team_api(204)),
     "api:finish": ("post", "upload", team_api(409)),
     **{f"account_{name}": ("get", "", (200, 302, 302, 302)) for name in ("login", "signup")},
@@ -101,7 +106,9 @@ def things(cast, make_suite, submit):
     attempt, owner = submission.attempts.first(), cast.owner.user
     teams.create_token(cast.team, owner, "CI")
     link = invitations.send_invitation(Invitation(team=cast.team), owner, "").link
+    journey = submit("Secret walker", files=journeys.files_of("/Secret", ids=[attempt.task.key])).attempts.get()
     return {
+        "journey": journey.pk,
         "suite": "shop",
         "task": attempt.task.key,
         "submission": submission.pk,

@@ -1,0 +1,53 @@
+import asyncio
+import threading
+
+import pytest
+
+from evaluation.actions import Finish
+from evaluation.agents.interface import AgentKind
+from evaluation.browser.hosts import BrowserHost, BrowserSettings
+from evaluation.families.registry import FAMILIES
+from evaluation.models.client import Endpoint, ModelClient
+from evaluation.running.attempts import RunSettings, run_attempt
+from evaluation.tasks import Task
+
+
+class Player:
+    """Real attempts in one real browser. Its loop has a thread, so that other tests can still use the database."""
+
+    def __init__(self):
+        self.loop, self.hosts = asyncio.new_event_loop(), {}
+        threading.Thread(target=self.loop.run_forever, daemon=True).start()
+
+    def wait(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result(120)
+
+    def __call__(self, url, *moves, agent=None, browser=None, model=None, task=None, **settings):
+        """With no agent, one that makes these moves and then finishes. `seen` is what it was shown."""
+        self.seen, moves, player = [], list(moves), self
+
+        class Script:
+            def __init__(self, briefing):
+                player.briefing = briefing
+
+            def act(self, observation):
+                player.seen.append(observation)
+                move = moves.pop(0) if moves else Finish()
+                return move(observation) if callable(move) else move
+
+        browser = browser or BrowserSettings()
+        host = self.hosts.setdefault(browser, BrowserHost(browser))
+        client = model and ModelClient(Endpoint((model.base,), api_key="dummy-model-key-93", first_pause_s=0.01))
+        run = RunSettings(FAMILIES["navigation"], agent or AgentKind("script", "", Script), **settings)
+        task = (task or Task(id="t", instruction="Do it")).model_copy(update={"start_url": url})
+        self.played = self.wait(run_attempt(host, client, run, task, 0))
+        return self.played.evidence
+
+
+@pytest.fixture(scope="module")
+def play():
+    player = Player()
+    yield player
+    for host in player.hosts.values():
+        player.wait(host.close())
+    player.loop.call_soon_threadsafe(player.loop.stop)

@@ -1,0 +1,24 @@
+import json
+from urllib.parse import quote, urlencode
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evaluation.evidence import Action, Ending, Evidence, Step, Trajectory
+from evaluation.vault import Vault
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=12))
+def test_a_password_goes_in_every_spelling(tail):
+    password = f"zq9xk7{tail}"
+    for text in (password, urlencode({"x": password}), quote(password, safe=""), json.dumps({"x": password})):
+        assert "zq9xk7" not in Vault([password]).clean_text(text)
+
+
+def test_a_short_password_goes_only_where_it_is_a_whole_value():
+    assert Vault(["cat"]).clean_text("category=cat&b='cat' a cat") == "category=[redacted]&b='[redacted]' a cat"
+
+
+def test_a_password_that_is_one_of_our_own_words_leaves_the_record_whole():
+    evidence = Evidence(ending=Ending.FINISHED, trajectory=Trajectory(steps=[Step(actions=[Action(name="finished")])]))
+    assert Vault(["finished"]).clean(evidence) == evidence

@@ -1,0 +1,94 @@
+import json
+
+import pytest
+from django.urls import reverse
+
+from leaderboard.models import Suite, Task
+from leaderboard.services import drafts
+from tests.support import journeys
+
+MARKUP = "<script>alert(1)</script>"
+
+
+@pytest.fixture
+def attempt(add, tmp_path):
+    (tmp_path / "tasks.json").write_text(json.dumps(journeys.rows(1)))
+    requests = [
+        {"step": 0, "url": f"{journeys.SITE}/", "resource_type": "document", "status": 200, "response_body": MARKUP},
+        {
+            "step": 1,
+            "url": f"{journeys.SITE}/list?c=chairs",
+            "resource_type": "xhr",
+            "status": 200,
+            "response_body": '{"a":[1]}',
+        },
+        {"step": 1, "url": f"{journeys.SITE}/gone", "resource_type": "fetch", "status": 404},
+        {"step": 1, "url": "https://ads.example/pixel", "resource_type": "image", "failure": "net::ERR_FAILED"},
+    ]
+    timed = [request | {"started_at": 100 + place, "duration_ms": 1000} for place, request in enumerate(requests)]
+    evidence = {"final_url": f"{journeys.SITE}/lamps", "capture": {"requests": timed}, "trajectory": {"steps": [{}]}}
+    record = {"format": 1, "family": "navigation", "trial": 0, "agent": "a", "evidence": evidence}
+    files = journeys.files_of("/lamps") | {"out/0_t0/webbench.json": json.dumps(record).encode()}
+    return add("Walker", files=files, task_file=tmp_path / "tasks.json").attempts.get()
+
+
+@pytest.mark.parametrize(
+    ("query", "numbers"),
+    [
+        ("", [1, 2, 3, 4]),
+        ("step=0", [1]),
+        ("type=xhr", [2, 3]),
+        ("status=4xx", [3]),
+        ("status=failed", [4]),
+        ("q=ALERT", [1]),
+        ("step=1&type=document", []),
+    ],
+)
+def test_the_panel_and_the_api_filter_alike(attempt, open_page, client, query, numbers):
+    page = open_page(f"{reverse('network', args=[attempt.pk])}?{query}")
+    assert [line["id"] for line in page.select(".request")] == [f"request-{number}" for number in numbers]
+    listed = client.get(f"{reverse('api:requests', args=[attempt.pk])}?{query}").json()["results"]
+    assert [request["number"] for request in listed] == numbers
+
+
+def test_the_waterfall_bodies_and_har(attempt, open_page, client):
+    bars = open_page(reverse("network", args=[attempt.pk])).select(".bar rect:not(.wait)")
+    assert [(bar["x"], bar["width"]) for bar in bars] == [(f"{25 * place}.00%", "25.00%") for place in range(4)]
+    assert open_page(reverse("request", args=[attempt.pk, 1])).select_one("pre").text == MARKUP
+    assert open_page(reverse("request", args=[attempt.pk, 2])).select_one("pre").text == '{\n  "a": [\n    1\n  ]\n}'
+    response = client.get(reverse("har", args=[attempt.pk]))
+    entry = response.json()["log"]["entries"][1]
+    assert response["Content-Disposition"].startswith("attachment")
+    assert (entry["request"]["queryString"], entry["time"]) == ([{"name": "c", "value": "chairs"}], 1000)
+    open_page(reverse("network", args=[attempt.pk]) + "?type=nope", 400)
+
+
+def test_a_verdict_lists_its_checks_with_links_to_their_evidence(attempt, open_page):
+    passed, failed = open_page(attempt.get_absolute_url()).select(".checks li")
+    assert ("Ends at /lamps" in passed.text, "c was chairs" in failed.text) == (True, True)
+    assert [link["href"].rpartition("#")[2] for link in failed.select("a")] == ["player", "request-2"]
+
+
+@pytest.mark.parametrize(("audience", "hidden"), [("network_audience", "chairs"), ("references_audience", "c = lamps")])
+def test_checks_quote_nothing_that_the_suite_hides(attempt, client, audience, hidden):
+    urls = [reverse(name, args=[attempt.pk]) for name in ("attempt", "api:attempt")] + [attempt.task.get_absolute_url()]
+    assert hidden in client.get(urls[0]).text
+    Suite.objects.update(**{audience: "staff"})
+    assert [url for url in urls if hidden in client.get(url).text] == []
+    statuses = {client.get(reverse(name, args=[attempt.pk])).status_code for name in ("network", "har", "api:requests")}
+    assert statuses == {404 if audience == "network_audience" else 200}
+
+
+def test_rules_are_edited_in_the_admin_and_a_bad_one_is_refused(attempt, cast):
+    task = drafts.open_draft(Suite.objects.get()).tasks.get()
+    url = reverse("admin:leaderboard_task_change", args=[task.pk])
+    form = {"key": task.key, "instruction": "Go", "extra_reference_length": 3, "extra_index": 0}
+    assert "&quot;url&quot;: &quot;/lamps&quot;" in cast.staff.get(url).text
+    for bad, message in (('[{"kind": "url"}]', "is missing"), ("[{", "valid JSON")):
+        assert message in cast.staff.post(url, form | {"reference_rules": bad}).text
+    cast.staff.post(url, form | {"reference_rules": '[{"kind": "page_text", "text": 5}]'})
+    saved = Task.objects.get(pk=task.pk)
+    assert (saved.reference, saved.extras) == (
+        {"rules": [{"kind": "page_text", "text": "5"}]},
+        {"reference_length": 3, "index": 0},
+    )

@@ -1,0 +1,58 @@
+"""The first start, with real workers and browsers, both of which are killed on the way."""
+
+import signal
+
+import httpx
+import pytest
+
+from tests.support.browsers import are_gone, list_chromiums
+from tests.support.installation import Installation, wait_for
+
+
+@pytest.mark.slow
+def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(tmp_path):
+    site = Installation(tmp_path, WEBBENCH_LEASE_SECONDS="6")
+
+    def attempts():
+        return set(site.query("SELECT id, submission_id, task_id, trial FROM leaderboard_attempt"))
+
+    with site.serve("--demo"):
+        assert "Running now" in httpx.get(site.url).text
+        wait_for(lambda: len(attempts()) >= 3)
+        for process in list_chromiums(site.process.pid):
+            if "--remote-debugging-pipe" in " ".join(process.cmdline()):
+                process.send_signal(signal.SIGKILL)
+        wait_for(lambda: len(attempts()) >= 8)
+        finished, chromiums = attempts(), list_chromiums(site.process.pid)
+        site.find_worker("browsers").send_signal(signal.SIGKILL)
+        wait_for(lambda: chromiums and are_gone(chromiums), 30)
+
+        wait_for(lambda: site.query("SELECT COUNT(*) FROM leaderboard_standing") == [(6,)], 900)
+        assert (finished < attempts(), len(attempts())) == (True, 6 * 21)
+        for slug in ("practice-navigation", "practice-operator"):
+            rows = httpx.get(f"{site.url}/api/v1/suites/{slug}/leaderboard/").json()["results"]
+            assert [(row["agent"], row["rank"], row["provenance"]) for row in rows] == [
+                ("Keyword follower", 1, "run_here"),
+                ("Random clicker", 2, "run_here"),
+                ("Reference route", None, "run_here"),
+            ]
+            assert rows[1]["score"] < rows[0]["score"] < rows[2]["score"] == 1
+            assert [row["metrics"]["crashed"] for row in rows] == [0, 0, 0]
+        chromiums = list_chromiums(site.process.pid)
+    wait_for(lambda: are_gone(chromiums), 30)
+
+    # What the reference routes answer is what the shop showed them.
+    unseen = site.manage("""
+        from evaluation.evidence import Evidence
+        from evaluation.rules.values import contains_phrase
+        from leaderboard.models import Artifact
+        from leaderboard.storage.blobs import read_document
+        for blob in Artifact.objects.filter(kind="evidence", attempt__submission__is_ceiling=True):
+            evidence = read_document(blob.sha256, Evidence)
+            if not all(contains_phrase(evidence.page_text, part) for part in evidence.answer.split(", ") if part):
+                print(blob.attempt.task.key)
+    """)
+    assert unseen == ""
+    with site.serve("--demo"):
+        assert ("practice shop is at" in site.log.read_text(), len(attempts())) == (True, 6 * 21)
+        assert site.query("SELECT COUNT(*) FROM leaderboard_submission") == [(6,)]
