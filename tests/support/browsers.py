@@ -55,14 +55,18 @@ def gateway(browser_port):
         server.shutdown()
 
 
-def list_chromiums(pid):
-    """The browser processes under one of ours, the main one of each first."""
+def list_chromiums(pid, wanted=lambda command: True):
+    """The browser processes under one that we started."""
     found = []
     for child in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.Error):
-            if "chrom" in child.name().lower():
+            if "chrom" in child.name().lower() and wanted(" ".join(child.cmdline())):
                 found.append(child)
     return found
+
+
+def is_main(command):
+    return "--remote-debugging-pipe" in command and "--type=" not in command
 
 
 def are_gone(processes):

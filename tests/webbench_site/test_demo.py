@@ -5,7 +5,7 @@ import signal
 import httpx
 import pytest
 
-from tests.support.browsers import are_gone, list_chromiums
+from tests.support.browsers import are_gone, is_main, list_chromiums
 from tests.support.installation import Installation, wait_for
 
 
@@ -19,9 +19,8 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
     with site.serve("--demo"):
         assert "Running now" in httpx.get(site.url).text
         wait_for(lambda: len(attempts()) >= 3)
-        for process in list_chromiums(site.process.pid):
-            if "--remote-debugging-pipe" in " ".join(process.cmdline()):
-                process.send_signal(signal.SIGKILL)
+        for process in list_chromiums(site.process.pid, is_main):
+            process.send_signal(signal.SIGKILL)
         wait_for(lambda: len(attempts()) >= 8)
         finished, chromiums = attempts(), list_chromiums(site.process.pid)
         site.find_worker("browsers").send_signal(signal.SIGKILL)

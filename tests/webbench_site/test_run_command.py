@@ -11,7 +11,7 @@ import pytest
 from evaluation.agents.ui_tars.coordinates import smart_resize
 from evaluation.calls import parse_calls, write_call
 from tests.support import journeys
-from tests.support.browsers import TOKEN, are_gone, gateway, list_chromiums, running_browser
+from tests.support.browsers import TOKEN, are_gone, gateway, is_main, list_chromiums, running_browser
 from tests.support.installation import WEBBENCH, Installation, wait_for
 from tests.support.traps import BIG
 
@@ -187,7 +187,7 @@ def test_a_kill_loses_no_finished_attempt_doubles_none_and_leaves_no_chromium(us
         {path: path.stat().st_ino for path in output.glob("[0-9]*/result.json")},
         list_chromiums(runner.pid),
     )
-    main = next(process for process in chromiums if "--remote-debugging-pipe" in " ".join(process.cmdline()))
+    (main,) = list_chromiums(runner.pid, is_main)
     os.kill(main.pid if victim == "browser" else runner.pid, signal.SIGTERM if victim == "politely" else signal.SIGKILL)
     runner.communicate(timeout=120)
     assert runner.returncode == {"browser": 0, "runner": -9, "politely": 1}[victim]

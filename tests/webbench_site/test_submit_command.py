@@ -66,11 +66,11 @@ def test_killed_upload_goes_on_and_makes_one_submission(site, tmp_path):
 
 def test_submission_waits_for_a_worker_says_so_and_starts_unaided(site, tmp_path):
     worker = wait_for(site.find_worker)
-    wait_for(lambda: site.query("SELECT 1 FROM leaderboard_worker"))
+    wait_for(lambda: site.query("SELECT 1 FROM leaderboard_worker WHERE queues = 'scoring'"))
     site.process.send_signal(signal.SIGSTOP)  # so that it does not replace the worker yet
     try:
         worker.terminate()
-        wait_for(lambda: not site.query("SELECT 1 FROM leaderboard_worker"))
+        wait_for(lambda: not site.query("SELECT 1 FROM leaderboard_worker WHERE queues = 'scoring'"))
         arguments = ["submit", write_folder(tmp_path / "Late", files_of("P", "P")), "--suite", "shop", "--wait"]
         process = subprocess.Popen([WEBBENCH, *arguments], env=site.environment, text=True, stderr=subprocess.PIPE)
         assert any("No worker is running" in line for line in process.stderr)

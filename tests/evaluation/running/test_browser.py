@@ -15,7 +15,7 @@ from evaluation.browser.hosts import BrowserSettings
 from evaluation.evidence import Ending
 from evaluation.running.attempts import Fault
 from evaluation.tasks import Reference, Task
-from tests.support.browsers import list_chromiums
+from tests.support.browsers import is_main, list_chromiums
 from tests.support.traps import BIG, CORNER
 
 CLICK = Click(point=CORNER)
@@ -129,9 +129,8 @@ def test_a_hung_page_is_a_recorded_crash_and_the_next_attempt_works(play, traps,
 
 def kill(wanted):
     def move(_seen):
-        for process in list_chromiums(os.getpid()):
-            if wanted(" ".join(process.cmdline())):
-                process.send_signal(signal.SIGKILL)
+        for process in list_chromiums(os.getpid(), wanted):
+            process.send_signal(signal.SIGKILL)
         return CLICK
 
     return move
@@ -141,7 +140,7 @@ def test_a_crashed_page_is_the_attempts_result_and_a_lost_browser_is_not(play, t
     url = traps.button("")
     assert play(url, kill(lambda command: "--type=renderer" in command)).crash == "The page crashed."
     assert play.played.fault is None
-    evidence = play(url, CLICK, kill(lambda command: "--type=" not in command))
+    evidence = play(url, CLICK, kill(is_main))
     assert (play.played.fault, evidence.step_count) == (Fault.BROWSER, 2)
     assert play(url).ending is Ending.FINISHED
 
