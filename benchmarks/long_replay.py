@@ -81,7 +81,7 @@ def main() -> int:
                 site.terminate()
     short, long = (median(times) for times in zip(*rounds, strict=True))
     print(
-        f"First step painted: {short:.0f} ms with {SIZES['short']}, {long:.0f} ms with {SIZES['long']} steps and requests"
+        f"First step painted: {short:.0f} ms with {SIZES['short']} steps and requests, {long:.0f} with {SIZES['long']}"
     )
     print(f"{long / short:.2f} times the short attempt (target {MOST_TIMES_THE_SHORT})")
     return int(long > MOST_TIMES_THE_SHORT * short)

@@ -186,7 +186,8 @@ def test_steps_show_live_and_cancelling_stops_the_attempt(start, cast, endpoint,
 
 def test_no_secret_is_in_any_page_export_blob_or_log(start, cast, traps, endpoint, caplog):
     caplog.set_level(logging.INFO)
-    send = """document.cookie = ['taste', 'dummy-cookie-77'].join('='); const [query, body] = ['dummy-query-77', 'dummy-body-77'];
+    send = """document.cookie = ['taste', 'dummy-cookie-77'].join('=');
+        const [query, body] = ['dummy-query-77', 'dummy-body-77'];
         fetch(`/api?access_token=${query}`, {method: 'POST', body: JSON.stringify({a: {api_key: body}}),
             headers: {'X-Odd': 'dummy-header-77', Authorization: 'Bearer dummy-bearer-77'}})"""
     script = f"<script>{send}</script>"

@@ -47,7 +47,8 @@ def as_ui_tars(result):
             yield f"Thought: There.\nAction: click(start_box='<|box_start|>({x},{y})<|box_end|>')"
         if call.name != "click":
             arguments = {key: value.replace("[redacted]", "dummy-typed-77") for key, value in call.arguments.items()}
-            yield f"Action: {write_call(call.name, {key: arguments[key] for key in arguments.keys() & {'content', 'direction'}})}"
+            known = {key: arguments[key] for key in arguments.keys() & {"content", "direction"}}
+            yield f"Action: {write_call(call.name, known)}"
 
 
 @pytest.mark.slow
@@ -133,7 +134,8 @@ def test_the_toml_configures_a_run_into_webretrievers_layout_and_resume_keeps_ho
 def test_a_python_agent_runs_on_operator_tasks_and_its_output_is_theirs(user, traps):
     (user.folder / "mine.py").write_text(
         "from evaluation.agents import Finish\n"
-        "class Mine:\n    def __init__(self, briefing): pass\n    def act(self, seen): return Finish(answer=seen.text)\n"
+        "class Mine:\n    def __init__(self, briefing): pass\n"
+        "    def act(self, seen): return Finish(answer=seen.text)\n"
     )
     rules = [{"kind": "answer", "type": "number", "value": 0}]
     tasks = user.folder / "tasks.jsonl"
