@@ -43,3 +43,4 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks.upload $(RESULTS)
 	$(BIN)/python -m benchmarks.click_step
 	$(BIN)/python -m benchmarks.long_replay
+	$(BIN)/python -m benchmarks.judging

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from evaluation.evidence import Message, ModelCall, Note, Transcript
+from evaluation.evidence import Action, Message, ModelCall, Note, Transcript
 
 _ROLES = {"human": "user", "ai": "assistant"}
 _LONGEST_ROLE = 40
@@ -65,3 +65,24 @@ class TranscriptBuilder:
         if isinstance(message, dict):
             role = str(message.get("role") or message.get("type") or role)[:_LONGEST_ROLE]
         return self._places.setdefault((_ROLES.get(role, role), message_text(message)), len(self._places))
+
+
+def read_actions(listed: Any) -> list[Action]:
+    """From objects of one key each, such as {"click": {"index": 5}}."""
+    return [
+        make_action(name, arguments)
+        for item in (listed if isinstance(listed, list) else [listed])
+        if isinstance(item, dict)
+        for name, arguments in item.items()
+        if arguments is not None
+    ]
+
+
+def make_action(name: str, arguments: Any) -> Action:
+    if not isinstance(arguments, dict):
+        arguments = {} if arguments in (None, "", "{}") else {"value": arguments}
+    given = {key: value for key, value in arguments.items() if value is not None}
+    return Action(
+        name=name,
+        arguments={key: value if isinstance(value, int) else as_text(value) for key, value in given.items()},
+    )

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from evaluation.limits import MAX_STEPS
 from evaluation.tasks import Task
-from evaluation.traffic import Capture
+from evaluation.traffic import Capture, Epoch
 from evaluation.verdicts import Verdict
 
 Tokens = Annotated[int, Field(ge=0, le=10**16)]
@@ -62,6 +62,7 @@ class Step(_Frozen):
     thoughts: list[Note] = []
     actions: list[Action] = []
     unparsed: str = ""  # a reply in a form that we do not know
+    started_at: Epoch | None = None
     duration_s: Seconds | None = None
     input_tokens: Tokens | None = None
     output_tokens: Tokens | None = None

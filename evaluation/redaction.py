@@ -24,11 +24,12 @@ _SECRET = (
 )
 # These are also ordinary words, so after a colon in prose the value must look like a credential too.
 _LIKELY = r"secret|credentials?|token|auth|cookies?|session|signature|csrf|xsrf"
+_SHORT = "pass|pw|otp"  # only as a whole name
 _NAME = rf"[\w.-]*(?:{_SECRET}|{_LIKELY})"
 _KEY = rf"""{_NAME}(?:["']\s*:|["']?\s*=)\s*b?"""  # as code writes one, up to the value's quote
 _VALUE = r"""[^\s&;,"'<>\\]+"""
 
-_SECRET_NAME = re2.compile(rf"(?i){_NAME}")
+_SECRET_NAME = re2.compile(rf"(?i){_NAME}|{_SHORT}")
 _SECRET_HEADER = re2.compile(rf"(?i)[\w.-]*(?:{_SECRET})|(?:set-)?cookie")
 _SURE_PROSE_NAME = re2.compile(rf"""(?i)[\w.-]*(?:{_SECRET})[ \t]*[:=][ \t]*["']?""")
 _RANDOM = re2.compile(r"[A-Za-z][0-9]+[A-Za-z]\S{5}|\S{5}[A-Za-z][0-9]|[0-9][A-Za-z]\S{5}|[\w+/=-]{20}")
@@ -68,7 +69,7 @@ _PATTERNS = [
     rf"""(?i)(name="{_NAME}"\r?\n\r?\n)[^\r\n]+""",
     rf"""(?i)({_NAME}(?:\]|%5D)?=)[^\s&;,"'<>\\\[{{](?:{_VALUE})?""",
     rf"""(?i)((?:%3F|%26){_NAME}%3D)[\w.~-]+""",
-    rf"""(?i)([?&#](?:sid|sig|pass)=){_VALUE}""",
+    rf"""(?i)((?:^|[?&#])(?:sid|sig|{_SHORT})=){_VALUE}""",
     r"""(?i)([?&#](?:key|code|ticket)=)[\w%.~/+-]{16,}""",
     r"""(\bBearer )[\w.~+/=-]{16,}""",
     r"""(\b)(?:sk-(?:proj-|ant-)[\w-]{20,}|sk-[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}"""
@@ -86,7 +87,7 @@ _RULES = [
 # One pass tells which rules apply at all; for most text that is none. The last trigger has no rule: it
 # finds text that may be JSON with a credential under a key.
 _TRIGGERS = re2.Set.SearchSet()
-for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{_NAME}|"domain)\\*["':=]"""):
+for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{_NAME}|"(?:domain|{_SHORT}))\\*["':=]"""):
     _TRIGGERS.Add(_pattern)
 _TRIGGERS.Compile()
 

@@ -1,18 +1,21 @@
 """Scoring results where they lie, with no database."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from evaluation.evidence import Evidence
+from evaluation.evidence import Evidence, Result
 from evaluation.families.base import Family
 from evaluation.files.sources import Source
 from evaluation.outcomes import Outcome, Prices, fill_missing
-from evaluation.problems import InputError, Problem
+from evaluation.problems import InputError, Problem, count_of
 from evaluation.results import Inventory, Progress, ignore_progress
 from evaluation.scorers import Scorer
 from evaluation.summaries import Summary
 from evaluation.tasks import Task, drop_retired
-from evaluation.verdicts import Provenance, Verdict
+from evaluation.verdicts import Provenance, Status, Verdict
+
+# Gives each result's verdict by its path. It is handed a way to read the results that count, as often as it needs.
+Judging = Callable[[Scorer, Callable[[], Iterable[tuple[Task, Result]]]], dict[str, Verdict]]
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Report:
     summary: Summary
     breakdowns: dict[str, dict[str, Summary]]
     warnings: list[Problem]
+    verdicts: dict[tuple[str, int], Verdict] = field(default_factory=dict)  # by task id and trial
 
 
 def score_results(
@@ -35,45 +39,65 @@ def score_results(
     prices: Prices | None = None,
     scorer_name: str | None = None,
     progress: Progress = ignore_progress,
+    judging: Judging | None = None,
 ) -> Report:
-    """Without `tasks` or `trials`, the results say what the denominator is."""
+    """Without `tasks` or `trials`, the results say what the denominator is. A judge is paid only once all are read."""
     scorer = family.find_scorer(scorer_name) if scorer_name else family.choose_scorer(tasks or ())
     inventory = Inventory(family, source, scorer.name)
     given = {family.match_id(task.id): task for task in tasks or ()}
-    found = {}
+    found, verdicts = {}, {}
     for result in inventory.read(progress):
         task = given.get(family.match_id(result.task.id), result.task)
-        verdict = scorer.score(task, result.evidence)
-        found[result.path] = _make_outcome(task, result.trial, result.evidence, verdict, prices)
+        verdicts[result.path] = scorer.score(task, result.evidence)
+        found[result.path] = _describe(result.trial, result.evidence, prices)
 
     left_out = {family.match_id(task_id) for task_id in excluded}
     tasks = [task for task in drop_retired(tasks or inventory.tasks) if family.match_id(task.id) not in left_out]
     if not tasks:
         raise InputError("Every task is excluded, so there is nothing to score")
     trials = trials or inventory.trials
-    fit = inventory.fit(tasks, trials)
-    counted = (found[path]._replace(task_id=task_id) for path, task_id in fit.task_ids.items())
-    outcomes = fill_missing(counted, [task.id for task in tasks], trials)
+    fit, by_id = inventory.fit(tasks, trials), {task.id: task for task in tasks}
+
+    def read_counted() -> Iterator[tuple[Task, Result]]:
+        return ((by_id[task_id], inventory.read_one(path)) for path, task_id in fit.task_ids.items())
+
+    if scorer.method and judging:
+        verdicts |= judging(scorer, read_counted)
+    counted = {(task_id, found[path].trial): verdicts[path] for path, task_id in fit.task_ids.items()}
+    scored = (_rule(found[path], task_id, verdicts[path]) for path, task_id in fit.task_ids.items())
+    outcomes = fill_missing(scored, list(by_id), trials)
     breakdowns = family.break_down(outcomes, {task.id: task.facets for task in tasks})
-    warnings = fit.warnings
-    if not given and scorer.provenance is not Provenance.REPORTED and any(o.score is None for o in outcomes):
-        warnings = [*warnings, Problem("Results do not hold their tasks' rules or references. Give --tasks")]
-    return Report(family, scorer, outcomes, family.summarise(outcomes), breakdowns, warnings)
+    warnings = fit.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
+    return Report(family, scorer, outcomes, family.summarise(outcomes), breakdowns, warnings, counted)
 
 
-def _make_outcome(task: Task, trial: int, evidence: Evidence, verdict: Verdict, prices: Prices | None) -> Outcome:
+def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_tasks: bool) -> list[Problem]:
+    reasons = [verdict.reason for verdict in verdicts if verdict.status is Status.UNSCORED]
+    if scorer.provenance is Provenance.REPORTED:  # the results' own warnings say so
+        return []
+    advice = "" if had_tasks or scorer.method else " Give --tasks, or a judge as --scorer."
+    return [
+        Problem(f"Unscored: {count_of(reasons.count(reason), 'attempt')}. {reason}{advice}")
+        for reason in sorted({*reasons})[:5]
+    ]
+
+
+def _rule(outcome: Outcome, task_id: str, verdict: Verdict) -> Outcome:
+    return outcome._replace(task_id=task_id, status=verdict.status, score=verdict.score, measures=verdict.measures)
+
+
+def _describe(trial: int, evidence: Evidence, prices: Prices | None) -> Outcome:
     return Outcome(
-        task_id=task.id,
+        task_id="",
         trial=trial,
-        status=verdict.status,
-        score=verdict.score,
+        status=Status.UNSCORED,
+        score=None,
         claimed_success=evidence.claimed_success,
         duration_s=evidence.duration_s,
         steps=evidence.step_count,
         input_tokens=evidence.input_tokens,
         output_tokens=evidence.output_tokens,
         cost_usd=prices.cost_usd(evidence.input_tokens, evidence.output_tokens) if prices else None,
-        measures=verdict.measures,
         ending=evidence.ending,
         blocked=evidence.blocked,
     )

@@ -1,6 +1,7 @@
 """Reading a whole set of results, and fitting it to a set of tasks."""
 
 import hashlib
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from evaluation.evidence import Result
 from evaluation.families.base import Family
 from evaluation.files.sources import Source
 from evaluation.layouts.base import Layout, find_layout
+from evaluation.layouts.documents import UNWORDED
+from evaluation.layouts.hars import attach_har
 from evaluation.limits import MAX_ATTEMPTS
 from evaluation.problems import LISTED_PROBLEMS, InputError, Problem, count_of, name_some
 from evaluation.redaction import REDACTED, redact
@@ -52,17 +55,19 @@ class Inventory:
     complete: bool = False  # every file has been looked at
     layout: Layout = field(init=False)  # known once reading has begun
     _tasks: dict[str, Task] = field(default_factory=dict)
+    _crowds: Counter[str] = field(default_factory=Counter)  # the results in each folder
     _unreadable: list[str] = field(default_factory=list)
 
     def read(self, progress: Progress = ignore_progress) -> Iterator[Result]:
         """Yield each sound result. Problems are gathered and raised together, after the last."""
-        self.layout, paths = find_layout([*self.family.layouts, *self.family.borrowed_layouts], self.source)
+        self.layout, paths = find_layout(self.family.readable_layouts, self.source)
+        self._crowds = Counter(map(posixpath.dirname, paths))
         problems: list[Problem] = []
         duplicates: list[Problem] = []
         for done, path in enumerate(paths):
             progress(done, len(paths))
             try:
-                result = self.layout.read_result(self.source, path)
+                result = self.read_one(path)
             except InputError as error:
                 problems += error.problems
                 if len(problems) >= LISTED_PROBLEMS:
@@ -76,6 +81,10 @@ class Inventory:
         progress(len(paths), len(paths))
         if problems or duplicates:
             raise InputError.of(problems + duplicates[:LISTED_PROBLEMS])
+
+    def read_one(self, path: str) -> Result:
+        alone = self._crowds[posixpath.dirname(path)] == 1
+        return attach_har(self.source, self.layout.read_result(self.source, path), alone=alone)
 
     def check(self, progress: Progress = ignore_progress) -> None:
         """Read everything and keep no evidence."""
@@ -174,7 +183,7 @@ def _is_same_wording(found: str, known: str) -> bool:
     """A run redacts a password from its task too, so only the words around one are compared."""
     found, known = " ".join(found.split()), " ".join(known.split())
     parts = found.split(REDACTED)
-    return found == known or (len(parts) > 1 and known.startswith(parts[0]) and known.endswith(parts[-1]))
+    return found in (known, UNWORDED) or (len(parts) > 1 and known.startswith(parts[0]) and known.endswith(parts[-1]))
 
 
 def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Problem]:

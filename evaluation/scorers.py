@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evaluation.evidence import Evidence
+from evaluation.judges.methods import Method
 from evaluation.tasks import Task
 from evaluation.verdicts import Provenance, Status, Verdict
 
@@ -17,13 +18,25 @@ class Scorer:
     judge: Callable[[Task, Evidence], Verdict]
     reads_capture: bool = False
     fits: Callable[[Task], bool] = lambda _task: False  # the task was written for this scorer
+    method: Method | None = None  # a model judges, by way of `evaluation.judges.courts`
 
-    def score(self, task: Task, evidence: Evidence) -> Verdict:
+    def settle(self, evidence: Evidence) -> Verdict | None:
+        """The verdict, if it needs no judging."""
         if evidence.outage is not None:
             return Verdict(status=Status.UNSCORED, score=None, reason="This site could not run the attempt.")
         if evidence.crash is not None:
             return Verdict(status=Status.CRASHED, score=0, reason="The run crashed before it gave an answer.")
-        return self.judge(task, evidence)
+        if self.method and evidence.forfeit:
+            return Verdict(status=Status.FAILED, score=0, reason=f"{evidence.forfeit} It was not put to the judge.")
+        return None
+
+    def score(self, task: Task, evidence: Evidence) -> Verdict:
+        return self.settle(evidence) or self.judge(task, evidence)
+
+
+def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:
+    unheard = Verdict(status=Status.UNSCORED, score=None, reason="No judge has heard it.")
+    return Scorer(name, title, revision, Provenance.SCORED_HERE, lambda *_: unheard, True, method=method)
 
 
 def _accept_reported(_task: Task, evidence: Evidence) -> Verdict:

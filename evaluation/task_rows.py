@@ -14,7 +14,7 @@ from evaluation.tasks import Task, TaskId, split_tags
 Columns = Mapping[str, tuple[str, ...]]  # each field's spellings
 FacetValue = Annotated[str, Field(max_length=200)]
 
-SHARED_COLUMNS: Columns = {name: (name,) for name in ("level", "tags", "retired_reason", "rules", "route")}
+SHARED_COLUMNS: Columns = {name: (name,) for name in ("level", "tags", "retired_reason", "rules", "route", "domains")}
 
 
 def column(spellings: Sequence[str], **options: Any) -> Any:
@@ -52,6 +52,7 @@ class SharedRow(Row):
     retired_reason: str = Field(default="", max_length=10_000)
     rules: Annotated[list[Rule], BeforeValidator(read_json_cell)] = Field(default=[], max_length=MAX_RULES)
     route: Annotated[list[Move], BeforeValidator(read_json_cell)] = Field(default=[], max_length=MAX_MOVES)
+    domains: Annotated[list[FacetValue], BeforeValidator(_read_tags)] = []
 
 
 class ExclusionRow(Row):
@@ -65,7 +66,7 @@ AnyRow = TypeVar("AnyRow", bound=Row)
 def write_shared(task: Task) -> dict[str, Any]:
     reference = task.reference.model_dump(exclude_defaults=True)
     shared = {"tags": task.tags, "retired_reason": task.retired_reason}
-    return shared | {"rules": reference.get("rules"), "route": reference.get("route")}
+    return shared | {name: reference.get(name) for name in ("rules", "route", "domains")}
 
 
 def read_task_records(file: TextFile, columns: Columns) -> list[Record]:

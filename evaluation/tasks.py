@@ -47,6 +47,7 @@ class Reference(BaseModel):
     rules: list[Rule] = Field(default=[], max_length=MAX_RULES)
     route: list[Move] = Field(default=[], max_length=MAX_MOVES)  # one way to do the task
     key_points: str = ""  # hints for a judge
+    domains: list[str] = []  # besides the start page's, whose requests a judge should see
 
 
 class Task(BaseModel):
@@ -85,6 +86,12 @@ def hash_tasks(tasks: Iterable[Task], trials: int) -> str:
     """Name a task set by its content. Defaults are left out, so a new optional field moves no hash."""
     content = [task.model_dump(exclude_defaults=True) for task in sorted(tasks, key=lambda task: task.id)]
     return hashlib.sha256(json.dumps([trials, content], sort_keys=True).encode()).hexdigest()
+
+
+def name_folder(task_id: str) -> str:
+    """A name that any file system takes, and that differs for each id."""
+    safe = re.sub(r'[<>:"/\\|?*]|[. ]$|^\.', "_", task_id).encode()[:150].decode(errors="ignore")
+    return safe if safe == task_id else f"{safe}-{hashlib.sha256(task_id.encode()).hexdigest()[:8]}"
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:

@@ -56,7 +56,7 @@ class Request(BaseModel):
     def read_parameters(self) -> dict[str, list[str]]:
         """From the query and the body. Nested JSON goes under its dotted path."""
         found = defaultdict(list)
-        for name, value in (*parse_qsl(split_url(self.url).query, keep_blank_values=True), *self._read_body()):
+        for name, value in (*read_form(split_url(self.url).query), *self._read_body()):
             found[name].append(value)
         return dict(found)
 
@@ -67,7 +67,7 @@ class Request(BaseModel):
         elif (document := read_json_body(body)) is not None:
             yield from _flatten("", document)
         else:
-            yield from parse_qsl(body, keep_blank_values=True)
+            yield from read_form(body)
 
 
 class Capture(BaseModel):
@@ -89,6 +89,14 @@ def split_url(url: str) -> SplitResult:
         return urlsplit(url)
     except ValueError:
         return urlsplit("")
+
+
+def read_form(text: str) -> list[tuple[str, str]]:
+    """A query or a form's body. What is not UTF-8 is read as GBK, as older Chinese sites send it."""
+    try:
+        return parse_qsl(text, keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        return parse_qsl(text, keep_blank_values=True, encoding="gb18030")
 
 
 def read_json_body(body: str | None) -> Any:

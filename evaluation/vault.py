@@ -16,10 +16,12 @@ from evaluation.traffic import Request, read_json_body, split_url
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_SHORTEST_ANYWHERE = 6  # a shorter password is removed only where it stands as a whole value
+_PLAIN = re2.compile(r"(?s).{1,5}|[a-z]{6,8}")  # a password that may be an ordinary word goes only as a whole value
+_USER_FIELD = re2.compile(r"(?i)(?:user|login|name|mail|account)\w*\W*$")
 _SHORTEST_GUESSED = 8  # for values that are only thought to be secret, from their names
 _SHORTEST_RANDOM = 12
 _RANDOM = re2.compile(r"(?i)[a-z].*[0-9]|[0-9].*[a-z]|secret|token")
+_PAGE_ENCODINGS = ("utf-8", "cp1252", "cp1251", "gbk", "big5", "shift_jis", "euc_kr")
 _LONGEST = 2000
 _MOST_GUESSED = 200
 _OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_type", "screenshot_timing")
@@ -27,7 +29,7 @@ _OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_
 
 class Vault:
     def __init__(self, known: Iterable[str] = (), spared: str = "") -> None:
-        """Nothing in `spared`, such as a value that a rule looks for, is ever guessed to be secret."""
+        """Nothing in `spared`, such as a part of the start page's address, is guessed to be secret."""
         self._spared = spared
         self._values: set[str] = set()
         self._guesses = 0
@@ -89,7 +91,7 @@ class Vault:
             return value
         anywhere, whole = self._patterns = self._patterns or self._compile()
         value = anywhere.sub(REDACTED, value) if anywhere else value
-        return whole.sub(lambda found: f"{found[1]}{REDACTED}{found[2]}", value) if whole else value
+        return whole.sub(_blank_unless_user, value) if whole else value
 
     def _compile(self) -> tuple[Any, Any]:
         def join(values: Iterable[str]) -> str:
@@ -98,17 +100,22 @@ class Vault:
 
         options = re2.Options()
         options.max_mem = 256 * 2**20
-        long = join(value for value in self._values if len(value) >= _SHORTEST_ANYWHERE)
-        short = join(value for value in self._values if len(value) < _SHORTEST_ANYWHERE)
-        whole = rf"""([="'])(?:{short})([&"'\\\n]|$)"""
+        long = join(value for value in self._values if not _PLAIN.fullmatch(value))
+        short = join(value for value in self._values if _PLAIN.fullmatch(value))
+        whole = rf"""((?:\w{{1,20}}\\?"?: ?\\?|\w{{1,20}})?[="'])(?:{short})([&"'\\\s]|$)"""
         return re2.compile(long, options) if long else None, re2.compile(whole, options) if short else None
+
+
+def _blank_unless_user(found: Any) -> str:
+    """With admin as both name and password, the name is still evidence."""
+    return str(found[0]) if _USER_FIELD.search(found[1]) else f"{found[1]}{REDACTED}{found[2]}"
 
 
 def _spell(value: str) -> set[str]:
     """As it appears in addresses, forms, JSON, HTML and a model's calls."""
     in_json = [json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]]
     in_call = write_call("", {"": value}).removeprefix("(='").removesuffix("')")
-    in_form = quote_plus(value, safe="*").replace("~", "%7E")
+    in_forms = [quote_plus(value, "*", code, "xmlcharrefreplace").replace("~", "%7E") for code in _PAGE_ENCODINGS]
     in_html = [html.escape(value), html.escape(value).replace("&#x27;", "&#39;").replace("&quot;", "&#34;")]
     in_address = [quote(value, safe=safe) for safe in ("", "!*'()", "!*()", "!$&()*+,/:;=?@[]")]
-    return {value, in_call, in_form, *in_html, *in_address, *in_json, *(json.dumps(text)[1:-1] for text in in_json)}
+    return {value, in_call, *in_forms, *in_html, *in_address, *in_json, *(json.dumps(text)[1:-1] for text in in_json)}

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 _SECTIONS = {
     "Benchmarks": ("Suite", "Task"),
-    "Results": ("Submission", "Job"),
+    "Results": ("Submission", "Judge", "Job"),
     "People": ("Team", "User", "Group", "Invitation", "TeamToken"),
 }
 

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connection
 
 from leaderboard.models.jobs import QUEUES
-from leaderboard.services import housekeeping, leases, queue, runner
+from leaderboard.services import housekeeping, leases, queue, retries, runner
 from leaderboard.storage import scratch
 
 logger = logging.getLogger(__name__)
@@ -66,6 +66,8 @@ def _sweep(concurrency: int, queues: list[str]) -> None:
             queue.announce_waiting(max(0, concurrency - busy), kinds)
             scratch.remove_abandoned()
             if now - cleared_at > _CLEAR_EVERY_S:
+                if cleared_at > -math.inf:  # not at each start of a worker
+                    retries.retry_judge_outages()
                 cleared_at = now
                 housekeeping.clear_expired()
         except Exception:

@@ -128,3 +128,8 @@ def endpoint():
 
     with ScriptedModel().serve() as served:
         yield served
+
+
+@pytest.fixture(scope="session")
+def shared_data(real_data):
+    return real_data.parent

@@ -118,7 +118,9 @@ def find_agent(name: str, known: Mapping[str, AgentKind]) -> AgentKind:
     path = installed.get(name, name)
     if ":" not in path:
         names = ", ".join([*known, *installed])
-        raise InputError(f"There is no agent called {name}. Give one of {names}, a module:Class, or a --command")
+        raise InputError(
+            f"There is no agent called {name}. Give one of {names}, a module:Class, or a --command (see docs/agents.md)"
+        )
     try:
         _load(path)
     except (ImportError, AttributeError, ValueError) as error:

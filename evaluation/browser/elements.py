@@ -8,16 +8,11 @@ from typing import Any
 from playwright.async_api import Error, Frame, Page
 from pydantic import BaseModel, Field
 
-from evaluation.browser.tabs import read_report, read_script
+from evaluation.browser.tabs import MAX_PAGE_TEXT, Summary, read_report, read_script
 from evaluation.observations import Element
 
 _MOST_FRAMES = 10
 _FRAME_TIMEOUT_S = 2  # for any but the main frame, since an advert may never load
-_FOCUS_IS_SECRET = """() => {
-  let field = document.activeElement;
-  while (field?.shadowRoot?.activeElement) field = field.shadowRoot.activeElement;
-  return field?.type === "password" || /password|one-time-code/.test(field?.autocomplete ?? "");
-}"""
 
 
 class _Listing(BaseModel):
@@ -61,10 +56,26 @@ async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | No
     return None
 
 
-async def is_focus_secret(page: Page) -> bool:
-    async def ask(frame: Frame) -> bool:
-        with suppress(Error, TimeoutError):
-            return bool(await asyncio.wait_for(frame.evaluate(_FOCUS_IS_SECRET), _FRAME_TIMEOUT_S))
-        return False
+async def prepare_field(page: Page, text: str) -> set[str]:
+    """What each frame says of its focused field: "secret", or for a date or time, "filled" or "refused"."""
 
-    return any(await asyncio.gather(*map(ask, page.frames[:_MOST_FRAMES])))
+    async def ask(frame: Frame) -> str:
+        with suppress(Error, TimeoutError):
+            return str(await asyncio.wait_for(frame.evaluate(read_script("focus"), text), _FRAME_TIMEOUT_S))
+        return ""
+
+    return set(await asyncio.gather(*map(ask, page.frames[:_MOST_FRAMES])))
+
+
+async def read_frames(page: Page) -> str:
+    """The text of the frames that are shown inside a page."""
+
+    async def read(frame: Frame) -> str:
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(_FRAME_TIMEOUT_S):
+                if await (await frame.frame_element()).is_visible():
+                    found = await frame.evaluate(f"({read_script('summary')})({MAX_PAGE_TEXT // _MOST_FRAMES}, true)")
+                    return (read_report(found, Summary) or Summary()).text[: MAX_PAGE_TEXT // _MOST_FRAMES]
+        return ""
+
+    return "\n".join(filter(None, await asyncio.gather(*map(read, page.frames[1:_MOST_FRAMES]))))

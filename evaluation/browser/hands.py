@@ -7,10 +7,11 @@ from urllib.parse import urljoin
 from playwright.async_api import Error, Page
 
 from evaluation import actions
-from evaluation.browser.elements import is_focus_secret
+from evaluation.browser.elements import prepare_field
 from evaluation.browser.faults import ActionError, explain, unless_hung
 from evaluation.browser.keys import read_keys
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
+from evaluation.browser.tabs import Tab
 from evaluation.evidence import Action, Mark
 from evaluation.marks import Frame
 from evaluation.network.guard import locate
@@ -41,6 +42,7 @@ class Hands:
         self._session = session
         self._seen = seen
         self._secret = False
+        self._observed: Tab | None = session.observed  # until the first action
 
     def describe(self, action: actions.AgentAction) -> Action:
         name, arguments = action.describe()
@@ -85,7 +87,10 @@ class Hands:
     async def perform(self, action: actions.AgentAction) -> bool:
         """Do it, and wait for the page to settle. An action that cannot be done is noted, and gives False."""
         began, done, self._secret = time.monotonic(), True, False
+        observed, self._observed = self._observed, None
         try:
+            if observed not in (None, self._session.tab) and isinstance(action, actions.Targeted | actions.Press):
+                raise ActionError("Another tab has come to the front since the screenshot.")
             async with unless_hung(LOAD_TIMEOUT_S if isinstance(action, actions.Navigate | actions.Back) else 0):
                 await self._act(self._session.tab.page, action)
         except (ActionError, Error) as error:
@@ -130,18 +135,24 @@ class Hands:
         if action.element is not None or action.point:
             await page.mouse.click(*self._aim(action))
         text = action.content.removesuffix("\n")
-        self._secret = await is_focus_secret(page)
+        field = await prepare_field(page, text)
+        self._secret = "secret" in field
         if self._secret:
             self._session.vault.learn(text)
-        if text or not action.content:
+        if "refused" in field:
+            raise ActionError("That field takes a date or time, such as 2030-04-03 or 14:30.")
+        if "filled" not in field and (text or not action.content):
             await page.keyboard.press("ControlOrMeta+a")
             await page.keyboard.press("Delete")
+            await self._key_in(page, text)
+        if text != action.content:
+            await page.keyboard.press("Enter")
+
+    async def _key_in(self, page: Page, text: str) -> None:
         keyed = text[-_KEYED_CHARACTERS:].rpartition("\n")[2].rpartition("\t")[2]
         if inserted := text.removesuffix(keyed):
             await page.keyboard.insert_text(inserted)
         await page.keyboard.type(keyed)
-        if text != action.content:
-            await page.keyboard.press("Enter")
 
     async def _select(self, action: actions.Select) -> None:
         element = self._find_element(action)

@@ -11,11 +11,10 @@ from playwright.async_api import BrowserContext, Error, Response
 from playwright.async_api import Request as LiveRequest
 
 from evaluation.files.text import mend_strings
-from evaluation.limits import MAX_REQUESTS, MIB
+from evaluation.limits import MAX_BODY_BYTES, MAX_REQUESTS, MIB
 from evaluation.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
 from evaluation.vault import Vault
 
-MAX_BODY_BYTES = 64 * 1024
 MAX_KEPT_BYTES = 32 * MIB  # of bodies, in one attempt
 _LARGEST_FETCHED_BYTES = 4 * MIB
 _LONGEST_URL = 16_384
@@ -24,6 +23,7 @@ _TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/(?!event-stream)
 _AWAITED_TYPES = (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image", "font", "other")
 _CACHE_BUSTER = re.compile(r"[0-9]{9,}|0\.[0-9]{6,}")
 _REPEATS_OF_A_POLL = 3
+_SHORTEST_POLL_GAP_S, _LONGEST_POLL_GAP_S = 0.04, 3
 
 
 class Recorder:
@@ -36,6 +36,8 @@ class Recorder:
         self._awaited: dict[LiveRequest, tuple[str, str]] = {}
         self._repeats: Counter[str] = Counter()
         self._polls: set[str] = set()
+        self._seen_at: dict[str, float] = {}
+        self._page_failure = ""
         self._fetches: set[asyncio.Task[None]] = set()
         self._dropped = self._kept_bytes = 0
         self._listeners: dict[Any, Any] = {
@@ -58,6 +60,12 @@ class Recorder:
         self.step = step
         self._awaited.clear()
         self._repeats.clear()
+        self._seen_at = {name: at for name, at in self._seen_at.items() if time.monotonic() - at < _LONGEST_POLL_GAP_S}
+        self._polls &= self._seen_at.keys()  # one that has stopped may be this action's own request
+
+    def take_page_failure(self) -> str:
+        failure, self._page_failure = self._page_failure, ""
+        return failure
 
     def reassign(self, live: LiveRequest) -> None:
         """To the current step, which this very request showed to have begun."""
@@ -96,7 +104,10 @@ class Recorder:
     def _await_unless_poll(self, live: LiveRequest, entry: dict[str, Any]) -> None:
         route = f"{live.method} {live.url.partition('?')[0]}"
         exact = _CACHE_BUSTER.sub("", f"{entry['url']} {entry.get('body')}")
-        self._repeats.update((route, exact))
+        for name in (route, exact):
+            now, last = time.monotonic(), self._seen_at.get(name)
+            self._repeats[name] += last is None or now - last > _SHORTEST_POLL_GAP_S  # a burst is no poll
+            self._seen_at[name] = now
         if self._repeats[exact] >= _REPEATS_OF_A_POLL and live.resource_type != "document":
             self._polls.add(exact)
         if self._polls.isdisjoint((route, exact)):
@@ -118,6 +129,8 @@ class Recorder:
         if entry is None:
             return
         entry |= {"duration_ms": _since(entry), "failure": live.failure or ""}
+        if live.resource_type == "document" and (live.failure or entry.get("status", 0) >= 400):
+            self._page_failure = f"{entry['url'][:300]} would not open: {entry.get('status') or live.failure}"
         if (timing := live.timing)["startTime"] > 0 and timing["responseEnd"] >= timing["responseStart"] >= 0:
             entry |= {"wait_ms": round(timing["responseStart"], 1), "duration_ms": round(timing["responseEnd"], 1)}
         headers = entry.get("response_headers", {})

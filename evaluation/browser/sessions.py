@@ -37,6 +37,7 @@ class Session:
         self.survey = Survey()
         self.tabs: list[Tab] = []  # as they were opened
         self.front: Tab | None = None
+        self.observed: Tab | None = None
         self.lost_front = False  # the tab in front closed, and another took its place
         self.on_tab: Callable[[Tab], None] = lambda _tab: None
         self._events: list[Note] = []
@@ -188,6 +189,9 @@ class Session:
         async with unless_hung():
             screenshot, summary = await asyncio.gather(tab.take_screenshot(self.scale), tab.summarise())
             self.survey = await survey_page(tab.page, self.scale) if elements else Survey()
+        self.observed = tab
+        if tab.page.url.startswith("chrome-error:") and (failure := self.recorder.take_page_failure()):
+            self.note("Error", failure)
         info = inspect_image(screenshot, "screenshot", DEFAULT_LIMITS)
         if info is None:
             raise PageFailedError("The browser's screenshot is no image.")

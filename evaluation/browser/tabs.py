@@ -101,7 +101,10 @@ class Tab:
 
     async def summarise(self, *, whole: bool = False) -> Summary:
         longest = MAX_PAGE_TEXT if whole else LONGEST_CHALLENGE + 1
-        summary = read_report(await self.evaluate(f"({read_script('summary')})({longest})"), Summary) or Summary()
+        summary = (
+            read_report(await self.evaluate(f"({read_script('summary')})({longest}, {int(whole)})"), Summary)
+            or Summary()
+        )
         return Summary(**summary.model_dump() | {"title": summary.title[:500], "text": summary.text[:longest]})
 
     async def take_screenshot(self, scale: float = 1) -> bytes:

@@ -9,6 +9,7 @@ from datetime import date, datetime
 from dateutil.parser import parse
 
 from evaluation.evidence import Evidence
+from evaluation.redaction import names_secret
 from evaluation.scorers import Scorer
 from evaluation.tasks import Task, drop_retired
 from evaluation.verdicts import Provenance, Status, Verdict
@@ -47,9 +48,15 @@ def _find_duplicates(tasks: Sequence[Task]) -> Iterator[Concern]:
 
 
 def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
-    if scorer.provenance is Provenance.REPORTED:  # it has no rules to try
+    if scorer.provenance is Provenance.REPORTED or scorer.method:  # it has no rules to try
         return
     for task in tasks:
+        for name in (
+            name for rule in task.reference.rules for name in getattr(rule, "params", ()) if names_secret(name)
+        ):
+            yield Concern(
+                "Reference fails", task.id, f"a rule needs the parameter {name}, whose value is always redacted"
+            )
         verdict = scorer.score(task, Evidence(answer=task.reference.answer or ""))
         if verdict.status is Status.UNSCORED:
             yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")

@@ -48,13 +48,18 @@ class Family:
     read_exclusions: Callable[[TextFile], dict[str, str]]  # task id to reason
     sources: tuple[SuiteSource, ...]  # real suites that can be downloaded
     summarise: Callable[[Sequence[Outcome]], Summary]
-    borrowed_layouts: tuple[Layout, ...] = ()  # other families' layouts, which its suites take too
+    shared_layouts: tuple[Layout, ...] = ()  # those that other families' suites take too
     step_limit: Callable[[Task], int] | None = None  # if agents can be run on its tasks
 
     @property
     def breakdown_columns(self) -> tuple[Metric, ...]:
         """What stands beside the score in a table by facet or trial."""
         return (*self.columns[:2], CRASHED, MISSING)
+
+    @property
+    def readable_layouts(self) -> list[Layout]:
+        """In the order in which they are looked for."""
+        return [*(layout for layout in self.layouts if layout not in self.shared_layouts), *self.shared_layouts]
 
     @property
     def is_runnable(self) -> bool:

@@ -23,5 +23,6 @@ def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
 def detect_results(source: Source) -> Family:
     """The family that the results name, else the one whose layout they are in."""
     owners = {layout: family for family in FAMILIES.values() for layout in family.layouts}
-    layout, paths = find_layout(list(owners), source)
+    in_order = dict.fromkeys(layout for family in FAMILIES.values() for layout in family.readable_layouts)
+    layout, paths = find_layout(list(in_order), source)
     return FAMILIES.get(layout.read_family(source, paths[0]) or "", owners[layout])

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from evaluation.limits import MAX_FRAMES, MAX_RECORDING_PIXELS, Limits
+from evaluation.evidence import ImageFile
+from evaluation.limits import MAX_FRAMES, MAX_RECORDING_PIXELS, MIB, Limits
 from evaluation.problems import InputError
 
 _FORMATS = ("WEBP", "PNG", "JPEG")
+_LARGEST_STILL = (2560, 4096)
+_LARGEST_STILL_BYTES = 3 * MIB
 
 # Our own limit is checked before any pixel is decoded.
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
@@ -54,3 +57,16 @@ def cut_frames(content: bytes, frames: range) -> Iterator[tuple[int, Image.Image
                 yield frame, image.convert("RGB")
     except (EOFError, OSError, ValueError, SyntaxError):
         return
+
+
+def extract_still(file: ImageFile, frame: int) -> ImageFile | None:
+    """One frame, in a form that models take: untouched if it can be, else as a JPEG. None if it is damaged."""
+    if file.media_type in ("image/png", "image/jpeg") and not frame and len(file.content) <= _LARGEST_STILL_BYTES:
+        with Image.open(io.BytesIO(file.content), formats=_FORMATS) as header:
+            if header.width <= _LARGEST_STILL[0] and header.height <= _LARGEST_STILL[1]:
+                return file
+    for _, image in cut_frames(file.content, range(frame, frame + 1)):
+        image.thumbnail(_LARGEST_STILL)
+        image.save(output := io.BytesIO(), "JPEG", quality=90)
+        return ImageFile(output.getvalue(), "image/jpeg")
+    return None

@@ -10,7 +10,7 @@ from evaluation.files.sources import Source
 from evaluation.limits import MAX_FRAMES
 from evaluation.problems import InputError
 
-_NUMBERED = re.compile(r"[^0-9]{0,100}([0-9]{1,9}).{0,100}\.(?:png|jpe?g|webp)", re.IGNORECASE)
+_NUMBERED = re.compile(r"[^0-9]{0,100}([0-9]{1,18}).{0,100}\.(?:png|jpe?g|webp)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import itertools
 import random
+import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -192,5 +193,8 @@ class ModelClient:
         return document
 
     def _quote(self, text: str) -> str:
-        text = text.replace(self.endpoint.api_key, REDACTED) if self.endpoint.api_key else text
+        """Servers echo what they were sent, and a gateway's address can be a credential too."""
+        in_address = [part for base in self.endpoint.bases for part in re.findall(r"[\w.~-]{16,}", base)]
+        for secret in filter(None, (self.endpoint.api_key, *self.endpoint.bases, *in_address)):
+            text = text.replace(secret, REDACTED)
         return printable(redact_text(" ".join(text.split())))

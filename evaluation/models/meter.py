@@ -1,5 +1,6 @@
 """One attempt's use of a model."""
 
+import time
 from typing import Any
 
 from evaluation.chat import TranscriptBuilder
@@ -13,14 +14,22 @@ class Model:
         self._client = client
         self.step = 0
         self.transcript = TranscriptBuilder()
+        self._asked_at: float | None = None  # of a call that has had no reply
         self._usage: list[tuple[int, int | None, int | None]] = []
 
     async def complete(self, messages: list[Any], **options: Any) -> Completion:
-        step = self.step
+        step, self._asked_at = self.step, time.monotonic()
         completion = await self._client.complete(messages, **options)
+        self._asked_at = None
         self.transcript.add_call(step, messages, completion.message)
         self._usage.append((step, completion.input_tokens, completion.output_tokens))
         return completion
+
+    @property
+    def went_silent(self) -> bool:
+        """The last call was never answered, and either none ever was or this one outlasted its timeout."""
+        waited_s = None if self._asked_at is None else time.monotonic() - self._asked_at
+        return waited_s is not None and (not self._usage or waited_s > self._client.endpoint.timeout_s)
 
     def count(self, step: int | None = None) -> dict[str, Any]:
         """For one step or all. A sum is unknown if the server left out any part of it."""

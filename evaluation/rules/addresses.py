@@ -1,11 +1,11 @@
 """Whether an address, and the parameters sent to it, are those that a rule names."""
 
 from collections.abc import Mapping
-from urllib.parse import SplitResult, parse_qs, unquote
+from urllib.parse import SplitResult, unquote
 
 from evaluation.rules.schema import RequestRule, UrlRule
 from evaluation.rules.values import read_value
-from evaluation.traffic import split_url
+from evaluation.traffic import Request, split_url
 
 
 def match_address(rule: UrlRule | RequestRule, url: str, start_url: str | None) -> bool:
@@ -22,7 +22,7 @@ def match_address(rule: UrlRule | RequestRule, url: str, start_url: str | None) 
 def read_query(url: str) -> dict[str, list[str]]:
     """Single-page apps keep theirs after the #."""
     parts = split_url(url)
-    return parse_qs(f"{parts.query}&{parts.fragment.partition('?')[2]}", keep_blank_values=True)
+    return Request(url=f"?{parts.query}&{parts.fragment.partition('?')[2]}".replace("#", "%23")).read_parameters()
 
 
 def list_mismatches(rule: UrlRule | RequestRule, sent: Mapping[str, list[str]]) -> list[str]:
@@ -42,7 +42,9 @@ def _site(parts: SplitResult) -> str:
 
 
 def _match_path(pattern: str, path: str) -> bool:
-    wanted, found = ([unquote(segment) for segment in text.split("/") if segment] for text in (pattern, path))
+    wanted, found = (
+        [unquote(segment.partition(";")[0]) for segment in text.split("/") if segment] for text in (pattern, path)
+    )
     if wanted[-1:] == ["**"]:
         wanted, found = wanted[:-1], found[: len(wanted) - 1]
     return len(wanted) == len(found) and all(one in ("*", other) for one, other in zip(wanted, found, strict=True))

@@ -4,11 +4,17 @@ import re
 from collections import Counter
 
 from evaluation.rules.schema import AnswerRule
-from evaluation.rules.values import find_dates, find_numbers, fold, split_words
+from evaluation.rules.values import find_dates, find_number_words, find_numbers, fold, split_words
 
 _LONGEST_ANSWER = 2000
 _LEAD_IN = re.compile(r"\b(?:is|are|was|were)\b|[:是为]")
-_HEDGE = re.compile(r"\b(?:not|never|or|cannot|unable)\b|n['’]t\b|不是|或")
+_HEDGE = re.compile(
+    r"(?:\b(?:not|never|or|cannot|unable|failed|than|over|under|above|below|before|after"
+    r"|at least|at most|up to)|n['’]t)\b(?: \w+)?|不是|或|超过|以上|以下"
+)
+_SENTENCE_END = re.compile(r"[.!?;] |[。！？；]")
+_LIST_NUMBER = re.compile(r"(?m)^\s*[0-9]{1,2}[.)] ")
+_CURRENCY = re.compile("[$€£¥]")
 _ARTICLES = ("the", "a", "an")
 _JOINERS = ("and", "和", *_ARTICLES)
 
@@ -16,25 +22,31 @@ _JOINERS = ("and", "和", *_ARTICLES)
 def match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
     if len(answer) > _LONGEST_ANSWER + sum(map(len, rule.values)):
         return False
-    answer = fold(answer)
+    answer = fold(_LIST_NUMBER.sub("", answer) if rule.type == "set" else answer)
+    expected_currencies = set(_CURRENCY.findall("".join(rule.values)))
+    if expected_currencies and not set(_CURRENCY.findall(answer)) <= expected_currencies:
+        return False
     if rule.type in ("text", "set"):
-        # The whole answer, or what follows "… is" or a colon.
-        tails = [answer[lead.end() :] for lead in _LEAD_IN.finditer(answer) if not _hedges(answer[: lead.start()])]
+        # The whole answer, or what follows "… is" or a colon in its first sentence.
+        leads = ((answer[: lead.start()], answer[lead.end() :]) for lead in _LEAD_IN.finditer(answer))
+        tails = [tail for head, tail in leads if not _hedges(head, instruction) and not _SENTENCE_END.search(head)]
         match = _match_set if rule.type == "set" else _match_text
         return any(match(rule.values, split_words(claim)) for claim in (answer, *tails))
-    if _hedges(answer):
+    if _hedges(answer, instruction):
         return False
     if rule.type == "number":
         # "The Aero 2 costs $170" repeats a 2 from the task, and claims only the 170.
         given, echoed = find_numbers(answer), find_numbers(instruction)
-        return any(find_numbers(value) in (given, given - echoed) for value in rule.values)
+        claimed = given - echoed or find_number_words(answer) - find_number_words(instruction) or given
+        return any(find_numbers(value) in (given, claimed) for value in rule.values)
     dates, echoed_dates = find_dates(answer), find_dates(instruction)
     dates = [readings for readings in dates if readings not in echoed_dates] or dates
     return bool(dates) and any(all(find_dates(value)[0] <= readings for readings in dates) for value in rule.values)
 
 
-def _hedges(text: str) -> bool:
-    return bool(_HEDGE.search(text))
+def _hedges(text: str, instruction: str) -> bool:
+    """Words that only repeat the task, as in "3 items are not in stock", hedge nothing."""
+    return any(hedge not in fold(instruction) for hedge in _HEDGE.findall(text))
 
 
 def _without_article(words: tuple[str, ...]) -> tuple[str, ...]:

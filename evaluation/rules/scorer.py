@@ -5,7 +5,7 @@ from evaluation.problems import count_of, printable
 from evaluation.rules.addresses import list_mismatches, match_address, read_query
 from evaluation.rules.answers import match_answer
 from evaluation.rules.schema import AnswerRule, PageTextRule, RequestRule, Rule, UrlRule
-from evaluation.rules.values import contains_phrase, find_dates, read_value, split_words
+from evaluation.rules.values import contains_phrase, find_dates, find_numbers, read_value, split_words
 from evaluation.scorers import Scorer
 from evaluation.tasks import Protocol, Task
 from evaluation.verdicts import Check, Provenance, Status, Verdict
@@ -26,7 +26,9 @@ def list_rules(task: Task) -> list[Rule]:
 
 def _make_answer_rule(answer: str) -> AnswerRule:
     answer = answer[:10_000]
-    if not isinstance(read_value(answer), str):
+    if len(members := [line for line in answer.split("\n") if split_words(line)]) > 1:
+        return AnswerRule(kind="answer", type="set", value=members)
+    if not isinstance(read_value(answer.replace(",", "")), str) and len(find_numbers(answer)) == 1:
         return AnswerRule(kind="answer", type="number", value=answer)
     is_date = [*map(len, find_dates(answer))] == [1] and len(split_words(answer)) <= 6
     return AnswerRule(kind="answer", type="date" if is_date else "text", value=answer)

@@ -9,7 +9,9 @@ from decimal import Decimal
 from dateutil.parser import parse
 
 _DIGITS = r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+"
-_NUMBER = re.compile(rf"(?<![A-Za-z0-9.])(-?)[$€£¥]?(-?)({_DIGITS})")
+_SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "千": 10**3, "万": 10**4, "亿": 10**8}
+_SCALE = r"(?:k| ?(?:thousand|million|billion))\b| ?[千万亿](?![克米瓦])"
+_NUMBER = re.compile(rf"(?:(?<![a-z0-9.])|(?<=usd|eur|gbp|cny|rmb))(-?)[$€£¥]?(-?)({_DIGITS})({_SCALE})?")
 _LONE_NUMBER = re.compile(rf"-?[$€£¥]?-?(?:{_DIGITS}) ?[%$€£¥]?")
 _SMALL_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -22,7 +24,9 @@ _DATE = re.compile(
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _IDEOGRAPH = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_IDEOGRAPH}]|(?<![\w.])-?(?:{_DIGITS})(?![^\W{_IDEOGRAPH}])|[^\W_{_IDEOGRAPH}]+[+#]*")
+_WORD = re.compile(
+    rf"[{_IDEOGRAPH}]|(?<![\w.])-?(?:{_DIGITS})(?![^\W{_IDEOGRAPH}])|\b[a-f]-(?!\w)|[^\W_{_IDEOGRAPH}]+[+#]*"
+)
 
 
 def fold(text: str) -> str:
@@ -30,21 +34,22 @@ def fold(text: str) -> str:
 
 
 def find_numbers(text: str) -> set[Decimal]:
-    """Each number, however it is dressed: `$1,700.00` is 1700."""
-    text = fold(text)
-    found = {
-        Decimal(("-" if before or after else "") + digits.replace(",", ""))
-        for before, after, digits in _NUMBER.findall(text)
+    """Each number, however it is dressed: `$1,700.00` and `1.7k` are 1700."""
+    return {
+        Decimal(("-" if before or after else "") + digits.replace(",", "")) * _SCALES.get(scale.strip(), 1)
+        for before, after, digits, scale in _NUMBER.findall(fold(text))
     }
-    if not found and (word := text.strip(".!")) in _SMALL_NUMBERS:
-        return {Decimal(_SMALL_NUMBERS.index(word))}
-    return found
+
+
+def find_number_words(text: str) -> set[Decimal]:
+    return {Decimal(_SMALL_NUMBERS.index(word)) for word in split_words(text) if word in _SMALL_NUMBERS}
 
 
 def read_value(text: str) -> Decimal | str:
-    """A parameter's value, in the form in which two spellings of it are equal."""
+    """A parameter's value, in the form in which two spellings of it are equal. 02134 is a code, and 100,200 a list."""
     text = fold(text)
-    return find_numbers(text).pop() if _LONE_NUMBER.fullmatch(text) else text
+    is_number = _LONE_NUMBER.fullmatch(text) and not re.fullmatch(r"0[0-9]+|[0-9]+(?:,[0-9]+)+", text)
+    return find_numbers(text).pop() if is_number else text
 
 
 def find_dates(text: str) -> list[set[date]]:
@@ -68,8 +73,7 @@ def split_words(text: str) -> tuple[str, ...]:
 def _respell(word: str) -> str:
     if not _LONE_NUMBER.fullmatch(word):
         return word
-    word = word.replace(",", "")
-    return (word.rstrip("0").rstrip(".") or "0") if "." in word else word
+    return re.sub(r"\.0+$", "", word.replace(",", "")) or "0"  # 3.10 may be a version, so it is not 3.1
 
 
 def contains_phrase(text: str, phrase: str) -> bool:

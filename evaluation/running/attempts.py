@@ -11,10 +11,12 @@ from urllib.parse import parse_qsl
 from playwright.async_api import Error
 
 from evaluation.agents.interface import AgentKind, AgentOptions, Briefing
+from evaluation.browser.elements import read_frames
 from evaluation.browser.faults import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.hosts import BrowserHost, Place
 from evaluation.browser.remote import read_token
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
+from evaluation.browser.tabs import read_script
 from evaluation.evidence import Ending, Evidence, ImageFile, Transcript
 from evaluation.families.base import Family
 from evaluation.models.client import ModelClient, ModelError
@@ -70,7 +72,7 @@ async def run_attempt(
     cdp_url = host.settings.cdp_url or ""
     in_address = [value for _, value in parse_qsl(split_url(cdp_url).query) if len(value) >= 8]
     known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_address]
-    vault = Vault(known, spared=task.model_dump_json(include={"start_url": True, "reference": {"rules", "answer"}}))
+    vault = Vault(known, spared=task.start_url or "")
     journal, fault = Journal(vault, Model(client) if client else None, on_step), None
     try:
         async with host.open(shared=bool(settings.agent.command)) as place:
@@ -117,6 +119,8 @@ class _Attempt:
                     await session.watch(context)
                     if watcher:
                         await watcher.watch(context)
+                    else:
+                        await context.add_init_script(read_script("pickers"))
             await session.open(self.task.start_url or "")
             await self._run_in_time(session, watcher)
             await self._look_once_more(session, watched=watcher is not None)
@@ -145,6 +149,8 @@ class _Attempt:
                     agent = await call_agent(kind.make, briefing, *[self.task.reference.route] * kind.is_ceiling)
                     await run_steps(agent, session, self.journal, briefing.max_steps, kind.needs_elements)
         except TimeoutError:
+            if self.journal.model and self.journal.model.went_silent:
+                raise ModelError("The model's endpoint gave no reply before the time ran out") from None
             self.journal.ending = Ending.TIME_LIMIT
         finally:
             self.journal.duration_s = round(time.monotonic() - began, 3)
@@ -182,4 +188,5 @@ class _Attempt:
                 journal.last_screenshot = journal.keep_screenshot((await session.observe(elements=False)).screenshot)
             async with unless_hung():
                 summary = await session.tab.summarise(whole=True)
-            journal.final_url, journal.page_text, journal.blocked = session.tab.page.url, summary.text, summary.blocked
+            journal.final_url, journal.blocked = session.tab.page.url, summary.blocked
+            journal.page_text = f"{summary.text}\n{await read_frames(session.tab.page)}".strip()

@@ -9,13 +9,14 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator
 
 from evaluation.agents.interface import Briefing
 from evaluation.browser.hosts import Place, without_settings
 from evaluation.browser.tabs import read_report
+from evaluation.chat import as_text
 from evaluation.evidence import Ending, Note
 from evaluation.models.relay import Relay, open_relay
 from evaluation.running.journal import Journal
@@ -26,10 +27,12 @@ _KEPT_OUTPUT_BYTES = 200_000
 _LONGEST_ANSWER = 20_000
 
 
-class _Report(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+def _flatten(answer: Any) -> str:
+    return ", ".join(map(as_text, answer)) if isinstance(answer, list) else "" if answer is None else as_text(answer)
 
-    answer: str | None
+
+class _Report(BaseModel):
+    answer: Annotated[str, BeforeValidator(_flatten)]
     success: bool | None = None
 
 
@@ -103,5 +106,5 @@ def _read_answer(output: str, journal: Journal) -> None:
     lines = output.split("\n")
     report = next((found for line in reversed(lines) if (found := read_report(line, _Report))), None)
     journal.ending = Ending.FINISHED
-    journal.answer = ((report.answer or "") if report else lines[-1])[:_LONGEST_ANSWER]
+    journal.answer = (report.answer if report else lines[-1])[:_LONGEST_ANSWER]
     journal.claimed_success = report.success if report else None

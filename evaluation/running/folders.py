@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -18,10 +19,7 @@ from evaluation.layouts.webretriever.schema import RunRecord
 from evaluation.layouts.webretriever.writer import write_attempt, write_json
 from evaluation.problems import InputError
 from evaluation.running.attempts import Played
-from evaluation.tasks import Task
-
-_UNSAFE = re.compile(r'[<>:"/\\|?*]|[. ]$')
-_LONGEST_NAME_BYTES = 150
+from evaluation.tasks import Task, name_folder
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,14 @@ class Slot:
 
     @property
     def name(self) -> str:
-        safe = _UNSAFE.sub("_", self.task.id).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-        mark = "" if safe == self.task.id else f"-{hashlib.sha256(self.task.id.encode()).hexdigest()[:8]}"
-        return f"{self.index}_{safe}{mark}"
+        return f"{self.index}_{name_folder(self.task.id)}"
+
+    @property
+    def digest(self) -> str:
+        """Of what the agent is told, less the port, which the practice shop takes anew each time."""
+        seen = self.task.without_reference()
+        told = [seen.instruction, seen.manual, re.sub(r"(?<=127\.0\.0\.1):[0-9]+", "", seen.start_url or "")]
+        return hashlib.sha256(json.dumps(told).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Author:
 class _Stamp(BaseModel):
     agent: str
     model: str = ""
+    task_digest: str = ""
     interrupted: bool = False
 
 
@@ -59,13 +63,18 @@ class OutputFolder:
         self._author = author
         for name in ("locks", "logs"):
             (root / name).mkdir(parents=True, exist_ok=True)
+        found = (path for pattern in ("[0-9]*_*", "trial-*/[0-9]*_*") for path in root.glob(pattern))
+        self._earlier = {(path.parent, path.name.partition("_")[2]): path for path in found}
 
     def _locate(self, slot: Slot) -> Path:
-        """A first trial stays where it is when the number of trials changes."""
-        flat, nested = self.root / slot.name, self.root / f"trial-{slot.trial}" / slot.name
-        if slot.trial or nested.exists():
-            return nested
-        return flat if self._trials == 1 or flat.exists() else nested
+        """An attempt stays where it is when its task's number, or the number of trials, changes."""
+        nested = self.root / f"trial-{slot.trial}"
+        for parent in (nested,) if slot.trial else (nested, self.root):
+            if earlier := self._earlier.get((parent, name_folder(slot.task.id))):
+                return earlier
+            if (parent / slot.name).exists():
+                return parent / slot.name
+        return (self.root if self._trials == 1 else nested) / slot.name
 
     def is_finished(self, slot: Slot) -> bool:
         """However it ended, unless something other than the agent cut it short."""
@@ -77,6 +86,10 @@ class OutputFolder:
         if not stamp.interrupted and (stamp.agent, stamp.model) != (self._author.agent, self._author.model):
             made_by = f"{stamp.agent} with {stamp.model}" if stamp.model else stamp.agent
             raise InputError(f"holds a run of {made_by}. Give this one another --output", file=str(self.root))
+        if not stamp.interrupted and stamp.task_digest not in ("", slot.digest):
+            raise InputError(
+                "is an attempt at a task that has since changed. Remove it, or use another --output", file=str(folder)
+            )
         return not stamp.interrupted
 
     @contextmanager
@@ -102,6 +115,7 @@ class OutputFolder:
             trial=slot.trial,
             agent=self._author.agent,
             model=self._author.model,
+            task_digest=slot.digest,
             facets=slot.task.facets,
             interrupted=played.fault is not None,
             evidence=played.evidence,

@@ -24,6 +24,7 @@ _TEXT_ARGUMENTS = {"type": "content", "press": "key", "scroll": "direction"}
 
 class _Input(Mark):
     target: str = ""
+    node: float | None = None  # tells one element from another
     secret: bool = False
 
 
@@ -109,18 +110,18 @@ class Watcher:
         text = REDACTED if given.secret else given.text[:2000]
         arguments: dict[str, Any] = {_TEXT_ARGUMENTS[given.kind]: text} if given.kind in _TEXT_ARGUMENTS else {}
         arguments |= {"target": given.target[:80]} if given.target else {}
-        mark = Mark(**given.model_dump(exclude={"target", "secret"}) | {"text": text})
+        mark = Mark(**given.model_dump(exclude={"target", "node", "secret"}) | {"text": text})
         action = Action(name=_NAMES.get(given.kind, given.kind), arguments=arguments, mark=mark)
         last, last_at = self._last
-        same = last is not None and (last.kind, last.target) == (given.kind, given.target)
+        same_node = last is not None and last.node == given.node
         # Keystrokes in one field, with the click that focused it, are one step; so is one turn of the wheel.
-        focused = last is not None and last.kind == "click" and last.box == given.box
-        if (given.kind == "type" and (same or focused)) or (given.kind == "scroll" and same and _is_recent(last_at)):
+        typing_on = given.kind == "type" and last is not None and last.kind in ("type", "click") and same_node
+        if typing_on or (given.kind == "scroll" and last is not None and last.kind == "scroll" and _is_recent(last_at)):
             self._journal.amend_step(actions=[action])
             self._last = (given, time.monotonic())
         else:
             self._add(tab, given, action)
-        self._password = given.text if given.secret else self._password
+        self._password = given.text if given.secret and given.text else self._password
 
     def _add(self, tab: Tab | None, given: _Input | None, action: Action) -> None:
         journal = self._journal

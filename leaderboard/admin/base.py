@@ -21,7 +21,13 @@ class PagedAdmin(admin.ModelAdmin):
         return TemplateResponse(request, f"admin/{template}", context)
 
     def ask(
-        self, request: HttpRequest, title: str, form_class: type[forms.Form], then: Callable[..., None], **options: Any
+        self,
+        request: HttpRequest,
+        title: str,
+        form_class: type[forms.Form],
+        then: Callable[..., None],
+        advice: str = "",
+        **options: Any,
     ) -> HttpResponse | None:
         """The second step of a bulk action: show a form, and call `then` with its fields once it is valid."""
         form = form_class(request.POST if "answered" in request.POST else None, **options)
@@ -29,7 +35,7 @@ class PagedAdmin(admin.ModelAdmin):
             then(**form.cleaned_data)
             return None
         kept = [(name, value) for name in _SELECTION for value in request.POST.getlist(name)]
-        return self.show(request, "ask.html", title, form=form, kept=kept)
+        return self.show(request, "ask.html", title, form=form, kept=kept, advice=advice)
 
     def apply_each(self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], None], done: str) -> None:
         """Call a service on each row, log it, and report both what was done and what was refused."""

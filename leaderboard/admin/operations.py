@@ -9,8 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from leaderboard.admin.base import ReadOnlyAdmin
 from leaderboard.models import Job
 from leaderboard.selectors.operations import count_chores, live_workers
-from leaderboard.services.queue import retry_submission
-from leaderboard.services.submissions import cancel_submission
+from leaderboard.services.retries import retry_submission, stop_submission
 
 
 @admin.register(Job)
@@ -36,7 +35,7 @@ class JobAdmin(ReadOnlyAdmin):
 
     @admin.action(description="Cancel their submissions", permissions=["change"])
     def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self.apply_each(request, _one_each(jobs), lambda job: cancel_submission(job.submission), "Cancelled")
+        self.apply_each(request, _one_each(jobs), lambda job: stop_submission(job.submission), "Cancelled")
 
 
 def _one_each(jobs: QuerySet[Job]) -> list[Job]:

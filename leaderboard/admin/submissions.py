@@ -4,25 +4,29 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from evaluation.summaries import format_score
+from evaluation.judges.estimates import Estimate
+from evaluation.summaries import Unit, format_figure, format_score
 from leaderboard.admin.base import ReadOnlyAdmin, ReasonForm
 from leaderboard.models import Submission
-from leaderboard.selectors.operations import awaiting_approval
+from leaderboard.selectors.operations import awaiting_approval, awaiting_go_ahead
 from leaderboard.selectors.submissions import with_scores
-from leaderboard.services import listings
+from leaderboard.services import listings, retries
 
 
 class ApprovalFilter(admin.SimpleListFilter):
     title = parameter_name = "approval"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("awaited", "Awaited")]
+        return [("awaited", "Awaited"), ("judging", "Go-ahead for the judge awaited")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Submission]) -> QuerySet[Submission]:
+        if self.value() == "judging":
+            return awaiting_go_ahead(queryset)
         return awaiting_approval(queryset) if self.value() else queryset
 
 
@@ -36,7 +40,7 @@ class SubmissionAdmin(ReadOnlyAdmin):
         *("agent", "team", "submitted_by", "version", "score", "model", "links", "notes"),
         *("state", "error", "listing", "reason", "approved_at", "created_at"),
     ]
-    actions = ["approve", "reject", "remove", "delete_own"]
+    actions = ["approve", "reject", "remove", "judge", "delete_own"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Submission]:
         return with_scores(Submission.objects.filter(dry_run=False).select_related("team", "version__suite"))
@@ -63,6 +67,14 @@ class SubmissionAdmin(ReadOnlyAdmin):
         title = "Remove, with a reason that stays on the board"
         return self._take_down(request, chosen, title, listings.remove_submission, "Removed")
 
+    @admin.action(description="See the estimate, and have them judged", permissions=["change"])
+    def judge(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
+        def then() -> None:
+            self.apply_each(request, chosen, retries.give_go_ahead, "Sent to the judge")
+
+        advice = "\n".join(map(_describe_estimate, awaiting_go_ahead(chosen))) or "None of these waits to be judged."
+        return self.ask(request, "Have them judged", forms.Form, then, advice=advice)
+
     @admin.action(description="Delete the maintainers' own imports", permissions=["change"])
     def delete_own(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
         title = "Delete for good, with a reason for the admin's log"
@@ -75,3 +87,11 @@ class SubmissionAdmin(ReadOnlyAdmin):
             self.apply_each(request, chosen, partial(act, reason=reason), f"{done} ({reason})")
 
         return self.ask(request, title, ReasonForm, then)
+
+
+def _describe_estimate(submission: Submission) -> str:
+    judge = submission.version.scorer.judge
+    assert judge
+    cap = "" if judge.cap_usd is None else f" of its cap of {format_figure(judge.cap_usd, Unit.USD)}"
+    spent = f"{judge} has spent {format_figure(max(round(judge.spent_usd, 9), 0), Unit.USD)}{cap}"
+    return f"{submission} has {Estimate(**submission.estimate).describe(judge.prices)}. {spent}."

@@ -7,6 +7,7 @@ from evaluation.families.base import Family
 from evaluation.families.registry import SOURCES
 from evaluation.files.records import TextFile
 from evaluation.limits import MAX_TRIALS, format_size
+from leaderboard.models import Judge
 from leaderboard.services.previews import MODES
 
 
@@ -24,10 +25,17 @@ class ImportForm(forms.Form):
 class DraftForm(forms.Form):
     trials = forms.IntegerField(min_value=1, max_value=MAX_TRIALS, help_text="How often each task is tried.")
     scorer_name = forms.ChoiceField(label="Scorer", widget=forms.RadioSelect)
+    judge = forms.ModelChoiceField(Judge.objects.all(), required=False, help_text="The model, if the scorer needs one.")
 
     def __init__(self, family: Family, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        choices = [(scorer.name, scorer.title) for scorer in family.scorers]
+        configured = Judge.objects.exists()
+        choices = [(scorer.name, scorer.title) for scorer in family.scorers if configured or not scorer.method]
+        if not configured:
+            del self.fields["judge"]
+            self.fields[
+                "scorer_name"
+            ].help_text = "No judge is configured, so no model can score. Add one under Judges."
         self.fields["scorer_name"].choices = choices  # type: ignore[attr-defined]
 
 

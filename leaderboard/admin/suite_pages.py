@@ -100,7 +100,9 @@ class SuitePages(PagedAdmin):
 
     def configure_draft(self, request: Any, suite: Suite) -> HttpResponse:
         latest = find_working_version(suite)
-        initial = {"trials": latest.trials, "scorer_name": latest.scorer.name} if latest else {}
+        initial = (
+            {"trials": latest.trials, "scorer_name": latest.scorer.name, "judge": latest.scorer.judge} if latest else {}
+        )
         form = DraftForm(suite.family, request.POST or None, initial=initial)
         if form.is_valid():
             drafts.configure_draft(drafts.open_draft(suite, request.user), **form.cleaned_data)

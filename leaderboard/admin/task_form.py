@@ -38,6 +38,11 @@ _PARTS = {
     "answer": _Part("Reference answer", _HIDDEN),
     "rules": _Part("Rules", f'A JSON list, such as [{{"kind": "url", "url": "/cart"}}]. {_HIDDEN}', _ListField, 5),
     "route": _Part("Reference route", 'A JSON list, such as [{"do": "click", "on": "Cart"}].', _ListField, 5),
+    "domains": _Part(
+        "Extra domains",
+        'A JSON list of hosts whose requests a judge should see, such as ["api.example.net"].',
+        _ListField,
+    ),
     "key_points": _Part("Key points", f"Hints for a judge. {_HIDDEN}"),
     "manual": _Part("Manual", "Agents are given it under Protocol II.", rows=4),
     "reference_length": _Part("Steps needed", "An agent gets twice as many.", forms.IntegerField, 0),

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from leaderboard.api.fields import STATUS_CHOICES, CellSerializer, Link, Pair, TaskSerializer
 from leaderboard.models import Attempt
 from leaderboard.selectors.replays import open_replay, read_exchanges, read_logs
-from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
+from leaderboard.selectors.visibility import Access, find_submission_access, identify, visible_attempts
 
 
 class NoteSerializer(serializers.Serializer):
@@ -112,6 +112,10 @@ class AttemptView(generics.GenericAPIView):
     def find_attempt(self) -> Attempt:
         return get_object_or_404(visible_attempts(identify(self.request)), pk=self.kwargs["pk"])
 
+    def open_attempt(self) -> tuple[Attempt, Access]:
+        attempt = self.find_attempt()
+        return attempt, find_submission_access(identify(self.request), attempt.submission)
+
 
 class AttemptDetail(AttemptView, generics.RetrieveAPIView):
     """One attempt: task, answer, verdict and steps."""
@@ -119,8 +123,7 @@ class AttemptDetail(AttemptView, generics.RetrieveAPIView):
     serializer_class = AttemptSerializer
 
     def retrieve(self, request: Request, *args: Any, **route: Any) -> Response:
-        attempt = self.find_attempt()
-        access = find_submission_access(identify(request), attempt.submission)
+        attempt, access = self.open_attempt()
         context = {"request": request, "access": access}
         return Response(AttemptSerializer(open_replay(attempt, access), context=context).data)
 
@@ -131,7 +134,7 @@ class Messages(AttemptView, generics.ListAPIView):
     serializer_class = ExchangeSerializer
 
     def get_queryset(self) -> Any:
-        exchanges = read_exchanges(self.find_attempt(), self.kwargs["number"])
+        exchanges = read_exchanges(*self.open_attempt(), self.kwargs["number"])
         if exchanges is None:
             raise Http404("No such step")
         return exchanges
@@ -143,4 +146,4 @@ class Logs(AttemptView, generics.ListAPIView):
     serializer_class = NoteSerializer
 
     def get_queryset(self) -> Any:
-        return read_logs(self.find_attempt())
+        return read_logs(*self.open_attempt())

@@ -9,7 +9,6 @@ from rest_framework import generics, serializers
 from leaderboard import parameters
 from leaderboard.api.attempts import AttemptView
 from leaderboard.selectors import network
-from leaderboard.selectors.visibility import find_submission_access, identify
 
 
 class RequestSerializer(serializers.Serializer):
@@ -47,8 +46,7 @@ class Requests(AttemptView, generics.ListAPIView):
     serializer_class = RequestSerializer
 
     def get_queryset(self) -> Any:
-        attempt = self.find_attempt()
-        capture = network.read_capture(attempt, find_submission_access(identify(self.request), attempt.submission))
+        capture = network.read_capture(*self.open_attempt())
         if capture is None:
             raise Http404("No network capture")
         found = network.select_requests(capture, parameters.read_request_filter(self.request.query_params))

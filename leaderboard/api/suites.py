@@ -65,6 +65,7 @@ class RowSerializer(serializers.Serializer):
     score = serializers.FloatField(source="summary.score")
     interval = Pair(serializers.FloatField(), source="summary.interval", help_text="95%, clustered by task.")
     is_ceiling = serializers.BooleanField(source="submission.is_ceiling", help_text="It follows the reference routes.")
+    corrected = serializers.DictField(allow_null=True, help_text="For the scorer's error: score, low, high and labels.")
     provenance = serializers.ChoiceField(PROVENANCE_CHOICES, source="standing.provenance")
     provisional = serializers.BooleanField(source="standing.provisional")
     awaits_approval = serializers.BooleanField(source="standing.awaits_approval")

@@ -2,7 +2,7 @@ from django.urls import path
 from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from leaderboard.api import attempts, network, runs, submissions, suites, uploads
+from leaderboard.api import attempts, judges, network, runs, submissions, suites, uploads
 from leaderboard.services.team_actions import TEAM_ACTIONS
 
 app_name = "api"
@@ -22,6 +22,8 @@ urlpatterns = [
         path(f"submissions/<int:pk>/{action}/", submissions.Act.as_view(), {"action": action}, name=action)
         for action in TEAM_ACTIONS
     ),
+    path("judges/", judges.JudgeList.as_view(), name="judges"),
+    path("attempts/<int:pk>/judgement/", judges.Judgement.as_view(), name="judgement"),
     path("runs/", runs.StartRun.as_view(), name="runs"),
     path("uploads/", uploads.OpenUpload.as_view(), name="uploads"),
     path("uploads/<uuid:pk>/parts/<int:number>/", uploads.SendPart.as_view(), name="part"),

@@ -1,6 +1,8 @@
 from leaderboard.models.attempts import Artifact, Attempt
 from leaderboard.models.cache import CacheEntry
 from leaderboard.models.jobs import Job, Worker
+from leaderboard.models.judges import Judge, JudgeReply
+from leaderboard.models.reviews import Contest, Label
 from leaderboard.models.runs import LiveView, Run
 from leaderboard.models.scoring import ScorerRevision, Standing, Verdict
 from leaderboard.models.submissions import Submission
@@ -13,8 +15,12 @@ __all__ = [
     "Attempt",
     "Audience",
     "CacheEntry",
+    "Contest",
     "Invitation",
     "Job",
+    "Judge",
+    "JudgeReply",
+    "Label",
     "LiveView",
     "Membership",
     "Role",

@@ -56,6 +56,7 @@ class ArtifactKind(models.TextChoices):
     TRANSCRIPT = "transcript"
     IMAGE = "image"
     NETWORK = "network"
+    JUDGEMENT = "judgement"
 
 
 class Artifact(models.Model):

@@ -10,13 +10,20 @@ class JobKind(models.TextChoices):
     INGEST = "ingest"
     SCORE = "score"
     RUN = "run"
+    JUDGE = "judge"
 
 
-# Browsers have a queue of their own, so that a long run never holds up an upload.
-QUEUES: dict[str, tuple[str, ...]] = {"scoring": (JobKind.INGEST, JobKind.SCORE), "browsers": (JobKind.RUN,)}
+# Slow work has queues of its own, so that it never holds up an upload.
+QUEUES: dict[str, tuple[str, ...]] = {
+    "scoring": (JobKind.INGEST, JobKind.SCORE),
+    "browsers": (JobKind.RUN,),
+    "judges": (JobKind.JUDGE,),
+}
+_FOR_ONE_ATTEMPT = Q(kind__in=["run", "judge"])
 
 
 class JobState(models.TextChoices):
+    HELD = "held"  # until a maintainer has seen what it will cost
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
@@ -35,7 +42,9 @@ class Job(models.Model):
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=12, choices=Kind)
-    task = models.ForeignKey(Task, models.PROTECT, null=True, blank=True, related_name="+")  # these two for a run job
+    task = models.ForeignKey(
+        Task, models.PROTECT, null=True, blank=True, related_name="+"
+    )  # these two, if for one attempt
     trial = models.PositiveSmallIntegerField(null=True, blank=True)
     state = models.CharField(max_length=12, choices=State, default=State.QUEUED)
     tries = models.PositiveSmallIntegerField(default=0)
@@ -57,10 +66,11 @@ class Job(models.Model):
                 condition=Q(state__in=OPEN_STATES, task=None),
                 name="one_open_job_of_a_kind",
             ),
-            models.UniqueConstraint(fields=["submission", "task", "trial"], name="one_job_an_attempt"),
+            models.UniqueConstraint(fields=["submission", "task", "trial", "kind"], name="one_job_an_attempt"),
             models.CheckConstraint(
-                condition=Q(kind="run", task__isnull=False, trial__isnull=False) | (~Q(kind="run") & Q(task=None)),
-                name="only_a_run_job_has_a_task",
+                condition=(_FOR_ONE_ATTEMPT & Q(task__isnull=False, trial__isnull=False))
+                | (~_FOR_ONE_ATTEMPT & Q(task=None)),
+                name="only_an_attempts_job_has_a_task",
             ),
             models.CheckConstraint(
                 condition=Q(state="running", lease_token__isnull=False, lease_ends_at__isnull=False)

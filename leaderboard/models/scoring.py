@@ -3,10 +3,12 @@ from collections.abc import Container
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from evaluation.outcomes import Outcome
 from evaluation.verdicts import COUNTED_STATUSES, Provenance, Status
-from leaderboard.models.attempts import Attempt
+from leaderboard.models.attempts import Artifact, Attempt
+from leaderboard.models.judges import Judge
 from leaderboard.models.submissions import Submission
 
 PROVENANCE_CHOICES = [(item.value, item.value.replace("_", " ").capitalize()) for item in Provenance]
@@ -25,12 +27,16 @@ class ScorerRevision(models.Model):
     title = models.CharField(max_length=120)
     code_revision = models.PositiveIntegerField()
     settings = models.JSONField(default=dict, blank=True, help_text="Such as the judge's model and prompt.")
+    judge = models.ForeignKey(Judge, models.PROTECT, null=True, blank=True, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
     provenance = models.CharField(max_length=12, choices=PROVENANCE_CHOICES)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return f"{self.title}, revision {self.code_revision}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("judge", args=[self.pk])
 
 
 class Verdict(models.Model):
@@ -45,6 +51,8 @@ class Verdict(models.Model):
     caveat = models.TextField(blank=True)
     measures = models.JSONField(default=dict, blank=True)
     checks = models.JSONField(default=list, blank=True)
+    judgement = models.ForeignKey(Artifact, models.RESTRICT, null=True, blank=True, related_name="+")
+    cost_usd = models.FloatField(null=True, blank=True, help_text="What the judge was paid for it.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -85,6 +93,7 @@ class Standing(models.Model):
     task_scores = models.JSONField(help_text="Each task's mean, in the version's order.")
     breakdowns = models.JSONField()
     outcome_rows = models.JSONField(help_text="One for each task and trial, from which a filtered board is ranked.")
+    corrected = models.JSONField(null=True, blank=True, help_text="For the scorer's error, if labels allow.")
     built_at = models.DateTimeField(auto_now=True)
 
     class Meta:

@@ -58,6 +58,7 @@ class Submission(models.Model):
     fingerprint = models.CharField(max_length=64, blank=True)
     warnings = models.JSONField(default=list, blank=True)
     findings = models.JSONField(default=list, blank=True, help_text="Problems and warnings, by file and field.")
+    estimate = models.JSONField(default=dict, blank=True, help_text="Of what judging it takes.")
     duplicate_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     error = models.TextField(blank=True)
 
@@ -129,9 +130,13 @@ class Submission(models.Model):
 
     @property
     def has_gaps(self) -> bool:
-        """It is scored, but for attempts that this site failed to run and can try again."""
+        """It is scored, but for attempts that this site failed to run or judge, and can try again."""
         states = set(self.jobs.values_list("state", flat=True).distinct()) if self.state == self.State.DONE else set()
         return "failed" in states and not states & {"queued", "running"}
+
+    @property
+    def awaits_go_ahead(self) -> bool:
+        return self.jobs.filter(state="held").exists()
 
     @property
     def can_publish(self) -> bool:

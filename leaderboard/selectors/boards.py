@@ -34,6 +34,7 @@ class Row:
     task_scores: list[float]
     rank: int | None = None
     rank_range: tuple[int, int] | None = None
+    corrected: dict[str, float] | None = None  # only over all the tasks
     private_tries: int = 0  # by its team, on this version
 
     @property
@@ -73,7 +74,10 @@ def build_board(version: SuiteVersion, filters: Filters | None = None, sort: str
     task_ids = select_tasks(facets, filters or {})
     standings = listed_standings().filter(submission__version=version)
     if len(task_ids) == len(facets):
-        rows = [Row(standing, standing.summary, standing.task_scores) for standing in standings]
+        rows = [
+            Row(standing, standing.summary, standing.task_scores, corrected=standing.corrected)
+            for standing in standings
+        ]
     elif task_ids:
         selected = set(task_ids)
         rows = [_narrow(standing, family, selected) for standing in standings.defer(None).defer(*_NEVER_ON_A_BOARD)]

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from evaluation.verdicts import Provenance
-from leaderboard.models import Job, Submission, Worker
+from leaderboard.models import Job, Submission, SuiteVersion, Worker
 from leaderboard.models.jobs import OPEN_STATES, QUEUES
 
 
@@ -36,8 +37,8 @@ def find_progress(submission: Submission) -> Progress | None:
     ahead = Job.objects.filter(state=Job.State.QUEUED, kind__in=QUEUES[job.queue], pk__lt=job.pk)
     position = None if running else 1 + ahead.values("submission").distinct().count()
     done, total = job.done, job.total
-    if job.kind == Job.Kind.RUN:
-        total = submission.jobs.filter(kind=Job.Kind.RUN).count()
+    if job.task_id:
+        total = submission.jobs.filter(kind=job.kind).count()
         done = total - open_jobs.count()
     workers = live_workers().filter(queues__contains=job.queue).count()
     return Progress(submission.state, running, done, total, position, workers, open_jobs.exclude(error="").exists())
@@ -50,8 +51,16 @@ def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]
     return submissions.filter(waiting, approved_at=None, state=Submission.State.DONE)
 
 
-def count_chores() -> dict[str, int]:
+def awaiting_go_ahead(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    return submissions.filter(pk__in=Job.objects.filter(state=Job.State.HELD).values("submission"))
+
+
+def count_chores() -> dict[str, Any]:
+    open_contests = Q(submissions__attempts__contest__isnull=False, submissions__attempts__contest__reviewed_at=None)
+    contested = SuiteVersion.objects.filter(open_contests).select_related("suite").annotate(count=Count("pk"))
     return {
+        "go_aheads": awaiting_go_ahead(Submission.objects.all()).count(),
+        "contests": [(version, version.count) for version in contested],
         "approvals": awaiting_approval(Submission.objects.all()).count(),
         "workers": live_workers().count(),
         **{state: Job.objects.filter(state=state).count() for state in ("queued", "running", "failed")},

@@ -1,5 +1,6 @@
 """One attempt's evidence, opened for reading."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -11,6 +12,7 @@ from evaluation.verdicts import Check
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.selectors.drawings import Drawing, draw_mark
+from leaderboard.selectors.judgements import may_see_judgement
 from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import read_document
 
@@ -57,12 +59,8 @@ class Exchange:
     reply: Message
 
 
-def open_replay(attempt: Attempt, access: Access) -> Replay:
-    """Whatever the reader may not see is absent from the result, so no page can show it by mistake."""
-    artifacts = list(access.artifacts(attempt))
-    stored = next(artifact for artifact in artifacts if artifact.kind == Artifact.Kind.EVIDENCE)
-    evidence = read_document(stored.sha256, Evidence).model_copy(update={"reported": None})
-    images = {artifact.name: artifact for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE}
+def find_pictures(attempt: Attempt, access: Access) -> Callable[[Screenshot | None], Picture | None]:
+    images = {artifact.name: artifact for artifact in access.artifacts(attempt).filter(kind=Artifact.Kind.IMAGE)}
 
     def picture(screenshot: Screenshot | None) -> Picture | None:
         if screenshot is None or screenshot.file not in images:
@@ -73,6 +71,13 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
         url = reverse("image", args=place[:2]) if is_still else reverse("frame", args=place)
         return Picture(url, reverse("thumbnail", args=place), screenshot.width, screenshot.height)
 
+    return picture
+
+
+def open_replay(attempt: Attempt, access: Access) -> Replay:
+    """Whatever the reader may not see is absent from the result, so no page can show it by mistake."""
+    stored = read_document(attempt.artifacts.get(kind=Artifact.Kind.EVIDENCE).sha256, Evidence)
+    evidence, picture = access.screen_evidence(stored), find_pictures(attempt, access)
     trajectory = evidence.trajectory or Trajectory()
     screenshots = [*(step.screenshot for step in trajectory.steps), *trajectory.spare_screenshots]
     slides = [
@@ -82,9 +87,9 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
     scorer = attempt.submission.version.scorer
     verdict = find_verdicts(Attempt.objects.filter(pk=attempt.pk), scorer).get(attempt.pk)
     outcome = access.screen(make_outcome(attempt.task.key, attempt, verdict))
-    if verdict and not access.reasons:
-        verdict.reason = verdict.caveat = ""
-    checks = [_screen(Check(**check), access) for check in verdict.checks] if verdict and access.reasons else []
+    if verdict and not (access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)):
+        verdict.reason, verdict.caveat, verdict.checks = "", "", []
+    checks = [_screen(Check(**check), access) for check in verdict.checks] if verdict else []
     return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks)
 
 
@@ -93,16 +98,16 @@ def _screen(check: Check, access: Access) -> Check:
     return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not access.network else check
 
 
-def _read_transcript(attempt: Attempt) -> Transcript:
-    artifact = attempt.artifacts.filter(kind=Artifact.Kind.TRANSCRIPT).first()
+def read_transcript(attempt: Attempt, access: Access) -> Transcript:
+    artifact = access.artifacts(attempt).filter(kind=Artifact.Kind.TRANSCRIPT).first()
     return read_document(artifact.sha256, Transcript) if artifact else Transcript()
 
 
-def read_exchanges(attempt: Attempt, step_number: int) -> list[Exchange] | None:
+def read_exchanges(attempt: Attempt, access: Access, step_number: int) -> list[Exchange] | None:
     """What the model was sent at a step and what it replied, or None if there is no such step."""
     if not 1 <= step_number <= (attempt.step_count or 0):
         return None
-    transcript = _read_transcript(attempt)
+    transcript = read_transcript(attempt, access)
     return [
         Exchange([transcript.messages[place] for place in call.sent], transcript.messages[call.reply])
         for call in transcript.calls
@@ -110,5 +115,5 @@ def read_exchanges(attempt: Attempt, step_number: int) -> list[Exchange] | None:
     ]
 
 
-def read_logs(attempt: Attempt) -> list[Note]:
-    return _read_transcript(attempt).logs
+def read_logs(attempt: Attempt, access: Access) -> list[Note]:
+    return read_transcript(attempt, access).logs

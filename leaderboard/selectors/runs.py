@@ -54,6 +54,8 @@ class Screen:
 
 def list_screens(submission: Submission, access: Access) -> list[Screen]:
     """An attempt that has ended stays on show until the next has a first step."""
+    if not access.steps:
+        return []
     views = LiveView.objects.filter(job__submission=submission).select_related("job__task")
     running = submission.jobs.filter(state=Job.State.RUNNING).count()
     latest = views.order_by("-job__state", "-job_id")[: min(max(running, 1), MOST_SCREENS)]  # running before done

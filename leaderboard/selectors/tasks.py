@@ -54,5 +54,6 @@ def read_task_results(reader: Reader, task: Task, submissions: Sequence[Submissi
         cells = [
             Cell(outcome, attempt.pk if attempt else None) for outcome, attempt in zip(outcomes, tried, strict=True)
         ]
+        tried = [None] * len(tried) if submission.is_ceiling and not access.references else tried
         results.append(TaskResult(submission, cells, tried, access.verdicts))
     return results

@@ -1,11 +1,12 @@
 """Who may see what. Every page, API route and file starts here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from evaluation.evidence import Evidence
 from evaluation.outcomes import Outcome
 from evaluation.verdicts import Status
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
@@ -44,10 +45,25 @@ class Access:
     verdicts: bool
     screenshots: bool
     network: bool
+    steps: bool = True  # with the answer. A ceiling's are the reference
 
     @property
     def reasons(self) -> bool:
         return self.verdicts and self.references
+
+    @property
+    def transcripts(self) -> bool:
+        """A model's messages hold the text of the pages, so they are private once both other views of those are."""
+        return self.screenshots or self.network
+
+    def screen_evidence(self, evidence: Evidence) -> Evidence:
+        hidden: dict[str, Any] = {} if self.reasons else {"reported": None}
+        if not self.screenshots and (trajectory := evidence.trajectory):
+            steps = [step.model_copy(update={"screenshot": None}) for step in trajectory.steps]
+            hidden["trajectory"] = trajectory.model_copy(update={"steps": steps, "spare_screenshots": []})
+        hidden |= {} if self.transcripts else {"page_text": None, "log_count": 0}
+        hidden |= {} if self.steps else {"trajectory": None, "answer": "", "final_url": None}
+        return evidence.model_copy(update=hidden)
 
     def screen(self, outcome: Outcome) -> Outcome:
         if self.verdicts or outcome.status in _NOT_VERDICTS:
@@ -55,7 +71,11 @@ class Access:
         return outcome._replace(status=Status.HIDDEN, score=None, measures={}, overridden=False)
 
     def artifacts(self, attempt: Attempt) -> QuerySet[Artifact]:
-        allowed = {Artifact.Kind.IMAGE: self.screenshots, Artifact.Kind.NETWORK: self.network}
+        allowed = {
+            Artifact.Kind.IMAGE: self.screenshots,
+            Artifact.Kind.NETWORK: self.network,
+            Artifact.Kind.TRANSCRIPT: self.transcripts,
+        }
         return attempt.artifacts.exclude(kind__in=[kind for kind, shown in allowed.items() if not shown])
 
 
@@ -75,7 +95,10 @@ def find_access(reader: Reader, suite: Suite, team_id: int | None = None) -> Acc
 
 
 def find_submission_access(reader: Reader, submission: Submission) -> Access:
-    return find_access(reader, submission.version.suite, submission.team_id)
+    access = find_access(reader, submission.version.suite, submission.team_id)
+    if submission.is_ceiling and not access.references:
+        return replace(access, screenshots=False, network=False, steps=False)
+    return access
 
 
 def is_insider(reader: Reader, submission: Submission) -> bool:

@@ -33,6 +33,8 @@ def amend_submission(submission: Submission, details: Details, *, replace: bool 
     if not submission.can_amend:
         advice = " Withdraw it first" if submission.can_withdraw else ""
         raise ConflictError(f"{submission} is {submission.listing}, so its details cannot change.{advice}")
+    if hasattr(submission, "run") and details.model != submission.model and (details.model or replace):
+        raise ConflictError(f"{submission} was run here, so its model stays the one that was called")
     submission.approved_at = None
     if submission.listing == Submission.Listing.REJECTED:
         submission.listing, submission.reason = Submission.Listing.PRIVATE, ""

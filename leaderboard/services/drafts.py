@@ -12,7 +12,7 @@ from evaluation import tasks as library
 from evaluation.limits import MAX_TASKS
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
-from leaderboard.models import Suite, SuiteVersion, Task
+from leaderboard.models import Judge, Suite, SuiteVersion, Task
 from leaderboard.selectors.drafts import find_draft, find_working_version
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.services.scorers import register_scorer
@@ -39,7 +39,9 @@ def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
     if draft := find_draft(suite):
         return draft
     latest = find_working_version(suite)
-    scorer = register_scorer(suite.family.find_scorer(latest.scorer.name if latest else None))
+    scorer = register_scorer(
+        suite.family.find_scorer(latest.scorer.name if latest else None), latest.scorer.judge if latest else None
+    )
     if latest is None:
         return suite.versions.create(number=1, scorer=scorer)
     draft = suite.versions.create(number=latest.number + 1, trials=latest.trials, scorer=scorer)
@@ -48,11 +50,15 @@ def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
 
 
 @transaction.atomic
-def configure_draft(draft: SuiteVersion, trials: int | None = None, scorer_name: str | None = None) -> None:
+def configure_draft(
+    draft: SuiteVersion, trials: int | None = None, scorer_name: str | None = None, judge: Judge | None = None
+) -> None:
     _check_is_draft(draft)
     draft.trials = trials or draft.trials
-    if scorer_name:
-        draft.scorer = register_scorer(draft.suite.family.find_scorer(scorer_name))
+    if scorer_name or judge:
+        draft.scorer = register_scorer(
+            draft.suite.family.find_scorer(scorer_name or draft.scorer.name), judge or draft.scorer.judge
+        )
     draft.save()
 
 

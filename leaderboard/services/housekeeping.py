@@ -33,7 +33,9 @@ def clear_expired() -> None:
     for submission in unread.filter(created_at__lt=now - KEEP_UNSCORED):
         cancel_submission(submission)  # which discards its unredacted upload
     over = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
-    over.filter(submission__created_at__lt=now - KEEP_UNSCORED).update(sealed="")  # kept this long for a retry
+    stale = list(over.filter(submission__created_at__lt=now - KEEP_UNSCORED).values_list("pk", flat=True))
+    Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
+    Submission.objects.filter(pk__in=stale).update(uses_quota=False)  # which our fault has now made impossible
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     if not default_storage.exists(parts.FOLDER):
         return

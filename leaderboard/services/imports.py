@@ -23,6 +23,7 @@ from leaderboard.services import ingest, listings, parts, queue, suites
 from leaderboard.services.amendments import update_details
 from leaderboard.services.details import Details
 from leaderboard.services.drafts import Cause
+from leaderboard.services.retries import retry_submission
 from leaderboard.services.staging import stage_results
 from leaderboard.services.teams import get_maintainers
 from leaderboard.storage.scratch import scratch_folder
@@ -156,7 +157,7 @@ class _Plan:
         if twin := find_twin(submission, fit.fingerprint):
             update_details(twin, details)
             if twin.can_retry:
-                queue.retry_submission(twin)
+                retry_submission(twin)
             if not twin.listed and (twin.can_publish or twin.listing == Submission.Listing.PUBLISHED):
                 listings.bring_to_front(twin)
             return Imported(twin, False, self.warnings)

@@ -6,7 +6,9 @@ from django.utils import timezone
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Submission
+from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.parts import discard_parts
+from leaderboard.services.retries import stop_submission
 from leaderboard.services.standings import relist_agent
 
 Listing = Submission.Listing
@@ -97,3 +99,5 @@ def _take_down(submission: Submission, listing: str, reason: str) -> None:
         raise InputError("is needed", field="reason")
     submission.reason, submission.approved_at = reason.strip(), None
     _move(submission, listing)
+    if submission.in_progress and submission.jobs.filter(task__isnull=False, state__in=OPEN_STATES).exists():
+        stop_submission(submission)  # browsers and judges cost something

@@ -53,7 +53,7 @@ def play_attempt(lease: Lease) -> None:
             job.submission.attempts.all().delete()
             end_submission(job.submission, Submission.State.INVALID, played.evidence.crash or "")
         else:
-            queue.conclude_run(job.submission)
+            queue.conclude(job.submission)
     queue.announce_waiting(1, [Job.Kind.RUN])
 
 

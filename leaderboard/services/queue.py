@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Collection
 from datetime import timedelta
+from itertools import chain, islice, zip_longest
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Max, Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from leaderboard.errors import ConflictError
 from leaderboard.models import Job, LiveView, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.leases import NO_LEASE
@@ -31,10 +31,14 @@ def announce(job: Job) -> None:
 
 
 def announce_waiting(most: int, kinds: Collection[str] = Job.Kind.values) -> None:
+    """Teams take turns, from the one that has waited longest, so that one long run holds up no other."""
     now = timezone.now()
     unheard = Q(announced_at=None) | Q(announced_at__lt=now - _ANNOUNCE_AGAIN_AFTER)
     waiting = Job.objects.filter(unheard, kind__in=kinds, state=Job.State.QUEUED, run_after__lte=now)
-    for job in waiting.order_by("pk")[:most]:
+    served = Job.objects.filter(kind__in=kinds, submission__in=waiting.values("submission")).values("submission__team")
+    turns = served.annotate(last=Max("announced_at")).order_by(F("last").asc(nulls_first=True))[:most]
+    lines = [waiting.filter(submission__team=turn["submission__team"]).order_by("pk")[:most] for turn in turns]
+    for job in islice(filter(None, chain(*zip_longest(*lines))), most):
         announce(job)
 
 
@@ -58,37 +62,18 @@ def retry_later(job: Job, error: str, pause_s: float) -> None:
         **NO_LEASE,
     )
     LiveView.objects.filter(job=job).delete()
-    if set_aside and job.kind == Job.Kind.RUN:
-        conclude_run(job.submission)
+    if set_aside and job.task_id:
+        conclude(job.submission)
     elif set_aside:
         message = f"Work on this submission failed {job.tries} times, through no fault of the results."
         end_submission(job.submission, Submission.State.FAILED, message)
 
 
-def conclude_run(submission: Submission) -> None:
-    """Call in the transaction that closes a run job. After the last, scoring begins."""
+def conclude(submission: Submission) -> None:
+    """Call in the transaction that closes one attempt's job. After the last, the score job takes stock."""
     locked = Submission.objects.select_for_update().get(pk=submission.pk)
     if locked.jobs.filter(state__in=OPEN_STATES).exists():
         return
     LiveView.objects.filter(job__submission=locked).delete()
-    Submission.objects.filter(pk=locked.pk, state=Submission.State.RUNNING).update(state=Submission.State.SCORING)
+    Submission.objects.filter(pk=locked.pk).update(state=Submission.State.SCORING)
     announce(locked.jobs.create(kind=Job.Kind.SCORE))
-
-
-@transaction.atomic
-def retry_submission(submission: Submission) -> None:
-    """Start again what failed through our fault, and nothing else."""
-    submission.refresh_from_db()
-    if submission.has_gaps:
-        gaps = submission.jobs.filter(state=Job.State.FAILED)
-        gaps.update(state=Job.State.QUEUED, tries=0, run_after=timezone.now(), announced_at=None)
-        return
-    if not submission.can_retry:
-        raise ConflictError(f"{submission} is {submission.state}. Only what failed through our fault can be retried")
-    job = submission.jobs.latest("pk")
-    job.state, job.tries, job.run_after = Job.State.QUEUED, 0, timezone.now()
-    job.save()
-    submission.state = Submission.State.READING if job.kind == Job.Kind.INGEST else Submission.State.SCORING
-    submission.error = ""
-    submission.save(update_fields=["state", "error"])
-    announce(job)

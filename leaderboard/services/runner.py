@@ -27,10 +27,17 @@ def _play_attempt(lease: Lease) -> None:
     play_attempt(lease)
 
 
+def _hear_attempt(lease: Lease) -> None:
+    from leaderboard.services.hearings import hear_attempt  # likewise the model client
+
+    hear_attempt(lease)
+
+
 _HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.INGEST: ingest_upload,
     Job.Kind.SCORE: score_submission,
     Job.Kind.RUN: _play_attempt,
+    Job.Kind.JUDGE: _hear_attempt,
 }
 _POLL_S = 0.2
 

@@ -1,16 +1,37 @@
 import hashlib
 import json
 
+from evaluation.problems import InputError
 from evaluation.scorers import Scorer
-from leaderboard.models import ScorerRevision
+from leaderboard.models import Judge, ScorerRevision
 
 
-def register_scorer(scorer: Scorer) -> ScorerRevision:
-    digest = hashlib.sha256(json.dumps([scorer.name, scorer.revision, {}]).encode()).hexdigest()
-    described = {
-        "name": scorer.name,
-        "title": scorer.title,
-        "code_revision": scorer.revision,
-        "provenance": scorer.provenance,
-    }
-    return ScorerRevision.objects.get_or_create(digest=digest, defaults=described)[0]
+def find_judge(name: str | None) -> Judge | None:
+    judge = Judge.objects.filter(name__iexact=name).first() if name else None
+    if name and judge is None:
+        raise InputError(f"There is no judge called {name}. Judges are set up in the admin")
+    return judge
+
+
+def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevision:
+    """A method needs a judge, which goes without saying if the site has only one."""
+    settings, title = {}, scorer.title
+    judge = (judge or _find_only_judge(scorer)) if scorer.method else None
+    if judge and scorer.method:
+        settings = {name: getattr(judge, name) for name in Judge.DECIDING} | {"prompts": scorer.method.prompt_hash}
+        title = f"{title} by {judge.model}"[:120]
+    identity = [scorer.name, scorer.revision, settings, *([judge.pk] if judge else [])]
+    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+    described = {"name": scorer.name, "title": title, "code_revision": scorer.revision, "provenance": scorer.provenance}
+    return ScorerRevision.objects.get_or_create(
+        digest=digest, defaults=described | {"settings": settings, "judge": judge}
+    )[0]
+
+
+def _find_only_judge(scorer: Scorer) -> Judge:
+    judges = list(Judge.objects.all())
+    if not judges:
+        raise InputError(f"{scorer.title} needs a judge, and none is configured. Add one in the admin, under Judges")
+    if len(judges) > 1:
+        raise InputError(f"{scorer.title} needs one of the judges: {', '.join(judge.name for judge in judges)}")
+    return judges[0]

@@ -1,62 +1,97 @@
 """Scoring stored evidence. A job that is cut off goes on from its last batch."""
 
-from django.db.models import Exists, OuterRef
+from dataclasses import asdict
+
+from django.db.models import Exists, OuterRef, QuerySet
 
 from evaluation.evidence import Evidence
-from evaluation.traffic import Capture
+from evaluation.judges.estimates import Estimate
 from evaluation.verdicts import Status
-from leaderboard.models import Artifact, Job, Run, Submission, Verdict
+from leaderboard.models import Attempt, Job, Run, Submission, Verdict
+from leaderboard.selectors.cases import read_case
+from leaderboard.services import queue
 from leaderboard.services.ingest import add_attempt
 from leaderboard.services.leases import Lease
 from leaderboard.services.staging import store_evidence
 from leaderboard.services.standings import rebuild_standing
-from leaderboard.storage.blobs import read_document
 
 _BATCH_SIZE = 200
 
 
 def score_submission(lease: Lease) -> None:
-    """The score job."""
+    """The score job. What needs a model is left to one judge job an attempt, after which this runs again."""
     submission = lease.job.submission
-    family, revision = submission.version.suite.family, submission.version.scorer
-    scorer = family.find_scorer(revision.name)
+    revision = submission.version.scorer
     had_outages = _note_outages(lease)
-    scored = Verdict.objects.filter(attempt=OuterRef("attempt"), scorer=revision).exclude(status=Status.UNSCORED)
-    evidence = Artifact.objects.filter(attempt__submission=submission, kind=Artifact.Kind.EVIDENCE)
-    waiting = list(evidence.filter(~Exists(scored)).order_by("pk").values_list("pk", flat=True))
-
-    for start in range(0, len(waiting), _BATCH_SIZE):
-        lease.report(start, len(waiting))
-        verdicts = []
-        for artifact in Artifact.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).select_related(
-            "attempt__task"
-        ):
-            task = artifact.attempt.task.to_library(family)
-            verdict = scorer.score(task, _read_evidence(artifact, with_capture=scorer.reads_capture))
-            verdicts.append(Verdict(attempt=artifact.attempt, scorer=revision, **verdict.model_dump()))
-        with lease.holding():
-            Verdict.objects.bulk_create(verdicts)
-    lease.report(len(waiting), len(waiting))
-
+    unheard, estimate = _score_batches(lease)
     with lease.finishing():
+        if not had_outages:
+            Run.objects.filter(submission=submission).update(sealed="")
+        if unheard and _queue_hearings(submission, unheard, estimate):
+            return
         submission.state = Submission.State.DONE
         submission.save(update_fields=["state"])
         rebuild_standing(submission, revision)
-        if not had_outages:
-            Run.objects.filter(submission=submission).update(sealed="")
+
+
+def _list_waiting(submission: Submission) -> QuerySet[Attempt]:
+    scored = Verdict.objects.filter(attempt=OuterRef("pk"), scorer=submission.version.scorer).exclude(
+        status=Status.UNSCORED
+    )
+    heard = submission.jobs.filter(kind=Job.Kind.JUDGE, task=OuterRef("task"), trial=OuterRef("trial"))
+    return submission.attempts.filter(~Exists(scored), ~Exists(heard))
+
+
+def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
+    """Gives the task and trial of each attempt that a judge must hear, and what that will take."""
+    submission = lease.job.submission
+    family, revision = submission.version.suite.family, submission.version.scorer
+    scorer, waiting = (
+        family.find_scorer(revision.name),
+        list(_list_waiting(submission).order_by("pk").values_list("pk", flat=True)),
+    )
+    unheard, estimate = [], Estimate()
+    for start in range(0, len(waiting), _BATCH_SIZE):
+        lease.report(start, len(waiting))
+        verdicts = []
+        batch = Attempt.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).order_by("pk")
+        for attempt in batch.select_related("task").prefetch_related("artifacts"):
+            case = read_case(attempt, family, revision)
+            if scorer.method and not scorer.settle(case.evidence):
+                unheard.append((attempt.task_id, attempt.trial))
+                estimate.add(scorer, case)
+            else:
+                verdict = scorer.score(case.task, case.evidence)
+                verdicts.append(Verdict(attempt=attempt, scorer=revision, **verdict.model_dump()))
+        with lease.holding():
+            Verdict.objects.bulk_create(verdicts)
+    lease.report(len(waiting), len(waiting))
+    return unheard, estimate
+
+
+def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], estimate: Estimate) -> bool:
+    """False if they are held until a maintainer has seen the estimate."""
+    judge = submission.version.scorer.judge
+    assert judge
+    held = (estimate.cost_usd(judge.prices) or 0) > judge.unasked_usd
+    earlier = submission.estimate if submission.awaits_go_ahead else {}
+    submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
+    submission.save(update_fields=["estimate"])
+    state = Job.State.HELD if held else Job.State.QUEUED
+    Job.objects.bulk_create(
+        Job(submission=submission, kind=Job.Kind.JUDGE, task_id=task_id, trial=trial, state=state)
+        for task_id, trial in unheard
+    )
+    queue.announce_waiting(2, [Job.Kind.JUDGE])
+    return not held
 
 
 def _note_outages(lease: Lease) -> bool:
     """An attempt that we could not run is unscored. Left out, it would count as missing, and score 0."""
-    failed = lease.job.submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.FAILED)
-    for job in failed:
+    submission = lease.job.submission
+    failed = submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.FAILED)
+    for job in failed.filter(~Exists(submission.attempts.filter(task=OuterRef("task"), trial=OuterRef("trial")))):
         staged = store_evidence(job.trial or 0, Evidence(outage=job.error))
         with lease.holding():
             add_attempt(job, staged)
-    return bool(failed)
-
-
-def _read_evidence(artifact: Artifact, *, with_capture: bool) -> Evidence:
-    evidence = read_document(artifact.sha256, Evidence)
-    network = artifact.attempt.artifacts.filter(kind=Artifact.Kind.NETWORK).first() if with_capture else None
-    return evidence.model_copy(update={"capture": read_document(network.sha256, Capture)}) if network else evidence
+    return failed.exists()

@@ -1,5 +1,7 @@
 """From verdicts to a standing, and from standings to each agent's one row on the board."""
 
+from dataclasses import asdict
+
 from django.db import transaction
 
 from evaluation.outcomes import fill_missing, task_means
@@ -7,6 +9,7 @@ from evaluation.verdicts import Provenance
 from leaderboard.models import Run, ScorerRevision, Standing, Submission
 from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.selectors.audits import audit_submissions
 from leaderboard.selectors.suites import read_facets
 
 
@@ -23,6 +26,8 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
     outcomes = fill_missing(found, list(facets), version.trials)
     summary = family.summarise(outcomes)
     run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
+    audits = [] if summary["unscored"] else audit_submissions(Submission.objects.filter(pk=submission.pk), scorer)
+    corrected = audits[0].correct(len(outcomes)) if audits else None
     figures = {
         "format": Standing.FORMAT,
         "provenance": Provenance.RUN_HERE if run_here else scorer.provenance,
@@ -31,6 +36,7 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
         "summary": summary,
         "task_scores": task_means(outcomes),
         "breakdowns": family.break_down(outcomes, facets),
+        "corrected": asdict(corrected) if corrected else None,
         "outcome_rows": outcomes,
     }
     standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=figures)

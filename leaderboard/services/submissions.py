@@ -26,11 +26,13 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
     submission.save(update_fields=["state", "error", "uses_quota"])
     if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
         discard_parts(submission)
-        submission.jobs.filter(state__in=OPEN_STATES).update(state=Job.State.CANCELLED, **NO_LEASE)
+        submission.jobs.filter(state__in=(*OPEN_STATES, Job.State.HELD)).update(state=Job.State.CANCELLED, **NO_LEASE)
         LiveView.objects.filter(job__submission=submission).delete()
         Run.objects.filter(submission=submission).update(sealed="")
-        not_removed = Submission.objects.filter(pk=submission.pk).exclude(listing=Submission.Listing.REMOVED)
-        not_removed.update(listing=Submission.Listing.PRIVATE, published_at=None, listed=False)
+        # A maintainer's decision, and its reason, stand.
+        Submission.objects.filter(pk=submission.pk, reason="").update(
+            listing=Submission.Listing.PRIVATE, published_at=None, listed=False
+        )
 
 
 @transaction.atomic

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from leaderboard.models import Submission
 from leaderboard.services.listings import publish_submission, withdraw_submission
-from leaderboard.services.queue import retry_submission
-from leaderboard.services.submissions import cancel_submission
+from leaderboard.services.retries import retry_for_team, stop_submission
 
 TEAM_ACTIONS: dict[str, Callable[[Submission], None]] = {
     "publish": publish_submission,
     "withdraw": withdraw_submission,
-    "cancel": cancel_submission,
-    "retry": retry_submission,
+    "cancel": stop_submission,
+    "retry": retry_for_team,
 }

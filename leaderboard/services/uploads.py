@@ -19,6 +19,7 @@ from leaderboard.selectors.visibility import visible_versions
 from leaderboard.services import parts, queue
 from leaderboard.services.amendments import apply_request
 from leaderboard.services.details import Details
+from leaderboard.services.retries import retry_submission
 from leaderboard.services.submissions import cancel_submission
 
 MAX_OPEN_UPLOADS = 5
@@ -85,7 +86,7 @@ def finish_upload(upload: Upload) -> tuple[Submission, bool]:
         upload.save()
         queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
     elif submission.can_retry:
-        queue.retry_submission(submission)
+        retry_submission(submission)
     apply_request(submission, details)
     return submission, created
 

@@ -3,6 +3,7 @@
 from django import template
 
 from evaluation.evidence import Ending
+from evaluation.judges.kinship import are_kin
 from evaluation.limits import format_size
 from evaluation.outcomes import Outcome
 from evaluation.problems import count_of
@@ -37,6 +38,7 @@ _PROVENANCE = {
 
 register.filter("score", format_score)
 register.filter("count_of", count_of)
+register.filter("is_kin", lambda model, other: bool(other) and are_kin(model, other))
 register.filter("size", format_size)
 register.filter("pixels", lambda length: f"{length:.1f}")
 register.filter("ending_words", lambda ending: _ENDING_WORDS[ending])

@@ -1,13 +1,21 @@
+import io
+import zipfile
+from typing import Any
+
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import cache_control
 
+from evaluation.layouts.native import write_result
 from evaluation.limits import MAX_FRAMES
 from leaderboard.models import Artifact, Attempt
 from leaderboard.parameters import parse_number
-from leaderboard.selectors.replays import STILL_TYPES, Slide, open_replay, read_exchanges, read_logs
+from leaderboard.selectors.audits import JUDGED
+from leaderboard.selectors.exports import read_result
+from leaderboard.selectors.judgements import find_judged, list_history, may_see_judgement
+from leaderboard.selectors.replays import STILL_TYPES, Replay, Slide, open_replay, read_exchanges, read_logs
 from leaderboard.selectors.tasks import list_entries, read_task_results
-from leaderboard.selectors.visibility import Reader, find_submission_access, identify, visible_attempts
+from leaderboard.selectors.visibility import Access, find_submission_access, identify, is_insider, visible_attempts
 from leaderboard.storage.blobs import open_blob
 from leaderboard.storage.frames import find_frame
 from leaderboard.views.pages import page_view
@@ -16,36 +24,44 @@ _OTHER_AGENTS = 10
 _cache_for_good = cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
 
 
-def _find_attempt(reader: Reader, pk: int) -> Attempt:
-    return get_object_or_404(visible_attempts(reader), pk=pk)
+def open_attempt(request: HttpRequest, pk: int) -> tuple[Attempt, Access]:
+    reader = identify(request)
+    attempt = get_object_or_404(visible_attempts(reader), pk=pk)
+    return attempt, find_submission_access(reader, attempt.submission)
+
+
+def describe_player(request: HttpRequest, shown: Replay, access: Access) -> dict[str, Any]:
+    step = parse_number(request.GET.get("step", ""))
+    return {
+        "replay": shown,
+        "access": access,
+        "attempt": shown.attempt,
+        "slides": _with_last_seen(shown.slides),
+        "current": 1 if step is None else min(max(step, 1), len(shown.slides)),
+        "has_network": access.network and shown.attempt.request_count is not None,
+        "has_marks": any(slide.drawings for slide in shown.slides),
+        "is_last_page": bool(shown.evidence.ending and shown.evidence.final_url),
+    }
 
 
 @page_view
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
-    reader = identify(request)
-    attempt = _find_attempt(reader, pk)
-    submission = attempt.submission
-    access = find_submission_access(reader, submission)
-    shown = open_replay(attempt, access)
+    (attempt, access), reader = open_attempt(request, pk), identify(request)
+    submission, shown = attempt.submission, open_replay(attempt, access)
     others = [entry for entry in list_entries(attempt.task) if entry != submission]
     own, *rivals = read_task_results(reader, attempt.task, [submission, *others[:_OTHER_AGENTS]])
-    step = parse_number(request.GET.get("step", ""))
     context = {
-        "replay": shown,
-        "access": access,
-        "attempt": attempt,
         "task": attempt.task,
         "submission": submission,
         "version": submission.version,
-        "slides": _with_last_seen(shown.slides),
-        "current": 1 if step is None else min(max(step, 1), len(shown.slides)),
-        "has_network": access.network and attempt.request_count is not None,
-        "has_marks": any(slide.drawings for slide in shown.slides),
-        "is_last_page": bool(shown.evidence.ending and shown.evidence.final_url),
         "own": own,
         "rivals": rivals,
+        "insider": is_insider(reader, submission),
+        "can_contest": shown.outcome.status in JUDGED,
+        "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,
+        "history": list_history(attempt, access),
     }
-    return render(request, "replay.html", context)
+    return render(request, "replay.html", describe_player(request, shown, access) | context)
 
 
 def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
@@ -59,8 +75,8 @@ def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
 
 @page_view
 def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
-    attempt = _find_attempt(identify(request), pk)
-    exchanges = read_exchanges(attempt, number)
+    attempt, access = open_attempt(request, pk)
+    exchanges = read_exchanges(attempt, access, number)
     if exchanges is None:
         raise Http404("No such step")
     return render(request, "messages.html", {"attempt": attempt, "number": number, "exchanges": exchanges})
@@ -68,15 +84,13 @@ def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 
 @page_view
 def logs(request: HttpRequest, pk: int) -> HttpResponse:
-    attempt = _find_attempt(identify(request), pk)
-    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt)})
+    attempt, access = open_attempt(request, pk)
+    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt, access)})
 
 
 def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:
-    reader = identify(request)
-    attempt = _find_attempt(reader, pk)
-    shown = find_submission_access(reader, attempt.submission).artifacts(attempt)
-    found = shown.filter(kind=Artifact.Kind.IMAGE, sha256=sha256).first()
+    attempt, access = open_attempt(request, pk)
+    found = access.artifacts(attempt).filter(kind=Artifact.Kind.IMAGE, sha256=sha256).first()
     if found is None:
         raise Http404("No such image")
     return found
@@ -98,3 +112,14 @@ def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: boo
     if path is None:
         raise Http404("No such frame")
     return FileResponse(path.open("rb"), content_type="image/jpeg")
+
+
+@page_view
+def export(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt, access = open_attempt(request, pk)
+    result = read_result(attempt, access)
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in write_result(attempt.submission.version.suite.family_name, result):
+            archive.writestr(f"attempt-{pk}/{name}", content, zipfile.ZIP_DEFLATED if name.endswith(".json") else None)
+    disposition = {"Content-Disposition": f'attachment; filename="attempt-{pk}.zip"'}
+    return HttpResponse(packed.getvalue(), "application/zip", headers=disposition)

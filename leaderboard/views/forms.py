@@ -98,3 +98,10 @@ class RunForm(EntryForm):
                 self.add_error(problem.field, f"This {problem.message}.")
             else:
                 self.add_error(None, f"{problem}.")
+
+
+class LabelsForm(forms.Form):
+    file = forms.FileField(help_text="CSV with task_id, agent, trial and label, or Online-Mind2Web's human_label.json.")
+    credit = forms.CharField(label="Labelled by", max_length=200, help_text="Shown on the scorer's public page.")
+    agent = forms.CharField(required=False, max_length=MAX_NAME_LENGTH, help_text="For rows that name none.")
+    sampled = forms.BooleanField(label="These attempts were drawn at random", required=False)

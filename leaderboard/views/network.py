@@ -1,35 +1,40 @@
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 
 from evaluation.har import write_har
 from evaluation.traffic import Capture
 from leaderboard import parameters
 from leaderboard.models import Attempt
 from leaderboard.selectors import network
-from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
+from leaderboard.selectors.judgements import read_judgement
+from leaderboard.selectors.visibility import Access
+from leaderboard.views.attempts import open_attempt
 from leaderboard.views.pages import page_view, paginate
 
 
-def _open(request: HttpRequest, pk: int) -> tuple[Attempt, Capture]:
-    reader = identify(request)
-    attempt = get_object_or_404(visible_attempts(reader), pk=pk)
-    capture = network.read_capture(attempt, find_submission_access(reader, attempt.submission))
+def _open(request: HttpRequest, pk: int) -> tuple[Attempt, Access, Capture]:
+    attempt, access = open_attempt(request, pk)
+    capture = network.read_capture(attempt, access)
     if capture is None:
         raise Http404("No network capture")
-    return attempt, capture
+    return attempt, access, capture
 
 
 @page_view
 def panel(request: HttpRequest, pk: int) -> HttpResponse:
-    attempt, capture = _open(request, pk)
-    wanted = parameters.read_request_filter(request.GET)
-    page = paginate(request, network.select_requests(capture, wanted))
+    attempt, access, capture = _open(request, pk)
+    wanted, judged = parameters.read_request_filter(request.GET), read_judgement(attempt, access)
+    fates, fate = network.list_fates(judged[1]) if judged else {}, request.GET.get("judge", "")
+    selected = network.select_requests(capture, wanted)
+    page = paginate(request, [pair for pair in selected if not fate or (fates.get(pair[0]) == "") == (fate == "kept")])
     context = {
         "attempt": attempt,
         "capture": capture,
         "wanted": wanted,
         "page": page,
-        "waterfall": network.lay_out(list(page)),
+        "waterfall": network.lay_out(list(page), fates),
+        "filtered": bool(fates),
+        "fate": fate,
         "steps": sorted(
             {step for step in (wanted.step, *(each.step for each in capture.requests)) if step is not None}
         ),
@@ -41,7 +46,7 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page_view
 def one_request(request: HttpRequest, pk: int, number: int) -> HttpResponse:
-    attempt, capture = _open(request, pk)
+    attempt, _, capture = _open(request, pk)
     if not 1 <= number <= len(capture.requests):
         raise Http404("No such request")
     shown = capture.requests[number - 1]
@@ -64,4 +69,4 @@ def one_request(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 @page_view
 def har(request: HttpRequest, pk: int) -> HttpResponse:
     disposition = {"Content-Disposition": f'attachment; filename="attempt-{pk}.har"'}
-    return JsonResponse(write_har(_open(request, pk)[1]), headers=disposition)
+    return JsonResponse(write_har(_open(request, pk)[2]), headers=disposition)

@@ -2,7 +2,20 @@ from django.urls import path
 from django.views.generic import TemplateView
 
 from leaderboard.services.team_actions import TEAM_ACTIONS
-from leaderboard.views import attempts, boards, home, invitations, network, runs, submissions, submit, tasks, teams
+from leaderboard.views import (
+    attempts,
+    boards,
+    home,
+    invitations,
+    judges,
+    network,
+    reviews,
+    runs,
+    submissions,
+    submit,
+    tasks,
+    teams,
+)
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -16,6 +29,10 @@ urlpatterns = [
     path("suites/<slug:slug>/changes/", tasks.changes, name="changes"),
     path("suites/<slug:slug>/submit/", submit.submit, name="submit"),
     path("suites/<slug:slug>/run/", runs.start, name="run"),
+    path("suites/<slug:slug>/review/", reviews.review, name="review"),
+    path("suites/<slug:slug>/review/labels/", reviews.upload_labels, name="upload-labels"),
+    path("judges/", judges.judge_list, name="judges"),
+    path("judges/<int:pk>/", judges.judge, name="judge"),
     path("teams/", teams.team_list, name="teams"),
     path("teams/new/", teams.create_team, name="create-team"),
     path("teams/<slug:slug>/", teams.team, name="team"),
@@ -39,6 +56,11 @@ urlpatterns = [
     path("attempts/<int:pk>/network/", network.panel, name="network"),
     path("attempts/<int:pk>/network/<int:number>/", network.one_request, name="request"),
     path("attempts/<int:pk>/network.har", network.har, name="har"),
+    path("attempts/<int:pk>/judgement/", judges.judgement, name="judgement"),
+    path("attempts/<int:pk>/trajectory.zip", attempts.export, name="export"),
+    path("attempts/<int:pk>/label/", reviews.label, name="label"),
+    path("attempts/<int:pk>/override/", reviews.override, name="override"),
+    path("attempts/<int:pk>/contest/", reviews.contest, name="contest"),
     path("attempts/<int:pk>/images/<slug:sha256>/", attempts.image, name="image"),
     path("attempts/<int:pk>/images/<slug:sha256>/<int:frame>.jpg", attempts.frame, name="frame"),
     path(

@@ -69,3 +69,9 @@ def test_nothing_from_this_machines_environment_reaches_the_endpoint(endpoint, m
     complete(endpoint.base, api_key="theirs")
     assert "the-sites-own" not in repr(endpoint.headers)
     assert [headers.get("Authorization") for headers in endpoint.headers] == [None, "Bearer theirs"]
+
+
+def test_an_error_repeats_neither_the_key_nor_the_address(endpoint):
+    endpoint.otherwise = (f"Cannot POST {endpoint.base}/chat/completions with theirs", 404)
+    with pytest.raises(ModelError, match=r"Cannot POST \[redacted\]/chat/completions with \[redacted\]"):
+        complete(endpoint.base, api_key="theirs")

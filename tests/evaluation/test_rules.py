@@ -39,6 +39,21 @@ def passes(rule, **evidence):
             ["$170.00", "The Aero 2 costs 170 dollars.", "价格是170元", "１７０"],
             ["1700", "1,170", "17.0", "-170", "170 or 1700", "Not 170", "169 170 171"],
         ),
+        (
+            "number",
+            5,
+            ["USD5", "There are five.", "5 kg", "5 of them cost on 1 May"],
+            ["5 million", "5k", "5万", "More than 5"],
+        ),
+        ("number", 2, [], ["I failed to find the price of the Aero 2"]),
+        (
+            "text",
+            ["Python 3.10", "$5", "A"],
+            ["python 3.10", "$5.00"],
+            ["Python 3.1", "€5", "A-", "It is B. The other is A"],
+        ),
+        ("date", "2025-06-03", [], ["before June 3, 2025"]),
+        ("set", ["red", "blue"], ["1. red\n2. blue"], []),
         ("number", "1,700", ["1700", "$1,700.00"], ["170", "1.700"]),
         ("number", 2, ["2", "The Aero 2 had 2"], ["The Aero 2 had 3"]),
         (
@@ -97,6 +112,7 @@ def test_no_evidence_breaks_a_rule(text, url):
             ["/report/viewedxyz", "/report/viewed/more", "/x/report/viewed", "/?n=/report/viewed", "/Report/viewed"],
         ),
         ("/p/*/specs", ["/p/7/specs"], ["/p/specs", "/p/7/8/specs"]),
+        ("/a?zip=02134&q=灯", ["/a;jsessionid=1?zip=02134&q=%B5%C6"], ["/a?zip=2134&q=灯"]),
         ("/help/**", ["/help", "/help/a/b"], ["/helper"]),
         (
             "/s?max=0&q=red+lamp",
@@ -188,3 +204,10 @@ def test_maintainers_are_warned_of_rules_that_disagree_with_the_reference_or_nee
     assert concerns(make_task(page, number, answer="$170")) == set()
     assert concerns(make_task(page, number, answer="1700")) == {"Reference fails"}
     assert concerns(make_task({"kind": "url", "url": "/"})) == {"Empty answer passes"}
+
+
+def test_words_that_repeat_the_task_are_no_hedge():
+    rule = {"kind": "answer", "type": "number", "value": 3}
+    task = Task(id="t", instruction="How many, at $100 or less, are not in stock?", reference=Reference(rules=[rule]))
+    answers = ["3 at $100 or less are not in stock", "3 or 4"]
+    assert [RULES.score(task, Evidence(answer=answer)).score for answer in answers] == [1, 0]

@@ -22,3 +22,15 @@ def test_a_short_password_goes_only_where_it_is_a_whole_value():
 def test_a_password_that_is_one_of_our_own_words_leaves_the_record_whole():
     evidence = Evidence(ending=Ending.FINISHED, trajectory=Trajectory(steps=[Step(actions=[Action(name="finished")])]))
     assert Vault(["finished"]).clean(evidence) == evidence
+
+
+def test_an_ordinary_word_as_password_spoils_neither_the_name_nor_the_address():
+    assert Vault(["admin"]).clean_text('user=admin&p=admin {"login": "admin", "p": "admin"}') == (
+        'user=admin&p=[redacted] {"login": "admin", "p": "[redacted]"}'
+    )
+    assert Vault(["password"]).clean_text("/password-changed") == "/password-changed"
+
+
+def test_older_encodings_and_short_names():
+    assert Vault(["dummy é1"]).clean_text("x=dummy+%E91") == "x=[redacted]"
+    assert "dummy" not in Vault().clean_text('{"pass": "dummy", "otp": "dummy"}') + Vault().clean_text("pw=dummy")

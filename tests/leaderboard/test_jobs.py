@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Job, Submission, Verdict
-from leaderboard.services import imports, leases, queue, runner, scoring
+from leaderboard.services import imports, leases, queue, retries, runner, scoring
 from leaderboard.services.details import Details
 from leaderboard.services.ingest import ingest_upload
 from leaderboard.services.leases import Lease, LeaseLostError
@@ -102,7 +102,7 @@ def test_our_fault_is_retried_then_set_aside_and_can_be_started_again(job, tmp_p
     assert Submission.objects.get().state == "failed"
 
     (tmp_path / "elsewhere").rename(upload)
-    queue.retry_submission(job.submission)
+    retries.retry_submission(job.submission)
     runner.finish_here(job.submission)
     assert job.submission.standing.score == 0.5
 
@@ -120,7 +120,7 @@ def test_bad_upload_is_invalid_at_once_and_is_not_retried(job, tmp_path):
     )
     runner.run_job(job.pk)
     with pytest.raises(ConflictError):
-        queue.retry_submission(job.submission)
+        retries.retry_submission(job.submission)
     assert (job.submission.state, Attempt.objects.count()) == ("invalid", 0)
     assert "r: is a truncated" in job.submission.error
 

@@ -19,6 +19,7 @@ PRIVATE = (404, 404, 200, 200)
 SIGNED_IN = ("in", 200, 200, 200)
 TEAM_POST = ("in", 404, 302, 404)
 OWNER_POST = ("in", 404, 403, 404)
+STAFF_POST = ("in", 404, 404, 302)
 GONE = (302, 302, 302, 302)
 
 
@@ -43,6 +44,14 @@ TABLE = {
     **dict.fromkeys(("network", "har", "api:requests"), ("get", "journey", PRIVATE)),
     "request": ("get", "journey one", PRIVATE),
     "image": ("get", "attempt image", PRIVATE),
+    "export": ("get", "attempt", PRIVATE),
+    **dict.fromkeys(("judgement", "api:judgement"), ("get", "attempt", (404,) * 4)),  # test_judging has one that exists
+    **dict.fromkeys(("judges", "api:judges"), ("get", "", PUBLIC)),
+    "judge": ("get", "scorer", PUBLIC),
+    "review": ("get", "suite", ("in", 404, 404, 200)),
+    "upload-labels": ("post", "suite", STAFF_POST),
+    **dict.fromkeys(("label", "override"), ("post", "attempt", STAFF_POST)),
+    "contest": ("post", "attempt", TEAM_POST),
     "frame": ("get", "attempt image one", PRIVATE),
     "thumbnail": ("get", "attempt image one", PRIVATE),
     "teams": ("get", "", SIGNED_IN),
@@ -108,6 +117,7 @@ def things(cast, make_suite, submit):
     link = invitations.send_invitation(Invitation(team=cast.team), owner, "").link
     journey = submit("Secret walker", files=journeys.files_of("/Secret", ids=[attempt.task.key])).attempts.get()
     return {
+        "scorer": version.scorer_id,
         "journey": journey.pk,
         "suite": "shop",
         "task": attempt.task.key,

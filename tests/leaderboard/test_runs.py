@@ -1,7 +1,9 @@
 """Runs started on the site, worked through by the real job in real Chromium."""
 
+import io
 import json
 import logging
+import zipfile
 
 import pytest
 import zstandard
@@ -10,9 +12,10 @@ from django.urls import reverse
 from evaluation.families.registry import detect_tasks
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError, QuotaError
-from leaderboard.models import Artifact, Job, LiveView, Run, Submission
+from leaderboard.models import Artifact, Job, LiveView, Run, Submission, Suite
 from leaderboard.selectors.boards import build_board
-from leaderboard.services import drafts, queue, runner, suites
+from leaderboard.services import drafts, listings, queue, retries, runner, suites
+from leaderboard.services.amendments import amend_submission
 from leaderboard.services.details import Details
 from leaderboard.services.leases import Lease
 from leaderboard.services.runs import Setup, start_run
@@ -23,6 +26,7 @@ from leaderboard.storage.blobs import read_blob
 from tests.support import journeys
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.cast import work
+from tests.support.endpoints import call
 from tests.support.traps import BIG
 
 KEY = "dummy-model-key-93"
@@ -131,7 +135,7 @@ def test_an_endpoint_that_fails_in_mid_run_is_a_crash_that_cannot_be_rolled_agai
     done = finish(start())
     assert (done.standing.summary["crashed"], done.standing.is_ranked, done.uses_quota) == (1, True, True)
     with pytest.raises(ConflictError):
-        queue.retry_submission(done)
+        retries.retry_submission(done)
 
 
 def test_a_run_that_never_gets_a_reply_costs_no_quota(start, endpoint):
@@ -215,3 +219,38 @@ def test_no_secret_is_in_any_page_export_blob_or_log(start, cast, traps, endpoin
         if "postData" in entry["request"]
     ]
     assert posted == ['{"a":{"api_key":"[redacted]"}}', "x=[redacted]"]
+
+
+def test_teams_take_turns(start, cast, monkeypatch):
+    start("keywords"), start("keywords", cast.rival_team)
+    announced = []
+    monkeypatch.setattr(queue, "announce", lambda job: announced.append(job.submission.team.name))
+    Job.objects.update(announced_at=None)
+    queue.announce_waiting(4)
+    assert announced[:2] == announced[2:] != announced[1:3]
+
+
+def test_the_model_of_a_run_cannot_be_renamed_and_removal_stops_the_run(start):
+    submission = start()
+    listings.withdraw_submission(submission)
+    with pytest.raises(ConflictError, match="its model stays"):
+        amend_submission(submission, Details(agent="ui-tars", model="a smaller one"))
+    listings.publish_submission(submission)
+    listings.remove_submission(submission, "Spam")
+    assert (submission.state, submission.listing, submission.reason) == ("cancelled", "removed", "Spam")
+    assert not submission.jobs.filter(state="queued").exists()
+
+
+def test_hidden_routes_and_pages_stay_hidden_in_a_ceiling_and_in_a_models_messages(start, cast, endpoint, traps):
+    endpoint.otherwise = call("finished", answer="", success=True)
+    ceiling, tools = (
+        finish(run).attempts.first() for run in (start("reference-route", get_maintainers()), start("tools"))
+    )
+    urls = [reverse(name, args=[ceiling.pk]) for name in ("attempt", "api:attempt")]
+    urls.append(reverse("api:messages", args=[tools.pk, 1]))
+    assert all("Lamps" in cast.visitor.get(url).text for url in urls)
+    Suite.objects.update(references_audience="staff", screenshots_audience="staff", network_audience="staff")
+    assert [url for url in urls if "Lamps" in cast.visitor.get(url).text] == []
+    for attempt in (ceiling, tools):
+        exported = zipfile.ZipFile(io.BytesIO(cast.visitor.get(reverse("export", args=[attempt.pk])).content))
+        assert [b"Lamps" in exported.read(name) for name in exported.namelist()] == [False]

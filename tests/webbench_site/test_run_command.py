@@ -130,6 +130,12 @@ def test_the_toml_configures_a_run_into_webretrievers_layout_and_resume_keeps_ho
     assert json.loads(user.run("score", output, "--tasks", tasks, "--json").stdout)["metrics"]["score"] == 1 / 6
     assert "holds a run of ui-tars" in user.run(*command, "--agent", "random", exit_code=1).stderr
 
+    rows = [row | {"task_idx": row["task_idx"] + 7} for row in json.loads(tasks.read_text())]
+    tasks.write_text(json.dumps(rows))
+    assert "0 ran now" in user.run(*command).stdout
+    tasks.write_text(json.dumps([row | {"task": "Something else"} for row in rows]))
+    assert "has since changed" in user.run(*command, exit_code=1).stderr
+
 
 def test_a_python_agent_runs_on_operator_tasks_and_its_output_is_theirs(user, traps):
     (user.folder / "mine.py").write_text(

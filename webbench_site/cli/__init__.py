@@ -6,8 +6,11 @@ from typing import Any
 
 import click
 
+from webbench_site.cli.convert import convert, schema
 from webbench_site.cli.import_results import import_results
+from webbench_site.cli.labels import labels
 from webbench_site.cli.models import models
+from webbench_site.cli.naveval import naveval
 from webbench_site.cli.practice import practice
 from webbench_site.cli.run import run
 from webbench_site.cli.sandbox import sandbox
@@ -29,7 +32,25 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Group, commands=[serve, worker, import_results, score, submit, suite, run, models, sandbox, practice])
+@click.group(
+    cls=_Group,
+    commands=[
+        serve,
+        worker,
+        import_results,
+        score,
+        submit,
+        suite,
+        run,
+        models,
+        sandbox,
+        practice,
+        naveval,
+        labels,
+        convert,
+        schema,
+    ],
+)
 @click.version_option(package_name="webbench")
 def main() -> None:
     """A leaderboard and replay viewer for web agents."""

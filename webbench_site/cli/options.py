@@ -35,13 +35,13 @@ def price_options(command: Callable[..., Any]) -> Any:
     return command
 
 
-def read_prices(input_price: float | None, output_price: float | None) -> "Prices | None":
+def read_prices(input_price: float | None, output_price: float | None, prefix: str = "") -> "Prices | None":
     from evaluation.outcomes import Prices
 
     if input_price is None and output_price is None:
         return None
     if input_price is None or output_price is None or math.isnan(input_price + output_price):
-        raise click.UsageError("Give both --input-price and --output-price, as numbers.")
+        raise click.UsageError(f"Give both --{prefix}input-price and --{prefix}output-price, as numbers.")
     return Prices(input_price, output_price)
 
 

@@ -1,16 +1,24 @@
 """`webbench score`."""
 
 import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from webbench_site.cli import options
+from webbench_site.cli.judging import JudgeFlags, judge_options
 from webbench_site.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
+    from evaluation.evidence import Result
+    from evaluation.judges.methods import Case
     from evaluation.reports import Report
+    from evaluation.scorers import Scorer
+    from evaluation.tasks import Task
+    from evaluation.verdicts import Verdict
 
 
 @click.command()
@@ -18,8 +26,11 @@ if TYPE_CHECKING:
 @click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that should be there.")
 @click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
 @click.option("--exclude", type=options.PATH, metavar="FILE", help="A list of tasks to leave out.")
-@click.option("--scorer", metavar="NAME", help="One of the family's scorers. Its first by default.")
+@click.option(
+    "--scorer", metavar="NAME", help="rules, reported, exact-answer, or a judge: naveval, webvoyager, webjudge."
+)
 @options.price_options
+@judge_options(max_tokens=4096)
 @options.json_option
 def score(
     results: Path,
@@ -30,6 +41,7 @@ def score(
     input_price: float | None,
     output_price: float | None,
     as_json: bool,
+    **judge: Any,
 ) -> None:
     """Score RESULTS (a folder, zip or tar) without a database.
 
@@ -47,7 +59,13 @@ def score(
         family = detect_results(source)
         tasks = family.read_tasks(TextFile.read(task_file, limits)) if task_file else None
         excluded = family.read_exclusions(TextFile.read(exclude, limits)) if exclude else {}
-        with progress_bar("Reading") as progress:
+        with ExitStack() as reading:
+            progress = reading.enter_context(progress_bar("Reading"))
+
+            def judging(scorer: "Scorer", read_counted: Any) -> dict[str, "Verdict"]:
+                reading.close()
+                return _judge(JudgeFlags(**judge), scorer, read_counted)
+
             report = score_results(
                 family,
                 source,
@@ -57,12 +75,33 @@ def score(
                 prices=prices,
                 scorer_name=scorer,
                 progress=progress,
+                judging=judging,
             )
     warn(report.warnings)
     if as_json:
         click.echo(json.dumps(_as_json(report), indent=2, allow_nan=False))
     else:
         print_report(report)
+
+
+def _judge(
+    flags: JudgeFlags, scorer: "Scorer", read: Callable[[], Iterable[tuple["Task", "Result"]]]
+) -> dict[str, "Verdict"]:
+    from evaluation.judges.sittings import make_case
+
+    def list_cases() -> Iterator[tuple[str, "Case"]]:
+        return ((result.path, make_case(task, result, flags.settings)) for task, result in read())
+
+    verdicts: dict[str, Verdict] = {}
+    flags.hear(scorer, list_cases, lambda path, ruled: verdicts.update({path: ruled.verdict}))
+    return verdicts
+
+
+def _explain(report: "Report", task_id: str, trial: int) -> dict[str, Any]:
+    verdict = report.verdicts.get((task_id, trial))
+    return (
+        verdict.model_dump(include={"reason", "checks"}) if verdict and (verdict.checks or report.scorer.method) else {}
+    )
 
 
 def _as_json(report: "Report") -> dict[str, Any]:
@@ -77,6 +116,7 @@ def _as_json(report: "Report") -> dict[str, Any]:
                 "trial": outcome.trial,
                 "status": outcome.status,
                 "score": outcome.score,
+                **_explain(report, outcome.task_id, outcome.trial),
             }
             for outcome in report.outcomes
         ],

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import click
 
 _HOST = "127.0.0.1"
-_QUEUES = ("scoring", "browsers")
+_QUEUES = {"scoring": 2, "browsers": 2, "judges": 16}  # with the jobs that `serve` runs at once on each
 # Without -P, a folder named like one of our packages in the working directory would be imported instead.
 _PYTHON = [sys.executable, "-P", "-m"]
 
@@ -63,8 +63,8 @@ def serve(port: int, demo: bool) -> None:
         gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
         gunicorn += ["--workers=2", "--threads=8", "--graceful-timeout=3", "--log-level=warning", "--no-control-socket"]
         children = [Child("site", gunicorn, (listener.fileno(),), practice.environment)]
-        for queue in _QUEUES:
-            command = [*_PYTHON, "webbench_site", "worker", "--queue", queue]
+        for queue, concurrency in _QUEUES.items():
+            command = [*_PYTHON, "webbench_site", "worker", "--concurrency", str(concurrency), "--queue", queue]
             children.append(Child(f"{queue} worker", command, environment=practice.environment))
         supervise(children, announce)
 
@@ -78,7 +78,7 @@ def serve(port: int, demo: bool) -> None:
     metavar="N",
     help="Jobs run at once.",
 )
-@click.option("--queue", "queues", type=click.Choice(_QUEUES), multiple=True, help="Repeatable. All by default.")
+@click.option("--queue", "queues", type=click.Choice(list(_QUEUES)), multiple=True, help="Repeatable. All by default.")
 def worker(concurrency: int, queues: tuple[str, ...]) -> None:
     """Run a Celery worker alone."""
     from webbench_site.installation import start_django

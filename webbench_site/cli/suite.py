@@ -72,6 +72,7 @@ def _conclude(draft: "SuiteVersion", ending: Literal["preview", "keep", "publish
 @click.option("--name", metavar="NAME", help="A new suite's name.")
 @click.option("--trials", type=options.TRIALS, metavar="N", help="How often each task is tried.")
 @click.option("--scorer", metavar="NAME", help="One of the family's scorers.")
+@click.option("--judge", metavar="NAME", help="The judge, if the scorer needs one and the site has several.")
 @click.option("--exclude", type=options.PATH, metavar="FILE", help="An exclusion list, applied as retirements.")
 @click.option("--merge", is_flag=True, help="Keep the suite's tasks that the file lacks.")
 @click.option("--force", is_flag=True, help="Go on although a draft has unpublished changes.")
@@ -84,6 +85,7 @@ def import_tasks(
     name: str | None,
     trials: int | None,
     scorer: str | None,
+    judge: str | None,
     exclude: Path | None,
     merge: bool,
     force: bool,
@@ -102,7 +104,7 @@ def import_tasks(
     from evaluation.files.records import TextFile
     from leaderboard.models import Suite
     from leaderboard.selectors.drafts import find_difference, find_draft
-    from leaderboard.services import drafts, previews, suites
+    from leaderboard.services import drafts, previews, scorers, suites
 
     task_file, slug = TextFile.read(file, settings.LIMITS), slug or slugify(file.stem)
     with transaction.atomic():
@@ -116,7 +118,7 @@ def import_tasks(
             tasks, warnings = retire_tasks(target.family, tasks, reasons)
             warn(warnings)
         draft = suites.fill_draft(target, tasks, drafts.Cause(f"Imported from {file.name}"))
-        drafts.configure_draft(draft, trials, scorer)
+        drafts.configure_draft(draft, trials, scorer, scorers.find_judge(judge))
         _conclude(draft, "preview" if dry_run else "keep" if keep_draft else "publish", note)
         transaction.set_rollback(dry_run)
 

@@ -47,6 +47,8 @@
     const moving = document.getAnimations().some(
       (animation) => animation.playState === "running" && animation.effect?.getComputedTiming().endTime <= LONGEST_ANIMATION_MS,
     );
-    return waiting || document.readyState === "loading" ? "waiting" : changed || moving ? "moving" : "quiet";
+    const refresh = document.querySelector("meta[http-equiv=refresh i][content*=url i]");
+    const leaving = refresh && parseFloat(refresh.content) * 1000 <= LONGEST_TIMER_MS && began <= 0;
+    return waiting || leaving || document.readyState === "loading" ? "waiting" : changed || moving ? "moving" : "quiet";
   };
 })();

@@ -10,12 +10,16 @@
   const target = (event) => event.composedPath()[0];
   const listen = (type, listener) => addEventListener(type, listener, { capture: true, passive: true });
 
+  const numbers = new WeakMap();
+  const identify = (node) => numbers.get(node) ?? numbers.set(node, Math.random()).get(node);
+
   function describe(node) {
     const control = node.closest?.("a, button, input, select, textarea, label, summary, [role]") ?? node;
     const box = control.getBoundingClientRect?.();
     const name = control.ariaLabel || control.labels?.[0]?.innerText || control.innerText || control.placeholder || "";
     return {
       box: box && window === top && box.height < innerHeight ? [...point(box.left, box.top), ...point(box.right, box.bottom)] : null,
+      node: identify(control.control ?? control),
       target: name.replace(/\s+/g, " ").trim().slice(0, 80),
     };
   }

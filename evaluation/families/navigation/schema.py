@@ -60,7 +60,9 @@ class TaskRow(SharedRow):
             instruction=self.task,
             start_url=complete_address(self.website),
             facets={key: str(value) for key, value in facets.items() if value},
-            reference=Reference(answer=self.answer, rules=self.rules, route=self.route, key_points=self.key_points),
+            reference=Reference(
+                answer=self.answer, rules=self.rules, route=self.route, key_points=self.key_points, domains=self.domains
+            ),
             tags=self.tags,
             retired_reason=self.retired_reason,
             manual=self.manual or self.keytra,

@@ -2,7 +2,11 @@
 
 from evaluation.families.base import Facet, Family
 from evaluation.families.operator import metrics, readers, schema, scorer, sources, task_files
-from evaluation.layouts.webretriever import WEBRETRIEVER
+from evaluation.judges.catalogue import JUDGES
+from evaluation.layouts.browser_use import BROWSER_USE
+from evaluation.layouts.catalogue import TRAJECTORY_LAYOUTS
+from evaluation.layouts.native import NATIVE
+from evaluation.layouts.webvoyager import WEBVOYAGER_LAYOUT
 from evaluation.rules.scorer import RULES
 from evaluation.scorers import REPORTED
 from evaluation.task_rows import read_exclusions
@@ -14,17 +18,17 @@ _PUBLISHED_STEP_LIMIT = 20
 OPERATOR = Family(
     name="operator",
     title="Operator",
-    layouts=(readers.LAYOUT,),
-    borrowed_layouts=(WEBRETRIEVER,),
+    layouts=(readers.LAYOUT, WEBVOYAGER_LAYOUT, BROWSER_USE, NATIVE),
+    shared_layouts=TRAJECTORY_LAYOUTS,
     facets=(Facet("site", "Site"), Facet("level", "Level")),
     metrics=metrics.METRICS,
     columns=metrics.COLUMNS,
     curves=CURVES,
     published=metrics.PUBLISHED_SCORE,
-    scorers=(REPORTED, scorer.EXACT_ANSWER, RULES),
+    scorers=(REPORTED, scorer.EXACT_ANSWER, RULES, *JUDGES),
     task_type=Task,
     task_columns=schema.TASK_COLUMNS,
-    task_parts=("answer", "rules", "route"),
+    task_parts=("answer", "rules", "route", "domains"),
     match_id=task_files.match_id,
     read_tasks=task_files.read_tasks,
     write_task=task_files.write_task,

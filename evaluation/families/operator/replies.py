@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from evaluation.chat import as_text, content_text, tool_calls
+from evaluation.chat import content_text, make_action, read_actions, tool_calls
 from evaluation.evidence import Action, Note
 from evaluation.files.text import parse_json
 from evaluation.problems import InputError
@@ -41,7 +41,7 @@ def _browser_use(message: dict[str, Any]) -> Reply | None:
     for _, arguments in tool_calls(message):
         output = _as_object(arguments)
         if isinstance(output.get("current_state"), dict):
-            return Reply(_notes(output["current_state"]), _actions(output.get("action")))
+            return Reply(_notes(output["current_state"]), read_actions(output.get("action")))
     return None
 
 
@@ -51,7 +51,7 @@ def _notte(message: dict[str, Any]) -> Reply | None:
     output = _as_object(text.removeprefix("```json").strip("`"))
     if not isinstance(output.get("state"), dict):
         return None
-    return Reply(_notes(output["state"]), _actions(output.get("actions", output.get("action"))), "after")
+    return Reply(_notes(output["state"]), read_actions(output.get("actions", output.get("action"))), "after")
 
 
 def _convergence(message: dict[str, Any]) -> Reply | None:
@@ -64,7 +64,7 @@ def _convergence(message: dict[str, Any]) -> Reply | None:
     ]
     if not notes:
         return None
-    return Reply(notes, [_action(name, _as_object(given) or given) for name, given in tool_calls(message)])
+    return Reply(notes, [make_action(name, _as_object(given) or given) for name, given in tool_calls(message)])
 
 
 def _as_object(value: Any) -> dict[str, Any]:
@@ -83,23 +83,3 @@ def _notes(state: dict[str, Any]) -> list[Note]:
         for key in keys
         if isinstance(text := state.get(key), str) and text
     ]
-
-
-def _actions(listed: Any) -> list[Action]:
-    return [
-        _action(name, arguments)
-        for item in (listed if isinstance(listed, list) else [listed])
-        if isinstance(item, dict)
-        for name, arguments in item.items()
-        if arguments is not None
-    ]
-
-
-def _action(name: str, arguments: Any) -> Action:
-    if not isinstance(arguments, dict):
-        arguments = {} if arguments in (None, "", "{}") else {"value": arguments}
-    given = {key: value for key, value in arguments.items() if value is not None}
-    return Action(
-        name=name,
-        arguments={key: value if isinstance(value, int) else as_text(value) for key, value in given.items()},
-    )

@@ -35,7 +35,7 @@ class TaskRow(SharedRow):
             instruction=self.question,
             start_url=self.url,
             facets={key: value for key, value in facets.items() if value},
-            reference=Reference(answer=self.answer, rules=self.rules, route=self.route),
+            reference=Reference(answer=self.answer, rules=self.rules, route=self.route, domains=self.domains),
             tags=self.tags,
             retired_reason=self.retired_reason,
         )

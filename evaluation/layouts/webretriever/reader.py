@@ -1,36 +1,23 @@
 """Reading `<task>/result.json`, and the capture and screenshots beside it."""
 
-import hashlib
 import posixpath
-import re
 from itertools import zip_longest
-from typing import TypeVar
-
-from pydantic import BaseModel, ValidationError
 
 from evaluation.chat import TranscriptBuilder, as_text
 from evaluation.evidence import Action, Ending, Evidence, Note, Result, Step, Trajectory, Transcript
 from evaluation.files.sources import Source
-from evaluation.files.text import decode_text, parse_json
+from evaluation.layouts.documents import Document, find_named, make_digest, read_document, read_trial
 from evaluation.layouts.screenshots import Screenshots, read_screenshots
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.calls import guess_space, read_action
 from evaluation.layouts.webretriever.schema import CaptureFile, ResultFile, RunRecord
-from evaluation.limits import MAX_TRIALS
 from evaluation.marks import Frame
-from evaluation.problems import InputError, explain_invalid
 from evaluation.tasks import Task
 from evaluation.traffic import Capture, Request, mask_headers
 
-Document = TypeVar("Document", bound=BaseModel)
-
-_TRIAL_FOLDER = re.compile(r"(?:^|/)trial[-_ ]([0-9]{1,9})/[^/]+/[^/]+$", re.IGNORECASE)
-
 
 def find_results(source: Source) -> list[str]:
-    """Hidden folders hold attempts that a runner is still writing."""
-    named = (path for path in source.paths if posixpath.basename(path).casefold() == schema.RESULT_FILE)
-    return [path for path in named if not posixpath.basename(posixpath.dirname(path)).startswith(".")]
+    return find_named(source, schema.RESULT_FILE)
 
 
 def read_family(source: Source, path: str) -> str | None:
@@ -38,20 +25,13 @@ def read_family(source: Source, path: str) -> str | None:
     return record.family if record else None
 
 
-def _read(source: Source, path: str, document_type: type[Document]) -> Document:
-    try:
-        return document_type.model_validate(parse_json(decode_text(source.read(path), path), path))
-    except ValidationError as error:
-        raise InputError.of(explain_invalid(error, path)) from None
-
-
 def _read_beside(source: Source, path: str, name: str, document_type: type[Document]) -> Document | None:
     found = source.find(posixpath.join(posixpath.dirname(path), name))
-    return _read(source, found, document_type) if found else None
+    return read_document(source, found, document_type) if found else None
 
 
 def read_result(source: Source, path: str) -> Result:
-    file = _read(source, path, ResultFile)
+    file = read_document(source, path, ResultFile)
     record = _read_beside(source, path, schema.RECORD_FILE, RunRecord)
     screenshots = read_screenshots(source, posixpath.join(posixpath.dirname(path), schema.SCREENSHOTS))
     if record:
@@ -60,28 +40,16 @@ def read_result(source: Source, path: str) -> Result:
         capture = _read_beside(source, path, schema.CAPTURE_FILE, CaptureFile)
         evidence, transcript = _read_evidence(file, screenshots, capture), _read_transcript(file)
     start_url = schema.complete_address(file.website) if file.website else None
-    digest = hashlib.sha256(f"{file.task_id}\n{evidence.model_dump_json()}".encode())
-    for image in screenshots.files.values():
-        digest.update(image.content)
     return Result(
         task=Task(id=file.task_id, instruction=file.task, start_url=start_url, facets=record.facets if record else {}),
-        trial=_read_trial(path, record),
+        trial=read_trial(path, record.trial if record else 0),
         path=path,
-        digest=digest.hexdigest(),
+        digest=make_digest(file.task_id, evidence, screenshots.files.values()),
         evidence=evidence,
         transcript=transcript,
         images=screenshots.files,
         unreadable=screenshots.unreadable,
     )
-
-
-def _read_trial(path: str, record: RunRecord | None) -> int:
-    """The folder decides, so that separate runs can be put together as trials."""
-    folder = _TRIAL_FOLDER.search(path)
-    trial = int(folder[1]) if folder else record.trial if record else 0
-    if trial >= MAX_TRIALS:
-        raise InputError(f"is in trial {trial}, and trials are limited to {MAX_TRIALS}", file=path)
-    return trial
 
 
 def _restore(record: RunRecord, file: ResultFile, screenshots: Screenshots) -> Evidence:

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
-from evaluation.chat import as_text
 from evaluation.evidence import Ending, Evidence, Transcript
+from evaluation.layouts.documents import AnyText
 from evaluation.limits import MAX_REQUESTS, MAX_STEPS, MAX_TRIALS
 from evaluation.marks import Space
 from evaluation.tasks import TaskId
@@ -44,7 +44,6 @@ def _read_status(written: Any) -> str:
     return status
 
 
-AnyText = Annotated[str, BeforeValidator(lambda value: "" if value is None else as_text(value))]
 PerStep = Annotated[list[AnyText], Field(max_length=MAX_STEPS + 1), BeforeValidator(lambda value: value or [])]
 
 
@@ -99,6 +98,7 @@ class RunRecord(BaseModel):
     trial: int = Field(ge=0, lt=MAX_TRIALS)
     agent: str
     model: str = ""
+    task_digest: str = ""
     facets: dict[str, Annotated[str, Field(max_length=200)]] = {}
     interrupted: bool = False  # by something other than the agent, so a resumed run does it again
     evidence: Evidence

@@ -3,6 +3,7 @@
 import base64
 import sys
 import textwrap
+import time
 
 import psutil
 
@@ -132,3 +133,22 @@ def test_a_command_that_fails_or_overruns_ends_in_a_result_and_leaves_no_process
     assert play(url, agent=command(script), time_limit_s=2).ending is Ending.TIME_LIMIT
     pid = int((tmp_path / "pid").read_text())
     wait_for(lambda: not psutil.pid_exists(pid) or are_gone([psutil.Process(pid)]), 10)
+
+
+def test_a_silent_endpoint_is_its_fault_and_not_a_slow_agent(play, traps, endpoint):
+    endpoint.otherwise = lambda _: time.sleep(3) or "Late"
+    evidence = play(traps.page("Hello"), agent=BUILT_IN["ui-tars"], model=endpoint, time_limit_s=1)
+    assert (play.played.fault, "no reply" in evidence.crash) == (Fault.MODEL, True)
+
+
+def test_a_commands_neighbouring_fields_are_separate_steps_and_both_passwords_go(play, traps):
+    script = """
+        from playwright.sync_api import sync_playwright
+        with sync_playwright() as playwright:
+            page = playwright.chromium.connect_over_cdp(task["cdp_url"]).contexts[0].pages[0]
+            for field, text in zip(page.locator("input").all(), ["dummy-old-1", "dummy-new-2"]):
+                field.fill(text)
+        print(json.dumps({"answer": ["dummy-old-1", "dummy-new-2"]}))
+    """
+    evidence = play(traps.page("<input type=password><input type=password>"), agent=command(script))
+    assert (evidence.step_count, evidence.answer) == (2, "[redacted], [redacted]")

@@ -246,3 +246,34 @@ def test_an_agent_gets_its_protocols_briefing_and_no_reference(play, traps, prot
     play(traps.page("Hello"), task=task)
     assert (play.briefing.manual, play.briefing.wants_answer, play.briefing.max_steps) == (manual, wants_answer, 8)
     assert "hush" not in repr((play.briefing, play.played))
+
+
+def test_a_native_list_can_be_worked_with_clicks_alone_and_a_date_typed(play, traps):
+    options = "".join(f"<option>{name}" for name in "ABCDEFGH")
+    date = "<input type=date aria-label=Day style='margin-left:400px' onchange='document.title = this.value'>"
+    url = traps.page(f"<select {BIG} onchange='document.title = this.value'>{options}</select>{date}")
+    play(url, CLICK, Click(point=(50, 190)), lambda seen: Type(element=named("Day")(seen), content="2030-04-03"))
+    assert (play.seen[2].title in list("BCDEFGH"), play.seen[3].title) == (True, "2030-04-03")
+
+
+def test_an_action_meant_for_a_tab_that_has_closed_is_not_done_on_another(play, traps):
+    traps.page("<script>setTimeout(close, 2100)</script>", "/tab")
+    evidence = play(traps.button("window.open('/tab')"), CLICK, lambda _: (time.sleep(3), CLICK)[1])
+    assert traps.asked.count("/tab") == 1
+    assert "Another tab" in events_of(evidence)[-1]
+
+
+def test_a_burst_is_no_poll_and_a_meta_refresh_is_followed(play, traps):
+    traps.page("<body style='background:lime'>", "/green")
+    traps.page("<meta http-equiv=refresh content='1;url=/green'>", "/soon")
+    burst = "[1, 2, 3].map(() => fetch('/api?after=0.3', {cache: 'no-store'}))"
+    play(traps.button(f"window.n ? fetch('/api?after=0.3').then(() => location = '/soon') : n = {burst}"), CLICK, CLICK)
+    assert is_green(play.seen[2])
+
+
+def test_the_last_pages_text_takes_in_frames_and_shadows_and_a_failed_page_is_explained(play, traps):
+    traps.page("Framed", "/in")
+    shadow = "<div id=h></div><script>h.attachShadow({mode: 'open'}).innerHTML = '<style>b{}</style><p>Shadowed</p>'</script>"
+    assert play(traps.page(f"Top<iframe src=/in></iframe>{shadow}")).page_text.split() == ["Top", "Shadowed", "Framed"]
+    traps.page(("", 500), "/broken")
+    assert "/broken would not open: 500" in events_of(play(traps.button("location = '/broken'"), CLICK))[0]

@@ -1,0 +1,109 @@
+"""The request filter's growth, and judging against the ideal for a slow endpoint.
+
+python -m benchmarks.judging
+"""
+
+import io
+import json
+import math
+import multiprocessing
+import sys
+import time
+from multiprocessing.connection import Connection
+from statistics import median
+from typing import Any
+
+from flask import Flask, request
+from PIL import Image
+
+from evaluation.evidence import Evidence, ImageFile, Result, Screenshot, Step, Trajectory
+from evaluation.judges.naveval import NAVEVAL
+from evaluation.judges.records import JudgeSettings
+from evaluation.judges.sittings import Sitting, make_case
+from evaluation.judges.traffic_filter import filter_requests
+from evaluation.models.client import Endpoint
+from evaluation.network.wsgi import serve_app
+from evaluation.tasks import Task
+from evaluation.traffic import Capture, Request
+
+SITE = "https://www.shop.example.com"
+ROUNDS = 5
+MOST_TIMES_FOR_TENFOLD = 12
+LATENCY_S, PARALLEL, ATTEMPTS = 2.0, 32, 320
+MOST_TIMES_THE_IDEAL = 1.2
+
+
+def make_requests(count: int) -> list[Request]:
+    """All different, and all the site's own, so that none is dropped before it has been cleaned and counted."""
+    body = {"query": "red lamp", "filters": {"in_stock": False, "price": [0, 100]}, "session": "x" * 40}
+    return [
+        Request(
+            url=f"{SITE}/api/search?page={n}", method="POST", resource_type="xhr", body=json.dumps(body | {"page": n})
+        )
+        for n in range(count)
+    ]
+
+
+def time_filter(count: int, settings: JudgeSettings) -> float:
+    requests, times = make_requests(count), []
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        filter_requests(requests, SITE, [], settings)
+        times.append(time.perf_counter() - began)
+    return median(times)
+
+
+def serve_slowly(pipe: Connection) -> None:
+    app, verdict = Flask(__name__), json.dumps({"details": [{"action": "a", "passed": True}], "all_passed": True})
+
+    @app.post("/v1/chat/completions")
+    def complete() -> Any:
+        request.get_data()
+        time.sleep(LATENCY_S)
+        return {"choices": [{"message": {"content": verdict}}]}
+
+    with serve_app(app) as address:
+        pipe.send(address)
+        pipe.recv()
+
+
+def time_judging() -> float:
+    """From evidence in memory to the last verdict: redaction, the filter, a screenshot, the call and its parsing."""
+    Image.effect_noise((640, 360), 20).resize((1280, 720), Image.Resampling.NEAREST).save(
+        picture := io.BytesIO(), "PNG"
+    )
+    steps = [Step(url=SITE, screenshot=Screenshot(file="0.png", width=1280, height=720))] * 10
+    evidence = Evidence(trajectory=Trajectory(steps=steps), capture=Capture(requests=make_requests(50)))
+    images, settings = {"0.png": ImageFile(picture.getvalue(), "image/png")}, JudgeSettings()
+    tasks = (Task(id="t", instruction=f"Task {n}", start_url=SITE, facets={"protocol": "I"}) for n in range(ATTEMPTS))
+    cases = ((task.id, make_case(task, Result(task, 0, "", "", evidence, None, images), settings)) for task in tasks)
+    ours, theirs = multiprocessing.Pipe()
+    server = multiprocessing.get_context("spawn").Process(target=serve_slowly, args=[theirs])
+    server.start()
+    sitting, scores = Sitting(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL), list[float | None]()
+    began = time.perf_counter()
+    sitting.hear_all(NAVEVAL, cases, lambda _, ruled: scores.append(ruled.verdict.score))
+    elapsed = time.perf_counter() - began
+    ours.send("stop")
+    server.join()
+    assert scores == [1] * ATTEMPTS
+    return elapsed
+
+
+def main() -> int:
+    missed = False
+    for name, settings in {
+        "no budget": JudgeSettings(filter_tokens=10**9),
+        "no budget, upstream's rules": JudgeSettings(filter_tokens=10**9, upstream_filter=True),
+        "the default budget": JudgeSettings(),
+    }.items():
+        small, large = time_filter(1000, settings), time_filter(10_000, settings)
+        print(f"Filter, {name}: {small * 1000:.0f} ms for 1,000 requests, {large / small:.1f} times that for 10,000")
+        missed |= large > MOST_TIMES_FOR_TENFOLD * small
+    ratio = time_judging() / (math.ceil(ATTEMPTS / PARALLEL) * LATENCY_S)
+    print(f"Judging {ATTEMPTS} attempts, {PARALLEL} at once, at {LATENCY_S} s a call: {ratio:.2f} times the ideal")
+    return int(missed or ratio > MOST_TIMES_THE_IDEAL)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,16 @@
+// A <select>'s own list is a window outside the page, which no click of ours can reach. While one is open, it is drawn in the page.
+(() => {
+  const OPEN = "data-webbench-open";
+  if (!CSS.supports("appearance", "base-select")) return;
+  const sheet = new CSSStyleSheet();
+  addEventListener("pointerdown", (event) => {
+    const list = event.composedPath()[0];
+    if (list.localName !== "select" || list.multiple || list.size > 1 || list.hasAttribute(OPEN)) return;
+    const root = list.getRootNode(), { width, height } = list.getBoundingClientRect();
+    sheet.replaceSync(`[${OPEN}], [${OPEN}]::picker(select) { appearance: base-select !important }
+      [${OPEN}] { box-sizing: border-box; width: ${width}px; height: ${height}px; overflow: hidden; white-space: nowrap }`);
+    if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
+    list.setAttribute(OPEN, "");
+    list.addEventListener("change", () => list.removeAttribute(OPEN), { once: true });
+  }, true);
+})();

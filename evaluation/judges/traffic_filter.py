@@ -1,0 +1,108 @@
+"""NavEval's first stage: from all of an attempt's requests to those that a judge should read. It is one pass."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+
+from evaluation.judges.payloads import Cleaner
+from evaluation.judges.records import JudgeSettings
+from evaluation.judges.tokens import estimate_tokens
+from evaluation.traffic import SCRIPTED_TYPES, Request, read_json_body, split_url
+
+REASONS = {
+    "type": "not XHR or a form",
+    "site": "another site",
+    "analytics": "analytics",
+    "repeat": "repeated later",
+    "budget": "over the token budget",
+}
+
+# A host or a last path segment that does nothing else. A site's own /analytics/report or /events?city= is evidence.
+_ANALYTICS_HOST = re.compile(r"(?:telemetry|beacons?|sentry|rum|pixel|tracking|tracker|smetrics|hm)\.")
+_ANALYTICS_PATH = re.compile(
+    r"/(?:collect|beacon|telemetry|heartbeat|ping|pixel|rum|envelope|csp-report|client_?logs?|gen_204|log_?events?"
+    r"|pageview|(?:v[0-9]|analytics)/(?:track|t|identify|events?|batch))(?:\.\w+)?/?$|^/cdn-cgi/|^/b/ss/"
+)
+_CACHE_BUSTER = re.compile(r"(?<=[?&])(?:_|_?ts?|timestamp|rand(?:om)?|nocache|cb)=[0-9.]{6,}")
+
+
+@dataclass(frozen=True)
+class Filtered:
+    entries: list[Any]
+    kept: list[int] = field(default_factory=list)  # places in the capture, from 1
+    dropped: dict[int, str] = field(default_factory=dict)  # a key of REASONS for each
+
+
+@cache
+def _load_suffixes() -> Any:
+    import tldextract
+
+    return tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)  # its bundled list, and no download
+
+
+@lru_cache(maxsize=4096)
+def _name_site(host: str) -> str:
+    """The registrable name without its suffix, so that api.shop.cn goes with www.shop.com."""
+    parts = _load_suffixes()(host)
+    return str(parts.domain if parts.suffix or "." in parts.domain else ".".join(host.split(".")[-2:]))
+
+
+def filter_requests(
+    requests: Sequence[Request], website: str, domains: Sequence[str], settings: JudgeSettings
+) -> Filtered:
+    """Newest first, so that of repeats the last is kept, and the oldest go when the budget is spent."""
+    upstream, cleaner = settings.upstream_filter, Cleaner(settings.upstream_filter)
+    site, extra = _name_site(split_url(website).hostname or ""), tuple(f".{name.lower()}" for name in domains)
+    kept: dict[int, Any] = {}
+    dropped, seen, room = {}, set(), settings.filter_tokens
+    for number in range(len(requests), 0, -1):
+        request = requests[number - 1]
+        reason = _find_reason(request, site, () if upstream else extra, upstream)
+        mark = (request.method, _CACHE_BUSTER.sub("", request.url), request.body, request.went_wrong)
+        reason = reason or ("repeat" if not upstream and mark in seen else "budget" if room < 0 else "")
+        if not reason:
+            entry = _describe_as_upstream(request, cleaner) if upstream else _describe(number, request, cleaner)
+            cost = estimate_tokens(json.dumps(entry, ensure_ascii=False)) + 1
+            if cost > settings.filter_tokens // 4 and not upstream:  # one upload must not crowd out all the rest
+                entry |= {key: "too long" for key in ("json_data", "form") if key in entry}
+                cost = estimate_tokens(json.dumps(entry, ensure_ascii=False)) + 1
+            room -= cost
+            reason = "budget" if room < 0 and kept else ""
+        if reason:
+            dropped[number] = reason
+        else:
+            kept[number] = entry
+            seen.add(mark)
+    return Filtered(list(reversed(kept.values())), list(reversed(kept)), dropped)
+
+
+def _find_reason(request: Request, site: str, extra: tuple[str, ...], upstream: bool) -> str:
+    is_form = request.resource_type == "document" and request.method != "GET"
+    if request.resource_type not in SCRIPTED_TYPES and (upstream or not is_form):
+        return "type"
+    parts = split_url(request.url)
+    host = parts.hostname or ""
+    if f".{host}".endswith(extra):
+        return ""
+    if site and _name_site(host) != site:
+        return "site"
+    return "analytics" if not upstream and (_ANALYTICS_HOST.match(host) or _ANALYTICS_PATH.search(parts.path)) else ""
+
+
+def _describe_as_upstream(request: Request, cleaner: Cleaner) -> Any:
+    entry = {"timestamp": request.started_at, "url": request.url, "method": request.method}
+    return cleaner.clean(entry | {"resource_type": request.resource_type, "json_data": read_json_body(request.body)})
+
+
+def _describe(number: int, request: Request, cleaner: Cleaner) -> Any:
+    entry = {"request": number, "step": request.step, "status": request.status or request.failure}
+    entry |= _describe_as_upstream(request, cleaner)
+    if "json_data" not in entry and read_json_body(request.body) is None:
+        fields = request.model_copy(update={"url": ""}).read_parameters()
+        entry["form"] = cleaner.clean(
+            {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+        )
+    return {key: value for key, value in entry.items() if value not in (None, "", {})}

@@ -1,0 +1,87 @@
+"""The original WebVoyager's `task<id>/interact_messages.json`."""
+
+import posixpath
+import re
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, RootModel
+
+from evaluation.chat import TranscriptBuilder, content_text
+from evaluation.evidence import Action, Ending, Evidence, Note, Result, Screenshot, Step, Trajectory
+from evaluation.files.sources import Source
+from evaluation.layouts import documents
+from evaluation.layouts.base import Layout
+from evaluation.layouts.screenshots import read_screenshots
+from evaluation.limits import MAX_STEPS
+
+_MESSAGES_FILE = "interact_messages.json"
+_MOST_SENT = 60  # earlier messages listed with each call; every call resends them all, which is quadratic
+_ACTIONS = {
+    "click": re.compile(r"Click \[?(?P<element>[0-9]+)\]?.*", re.DOTALL),
+    "type": re.compile(r"Type \[?(?P<element>[0-9]+)\]?[; ]+\[?(?P<content>.*?)\]?", re.DOTALL),
+    "scroll": re.compile(r"Scroll \[?(?P<element>[0-9]+|WINDOW)\]?[; ]+\[?(?P<direction>up|down)\]?.*", re.DOTALL),
+    "answer": re.compile(r"ANSWER[;: ]+(?:\[(?P<inside>[^\]]*)\]|(?P<content>.*))", re.DOTALL),
+    **{
+        name: re.compile(rf"{word}\b.*", re.DOTALL)
+        for name, word in (("wait", "Wait"), ("back", "GoBack"), ("google", "Google"))
+    },
+}
+
+
+class _Message(BaseModel):
+    role: str
+    content: Any = None
+
+
+class _Messages(RootModel[Annotated[list[_Message], Field(max_length=2 * MAX_STEPS)]]):
+    pass
+
+
+def _read_step(reply: str, screenshot: Screenshot | None) -> Step:
+    thought, labelled, call = reply.partition("Action:")
+    for name, pattern in _ACTIONS.items():
+        if labelled and (found := pattern.fullmatch(call.strip())):
+            given = {key.replace("inside", "content"): value for key, value in found.groupdict().items() if value}
+            thoughts = [Note(label="Thinks", text=thought.strip().removeprefix("Thought:").strip())]
+            return Step(
+                thoughts=thoughts, actions=[Action(name=name, arguments=given)], model_calls=1, screenshot=screenshot
+            )
+    return Step(unparsed=reply, model_calls=1, screenshot=screenshot)
+
+
+def _read_result(source: Source, path: str) -> Result:
+    messages, folder = documents.read_document(source, path, _Messages).root, posixpath.dirname(path)
+    screenshots = read_screenshots(source, folder)
+    builder, steps, sent = TranscriptBuilder(), list[Step](), list[dict[str, str]]()
+    for message in messages:
+        text = content_text(message.content)
+        if message.role == "assistant":
+            builder.add_call(len(steps), sent[-_MOST_SENT:], text)
+            steps.append(_read_step(text, screenshots.by_number.get(len(steps) + 1)))
+        sent.append({"role": message.role, "content": text})
+    opening = next((message["content"] for message in sent if message["role"] == "user"), "")
+    instruction, found, rest = opening.partition("task:")[2].partition("Please interact with")
+    log = source.find(posixpath.join(folder, "agent.log"))
+    logs = [Note(label="agent.log", text=source.read(log).decode(errors="replace").replace("\0", ""))] if log else []
+    closing = steps[-1].actions[0] if steps and steps[-1].actions else Action(name="")
+    evidence = Evidence(
+        answer=str(closing.arguments.get("content", "")) if closing.name == "answer" else "",
+        ending=Ending.FINISHED if closing.name == "answer" else Ending.STEP_LIMIT,
+        trajectory=Trajectory(
+            steps=steps, screenshot_timing="before", spare_screenshots=screenshots.after(len(steps) + 1)
+        ),
+        log_count=len(logs),
+    )
+    task_id = re.sub(r"(?i)^task", "", documents.name_folder(source, path))
+    task = documents.make_task(path, task_id, instruction.strip() if found else "", next(iter(rest.split()), None))
+    digest = documents.make_digest(task.id, evidence, screenshots.files.values())
+    trial, transcript = documents.read_trial(path), builder.build(logs)
+    return Result(task, trial, path, digest, evidence, transcript, screenshots.files, screenshots.unreadable)
+
+
+WEBVOYAGER_LAYOUT = Layout(
+    description=f"task<id>/{_MESSAGES_FILE} files (WebVoyager)",
+    find_results=lambda source: documents.find_named(source, _MESSAGES_FILE),
+    read_result=_read_result,
+    id_field="its folder's name",
+)

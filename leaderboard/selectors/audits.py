@@ -1,0 +1,97 @@
+"""A scorer's verdicts beside people's labels. Only a random sample, or a fully labelled submission, counts."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet
+
+from evaluation.audits.agreement import Agreement
+from evaluation.audits.correction import Corrected, correct_score
+from evaluation.verdicts import Status
+from leaderboard.models import Label, ScorerRevision, Submission, SuiteVersion, Verdict
+from leaderboard.selectors.visibility import Reader, visible_submissions, visible_versions
+
+JUDGED = (Status.PASSED, Status.FAILED, Status.UNKNOWN)
+_PREFERRED_LAST = (Label.Source.DISPUTED, Label.Source.CHOSEN, Label.Source.SAMPLE)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Of one submission, before any override."""
+
+    submission: Submission
+    pairs: list[tuple[bool, bool]]  # the scorer passed it, a person passed it
+    unsure: int
+    whole: bool  # every judged attempt has a label
+    credits: set[str]
+    judged_passes: int
+    judged_failures: int
+
+    @property
+    def agreement(self) -> Agreement:
+        return Agreement.of(self.pairs)
+
+    def correct(self, attempts: int) -> Corrected | None:
+        return correct_score(self.agreement, self.judged_passes, self.judged_failures, attempts)
+
+
+def audit_submissions(submissions: QuerySet[Submission], scorer: ScorerRevision) -> list[Audit]:
+    """Those of them that have labels that count."""
+    labels: dict[int, dict[int, list[Label]]] = defaultdict(lambda: defaultdict(list))
+    for label in Label.objects.filter(attempt__submission__in=submissions).select_related("attempt"):
+        labels[label.attempt.submission_id][label.attempt_id].append(label)
+    if not labels:
+        return []
+    verdicts = Verdict.objects.filter(scorer=scorer, status__in=JUDGED, attempt__submission__in=labels)
+    statuses = dict(verdicts.filter(attempt__labels__isnull=False).values_list("attempt", "status"))
+    counts = verdicts.values_list("attempt__submission").annotate(
+        Count("pk"), passes=Count("pk", filter=Q(status=Status.PASSED))
+    )
+    totals = {pk: (judged, passes) for pk, judged, passes in counts}
+    audits = []
+    for submission in submissions.filter(pk__in=totals):
+        judged, passes = totals[submission.pk]
+        best = [
+            max(each, key=lambda label: _PREFERRED_LAST.index(Label.Source(label.source)))
+            for attempt_pk, each in labels[submission.pk].items()
+            if attempt_pk in statuses
+        ]
+        whole = len(best) == judged
+        if used := [label for label in best if whole or label.source == Label.Source.SAMPLE]:
+            pairs = [
+                (statuses[label.attempt_id] == Status.PASSED, label.passed)
+                for label in used
+                if label.passed is not None
+            ]
+            credits = {label.credit or "this site's staff" for label in used}
+            audits.append(Audit(submission, pairs, len(used) - len(pairs), whole, credits, passes, judged - passes))
+    return audits
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    scorer: ScorerRevision
+    versions: list[SuiteVersion]
+    audits: list[Audit]
+
+    @property
+    def overall(self) -> Agreement:
+        return Agreement.of(pair for audit in self.audits for pair in audit.pairs)
+
+    @property
+    def unsure(self) -> int:
+        return sum(audit.unsure for audit in self.audits)
+
+    @property
+    def credits(self) -> list[str]:
+        return sorted({credit for audit in self.audits for credit in audit.credits})
+
+
+def list_used_scorers() -> QuerySet[ScorerRevision]:
+    return ScorerRevision.objects.filter(pk__in=visible_versions().values("scorer")).order_by("title", "pk")
+
+
+def read_scorecard(scorer: ScorerRevision) -> Scorecard:
+    """From published submissions alone, whoever is reading."""
+    published = visible_submissions(Reader()).filter(version__scorer=scorer).order_by("agent", "pk")
+    return Scorecard(scorer, list(visible_versions().filter(scorer=scorer)), audit_submissions(published, scorer))

@@ -1,0 +1,25 @@
+"""A stored attempt, as a scorer reads it."""
+
+from evaluation.evidence import Evidence, ImageFile
+from evaluation.families.base import Family
+from evaluation.judges.methods import Case
+from evaluation.judges.records import JudgeSettings
+from evaluation.traffic import Capture
+from leaderboard.models import Artifact, Attempt, ScorerRevision
+from leaderboard.storage.blobs import read_blob, read_document
+
+
+def read_case(attempt: Attempt, family: Family, revision: ScorerRevision) -> Case:
+    """Nothing in it makes a query later, so it can be used from any thread."""
+    artifacts = {(artifact.kind, artifact.name): artifact for artifact in attempt.artifacts.all()}
+    evidence = read_document(artifacts[Artifact.Kind.EVIDENCE, "evidence"].sha256, Evidence)
+    if family.find_scorer(revision.name).reads_capture and (
+        network := artifacts.get((Artifact.Kind.NETWORK, "network"))
+    ):
+        evidence = evidence.model_copy(update={"capture": read_document(network.sha256, Capture)})
+
+    def read_image(name: str) -> ImageFile:
+        image = artifacts[Artifact.Kind.IMAGE, name]
+        return ImageFile(read_blob(image.sha256), image.media_type)
+
+    return Case(attempt.task.to_library(family), evidence, read_image, JudgeSettings.model_validate(revision.settings))

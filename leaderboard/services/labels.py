@@ -1,0 +1,87 @@
+"""Importing human labels from a file: all of them, or none."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from evaluation.audits.labels import LabelRow, read_labels
+from evaluation.files.records import TextFile
+from evaluation.problems import InputError, Problem, count_of, name_some
+from leaderboard.models import Attempt, Label, Submission, SuiteVersion
+from leaderboard.services.standings import rebuild_standing
+
+
+@dataclass(frozen=True)
+class Imported:
+    count: int
+    warnings: list[Problem]
+
+
+def _simplify(agent: str) -> str:
+    return re.sub(r"[\s_-]+", "", agent.casefold())
+
+
+@transaction.atomic
+def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled: bool, agent: str = "") -> Imported:
+    """A label goes to its agent's row on the board, and replaces an earlier imported one."""
+    if not 0 < len(credit.strip()) <= 200:
+        raise InputError("Say who made these labels, in up to 200 characters")
+    by_agent: dict[str, list[LabelRow]] = defaultdict(list)
+    for row in read_labels(file):
+        if not (row.agent or agent):
+            raise InputError("has a row with no agent. Add that column, or name the agent", file=file.name)
+        by_agent[_simplify(row.agent or agent)].append(row)
+    listed, match_id = list(version.submissions.filter(listed=True)), version.suite.family.match_id
+    source = Label.Source.SAMPLE if sampled else Label.Source.CHOSEN
+    left_out: dict[str, list[str]] = defaultdict(list)
+    count = 0
+    for name, rows in by_agent.items():
+        submission = _find_entry(listed, name, file)
+        if submission is None:
+            left_out["their agent is not on the board"] += [row.agent or agent for row in rows]
+            continue
+        attempts = {
+            (match_id(key), trial): pk for key, trial, pk in submission.attempts.values_list("task__key", "trial", "pk")
+        }
+        labels: dict[int, Label] = {}
+        for row in rows:
+            attempt_pk = attempts.get((match_id(row.id), row.trial))
+            if attempt_pk is None or attempt_pk in labels:
+                left_out["an earlier row labels the same attempt" if attempt_pk else "there is no such attempt"].append(
+                    row.id
+                )
+            else:
+                labels[attempt_pk] = Label(
+                    attempt_id=attempt_pk, source=source, passed=row.passed, credit=credit.strip()
+                )
+        count += _replace(submission, labels, source)
+    warnings = [
+        Problem(f"Left out, as {cause}: {count_of(len(names), 'label')} ({name_some(list(dict.fromkeys(names)))})")
+        for cause, names in left_out.items()
+    ]
+    if not count:
+        raise InputError.of(
+            [Problem(f"has no new label for an attempt on the board of {version}", file.name), *warnings]
+        )
+    return Imported(count, warnings)
+
+
+def _find_entry(listed: list[Submission], name: str, file: TextFile) -> Submission | None:
+    found = [submission for submission in listed if _simplify(submission.agent) == name]
+    if len(found) > 1:
+        raise InputError(f"names {found[0].agent}, which several rows of the board are called", file=file.name)
+    return found[0] if found else None
+
+
+def _replace(submission: Submission, labels: dict[int, Label], source: str) -> int:
+    """A label that staff gave here stays."""
+    stored = Label.objects.filter(attempt__in=Attempt.objects.filter(submission=submission))
+    for label in stored:
+        if label.author_id is None and label.attempt_id in labels:
+            label.delete()
+    staffs = set(stored.filter(source=source).values_list("attempt", flat=True))
+    made = Label.objects.bulk_create(label for attempt_pk, label in labels.items() if attempt_pk not in staffs)
+    rebuild_standing(submission, submission.version.scorer)
+    return len(made)

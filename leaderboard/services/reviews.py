@@ -1,0 +1,63 @@
+"""What people say of verdicts: labels, overrides and contests."""
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from evaluation.problems import InputError
+from evaluation.verdicts import Status
+from leaderboard.errors import ConflictError, QuotaError
+from leaderboard.models import Attempt, Contest, Label, Submission, Verdict
+from leaderboard.selectors.audits import JUDGED
+from leaderboard.selectors.reviews import list_queue
+from leaderboard.services.standings import rebuild_standing
+
+MAX_REASON_LENGTH = 2000
+MAX_CONTESTS = 25  # for one submission
+
+
+@transaction.atomic
+def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User) -> None:
+    """Only the head of the sample can be labelled for it, or it would not be random."""
+    waiting = list_queue(attempt.submission.version, queue)
+    if attempt != (waiting if queue == Label.Source.SAMPLE else waiting.filter(pk=attempt.pk)).first():
+        raise ConflictError("That attempt is no longer next in this queue. Someone else may have answered it")
+    Label.objects.update_or_create(attempt=attempt, source=queue, defaults={"passed": passed, "author": user})
+    if queue == Label.Source.DISPUTED:
+        _close_contest(attempt)
+    rebuild_standing(attempt.submission, attempt.submission.version.scorer)
+
+
+@transaction.atomic
+def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) -> None:
+    """A new verdict, on top of the scorer's, which stays on record."""
+    submission = attempt.submission
+    if not submission.standings.exists():
+        raise ConflictError(f"{submission} has no score yet")
+    status = Status.PASSED if passed else Status.FAILED
+    Verdict.objects.create(attempt=attempt, author=user, status=status, score=int(passed), reason=_check(reason))
+    _close_contest(attempt)
+    rebuild_standing(submission, submission.version.scorer)
+
+
+@transaction.atomic
+def contest_verdict(attempt: Attempt, reason: str) -> None:
+    submission = Submission.objects.select_for_update().get(pk=attempt.submission_id)
+    if not attempt.verdicts.filter(scorer=attempt.submission.version.scorer, status__in=JUDGED).exists():
+        raise ConflictError("Only a pass, a failure or an unsure verdict can be contested")
+    if Contest.objects.filter(attempt=attempt).exists():
+        raise ConflictError("This verdict has been contested already")
+    if Contest.objects.filter(attempt__submission=submission).count() >= MAX_CONTESTS:
+        raise QuotaError(f"A team can contest {MAX_CONTESTS} verdicts of one submission")
+    Contest.objects.create(attempt=attempt, reason=_check(reason))
+
+
+def _close_contest(attempt: Attempt) -> None:
+    Contest.objects.filter(attempt=attempt, reviewed_at=None).update(reviewed_at=timezone.now())
+
+
+def _check(reason: str) -> str:
+    reason = reason.replace("\0", "").strip()
+    if not reason or len(reason) > MAX_REASON_LENGTH:
+        raise InputError(f"Give a reason, of up to {MAX_REASON_LENGTH:,} characters")
+    return reason

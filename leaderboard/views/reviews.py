@@ -1,0 +1,119 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+
+from evaluation.files.records import TextFile
+from evaluation.limits import format_size
+from evaluation.problems import InputError, count_of
+from leaderboard import parameters
+from leaderboard.models import Attempt, Label, SuiteVersion
+from leaderboard.selectors.replays import open_replay
+from leaderboard.selectors.reviews import QUEUES, list_queue
+from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
+from leaderboard.services import reviews
+from leaderboard.services.labels import import_labels
+from leaderboard.views.attempts import describe_player
+from leaderboard.views.forms import LabelsForm, read_form
+from leaderboard.views.pages import action_view, page_view, signed_in_user
+
+_ANSWERS = {"passed": True, "failed": False, "unsure": None}
+
+
+def _for_staff(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    @login_required
+    @never_cache
+    @wraps(view)
+    def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
+        if not request.user.is_staff:
+            raise Http404("For staff")
+        return view(request, **route)
+
+    return respond
+
+
+def _locate_queue(version: SuiteVersion, queue: str) -> str:
+    return f"{reverse('review', args=[version.suite.slug])}?version={version.number}&queue={queue}"
+
+
+def _read_choice(given: Any, name: str, choices: Any, default: str = "") -> str:
+    if (choice := given.get(name, default)) not in choices:
+        raise InputError(f"should be one of {', '.join(choices)}", field=name)
+    return str(choice)
+
+
+@_for_staff
+@page_view
+def review(request: HttpRequest, slug: str) -> HttpResponse:
+    """The next attempt, with nothing of its verdict; or with `answered`, the verdict beside the label just given."""
+    version, queue = parameters.read_version(slug, request.GET), _read_choice(request.GET, "queue", QUEUES, "sample")
+    labels = Label.objects.filter(attempt__submission__version=version, source=queue)
+    label = labels.filter(attempt=parameters.parse_number(request.GET.get("answered", "")) or 0).first()
+    attempt = label.attempt if label else list_queue(version, queue).first()
+    context: dict[str, Any] = {
+        "version": version,
+        "queue": queue,
+        "queues": [
+            (key, name, _locate_queue(version, key), list_queue(version, key).count()) for key, name in QUEUES.items()
+        ],
+        "queue_url": _locate_queue(version, queue),
+        "labelled": labels.count(),
+        "label": label,
+        "labels_form": LabelsForm(),
+    }
+    if attempt:
+        access = find_submission_access(identify(request), attempt.submission)
+        shown = open_replay(attempt, access)
+        context |= describe_player(request, shown, access)
+        context["differs"] = label and label.passed is not None and label.passed != (shown.outcome.status == "passed")
+    return render(request, "review.html", context)
+
+
+@_for_staff
+@action_view
+def label(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt, queue = get_object_or_404(Attempt, pk=pk), _read_choice(request.POST, "queue", QUEUES)
+    passed = _ANSWERS[_read_choice(request.POST, "answer", _ANSWERS)]
+    reviews.label_attempt(attempt, queue, passed, signed_in_user(request))
+    return redirect(f"{_locate_queue(attempt.submission.version, queue)}&answered={pk}")
+
+
+@_for_staff
+@action_view
+def override(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt, answer = get_object_or_404(Attempt, pk=pk), _read_choice(request.POST, "answer", ("passed", "failed"))
+    reviews.override_verdict(attempt, answer == "passed", request.POST.get("reason", ""), signed_in_user(request))
+    messages.success(request, f"The verdict on {attempt.task.key} is now {answer}.")
+    queue = request.POST.get("queue")
+    return redirect(_locate_queue(attempt.submission.version, queue) if queue in QUEUES else attempt.get_absolute_url())
+
+
+@_for_staff
+@action_view
+def upload_labels(request: HttpRequest, slug: str) -> HttpResponse:
+    version, given = parameters.read_version(slug, request.GET), read_form(LabelsForm(request.POST, request.FILES))
+    if (file := given["file"]).size > settings.LIMITS.file_bytes:
+        raise InputError(f"is over the limit of {format_size(settings.LIMITS.file_bytes)} a file", file=file.name)
+    done = import_labels(
+        version, TextFile(file.name, file.read()), given["credit"], sampled=given["sampled"], agent=given["agent"]
+    )
+    messages.success(request, "\n".join([f"Imported {count_of(done.count, 'label')}.", *map(str, done.warnings)]))
+    return redirect(_locate_queue(version, "sample"))
+
+
+@action_view
+def contest(request: HttpRequest, pk: int) -> HttpResponse:
+    reader = identify(request)
+    attempt = get_object_or_404(visible_attempts(reader), pk=pk, submission__team__in=reader.team_ids)
+    if not find_submission_access(reader, attempt.submission).verdicts:
+        raise InputError("This suite keeps its verdicts private, so they cannot be contested")
+    reviews.contest_verdict(attempt, request.POST.get("reason", ""))
+    messages.success(request, "A maintainer will review this verdict.")
+    return redirect(attempt)

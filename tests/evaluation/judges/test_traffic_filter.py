@@ -1,0 +1,79 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evaluation.judges.records import JudgeSettings
+from evaluation.judges.tokens import estimate_tokens
+from evaluation.judges.traffic_filter import filter_requests
+from evaluation.traffic import Request
+
+SITE = "https://www.shop.com"
+GRAPHQL = "query Find($term: String!, $first: Int) { search(term: $term) { id } }"
+
+
+def xhr(url, body=None, **more):
+    body = body if body is None or isinstance(body, str) else json.dumps(body)
+    return Request(**{"url": url, "body": body, "resource_type": "xhr", "headers": {"accept": "*/*"}} | more)
+
+
+def run(*requests, domains=(), **settings):
+    return filter_requests(requests, SITE, domains, JudgeSettings(**settings))
+
+
+REQUESTS = [
+    xhr("https://api.shop.cn/a?t=1700000001"),
+    xhr("https://shopcdn.com/b"),
+    xhr(f"{SITE}/logo.png", resource_type="image"),
+    xhr(f"{SITE}/g/collect"),
+    xhr("https://api.shop.cn/a?t=1700000002"),
+    xhr("https://x.algolia.net/search"),
+    xhr(f"{SITE}/checkout", "zone=Coast&n=0", resource_type="document", method="POST"),
+    xhr(f"{SITE}/analytics/report?days=30"),
+]
+
+
+def test_each_request_is_kept_or_has_its_reason():
+    ours = run(*REQUESTS, domains=["algolia.net"])
+    assert (ours.kept, ours.dropped) == ([5, 6, 7, 8], {1: "repeat", 2: "site", 3: "type", 4: "analytics"})
+    assert ours.entries[2]["form"] == {"zone": "Coast", "n": "0"}
+    assert run(*REQUESTS, domains=["algolia.net"], upstream_filter=True).kept == [1, 4, 5, 8]
+
+
+def test_the_default_keeps_what_upstream_loses():
+    body = {
+        "query": "red lamp",
+        "min": 0,
+        "used": False,
+        "page": "5",
+        "empty": {"a": None},
+        "token": "t",
+        "content": "Hi",
+    }
+    request = xhr(f"{SITE}/s?q=red%20lamp", body, started_at=5)
+    common = {"timestamp": 5, "url": f"{SITE}/s?q=red lamp", "method": "GET", "resource_type": "xhr"}
+    kept = {"query": "red lamp", "min": 0, "used": False, "page": "5", "content": "Hi"}
+    assert run(request).entries == [{"request": 1, **common, "json_data": kept}]
+    assert run(request, upstream_filter=True).entries == [{**common, "json_data": {"query": None, "page": 5}}]
+
+
+def test_graphql_is_summarised_and_bulk_is_named():
+    request = xhr(f"{SITE}/g", {"query": GRAPHQL, "image": "QUJD" * 200, "hash": "a1" * 301, "inner": '{"a": ""}'})
+    for upstream in (False, True):
+        data = run(request, upstream_filter=upstream).entries[0]["json_data"]
+        term = {"param_name": "term", "param_type": "String", "is_required": not upstream}
+        assert (data["query"]["operation_name"], data["query"]["query_target"], data["query"]["parameters"][0]) == (
+            "Find",
+            "search",
+            term,
+        )
+        assert (data["image"], data["hash"], "inner" in data) == ("base64 data", "hex data", False)
+
+
+@given(st.lists(st.text(max_size=200), min_size=1, max_size=30), st.integers(1, 600), st.booleans())
+def test_the_newest_are_kept_within_the_budget_and_at_least_one(bodies, budget, upstream):
+    requests = [xhr(f"{SITE}/{n}", {"a": body}) for n, body in enumerate(bodies)]
+    found = run(*requests, filter_tokens=budget, upstream_filter=upstream)
+    assert found.kept == list(range(len(bodies) - len(found.kept) + 1, len(bodies) + 1))
+    assert len(found.kept) == 1 or estimate_tokens(json.dumps(found.entries, ensure_ascii=False)) <= budget + 2
+    assert len(found.kept) + len(found.dropped) == len(bodies)

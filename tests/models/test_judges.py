@@ -1,0 +1,38 @@
+import json
+
+import pytest
+
+from tests.support.installation import Installation
+
+pytestmark = pytest.mark.models
+
+
+@pytest.fixture(scope="module")
+def results(folder, tmp_path_factory):
+    user = Installation(tmp_path_factory.mktemp("judged"))
+    user.run(
+        "run",
+        "--tasks",
+        "practice-navigation",
+        "--only",
+        "easy-2",
+        "--agent",
+        "keywords",
+        "--output",
+        user.folder / "out",
+    )
+    return user.folder / "out"
+
+
+@pytest.mark.parametrize("scorer", ["naveval", "webvoyager", "webjudge"])
+def test_each_judge_gets_a_structured_reply_from_a_real_vision_model(tmp_path, results, vision_port, scorer):
+    """So small a model may contradict itself or ramble on, which must leave the attempt unscored for that reason."""
+    user = Installation(tmp_path)
+    flags = ["--scorer", scorer, "--vlm-ports", vision_port, "--max-tokens-llm", 400, "--max-workers", 1, "--json"]
+    (attempt,) = json.loads(user.run("score", results, *flags).stdout)["attempts"]
+    print(attempt)
+    if attempt["status"] == "unscored":
+        assert "cut off" in attempt["reason"] or "contradicts" in attempt["reason"]
+    else:
+        assert attempt["score"] == (attempt["status"] == "passed")
+        assert list(user.data_dir.glob("cache/judgements/*.json"))
