@@ -19,10 +19,10 @@ run: setup
 	@exec $(BIN)/webbench serve --port $(PORT) $(DEMO)
 
 test: setup lint
-	$(BIN)/pytest -m "not slow and not models"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow and not models"
 
 test-slow: setup
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 test-models: setup
 	PYTHON="$(PYTHON)" sh scripts/prepare_models.sh "$(MODELS)"

@@ -193,7 +193,7 @@ def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Pro
         "missing": ("Missing, and scored 0", "attempt"),
         "unjudged": ("Without a verdict, which keeps the whole entry from being ranked", "attempt"),
         "reworded": ("Worded differently in the results", "task"),
-        "damaged": ("Damaged, and left out", "image"),
+        "damaged": ("Damaged or absent, and left out", "image"),
     }
     names = defaultdict(list)
     for name, problem in findings:

@@ -49,6 +49,8 @@ class Court:
             )
         except (ModelError, UnreadableError, CapError) as error:
             verdict = Verdict(status=Status.UNSCORED, score=None, reason=_explain(error))
+        if not case.screenshots and verdict.score is not None:
+            verdict = verdict.model_copy(update={"caveat": f"The judge had no screenshot. {verdict.caveat}".strip()})
         fates = {"kept": case.filtered.kept, "dropped": case.filtered.dropped} if case.filtered else {}
         return Ruled(verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **fates}))
 
@@ -82,9 +84,17 @@ class Court:
         self, key: str, question: Question, images: list[ImageFile], shape: type[Shape], record: dict[str, Any]
     ) -> Shape:
         """Only a reply that decides something is cached, so a retry asks again for exactly those that did not."""
-        if reply := await self._ledger.recall(key):
+        if reply := await self._ledger.claim(key):
             record |= {"reply": reply, "cached": True}
             return read_reply(reply.text, shape)
+        try:
+            read = read_reply((fresh := await self._pay(question, images, record)).text, shape)
+            reply = fresh
+        finally:
+            await self._ledger.release(key, reply)
+        return read
+
+    async def _pay(self, question: Question, images: list[ImageFile], record: dict[str, Any]) -> Reply:
         prices, sent_tokens = self._prices or Prices(0, 0), estimate_question(question)
         reserved = prices.cost_usd(sent_tokens, record["options"]["max_tokens"]) or 0
         await self._ledger.reserve(reserved)
@@ -93,7 +103,7 @@ class Court:
             completion, record["options"] = await self._call(question, images, record["options"])
             spent = prices.cost_usd(completion.input_tokens, completion.output_tokens)
         finally:
-            await self._ledger.refund(0 if spent is None else reserved - spent)
+            await self._ledger.settle(reserved, reserved if spent is None else spent)
         reply = Reply(
             text=completion.text or str(completion.message.get("refusal") or ""),
             model=str(completion.raw.get("model") or self._client.model)[:200],
@@ -105,9 +115,7 @@ class Court:
             raise UnreadableError("The judge refused.")
         if completion.finish_reason == "length":
             raise UnreadableError("The judge's reply was cut off.")
-        read = read_reply(reply.text, shape)
-        await self._ledger.remember(key, reply)
-        return read
+        return reply
 
     async def _call(
         self, question: Question, images: Iterable[ImageFile], wanted: dict[str, Any]

@@ -3,7 +3,7 @@
 import re
 
 _FAMILIES = {
-    "OpenAI": r"gpt|chatgpt|openai|codex|(?:^|[^a-z0-9])o[1-9](?![a-z0-9])",
+    "OpenAI": r"gpt|chatgpt|openai|codex|computer-use-preview|(?:^|[^a-z0-9])o[1-9](?![a-z0-9])",
     "Claude": r"claude|anthropic|sonnet|opus|haiku",
     "Gemini": r"gemini|gemma",
     "Qwen": r"qwen|qwq|qvq|ui-?tars|webjudge-7b",  # the last two are trained from it
@@ -14,7 +14,7 @@ _FAMILIES = {
 
 
 def _list_families(model: str) -> set[str]:
-    name = model.lower().rpartition("/")[2]  # before it is a provider, who may serve anyone's models
+    name = re.sub(r"[\w.-]{1,100}/", "", model.lower())  # before a slash is a provider, who may serve anyone's models
     return {family for family, pattern in _FAMILIES.items() if re.search(pattern, name)} or {name} - {""}
 
 

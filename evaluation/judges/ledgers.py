@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Protocol
@@ -11,6 +11,8 @@ from pydantic import ValidationError
 
 from evaluation.judges.records import Reply
 
+WAIT_S = 0.1
+
 
 class CapError(Exception):
     def __init__(self) -> None:
@@ -18,14 +20,15 @@ class CapError(Exception):
 
 
 class Ledger(Protocol):
-    async def recall(self, key: str) -> Reply | None: ...
+    async def claim(self, key: str) -> Reply | None:
+        """The reply to this call, after waiting for anyone who is making it. With None, it is ours to make."""
 
-    async def remember(self, key: str, reply: Reply) -> None: ...
+    async def release(self, key: str, reply: Reply | None) -> None: ...
 
     async def reserve(self, most_usd: float) -> None:
-        """Wait for a turn, and set the most that the call can cost against the cap. Raises CapError."""
+        """Set aside the most that a call can cost, and wait for a turn. Raises CapError if that can never fit."""
 
-    async def refund(self, usd: float) -> None: ...
+    async def settle(self, reserved_usd: float, spent_usd: float) -> None: ...
 
 
 @dataclass
@@ -36,29 +39,33 @@ class FolderLedger:
     calls_a_minute: float | None = None
     cap_usd: float | None = None
     spent_usd: float = 0
+    _reserved: list[float] = field(default_factory=list)
     _next_turn: float = 0
 
-    async def recall(self, key: str) -> Reply | None:
+    async def claim(self, key: str) -> Reply | None:
         try:
             return Reply.model_validate_json((self.folder / f"1-{key}.json").read_bytes()) if self.folder else None
         except (FileNotFoundError, ValidationError):
             return None
 
-    async def remember(self, key: str, reply: Reply) -> None:
-        if self.folder:
+    async def release(self, key: str, reply: Reply | None) -> None:
+        if self.folder and reply:
             self.folder.mkdir(parents=True, exist_ok=True)
             with NamedTemporaryFile(dir=self.folder, delete=False) as draft:
                 draft.write(reply.model_dump_json().encode())
             Path(draft.name).rename(self.folder / f"1-{key}.json")  # 1 is the format
 
     async def reserve(self, most_usd: float) -> None:
-        if self.cap_usd is not None and self.spent_usd + most_usd > self.cap_usd:
-            raise CapError
-        self.spent_usd += most_usd
+        while self.cap_usd is not None and self.spent_usd + sum(self._reserved) + most_usd > self.cap_usd:
+            if self.spent_usd + most_usd > self.cap_usd:
+                raise CapError
+            await asyncio.sleep(WAIT_S)  # calls under way will mostly cost less than was set aside
+        self._reserved.append(most_usd)
         if self.calls_a_minute:
             turn = max(self._next_turn, time.monotonic())
             self._next_turn = turn + 60 / self.calls_a_minute
             await asyncio.sleep(turn - time.monotonic())
 
-    async def refund(self, usd: float) -> None:
-        self.spent_usd -= usd
+    async def settle(self, reserved_usd: float, spent_usd: float) -> None:
+        self._reserved.remove(reserved_usd)
+        self.spent_usd += spent_usd

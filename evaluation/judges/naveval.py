@@ -11,6 +11,8 @@ from evaluation.scorers import make_judge
 from evaluation.tasks import Protocol
 from evaluation.verdicts import Check, Status, Verdict
 
+_HIGHEST_FAILING_SCORE = 0.5
+
 _FORM = """Reply with one JSON object and nothing else:
 {"details": [{"action": "one requirement", "reason": "the evidence, or what is lacking", "steps": [2], "requests": \
 [14], "screenshot": false, "passed": true}], "reasoning": "two or three sentences", "all_passed": true, "score": \
@@ -51,14 +53,21 @@ class Requirement(BaseModel):
 
 
 class Findings(BaseModel):
-    details: Annotated[list[Requirement], Field(max_length=200, json_schema_extra={"minItems": 1})] = []
+    details: Annotated[list[Requirement], Field(max_length=200, json_schema_extra={"minItems": 1})] = Field(
+        default=[], validation_alias=AliasChoices("details", "requirements", "findings")
+    )
     reasoning: str = ""
     all_passed: StrictBool
     score: FiniteFloat | None = Field(default=None, json_schema_extra={"type": "number"})
 
+    @property
+    def verdict(self) -> str:
+        return "success" if self.all_passed else "failure"
+
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:
-        if self.details and self.all_passed != all(requirement.passed for requirement in self.details):
+        unfounded = self.details and self.all_passed != all(requirement.passed for requirement in self.details)
+        if unfounded or (self.all_passed and self.score is not None and self.score <= _HIGHEST_FAILING_SCORE):
             raise ValueError("its verdict contradicts its own findings")
         return self
 

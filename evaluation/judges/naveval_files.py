@@ -50,7 +50,7 @@ class Docket:
         """Gives the number of files written."""
         written = 0
         for _, case, path in self._read_cases():
-            if case.evidence.capture and not NAVEVAL.settle(case.evidence) and not path.exists():
+            if case.evidence.capture and not NAVEVAL.settle(case.evidence) and not _is_fresh(path):
                 _write(path, filter_case(case).entries)
                 written += 1
         return written
@@ -69,7 +69,7 @@ class Docket:
                 if sound and saved.get("evidence_digest", result.digest) == result.digest:
                     self.passed[result.path] = saved["all_passed"]
                     continue
-            if filtered_path.exists() and isinstance(entries := _read(filtered_path), list):
+            if _is_fresh(filtered_path) and isinstance(entries := _read(filtered_path), list):
                 numbers = (entry.get("request") for entry in entries if isinstance(entry, dict))
                 case.filtered = Filtered(entries, [number for number in numbers if isinstance(number, int)])
             yield result, case
@@ -96,6 +96,12 @@ class Docket:
         judgement = ruled.judgement.model_dump(mode="json") if ruled.judgement else None
         document = {"all_passed": passed, "score": score, "reasoning": verdict.reason, "details": details}
         _write(path, document | {"evidence_digest": result.digest, "judgement": judgement})
+
+
+def _is_fresh(filtered: Path) -> bool:
+    """Not if its attempt has been run again over it."""
+    sources = (path for path in filtered.parent.iterdir() if path.suffix.lower() in (".json", ".har"))
+    return filtered.exists() and all(path.stat().st_mtime_ns <= filtered.stat().st_mtime_ns for path in sources)
 
 
 def _read(path: Path) -> Any:

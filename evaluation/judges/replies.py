@@ -17,6 +17,8 @@ _WORDS = {
     "unknown": "unknown",
 }
 _VERDICT_LINE = re.compile(r"(?:final )?(?:verdict|status|result)[*\s]*:(.*)")
+_DENIAL = re.compile(r"\b(?:NOT SUCCESS|UNSUCCESSFUL|FAILURE|FAILED)")
+_LINE_END = re.compile(r"[ \t`.]*(?:[\r\n{]|$)")
 _MOST_TRIES = 200  # at a brace, so that a reply full of them is not read over and over
 
 
@@ -37,32 +39,24 @@ def read_reply(text: str, shape: type[Shape]) -> Shape:
     if not text.strip():
         raise UnreadableError("The judge's reply was empty.")
     objects, prose = _split(text)
-    found, problem = [], "it holds no JSON object"
+    found, problem = [], "it holds no JSON object of its own"
     for document in objects:
         try:
             found.append(shape.model_validate(mend_strings(document)))
         except ValidationError as error:
             problem = str(explain_invalid(error, None)[0])
-    stated = _read_lines(prose) if "verdict" in shape.model_fields else set()
-    if len(stated | {getattr(reply, "verdict", reply.model_dump_json()) for reply in found}) > 1:
+    lines = (_VERDICT_LINE.fullmatch(line.strip(" \t*#")) for line in prose.lower().splitlines())
+    stated = {_read_word(line[1]) for line in lines if line} | ({_read_word(text.strip())} & set(_WORDS))
+    verdicts = stated | {getattr(reply, "verdict", reply.model_dump_json()) for reply in found}
+    # A word in prose never decides. But beside a pass, one that denies it leaves the matter open.
+    if len(verdicts) > 1 or 0 < len(found) < len(objects) or ("success" in verdicts and _DENIAL.search(prose)):
         raise UnreadableError("The judge gave more than one verdict.")
-    if not found and stated and not objects:
+    if stated and not objects and "verdict" in shape.model_fields:
         with suppress(ValidationError):
             return shape.model_validate({"reasoning": text.strip(), "verdict": stated.pop()})
     if not found:
         raise UnreadableError(f"The judge's reply could not be read: {problem}.")
     return found[-1]
-
-
-def _read_lines(prose: str) -> set[str]:
-    stated = set()
-    for line in prose.lower().splitlines():
-        line = line.strip(" \t*#")
-        if labelled := _VERDICT_LINE.fullmatch(line):
-            stated.add(_read_word(labelled[1]))
-        elif (word := _read_word(line)) in _WORDS:
-            stated.add(word)
-    return stated
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -73,7 +67,7 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _split(text: str) -> tuple[list[Any], str]:
-    """The JSON objects in a text, and the rest of it."""
+    """The JSON objects in a text, and the rest of it. One in mid-sentence is a quotation, perhaps of the agent."""
     decoder, objects, prose, place = json.JSONDecoder(object_pairs_hook=_refuse_repeats, strict=False), [], [], 0
     for _ in range(_MOST_TRIES):
         if (start := text.find("{", place)) < 0:
@@ -81,7 +75,8 @@ def _split(text: str) -> tuple[list[Any], str]:
         prose.append(text[place:start])
         try:
             document, place = decoder.raw_decode(text, start)
-            objects.append(document)
+            if _LINE_END.match(text, place):
+                objects.append(document)
         except (ValueError, RecursionError):
             if text[start + 1 : start + 200].lstrip().startswith('"'):  # what lies inside broken JSON is no reply
                 raise UnreadableError("The judge's reply is broken or cut-off JSON.") from None

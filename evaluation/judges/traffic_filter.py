@@ -100,7 +100,10 @@ def _describe_as_upstream(request: Request, cleaner: Cleaner) -> Any:
 def _describe(number: int, request: Request, cleaner: Cleaner) -> Any:
     entry = {"request": number, "step": request.step, "status": request.status or request.failure}
     entry |= _describe_as_upstream(request, cleaner)
-    if "json_data" not in entry and read_json_body(request.body) is None:
+    body = (request.body or "").lstrip()
+    if body and "json_data" not in entry and (body.startswith(("<", "{", "[")) or "=" not in body):
+        entry["text"] = cleaner.clean(body)
+    elif "json_data" not in entry:
         fields = request.model_copy(update={"url": ""}).read_parameters()
         entry["form"] = cleaner.clean(
             {name: values[0] if len(values) == 1 else values for name, values in fields.items()}

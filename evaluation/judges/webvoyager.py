@@ -28,11 +28,9 @@ class Ruling(BaseModel):
     reasoning: str = Field(default="", validation_alias=AliasChoices("reasoning", "reason"))
     verdict: Word
 
-    def to_verdict(self, checks: list[Check], caveat: str = "") -> Verdict:
+    def to_verdict(self, checks: list[Check]) -> Verdict:
         status = _STATUSES[self.verdict]
-        return Verdict(
-            status=status, score=int(status is Status.PASSED), reason=self.reasoning, caveat=caveat, checks=checks
-        )
+        return Verdict(status=status, score=int(status is Status.PASSED), reason=self.reasoning, checks=checks)
 
 
 def _list_questions(case: Case) -> list[Question]:
@@ -42,8 +40,7 @@ def _list_questions(case: Case) -> list[Question]:
 
 
 async def _judge(case: Case, ask: Ask) -> Verdict:
-    ruling = await ask(_list_questions(case)[0], Ruling)
-    return ruling.to_verdict([], "" if case.screenshots else "The judge had no screenshot to check the answer against.")
+    return (await ask(_list_questions(case)[0], Ruling)).to_verdict([])
 
 
 WEBVOYAGER = make_judge("webvoyager", "WebVoyager judge", 1, Method((_PROMPT,), _judge, _list_questions))

@@ -143,7 +143,7 @@ def _make_step(entry: _Entry, screenshot: Screenshot | None) -> Step:
 
 def _read_result(source: Source, path: str) -> Result:
     entries = documents.read_document(source, path, _History).history
-    steps, images, size_bytes = [], {}, 0
+    steps, images, lost, size_bytes = [], {}, [], 0
     for number, entry in enumerate(entries):
         content, screenshot = _find_image(source, path, entry.state), None
         source.check_attempt_size(path, size_bytes := size_bytes + len(content))
@@ -153,6 +153,8 @@ def _read_result(source: Source, path: str) -> Result:
                 Screenshot(file=name, width=info.width, height=info.height),
                 ImageFile(content, info.media_type),
             )
+        elif entry.state.screenshot_path:
+            lost.append(f"{path}, screenshot of step {number + 1}")
         steps.append(_make_step(entry, screenshot))
     last = entries[-1].result[-1] if entries and entries[-1].result else _Outcome()
     judged, durations, tokens = (
@@ -186,6 +188,7 @@ def _read_result(source: Source, path: str) -> Result:
         evidence,
         None,
         images,
+        tuple(lost),
     )
 
 

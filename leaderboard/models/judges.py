@@ -41,6 +41,7 @@ class Judge(models.Model):
     )
     cap_usd = models.FloatField("spending cap, in USD", null=True, blank=True, help_text="In all. Empty for none.")
     spent_usd = models.FloatField("spent, in USD", default=0, editable=False)
+    reserved_usd = models.FloatField(default=0, editable=False, help_text="Set aside for calls under way.")
     next_turn = models.FloatField(
         default=0, editable=False, help_text="When the next call may start, in epoch seconds."
     )
@@ -60,7 +61,8 @@ class JudgeReply(models.Model):
     """A reply that decided something, under the hash of all that was asked."""
 
     key = models.CharField(max_length=64, primary_key=True)
-    reply = models.JSONField()
+    reply = models.JSONField(null=True, help_text="Null while a job is asking.")
+    asker = models.ForeignKey("Job", models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
         return self.key

@@ -35,6 +35,12 @@ class Audit:
         return correct_score(self.agreement, self.judged_passes, self.judged_failures, attempts)
 
 
+def list_judged(scorer: ScorerRevision) -> QuerySet[Verdict]:
+    """An attempt that failed without reaching the model says nothing of it."""
+    verdicts = Verdict.objects.filter(scorer=scorer, status__in=JUDGED)
+    return verdicts.filter(judgement__isnull=False) if scorer.judge_id else verdicts
+
+
 def audit_submissions(submissions: QuerySet[Submission], scorer: ScorerRevision) -> list[Audit]:
     """Those of them that have labels that count."""
     labels: dict[int, dict[int, list[Label]]] = defaultdict(lambda: defaultdict(list))
@@ -42,7 +48,7 @@ def audit_submissions(submissions: QuerySet[Submission], scorer: ScorerRevision)
         labels[label.attempt.submission_id][label.attempt_id].append(label)
     if not labels:
         return []
-    verdicts = Verdict.objects.filter(scorer=scorer, status__in=JUDGED, attempt__submission__in=labels)
+    verdicts = list_judged(scorer).filter(attempt__submission__in=labels)
     statuses = dict(verdicts.filter(attempt__labels__isnull=False).values_list("attempt", "status"))
     counts = verdicts.values_list("attempt__submission").annotate(
         Count("pk"), passes=Count("pk", filter=Q(status=Status.PASSED))

@@ -44,6 +44,12 @@ def find_progress(submission: Submission) -> Progress | None:
     return Progress(submission.state, running, done, total, position, workers, open_jobs.exclude(error="").exists())
 
 
+def list_unscored_reasons(submission: Submission) -> list[str]:
+    """What the judge's jobs said in public. One that was set aside holds an exception instead, which is for staff."""
+    unheard = submission.jobs.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED, error__startswith="The judge")
+    return sorted(set(unheard.values_list("error", flat=True)))[:3]
+
+
 def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
     """Those that wait to be public, and those that are public and wait to rank."""
     reported = Q(listing=Submission.Listing.PUBLISHED, version__scorer__provenance=Provenance.REPORTED)

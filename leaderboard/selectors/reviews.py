@@ -6,16 +6,16 @@ from django.utils.crypto import salted_hmac
 
 from evaluation.verdicts import Status
 from leaderboard.models import Attempt, Label, Submission, SuiteVersion, Verdict
-from leaderboard.selectors.audits import JUDGED
+from leaderboard.selectors.audits import list_judged
 
 QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.value: "Disputed"}
 
 
 def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
     """The sample's order is fixed by a secret, so that reloading never offers an easier case."""
-    verdicts = Verdict.objects.filter(attempt=OuterRef("pk"), scorer=version.scorer)
+    verdicts = list_judged(version.scorer).filter(attempt=OuterRef("pk"))
     attempts = Attempt.objects.filter(
-        Exists(verdicts.filter(status__in=JUDGED)), submission__version=version, submission__state=Submission.State.DONE
+        Exists(verdicts), submission__version=version, submission__state=Submission.State.DONE
     ).select_related("task", "submission__version__suite", "submission__version__scorer")
     labels = Label.objects.filter(attempt=OuterRef("pk"))
     published = Q(submission__listing=Submission.Listing.PUBLISHED)

@@ -1,62 +1,27 @@
-"""The judge job: one attempt before a model. The cache, the rate limit and the cap are shared through the database."""
+"""The judge job: one attempt before a model."""
 
-import asyncio
 import io
 import time
-from dataclasses import dataclass
 
-from asgiref.sync import async_to_sync, sync_to_async
-from django.db import transaction
-from django.db.models import F, Q
+from asgiref.sync import async_to_sync
 from PIL import Image
 
 from evaluation.judges.courts import Court, Ruled
-from evaluation.judges.ledgers import CapError
-from evaluation.judges.records import Reply
 from evaluation.models.client import Endpoint, ModelClient, ModelError, image_part
 from evaluation.problems import InputError, printable
 from evaluation.verdicts import Status
 from leaderboard.errors import OutageError
-from leaderboard.models import Artifact, Job, Judge, JudgeReply, Verdict
+from leaderboard.models import Artifact, Job, Judge, Verdict
 from leaderboard.selectors.cases import read_case
 from leaderboard.services import queue
 from leaderboard.services.leases import Lease
+from leaderboard.services.ledgers import SharedLedger
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.storage.sealing import unseal
 
 _CALLS_AT_ONCE = 4  # for one attempt; a worker's concurrency says how many attempts
 _TEST_TIMEOUT_S = 25
-
-
-@dataclass(frozen=True)
-class _SharedLedger:
-    judge_pk: int
-
-    async def recall(self, key: str) -> Reply | None:
-        found = await JudgeReply.objects.filter(key=key).afirst()
-        return Reply.model_validate(found.reply) if found else None
-
-    async def remember(self, key: str, reply: Reply) -> None:
-        await JudgeReply.objects.aget_or_create(key=key, defaults={"reply": reply.model_dump()})
-
-    async def reserve(self, most_usd: float) -> None:
-        await asyncio.sleep(await sync_to_async(self._take_turn)(most_usd) - time.time())
-
-    @transaction.atomic
-    def _take_turn(self, most_usd: float) -> float:
-        within_cap = Q(cap_usd=None) | Q(cap_usd__gte=F("spent_usd") + most_usd)
-        judge = Judge.objects.select_for_update().filter(within_cap, pk=self.judge_pk).first()
-        if judge is None:
-            raise CapError
-        turn = max(judge.next_turn, time.time()) if judge.calls_a_minute else 0
-        judge.spent_usd += most_usd
-        judge.next_turn = turn + 60 / judge.calls_a_minute if judge.calls_a_minute else 0
-        judge.save(update_fields=["spent_usd", "next_turn"])
-        return turn
-
-    async def refund(self, usd: float) -> None:
-        await Judge.objects.filter(pk=self.judge_pk).aupdate(spent_usd=F("spent_usd") - usd)
 
 
 def _read_key(judge: Judge) -> str | None:
@@ -76,7 +41,7 @@ def hear_attempt(lease: Lease) -> None:
 
     async def hear() -> Ruled:
         async with ModelClient(Endpoint((judge.api_base,), revision.settings["model"], api_key, tries=3)) as client:
-            court = Court(client, _SharedLedger(judge.pk), judge.prices, _CALLS_AT_ONCE)
+            court = Court(client, SharedLedger(judge.pk, job.pk), judge.prices, _CALLS_AT_ONCE)
             return await court.hear(family.find_scorer(revision.name), case)
 
     ruled = async_to_sync(hear)()

@@ -9,7 +9,7 @@ from django.db import transaction
 from evaluation.audits.labels import LabelRow, read_labels
 from evaluation.files.records import TextFile
 from evaluation.problems import InputError, Problem, count_of, name_some
-from leaderboard.models import Attempt, Label, Submission, SuiteVersion
+from leaderboard.models import Label, Submission, SuiteVersion
 from leaderboard.services.standings import rebuild_standing
 
 
@@ -76,12 +76,13 @@ def _find_entry(listed: list[Submission], name: str, file: TextFile) -> Submissi
 
 
 def _replace(submission: Submission, labels: dict[int, Label], source: str) -> int:
-    """A label that staff gave here stays."""
-    stored = Label.objects.filter(attempt__in=Attempt.objects.filter(submission=submission))
-    for label in stored:
-        if label.author_id is None and label.attempt_id in labels:
+    """A label that staff gave here stays. So does an attempt's place in the sample, or relabelling would bias it."""
+    stored = Label.objects.filter(attempt__submission=submission)
+    for label in stored.filter(author=None):
+        if label.attempt_id in labels:
+            labels[label.attempt_id].source = Label.Source.SAMPLE if label.source == Label.Source.SAMPLE else source
             label.delete()
-    staffs = set(stored.filter(source=source).values_list("attempt", flat=True))
-    made = Label.objects.bulk_create(label for attempt_pk, label in labels.items() if attempt_pk not in staffs)
+    staffs = set(stored.values_list("attempt", "source"))
+    made = Label.objects.bulk_create(label for pk, label in labels.items() if (pk, label.source) not in staffs)
     rebuild_standing(submission, submission.version.scorer)
     return len(made)

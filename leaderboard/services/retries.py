@@ -15,6 +15,7 @@ from leaderboard.services.submissions import cancel_submission
 
 TEAM_ROUNDS_A_DAY = 10  # a judge is paid for each
 AUTOMATIC_ROUNDS = 4
+_STOPPED = "It was stopped by hand."
 
 
 @transaction.atomic
@@ -36,6 +37,8 @@ def retry_submission(submission: Submission) -> None:
 
 def retry_for_team(submission: Submission) -> None:
     rounds = submission.jobs.filter(kind=Job.Kind.SCORE, created_at__gt=timezone.now() - timedelta(days=1))
+    if submission.reason:
+        raise ConflictError(f"{submission} was {submission.listing} by a maintainer")
     if submission.has_gaps and rounds.count() > TEAM_ROUNDS_A_DAY:
         raise QuotaError(f"{submission} has been tried {TEAM_ROUNDS_A_DAY} times today. Ask a maintainer, or wait")
     retry_submission(submission)
@@ -53,8 +56,10 @@ def give_go_ahead(submission: Submission) -> None:
 def retry_judge_outages() -> None:
     """Each hour, a few times. After that it takes a person."""
     rounds = Count("jobs", filter=Q(jobs__kind=Job.Kind.SCORE))
-    unheard = Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED).values("submission")
-    waiting = Submission.objects.filter(pk__in=unheard, state=Submission.State.DONE).annotate(rounds=rounds)
+    unheard = (
+        Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED).exclude(error=_STOPPED).values("submission")
+    )
+    waiting = Submission.objects.filter(pk__in=unheard, state=Submission.State.DONE, reason="").annotate(rounds=rounds)
     for submission in waiting.filter(rounds__lte=AUTOMATIC_ROUNDS):
         with transaction.atomic():
             if Submission.objects.select_for_update().filter(pk=submission.pk, state=Submission.State.DONE).exists():
@@ -78,5 +83,7 @@ def stop_submission(submission: Submission) -> None:
     if not (submission.in_progress and submission.standings.exists()):
         cancel_submission(submission)
         return
-    submission.jobs.filter(state__in=OPEN_STATES, task__isnull=False).update(state=Job.State.FAILED, **NO_LEASE)
+    submission.jobs.filter(state__in=OPEN_STATES, task__isnull=False).update(
+        state=Job.State.FAILED, error=_STOPPED, **NO_LEASE
+    )
     queue.conclude(submission)

@@ -8,7 +8,7 @@ from evaluation.problems import InputError
 from evaluation.verdicts import Status
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Attempt, Contest, Label, Submission, Verdict
-from leaderboard.selectors.audits import JUDGED
+from leaderboard.selectors.audits import list_judged
 from leaderboard.selectors.reviews import list_queue
 from leaderboard.services.standings import rebuild_standing
 
@@ -43,8 +43,8 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
 @transaction.atomic
 def contest_verdict(attempt: Attempt, reason: str) -> None:
     submission = Submission.objects.select_for_update().get(pk=attempt.submission_id)
-    if not attempt.verdicts.filter(scorer=attempt.submission.version.scorer, status__in=JUDGED).exists():
-        raise ConflictError("Only a pass, a failure or an unsure verdict can be contested")
+    if not list_judged(attempt.submission.version.scorer).filter(attempt=attempt).exists():
+        raise ConflictError("This attempt was not judged, so there is no verdict to contest")
     if Contest.objects.filter(attempt=attempt).exists():
         raise ConflictError("This verdict has been contested already")
     if Contest.objects.filter(attempt__submission=submission).count() >= MAX_CONTESTS:

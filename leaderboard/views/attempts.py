@@ -10,7 +10,7 @@ from evaluation.layouts.native import write_result
 from evaluation.limits import MAX_FRAMES
 from leaderboard.models import Artifact, Attempt
 from leaderboard.parameters import parse_number
-from leaderboard.selectors.audits import JUDGED
+from leaderboard.selectors.audits import list_judged
 from leaderboard.selectors.exports import read_result
 from leaderboard.selectors.judgements import find_judged, list_history, may_see_judgement
 from leaderboard.selectors.replays import STILL_TYPES, Replay, Slide, open_replay, read_exchanges, read_logs
@@ -57,7 +57,7 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         "own": own,
         "rivals": rivals,
         "insider": is_insider(reader, submission),
-        "can_contest": shown.outcome.status in JUDGED,
+        "can_contest": access.verdicts and list_judged(submission.version.scorer).filter(attempt=attempt).exists(),
         "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,
         "history": list_history(attempt, access),
     }

@@ -9,7 +9,7 @@ from evaluation.tasks import natural_order
 from leaderboard import parameters
 from leaderboard.models import Standing, Submission
 from leaderboard.selectors.boards import build_board
-from leaderboard.selectors.operations import find_progress
+from leaderboard.selectors.operations import find_progress, list_unscored_reasons
 from leaderboard.selectors.runs import list_screens
 from leaderboard.selectors.submissions import LENSES, build_grid, read_breakdowns, read_outcomes
 from leaderboard.selectors.suites import list_facet_values, read_facets, select_tasks
@@ -72,6 +72,7 @@ def _describe_standing(shown: Submission, standing: Standing, access: Access) ->
     return {
         "standing": standing,
         "summary": summary,
+        "unscored_reasons": list_unscored_reasons(shown) if standing.provisional else [],
         "row": next((row for row in rows if row.submission == shown), None),
         "headline": headline,
         "details": [metric for metric in family.metrics if metric not in headline],

@@ -35,7 +35,7 @@ def test_attempt_gives_its_evidence(add, client):
     url = f"/api/v1/attempts/{add('A', 'L', logs={'agent': 'Started.'}).attempts.get().pk}/"
     attempt = client.get(url).json()
     assert (attempt["false_claim"], attempt["verdict"]["reason"]) == (True, "Judged a failure.")
-    assert attempt["steps"][0]["actions"] == [{"name": "click_element", "arguments": {"index": 9}}]
+    assert attempt["steps"][0]["actions"] == [{"name": "click_element", "arguments": {"index": 9}, "mark": None}]
     assert client.get(f"{url}steps/3/messages/").json()["results"][0]["sent"][1] == {"role": "user", "text": "Go."}
     assert client.get(f"{url}steps/4/messages/").status_code == 404
     assert client.get(f"{url}logs/").json()["results"] == [{"name": "agent", "text": "Started."}]

@@ -1,13 +1,18 @@
 """Judging in the workers' own jobs, against a scripted endpoint."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from django.db import connection
 from django.urls import reverse
 
 from evaluation.families.registry import detect_tasks
 from evaluation.problems import InputError
 from leaderboard.models import Job, Judge, Submission, Suite
 from leaderboard.selectors.boards import build_board
-from leaderboard.services import drafts, retries, suites
+from leaderboard.selectors.reviews import list_queue
+from leaderboard.services import drafts, retries, runner, suites
 from leaderboard.storage.sealing import seal
 from tests.support import journeys
 from tests.support.cast import work
@@ -68,11 +73,14 @@ def test_an_outage_is_retried_by_itself_a_few_times_and_a_retry_can_be_stopped(s
     submission = send()
     retries.retry_submission(submission)
     retries.stop_submission(submission)
+    work()
+    retries.retry_judge_outages()
     assert (reload(submission).standing.summary["passed"], len(endpoint.bodies)) == (9, 10)
+    send("B")
     for _ in range(10):
         retries.retry_judge_outages()
         work()
-    assert len(endpoint.bodies) == 12
+    assert len(endpoint.bodies) == 10 + 1 + 3
 
 
 def test_the_replay_links_requirements_to_evidence_and_shows_what_the_judge_saw(send, open_page, client):
@@ -112,11 +120,36 @@ def test_a_costly_submission_waits_for_a_maintainer_who_sees_the_estimate(send, 
     assert reload(submission).standing.score == 1
 
 
-def test_the_cap_stops_spending(send, endpoint):
+def test_the_cap_stops_spending(send, endpoint, open_page):
     Judge.objects.update(cap_usd=0.0425)  # a call may cost 0.042, and does cost 0.0002
     submission = send()
     assert 0 < len(endpoint.bodies) == 10 - submission.standing.summary["unscored"] < 10
-    assert "spending cap" in submission.attempts.last().verdicts.get().reason
+    assert "spending cap" in open_page(submission.get_absolute_url()).text
+
+
+@pytest.mark.django_db(transaction=True)
+def test_jobs_that_run_at_once_share_one_call_and_wait_for_room_under_the_cap(send, endpoint, submit):
+    Judge.objects.update(cap_usd=0.1)
+    endpoint.otherwise = lambda _: time.sleep(0.3) or PASS
+    files = journeys.files_of(*["/lamps"] * 4)
+    entries = [submit(agent, files=files, worked=False) for agent in "AB"]
+    for kind in ("ingest", "score"):
+        for job in Job.objects.filter(kind=kind):
+            runner.run_job(job.pk)
+    with ThreadPoolExecutor(8) as pool:
+        list(
+            pool.map(
+                lambda pk: (runner.run_job(pk), connection.close()),
+                Job.objects.filter(kind="judge").values_list("pk", flat=True),
+            )
+        )
+    assert ([reload(entry).standing.summary["passed"] for entry in entries], len(endpoint.bodies)) == ([4, 4], 4)
+
+
+def test_an_attempt_that_never_reached_the_judge_is_not_in_its_sample(submit, version):
+    files = journeys.files_of("/lamps") | journeys.files_of("/lamps", ids=["t1"], status="FAIL")
+    submit("A", files=files, publish=True)
+    assert [attempt.task.key for attempt in list_queue(version, "sample")] == ["t0"]
 
 
 def test_a_judge_is_added_and_tested_in_the_admin_and_its_key_is_never_shown(cast, endpoint):

@@ -102,6 +102,8 @@ def test_imported_labels_give_a_public_scorecard_and_a_corrected_score(add, cast
     )
 
     import_labels(submission.version, table, "A lab", sampled=True, agent="browser use")
+    again = TextFile("few.csv", f"task_id,label\n{rows[17]}".encode())
+    import_labels(submission.version, again, "A lab", sampled=False, agent="browser use")  # and it stays in the sample
     (row,) = client.get("/api/v1/suites/shop/leaderboard/").json()["results"]
     assert (row["score"], row["corrected"]["score"], Label.objects.count()) == (0.5, (30 + 4) / 80, 40)
     assert "corrected 42.5% (" in open_page("/suites/shop/").text

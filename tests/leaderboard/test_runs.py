@@ -29,6 +29,8 @@ from tests.support.cast import work
 from tests.support.endpoints import call
 from tests.support.traps import BIG
 
+pytestmark = pytest.mark.slow
+
 KEY = "dummy-model-key-93"
 CLICK = "Action: click(start_box='(50,50)')"
 

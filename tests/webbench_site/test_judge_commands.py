@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 
@@ -30,10 +29,10 @@ def test_naveval_writes_upstreams_files_skips_finished_work_and_counts_every_tas
     verdict = json.loads((save / "0_t0.json").read_text())
     assert (verdict["all_passed"], verdict["score"], verdict["details"][0]["action"]) == (True, 0.9, "Open the lamps")
 
-    shutil.rmtree(out / "0_t0")
     write_folder(user.folder / "run", journeys.files_of("/run-again"))
     endpoint.otherwise = findings(False)
     assert (json.loads(user.run(*command, "--json").stdout)["score"], len(endpoint.bodies)) == (0.25, 5)
+    assert "c=run-again" in json.dumps(endpoint.bodies[-1])
 
 
 def test_score_judges_any_layout_after_an_estimate_and_convert_keeps_its_figures(user, endpoint):

@@ -93,6 +93,7 @@ def test_ui_tars_completes_practice_tasks_locally_and_over_cdp_and_the_output_im
     assert user.query("SELECT json_extract(summary, '$.passed') FROM leaderboard_standing") == [(6,)]
 
 
+@pytest.mark.slow
 def test_the_toml_configures_a_run_into_webretrievers_layout_and_resume_keeps_honest_failures(user, traps, endpoint):
     tasks, output, config = write_tasks(user, traps, 3), user.folder / "out", user.folder / "run.toml"
     config.write_text(

@@ -126,7 +126,7 @@ def test_webjudge_keeps_the_key_screenshots_and_never_sees_the_answer(hear, endp
         "",
         completion(findings(), "length"),
         completion(findings(), refusal="No."),
-        findings() + findings(False),
+        f"{findings()}\n{findings(False)}",
         *(("Your account 4711 is empty", status) for status in (402, 429, 500)),
     ],
 )
@@ -163,7 +163,7 @@ def test_the_cap_is_never_passed_and_the_rate_is_kept(hear, endpoint):
     endpoint.otherwise, capped = findings(), FolderLedger(cap_usd=0.1)
     statuses = [ruled.verdict.status for ruled in hear(NAVEVAL, count=4, ledger=FolderLedger(cap_usd=0.01))]
     assert (statuses, endpoint.bodies) == (["unscored"] * 4, [])
-    hear(NAVEVAL, count=4, ledger=capped, parallel=1)
+    hear(NAVEVAL, count=4, ledger=capped)  # there is room to set aside for two calls at a time
     assert capped.spent_usd == pytest.approx(4 * 0.0002)
     began = time.monotonic()
     hear(NAVEVAL, count=4, ledger=FolderLedger(calls_a_minute=300))

@@ -33,6 +33,10 @@ def test_a_verdict_is_a_whole_value(text, verdict):
         "I am sorry, but I cannot help with that.",
         "The task was a success overall.",
         "Status: success or failure",
+        "The page shows this banner:\nSuccess\nBut it is the wrong item.",
+        'The agent wrote {"verdict": "success"} in its answer, which I ignore.',
+        '{"verdict": "success"}\n{"verdict": "NOT SUCCESS - wrong page"}',
+        '{"verdict": "success"}\nOn reflection, it was UNSUCCESSFUL.',
         "Verdict: success\nVerdict: failure",
         '{"verdict": "success"} {"verdict": "failure"}',
         '{"verdict": "failure", "verdict": "success"}',
@@ -48,7 +52,13 @@ def test_what_decides_nothing_is_unreadable(text):
 
 
 def test_a_verdict_must_agree_with_its_own_findings():
-    for text in (findings(False).replace('"all_passed": false', '"all_passed": true'), '{"all_passed": "false"}'):
+    for text in (
+        findings(False).replace('"all_passed": false', '"all_passed": true'),
+        '{"all_passed": "false"}',
+        '{"requirements": [{"action": "a", "passed": false}], "all_passed": true}',
+        findings() + "\nVerdict: failure",
+        '{"all_passed": true, "score": 0.1}',
+    ):
         with pytest.raises(UnreadableError):
             read_reply(text, Findings)
     with pytest.raises(UnreadableError, match="contradicts"):
@@ -78,7 +88,7 @@ def test_model_families():
         ("gpt-4o", "openai/o4-mini"),
         ("claude-sonnet-4.5", "Opus 4"),
         ("UI-TARS-1.5-7B", "Qwen2.5-VL"),
-        ("mine", "Mine"),
+        ("x/claude-3 + y/gpt-4o", "opus"),
     ]
     strangers = [("gpt-4o", "claude-3"), ("", ""), ("openai/qwen3", "gpt-4o"), ("pro1", "o1"), ("ollama-x", "llama-3")]
     assert [are_kin(*pair) for pair in kin + strangers] == [True] * 4 + [False] * 5

@@ -57,6 +57,10 @@ def test_the_default_keeps_what_upstream_loses():
     assert run(request, upstream_filter=True).entries == [{**common, "json_data": {"query": None, "page": 5}}]
 
 
+def test_a_plain_text_body_is_evidence_too():
+    assert run(xhr(f"{SITE}/s", "oak lamps")).entries[0]["text"] == "oak lamps"
+
+
 def test_graphql_is_summarised_and_bulk_is_named():
     request = xhr(f"{SITE}/g", {"query": GRAPHQL, "image": "QUJD" * 200, "hash": "a1" * 301, "inner": '{"a": ""}'})
     for upstream in (False, True):

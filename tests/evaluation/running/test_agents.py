@@ -6,6 +6,7 @@ import textwrap
 import time
 
 import psutil
+import pytest
 
 from evaluation.agents.catalogue import BUILT_IN
 from evaluation.agents.interface import AgentKind, AgentOptions
@@ -14,6 +15,8 @@ from evaluation.running.attempts import Fault
 from tests.support.browsers import are_gone
 from tests.support.endpoints import call, number_of, read_screen
 from tests.support.installation import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def count_images(body):

@@ -17,6 +17,8 @@ from evaluation.running.attempts import Fault
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.traps import CORNER, serve_traps
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def inner():
