@@ -1,13 +1,11 @@
 """Cloud browsers in Tencent's Agent Sandbox service, which speaks E2B's API."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 from urllib.parse import quote
 
@@ -16,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from evaluation.agents.catalogue import read_toml
 from evaluation.files.records import TextFile
 from evaluation.files.text import decode_text, parse_json
+from evaluation.files.writing import encode_json, write_whole
 from evaluation.problems import InputError, explain_invalid, printable
 from evaluation.redaction import REDACTED
 
@@ -43,9 +42,7 @@ def read_list(path: Path) -> list[Sandbox]:
 
 def write_list(path: Path, sandboxes: list[Sandbox]) -> None:
     """Readable by its owner alone, since it holds tokens."""
-    with NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        json.dump([sandbox.model_dump() for sandbox in sandboxes], draft, indent=2)
-    Path(draft.name).rename(path)
+    write_whole(path, encode_json([sandbox.model_dump() for sandbox in sandboxes]), private=True)
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Protocol
 
 from pydantic import ValidationError
 
+from evaluation.files.writing import write_whole
 from evaluation.judges.records import Reply
 
 WAIT_S = 0.1
@@ -51,9 +51,9 @@ class FolderLedger:
     async def release(self, key: str, reply: Reply | None) -> None:
         if self.folder and reply:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with NamedTemporaryFile(dir=self.folder, delete=False) as draft:
-                draft.write(reply.model_dump_json().encode())
-            Path(draft.name).rename(self.folder / f"1-{key}.json")  # 1 is the format
+            write_whole(
+                self.folder / f"1-{key}.json", reply.model_dump_json().encode(), private=True
+            )  # 1 is the format
 
     async def reserve(self, most_usd: float) -> None:
         while self.cap_usd is not None and self.spent_usd + sum(self._reserved) + most_usd > self.cap_usd:

@@ -1,16 +1,15 @@
 """NavEval on a folder of WebRetriever's results, with upstream's output files."""
 
-import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from evaluation.evidence import Result
 from evaluation.files.text import decode_text, parse_json
+from evaluation.files.writing import encode_json, write_whole
 from evaluation.judges.courts import Ruled
 from evaluation.judges.methods import Case
 from evaluation.judges.naveval import NAVEVAL, filter_case
@@ -36,6 +35,7 @@ class Docket:
     settings: JudgeSettings
     passed: dict[str, bool] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
+    filtered_otherwise: set[Path] = field(default_factory=set)  # kept files that `settings` would not have given
 
     def _read_cases(self) -> Iterator[tuple[Result, Case, Path]]:
         for path, task in self.tasks.items():
@@ -50,10 +50,17 @@ class Docket:
         """Gives the number of files written."""
         written = 0
         for _, case, path in self._read_cases():
-            if case.evidence.capture and not NAVEVAL.settle(case.evidence) and not _is_fresh(path):
+            if case.evidence.capture and not NAVEVAL.settle(case.evidence) and self._reuse(case, path) is None:
                 _write(path, filter_case(case).entries)
                 written += 1
         return written
+
+    def _reuse(self, case: Case, path: Path) -> list[Any] | None:
+        if not _is_fresh(path) or not isinstance(entries := _read(path), list):
+            return None
+        if case.evidence.capture and entries != filter_case(case).entries:
+            self.filtered_otherwise.add(path)
+        return entries
 
     def _locate(self, result: Result) -> Path:
         assert self.save_dir
@@ -69,7 +76,7 @@ class Docket:
                 if sound and saved.get("evidence_digest", result.digest) == result.digest:
                     self.passed[result.path] = saved["all_passed"]
                     continue
-            if _is_fresh(filtered_path) and isinstance(entries := _read(filtered_path), list):
+            if (entries := self._reuse(case, filtered_path)) is not None:
                 numbers = (entry.get("request") for entry in entries if isinstance(entry, dict))
                 case.filtered = Filtered(entries, [number for number in numbers if isinstance(number, int)])
             yield result, case
@@ -110,7 +117,4 @@ def _read(path: Path) -> Any:
 
 def _write(path: Path, document: Any) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(json.dumps(document, ensure_ascii=False, indent=2).encode())
-    Path(draft.name).chmod(0o644)
-    Path(draft.name).rename(path)
+    write_whole(path, encode_json(document))

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from pydantic import BaseModel, ValidationError
 
+from evaluation.files.writing import encode_json, write_whole
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.schema import RunRecord
-from evaluation.layouts.webretriever.writer import write_attempt, write_json
+from evaluation.layouts.webretriever.writer import write_attempt
 from evaluation.problems import InputError
 from evaluation.running.attempts import Played
 from evaluation.tasks import Task, name_folder
@@ -143,8 +143,5 @@ class OutputFolder:
             "completed_task_ids": done,
             "timestamp": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
         }
-        with NamedTemporaryFile(dir=self.root / "logs", prefix=".", delete=False) as draft:
-            write_json(Path(draft.name), summary)
-        Path(draft.name).chmod(0o644)
-        Path(draft.name).rename(self.root / "logs" / "summary.json")
+        write_whole(self.root / "logs" / "summary.json", encode_json(summary))
         return len(unfinished)

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Self
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import URLValidator
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
-from evaluation.problems import InputError, explain_invalid
 from leaderboard.models import Submission
 from leaderboard.models.submissions import MAX_NAME_LENGTH
+from leaderboard.services.inputs import Input
 
 MAX_LINKS = 5
 MAX_NOTES_LENGTH = 5000
@@ -34,10 +34,8 @@ Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_tidy_na
 Price = Annotated[FiniteFloat, Field(ge=0, le=1e6)]
 
 
-class Details(BaseModel):
+class Details(Input):
     """An upload keeps these until it is finished, so add fields only with a default."""
-
-    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
     agent: Annotated[Name, Field(min_length=1)]
     model: Name = ""
@@ -53,13 +51,6 @@ class Details(BaseModel):
         if (self.input_price_usd is None) != (self.output_price_usd is None):
             raise ValueError("Give both token prices, or neither")
         return self
-
-    @classmethod
-    def read(cls, **given: Any) -> Self:
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise InputError.of(explain_invalid(error, None)) from None
 
     def _list_given(self, replace: bool) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=not replace, exclude={"publish"})

@@ -1,20 +1,21 @@
 """Starting a run: one job for each task and trial. The form, the API and the demo all do this."""
 
 import asyncio
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 from django.db import transaction
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from evaluation.agents.interface import AgentKind, Coordinates
 from evaluation.browser.remote import CDP_SCHEMES
 from evaluation.network.guard import CONNECT_TIMEOUT_S, RefusedError, locate
-from evaluation.problems import InputError, explain_invalid
+from evaluation.problems import InputError
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Job, Run, Submission
 from leaderboard.selectors.runs import explain_no_runs, list_harnesses, make_guard
 from leaderboard.services import queue
 from leaderboard.services.details import Details
+from leaderboard.services.inputs import Input
 from leaderboard.services.listings import publish_submission
 from leaderboard.services.uploads import Sender, admit
 from leaderboard.storage.sealing import seal
@@ -30,10 +31,8 @@ def _check_key(key: str) -> str:
     return key
 
 
-class Setup(BaseModel):
+class Setup(Input):
     """What a team says of a run."""
-
-    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
     harness: str
     api_base: str = Field(default="", max_length=2000, repr=False)
@@ -41,13 +40,6 @@ class Setup(BaseModel):
     cdp_url: str = Field(default="", max_length=4000, repr=False)
     vision: bool = True
     coordinates: Coordinates = "resized"
-
-    @classmethod
-    def read(cls, **given: Any) -> Self:
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise InputError.of(explain_invalid(error, None)) from None
 
 
 def start_run(sender: Sender, details: Details, setup: Setup) -> Submission:

@@ -35,6 +35,16 @@ def test_naveval_writes_upstreams_files_skips_finished_work_and_counts_every_tas
     assert "c=run-again" in json.dumps(endpoint.bodies[-1])
 
 
+def test_naveval_warns_when_it_keeps_what_other_flags_filtered(user):
+    out = write_folder(user.folder / "run", journeys.files_of("/lamps")) / "out"
+    command, path = ["naveval", "--mode", "filter", "--test-dir", out], out / "0_t0" / "filtered_requests.json"
+    user.run(*command)
+    first = path.read_bytes()
+    assert "Kept" not in user.run(*command).stderr
+    assert "Kept 1 file that other rules or flags filtered" in user.run(*command, "--upstream-filter").stderr
+    assert path.read_bytes() == first
+
+
 def test_score_judges_any_layout_after_an_estimate_and_convert_keeps_its_figures(user, endpoint):
     results = write_folder(user.folder / "results", files_of("P", "F", "C"))
     command = ["score", results, "--scorer", "webvoyager", "--judge-input-price", 1, "--judge-output-price", 1]

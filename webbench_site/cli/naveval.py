@@ -50,11 +50,16 @@ def naveval(
             test_dir, save_dir, inventory, {path: by_id[key] for path, key in fit.task_ids.items()}, flags.settings
         )
         filtered = docket.filter_all() if mode != "eval" and not flags.estimate else 0
-        if mode == "filter":
-            click.echo(json.dumps({"filtered": filtered}) if as_json else f"Filtered {count_of(filtered, 'attempt')}.")
-            return
-        flags.hear(NAVEVAL, docket.list_open, docket.record)
+        if mode != "filter":
+            flags.hear(NAVEVAL, docket.list_open, docket.record)
 
+    if docket.filtered_otherwise:
+        kept = count_of(len(docket.filtered_otherwise), "file")
+        advice = "Remove each, and its verdict, to filter and judge again."
+        warn([f"Kept {kept} that other rules or flags filtered, such as {min(docket.filtered_otherwise)}. {advice}"])
+    if mode == "filter":
+        click.echo(json.dumps({"filtered": filtered}) if as_json else f"Filtered {count_of(filtered, 'attempt')}.")
+        return
     attempts, passed, unscored = len(tasks) * inventory.trials, sum(docket.passed.values()), len(docket.unscored)
     if as_json:
         counts = {"attempts": attempts, "passed": passed, "unscored": unscored}

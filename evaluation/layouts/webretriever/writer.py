@@ -1,7 +1,6 @@
 """Writing one attempt in WebRetriever's layout."""
 
 import io
-import json
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from evaluation.calls import write_call
 from evaluation.evidence import Action, Ending, Evidence, ImageFile, Step, Trajectory, Transcript
+from evaluation.files.writing import encode_json
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.schema import RunRecord
 from evaluation.tasks import Task
@@ -36,7 +36,7 @@ def write_attempt(folder: Path, task: Task, index: int, record: RunRecord, image
     requests = evidence.capture.requests if evidence.capture else []
     scripted = [_write_request(request) for request in requests if request.resource_type in SCRIPTED_TYPES]
     now = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
-    write_json(
+    _write_json(
         folder / schema.CAPTURE_FILE, {"capture_time": now, "total_requests": len(scripted), "all_requests": scripted}
     )
     (folder / schema.RECORD_FILE).write_bytes(record.model_dump_json(exclude={"evidence": {"answer"}}).encode())
@@ -57,11 +57,11 @@ def write_attempt(folder: Path, task: Task, index: int, record: RunRecord, image
         "urls": [step.url for step in steps],
         "agent_answer": evidence.answer,
     }
-    write_json(folder / schema.RESULT_FILE, result)
+    _write_json(folder / schema.RESULT_FILE, result)
 
 
-def write_json(path: Path, document: Any) -> None:
-    path.write_bytes(json.dumps(document, ensure_ascii=False, indent=2).encode())
+def _write_json(path: Path, document: Any) -> None:
+    path.write_bytes(encode_json(document))
 
 
 def _write_status(evidence: Evidence) -> str:

@@ -1,0 +1,18 @@
+"""The base of what teams send through a form or the API."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evaluation.problems import InputError, explain_invalid
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    @classmethod
+    def read(cls, **given: Any) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError.of(explain_invalid(error, None)) from None
