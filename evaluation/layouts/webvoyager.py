@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, RootModel
+from pydantic import BaseModel, BeforeValidator, Field, RootModel
 
 from evaluation.chat import TranscriptBuilder, content_text
 from evaluation.evidence import Action, Ending, Evidence, Note, Result, Screenshot, Step, Trajectory
@@ -29,7 +29,10 @@ _ACTIONS = {
 
 
 class _Message(BaseModel):
-    role: str
+    role: Annotated[
+        Literal["system", "developer", "user", "assistant", "tool"],
+        BeforeValidator(lambda role: str(role).strip().lower()),
+    ]
     content: Any = None
 
 

@@ -186,6 +186,19 @@ def test_webvoyager_whose_screenshot_numbers_can_skip(read):
     assert [bool(step.screenshot) for step in result.evidence.trajectory.steps] == [True, False, True]
 
 
+def test_webvoyagers_roles_are_read_in_any_case_and_an_unknown_one_is_named(read):
+    name = next(iter(SAMPLES["webvoyager"]))
+
+    def respell(spell):
+        messages = [message | {"role": spell(message["role"])} for message in SAMPLES["webvoyager"][name]]
+        return read(SAMPLES["webvoyager"] | {name: messages})[1]
+
+    plain, shouted = respell(str), respell(lambda role: f" {role.upper()}")
+    assert (shouted.task, shouted.evidence) == (plain.task, plain.evidence)
+    with pytest.raises(InputError, match=r"interact_messages\.json.*role"):
+        respell(lambda role: role.replace("assistant", "robot"))
+
+
 def test_browser_use_in_both_forms_with_a_har_tied_to_its_steps(read):
     _, result = read(SAMPLES["browser-use"])
     evidence = result.evidence
