@@ -19,6 +19,8 @@ _WORDS = {
 _VERDICT_LINE = re.compile(r"(?:final )?(?:verdict|status|result)[*\s]*:(.*)")
 _DENIAL = re.compile(r"\b(?:NOT SUCCESS|UNSUCCESSFUL|FAILURE|FAILED)")
 _LINE_END = re.compile(r"[ \t`.]*(?:[\r\n{]|$)")
+# What the prompts' example replies hold where the judge's own words belong. A weak model hands them back, with a pass.
+_BLANK = re.compile(r'"(?:two or three sentences|one requirement|one condition|what it shows)"')
 _MOST_TRIES = 200  # at a brace, so that a reply full of them is not read over and over
 
 
@@ -56,6 +58,8 @@ def read_reply(text: str, shape: type[Shape]) -> Shape:
             return shape.model_validate({"reasoning": text.strip(), "verdict": stated.pop()})
     if not found:
         raise UnreadableError(f"The judge's reply could not be read: {problem}.")
+    if _BLANK.search(found[-1].model_dump_json()):
+        raise UnreadableError("The judge copied the example reply.")
     return found[-1]
 
 

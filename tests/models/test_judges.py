@@ -26,13 +26,13 @@ def results(folder, tmp_path_factory):
 
 @pytest.mark.parametrize("scorer", ["naveval", "webvoyager", "webjudge"])
 def test_each_judge_gets_a_structured_reply_from_a_real_vision_model(tmp_path, results, vision_port, scorer):
-    """So small a model may contradict itself or ramble on, which must leave the attempt unscored for that reason."""
+    """So small a model may contradict itself, ramble or parrot, which must leave the attempt unscored."""
     user = Installation(tmp_path)
     flags = ["--scorer", scorer, "--vlm-ports", vision_port, "--max-tokens-llm", 400, "--max-workers", 1, "--json"]
     (attempt,) = json.loads(user.run("score", results, *flags).stdout)["attempts"]
     print(attempt)
     if attempt["status"] == "unscored":
-        assert "cut off" in attempt["reason"] or "contradicts" in attempt["reason"]
+        assert any(cause in attempt["reason"] for cause in ("cut off", "contradicts", "copied the example"))
     else:
         assert attempt["score"] == (attempt["status"] == "passed")
         assert list(user.data_dir.glob("cache/judgements/*.json"))

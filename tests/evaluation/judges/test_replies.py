@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.judges import naveval, webjudge, webvoyager
 from evaluation.judges.kinship import are_kin
 from evaluation.judges.naveval import Findings
 from evaluation.judges.replies import UnreadableError, describe_shape, read_reply
@@ -49,6 +52,23 @@ def test_a_verdict_is_a_whole_value(text, verdict):
 def test_what_decides_nothing_is_unreadable(text):
     with pytest.raises(UnreadableError):
         read_reply(text, Ruling)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "shape"),
+    [
+        (naveval._FORM, Findings),
+        (webvoyager._PROMPT, Ruling),
+        (webjudge._LIST, webjudge.Requirements),
+        (webjudge._RATE, webjudge.Rating),
+        (webjudge._DECIDE, Decision),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_a_prompts_own_example_is_no_reply(prompt, shape):
+    example = prompt[prompt.index('{"') : prompt.rindex("}") + 1]
+    with pytest.raises(UnreadableError, match="copied the example"):
+        read_reply(re.sub(r'"verdict": "[^"]*"', '"verdict": "success"', example), shape)
 
 
 def test_a_verdict_must_agree_with_its_own_findings():
