@@ -38,7 +38,13 @@ class Watcher:
         self._password = ""
         self._hooks = AsyncExitStack()
         self.recording = False
-        session.on_tab = lambda tab: self._spawn(self._film(tab))
+        self._opened_by_agent: set[Tab] = set()
+        session.on_tab = self._note_tab
+
+    def _note_tab(self, tab: Tab) -> None:
+        if self.recording:
+            self._opened_by_agent.add(tab)
+        self._spawn(self._film(tab))
 
     async def watch(self, context: BrowserContext) -> None:
         context.on("request", self._note_navigation)
@@ -107,6 +113,9 @@ class Watcher:
         given = read_report(report, _Input)
         if not self.recording or tab is None or given is None:
             return
+        if not self._journal.steps and tab in self._opened_by_agent:
+            # It can send a tab of its own somewhere before we have attached to that tab.
+            self._add(None, None, Action(name="navigate", arguments={"url": tab.page.url}))
         text = REDACTED if given.secret else given.text[:2000]
         arguments: dict[str, Any] = {_TEXT_ARGUMENTS[given.kind]: text} if given.kind in _TEXT_ARGUMENTS else {}
         arguments |= {"target": given.target[:80]} if given.target else {}
