@@ -1,5 +1,6 @@
 """What an attempt left behind. Scorers and pages read these types, never an upstream file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -73,6 +74,11 @@ class Step(Frozen):
     request_count: int = Field(default=0, ge=0)  # filled in when a site stores the capture apart
     blocked: bool = False  # the page is a challenge to robots
 
+    @property
+    def deed(self) -> str:
+        """The same for the same actions, wherever they were drawn."""
+        return repr([(action.name, sorted(action.argument_items)) for action in self.actions])
+
 
 class Trajectory(Frozen):
     steps: list[Step] = Field(default=[], max_length=MAX_STEPS + 1)
@@ -83,6 +89,12 @@ class Trajectory(Frozen):
     @property
     def screenshots(self) -> list[Screenshot]:
         return [step.screenshot for step in self.steps if step.screenshot] + self.spare_screenshots
+
+    @property
+    def ends_in_loop(self) -> bool:
+        """Three of the last six steps do the same thing on the same page."""
+        repeats = Counter((step.url, step.deed) for step in self.steps[-6:] if step.actions)
+        return max(repeats.values(), default=0) >= 3
 
 
 class Ending(StrEnum):
@@ -128,6 +140,10 @@ class Evidence(Frozen):
     def forfeit(self) -> str:
         """Why the attempt fails whatever page it reached, if it does."""
         return _FORFEITS.get(self.ending, "") if self.ending else ""
+
+    @property
+    def looped(self) -> bool:
+        return self.trajectory is not None and self.trajectory.ends_in_loop
 
     @property
     def step_count(self) -> int | None:

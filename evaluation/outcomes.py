@@ -31,6 +31,11 @@ class Outcome(NamedTuple):
     blocked: bool = False
     sizes: Mapping[str, int] = {}  # its task's
     stratum: str | None = None  # its task's, if the score is a mean over strata
+    looped: bool = False
+
+    @property
+    def was_blocked(self) -> bool:
+        return self.blocked or "blocked" in self.measures
 
     @property
     def weight(self) -> int:
@@ -99,14 +104,12 @@ def task_means(outcomes: Iterable[Outcome]) -> list[float]:
     return [fmean([outcome.score or 0.0 for outcome in group]) for group in group_by_task(outcomes).values()]
 
 
-def weigh_strata(strata: Sequence[str | None]) -> list[float]:
-    """Each task's weight, from its stratum, such that all strata weigh alike. The mean weight is 1."""
+def weigh_tasks(sizes: Sequence[int], strata: Sequence[str | None]) -> list[float]:
+    """Each task's weight: its number of cases, scaled so that all strata weigh alike."""
     counts = Counter(strata)
-    return [len(strata) / (len(counts) * counts[stratum]) for stratum in strata]
+    return [size * (len(strata) / (len(counts) * counts[stratum])) for size, stratum in zip(sizes, strata, strict=True)]
 
 
 def task_weights(outcomes: Iterable[Outcome]) -> list[float]:
-    tasks = list({outcome.task_id: outcome for outcome in outcomes}.values())
-    return [
-        task.weight * share for task, share in zip(tasks, weigh_strata([task.stratum for task in tasks]), strict=True)
-    ]
+    tasks = {outcome.task_id: outcome for outcome in outcomes}.values()
+    return weigh_tasks([task.weight for task in tasks], [task.stratum for task in tasks])

@@ -1,44 +1,68 @@
-"""Places on a board, and the range of places that paired tests over tasks leave open."""
+"""Places on a board, and the paired test over tasks that tells two entries apart."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 _QUANTILE = 0.975
 # Five tasks that all fall one way happen by chance 1 time in 16, whatever a t-test says of them.
-_FEWEST_DIFFERING_TASKS = 6
-_TOLERANCE = 1e-12
+FEWEST_DIFFERING_TASKS = 6
+DIGITS = 12  # past these, two scores are the same
+
+
+def find_critical_value(tasks: int) -> float:
+    """Of a two-sided t-test at 5%."""
+    return float(stdtrit(tasks - 1, _QUANTILE))
+
+
+def is_clear(difference: Any, reach: Any, differing_tasks: Any) -> Any:
+    """For numbers or arrays. `reach` is half the difference's 95% interval."""
+    return (abs(difference) > reach) & (differing_tasks >= FEWEST_DIFFERING_TASKS)
 
 
 def rank_ranges(
     task_scores: Sequence[Sequence[float]], weights: Sequence[float] | None = None
 ) -> list[tuple[int, int]]:
-    """The best and worst place of each entry that two-sided paired t-tests at 5% leave open."""
+    """The best and worst place of each entry that the paired tests leave open."""
     entries = len(task_scores)
-    if not entries or len(task_scores[0]) < _FEWEST_DIFFERING_TASKS:
+    if not entries or len(task_scores[0]) < FEWEST_DIFFERING_TASKS:
         return [(1, entries)] * entries
-    scores = np.asarray(task_scores, dtype=float)
+    scores = np.asarray(task_scores, dtype=float).round(DIGITS)
     tasks = scores.shape[1]
-    critical = float(stdtrit(tasks - 1, _QUANTILE))
+    scale = find_critical_value(tasks) * math.sqrt(tasks / (tasks - 1))
     shares = np.asarray(weights or [1] * tasks, dtype=float)
     shares /= shares.sum()
+    means = scores @ shares
+    # A pair's standard error is the distance between its two rows here, which dot products give quickly.
+    centred = (scores - means[:, None]) * shares
+    squares = np.einsum("ij,ij->i", centred, centred)
     ranges = []
-    for row in scores:
-        differences = row - scores
-        means = differences @ shares
-        errors = np.linalg.norm((differences - means[:, None]) * shares, axis=1) * math.sqrt(tasks / (tasks - 1))
-        differing = (np.abs(differences) > _TOLERANCE).sum(axis=1)
-        clear = (np.abs(means) > critical * errors) & (differing >= _FEWEST_DIFFERING_TASKS)
-        ranges.append((1 + int((clear & (means < 0)).sum()), entries - int((clear & (means > 0)).sum())))
+    for row in range(entries):
+        differences = means[row] - means
+        distances = np.sqrt(np.maximum(squares[row] + squares - 2 * np.einsum("ij,j->i", centred, centred[row]), 0))
+        clear = is_clear(differences, scale * distances, np.count_nonzero(scores != scores[row], axis=1))
+        ranges.append((1 + int((clear & (differences < 0)).sum()), entries - int((clear & (differences > 0)).sum())))
     return ranges
 
 
 def places(scores: Sequence[float]) -> list[int]:
     """Competition ranking: equal scores share a place, and the next place is skipped."""
-    rounded = [round(score, 12) for score in scores]
+    rounded = [round(score, DIGITS) for score in scores]
     first_place: dict[float, int] = {}
     for place, score in enumerate(sorted(rounded, reverse=True), start=1):
         first_place.setdefault(score, place)
     return [first_place[score] for score in rounded]
+
+
+def find_front(points: Sequence[tuple[float, float]]) -> set[int]:
+    """Of (price, score) pairs, the places of those that no other matches in both and beats in one."""
+    front, best = set(), (math.inf, -math.inf)
+    rounded = [(round(price, DIGITS), round(score, DIGITS)) for price, score in points]
+    for place, point in sorted(enumerate(rounded), key=lambda each: (each[1][0], -each[1][1])):
+        if point[1] > best[1] or point == best:
+            front.add(place)
+            best = point
+    return front

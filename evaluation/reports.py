@@ -8,7 +8,7 @@ from evaluation.families.base import Family
 from evaluation.files.sources import Source
 from evaluation.outcomes import Outcome, Prices, fill_missing
 from evaluation.problems import InputError, Problem, count_of
-from evaluation.results import Inventory, Progress, ignore_progress
+from evaluation.results import Inventory, Progress, find_own_suite, ignore_progress
 from evaluation.scorers import Scorer
 from evaluation.summaries import MOCK, Summary
 from evaluation.tasks import Task, drop_retired, list_counted
@@ -27,6 +27,7 @@ class Report:
     breakdowns: dict[str, dict[str, Summary]]
     warnings: list[Problem]
     verdicts: dict[tuple[str, int], Verdict] = field(default_factory=dict)  # by task id and trial
+    tasks: dict[str, Task] = field(default_factory=dict)  # those that count
 
 
 def score_results(
@@ -42,6 +43,11 @@ def score_results(
     judging: Judging | None = None,
 ) -> Report:
     """Without `tasks` or `trials`, the results say what the denominator is. A judge is paid only once all are read."""
+    if own := find_own_suite(family, source):
+        if not tasks:
+            tasks, adopted = family.adopt_suite(own)
+            scorer_name = scorer_name or adopted.name
+        trials = trials or own.trials
     scorer = family.find_scorer(scorer_name) if scorer_name else family.choose_scorer(tasks or ())
     inventory = Inventory(family, source, scorer.name)
     given = family.key_tasks(tasks or ())
@@ -52,7 +58,7 @@ def score_results(
         task = given.get(family.match_id(result.task.id), result.task)
         verdict = scorer.score(task, result.evidence, result.images.__getitem__)
         verdicts[result.path] = verdict.model_copy(update={"reading": None, "tally": None})
-        found[result.path] = _describe(result.trial, result.evidence, prices)
+        found[result.path] = describe_evidence(result.trial, result.evidence, prices)
 
     left_out = {family.match_id(task_id) for task_id in excluded}
     tasks = [
@@ -85,7 +91,7 @@ def score_results(
     summary = family.summarise_suite(outcomes, len(tasks) - len(by_id))
     if summary.get("mock"):
         warnings.append(Problem(MOCK))
-    return Report(family, scorer, outcomes, summary, breakdowns, warnings, counted)
+    return Report(family, scorer, outcomes, summary, breakdowns, warnings, counted, by_id)
 
 
 def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_tasks: bool) -> list[Problem]:
@@ -103,7 +109,7 @@ def _rule(outcome: Outcome, task_id: str, verdict: Verdict) -> Outcome:
     return outcome._replace(task_id=task_id, status=verdict.status, score=verdict.score, measures=verdict.measures)
 
 
-def _describe(trial: int, evidence: Evidence, prices: Prices | None) -> Outcome:
+def describe_evidence(trial: int, evidence: Evidence, prices: Prices | None) -> Outcome:
     priced = prices.cost_usd(evidence.input_tokens, evidence.output_tokens) if prices else None
     return Outcome(
         task_id="",
@@ -118,4 +124,5 @@ def _describe(trial: int, evidence: Evidence, prices: Prices | None) -> Outcome:
         cost_usd=priced if evidence.cost_usd is None else evidence.cost_usd,
         ending=evidence.ending,
         blocked=evidence.blocked,
+        looped=evidence.looped,
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from evaluation.evidence import Result
 from evaluation.families.base import Family
 from evaluation.files.sources import Source
-from evaluation.layouts.base import Layout, find_layout
+from evaluation.layouts.base import Layout, OwnSuite, find_layout
 from evaluation.layouts.documents import UNWORDED
 from evaluation.layouts.hars import attach_har
 from evaluation.limits import MAX_ATTEMPTS
@@ -111,9 +111,9 @@ class Inventory:
 
     def list_own_tasks(self) -> list[Task]:
         """For scoring results with no task file."""
-        if not list_counted(self.tasks):
+        if not list_counted(tasks := self.tasks):
             raise InputError("does not hold its tasks' rules. Give them with --tasks", file=self.source.name)
-        return self.tasks
+        return tasks
 
     @property
     def trials(self) -> int:
@@ -189,6 +189,10 @@ class Inventory:
                 yield from ((f"{task.id} trial {trial}", problem) for trial in absent)
         for path in self._unreadable:
             yield path, Problem("is damaged, or not what its name says", path, kind="damaged")
+
+
+def find_own_suite(family: Family, source: Source) -> OwnSuite | None:
+    return find_layout(family.readable_layouts, source)[0].read_suite(source)
 
 
 def _redact_task(task: Task) -> Task:

@@ -1,6 +1,6 @@
 """Scorers turn stored evidence into verdicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from evaluation.evidence import Evidence, ImageFile
@@ -24,6 +24,12 @@ class Scorer:
     reads_crashes: bool = False  # it gives a crash its verdict itself
     examine: Callable[[Task, Evidence, ReadImage], Verdict] | None = None  # in place of `judge`, given the images
     claims: Callable[[Evidence], bool] = lambda _evidence: False  # no other scorer takes this evidence
+
+    def needs(self, part: str, withheld: Collection[str]) -> bool:
+        """Whether it could rule otherwise without this part of the evidence. Text goes with the last of two."""
+        no_text = "screenshots" in withheld and "network" in withheld
+        optional = {"screenshots": self.examine is not None, "network": self.reads_capture}
+        return no_text or optional.get(part, True)
 
     def settle(self, evidence: Evidence) -> Verdict | None:
         """The verdict, if it needs no judging."""

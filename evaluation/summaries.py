@@ -79,6 +79,12 @@ def format_score(score: float) -> str:
     return f"{(score + _ROUND_HALF_UP) * 100:.2f}".removesuffix("0") + "%"
 
 
+def format_points(difference: float, *, sign: bool = True) -> str:
+    """A difference of scores, in percentage points."""
+    points = format_score(abs(difference)).removesuffix("%")
+    return points if not sign or points == "0.0" else f"{'+' if difference > 0 else '−'}{points}"
+
+
 DIAGNOSTIC = (
     "The live pages were not all seen to meet their references before and after they were fetched, "
     "so a failure may be a page that has changed."

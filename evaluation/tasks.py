@@ -3,13 +3,14 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from evaluation.exhibits import IMAGE_KEY
 from evaluation.limits import MAX_STEPS
 from evaluation.rules.schema import MAX_MOVES, MAX_RULES, Move, Rule
 
@@ -73,10 +74,19 @@ class Task(BaseModel):
     def protocol(self) -> Protocol | None:
         return Protocol.__members__.get(read_protocol(self.facets.get("protocol")))
 
+    @property
+    def image_sha256(self) -> str | None:
+        return find_image_hash(self.details)
+
     def without_reference(self) -> Self:
         """All that an agent may see."""
         manual = self.manual if self.protocol is Protocol.II else ""
         return self.model_copy(update={"reference": type(self.reference)(), "manual": manual})
+
+
+def find_image_hash(details: Mapping[str, Any]) -> str | None:
+    named = str(details.get(IMAGE_KEY))
+    return named if re.fullmatch("[0-9a-f]{64}", named) else None
 
 
 def drop_retired(tasks: Iterable[Task]) -> list[Task]:

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connection
 
 from leaderboard.models.jobs import QUEUES
-from leaderboard.services import housekeeping, leases, queue, retries, runner
+from leaderboard.services import housekeeping, leases, queue, rescoring, retries, runner
 from leaderboard.storage import scratch
 
 logger = logging.getLogger(__name__)
@@ -64,6 +64,7 @@ def _sweep(concurrency: int, queues: list[str]) -> None:
             queue.requeue_expired()
             # Only for idle threads, or a long queue would fill the broker with repeats.
             queue.announce_waiting(max(0, concurrency - busy), kinds)
+            rescoring.switch_ready_boards()
             scratch.remove_abandoned()
             if now - cleared_at > _CLEAR_EVERY_S:
                 if cleared_at > -math.inf:  # not at each start of a worker

@@ -1,16 +1,18 @@
 """Query parameters that pages and the API share."""
 
 from django.http import Http404, QueryDict
+from django.shortcuts import get_object_or_404
 
+from evaluation.failures import CAUSES, Cause
 from evaluation.families.base import Family
 from evaluation.problems import InputError
-from leaderboard.models import SuiteVersion
+from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.selectors.boards import DEFAULT_SORT, Board, build_board
 from leaderboard.selectors.network import STATUSES, TYPES, RequestFilter
 from leaderboard.selectors.submissions import LENSES, Lens
 from leaderboard.selectors.suites import Filters, find_version
 from leaderboard.selectors.verifications import CaseFilter
-from leaderboard.selectors.visibility import Reader, find_access
+from leaderboard.selectors.visibility import Reader, find_access, visible_submissions
 
 
 def parse_number(text: str) -> int | None:
@@ -32,6 +34,25 @@ def read_version(slug: str, query: QueryDict) -> SuiteVersion:
     if named and number is None:
         raise Http404("No such version")
     return require_version(slug, number)
+
+
+def read_submission(reader: Reader, query: QueryDict, name: str) -> Submission | None:
+    if not query.get(name):
+        return None
+    return get_object_or_404(visible_submissions(reader), pk=parse_number(query.get(name, "")) or 0)
+
+
+def require_standing(reader: Reader, pk: int) -> Standing:
+    submission = get_object_or_404(visible_submissions(reader), pk=pk)
+    if (standing := submission.standing) is None:
+        raise Http404("It has no score yet")
+    return standing
+
+
+def read_cause(query: QueryDict) -> Cause | None:
+    if query.get("cause", "") not in ("", *CAUSES):
+        raise InputError(f"should be one of {', '.join(CAUSES)}", field="cause")
+    return CAUSES.get(query.get("cause", ""))
 
 
 def read_filters(family: Family, query: QueryDict) -> Filters:

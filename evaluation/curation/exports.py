@@ -14,10 +14,9 @@ _WORD_LISTS = ("tags", "domains")
 
 
 def export_tasks(family: Family, tasks: Sequence[Task], file_format: str) -> bytes:
-    rows = [family.write_task(task) for task in tasks]
     if file_format == "jsonl":
-        filled = ({key: value for key, value in row.items() if value or value == 0} for row in rows)
-        return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in filled).encode()
+        return family.write_tasks(tasks)
+    rows = [family.write_task(task) for task in tasks]
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns := list(dict.fromkeys(name for row in rows for name in row)))

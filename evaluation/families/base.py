@@ -1,11 +1,13 @@
 """What a family must provide."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evaluation.bundles.reading import BUNDLE
 from evaluation.downloads import SuiteSource
 from evaluation.evidence import Evidence, ImageFile, Result
 from evaluation.exhibits import Exhibit
@@ -13,10 +15,10 @@ from evaluation.families.runners import Runner
 from evaluation.files.folders import Folder
 from evaluation.files.records import TextFile
 from evaluation.layouts import native
-from evaluation.layouts.base import Layout
+from evaluation.layouts.base import Layout, OwnSuite
 from evaluation.outcomes import Outcome, group_outcomes
 from evaluation.problems import InputError
-from evaluation.scorers import Scorer
+from evaluation.scorers import REPORTED, Scorer
 from evaluation.summaries import CRASHED, MISSING, UNAVAILABLE, Metric, Summary
 from evaluation.task_rows import Columns
 from evaluation.tasks import Task, drop_retired, natural_order
@@ -79,6 +81,7 @@ class Family:
     part_columns: tuple[Metric, ...] = ()  # for tables by facet; by default the first two columns
     breaks_down_board: bool = False  # its board also shows every entry by facet
     step_limit: Callable[[Task], int] | None = None  # if agents can be run on its tasks
+    assumed_step_limit: int | None = None  # for results that do not say how an attempt ended
     runner: Runner | None = None  # if something other than an agent can
     read_suites: Callable[[Folder, Folder | None], list[FoundSuite]] = lambda _folder, _inputs: []
     explain_unscorable: Callable[[Task], str] = lambda _task: ""  # why no attempt at it can get a verdict
@@ -101,7 +104,7 @@ class Family:
     def readable_layouts(self) -> list[Layout]:
         """In the order in which they are looked for."""
         own = (layout for layout in self.layouts if layout not in self.shared_layouts)
-        return [*own, *self.shared_layouts, *self.loose_layouts]
+        return [BUNDLE, *own, *self.shared_layouts, *self.loose_layouts]
 
     @property
     def runs_agents(self) -> bool:
@@ -142,6 +145,28 @@ class Family:
         """The one that all the tasks were written for, else the default."""
         live = drop_retired(tasks)
         return next((scorer for scorer in self.scorers if live and all(map(scorer.fits, live))), self.scorers[0])
+
+    def adopt_suite(self, own: OwnSuite) -> tuple[list[Task], Scorer]:
+        """Its tasks, checked as a file's are, and its scorer. If that cannot rule here, its verdicts are reported."""
+        scorer = next((each for each in self.scorers if each.name == own.scorer_name and not each.method), None)
+        if not (scorer and own.is_whole) and REPORTED in self.scorers:
+            scorer = REPORTED
+        return self.read_tasks(TextFile("tasks.jsonl", self.write_tasks(own.tasks))), scorer or self.scorers[0]
+
+    def write_tasks(self, tasks: Sequence[Task]) -> bytes:
+        """As JSON Lines."""
+        rows = ({key: cell for key, cell in self.write_task(task).items() if cell or cell == 0} for task in tasks)
+        return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+
+    def asks_alike(self, old: Task, new: Task) -> bool:
+        """Whether an attempt at one is an attempt at the other: all that the agent was given is the same."""
+
+        def given(task: Task) -> tuple[object, ...]:
+            limit = self.step_limit(task) if self.step_limit else None
+            stratum = task.facets.get(self.strata or "")
+            return task.instruction, task.start_url, task.without_reference().manual, task.details, limit, stratum
+
+        return given(old) == given(new)
 
     def break_down(
         self, outcomes: Sequence[Outcome], task_facets: Mapping[str, Mapping[str, str]]

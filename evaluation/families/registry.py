@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from evaluation.bundles.reading import BUNDLE
 from evaluation.curation.exports import export_tasks
 from evaluation.families.base import Family, FoundSuite
 from evaluation.families.fetch import FETCH
@@ -38,7 +39,7 @@ def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
 
 def detect_results(source: Source, task_file: TextFile | None = None) -> Family:
     """The family that the results name, else the one whose layout they are in, else that of their tasks."""
-    owners = {layout: family for family in FAMILIES.values() for layout in family.layouts}
+    owners = {layout: family for family in FAMILIES.values() for layout in family.layouts} | {BUNDLE: OPERATOR}
     in_order = dict.fromkeys(
         layout for family in FAMILIES.values() for layout in family.readable_layouts if layout in owners
     )

@@ -1,11 +1,24 @@
 """What a layout must provide."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from evaluation.evidence import Result
+from evaluation.evidence import ImageFile, Result
 from evaluation.files.sources import Source
 from evaluation.problems import InputError
+from evaluation.tasks import Task
+
+
+@dataclass(frozen=True)
+class OwnSuite:
+    """The whole suite, where results bring it with them."""
+
+    tasks: list[Task]
+    trials: int
+    scorer_name: str
+    is_whole: bool  # nothing was withheld that a scorer might read
+    described: dict[str, str]  # its name, description and licence
+    images: Mapping[str, ImageFile]  # that its tasks name
 
 
 @dataclass(frozen=True)
@@ -17,6 +30,7 @@ class Layout:
     trial_field: str | None = None
     verdict_field: str | None = None
     read_family: Callable[[Source, str], str | None] = lambda _source, _path: None
+    read_suite: Callable[[Source], OwnSuite | None] = lambda _source: None
     is_unmistakable: bool = False  # so it is looked for before those with which it shares a file's name
 
 

@@ -11,6 +11,7 @@ from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
 from evaluation.layouts import documents
 from evaluation.layouts.base import Layout
+from evaluation.layouts.screenshots import check_screenshots
 from evaluation.limits import MAX_TRIALS
 from evaluation.problems import InputError
 from evaluation.tasks import Task
@@ -48,7 +49,7 @@ def _read_result(source: Source, path: str) -> Result:
         documents.read_document(source, path, TrajectoryFile),
         posixpath.join(posixpath.dirname(path), _IMAGES),
     )
-    images, sizes, size_bytes = {}, {}, 0
+    images, size_bytes = {}, 0
     for screenshot in file.evidence.trajectory.screenshots if file.evidence.trajectory else []:
         name = screenshot.file
         if name not in images:
@@ -58,13 +59,8 @@ def _read_result(source: Source, path: str) -> Result:
             info = inspect_image(content, found or name, source.limits)
             if info is None:
                 raise InputError(f"names the screenshot {name}, which is no image in {folder}", file=path)
-            images[name], sizes[name] = ImageFile(content, info.media_type), info
-        info = sizes[name]
-        if (screenshot.width, screenshot.height) != (
-            info.width,
-            info.height,
-        ) or not 0 <= screenshot.frame < info.frames:
-            raise InputError(f"gives {name} a size or frame that it lacks: it is {info.width}x{info.height}", file=path)
+            images[name] = ImageFile(content, info.media_type)
+    check_screenshots(file.evidence, images, path, source.limits)
     # Only this site may say that a fault was its own, or what a file's bytes are.
     evidence = file.evidence.model_copy(update={"outage": None, "retrieval": None, "verification": None})
     digest = documents.make_digest(file.task.id, evidence, images.values())

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evaluation.evidence import ImageFile, Screenshot
+from evaluation.evidence import Evidence, ImageFile, Screenshot
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
-from evaluation.limits import MAX_FRAMES
+from evaluation.limits import MAX_FRAMES, Limits
 from evaluation.problems import InputError
 
 _NUMBERED = re.compile(r"[^0-9]{0,100}([0-9]{1,18}).{0,100}\.(?:png|jpe?g|webp)", re.IGNORECASE)
@@ -40,3 +41,19 @@ def read_screenshots(source: Source, folder: str) -> Screenshots:
         else:
             unreadable.append(path)
     return Screenshots(by_number, files, tuple(unreadable))
+
+
+def check_screenshots(evidence: Evidence, images: Mapping[str, ImageFile], path: str, limits: Limits) -> None:
+    """For evidence that names its own screenshots, with their sizes."""
+    sizes = {}
+    for screenshot in evidence.trajectory.screenshots if evidence.trajectory else []:
+        name = screenshot.file
+        if name not in sizes:
+            sizes[name] = inspect_image(images[name].content, name, limits) if name in images else None
+        if (info := sizes[name]) is None:
+            raise InputError(f"names the screenshot {name}, which is not among its images", file=path)
+        if (screenshot.width, screenshot.height) != (
+            info.width,
+            info.height,
+        ) or not 0 <= screenshot.frame < info.frames:
+            raise InputError(f"gives {name} a size or frame that it lacks: it is {info.width}x{info.height}", file=path)

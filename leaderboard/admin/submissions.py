@@ -15,6 +15,7 @@ from leaderboard.admin.base import ReadOnlyAdmin, ReasonForm
 from leaderboard.models import Submission
 from leaderboard.selectors.operations import awaiting_approval, awaiting_go_ahead
 from leaderboard.selectors.submissions import with_scores
+from leaderboard.selectors.visibility import identify, visible_submissions
 from leaderboard.services import listings, retries
 
 
@@ -43,7 +44,7 @@ class SubmissionAdmin(ReadOnlyAdmin):
     actions = ["approve", "reject", "remove", "judge", "delete_own"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Submission]:
-        return with_scores(Submission.objects.filter(dry_run=False).select_related("team", "version__suite"))
+        return with_scores(visible_submissions(identify(request)).filter(dry_run=False))
 
     @admin.display
     def score(self, submission: Submission) -> str:

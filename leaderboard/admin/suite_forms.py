@@ -43,6 +43,9 @@ class PublishForm(forms.Form):
     note = forms.CharField(
         required=False, max_length=5000, widget=forms.Textarea({"rows": 3}), help_text="For the public list of changes."
     )
+    empty_board = forms.BooleanField(
+        label="Start with an empty board", required=False, help_text="If the earlier results no longer say anything."
+    )
     reviewed = forms.CharField(widget=forms.HiddenInput)
 
 

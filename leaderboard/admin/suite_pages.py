@@ -21,8 +21,9 @@ from leaderboard.admin.task_filters import VERSION_PARAMETER
 from leaderboard.downloads import attach_tasks
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_draft, find_working_version
+from leaderboard.selectors.rescoring import find_rescoring, foresee_effect
 from leaderboard.selectors.suites import read_all_tasks
-from leaderboard.services import drafts, folders, previews, suites
+from leaderboard.services import drafts, folders, previews, rescoring, suites
 
 SHOWN_ROWS = 200
 
@@ -114,20 +115,40 @@ class SuitePages(PagedAdmin):
         return self.show(request, "ask.html", f"Scorer and trials of {suite}'s draft", suite=suite, form=form)
 
     def publish(self, request: HttpRequest, suite: Suite) -> HttpResponse:
+        if request.method == "GET" and find_draft(suite) is None and (latest := find_working_version(suite)):
+            messages.success(request, f"{latest} is published, and there is no draft.")  # a worker may just have
+            return _back_to(suite)
         draft = _require_draft(suite)
         if (form := PublishForm(request.POST or None)).is_valid():
-            suites.publish_version(draft, **form.cleaned_data)
-            self.log_change(request, suite, f"Published version {draft.number}")
-            messages.success(request, f"{draft} is published, with the hash {draft.content_hash[:12]}.")
-            return _back_to(suite)
+            return self._advance(request, draft, form.cleaned_data)
         difference, concerns = find_difference(draft), defaultdict(list)
         for concern in difference.list_concerns():
             concerns[concern.kind].append(concern)
         form.initial.update(reviewed=difference.stamp, note=draft.note)
         context = {"difference": difference, "concerns": dict(concerns), "live": draft.live_tasks.count()}
+        if difference.previous is None:
+            del form.fields["empty_board"]
+        elif draft.rescored_stamp == difference.stamp:
+            context["rescoring"] = state = find_rescoring(draft)
+            context["effect"] = None if state.working else foresee_effect(difference.previous, draft)
         return self.show(
             request, "publish.html", f"Publish {draft}", suite=suite, form=form, most=SHOWN_ROWS, **context
         )
+
+    def _advance(self, request: HttpRequest, draft: SuiteVersion, given: dict[str, Any]) -> HttpResponse:
+        if "preview" in request.POST:
+            rescoring.start_rescoring(draft, given["reviewed"])
+        elif "resume" in request.POST:
+            rescoring.resume_rescoring(draft, given["reviewed"])
+        else:
+            rescoring.request_publication(draft, **given)
+            if "with_gaps" in request.POST and not draft.published_at:
+                rescoring.switch_board(draft, with_gaps=True)
+            self.log_change(request, draft.suite, f"Published version {draft.number}")
+        if not draft.published_at:
+            return redirect("admin:suite-publish", draft.suite_id)
+        messages.success(request, f"{draft} is published, with the hash {draft.content_hash[:12]}.")
+        return _back_to(draft.suite)
 
     def discard(self, request: HttpRequest, suite: Suite) -> HttpResponse:
         draft = _require_draft(suite)

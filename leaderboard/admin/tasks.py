@@ -26,7 +26,7 @@ from leaderboard.admin.task_filters import (
 from leaderboard.admin.task_form import build_task_form, list_own_fields
 from leaderboard.models import Task
 from leaderboard.selectors.drafts import read_history
-from leaderboard.services.drafts import Cause, edit_tasks
+from leaderboard.services.drafts import Cause, edit_tasks, forget_rescoring
 
 
 class TagsForm(forms.Form):
@@ -87,6 +87,7 @@ class TaskAdmin(PagedAdmin):
         if not change:
             obj.position = 1 + (obj.version.tasks.aggregate(last=Max("position"))["last"] or 0)
         if form.has_changed():
+            forget_rescoring(obj.version)
             obj.save()
         if obj.unscorable_reason:
             messages.warning(request, f"{obj} cannot be scored, and will be left out. {obj.unscorable_reason}")

@@ -12,6 +12,7 @@ from evaluation.verdicts import Status
 from leaderboard.models import Task
 
 STATUS_CHOICES = [(status.value, status.value) for status in Status]
+VERSION_PARAMETER = OpenApiParameter("version", int, description="The suite's version. The latest by default.")
 FACET_PARAMETERS = [
     OpenApiParameter(key, str, many=True, description=f"Only the tasks with this {key}.")
     for key in sorted({facet.key for family in FAMILIES.values() for facet in family.facets})

@@ -59,7 +59,7 @@ class SubmissionSerializer(serializers.ModelSerializer):
         model = Submission
         fields = [
             *("id", "suite", "version", "team", "agent", "model", "state", "listing", "listed"),
-            *("score", "provisional", "provenance", "created_at", "published_at", "url"),
+            *("score", "provisional", "provenance", "created_at", "published_at", "url", "origin"),
         ]
 
 
@@ -74,6 +74,9 @@ class ProgressSerializer(serializers.Serializer):
 
 class SubmissionDetailSerializer(SubmissionSerializer):
     links = serializers.ListField(child=serializers.URLField())
+    lacking_tasks = serializers.ListField(
+        child=serializers.CharField(), help_text="Added or changed since it was sent."
+    )
     metrics = serializers.DictField(source="standing.summary", default=None, allow_null=True)
     awaits_approval = serializers.BooleanField(source="standing.awaits_approval", default=None, allow_null=True)
     breakdowns = serializers.SerializerMethodField(help_text="Empty where the suite hides verdicts.")
@@ -86,6 +89,7 @@ class SubmissionDetailSerializer(SubmissionSerializer):
             *SubmissionSerializer.Meta.fields,
             *("links", "notes", "input_price_usd", "output_price_usd", "metrics", "breakdowns", "awaits_approval"),
             *("dry_run", "progress", "warnings", "findings", "error", "duplicate_of", "reason"),
+            *("lacking_tasks", "lacking_trials"),
         ]
 
     @cached_property

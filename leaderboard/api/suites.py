@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from evaluation.summaries import SCORE
 from leaderboard import parameters
-from leaderboard.api.fields import FACET_PARAMETERS, CellSerializer, Link, Pair, TaskSerializer
+from leaderboard.api.fields import FACET_PARAMETERS, VERSION_PARAMETER, CellSerializer, Link, Pair, TaskSerializer
 from leaderboard.api.paging import respond_with_page
 from leaderboard.models import SuiteVersion
 from leaderboard.models.scoring import PROVENANCE_CHOICES
@@ -20,7 +20,6 @@ from leaderboard.selectors.suites import current_versions, read_facets, select_t
 from leaderboard.selectors.tasks import list_entries, read_task_results
 from leaderboard.selectors.visibility import find_access, identify
 
-_VERSION = OpenApiParameter("version", int, description="The suite's version. The latest by default.")
 _SORT = OpenApiParameter("sort", str, description="`agent` or a metric's key, with `-` in front for descending.")
 
 
@@ -69,6 +68,7 @@ class RowSerializer(serializers.Serializer):
     provenance = serializers.ChoiceField(PROVENANCE_CHOICES, source="standing.provenance")
     provisional = serializers.BooleanField(source="standing.provisional")
     awaits_approval = serializers.BooleanField(source="standing.awaits_approval")
+    incomplete = serializers.BooleanField(source="submission.is_incomplete", help_text="Tasks were added since.")
     private_tries = serializers.IntegerField(help_text="The team's scored submissions that are not public.")
     metrics = serializers.DictField(source="summary")
     submission = serializers.IntegerField(source="submission.pk")
@@ -92,7 +92,7 @@ class SuiteList(generics.ListAPIView):
         return current_versions()
 
 
-@extend_schema(parameters=[_VERSION])
+@extend_schema(parameters=[VERSION_PARAMETER])
 class SuiteDetail(generics.RetrieveAPIView):
     """One version of a suite, and what its metrics mean."""
 
@@ -102,7 +102,7 @@ class SuiteDetail(generics.RetrieveAPIView):
         return parameters.read_version(self.kwargs["slug"], self.request.query_params)
 
 
-@extend_schema(parameters=[_VERSION, _SORT, *FACET_PARAMETERS])
+@extend_schema(parameters=[VERSION_PARAMETER, _SORT, *FACET_PARAMETERS])
 class Leaderboard(generics.ListAPIView):
     """The board: one row for each team and agent name."""
 
@@ -113,7 +113,7 @@ class Leaderboard(generics.ListAPIView):
         return parameters.read_board(identify(self.request), self.kwargs["slug"], self.request.query_params).rows
 
 
-@extend_schema(parameters=[_VERSION, *FACET_PARAMETERS])
+@extend_schema(parameters=[VERSION_PARAMETER, *FACET_PARAMETERS])
 class TaskList(generics.ListAPIView):
     """A version's tasks, in order."""
 
@@ -129,7 +129,7 @@ class TaskList(generics.ListAPIView):
         return respond_with_page(self, task_ids, lambda page: list(version.tasks.filter(key__in=page)), access=access)
 
 
-@extend_schema_view(get=extend_schema(parameters=[_VERSION], operation_id="suites_task_results_list"))
+@extend_schema_view(get=extend_schema(parameters=[VERSION_PARAMETER], operation_id="suites_task_results_list"))
 class TaskResults(generics.ListAPIView):
     """How every agent on the board did on one task."""
 

@@ -2,7 +2,7 @@ from django.urls import path
 from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from leaderboard.api import attempts, cases, judges, network, runs, submissions, suites, uploads
+from leaderboard.api import analyses, attempts, cases, judges, network, runs, submissions, suites, uploads
 from leaderboard.services.team_actions import TEAM_ACTIONS
 
 app_name = "api"
@@ -15,6 +15,8 @@ urlpatterns = [
     path("suites/<slug:slug>/leaderboard/", suites.Leaderboard.as_view(), name="leaderboard"),
     path("suites/<slug:slug>/tasks/", suites.TaskList.as_view(), name="tasks"),
     path("suites/<slug:slug>/tasks/<path:task_id>/", suites.TaskResults.as_view(), name="task"),
+    path("suites/<slug:slug>/health/", analyses.TaskHealth.as_view(), name="task-health"),
+    path("compare/", analyses.Compare.as_view(), name="compare"),
     path("submissions/", submissions.SubmissionList.as_view(), name="submissions"),
     path("submissions/<int:pk>/", submissions.SubmissionDetail.as_view(), name="submission"),
     path("submissions/<int:pk>/attempts/", submissions.AttemptList.as_view(), name="attempts"),

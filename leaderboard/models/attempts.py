@@ -25,6 +25,7 @@ class Attempt(models.Model):
     stop_reason = models.CharField(max_length=EXCERPT_LENGTH, blank=True)
     ending = models.CharField(max_length=12, blank=True)
     blocked = models.BooleanField(default=False)
+    looped = models.BooleanField(default=False)
     answer_excerpt = models.CharField(max_length=EXCERPT_LENGTH, blank=True)
     claimed_success = models.BooleanField(null=True)
     step_count = models.PositiveIntegerField(null=True)

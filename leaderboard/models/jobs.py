@@ -11,11 +11,12 @@ class JobKind(models.TextChoices):
     SCORE = "score"
     RUN = "run"
     JUDGE = "judge"
+    CARRY = "carry"
 
 
 # Slow work has queues of its own, so that it never holds up an upload.
 QUEUES: dict[str, tuple[str, ...]] = {
-    "scoring": (JobKind.INGEST, JobKind.SCORE),
+    "scoring": (JobKind.INGEST, JobKind.SCORE, JobKind.CARRY),
     "browsers": (JobKind.RUN,),
     "judges": (JobKind.JUDGE,),
 }

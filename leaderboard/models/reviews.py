@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from leaderboard.models.attempts import Attempt
 
@@ -21,7 +22,7 @@ class Label(models.Model):
     passed = models.BooleanField(null=True, help_text="Null if they could not tell.")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     credit = models.CharField(max_length=200, blank=True, help_text="Who made an imported label.")
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
         constraints = [

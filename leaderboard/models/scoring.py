@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils import timezone
 
 from evaluation.outcomes import Outcome
 from evaluation.verdicts import COUNTED_STATUSES, Provenance, Status
@@ -53,7 +54,7 @@ class Verdict(models.Model):
     checks = models.JSONField(default=list, blank=True)
     judgement = models.ForeignKey(Artifact, models.RESTRICT, null=True, blank=True, related_name="+")
     cost_usd = models.FloatField(null=True, blank=True, help_text="What the judge was paid for it.")
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
         constraints = [

@@ -1,11 +1,13 @@
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils import timezone
 
-from evaluation.outcomes import Prices
+from evaluation.outcomes import Outcome, Prices
 from leaderboard.models.suites import SuiteVersion
 from leaderboard.models.teams import Team
 
@@ -62,16 +64,28 @@ class Submission(models.Model):
     duplicate_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     error = models.TextField(blank=True)
 
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
     listing = models.CharField(max_length=12, choices=Listing, default=Listing.PRIVATE)
     reason = models.TextField(blank=True, help_text="Why it was rejected or removed.")
     approved_at = models.DateTimeField(null=True, blank=True)
     published_at = models.DateTimeField(null=True, blank=True)
     listed = models.BooleanField(default=False, help_text="Whether this is its agent's row on the board.")
 
+    origin = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="+", help_text="If carried over: as it was sent."
+    )
+    carried_as_of = models.DateTimeField(null=True, blank=True, help_text="When the standing that it copies was built.")
+    lacking_tasks = models.JSONField(default=list, blank=True, help_text="Added or changed since it was sent.")
+    lacking_trials = models.PositiveSmallIntegerField(default=0)
+
     class Meta:
         ordering = ["-pk"]
+        indexes = [
+            # A board's count of private tries.
+            models.Index(fields=["version", "team"], condition=~Q(listing="published"), name="submission_unpublished"),
+        ]
         constraints = [
+            models.UniqueConstraint(fields=["origin", "version"], name="carried_over_once"),
             models.UniqueConstraint(
                 fields=["version", "team", "agent", "fingerprint"],
                 condition=~Q(fingerprint=""),
@@ -119,6 +133,21 @@ class Submission(models.Model):
     def standing(self) -> "Standing | None":
         """Its standing under the version's scorer. Lists prefetch `standings`, so this makes no query there."""
         return next((found for found in self.standings.all() if found.scorer_id == self.version.scorer_id), None)
+
+    @property
+    def lineage(self) -> "models.QuerySet[Submission]":
+        """The same entry on each version that has it, this one included."""
+        origin = self.origin_id or self.pk
+        return Submission.objects.filter(Q(pk=origin) | Q(origin=origin))
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.lacking_tasks or self.lacking_trials)
+
+    def drop_unasked(self, outcomes: Iterable[Outcome]) -> list[Outcome]:
+        """Less the tasks and trials that were added since it was sent."""
+        lacking, trials = set(self.lacking_tasks), self.version.trials - self.lacking_trials
+        return [outcome for outcome in outcomes if outcome.task_id not in lacking and outcome.trial < trials]
 
     @property
     def in_progress(self) -> bool:

@@ -1,4 +1,4 @@
-import re
+import uuid
 
 from django.conf import settings
 from django.db import models
@@ -8,7 +8,6 @@ from django.urls import reverse
 from simple_history.models import HistoricalRecords
 
 from evaluation import tasks
-from evaluation.exhibits import IMAGE_KEY
 from evaluation.families.base import Family
 from evaluation.families.registry import FAMILIES
 from evaluation.limits import MAX_TRIALS, MIB
@@ -102,6 +101,11 @@ class SuiteVersion(models.Model):
     content_hash = models.CharField(max_length=64, blank=True, editable=False)
     published_at = models.DateTimeField(null=True, blank=True, editable=False)
     note = models.TextField(blank=True, help_text="Shown in the suite's public list of changes.")
+    rescored_stamp = models.CharField(
+        max_length=100, blank=True, editable=False, help_text="Of the draft that submissions were carried over to."
+    )
+    publishes_when_rescored = models.BooleanField(default=False, editable=False)
+    board_stamp = models.UUIDField(default=uuid.uuid4, editable=False, help_text="New whenever its board changes.")
 
     class Meta:
         ordering = ["suite_id", "-number"]
@@ -176,8 +180,7 @@ class Task(models.Model):
 
     @property
     def image_sha256(self) -> str | None:
-        named = str(self.extras.get("details", {}).get(IMAGE_KEY))
-        return named if re.fullmatch("[0-9a-f]{64}", named) else None
+        return tasks.find_image_hash(self.extras.get("details", {}))
 
     @classmethod
     def from_library(cls, version: SuiteVersion, position: int, task: tasks.Task) -> "Task":

@@ -58,4 +58,5 @@ def make_outcome(task_id: str, attempt: Attempt, verdict: Verdict | None) -> Out
         overridden=bool(verdict and verdict.author_id),
         ending=attempt.ending or None,
         blocked=attempt.blocked,
+        looped=attempt.looped,
     )

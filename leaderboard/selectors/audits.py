@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from evaluation.audits.agreement import Agreement
 from evaluation.audits.correction import Corrected, correct_score
@@ -100,4 +100,7 @@ def list_used_scorers() -> QuerySet[ScorerRevision]:
 def read_scorecard(scorer: ScorerRevision) -> Scorecard:
     """From published submissions alone, whoever is reading."""
     published = visible_submissions(Reader()).filter(version__scorer=scorer).order_by("agent", "pk")
+    # A carried entry has its labels on each version, and they must count once.
+    same = Q(origin=OuterRef("pk")) | Q(origin=OuterRef("origin"))
+    published = published.exclude(Exists(published.filter(same, version__number__gt=OuterRef("version__number"))))
     return Scorecard(scorer, list(visible_versions().filter(scorer=scorer)), audit_submissions(published, scorer))

@@ -1,33 +1,32 @@
-"""Rankings. They are made from standings alone, never from attempts or verdicts."""
+"""Boards. They are made from standings alone, never from attempts or verdicts."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from functools import lru_cache, partial
+from typing import Any
+from uuid import UUID
 
-from django.db.models import Count, F, QuerySet, Window
-from django.db.models.functions import RowNumber
+from django.db.models import Count, QuerySet
 
 from evaluation.families.base import Facet, Family
-from evaluation.outcomes import task_means, weigh_strata
+from evaluation.outcomes import task_means
 from evaluation.problems import InputError
-from evaluation.ranks import places, rank_ranges
 from evaluation.summaries import CRASHED, MISSING, SCORE, Metric, Summary
-from evaluation.verifications import ALL_CASES
 from leaderboard.models import Standing, Submission, SuiteVersion
-from leaderboard.models.scoring import RANKED
+from leaderboard.selectors.rankings import Place, find_ranking, read_stamp
 from leaderboard.selectors.suites import (
     Filters,
     count_unscorable,
     current_versions,
     list_facet_values,
     read_facets,
-    read_sizes,
     select_tasks,
 )
 
 DEFAULT_SORT = "-score"
 _LEADERS = 3
-_NEVER_ON_A_BOARD = ("breakdowns", "submission__findings", "submission__notes")
+_ROWS_AT_ONCE = 500
 
 
 @dataclass
@@ -46,63 +45,79 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Rows(Sequence[Row]):
+    """Loaded as they are asked for, so that a page costs the same on a board of any length."""
+
+    places: Sequence[Place]
+    load: Callable[[Sequence[Place]], list[Row]]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.load(self.places[index]) if isinstance(index, slice) else self.load([self.places[index]])[0]
+
+    def __iter__(self) -> Iterator[Row]:
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self[start : start + _ROWS_AT_ONCE]
+
+
+@dataclass(frozen=True)
 class Board:
     version: SuiteVersion
-    rows: list[Row]
+    rows: Rows
     task_ids: list[str]
     facet_values: dict[Facet, list[str]]
+    task_means: dict[str, float]  # over the ranked agents
 
-    def task_means(self) -> dict[str, float]:
-        """For each task, the mean over the ranked agents."""
-        columns = zip(*(row.task_scores for row in self.rows if row.rank), strict=True)
-        return {task_id: fmean(column) for task_id, column in zip(self.task_ids, columns, strict=False)}
+
+@dataclass(frozen=True)
+class _Narrowing:
+    task_ids: tuple[str, ...]
+    unscorable: int
 
 
 def board_columns(family: Family) -> tuple[Metric, ...]:
     return (family.published, *family.columns, CRASHED, MISSING)
 
 
-def listed_standings() -> QuerySet[Standing]:
-    return (
-        Standing.objects.filter(submission__listed=True, scorer=F("submission__version__scorer"))
-        .select_related("submission__team")
-        .defer("outcome_rows", *_NEVER_ON_A_BOARD)
-        .order_by("provisional", "-score", "submission_id")
-    )
-
-
 def build_board(version: SuiteVersion, filters: Filters | None = None, sort: str = DEFAULT_SORT) -> Board:
     """Rank the version's entries over the tasks that pass the filters. Sorting never changes a rank."""
     family, facets = version.suite.family, read_facets(version)
-    task_ids = select_tasks(facets, filters or {})
-    standings = listed_standings().filter(submission__version=version)
-    if len(task_ids) == len(facets) and not (filters and version.unscorable_tasks.exists()):
-        rows = [
-            Row(standing, standing.summary, standing.task_scores, corrected=standing.corrected)
-            for standing in standings
-        ]
-    elif task_ids:
-        selected, unscorable = set(task_ids), count_unscorable(version, filters or {})
-        rows = [
-            _narrow(standing, family, selected, unscorable)
-            for standing in standings.defer(None).defer(*_NEVER_ON_A_BOARD)
-        ]
-    else:
-        rows = []
+    task_ids, values = select_tasks(facets, filters or {}), list_facet_values(family, facets)
+    _find_sort_metric(family, sort)
+    if not task_ids:
+        return Board(version, Rows([], lambda _: []), task_ids, values, {})
+    narrowing = None
+    if filters and (len(task_ids) < len(facets) or version.unscorable_tasks.exists()):
+        narrowing = _Narrowing(tuple(task_ids), count_unscorable(version, filters))
+    ranking = find_ranking(version, narrowing.task_ids if narrowing else None)
+    order = [*ranking.places.values()] if sort == DEFAULT_SORT else _sort(version, read_stamp(version), narrowing, sort)
+    return Board(version, Rows(order, partial(_load_rows, version, narrowing)), task_ids, values, ranking.task_means)
 
-    tries = _count_private_tries(version)
-    for row in rows:
-        row.private_tries = tries.get(row.submission.team_id, 0)
-    ranked = [row for row in rows if row.standing.is_ranked]
-    ranks = places([row.summary["score"] for row in ranked])
-    sizes, strata = read_sizes(version), family.read_strata(facets)
-    weights = (
-        [sizes[key][ALL_CASES] for key in task_ids] if sizes else weigh_strata([strata.get(key) for key in task_ids])
-    )
-    ranges = rank_ranges([row.task_scores for row in ranked], weights)
-    for row, rank, rank_range in zip(ranked, ranks, ranges, strict=True):
-        row.rank, row.rank_range = rank, rank_range
-    return Board(version, _sort(rows, family, sort), task_ids, list_facet_values(family, facets))
+
+def _light_standings() -> QuerySet[Standing]:
+    bulk = ("breakdowns", "submission__findings", "submission__notes")
+    return Standing.objects.select_related("submission__team").defer(*bulk)
+
+
+def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequence[Place]) -> list[Row]:
+    standings = _light_standings() if narrowing else _light_standings().defer("outcome_rows")
+    found, tries = standings.in_bulk([place.standing_id for place in places]), _count_private_tries(version)
+    selected, rows = set(narrowing.task_ids if narrowing else ()), []
+    for place in places:
+        if (standing := found.get(place.standing_id)) is None:  # deleted just now
+            continue
+        standing.submission.version = version
+        row = Row(standing, standing.summary, standing.task_scores, place.rank, place.rank_range, standing.corrected)
+        if narrowing:
+            outcomes = standing.read_outcomes(selected)
+            row.summary = version.suite.family.summarise_suite(outcomes, narrowing.unscorable)
+            row.task_scores, row.corrected = task_means(outcomes), None
+            standing.outcome_rows = []
+        row.private_tries = tries.get(standing.submission.team_id, 0)
+        rows.append(row)
+    return rows
 
 
 def _count_private_tries(version: SuiteVersion) -> dict[int, int]:
@@ -111,24 +126,26 @@ def _count_private_tries(version: SuiteVersion) -> dict[int, int]:
     return dict(unseen.order_by().values_list("team").annotate(Count("pk")))
 
 
-def _narrow(standing: Standing, family: Family, task_ids: set[str], unscorable: int) -> Row:
-    outcomes = standing.read_outcomes(task_ids)
-    return Row(standing, family.summarise_suite(outcomes, unscorable), task_means(outcomes))
-
-
-def _sort(rows: list[Row], family: Family, sort: str) -> list[Row]:
-    """Unranked rows, and before them rows with an unknown value, come last in either direction."""
-    key, descending = sort.removeprefix("-"), sort.startswith("-")
+def _find_sort_metric(family: Family, sort: str) -> Metric | None:
+    """None for the agent's name."""
+    key = sort.removeprefix("-")
     metrics = {metric.key: metric for metric in (SCORE, *board_columns(family), *family.metrics)}
-    rows = sorted(rows, key=lambda row: -row.summary["score"])
-    if key == "agent":
-        rows.sort(key=lambda row: row.submission.agent.casefold(), reverse=descending)
-    elif metric := metrics.get(key):
-        rows.sort(key=lambda row: metric.read(row.summary) or 0, reverse=descending)
-        rows.sort(key=lambda row: metric.read(row.summary) is None)
-    else:
+    if key != "agent" and key not in metrics:
         raise InputError(f"should be one of agent, {', '.join(metrics)}, with - in front for descending", field="sort")
-    return sorted(rows, key=lambda row: row.rank is None)
+    return metrics.get(key)
+
+
+@lru_cache(maxsize=64)
+def _sort(version: SuiteVersion, _stamp: UUID, narrowing: _Narrowing | None, sort: str) -> list[Place]:
+    """Unranked rows, and before them rows with an unknown value, come last in either direction."""
+    metric = _find_sort_metric(version.suite.family, sort)
+    places = find_ranking(version, narrowing.task_ids if narrowing else None).places
+    values: dict[int, Any] = {
+        row.submission.pk: metric.read(row.summary) if metric else row.submission.agent.casefold()
+        for row in Rows([*places.values()], partial(_load_rows, version, narrowing if metric else None))
+    }
+    order = sorted(values, key=lambda pk: values[pk] or 0, reverse=sort.startswith("-"))
+    return [places[pk] for pk in sorted(order, key=lambda pk: (places[pk].rank is None, values[pk] is None))]
 
 
 @dataclass(frozen=True)
@@ -140,23 +157,14 @@ class Overview:
 
 def list_overviews() -> list[Overview]:
     """Each suite with the top of its current board."""
-    versions = list(current_versions())
-    suite_version = F("submission__version")
-    top = (
-        listed_standings()
-        .filter(RANKED, submission__version__in=versions)
-        .defer("task_scores")
-        .annotate(
-            place=Window(RowNumber(), order_by=["-score", "submission_id"], partition_by=suite_version),
-            entries=Window(Count("pk"), partition_by=suite_version),
-        )
-        .filter(place__lte=_LEADERS)
-    )
-    leaders, entries = defaultdict(list), {}
-    for standing in top:
-        leaders[standing.submission.version_id].append(Row(standing, standing.summary, []))
-        entries[standing.submission.version_id] = standing.entries
-    for rows in leaders.values():
-        for row, rank in zip(rows, places([row.standing.score for row in rows]), strict=True):
-            row.rank = rank
-    return [Overview(version, entries.get(version.pk, 0), leaders[version.pk]) for version in versions]
+    ranked = {
+        version: [place for place in find_ranking(version).places.values() if place.rank]
+        for version in current_versions()
+    }
+    top = [place for places in ranked.values() for place in places[:_LEADERS]]
+    found = _light_standings().defer("outcome_rows", "task_scores").in_bulk([place.standing_id for place in top])
+    leaders = defaultdict(list)
+    for place in top:
+        if standing := found.get(place.standing_id):
+            leaders[standing.submission.version_id].append(Row(standing, standing.summary, [], place.rank))
+    return [Overview(version, len(places), leaders[version.pk]) for version, places in ranked.items()]

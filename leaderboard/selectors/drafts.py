@@ -54,9 +54,12 @@ class Difference:
         return review_tasks(self.tasks, scorer, timezone.localdate())
 
 
+def find_previous(version: SuiteVersion) -> SuiteVersion | None:
+    return visible_versions().filter(suite=version.suite_id, number__lt=version.number).order_by("-number").first()
+
+
 def find_difference(version: SuiteVersion) -> Difference:
-    previous = visible_versions().filter(suite=version.suite, number__lt=version.number).order_by("-number").first()
-    tasks = read_all_tasks(version)
+    previous, tasks = find_previous(version), read_all_tasks(version)
     changes = compare_tasks(version.suite.family, read_all_tasks(previous) if previous else [], tasks)
     settings = [
         f"{name} from {getattr(previous, name)} to {getattr(version, name)}"

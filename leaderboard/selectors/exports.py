@@ -1,14 +1,55 @@
-"""A stored attempt as a result again, less whatever the reader may not see."""
+"""Stored attempts as a result again or as rows of a table, less whatever the reader may not see."""
 
 from itertools import accumulate
+from typing import Any
 
 from evaluation.evidence import ImageFile, Result
+from evaluation.failures import find_cause
 from evaluation.limits import MAX_ATTEMPT_IMAGE_BYTES
-from leaderboard.models import Artifact, Attempt
+from evaluation.outcomes import Outcome, task_weights
+from leaderboard.models import Artifact, Attempt, Standing
+from leaderboard.selectors.attempts import Cell
 from leaderboard.selectors.network import read_capture
 from leaderboard.selectors.replays import read_evidence, read_transcript
+from leaderboard.selectors.suites import read_facets
 from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import read_blob
+
+ATTEMPT_COLUMNS = (
+    *("suite", "version", "scorer", "submission", "team", "agent", "task_id", "trial", "status", "score", "weight"),
+    *("cause", "asked", "claimed_success", "overridden", "ending", "blocked", "steps", "duration_s"),
+    *("input_tokens", "output_tokens", "cost_usd", "url"),
+)
+
+
+def list_attempt_rows(standing: Standing, access: Access, site: str) -> list[dict[str, Any]]:
+    """One for each task and trial, missing ones included. The mean of `score` by `weight` is the entry's score."""
+    submission, version = standing.submission, standing.submission.version
+    family, facets, outcomes = (
+        version.suite.family,
+        read_facets(version),
+        [*map(access.screen, standing.read_outcomes())],
+    )
+    weights = dict(zip(facets, task_weights(outcomes), strict=True))
+    asked = {(outcome.task_id, outcome.trial) for outcome in submission.drop_unasked(outcomes)}
+    ids = {(key, trial): pk for key, trial, pk in submission.attempts.values_list("task__key", "trial", "pk")}
+    shared = {
+        "suite": version.suite.slug,
+        "version": version.number,
+        "family": family.name,
+        "scorer": standing.scorer.name,
+        "submission": submission.pk,
+        "team": submission.team.name,
+        "agent": submission.agent,
+    }
+
+    def describe(outcome: Outcome) -> dict[str, Any]:
+        place, cause = (outcome.task_id, outcome.trial), find_cause(outcome, family.assumed_step_limit)
+        path = Cell(outcome, ids.get(place)).url
+        own = {"weight": weights[outcome.task_id], "cause": cause and cause.key, "asked": place in asked}
+        return shared | outcome._asdict() | own | {"facets": facets[outcome.task_id], "url": path and site + path}
+
+    return [*map(describe, outcomes)]
 
 
 def read_result(attempt: Attempt, access: Access) -> Result:

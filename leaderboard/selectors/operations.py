@@ -9,8 +9,9 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from evaluation.verdicts import Provenance
-from leaderboard.models import Job, Submission, SuiteVersion, Worker
+from leaderboard.models import Contest, Job, Submission, SuiteVersion, Worker
 from leaderboard.models.jobs import OPEN_STATES, QUEUES
+from leaderboard.selectors.suites import current_versions
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,22 @@ def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]
     """Those that wait to be public, and those that are public and wait to rank."""
     reported = Q(listing=Submission.Listing.PUBLISHED, version__scorer__provenance=Provenance.REPORTED)
     waiting = reported | Q(listing=Submission.Listing.PENDING)
-    return submissions.filter(waiting, approved_at=None, state=Submission.State.DONE)
+    unapproved = submissions.filter(waiting, approved_at=None, state=Submission.State.DONE)
+    return unapproved.filter(version__in=current_versions().values("pk"))
 
 
 def awaiting_go_ahead(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
-    return submissions.filter(pk__in=Job.objects.filter(state=Job.State.HELD).values("submission"))
+    held = Job.objects.filter(state=Job.State.HELD).values("submission")
+    return submissions.filter(pk__in=held, version__published_at__isnull=False)  # a draft's are on its own page
 
 
 def count_chores() -> dict[str, Any]:
-    open_contests = Q(submissions__attempts__contest__isnull=False, submissions__attempts__contest__reviewed_at=None)
-    contested = SuiteVersion.objects.filter(open_contests).select_related("suite").annotate(count=Count("pk"))
+    contests = Contest.objects.filter(reviewed_at=None).values_list("attempt__submission__version")
+    contested = dict(contests.annotate(Count("pk")))
+    versions = SuiteVersion.objects.filter(pk__in=contested).select_related("suite")
     return {
         "go_aheads": awaiting_go_ahead(Submission.objects.all()).count(),
-        "contests": [(version, version.count) for version in contested],
+        "contests": [(version, contested[version.pk]) for version in versions],
         "approvals": awaiting_approval(Submission.objects.all()).count(),
         "workers": live_workers().count(),
         **{state: Job.objects.filter(state=state).count() for state in ("queued", "running", "failed")},

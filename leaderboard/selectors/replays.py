@@ -91,17 +91,19 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
     scorer = attempt.submission.version.scorer
     verdict = find_verdicts(Attempt.objects.filter(pk=attempt.pk), scorer).get(attempt.pk)
     outcome = access.screen(make_outcome(attempt.task.key, attempt, verdict))
-    if verdict and not (access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)):
-        verdict.reason, verdict.caveat, verdict.checks = "", "", []
-    checks = [_screen(Check(**check), access) for check in verdict.checks] if verdict else []
-    if evidence.retrieval and not access.transcripts:  # details quote the response
-        checks = [check.model_copy(update={"detail": ""}) for check in checks]
+    checks = screen_verdict(verdict, attempt, evidence, access) if verdict else []
     return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks)
 
 
-def _screen(check: Check, access: Access) -> Check:
-    """One that cites requests can quote them."""
-    return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not access.network else check
+def screen_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
+    """Blank what the reader may not see of it, and give its checks."""
+    if not (access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)):
+        verdict.reason, verdict.caveat, verdict.checks = "", "", []
+    checks = [access.screen_check(Check(**check)) for check in verdict.checks]
+    if evidence.retrieval and not access.transcripts:  # details quote the response
+        checks = [check.model_copy(update={"detail": ""}) for check in checks]
+    verdict.checks = [check.model_dump() for check in checks]
+    return checks
 
 
 def read_transcript(attempt: Attempt, access: Access) -> Transcript:

@@ -84,7 +84,9 @@ def _as_address(frame: bytes | memoryview) -> str:
 def list_public_runs(versions: list[SuiteVersion]) -> list[Submission]:
     """Published runs that have no score yet, each with `done` and `total` attempts."""
     states = (Submission.State.RUNNING, Submission.State.SCORING)
-    under_way = visible_submissions(Reader()).filter(version__in=versions, state__in=states, run__isnull=False)
+    under_way = visible_submissions(Reader()).filter(
+        version__in=versions, state__in=states, run__isnull=False, origin=None
+    )
     attempts = Q(jobs__kind=Job.Kind.RUN)
     counted = under_way.annotate(
         total=Count("jobs", filter=attempts), done=Count("jobs", filter=attempts & ~Q(jobs__state__in=OPEN_STATES))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from django.db.models import Prefetch, QuerySet
 
@@ -11,7 +12,10 @@ from evaluation.trajectory_summaries import CUT_OFF
 from evaluation.verdicts import Status
 from leaderboard.models import Standing, Submission, Task
 from leaderboard.selectors.attempts import Cell, count_passes, describe_passes
-from leaderboard.selectors.visibility import Access
+from leaderboard.selectors.rankings import find_ranking
+from leaderboard.selectors.visibility import Access, Reader, visible_submissions
+
+_RIVALS = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ LENSES = {
         Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN)),
         Lens("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
         Lens("false-claims", "False claims", lambda outcome: outcome.false_claim),
-        Lens("blocked", "Blocked", lambda outcome: outcome.blocked or "blocked" in outcome.measures),
+        Lens("blocked", "Blocked", lambda outcome: outcome.was_blocked),
         Lens("retried", "Retried", lambda outcome: "retried" in outcome.measures),
         Lens("cut-off", "Cut off", lambda outcome: outcome.ending in CUT_OFF),
         Lens("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
@@ -58,6 +62,15 @@ def with_scores(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
     """For lists: each submission's `standing` at no further query, without its bulky columns."""
     light = Standing.objects.defer("outcome_rows", "task_scores", "breakdowns")
     return submissions.prefetch_related(Prefetch("standings", light))
+
+
+def list_rivals(reader: Reader, submission: Submission) -> list[Submission]:
+    """What it is likely to be compared with: the top of its board, and its team's latest."""
+    visible = visible_submissions(reader).filter(version=submission.version).exclude(pk=submission.pk).defer("findings")
+    own = visible.filter(team=submission.team, state=Submission.State.DONE).order_by("-created_at")[:_RIVALS]
+    leaders = [*islice(find_ranking(submission.version).places, _RIVALS)]
+    found = visible.in_bulk(leaders)
+    return list(dict.fromkeys([*(found[pk] for pk in leaders if pk in found), *own]))
 
 
 def find_twin(submission: Submission, fingerprint: str) -> Submission | None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from evaluation.outcomes import fill_missing, task_means
 from leaderboard.models import Attempt, Submission, Task
 from leaderboard.selectors.attempts import Cell, count_passes, describe_passes, find_verdicts, make_outcome
-from leaderboard.selectors.boards import listed_standings
 from leaderboard.selectors.facets import MOST_ENTRIES
+from leaderboard.selectors.rankings import find_ranking
 from leaderboard.selectors.visibility import Access, Reader, find_access, find_submission_access, visible_attempts
 
 
@@ -28,6 +28,10 @@ class TaskResult:
         return count_passes(self.cells)
 
     @property
+    def first_id(self) -> int | None:
+        return next((cell.attempt_id for cell in self.cells if cell.attempt_id), None)
+
+    @property
     def share(self) -> str:
         return describe_passes(self.cells)
 
@@ -36,13 +40,18 @@ class TaskResult:
         return list(zip(self.cells, self.attempts, strict=True))
 
 
-def list_entries(task: Task) -> list[Submission]:
-    """The entries on the task's board, in the board's order."""
-    standings = listed_standings().filter(submission__version=task.version_id).defer("summary", "task_scores")
-    return [standing.submission for standing in standings]
+def list_entries(task: Task) -> list[int]:
+    """The submissions on the task's board, in the board's order."""
+    return list(find_ranking(task.version).places)
 
 
-def read_task_results(reader: Reader, task: Task, submissions: Sequence[Submission]) -> list[TaskResult]:
+def read_task_results(reader: Reader, task: Task, entries: Sequence[int]) -> list[TaskResult]:
+    """For a page's worth."""
+    found = Submission.objects.select_related("team").defer("findings", "notes").in_bulk(entries)
+    return _read_results(reader, task, [found[pk] for pk in entries if pk in found])
+
+
+def _read_results(reader: Reader, task: Task, submissions: Sequence[Submission]) -> list[TaskResult]:
     attempts = Attempt.objects.filter(task=task, submission__in=submissions)
     verdicts = find_verdicts(attempts, task.version.scorer)
     by_submission: dict[int, dict[int, Attempt]] = defaultdict(dict)

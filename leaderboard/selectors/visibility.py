@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from evaluation.evidence import Evidence
 from evaluation.outcomes import Outcome
-from evaluation.verdicts import Status
+from evaluation.verdicts import Check, Status
 from evaluation.verifications import REFERENCE_IMAGES
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
 
@@ -59,6 +59,9 @@ class Access:
 
     def screen_evidence(self, evidence: Evidence) -> Evidence:
         hidden: dict[str, Any] = {} if self.reasons else {"reported": None}
+        if self.reasons and evidence.reported and not self.network:
+            checks = [*map(self.screen_check, evidence.reported.checks)]
+            hidden["reported"] = evidence.reported.model_copy(update={"checks": checks})
         if not self.screenshots and (trajectory := evidence.trajectory):
             steps = [step.model_copy(update={"screenshot": None}) for step in trajectory.steps]
             hidden["trajectory"] = trajectory.model_copy(update={"steps": steps, "spare_screenshots": []})
@@ -74,6 +77,10 @@ class Access:
             hidden["verification"] = run.without_references() if self.verdicts else None
         hidden |= {} if self.steps else {"trajectory": None, "answer": "", "final_url": None}
         return evidence.model_copy(update=hidden)
+
+    def screen_check(self, check: Check) -> Check:
+        """One that cites requests can quote them."""
+        return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not self.network else check
 
     def screen(self, outcome: Outcome) -> Outcome:
         if self.verdicts or outcome.status in _NOT_VERDICTS:
@@ -123,8 +130,11 @@ def visible_versions() -> QuerySet[SuiteVersion]:
     return SuiteVersion.objects.filter(published_at__isnull=False).select_related("suite", "scorer")
 
 
-def visible_submissions(reader: Reader) -> QuerySet[Submission]:
+def visible_submissions(reader: Reader, *, with_drafts: bool = False) -> QuerySet[Submission]:
+    """Staff can open a copy that is being rescored on a draft, and no list shows one."""
     submissions = Submission.objects.select_related("team", "version__suite", "version__scorer")
+    if not (reader.is_staff and with_drafts):
+        submissions = submissions.filter(version__published_at__isnull=False)
     if reader.is_staff:
         return submissions
     public = Q(listing=Submission.Listing.PUBLISHED, state__in=_PUBLIC_STATES)
@@ -137,11 +147,12 @@ def own_submissions(reader: Reader) -> QuerySet[Submission]:
 
 def removed_submissions() -> QuerySet[Submission]:
     """Of these, the agent, the team and the reason stay public, and nothing else."""
-    return Submission.objects.filter(listing=Submission.Listing.REMOVED).select_related("team", "version__suite")
+    removed = Submission.objects.filter(listing=Submission.Listing.REMOVED, version__published_at__isnull=False)
+    return removed.select_related("team", "version__suite")
 
 
 def visible_attempts(reader: Reader) -> QuerySet[Attempt]:
-    return Attempt.objects.filter(submission__in=visible_submissions(reader)).select_related(
+    return Attempt.objects.filter(submission__in=visible_submissions(reader, with_drafts=True)).select_related(
         "task__version__suite", "submission__team", "submission__version__suite", "submission__version__scorer"
     )
 

@@ -13,15 +13,16 @@ from leaderboard.services.standings import rebuild_standing
 @transaction.atomic
 def update_details(submission: Submission, details: Details, *, replace: bool = False) -> None:
     """What is not given stays as it is, unless `replace` clears it."""
+    for entry in submission.lineage.order_by("version__number"):
+        old_prices = entry.prices
+        details.apply_to(entry, replace=replace)
+        entry.save()
+        if (prices := entry.prices) != old_prices:
+            cost = prices and (F("input_tokens") * prices.input_usd + F("output_tokens") * prices.output_usd) / 1e6
+            entry.attempts.filter(cost_is_reported=False).update(cost_usd=cost)
+            for standing in entry.standings.select_related("scorer"):
+                rebuild_standing(entry, standing.scorer)
     submission.refresh_from_db()
-    old_prices = submission.prices
-    details.apply_to(submission, replace=replace)
-    submission.save()
-    if (prices := submission.prices) != old_prices:
-        cost = prices and (F("input_tokens") * prices.input_usd + F("output_tokens") * prices.output_usd) / 1e6
-        submission.attempts.filter(cost_is_reported=False).update(cost_usd=cost)
-        for standing in submission.standings.select_related("scorer"):
-            rebuild_standing(submission, standing.scorer)
 
 
 @transaction.atomic
@@ -35,10 +36,9 @@ def amend_submission(submission: Submission, details: Details, *, replace: bool 
         raise ConflictError(f"{submission} is {submission.listing}, so its details cannot change.{advice}")
     if hasattr(submission, "run") and details.model != submission.model and (details.model or replace):
         raise ConflictError(f"{submission} was run here, so its model stays the one that was called")
-    submission.approved_at = None
     if submission.listing == Submission.Listing.REJECTED:
         submission.listing, submission.reason = Submission.Listing.PRIVATE, ""
-    submission.save()
+    submission.lineage.update(approved_at=None, listing=submission.listing, reason=submission.reason)
     update_details(submission, details, replace=replace)
 
 

@@ -1,5 +1,6 @@
 """Editing a suite's draft. Every change to a task goes into its history, with who made it and why."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -54,25 +55,28 @@ def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
 def configure_draft(
     draft: SuiteVersion, trials: int | None = None, scorer_name: str | None = None, judge: Judge | None = None
 ) -> None:
-    _check_is_draft(draft)
-    draft.trials = trials or draft.trials
+    lock_draft(draft)
+    before, draft.trials = (draft.trials, draft.scorer_id), trials or draft.trials
     if scorer_name or judge:
         draft.scorer = register_scorer(
             draft.suite.family.find_scorer(scorer_name or draft.scorer.name), judge or draft.scorer.judge
         )
     draft.save()
+    if before != (draft.trials, draft.scorer_id):
+        forget_rescoring(draft)
 
 
 @transaction.atomic
 def discard_draft(draft: SuiteVersion) -> None:
-    _check_is_draft(draft)
+    lock_draft(draft)
+    forget_rescoring(draft)
     draft.delete()
 
 
 @transaction.atomic
 def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) -> None:
     """Make the draft hold exactly these tasks, in this order."""
-    _check_is_draft(draft)
+    lock_draft(draft)
     if len(tasks) > MAX_TASKS:
         raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")
     family = draft.suite.family
@@ -88,6 +92,8 @@ def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) 
             edited.append(row)
         if old.position != position:
             moved.append(row)
+    if added or edited or moved or stored:
+        forget_rescoring(draft)
     for row in stored.values():
         row.delete()
     bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
@@ -106,10 +112,34 @@ def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause
         edit(row)
         if before != [getattr(row, name) for name in Task.CONTENT]:
             edited.append(row)
+    for draft in SuiteVersion.objects.filter(pk__in={row.version_id for row in edited}):
+        forget_rescoring(draft)
     bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
     return len(edited)
 
 
-def _check_is_draft(version: SuiteVersion) -> None:
-    if not SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists():
-        raise ConflictError(f"{version.suite} v{version.number} is no longer a draft")
+@transaction.atomic
+def retire_task(suite: Suite, key: str, reason: str, user: User) -> SuiteVersion:
+    if not reason:
+        raise ConflictError("That task is no longer flagged")
+    draft = open_draft(suite, user)
+    task = draft.tasks.filter(key=key, retired_reason="")
+    if not edit_tasks(task, lambda row: setattr(row, "retired_reason", reason), Cause("Retired for its health", user)):
+        raise ConflictError(f"{key} is already retired in {draft}, or is not in it")
+    return draft
+
+
+def lock_draft(draft: SuiteVersion) -> None:
+    """Call in a transaction. It also brings the draft up to date."""
+    if not SuiteVersion.objects.select_for_update().filter(pk=draft.pk, published_at=None).first():
+        raise ConflictError(f"{draft.suite} v{draft.number} is no longer a draft")
+    draft.refresh_from_db()
+
+
+@transaction.atomic
+def forget_rescoring(draft: SuiteVersion) -> None:
+    """Any change to a draft voids the copies that were scored on it, and a request to publish it."""
+    draft.rescored_stamp, draft.publishes_when_rescored, draft.board_stamp = "", False, uuid.uuid4()
+    draft.save(update_fields=["rescored_stamp", "publishes_when_rescored", "board_stamp"])
+    for pk in list(draft.submissions.values_list("pk", flat=True)):  # one at a time, to bound memory
+        draft.submissions.filter(pk=pk).delete()

@@ -13,7 +13,7 @@ from evaluation.families.registry import detect_results, read_task_file
 from evaluation.files.packing import pack_source
 from evaluation.files.sources import Source, open_source
 from evaluation.problems import InputError, Problem, count_of
-from evaluation.results import Fit, Inventory, Progress, ignore_progress
+from evaluation.results import Fit, Inventory, Progress, find_own_suite, ignore_progress
 from evaluation.tasks import Task, drop_retired, hash_tasks
 from leaderboard.models import Job, Submission, Suite, SuiteVersion, Upload
 from leaderboard.selectors.submissions import find_twin
@@ -21,9 +21,9 @@ from leaderboard.selectors.suites import find_version, read_tasks
 from leaderboard.services import ingest, listings, parts, queue, suites
 from leaderboard.services.amendments import update_details
 from leaderboard.services.details import Details
-from leaderboard.services.drafts import Cause
+from leaderboard.services.drafts import Cause, configure_draft
 from leaderboard.services.retries import retry_submission
-from leaderboard.services.staging import stage_results
+from leaderboard.services.staging import stage_results, store_task_images
 from leaderboard.services.teams import get_maintainers
 from leaderboard.storage.scratch import scratch_folder
 
@@ -105,12 +105,19 @@ class _Plan:
         self.trials = target.trials or 0
         if task_file:
             self.tasks = self.family.read_tasks(task_file)
+        self.own = None if self.version else find_own_suite(self.family, source)
+        self.scorer_name: str | None = None  # of a suite that the results bring
+        if self.own and not task_file:
+            self.tasks, scorer = self.family.adopt_suite(self.own)
+            self.scorer_name = scorer.name
+            store_task_images(self.own.images)
+        self.trials = self.trials or (self.own.trials if self.own else 0)
         if self.version:
             stored = read_tasks(self.version)
             self._check_agrees(self.version, stored)
             self.tasks, self.trials = stored, self.version.trials
-        scorer_name = self.version.scorer.name if self.version else self.family.choose_scorer(self.tasks).name
-        self.inventory = Inventory(self.family, source, scorer_name)
+        scorer_name = self.version.scorer.name if self.version else self.scorer_name
+        self.inventory = Inventory(self.family, source, scorer_name or self.family.choose_scorer(self.tasks).name)
 
     def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
         def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
@@ -170,10 +177,10 @@ class _Plan:
     def _create_suite(self) -> SuiteVersion:
         version = find_version(self.target.slug)  # another import may have made it while we read
         if version is None:
-            suite = suites.create_suite(self.target.slug, self.family)
-            return suites.publish_version(
-                suites.fill_draft(suite, self.tasks, Cause("Imported with results"), self.trials)
-            )
+            suite = suites.create_suite(self.target.slug, self.family, **self.own.described if self.own else {})
+            draft = suites.fill_draft(suite, self.tasks, Cause("Imported with results"), self.trials)
+            configure_draft(draft, scorer_name=self.scorer_name)
+            return suites.publish_version(draft)
         if version.content_hash != hash_tasks(self.tasks, self.trials):
             raise InputError(f"{version} was made by another import meanwhile; run this one again")
         return version

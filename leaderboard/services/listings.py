@@ -1,6 +1,7 @@
 """Whether a submission is public: what its team decides, and what maintainers do."""
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from evaluation.problems import InputError
@@ -18,8 +19,13 @@ def _move(submission: Submission, listing: str) -> None:
     if listing == Listing.PUBLISHED and submission.listing != listing:
         submission.published_at = timezone.now()
     submission.listing, submission.listed = listing, False
-    submission.save(update_fields=["listing", "listed", "published_at", "approved_at", "reason"])
-    relist_agent(submission)
+    shared = {
+        name: getattr(submission, name) for name in ("listing", "listed", "published_at", "approved_at", "reason")
+    }
+    entries = submission.lineage.filter(Q(pk=submission.pk) | ~Q(state=Submission.State.CANCELLED))
+    entries.update(**shared)  # on every version, so that what is withdrawn or removed is gone from older boards too
+    for entry in entries.order_by("version__number"):
+        relist_agent(submission if entry == submission else entry)
 
 
 def _refuse(submission: Submission, verb: str) -> ConflictError:
@@ -52,8 +58,10 @@ def delete_submission(submission: Submission) -> None:
     if not submission.team.is_maintainers:
         raise _refuse(submission, "deleted")
     discard_parts(submission)
-    Submission.objects.filter(pk=submission.pk).delete()
-    relist_agent(submission)
+    entries = list(submission.lineage.order_by("version__number"))
+    submission.lineage.delete()
+    for entry in entries:
+        relist_agent(entry)
 
 
 @transaction.atomic

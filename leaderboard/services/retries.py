@@ -80,6 +80,8 @@ def _reopen(submission: Submission, state: str, kind: str | None = None) -> None
 def stop_submission(submission: Submission) -> None:
     """Cancel it or, if it has a score already, only the retry that is under way."""
     submission.refresh_from_db()
+    if submission.origin_id and not submission.standings.exists():
+        raise ConflictError(f"{submission} is being carried over from an earlier version. Withdraw it instead")
     if not (submission.in_progress and submission.standings.exists()):
         cancel_submission(submission)
         return

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from evaluation.problems import InputError
 from evaluation.results import Progress, ignore_progress
@@ -13,6 +13,7 @@ from leaderboard.errors import OutageError
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import queue
+from leaderboard.services.carrying import carry_attempts
 from leaderboard.services.ingest import ingest_upload
 from leaderboard.services.leases import HandBackError, Lease, LeaseLostError
 from leaderboard.services.scoring import score_submission
@@ -36,6 +37,7 @@ def _hear_attempt(lease: Lease) -> None:
 _HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.INGEST: ingest_upload,
     Job.Kind.SCORE: score_submission,
+    Job.Kind.CARRY: carry_attempts,
     Job.Kind.RUN: _play_attempt,
     Job.Kind.JUDGE: _hear_attempt,
 }
@@ -75,13 +77,17 @@ def _run(lease: Lease) -> None:
             queue.retry_later(job, f"{type(error).__name__}: {error}"[:2000], pause_s=2**job.tries)
 
 
-def finish_here(submission: Submission, progress: Progress = ignore_progress) -> None:
-    """Run a submission's jobs in this process, or wait for the worker that got there first."""
-    while job := submission.jobs.filter(state__in=OPEN_STATES).first():
+def work_here(jobs: QuerySet[Job], progress: Progress = ignore_progress) -> None:
+    """Run these jobs in this process, or wait for the worker that got there first."""
+    while job := jobs.filter(state__in=OPEN_STATES).order_by("state", "run_after").first():
         if not run_job(job.pk, progress):
             progress(job.done, job.total)
             queue.requeue_expired()
             time.sleep(_POLL_S)
+
+
+def finish_here(submission: Submission, progress: Progress = ignore_progress) -> None:
+    work_here(submission.jobs.all(), progress)
     submission.refresh_from_db()
     if submission.state != Submission.State.DONE:
         raise InputError(submission.error or f"{submission} is {submission.state}")

@@ -10,6 +10,7 @@ from evaluation.verdicts import Status
 from leaderboard.models import Artifact, Attempt, Job, Run, Submission, Verdict
 from leaderboard.selectors.cases import read_case
 from leaderboard.services import queue
+from leaderboard.services.carrying import carry_onward
 from leaderboard.services.ingest import add_attempt
 from leaderboard.services.leases import Lease
 from leaderboard.services.staging import store_document, store_evidence
@@ -32,6 +33,7 @@ def score_submission(lease: Lease) -> None:
         submission.state = Submission.State.DONE
         submission.save(update_fields=["state"])
         rebuild_standing(submission, revision)
+        carry_onward(submission)
 
 
 def _list_waiting(submission: Submission) -> QuerySet[Attempt]:
@@ -81,7 +83,8 @@ def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], esti
     """False if they are held until a maintainer has seen the estimate."""
     judge = submission.version.scorer.judge
     assert judge
-    held = (estimate.cost_usd(judge.prices) or 0) > judge.unasked_usd
+    # A whole board is rescored at once, so its many small bills wait to be seen as one.
+    held = (estimate.cost_usd(judge.prices) or 0) > (judge.unasked_usd if submission.version.published_at else 0)
     earlier = submission.estimate if submission.awaits_go_ahead else {}
     submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
     submission.save(update_fields=["estimate"])

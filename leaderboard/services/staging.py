@@ -128,6 +128,7 @@ def _describe(evidence: Evidence) -> dict[str, Any]:
         "stop_reason": _excerpt(last_line_of_crash),
         "ending": evidence.ending or "",
         "blocked": evidence.blocked,
+        "looped": evidence.looped,
         "request_count": len(evidence.capture.requests) if evidence.capture else None,
         "answer_excerpt": _excerpt(evidence.retrieval.last.gist if evidence.retrieval else evidence.answer),
         "claimed_success": evidence.claimed_success,

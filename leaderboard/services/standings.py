@@ -1,12 +1,13 @@
 """From verdicts to a standing, and from standings to each agent's one row on the board."""
 
+import uuid
 from dataclasses import asdict
 
 from django.db import transaction
 
 from evaluation.outcomes import fill_missing, task_means
 from evaluation.verdicts import Provenance
-from leaderboard.models import Run, ScorerRevision, Standing, Submission
+from leaderboard.models import Run, ScorerRevision, Standing, Submission, SuiteVersion
 from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.selectors.audits import audit_submissions
@@ -47,6 +48,8 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 @transaction.atomic
 def relist_agent(submission: Submission) -> None:
     """List the agent's latest published entry, not its best, and a ranked one before an unranked one."""
+    # First, so that the version's row is a lock under which one change to its board follows another.
+    SuiteVersion.objects.filter(pk=submission.version_id).update(board_stamp=uuid.uuid4())
     entries = Submission.objects.filter(version=submission.version, team=submission.team, agent=submission.agent)
     standings = Standing.objects.filter(
         submission__in=entries.filter(listing=Submission.Listing.PUBLISHED), scorer=submission.version.scorer_id

@@ -17,7 +17,7 @@ from evaluation.problems import InputError
 from evaluation.results import check_size
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
-from leaderboard.selectors.drafts import find_difference
+from leaderboard.selectors.drafts import Difference, find_difference
 from leaderboard.services import drafts
 
 
@@ -64,14 +64,10 @@ def download_suite(
         return fill_draft(suite, tasks, drafts.Cause(f"Downloaded at {source.revision[:12]}", user), source.trials)
 
 
-@transaction.atomic
-def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
-    """Freeze and hash a draft. `reviewed` is the stamp of the difference that the maintainer was shown."""
-    draft.refresh_from_db()
+def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Difference:
+    """`reviewed` is the stamp of the difference that the maintainer was shown."""
     difference = find_difference(draft)
     live = library.list_counted(difference.tasks)
-    if draft.published_at:
-        raise ConflictError(f"{draft} is already published")
     if reviewed not in (None, difference.stamp):
         raise ConflictError("The draft has changed since you opened this page. Look at the difference again")
     if not live:
@@ -82,7 +78,15 @@ def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = 
     if difference.is_empty:
         raise ConflictError(f"{draft} is the same as version {draft.number - 1}")
     check_size(len(live), draft.trials)
-    draft.task_count, draft.note = len(live), note or draft.note
+    return difference
+
+
+@transaction.atomic
+def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
+    """Freeze and hash a draft, with whatever board it has. `rescoring` gives it one first."""
+    drafts.lock_draft(draft)
+    difference = check_publishable(draft, reviewed)
+    draft.task_count, draft.note = len(library.list_counted(difference.tasks)), note or draft.note
     draft.content_hash = library.hash_tasks(difference.tasks, draft.trials)
     draft.published_at = timezone.now()
     draft.save()

@@ -120,6 +120,6 @@ def _lock(team: Team) -> Team:
 def _check_quota(team: Team, version: SuiteVersion, details: Details) -> None:
     if not details.dry_run and (refusal := find_allowance(team, version).refusal):
         raise QuotaError(refusal)
-    sent_today = team.submissions.filter(created_at__gt=timezone.now() - DAY).count()
+    sent_today = team.submissions.filter(origin=None, created_at__gt=timezone.now() - DAY).count()
     if sent_today >= MAX_UPLOADS_A_DAY and not team.is_maintainers:
         raise QuotaError(f"{team} is at the limit of {MAX_UPLOADS_A_DAY} uploads a day, dry runs included")

@@ -1,5 +1,7 @@
 """Formatting. Figures are computed in the library, never here."""
 
+import math
+
 from django import template
 
 from evaluation.evidence import Ending
@@ -7,7 +9,7 @@ from evaluation.judges.kinship import are_kin
 from evaluation.limits import format_size
 from evaluation.outcomes import Outcome
 from evaluation.problems import count_of
-from evaluation.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_score
+from evaluation.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_points, format_score
 from evaluation.verdicts import Provenance, Status
 from leaderboard.views.pages import PAGE_SIZE
 
@@ -38,6 +40,9 @@ _PROVENANCE = {
 
 register.simple_tag(lambda: DIAGNOSTIC, name="explain_diagnostic")
 register.filter("score", format_score)
+register.filter("points", format_points)
+register.filter("swing", lambda difference: f"{min(max(0.5 + difference / 2, 0), 1):.2%}")  # on an axis from -1 to 1
+register.filter("shade", lambda score: math.ceil(score * 4 - 1e-9) + (score >= 1))
 register.filter("count_of", count_of)
 register.filter("is_kin", lambda model, other: bool(other) and are_kin(model, other))
 register.filter("size", format_size)
@@ -51,6 +56,11 @@ register.filter("page_of", lambda number: (number - 1) // PAGE_SIZE + 1)
 @register.filter
 def figure(value: float | None, unit: str) -> str:
     return format_figure(value, Unit(unit))
+
+
+@register.filter
+def change(difference: float, unit: str) -> str:
+    return f"{'−' if difference < 0 else '+' * (difference > 0)}{figure(abs(difference), unit)}"
 
 
 @register.filter

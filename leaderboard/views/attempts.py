@@ -32,14 +32,14 @@ def open_attempt(request: HttpRequest, pk: int) -> tuple[Attempt, Access]:
     return attempt, find_submission_access(reader, attempt.submission)
 
 
-def describe_player(request: HttpRequest, shown: Replay, access: Access) -> dict[str, Any]:
-    step = parse_number(request.GET.get("step", ""))
+def describe_player(request: HttpRequest, shown: Replay, access: Access, first_step: int = 1) -> dict[str, Any]:
+    step = parse_number(request.GET.get("step", "")) or first_step
     return {
         "replay": shown,
         "access": access,
         "attempt": shown.attempt,
         "slides": _with_last_seen(shown.slides),
-        "current": 1 if step is None else min(max(step, 1), len(shown.slides)),
+        "current": min(step, len(shown.slides) or 1),
         "has_network": access.network and shown.attempt.request_count is not None,
         "has_marks": any(slide.drawings for slide in shown.slides),
         "is_last_page": bool(shown.evidence.ending and shown.evidence.final_url),
@@ -50,8 +50,8 @@ def describe_player(request: HttpRequest, shown: Replay, access: Access) -> dict
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
     (attempt, access), reader = open_attempt(request, pk), identify(request)
     submission, shown = attempt.submission, open_replay(attempt, access)
-    others = [entry for entry in list_entries(attempt.task) if entry != submission]
-    own, *rivals = read_task_results(reader, attempt.task, [submission, *others[:_OTHER_AGENTS]])
+    others = [entry for entry in list_entries(attempt.task) if entry != submission.pk]
+    own, *rivals = read_task_results(reader, attempt.task, [submission.pk, *others[:_OTHER_AGENTS]])
     context = {
         "task": attempt.task,
         "submission": submission,

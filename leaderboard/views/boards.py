@@ -4,17 +4,19 @@ from itertools import groupby
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.timezone import localdate
 
 from evaluation.files.spreadsheets import guard_cell
 from evaluation.summaries import SCORE, UNAVAILABLE, UNSCORED, Metric
 from leaderboard import parameters
 from leaderboard.selectors.boards import board_columns
+from leaderboard.selectors.citations import cite_board
 from leaderboard.selectors.facets import break_down_board
 from leaderboard.selectors.profiles import draw_profile
 from leaderboard.selectors.runs import list_public_runs
 from leaderboard.selectors.submissions import LENS_BY_METRIC
 from leaderboard.selectors.visibility import find_access, identify, removed_submissions, visible_versions
-from leaderboard.views.pages import PAGE_SIZE, describe_filters, page_view, paginate
+from leaderboard.views.pages import BOARD_PAGE_SIZE, PAGE_SIZE, describe_board_filters, page_view, paginate
 
 _CSV_HEADINGS = (
     *("rank", "rank_best", "rank_worst", "agent", "team", "model"),
@@ -45,7 +47,6 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
     reader = identify(request)
     shown, sort = parameters.read_board(reader, slug, request.GET), parameters.read_sort(request.GET)
     suite = shown.version.suite
-    filters = parameters.read_filters(suite.family, request.GET)
     verdicts_shown = find_access(reader, suite).verdicts
     headings = [_heading(metric, sort) for metric in board_columns(suite.family) if metric != UNAVAILABLE]
     groups = [
@@ -55,23 +56,24 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         "board": shown,
         "version": shown.version,
         "versions": visible_versions().filter(suite=suite),
-        "page": (page := paginate(request, shown.rows)),
+        "page": (page := paginate(request, shown.rows, size=BOARD_PAGE_SIZE)),
         "level_entries": [(row.submission, row.summary) for row in page] if suite.family.levels else [],
-        "profile": draw_profile(suite.family.profile, shown.rows, request.GET.getlist("compare")),
+        "profile": draw_profile(suite.family.profile, list(page), request.GET.getlist("compare")),
         "sort": sort,
         "score_heading": _heading(SCORE, sort),
         "headings": headings,
         "groups": groups if len(groups) > 1 else [],
         "board_parts": break_down_board(shown) if verdicts_shown and suite.family.breaks_down_board else [],
-        "any_diagnostic": any(row.summary.get("diagnostic") for row in shown.rows),
-        "filters": describe_filters(shown.facet_values, filters) if verdicts_shown else [],
+        "any_diagnostic": any(row.summary.get("diagnostic") for row in page),
         "verdicts_shown": verdicts_shown,
         "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
         "runs": list_public_runs([shown.version]),
-        "provenances": sorted({(row.standing.provenance, row.standing.get_provenance_display()) for row in shown.rows}),
-        "filtered": bool(filters),
+        "provenances": sorted({(row.standing.provenance, row.standing.get_provenance_display()) for row in page}),
+        "citation": cite_board(
+            shown.version, request.build_absolute_uri(shown.version.get_absolute_url()), localdate()
+        ),
     }
-    return render(request, "board.html", context)
+    return render(request, "board.html", context | describe_board_filters(request, shown))
 
 
 @page_view
@@ -83,7 +85,7 @@ def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
     disposition = f'attachment; filename="{shown.version.suite.slug}-v{shown.version.number}.csv"'
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
     writer = csv.writer(response)
-    writer.writerow([*_CSV_HEADINGS, *(metric.key for metric in metrics), *counts, "url"])
+    writer.writerow([*_CSV_HEADINGS, *(metric.key for metric in metrics), *counts, "url", "incomplete"])
     for row in shown.rows:
         submission, summary = row.submission, row.summary
         cells = [
@@ -105,6 +107,7 @@ def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
             *(metric.read(summary) for metric in metrics),
             *map(summary.get, counts),
             request.build_absolute_uri(submission.get_absolute_url()),
+            submission.is_incomplete,
         ]
         writer.writerow(map(guard_cell, cells))
     return response

@@ -18,11 +18,14 @@ from django.views.decorators.http import require_POST, require_safe
 from evaluation.families.base import Facet
 from evaluation.problems import InputError
 from leaderboard.models import Attempt
-from leaderboard.parameters import read_case_filter
+from leaderboard.parameters import read_case_filter, read_filters
+from leaderboard.selectors.boards import Board
 from leaderboard.selectors.suites import Filters
 from leaderboard.selectors.verifications import SHOWS, CaseRow
+from leaderboard.selectors.visibility import find_access, identify
 
 PAGE_SIZE = 100
+BOARD_PAGE_SIZE = 20  # of entries
 
 
 def page_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -64,8 +67,10 @@ def signed_in_user(request: HttpRequest) -> User:
     return request.user
 
 
-def paginate(request: HttpRequest, items: Sequence[Any] | QuerySet, parameter: str = "page") -> Page:
-    return Paginator(items, PAGE_SIZE).get_page(request.GET.get(parameter))
+def paginate(
+    request: HttpRequest, items: Sequence[Any] | QuerySet, parameter: str = "page", size: int = PAGE_SIZE
+) -> Page:
+    return Paginator(items, size).get_page(request.GET.get(parameter))
 
 
 def describe_filters(facet_values: dict[Facet, list[str]], filters: Filters) -> list[dict[str, Any]]:
@@ -73,6 +78,12 @@ def describe_filters(facet_values: dict[Facet, list[str]], filters: Filters) -> 
         {"facet": facet, "options": values, "chosen": filters.get(facet.key, [])}
         for facet, values in facet_values.items()
     ]
+
+
+def describe_board_filters(request: HttpRequest, board: Board) -> dict[str, Any]:
+    suite = board.version.suite
+    filters, offered = read_filters(suite.family, request.GET), find_access(identify(request), suite).verdicts
+    return {"filters": describe_filters(board.facet_values, filters) if offered else [], "filtered": bool(filters)}
 
 
 def describe_cases(request: HttpRequest, rows: Sequence[CaseRow], attempts: Sequence[Attempt]) -> dict[str, Any]:

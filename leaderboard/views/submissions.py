@@ -3,13 +3,14 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from evaluation.failures import count_causes, find_cause
 from evaluation.families.base import TRIAL
-from evaluation.outcomes import group_by_task
+from evaluation.outcomes import Outcome, group_by_task
 from evaluation.tasks import natural_order
 from leaderboard import parameters
 from leaderboard.models import Standing, Submission
-from leaderboard.selectors.boards import build_board
 from leaderboard.selectors.operations import find_progress, list_unscored_reasons
+from leaderboard.selectors.rankings import find_ranking
 from leaderboard.selectors.runs import list_screens
 from leaderboard.selectors.submissions import LENS_BY_METRIC, LENSES, build_grid, read_breakdowns, read_outcomes
 from leaderboard.selectors.suites import list_facet_values, read_facets, select_tasks
@@ -34,7 +35,7 @@ _JUST_FINISHED = 8
 def submission(request: HttpRequest, pk: int) -> HttpResponse:
     reader = identify(request)
     visible = visible_submissions(reader)
-    shown = visible.filter(pk=pk).prefetch_related("standings").first()
+    shown = visible_submissions(reader, with_drafts=True).filter(pk=pk).prefetch_related("standings").first()
     if shown is None:
         removed = get_object_or_404(removed_submissions(), pk=pk)
         return render(request, "removed.html", {"submission": removed}, status=410)
@@ -48,6 +49,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "own": shown.team_id in reader.team_ids,
         "progress": find_progress(shown) if shown.in_progress else None,
         "others": others[:_OTHER_ENTRIES],
+        "lineage": visible.filter(pk__in=shown.lineage).exclude(pk=pk).order_by("version__number"),
     }
     if shown.state == Submission.State.RUNNING:
         finished = shown.attempts.select_related("task").order_by("-pk")[:_JUST_FINISHED]
@@ -66,14 +68,14 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
 
 def _describe_standing(shown: Submission, standing: Standing, access: Access) -> dict[str, Any]:
     family, summary = shown.version.suite.family, standing.summary
-    rows = build_board(shown.version).rows if shown.listed else []
-    breakdowns = read_breakdowns(shown, access)
+    breakdowns, places = read_breakdowns(shown, access), find_ranking(shown.version).places
     headline = (family.published, *family.columns)
     return {
         "standing": standing,
         "summary": summary,
         "unscored_reasons": list_unscored_reasons(shown) if standing.provisional else [],
-        "row": next((row for row in rows if row.submission == shown), None),
+        "row": places.get(shown.pk),
+        "rival": next((pk for pk in places if pk != shown.pk), None),
         "headline": headline,
         "details": [metric for metric in family.metrics if metric not in (*headline, *family.levels)],
         "level_entries": [(None, shown.standing.summary)] if shown.standing and family.levels else [],
@@ -92,17 +94,25 @@ def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> d
     family, facets = shown.version.suite.family, read_facets(shown.version)
     lens, filters = parameters.read_lens(request.GET), parameters.read_filters(family, request.GET)
     outcomes = read_outcomes(shown, access, set(select_tasks(facets, filters)))
-    page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(lens.matches, group))])
+    cause = parameters.read_cause(request.GET)
+
+    def matches(outcome: Outcome) -> bool:
+        return lens.matches(outcome) and (cause is None or cause == find_cause(outcome, family.assumed_step_limit))
+
+    page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(matches, group))])
+    causes = count_causes(outcomes, family.assumed_step_limit) if access.verdicts else []
     counts = [(other, sum(map(other.matches, outcomes))) for other in LENSES.values()]
     offered = {*_ALWAYS_OFFERED, *(LENS_BY_METRIC.get(metric.key) for metric in family.metrics)} - {"missing"}
     return {
         "page": page,
         "grid": [
-            (row, [(cell, lens.matches(cell.outcome)) for cell in row.cells])
+            (row, [(cell, matches(cell.outcome)) for cell in row.cells])
             for row in build_grid(shown, [outcome for group in page for outcome in group])
         ],
         "trials": range(shown.version.trials),
-        "lens": lens,
+        "lens": None if cause else lens,
+        "cause": cause,
+        "causes": [(each, count, count / causes[0][1]) for each, count in causes],
         "part": family.summarise(outcomes) if filters and outcomes and access.verdicts else None,
         "lenses": [(other, count) for other, count in counts if count or (access.verdicts and other.key in offered)],
         "filters": describe_filters(list_facet_values(family, facets), filters),

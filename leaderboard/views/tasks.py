@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -11,7 +13,7 @@ from leaderboard.selectors.suites import read_tasks
 from leaderboard.selectors.tasks import list_entries, list_first_attempts, read_task_results
 from leaderboard.selectors.verifications import list_case_rows
 from leaderboard.selectors.visibility import find_access, identify, visible_versions
-from leaderboard.views.pages import describe_cases, describe_filters, page_view, paginate
+from leaderboard.views.pages import BOARD_PAGE_SIZE, describe_cases, describe_filters, page_view, paginate
 
 
 @page_view
@@ -19,7 +21,7 @@ def task_list(request: HttpRequest, slug: str) -> HttpResponse:
     version = parameters.read_version(slug, request.GET)
     filters = parameters.read_filters(version.suite.family, request.GET)
     board, access = build_board(version, filters), find_access(identify(request), version.suite)
-    means, page = board.task_means() if access.verdicts else {}, paginate(request, board.task_ids)
+    means, page = board.task_means if access.verdicts else {}, paginate(request, board.task_ids)
     context = {
         "version": version,
         "access": access,
@@ -36,12 +38,16 @@ def task_list(request: HttpRequest, slug: str) -> HttpResponse:
 def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     reader, version = identify(request), parameters.read_version(slug, request.GET)
     shown = get_object_or_404(version.tasks, key=task_id)
-    page = paginate(request, [] if shown.retired_reason or shown.unscorable_reason else list_entries(shown))
+    entries = [] if shown.retired_reason or shown.unscorable_reason else list_entries(shown)
+    if only := parameters.read_submission(reader, request.GET, "submission"):
+        entries = [only.pk] if entries and only.version_id == version.pk else []
+    page = paginate(request, entries, size=BOARD_PAGE_SIZE)
     access, content = find_access(reader, version.suite), shown.to_library(version.suite.family)
     content = content if access.references else content.without_reference()
-    context = {
+    context: dict[str, Any] = {
         "version": version,
         "task": shown,
+        "only": only,
         "content": content,
         "shown": show_task(shown, access),
         "rules": [

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from leaderboard.models import Team
+from leaderboard.selectors.histories import list_histories
 from leaderboard.selectors.submissions import with_scores
 from leaderboard.selectors.suites import current_versions
 from leaderboard.selectors.teams import is_owner, open_invitations
@@ -50,6 +51,7 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
         "own": shown.pk in reader.team_ids,
         "owner": is_owner(reader, shown),
         "page": paginate(request, with_scores(visible_submissions(reader).filter(team=shown))),
+        "histories": list_histories(visible_submissions(reader).filter(team=shown)),
         "versions": current_versions(),
         "memberships": shown.memberships.select_related("user"),
         "invitations": open_invitations().filter(team=shown),

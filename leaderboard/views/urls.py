@@ -6,8 +6,12 @@ from leaderboard.views import (
     attempts,
     boards,
     cases,
+    choosing,
+    comparisons,
     downloads,
     exhibits,
+    exports,
+    health,
     home,
     invitations,
     judges,
@@ -34,6 +38,22 @@ urlpatterns = [
     path("suites/<slug:slug>/run/", runs.start, name="run"),
     path("suites/<slug:slug>/review/", reviews.review, name="review"),
     path("suites/<slug:slug>/review/labels/", reviews.upload_labels, name="upload-labels"),
+    path("suites/<slug:slug>/charts/", choosing.charts, name="charts"),
+    path("suites/<slug:slug>/matrix/", choosing.matrix, name="matrix"),
+    path("suites/<slug:slug>/health/", health.task_health, name="task-health"),
+    path("suites/<slug:slug>/health/retire/", health.retire, name="retire"),
+    *(
+        path(f"{route}/attempts.{ending}", view, {"file_format": ending}, name=f"{name}-attempts-{ending}")
+        for route, view, name in (
+            ("suites/<slug:slug>", exports.board_attempts, "board"),
+            ("submissions/<int:pk>", exports.submission_attempts, "submission"),
+        )
+        for ending in ("csv", "jsonl")
+    ),
+    path("submissions/<int:pk>/bundle.zip", exports.bundle, name="bundle"),
+    path("compare/", comparisons.compare, name="compare"),
+    path("attempts/<int:pk>/beside/<int:other>/", comparisons.beside, name="beside"),
+    path("agents/<slug:slug>/", choosing.agents, name="agents"),
     path("judges/", judges.judge_list, name="judges"),
     path("judges/<int:pk>/", judges.judge, name="judge"),
     path("teams/", teams.team_list, name="teams"),

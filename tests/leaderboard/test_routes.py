@@ -40,6 +40,13 @@ TABLE = {
     "rules": ("get", "", PUBLIC),
     **dict.fromkeys(("board", "board-csv", "tasks", "task-file", "changes"), ("get", "suite", PUBLIC)),
     "task": ("get", "suite task", PUBLIC),
+    **dict.fromkeys(("charts", "matrix", "task-health", "api:task-health"), ("get", "suite", PUBLIC)),
+    **dict.fromkeys(("board-attempts-csv", "board-attempts-jsonl"), ("get", "suite", PUBLIC)),
+    **dict.fromkeys(("bundle", "submission-attempts-csv", "submission-attempts-jsonl"), ("get", "submission", PRIVATE)),
+    **dict.fromkeys(("compare", "api:compare"), ("get", "", PRIVATE)),
+    "beside": ("get", "attempt attempt", PRIVATE),
+    "agents": ("get", "team", (404,) * 4),  # it has published nothing
+    "retire": ("post", "suite", STAFF_POST),
     **dict.fromkeys(("submit", "run"), ("get", "suite", SIGNED_IN)),
     "submission": ("get", "submission", PRIVATE),
     **dict.fromkeys(("publish", "withdraw", "cancel", "retry"), ("post", "submission", TEAM_POST)),
@@ -198,6 +205,7 @@ def test_each_role_gets_its_answer_and_outsiders_learn_nothing(cast, things):
     found, expected = {}, {}
     for name, (method, arguments, statuses) in TABLE.items():
         url = reverse(name, args=[things[argument] for argument in arguments.split()])
+        url += "?a={submission}&b={submission}".format(**things) * name.endswith("compare")
         responses = {role: send(getattr(cast, role), method, url) for role in ROLES}
         found[name], expected[name] = tuple(map(outcome_of, responses.values())), statuses
         for role in ("visitor", "rival"):

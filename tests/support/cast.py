@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from leaderboard.models import Job
-from leaderboard.services import runner, teams
+from leaderboard.services import rescoring, runner, teams
 
 
 def sign_in(user):
@@ -35,3 +35,4 @@ def work():
     """Run queued jobs here, as a worker would."""
     while any([runner.run_job(pk) for pk in Job.objects.filter(state="queued").values_list("pk", flat=True)]):  # noqa: C419
         pass
+    rescoring.switch_ready_boards()

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from webbench_site.cli.check import check
+from webbench_site.cli.compare import compare
 from webbench_site.cli.convert import convert, schema
 from webbench_site.cli.fetch import fetch
 from webbench_site.cli.harbor import harbor
@@ -22,6 +24,7 @@ from webbench_site.cli.ssim import ssim
 from webbench_site.cli.submit import submit
 from webbench_site.cli.suite import suite
 from webbench_site.cli.verify import verify
+from webbench_site.cli.view import view
 from webbench_site.cli.visual import visual
 
 
@@ -44,6 +47,9 @@ class _Group(click.Group):
         worker,
         import_results,
         score,
+        compare,
+        view,
+        check,
         submit,
         suite,
         run,

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from evaluation.models.client import Endpoint
     from evaluation.outcomes import Prices
 
+_ARCHIVE_ENDING = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _OPENAI = "https://api.openai.com/v1"
 
 # A path that does not exist is bad input (exit 1), which its reader reports, not bad usage (exit 2).
@@ -22,6 +24,10 @@ TRIALS = click.IntRange(1, MAX_TRIALS)
 
 results_argument = click.argument("results", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
+
+
+def name_results(path: Path) -> str:
+    return _ARCHIVE_ENDING.sub("", path.resolve().name)[:120] or "Results"
 
 
 def price_options(command: Callable[..., Any]) -> Any:

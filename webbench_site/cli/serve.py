@@ -4,8 +4,12 @@ import socket
 import sys
 import warnings
 from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from webbench_site.supervisor import Child
 
 _HOST = "127.0.0.1"
 _QUEUES = {"scoring": 2, "browsers": 2, "judges": 16}  # with the jobs that `serve` runs at once on each
@@ -13,15 +17,31 @@ _QUEUES = {"scoring": 2, "browsers": 2, "judges": 16}  # with the jobs that `ser
 _PYTHON = [sys.executable, "-P", "-m"]
 
 
+def port_option(default: int) -> Any:
+    ports = click.IntRange(0, 65535)
+    return click.option(
+        "--port", type=ports, default=default, show_default=True, metavar="N", help="0 takes any free port."
+    )
+
+
+def listen(port: int, host: str = _HOST) -> socket.socket:
+    try:
+        return socket.create_server((host, port), backlog=1024)
+    except OSError as error:
+        message = f"Port {port} cannot be used ({error.strerror}). Choose another with --port, or make run PORT=8001."
+        raise click.ClickException(message) from None
+
+
+def make_site(listener: socket.socket, environment: dict[str, str] | None = None, processes: int = 2) -> "Child":
+    from webbench_site.supervisor import Child
+
+    gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
+    gunicorn += [f"--workers={processes}", "--threads=8", "--graceful-timeout=3", "--log-level=warning"]
+    return Child("site", [*gunicorn, "--no-control-socket"], (listener.fileno(),), environment or {})
+
+
 @click.command()
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    metavar="N",
-    help="0 takes any free port.",
-)
+@port_option(default=8000)
 @click.option("--demo", is_flag=True, help="Add the practice suites if they are absent, and run baselines on them.")
 def serve(port: int, demo: bool) -> None:
     """Migrate, then run the site and its workers on 127.0.0.1."""
@@ -31,11 +51,7 @@ def serve(port: int, demo: bool) -> None:
     from webbench_site import installation
     from webbench_site.supervisor import Child, answers, supervise
 
-    try:
-        listener = socket.create_server((_HOST, port), backlog=1024)
-    except OSError as error:
-        message = f"Port {port} cannot be used ({error.strerror}). Choose another with --port, or make run PORT=8001."
-        raise click.ClickException(message) from None
+    listener = listen(port)
     port = listener.getsockname()[1]
     address = f"http://{_HOST}:{port}"
 
@@ -60,9 +76,7 @@ def serve(port: int, demo: bool) -> None:
             click.echo(f"Webbench is running at {address}/ with its data in {settings.DATA_DIR}. Stop it with Ctrl+C.")
             return True
 
-        gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
-        gunicorn += ["--workers=2", "--threads=8", "--graceful-timeout=3", "--log-level=warning", "--no-control-socket"]
-        children = [Child("site", gunicorn, (listener.fileno(),), practice.environment)]
+        children = [make_site(listener, practice.environment)]
         for queue, concurrency in _QUEUES.items():
             command = [*_PYTHON, "webbench_site", "worker", "--concurrency", str(concurrency), "--queue", queue]
             children.append(Child(f"{queue} worker", command, environment=practice.environment))

@@ -1,7 +1,6 @@
 """`webbench submit`."""
 
 import json
-import re
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from webbench_site.cli.client import Client
 
 _POLL_S = 1
-_ARCHIVE_ENDING = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _UNDER_WAY = ("reading", "scoring")
 _UNHAPPY = ("invalid", "failed", "cancelled", "duplicate")  # a duplicate is followed, unless it was refused
 
@@ -57,7 +55,7 @@ def submit(
     options.read_prices(input_price, output_price)
     name, client = results.resolve().name, Client(server, token.strip())
     entry |= {
-        "agent": agent or _ARCHIVE_ENDING.sub("", name),
+        "agent": agent or options.name_results(results),
         "input_price_usd": input_price,
         "output_price_usd": output_price,
     }

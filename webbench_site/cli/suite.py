@@ -3,20 +3,19 @@
 import json
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from webbench_site.cli import options
+from webbench_site.cli.publishing import Terms, conclude, publishing_options, show_difference
 from webbench_site.cli.terminal import warn
 
 if TYPE_CHECKING:
-    from leaderboard.models import Suite, SuiteVersion
+    from leaderboard.models import Suite
 
-_SHOWN_CHANGES = 20
 
 draft_option = click.option("--draft", "keep_draft", is_flag=True, help="Leave it as a draft, to publish later.")
-note_option = click.option("--note", default="", metavar="TEXT", help="For the public list of changes.")
 
 
 @click.group()
@@ -39,34 +38,6 @@ def _find_suite(slug: str) -> "Suite":
     return found
 
 
-def _conclude(draft: "SuiteVersion", ending: Literal["preview", "keep", "publish"], note: str = "") -> None:
-    """Show the difference and the warnings, then publish unless told not to."""
-    from evaluation.problems import printable
-    from leaderboard.selectors.drafts import find_difference
-    from leaderboard.services import drafts, suites
-    from webbench_site.installation import find_address
-
-    difference = find_difference(draft)
-    if difference.is_empty and difference.previous:
-        drafts.discard_draft(draft)
-        click.echo(f"Nothing differs from {difference.previous}.")
-        return
-    concerns = difference.list_concerns()
-    warn(printable(str(concern)) for concern in concerns[:_SHOWN_CHANGES])
-    if len(concerns) > _SHOWN_CHANGES:
-        warn([f"and {len(concerns) - _SHOWN_CHANGES:,} more, which `webbench suite validate` lists"])
-    for change in difference.changes[:_SHOWN_CHANGES] if difference.previous else []:
-        fields = ", ".join(edit.field for edit in change.edits)
-        click.echo(printable(f"{change.kind:<9}{change.task_id}" + (f" ({fields})" if fields else "")))
-    if ending != "publish":
-        advice = "Nothing was stored." if ending == "preview" else f"Next: webbench suite publish {draft.suite.slug}"
-        click.echo(f"{draft}: {difference.summary}. {advice}")
-        return
-    suites.publish_version(draft, note)
-    click.echo(f"Published {draft} ({draft.content_hash[:12]}): {difference.summary}.")
-    click.echo(find_address() + draft.get_absolute_url())
-
-
 @suite.command("import")
 @click.argument("file", type=options.PATH)
 @click.option("--suite", "slug", metavar="SLUG", help="The suite, made if it is new. The file's name by default.")
@@ -79,7 +50,7 @@ def _conclude(draft: "SuiteVersion", ending: Literal["preview", "keep", "publish
 @click.option("--force", is_flag=True, help="Go on although a draft has unpublished changes.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and store nothing.")
 @draft_option
-@note_option
+@publishing_options
 def import_tasks(
     file: Path,
     slug: str | None,
@@ -92,7 +63,7 @@ def import_tasks(
     force: bool,
     dry_run: bool,
     keep_draft: bool,
-    note: str,
+    **terms: Any,
 ) -> None:
     """Publish the tasks in FILE as a suite's next version."""
     _start()
@@ -122,8 +93,13 @@ def import_tasks(
             warn(warnings)
         draft = suites.fill_draft(target, tasks, drafts.Cause(f"Imported from {file.name}"))
         drafts.configure_draft(draft, trials, scorer, scorers.find_judge(judge))
-        _conclude(draft, "preview" if dry_run else "keep" if keep_draft else "publish", note)
+        if dry_run and (summary := show_difference(draft)):
+            click.echo(f"{draft}: {summary}. Nothing was stored.")
+        elif not (dry_run or keep_draft or find_difference(draft).is_empty):
+            suites.check_publishable(draft)
         transaction.set_rollback(dry_run)
+    if not dry_run:
+        conclude(draft, Terms(**terms), publish=not keep_draft)
 
 
 @suite.command("import-folder")
@@ -147,15 +123,16 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
     ):
         found = detect_suites(definitions, inputs)
     with transaction.atomic():
-        for draft in folders.import_suites(*found, force=force):
-            click.echo(f"{draft.suite.slug}: {folders.count_scorable(draft)}.")
-            _conclude(draft, "publish" if draft.live_tasks.exists() and not keep_draft else "keep")
+        filled = folders.import_suites(*found, force=force)
+    for draft in filled:
+        click.echo(f"{draft.suite.slug}: {folders.count_scorable(draft)}.")
+        conclude(draft, Terms(), publish=draft.live_tasks.exists() and not keep_draft)
 
 
 @suite.command()
 @click.argument("slug")
-@note_option
-def publish(slug: str, note: str) -> None:
+@publishing_options
+def publish(slug: str, **terms: Any) -> None:
     """Publish a suite's draft."""
     _start()
     from leaderboard.selectors.drafts import find_draft
@@ -163,7 +140,25 @@ def publish(slug: str, note: str) -> None:
     draft = find_draft(_find_suite(slug))
     if draft is None:
         raise click.ClickException(f"{slug} has no draft.")
-    _conclude(draft, "publish", note)
+    conclude(draft, Terms(**terms), publish=True)
+
+
+@suite.command()
+@click.argument("slug")
+@click.option("--scorer", metavar="NAME", help="Another of the family's scorers.")
+@click.option("--judge", metavar="NAME", help="Another judge.")
+@click.option("--go-ahead", is_flag=True, help="Pay the judge, whatever the estimate.")
+def preview(slug: str, scorer: str | None, judge: str | None, go_ahead: bool) -> None:
+    """Rescore the board on a suite's draft, and show who moves and which verdicts flip. Nothing is published."""
+    _start()
+    from django.db import transaction
+
+    from leaderboard.services import drafts, scorers
+
+    with transaction.atomic():
+        draft = drafts.open_draft(_find_suite(slug))
+        drafts.configure_draft(draft, None, scorer, scorers.find_judge(judge))
+    conclude(draft, Terms(go_ahead=go_ahead), publish=False, preview=True)
 
 
 @suite.command()
@@ -182,7 +177,7 @@ def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) 
     _start()
     from leaderboard.services.suites import download_suite
 
-    _conclude(download_suite(family, source, slug or source.name, mirror=mirror), "keep" if keep_draft else "publish")
+    conclude(download_suite(family, source, slug or source.name, mirror=mirror), Terms(), publish=not keep_draft)
 
 
 @suite.command()

@@ -36,4 +36,5 @@ OPERATOR = Family(
     sources=sources.SOURCES,
     summarise=metrics.summarise,
     step_limit=lambda _task: _PUBLISHED_STEP_LIMIT,
+    assumed_step_limit=_PUBLISHED_STEP_LIMIT,
 )

@@ -1,0 +1,185 @@
+"""Checking a bundle with nothing but its own bytes: its hashes, then its verdicts, then its figures."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from evaluation.bundles import archives, schema
+from evaluation.bundles.reading import Bundle, open_bundle
+from evaluation.evidence import Result
+from evaluation.families.base import Family
+from evaluation.families.registry import FAMILIES
+from evaluation.files.sources import Source, open_source
+from evaluation.limits import Limits
+from evaluation.outcomes import Outcome, Prices, fill_missing
+from evaluation.problems import InputError, Problem, explain_invalid
+from evaluation.reports import describe_evidence
+from evaluation.results import Progress, check_size, ignore_progress
+from evaluation.scorers import Scorer
+from evaluation.tasks import drop_retired, hash_tasks, list_counted
+from evaluation.verdicts import Provenance, Status, Verdict
+
+_OUTCOME = TypeAdapter(Outcome)
+_DECIDING = {"status", "score", "measures"}
+_TOLERANCE = 1e-9
+
+
+@dataclass
+class Audit:
+    head: schema.Head | None = None
+    sha256: str | None = None  # of the manifest
+    problems: list[Problem] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # what could not be checked, and why
+    counts: Counter[str] = field(default_factory=Counter)  # files, attempts, recomputed, judged, overridden, figures
+
+
+def check_bundle(path: Path, limits: Limits, progress: Progress = ignore_progress) -> Audit:
+    audit = Audit(problems=archives.check_seal(path))
+    try:
+        with open_source(path, limits) as source:
+            bundle = open_bundle(source)
+            if bundle is None:
+                raise InputError(f"is no bundle: it has no {schema.HEAD}", file=source.name)
+            audit.head, audit.sha256, audit.counts["files"] = bundle.head, bundle.sha256, len(bundle.digests)
+            _check_content(source, bundle, audit, progress)
+    except InputError as error:
+        audit.problems += error.problems
+    return audit
+
+
+def find_family(bundle: Bundle) -> Family:
+    if bundle.head.family not in FAMILIES:
+        raise InputError("is not one that this release knows", file=schema.HEAD, field="family")
+    return FAMILIES[bundle.head.family]
+
+
+def _read_outcome(record: schema.AttemptRecord, path: str) -> Outcome:
+    try:
+        return _OUTCOME.validate_python(record.outcome | {"task_id": record.task_id, "trial": record.trial})
+    except ValidationError as error:
+        raise InputError.of(explain_invalid(error, path)) from None
+
+
+def fill_outcomes(bundle: Bundle, found: list[Outcome]) -> list[Outcome]:
+    tasks = list_counted(bundle.tasks.values())
+    check_size(len(tasks), bundle.head.suite.trials)
+    if not tasks:
+        raise InputError("has no task that counts", file=schema.TASKS)
+    sizes = {task.id: task.sizes for task in tasks if task.sizes}
+    strata = find_family(bundle).read_strata({task.id: task.facets for task in tasks})
+    return fill_missing(found, [task.id for task in tasks], bundle.head.suite.trials, sizes, strata)
+
+
+def read_outcomes(source: Source, bundle: Bundle) -> list[Outcome]:
+    """As the site counted them."""
+    records = ((bundle.read_attempt(source, path)[0], path) for path in bundle.attempt_paths)
+    return fill_outcomes(bundle, [_read_outcome(*each) for each in records])
+
+
+def _check_content(source: Source, bundle: Bundle, audit: Audit, progress: Progress) -> None:
+    head, family = bundle.head, find_family(bundle)
+    if "references" in head.withheld:
+        audit.unchecked.append("The suite's content hash, since the references are withheld.")
+    elif hash_tasks(bundle.tasks.values(), head.suite.trials) != head.suite.content_hash:
+        audit.problems.append(Problem("does not have the suite's content hash", schema.TASKS))
+    scorer, found = _find_scorer(head, family, audit), dict[tuple[str, int], Outcome]()
+    for done, path in enumerate(bundle.attempt_paths, start=1):
+        record, result = bundle.read_attempt(source, path)
+        outcome = _read_outcome(record, path)
+        if found.setdefault((record.task_id, record.trial), outcome) is not outcome:
+            raise InputError(f"repeats trial {record.trial} of {record.task_id}", file=path)
+        faults = [*_check_outcome(head, record, result, outcome), *_check_verdict(scorer, record, result, audit)]
+        audit.problems += [Problem(fault, path) for fault in faults]
+        audit.counts.update(attempts=1, overridden=record.override is not None)
+        progress(done, len(bundle.attempt_paths))
+    if "verdicts" in head.withheld:
+        audit.unchecked.append("The figures, since the verdicts are withheld.")
+    else:
+        _check_figures(bundle, family, fill_outcomes(bundle, list(found.values())), audit)
+
+
+def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | None:
+    """None if it would not be given what the site gave it."""
+    scorer = next((each for each in family.scorers if each.name == head.scorer.name), None)
+    if scorer is None or scorer.revision != head.scorer.revision:
+        audit.unchecked.append(f"The verdicts, since this release lacks revision {head.scorer.revision} of the scorer.")
+    elif needed := [part for part in head.withheld if scorer.needs(part, head.withheld)]:
+        audit.unchecked.append(f"The verdicts, since the scorer reads what is withheld: {', '.join(needed)}.")
+    else:
+        if scorer.provenance is Provenance.REPORTED:
+            audit.unchecked.append("Whether the reported verdicts are true: they are only matched with the results.")
+        return scorer
+    return None
+
+
+def _check_verdict(scorer: Scorer | None, record: schema.AttemptRecord, result: Result, audit: Audit) -> Iterator[str]:
+    if scorer is None or record.verdict is None:
+        return
+    if scorer.method and not scorer.settle(result.evidence):
+        audit.counts["judged"] += 1
+        return
+    audit.counts["recomputed"] += 1
+    try:
+        again = scorer.score(result.task, result.evidence, result.images.__getitem__)
+    except KeyError as error:
+        yield f"lacks the image {error}"
+        return
+    for name, stated, found in _list_differences(
+        *(each.model_dump(include=_DECIDING) for each in (record.verdict, again))
+    ):
+        yield f"has {stated} as its verdict's {name}, where the evidence gives {found}"
+
+
+def _check_outcome(head: schema.Head, record: schema.AttemptRecord, result: Result, outcome: Outcome) -> Iterator[str]:
+    usd = (head.submission.input_price_usd, head.submission.output_price_usd)
+    prices = Prices(usd[0], usd[1]) if usd[0] is not None and usd[1] is not None else None
+    verdict = record.override or record.verdict or Verdict(status=Status.UNSCORED, score=None)
+    expected = describe_evidence(record.trial, result.evidence, prices)._asdict()
+    expected |= verdict.model_dump(include=_DECIDING) | {"overridden": record.override is not None}
+    # A loop is in no figure, and older attempts were stored without a search for one.
+    skipped = {"looped", *(_DECIDING if "verdicts" in head.withheld else ()), *({"steps"} & {*head.withheld})}
+    stated = {name: value for name, value in schema.describe_outcome(outcome).items() if name not in skipped}
+    if "measures" in stated and stated["measures"].keys() != expected["measures"].keys():
+        yield "counts other measures than its verdict has"
+    for name, said, found in _list_differences(stated, expected):
+        yield f"has {said} as its {name}, where its evidence and verdict give {found}"
+
+
+def _check_figures(bundle: Bundle, family: Family, outcomes: list[Outcome], audit: Audit) -> None:
+    counted = list_counted(bundle.tasks.values())
+    stated = {"metrics": {"score": None} | bundle.head.metrics, "breakdowns": bundle.head.breakdowns}
+    again = {
+        "metrics": family.summarise_suite(outcomes, len(drop_retired(bundle.tasks.values())) - len(counted)),
+        "breakdowns": family.break_down(outcomes, {task.id: task.facets for task in counted}),
+    }
+    audit.counts["figures"] = sum(1 for _ in _pair_leaves(stated, again))
+    audit.problems += [
+        Problem(f"is {said}, where the attempts give {found}", schema.HEAD, field=name)
+        for name, said, found in _list_differences(stated, again)
+    ]
+
+
+def _pair_leaves(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each stated value with its counterpart. A later release may compute more than a bundle states."""
+    if isinstance(stated, dict) and isinstance(found, dict):
+        for name, value in stated.items():
+            yield from _pair_leaves(value, found.get(name), f"{path}.{name}" if path else name)
+    elif isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found):
+        for place, pair in enumerate(zip(stated, found, strict=True)):
+            yield from _pair_leaves(pair[0], pair[1], f"{path}.{place}")
+    else:
+        yield path, stated, found
+
+
+def _list_differences(stated: Any, found: Any) -> Iterator[tuple[str, Any, Any]]:
+    def agree(first: Any, second: Any) -> bool:
+        if isinstance(first, float) and isinstance(second, int | float):
+            return math.isclose(first, second, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+        return bool(first == second)
+
+    return (leaf for leaf in _pair_leaves(stated, found) if not agree(*leaf[1:]))

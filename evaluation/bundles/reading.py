@@ -1,0 +1,155 @@
+"""A bundle as results, which every command and upload then takes. Whoever made it is not trusted."""
+
+import posixpath
+from dataclasses import replace
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from pydantic import ValidationError
+
+from evaluation.bundles import archives, schema
+from evaluation.bundles.schema import AttemptRecord, Head
+from evaluation.evidence import Evidence, ImageFile, LazyImages, Result, Transcript
+from evaluation.files.images import inspect_image
+from evaluation.files.sources import Source
+from evaluation.files.text import decode_text, parse_json
+from evaluation.layouts import documents
+from evaluation.layouts.base import Layout, OwnSuite
+from evaluation.layouts.screenshots import check_screenshots
+from evaluation.limits import MAX_TASKS
+from evaluation.problems import InputError, explain_invalid
+from evaluation.retrievals import Delivered
+from evaluation.tasks import Task
+
+_opened: WeakKeyDictionary[Source, "Bundle"] = WeakKeyDictionary()
+
+
+class Bundle:
+    """What is read once: its files are checked against the manifest, and its head and tasks are kept."""
+
+    def __init__(self, source: Source, head_path: str) -> None:
+        self.root = head_path[: -len(schema.HEAD)]
+        self.sha256, self.digests = archives.read_manifest(source, self.root)
+        if problems := archives.check_files(source, self.root, self.digests):
+            raise InputError.of(problems)
+        self.head = documents.read_document(source, head_path, Head)
+        self.tasks = self._read_tasks(source)
+        self.attempt_paths = [
+            path
+            for path in self.digests
+            if path.startswith(f"{self.root}{schema.ATTEMPTS}/") and path.endswith(f"/{schema.ATTEMPT}")
+        ]
+
+    def _read(self, source: Source, path: str) -> bytes:
+        if path not in self.digests:
+            raise InputError("is missing from the bundle", file=path)
+        return source.read(path)
+
+    def _read_tasks(self, source: Source) -> dict[str, Task]:
+        path, tasks = self.root + schema.TASKS, dict[str, Task]()
+        for number, line in enumerate(decode_text(self._read(source, path), path).rstrip().split("\n"), start=1):
+            try:
+                task = Task.model_validate(parse_json(line, path, number))
+            except ValidationError as error:
+                raise InputError.of(explain_invalid(error, path, number)) from None
+            if tasks.setdefault(task.id, task) is not task or number > MAX_TASKS:
+                raise InputError(f"repeats an id, or is over the limit of {MAX_TASKS:,} tasks", file=path, line=number)
+        return tasks
+
+    def read_file(self, source: Source, sha256: str) -> bytes:
+        path = f"{self.root}{schema.FILES}/{sha256}"
+        content = self._read(source, path)
+        if self.digests[path].sha256 != sha256:
+            raise InputError("is not named by its hash", file=path)
+        return content
+
+    def read_image(self, source: Source, sha256: str) -> ImageFile:
+        content, path = self.read_file(source, sha256), f"{self.root}{schema.FILES}/{sha256}"
+        if (info := inspect_image(content, path, source.limits)) is None:
+            raise InputError("is no image", file=path)
+        return ImageFile(content, info.media_type)
+
+    def read_attempt(self, source: Source, path: str) -> tuple[AttemptRecord, Result]:
+        """As it was written."""
+        record, folder = documents.read_document(source, path, AttemptRecord), posixpath.dirname(path)
+        if record.task_id not in self.tasks:
+            raise InputError(f"is not among {schema.TASKS}", file=path, field="task_id")
+        if f"{folder}/{schema.EVIDENCE}" not in self.digests:
+            raise InputError(f"has no {schema.EVIDENCE} beside it", file=path)
+        evidence = documents.read_document(source, f"{folder}/{schema.EVIDENCE}", Evidence)
+        said = f"{folder}/{schema.TRANSCRIPT}"
+        transcript = documents.read_document(source, said, Transcript) if said in self.digests else None
+        images = LazyImages({name: partial(self.read_image, source, each) for name, each in record.images.items()})
+        files = dict[str, bytes]()
+        for sha256 in record.files:
+            files[sha256] = self.read_file(source, sha256)
+            source.check_attempt_size(folder, sum(map(len, files.values())), "files")
+        check_screenshots(evidence, images, path, source.limits)
+        _check_deliveries(evidence, files, path)
+        digest = documents.make_digest(record.task_id, evidence, [ImageFile(repr(record.images).encode(), "")])
+        task = self.tasks[record.task_id]
+        return record, Result(task, record.trial, path, digest, evidence, transcript, images, files=files)
+
+
+def _check_deliveries(evidence: Evidence, files: dict[str, bytes], path: str) -> None:
+    calls = [call for _, call in evidence.retrieval.name_calls()] if evidence.retrieval else []
+    # The checks of the reference keep no files.
+    scored = [file for call in (evidence.retrieval.calls if evidence.retrieval else []) for file in call.files]
+    for file in (file for call in calls for file in call.files if file in scored or file.sha256 in files):
+        if file != Delivered.of(file.name, files.get(file.sha256, b""), file.claimed_type):
+            raise InputError(f"describes the file {file.name} otherwise than its bytes do", file=path)
+
+
+def open_bundle(source: Source) -> Bundle | None:
+    """None if the source is no bundle."""
+    if source not in _opened:
+        heads = documents.find_named(source, schema.HEAD)
+        if len(heads) > 1:
+            raise InputError(f"holds {len(heads)} bundles. Give one at a time", file=source.name)
+        if not heads:
+            return None
+        _opened[source] = Bundle(source, heads[0])
+    return _opened[source]
+
+
+def _find_results(source: Source) -> list[str]:
+    bundle = open_bundle(source)
+    return bundle.attempt_paths if bundle else []
+
+
+def _read_result(source: Source, path: str) -> Result:
+    """The verdict that stood is one that it reports. Only this site may say that a fault was its own."""
+    record, result = _opened[source].read_attempt(source, path)
+    changes = {"outage": None, "reported": record.override or record.verdict}
+    if run := result.evidence.verification:
+        named = (name for case in run.cases if case.look for name in (case.look.reference, case.look.candidate))
+        if absent := next((name for name in named if name and name not in result.images), None):
+            raise InputError(f"lacks the screenshot {absent}, so it cannot be scored again", file=path)
+    return replace(result, evidence=result.evidence.model_copy(update=changes))
+
+
+def _read_suite(source: Source) -> OwnSuite:
+    bundle = _opened[source]
+    head, named = bundle.head, {task.image_sha256 or "" for task in bundle.tasks.values()}
+    held = (sha256 for sha256 in named if f"{bundle.root}{schema.FILES}/{sha256}" in bundle.digests)
+    return OwnSuite(
+        tasks=list(bundle.tasks.values()),
+        trials=head.suite.trials,
+        scorer_name=head.scorer.name,
+        is_whole=not head.withheld,
+        described={"name": head.suite.name[:120], **head.suite.model_dump(include={"description", "licence"})},
+        images=LazyImages({sha256: partial(bundle.read_image, source, sha256) for sha256 in held}),
+    )
+
+
+BUNDLE = Layout(
+    description=f"{schema.HEAD} (a Webbench bundle)",
+    find_results=_find_results,
+    read_result=_read_result,
+    id_field="task_id",
+    trial_field="trial",
+    verdict_field="verdict",
+    read_family=lambda source, _path: _opened[source].head.family,
+    read_suite=_read_suite,
+    is_unmistakable=True,
+)

@@ -1,0 +1,114 @@
+"""The geometry of a chart. Places are percentages, so text keeps its size at any width."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+_MARGIN = 0.04
+_LABEL_HEIGHT = 0.06
+_LABEL_WIDTH = 0.45  # on a phone
+COLOURS = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+    is_log: bool = False
+
+    def place(self, value: float) -> float:
+        low, high, at = (math.log(each) if self.is_log else each for each in (self.low, self.high, value))
+        return _MARGIN + (1 - 2 * _MARGIN) * ((at - low) / (high - low) if high > low else 0.5)
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    url: str
+    title: str
+    label: str = ""
+    is_hollow: bool = False
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    points: Sequence[Point]
+    name: str = ""
+    colour: int = 1
+    is_joined: bool = True
+    is_stepped: bool = False
+
+
+@dataclass(frozen=True)
+class Mark:
+    point: Point
+    x: float
+    y: float  # from the top
+    interval: list[float]
+    label: str
+
+
+@dataclass(frozen=True)
+class Trace:
+    series: Series
+    marks: list[Mark]
+    segments: list[tuple[float, float, float, float]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x_title: str
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    traces: list[Trace] = field(default_factory=list)
+
+
+_RATES = Axis("", 0, 1, [(quarter / 4, f"{quarter / 4:.0%}") for quarter in range(5)])
+
+
+def fit_axis(title: str, values: Sequence[float], show: Callable[[float], str]) -> Axis:
+    """From 0 in round steps or, if the values span more than a factor of 30, in powers of ten."""
+    low, high = min(values), max(values)
+    if low > 0 and high > 30 * low:
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        ticks = [10.0**power for power in powers[:: math.ceil(len(powers) / 5)]]
+        return Axis(f"{title}, log scale", ticks[0], 10.0 ** powers[-1], [(tick, show(tick)) for tick in ticks], True)
+    if high <= 0:
+        return Axis(title, 0, 0, [(0, show(0))])
+    unit = 10.0 ** math.floor(math.log10(high / 4))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 4 >= high * (1 - 1e-9))
+    ticks = [step * number for number in range(math.ceil(high / step - 1e-9) + 1)]
+    return Axis(title, 0, ticks[-1], [(tick, show(tick)) for tick in ticks])
+
+
+def draw_chart(title: str, x_axis: Axis, series: Sequence[Series]) -> Chart:
+    """With rates up the side. A label that would cover an earlier one is left out."""
+
+    def height(rate: float) -> float:
+        return 1 - _RATES.place(rate)
+
+    chart = Chart(
+        title,
+        x_axis.title,
+        [(x_axis.place(value), text) for value, text in x_axis.ticks],
+        [(height(value), text) for value, text in _RATES.ticks],
+    )
+    labelled: list[tuple[float, float]] = []
+    for each in series:
+        marks = []
+        for point in each.points:
+            x, y = x_axis.place(point.x), height(point.y)
+            has_room = all(abs(x - at) > _LABEL_WIDTH or abs(y - up) > _LABEL_HEIGHT for at, up in labelled)
+            labelled += [(x, y)] if point.label and has_room else []
+            marks.append(Mark(point, x, y, [*map(height, point.interval or ())], point.label if has_room else ""))
+        corners = [(mark.x, mark.y) for mark in marks] if each.is_joined else []
+        if each.is_stepped:
+            corners = [corner for a, b in pairwise(corners) for corner in (a, (b[0], a[1]), b)]
+        chart.traces.append(Trace(each, marks, [(*a, *b) for a, b in pairwise(corners) if a != b]))
+    return chart

@@ -1,0 +1,104 @@
+"""How far a draft's rescoring is, and what publishing it would do to the board."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from evaluation.judges.estimates import Estimate
+from leaderboard.models import Job, Submission, SuiteVersion
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.selectors.attempts import Cell
+from leaderboard.selectors.boards import Row, build_board
+from leaderboard.selectors.submissions import link_cells
+
+MOST_ENTRIES = 200
+MOST_FLIPS = 200
+
+
+@dataclass(frozen=True)
+class Rescoring:
+    """Counts of submissions."""
+
+    total: int
+    working: int
+    held: int
+    failed: int
+    estimate: str  # of judging those that are held
+
+    @property
+    def stuck(self) -> bool:
+        return bool(self.held or self.failed)
+
+    @property
+    def done(self) -> int:
+        return self.total - self.working
+
+
+def find_rescoring(draft: SuiteVersion) -> Rescoring:
+    jobs = Job.objects.filter(submission__version=draft).exclude(state__in=(Job.State.DONE, Job.State.CANCELLED))
+    states = set(jobs.values_list("submission", "state").distinct())
+    working = {pk for pk, state in states if state in OPEN_STATES}
+    held, failed = (
+        {pk for pk, state in states if state == kind} - working for kind in (Job.State.HELD, Job.State.FAILED)
+    )
+    needed, judge = Counter[str](), draft.scorer.judge
+    for estimate in Submission.objects.filter(pk__in=held).values_list("estimate", flat=True):
+        needed.update(estimate)
+    described = Estimate(**needed).describe(judge.prices) if held and judge else ""
+    return Rescoring(draft.submissions.count(), len(working), len(held), len(failed), described)
+
+
+@dataclass(frozen=True)
+class Move:
+    before: Row
+    after: Row | None  # None if it does not carry over
+
+    @property
+    def change(self) -> float | None:
+        return self.after.standing.score - self.before.standing.score if self.after else None
+
+    @property
+    def is_moved(self) -> bool:
+        return self.after is None or self.after.rank != self.before.rank or abs(self.change or 0) > 1e-12
+
+
+@dataclass(frozen=True)
+class Flip:
+    agent: str
+    before: Cell
+    after: Cell
+
+    @property
+    def cells(self) -> tuple[Cell, Cell]:
+        return self.before, self.after
+
+
+@dataclass(frozen=True)
+class Effect:
+    entries: int
+    moves: list[Move]  # of the first entries
+    flips: list[Flip]  # the first of theirs
+    flip_count: int
+
+
+def foresee_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
+    rows, match_id = build_board(previous).rows, draft.suite.family.match_id
+    after = {row.submission.origin_id: row for row in build_board(draft).rows}
+    moves = [Move(row, after.get(row.submission.origin_id or row.submission.pk)) for row in rows[:MOST_ENTRIES]]
+    flips, count = list[Flip](), 0
+    for move in moves:
+        if move.after is None:
+            continue
+        old, new = move.before.submission, move.after.submission
+        was = {(match_id(each.task_id), each.trial): each for each in move.before.standing.read_outcomes()}
+        pairs = [
+            (earlier, now)
+            for now in new.drop_unasked(move.after.standing.read_outcomes())
+            if (earlier := was.get((match_id(now.task_id), now.trial)))
+            and (earlier.status, earlier.score) != (now.status, now.score)
+        ]
+        count += len(pairs)
+        if shown := pairs[: MOST_FLIPS - len(flips)]:
+            cells = link_cells(old, [pair[0] for pair in shown]), link_cells(new, [pair[1] for pair in shown])
+            flips += [Flip(new.agent, *pair) for pair in zip(*cells, strict=True)]
+        move.before.standing.outcome_rows = move.after.standing.outcome_rows = []
+    return Effect(len(rows), moves, flips, count)

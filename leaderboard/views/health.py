@@ -1,0 +1,62 @@
+"""Task health, and retiring a task from there."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from leaderboard import parameters
+from leaderboard.selectors.boards import build_board
+from leaderboard.selectors.drafts import find_draft
+from leaderboard.selectors.health import MOST_SUBMISSIONS, find_health
+from leaderboard.selectors.suites import find_version
+from leaderboard.selectors.visibility import find_access, identify
+from leaderboard.services import drafts
+from leaderboard.views.pages import BOARD_PAGE_SIZE, PAGE_SIZE, action_view, page_view, signed_in_user
+
+_RETIRING = "leaderboard.change_task"
+
+
+@page_view
+def task_health(request: HttpRequest, slug: str) -> HttpResponse:
+    reader, version = identify(request), parameters.read_version(slug, request.GET)
+    if not find_access(reader, version.suite).verdicts:
+        return render(request, "health.html", {"version": version})
+    health, draft = find_health(version), find_draft(version.suite) if reader.is_staff else None
+    tasks = {task.key: task for task in version.live_tasks.defer("reference", "extras")}
+    context = {
+        "version": version,
+        "health": health,
+        "most": MOST_SUBMISSIONS,
+        "signs": [
+            (sign, len(found), [(tasks[key], grounds) for key, grounds in [*found.items()][:PAGE_SIZE]])
+            for sign, found in health.flagged.items()
+        ],
+        "unsolved": [
+            (row.submission, len(keys), [tasks[key] for key in keys[:BOARD_PAGE_SIZE]])
+            for row in build_board(version).rows[:BOARD_PAGE_SIZE]
+            if (keys := health.unsolved.get(row.submission.pk))
+        ],
+        "can_retire": reader.is_staff and request.user.has_perm(_RETIRING) and find_version(slug) == version,
+        "draft": draft,
+        "retiring": set(draft.tasks.exclude(retired_reason="").values_list("key", flat=True)) if draft else set(),
+    }
+    return render(request, "health.html", context)
+
+
+@action_view
+def retire(request: HttpRequest, slug: str) -> HttpResponse:
+    user, version = signed_in_user(request), parameters.require_version(slug)
+    if not user.is_staff:
+        raise Http404
+    if not user.has_perm(_RETIRING):
+        raise PermissionDenied("You may not change tasks.")
+    key, sign_key = request.POST.get("task", ""), request.POST.get("sign", "")
+    flagged = find_health(version).flagged
+    reason = next(
+        (f"{sign.label}. {found[key]}" for sign, found in flagged.items() if sign.key == sign_key and key in found), ""
+    )
+    draft = drafts.retire_task(version.suite, key, reason, user)
+    messages.success(request, f"{key} is retired in {draft}. It takes effect when you publish that.")
+    return redirect(f"{reverse('task-health', args=[slug])}#{sign_key}")

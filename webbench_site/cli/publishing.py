@@ -1,0 +1,119 @@
+"""How the `webbench suite` commands end: with a draft's difference, its effect on the board, and its publication."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from webbench_site.cli.terminal import progress_bar, warn
+
+if TYPE_CHECKING:
+    from leaderboard.models import SuiteVersion
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Terms:
+    note: str = ""
+    go_ahead: bool = False
+    empty_board: bool = False
+
+
+def publishing_options(command: Callable[..., Any]) -> Any:
+    for option in (
+        click.option("--empty-board", is_flag=True, help="Carry no submission over from the last version."),
+        click.option("--go-ahead", is_flag=True, help="Pay the judge for rescoring, whatever the estimate."),
+        click.option("--note", default="", metavar="TEXT", help="For the public list of changes."),
+    ):
+        command = option(command)
+    return command
+
+
+def show_difference(draft: "SuiteVersion") -> str | None:
+    """Gives its summary. A draft that changes nothing is discarded."""
+    from evaluation.problems import printable
+    from leaderboard.selectors.drafts import find_difference
+    from leaderboard.services import drafts
+
+    difference = find_difference(draft)
+    if difference.is_empty and difference.previous:
+        drafts.discard_draft(draft)
+        click.echo(f"Nothing differs from {difference.previous}.")
+        return None
+    concerns = difference.list_concerns()
+    warn(printable(str(concern)) for concern in concerns[:_SHOWN])
+    if len(concerns) > _SHOWN:
+        warn([f"and {len(concerns) - _SHOWN:,} more, which `webbench suite validate` lists"])
+    for change in difference.changes[:_SHOWN] if difference.previous else []:
+        fields = ", ".join(edit.field for edit in change.edits)
+        click.echo(printable(f"{change.kind:<9}{change.task_id}" + (f" ({fields})" if fields else "")))
+    return difference.summary
+
+
+def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: bool = False) -> None:
+    """Call outside any transaction, so that workers can share the rescoring."""
+    from leaderboard.services import rescoring
+    from webbench_site.installation import find_address
+
+    if (summary := show_difference(draft)) is None:
+        return
+    if (publish or preview) and not terms.empty_board:
+        _rescore(draft, terms.go_ahead)
+    if not publish:
+        click.echo(f"{draft}: {summary}. Next: webbench suite publish {draft.suite.slug}")
+        return
+    if terms.empty_board:
+        rescoring.request_publication(draft, terms.note, empty_board=True)
+    while not draft.published_at and not rescoring.switch_board(draft, terms.note, with_gaps=True):
+        _rescore(draft, terms.go_ahead)  # the board changed meanwhile
+    click.echo(f"Published {draft} ({draft.content_hash[:12]}): {summary}.")
+    click.echo(find_address() + draft.get_absolute_url())
+
+
+def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
+    from evaluation.problems import count_of
+    from leaderboard.models import Job
+    from leaderboard.selectors.rescoring import find_rescoring
+    from leaderboard.services import rescoring, runner
+
+    rescoring.start_rescoring(draft)
+    if not draft.submissions.exists():
+        return
+    jobs = Job.objects.filter(submission__version=draft)
+    with progress_bar("Rescoring") as progress:
+        runner.work_here(jobs, progress)
+        if go_ahead:
+            rescoring.resume_rescoring(draft)
+            runner.work_here(jobs, progress)
+    state = find_rescoring(draft)
+    if state.held:
+        warn([f"Provisional until the judge is paid (--go-ahead, or in the admin): {state.estimate}"])
+    if state.failed:
+        warn([f"Not wholly rescored, and to be retried in the admin: {count_of(state.failed, 'submission')}"])
+    _show_effect(draft)
+
+
+def _show_effect(draft: "SuiteVersion") -> None:
+    from evaluation.problems import count_of, printable
+    from evaluation.summaries import format_score
+    from leaderboard.selectors.boards import Row
+    from leaderboard.selectors.drafts import find_previous
+    from leaderboard.selectors.rescoring import foresee_effect
+
+    def describe(row: Row | None) -> str:
+        if row is None:
+            return "not carried over"
+        rank = f"rank {row.rank}" if row.rank else "not ranked"
+        return f"{format_score(row.standing.score)}, {rank}{', incomplete' * row.submission.is_incomplete}"
+
+    previous = find_previous(draft)
+    assert previous
+    effect = foresee_effect(previous, draft)
+    for move in [move for move in effect.moves if move.is_moved][:_SHOWN]:
+        click.echo(printable(f"{move.before.submission.agent}: {describe(move.before)} -> {describe(move.after)}"))
+    click.echo(f"{count_of(effect.flip_count, 'verdict')} changed.")
+    for flip in effect.flips[:_SHOWN]:
+        before, after = flip.before.outcome, flip.after.outcome
+        click.echo(printable(f"  {flip.agent}, {after.task_id} trial {after.trial}: {before.status} -> {after.status}"))

@@ -1,0 +1,137 @@
+"""What `webbench compare` compares: results, a bundle, or a submission on a site."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from evaluation.bundles import checking
+from evaluation.bundles.reading import open_bundle
+from evaluation.families.base import Family
+from evaluation.families.registry import FAMILIES, detect_results, read_task_file
+from evaluation.files.sources import Source, open_source
+from evaluation.files.text import parse_json
+from evaluation.outcomes import Outcome, Prices
+from evaluation.problems import InputError, count_of, name_some
+from evaluation.reports import score_results
+from evaluation.verdicts import Status
+from webbench_site.cli.terminal import progress_bar, warn
+from webbench_site.environment import read_limits
+
+_ADDRESS = re.compile(r"(https?://.+?)(?:/api/v1)?/submissions/([0-9]+)/?(?:[?#].*)?")
+_TIMEOUT_S = 120
+
+
+@dataclass(frozen=True)
+class Reading:
+    task_file: Path | None
+    trials: int | None
+    scorer_name: str | None
+    prices: Prices | None
+    token: str | None
+
+
+@dataclass
+class Side:
+    name: str
+    family: Family
+    scorer_name: str
+    outcomes: list[Outcome]
+    facets: dict[str, dict[str, str]]
+    names_own_tasks: bool = False  # so a task that it lacks may be one that it skipped
+
+
+class _Row(BaseModel):
+    agent: str
+    family: str
+    scorer: str
+    facets: dict[str, str]
+    asked: bool
+
+
+def read_side(given: str, reading: Reading) -> Side:
+    if given.startswith(("http://", "https://")):
+        side = _download(given, reading.token)
+    else:
+        with open_source(Path(given), read_limits()) as source:
+            side = _read_bundle(source) if open_bundle(source) and not reading.scorer_name else _score(source, reading)
+    if any(outcome.status is Status.HIDDEN for outcome in side.outcomes):
+        raise InputError("has private verdicts, so it cannot be compared task by task", file=given)
+    return side
+
+
+def _score(source: Source, reading: Reading) -> Side:
+    listed = read_task_file(reading.task_file, source.limits) if reading.task_file else None
+    family = detect_results(source, listed)
+    with progress_bar("Reading") as progress:
+        report = score_results(
+            family,
+            source,
+            tasks=family.read_tasks(listed) if listed else None,
+            trials=reading.trials,
+            prices=reading.prices,
+            scorer_name=reading.scorer_name,
+            progress=progress,
+        )
+    warn(f"{source.name}: {warning}" for warning in report.warnings)
+    facets = {key: task.facets for key, task in report.tasks.items()}
+    return Side(source.name, family, report.scorer.name, report.outcomes, facets, names_own_tasks=not listed)
+
+
+def _read_bundle(source: Source) -> Side:
+    bundle = open_bundle(source)
+    assert bundle
+    head, facets = bundle.head, {key: task.facets for key, task in bundle.tasks.items()}
+    outcomes = checking.read_outcomes(source, bundle)
+    return Side(head.submission.agent, checking.find_family(bundle), head.scorer.name, outcomes, facets)
+
+
+def _download(address: str, token: str | None) -> Side:
+    if (found := _ADDRESS.fullmatch(address)) is None:
+        raise InputError("should be a submission's address, such as https://host/submissions/12/", file=address)
+    try:
+        headers = {"Authorization": f"Token {token}"} if token else {}
+        response = httpx.get(f"{found[1]}/submissions/{found[2]}/attempts.jsonl", headers=headers, timeout=_TIMEOUT_S)
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise InputError(f"did not answer: {type(error).__name__}", file=address) from None
+    if not response.is_success:
+        advice = "It may have no score yet, or be private: give --token"
+        raise InputError(f"answered HTTP {response.status_code}. {advice}", file=address)
+    rows = [parse_json(line, address) for line in response.text.rstrip().split("\n")]
+    try:
+        described, adapter = [_Row.model_validate(row) for row in rows], TypeAdapter(Outcome)
+        outcomes = [
+            adapter.validate_python({name: row[name] for name in Outcome._fields if name in row}) for row in rows
+        ]
+        family = FAMILIES[described[0].family]
+    except (ValidationError, KeyError):
+        raise InputError("did not answer as this release of Webbench does", file=address) from None
+    pairs = [(outcome, row) for outcome, row in zip(outcomes, described, strict=True) if row.asked]
+    facets = {outcome.task_id: row.facets for outcome, row in pairs}
+    return Side(described[0].agent, family, described[0].scorer, [outcome for outcome, _ in pairs], facets)
+
+
+def align(a: Side, b: Side) -> list[str]:
+    """Give both the same ids, and a 0 for what one skipped: else a run that died early would look no worse."""
+    if a.family is not b.family:
+        raise InputError(f"{a.name} is of the {a.family.name} family, and {b.name} of the {b.family.name} family")
+    spellings = {a.family.match_id(each.task_id): each.task_id for each in a.outcomes}
+    b.outcomes = [
+        each._replace(task_id=spellings.get(a.family.match_id(each.task_id), each.task_id)) for each in b.outcomes
+    ]
+    tasks = [{each.task_id: each for each in side.outcomes} for side in (a, b)]
+    if tasks[0].keys().isdisjoint(tasks[1]):
+        raise InputError(f"{a.name} and {b.name} have no task in common")
+    warnings = [f"The scorers differ: {a.scorer_name} and {b.scorer_name}"] if a.scorer_name != b.scorer_name else []
+    for side, own, other in ((a, tasks[0], tasks[1]), (b, tasks[1], tasks[0])):
+        if absent := [each for key, each in other.items() if key not in own]:
+            fate = "scored 0" if side.names_own_tasks else "left out"
+            named = name_some([each.task_id for each in absent])
+            warnings.append(f"Not in {side.name}, and {fate}: {count_of(len(absent), 'task')} ({named})")
+            zeros = (
+                Outcome(each.task_id, 0, Status.MISSING, 0, sizes=each.sizes, stratum=each.stratum) for each in absent
+            )
+            side.outcomes += zeros if side.names_own_tasks else ()
+    return warnings

@@ -1,0 +1,66 @@
+"""`webbench view`."""
+
+import os
+import tempfile
+import threading
+import webbrowser
+from pathlib import Path
+
+import click
+
+from webbench_site.cli import options
+from webbench_site.cli.serve import listen, make_site, port_option
+from webbench_site.cli.terminal import progress_bar, warn
+
+
+@click.command()
+@click.argument("results", type=options.PATH, nargs=-1, required=True)
+@click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that should be there.")
+@click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
+@port_option(default=0)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def view(results: tuple[Path, ...], task_file: Path | None, trials: int | None, port: int, no_browser: bool) -> None:
+    """Open RESULTS in the viewer, on a site of their own that lasts until you stop it. Several can be compared."""
+    from webbench_site import installation
+    from webbench_site.supervisor import answers, supervise
+
+    with tempfile.TemporaryDirectory(prefix="webbench-view-") as folder, listen(port) as listener:
+        # No setting may lead it to a real installation's database, store or broker.
+        for name in [name for name in os.environ if name.startswith("WEBBENCH_") and "_MAX_" not in name]:
+            del os.environ[name]
+        os.environ.update(WEBBENCH_DATA_DIR=folder, WEBBENCH_SIGNUP="closed")
+        installation.start_django()
+        port, path = listener.getsockname()[1], _import(results, task_file, trials)
+        url = f"http://127.0.0.1:{port}{path}"
+
+        def announce() -> bool:
+            if not answers(port, "/healthz"):
+                return False
+            click.echo(f"The viewer is at {url} until you stop it with Ctrl+C.")
+            if not no_browser:
+                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            return True
+
+        supervise([make_site(listener)], announce)
+
+
+def _import(results: tuple[Path, ...], task_file: Path | None, trials: int | None) -> str:
+    """Gives the page to open."""
+    from django.db import connections
+
+    from leaderboard.models import Suite
+    from leaderboard.services import imports, runner
+    from leaderboard.services.details import Details
+
+    names = [options.name_results(path) for path in results]
+    for number, (path, name) in enumerate(zip(results, names, strict=True), start=1):
+        details = Details.read(agent=name if names.count(name) == 1 else f"{name[:100]} {number}")
+        with progress_bar("Reading") as progress:
+            imported = imports.import_results(path, imports.Target("results", task_file, trials), details, progress)
+            runner.finish_here(imported.submission, progress)
+        warn(imported.warnings)
+    Suite.objects.filter(name="results").update(name="Your results")
+    Suite.objects.update(accepts_runs=False)
+    page = (imported.submission if len(results) == 1 else imported.submission.version).get_absolute_url()
+    connections.close_all()
+    return page
