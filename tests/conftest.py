@@ -1,11 +1,10 @@
-import itertools
 from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
 from hypothesis import settings as hypothesis_settings
 
-from tests.support.results import files_of, write_folder, write_tasks, write_zip
+from tests.support.results import files_of, write_tasks, write_zip
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -35,21 +34,9 @@ def stored_files(tmp_path):
 
 @pytest.fixture
 def add(db, tmp_path):
-    """Import and score made-up results, as `webbench import` does."""
-    from leaderboard.services import imports, runner
-    from leaderboard.services.details import Details
+    from tests.support.families import make_adder
 
-    numbers = itertools.count()
-
-    def add(agent, *rows, suite="shop", files=None, prices=None, task_file=None, trials=None, **changes):
-        folder = write_folder(tmp_path / f"results-{next(numbers)}", files or files_of(*rows, **changes))
-        target = imports.Target(suite, task_file, trials)
-        priced = {"input_price_usd": prices.input_usd, "output_price_usd": prices.output_usd} if prices else {}
-        submission = imports.import_results(folder, target, Details.read(agent=agent, **priced)).submission
-        runner.finish_here(submission)
-        return submission
-
-    return add
+    return make_adder(tmp_path)
 
 
 @pytest.fixture

@@ -158,7 +158,7 @@ class Overview:
 def list_overviews() -> list[Overview]:
     """Each suite with the top of its current board."""
     ranked = {
-        version: [place for place in find_ranking(version).places.values() if place.rank]
+        version: [place for place in find_ranking(version, stamp=version.board_stamp).places.values() if place.rank]
         for version in current_versions()
     }
     top = [place for places in ranked.values() for place in places[:_LEADERS]]

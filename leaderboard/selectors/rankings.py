@@ -40,9 +40,9 @@ def read_stamp(version: SuiteVersion) -> UUID:
     return SuiteVersion.objects.values_list("board_stamp", flat=True).get(pk=version.pk)
 
 
-def find_ranking(version: SuiteVersion, task_ids: tuple[str, ...] | None = None) -> Ranking:
-    """Over these tasks, else all."""
-    stamp = read_stamp(version)
+def find_ranking(version: SuiteVersion, task_ids: tuple[str, ...] | None = None, stamp: UUID | None = None) -> Ranking:
+    """Over these tasks, else all. A caller that has only just read the version can give its stamp."""
+    stamp = stamp or read_stamp(version)
     with _ranking:
         return _rank(version, stamp, task_ids)
 

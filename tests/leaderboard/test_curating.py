@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from leaderboard.models import Suite, SuiteVersion, Task
 from leaderboard.services import drafts
+from tests.support.cast import work
 from tests.support.results import task_row
 
 TASKS = "/admin/leaderboard/task/"
@@ -131,14 +132,14 @@ def test_publishing_starts_a_new_board_and_keeps_the_old(admin, add, client):
     import_file(admin, lines({"id": "Town News--1", "reason": "Site is gone.", "excluded": True}), "exclusions")
     assert "Since version 1: 1 retired" in admin.get(step_url("publish/")).text
     publish(admin, "One site closed.")
+    work()
     new = SuiteVersion.objects.get(number=2)
     assert (new.task_count, len(new.content_hash)) == (1, 64)
     assert new.content_hash != old.content_hash
     assert add("B", "P", "F").standing.score == 1
-    for query, agent in (("", "B"), ("?version=1", "A")):
-        assert [row["agent"] for row in client.get(f"/api/v1/suites/shop/leaderboard/{query}").json()["results"]] == [
-            agent
-        ]
+    for query, agents in (("", "AB"), ("?version=1", "A")):
+        rows = client.get(f"/api/v1/suites/shop/leaderboard/{query}").json()["results"]
+        assert [row["agent"] for row in rows] == list(agents)
     changes = client.get("/suites/shop/changes/").text
     assert "One site closed." in changes
     assert "Site is gone." in changes

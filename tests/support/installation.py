@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).resolve().parents[2]
 WEBBENCH = str(Path(sys.executable).with_name("webbench"))
 
 
@@ -41,7 +42,7 @@ class Installation:
         """Run Python in the installation, for set-up that has no command."""
         script = f"from webbench_site.installation import start_django; start_django()\n{textwrap.dedent(code)}"
         return subprocess.check_output(
-            [sys.executable, "-c", script], env=self.environment, text=True, timeout=60
+            [sys.executable, "-c", script], cwd=ROOT, env=self.environment, text=True, timeout=60
         ).strip()
 
     def make_token(self):

@@ -1,5 +1,6 @@
 """The first start, with real workers and browsers, both of which are killed on the way."""
 
+import json
 import signal
 
 import httpx
@@ -7,6 +8,7 @@ import pytest
 
 from tests.support.browsers import are_gone, is_main, list_chromiums
 from tests.support.installation import Installation, wait_for
+from tests.support.recounts import assert_all_agree
 
 
 @pytest.mark.slow
@@ -52,6 +54,20 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
         ]
         rows = httpx.get(f"{site.url}/api/v1/suites/practice-visual/leaderboard/").json()["results"]
         assert [(0 < row["score"] < 0.3, row["metrics"]["crashed"]) for row in rows] == [(True, 0)] * 2
+        recounts = json.loads(
+            site.manage("""
+            import json
+            from tests.support.recounts import recount_from_rows
+            print(json.dumps({pk: recount_from_rows(pk) for pk in range(1, 15)}))
+        """)
+        )
+        for suite in httpx.get(f"{site.url}/api/v1/suites/").json()["results"]:
+            assert_all_agree(
+                lambda path: httpx.get(site.url + path, timeout=60).content,
+                suite["slug"],
+                lambda pk: recounts[str(pk)],
+                tmp_path,
+            )
         chromiums = list_chromiums(site.process.pid)
     wait_for(lambda: are_gone(chromiums), 30)
 

@@ -74,7 +74,7 @@ def _print(comparison: "Comparison", a: str, b: str) -> None:
     for metric, paired in comparison.usage.items():
         if paired:
             shown = " against ".join(format_figure(each, metric.unit) for each in (paired.a, paired.b))
-            click.echo(f"{metric.label}: {shown}")
+            click.echo(f"{metric.label}, by task: {shown}")
     for title, pairs in (("Fixed", comparison.fixed), ("Broken", comparison.broken)):
         click.echo(f"\n{title}: {len(pairs):,}")
         for pair in pairs[:_SHOWN_TASKS]:
