@@ -6,7 +6,7 @@ BIN := .venv/bin
 # The demo is for a site that has never been served. `make run DEMO=` starts an empty one.
 DEMO ?= $(if $(wildcard $(or $(WEBBENCH_DATA_DIR),data)/address),,--demo)
 
-.PHONY: setup run test test-slow test-models lint format bench
+.PHONY: setup run test test-slow test-services services test-models lint format bench
 
 setup: .venv/installed
 	@$(BIN)/python -m evaluation.browser.install
@@ -19,10 +19,19 @@ run: setup
 	@exec $(BIN)/webbench serve --port $(PORT) $(DEMO)
 
 test: setup lint
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow and not models"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow and not services and not models"
 
 test-slow: setup
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+# The site's tests again on PostgreSQL, Redis and S3, then those that need such servers to themselves.
+test-services: setup services
+	$(BIN)/python -m tests.support.services $(BIN)/pytest -n 2 --dist loadfile -m "not slow and not services" \
+		tests/leaderboard tests/webbench_site tests/browser
+	$(BIN)/pytest -n 2 --dist loadfile -m services
+
+services: .venv/installed
+	@sh scripts/install_services.sh
 
 test-models: setup
 	PYTHON="$(PYTHON)" sh scripts/prepare_models.sh "$(MODELS)"

@@ -6,6 +6,8 @@ MIB = 1024**2
 GIB = 1024**3
 
 MAX_JSON_DEPTH = 200
+MAX_JSON_VALUES = 5_000_000  # in one document, where each takes many times its bytes once it is read
+MAX_COMPRESSION = 500  # times, for an archive that unpacks to more than a file's limit
 MAX_TASKS = 100_000
 MAX_TRIALS = 100
 MAX_ATTEMPTS = 500_000

@@ -3,9 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
+from evaluation.problems import InputError, explain_invalid
 from evaluation.verdicts import Status
 from evaluation.verifications import ALL_CASES
 
@@ -54,6 +58,28 @@ class Outcome(NamedTuple):
     def false_claim(self) -> bool:
         """The agent claimed success, and the verdict says anything else."""
         return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED, Status.HIDDEN)
+
+
+def read_outcome(fields: Mapping[str, Any], file: str) -> Outcome:
+    """From outside. Other fields are ignored."""
+    try:
+        outcome = _make_adapter().validate_python({name: fields[name] for name in Outcome._fields if name in fields})
+    except ValidationError as error:
+        raise InputError.of(explain_invalid(error, file)) from None
+    numbers = (*outcome, *outcome.measures.values(), *outcome.sizes.values())
+    if not all(abs(each) < 1e18 for each in numbers if isinstance(each, int | float)) or outcome.weight < 1:
+        raise InputError("has an outcome with an impossible number", file=file)
+    return outcome
+
+
+@cache
+def _make_adapter() -> TypeAdapter[Outcome]:
+    return TypeAdapter(Outcome)
+
+
+def drop_unasked(outcomes: Iterable[Outcome], lacking_tasks: Iterable[str], asked_trials: int) -> list[Outcome]:
+    lacking = set(lacking_tasks)
+    return [outcome for outcome in outcomes if outcome.task_id not in lacking and outcome.trial < asked_trials]
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,11 @@ class Inventory:
 
     def read_one(self, path: str) -> Result:
         alone = self._crowds[posixpath.dirname(path)] == 1
-        return attach_har(self.source, self.layout.read_result(self.source, path), alone=alone)
+        result = attach_har(self.source, self.layout.read_result(self.source, path), alone=alone)
+        if (verdict := result.evidence.reported) and not verdict.is_possible:
+            message = f"cannot be {verdict.status} with a score of {verdict.score}"
+            raise InputError(message, file=path, field=self.layout.verdict_field)
+        return result
 
     def check(self, progress: Progress = ignore_progress) -> None:
         """Read everything and keep no evidence."""

@@ -62,3 +62,10 @@ class Verdict(BaseModel):
         if (self.score is None) != (self.status is Status.UNSCORED):
             raise ValueError("an unscored verdict, and no other, has no score")
         return self
+
+    @property
+    def is_possible(self) -> bool:
+        """For one that comes from outside."""
+        if self.status in (Status.CRASHED, Status.UNKNOWN):
+            return self.score == 0
+        return self.status in (Status.PASSED, Status.UNSCORED) or (self.status is Status.FAILED and self.score != 1)

@@ -11,7 +11,8 @@ from typing import Any
 from celery import shared_task, signals
 from celery.worker import state
 from django.conf import settings
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
+from django.utils.module_loading import import_string
 
 from leaderboard.models.jobs import QUEUES
 from leaderboard.services import housekeeping, leases, queue, rescoring, retries, runner
@@ -24,14 +25,22 @@ _CLEAR_EVERY_S = 3600
 
 
 @shared_task(name=queue.RUN_JOB)
-def run_job(job_id: int) -> None:
-    runner.run_job(job_id)
+def run_job(_job_id: int | None = None) -> None:
+    """A message says only that there may be work. Older releases' messages also name a job."""
+    try:
+        runner.drain(_list_queues())
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database failed, so a job waits for its lease to end: %s", error)
+
+
+def _list_queues() -> list[str]:
+    return [name for name in import_string(settings.CELERY_APP).amqp.queues.consume_from if name in QUEUES]
 
 
 @signals.worker_ready.connect
 def start_sweeper(sender: Any, **_: Any) -> None:
     """Every worker sweeps, so recovery needs no scheduler and survives any one worker."""
-    arguments = [sender.controller.concurrency, list(sender.app.amqp.queues.consume_from)]
+    arguments = [sender.controller.concurrency, _list_queues()]
     threading.Thread(target=_sweep, args=arguments, name="sweeper", daemon=True).start()
 
 
@@ -53,7 +62,6 @@ def _name_worker() -> str:
 
 
 def _sweep(concurrency: int, queues: list[str]) -> None:
-    kinds = [kind for name in queues for kind in QUEUES.get(name, ())]
     reported_at = cleared_at = -math.inf
     while not leases.stopping.is_set():
         now, busy = time.monotonic(), len(state.active_requests)
@@ -62,8 +70,7 @@ def _sweep(concurrency: int, queues: list[str]) -> None:
                 housekeeping.report_alive(_name_worker(), concurrency, busy, queues)
                 reported_at = now
             queue.requeue_expired()
-            # Only for idle threads, or a long queue would fill the broker with repeats.
-            queue.announce_waiting(max(0, concurrency - busy), kinds)
+            queue.announce_waiting(max(0, concurrency - busy), queues)
             rescoring.switch_ready_boards()
             scratch.remove_abandoned()
             if now - cleared_at > _CLEAR_EVERY_S:
@@ -71,7 +78,8 @@ def _sweep(concurrency: int, queues: list[str]) -> None:
                     retries.retry_judge_outages()
                 cleared_at = now
                 housekeeping.clear_expired()
-        except Exception:
-            logger.exception("A sweep failed")
+        except Exception as error:
+            is_outage = isinstance(error, OperationalError | InterfaceError | OSError)
+            logger.warning("A sweep failed: %s", error, exc_info=not is_outage)
             connection.close()
         leases.stopping.wait(min(_SWEEP_EVERY_S, settings.LEASE_S / 4))

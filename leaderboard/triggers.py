@@ -12,7 +12,7 @@ _ONLY_DRAFTS = "a published version cannot change"
 
 # name: (when it fires, the condition that is refused, the message)
 _TRIGGERS = {
-    "verdict_is_append_only": ("UPDATE ON leaderboard_verdict", "1", "verdicts are append-only"),
+    "verdict_is_append_only": ("UPDATE ON leaderboard_verdict", "TRUE", "verdicts are append-only"),
     "published_task_is_frozen": (
         "UPDATE ON leaderboard_task",
         f"{_FROZEN.format('OLD')} OR {_FROZEN.format('NEW')}",
@@ -21,17 +21,27 @@ _TRIGGERS = {
     "published_version_takes_no_task": ("INSERT ON leaderboard_task", _FROZEN.format("NEW"), _ONLY_DRAFTS),
     "published_version_is_frozen": (
         "UPDATE ON leaderboard_suiteversion",
-        "OLD.published_at IS NOT NULL AND (NEW.suite_id, NEW.number, NEW.trials, NEW.content_hash, NEW.published_at)"
-        " IS NOT (OLD.suite_id, OLD.number, OLD.trials, OLD.content_hash, OLD.published_at)",
+        "OLD.published_at IS NOT NULL AND (NEW.published_at IS NULL OR"
+        " (NEW.suite_id, NEW.number, NEW.trials, NEW.content_hash, NEW.published_at)"
+        " <> (OLD.suite_id, OLD.number, OLD.trials, OLD.content_hash, OLD.published_at))",
         _ONLY_DRAFTS,
     ),
+}
+_DROP = {"sqlite": "DROP TRIGGER IF EXISTS {name}", "postgresql": "DROP FUNCTION IF EXISTS {name} CASCADE"}
+_CREATE = {
+    "sqlite": "CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} WHEN {condition} "
+    "BEGIN SELECT RAISE(ABORT, '{message}'); END",
+    "postgresql": "CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+    "IF {condition} THEN RAISE integrity_constraint_violation USING MESSAGE = '{message}'; END IF; RETURN NEW; END $$; "
+    "CREATE OR REPLACE TRIGGER {name} BEFORE {event} FOR EACH ROW EXECUTE FUNCTION {name}()",
 }
 
 
 def remove(using: str, **_: Any) -> None:
-    with connections[using].cursor() as cursor:
+    connection = connections[using]
+    with connection.cursor() as cursor:
         for name in _TRIGGERS:
-            cursor.execute(f"DROP TRIGGER IF EXISTS {name}")
+            cursor.execute(_DROP[connection.vendor].format(name=name))
 
 
 def install(using: str, **_: Any) -> None:
@@ -40,7 +50,5 @@ def install(using: str, **_: Any) -> None:
         return
     with connection.cursor() as cursor:
         for name, (event, condition, message) in _TRIGGERS.items():
-            cursor.execute(
-                f"CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} WHEN {condition} "
-                f"BEGIN SELECT RAISE(ABORT, '{message}'); END"
-            )
+            statement = _CREATE[connection.vendor]
+            cursor.execute(statement.format(name=name, event=event, condition=condition, message=message))

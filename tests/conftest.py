@@ -1,9 +1,14 @@
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
+from django.core.cache import cache
+from django.core.files.storage import default_storage
 from hypothesis import settings as hypothesis_settings
 
+from tests.support import services
 from tests.support.results import files_of, write_tasks, write_zip
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -21,7 +26,10 @@ def real_data():
 @pytest.fixture(autouse=True)
 def own_files(settings, tmp_path):
     """Each test starts with an empty store."""
-    options = {**settings.STORAGES["default"]["OPTIONS"], "location": tmp_path / "store"}
+    location = uuid.uuid4().hex if services.SHARED else tmp_path / "store"
+    options = {**settings.STORAGES["default"]["OPTIONS"], "location": location}
+    if services.SHARED:
+        cache.clear()
     settings.STORAGES = {**settings.STORAGES, "default": {**settings.STORAGES["default"], "OPTIONS": options}}
     settings.SCRATCH_DIR = tmp_path / "scratch"
     settings.FRAME_CACHE_DIR = tmp_path / "frames"
@@ -29,7 +37,23 @@ def own_files(settings, tmp_path):
 
 @pytest.fixture
 def stored_files(tmp_path):
-    return lambda: [path for name in ("store", "scratch") for path in (tmp_path / name).rglob("*") if path.is_file()]
+    """The bytes of each file in the store or in scratch space, by name."""
+
+    def walk(folder):
+        with suppress(FileNotFoundError):
+            folders, names = default_storage.listdir(folder)
+            yield from (folder + name for name in names)
+            yield from (name for inner in folders for name in walk(f"{folder}{inner}/"))
+
+    def read(name):
+        with default_storage.open(name) as file:
+            return file.read()
+
+    def list_files():
+        scratch = {str(path): path.read_bytes() for path in (tmp_path / "scratch").rglob("*") if path.is_file()}
+        return scratch | {name: read(name) for name in walk("")}
+
+    return list_files
 
 
 @pytest.fixture

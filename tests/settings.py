@@ -5,13 +5,20 @@ import os
 import shutil
 import tempfile
 
+from tests.support import services
+
 for name in [name for name in os.environ if name.startswith("WEBBENCH_") and name != "WEBBENCH_BROWSER"]:
     del os.environ[name]
 os.environ["WEBBENCH_DATA_DIR"] = tempfile.mkdtemp(prefix="webbench-tests-")
+if services.SHARED:
+    os.environ.update(services.make_settings(services.SHARED))
 atexit.register(shutil.rmtree, os.environ["WEBBENCH_DATA_DIR"], ignore_errors=True)
 
 from webbench_site.settings import *  # noqa: E402, F403
 from webbench_site.settings import DATA_DIR, DATABASES  # noqa: E402
 
-DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}  # a file, so that threads share it
+for name in ("DATABASE", "REDIS", "STORAGE"):  # so that no command that a test starts shares them
+    os.environ.pop(f"WEBBENCH_{name}_URL", None)
+if not services.SHARED:
+    DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}  # a file, so that threads share it
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -9,10 +9,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webbench_site.settings")
 
 app = Celery("webbench", include=["leaderboard.jobs"])
 app.conf.update(
-    broker_url="filesystem://localhost",
-    broker_transport="webbench_site.broker:Transport",
-    broker_transport_options={"folder": str(settings.DATA_DIR / "broker")},
+    settings.BROKER,
     broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_publish_retry=False,  # a request should not wait for it, and the sweeper sends another
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     task_default_queue="scoring",
     accept_content=["json"],
     task_ignore_result=True,

@@ -32,12 +32,12 @@ def find_agents_file() -> Path | None:
     return default if default.exists() else None
 
 
-def read_number(name: str, default: int) -> int:
+def read_number(name: str, default: int, least: int = 1) -> int:
     value = os.environ.get(name, "").strip()
     if not value:
         return default
-    if not value.isdecimal() or int(value) < 1:
-        raise InputError(f"{name} should be a whole number above 0, not {value!r}")
+    if not value.isdecimal() or int(value) < least:
+        raise InputError(f"{name} should be a whole number{' above 0' * least}, not {value!r}")
     return int(value)
 
 

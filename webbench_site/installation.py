@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import ExitStack
 from pathlib import Path
 
 import django
@@ -13,16 +14,33 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 DEFAULT_PORT = 8000
+_MIGRATION_LOCK = 0x77656202
 
 
-def start_django() -> None:
-    """Load Django and bring the database up to date. Several commands may do this at once."""
+def load_django() -> None:
     if not settings.configured:
         os.environ["DJANGO_SETTINGS_MODULE"] = "webbench_site.settings"
         django.setup()
-    with FileLock(settings.DATA_DIR / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+
+
+def start_django() -> None:
+    """Load Django and bring the database up to date."""
+    load_django()
+    migrate()
+
+
+def needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate(*, always: bool = False) -> None:
+    """Several commands may do this at once, on several machines. `always` also puts back triggers and permissions."""
+    with FileLock(settings.DATA_DIR / "migrate.lock"), ExitStack() as stack:
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            stack.callback(connection.close)  # which gives the lock up
+        if always or needs_migrating():
             call_command("migrate", interactive=False, verbosity=0)
 
 

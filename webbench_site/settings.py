@@ -8,6 +8,7 @@ from csp.constants import NONE, SELF
 from evaluation.limits import MIB
 from evaluation.network.guard import read_allowed
 from evaluation.problems import InputError
+from webbench_site import stack
 from webbench_site.environment import (
     ASSET_DIR,
     find_agents_file,
@@ -40,9 +41,13 @@ if SITE_URL:
     ALLOWED_HOSTS.append(urlsplit(SITE_URL).hostname or SITE_URL)
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https://")
-PROXY_COUNT = env.int("WEBBENCH_PROXY_COUNT", default=0)
+PROXY_COUNT = read_number("WEBBENCH_PROXY_COUNT", 0, least=0)
 if PROXY_COUNT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE and PROXY_COUNT > 0
+SECURE_HSTS_SECONDS = read_number("WEBBENCH_HSTS_SECONDS", 365 * 24 * 3600, least=0) if SECURE_SSL_REDIRECT else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+METRICS_TOKEN = env.str("WEBBENCH_METRICS_TOKEN", default="")
 
 INSTALLED_APPS = [
     "leaderboard.apps.AdminConfig",
@@ -62,7 +67,10 @@ INSTALLED_APPS = [
     "leaderboard",
 ]
 MIDDLEWARE = [
+    "webbench_site.monitoring.observe_requests",
+    "webbench_site.proxies.admit_direct_requests",
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.http.ConditionalGetMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -74,6 +82,7 @@ MIDDLEWARE = [
     "simple_history.middleware.HistoryRequestMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "leaderboard.outages.ExplainOutages",
 ]
 ROOT_URLCONF = "webbench_site.urls"
 WSGI_APPLICATION = "webbench_site.wsgi.application"
@@ -94,26 +103,12 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "webbench.sqlite3",
-        # With SQLite's defaults, a site and a worker that write at once see "database is locked".
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        },
-    }
-}
+DATABASES = {"default": stack.configure_database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Stored files have no address of their own: views serve them, after a permission check.
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {"location": DATA_DIR / "files", "base_url": None},
-    },
+    "default": stack.configure_store(DATA_DIR),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
@@ -122,7 +117,8 @@ WHITENOISE_USE_FINDERS = True
 
 CELERY_APP = "webbench_site.celery.app"
 
-CACHES = {"default": {"BACKEND": "leaderboard.cache.JsonCache"}}
+BROKER = stack.configure_broker(DATA_DIR)
+CACHES = {"default": stack.configure_cache()}
 
 CAN_SEND_MAIL = bool(env.str("WEBBENCH_EMAIL_URL", default=""))
 vars().update(env.email_url_config(env.str("WEBBENCH_EMAIL_URL", default="") or "dummymail://"))
@@ -166,6 +162,11 @@ REST_FRAMEWORK = {
         "leaderboard.tokens.TeamTokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
+    "DEFAULT_PARSER_CLASSES": [
+        "leaderboard.api.parsing.BoundedJsonParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "leaderboard.api.paging.Paging",
@@ -182,11 +183,19 @@ SPECTACULAR_SETTINGS = {
 
 USE_I18N = False
 TIME_ZONE = "UTC"
+LOG_FORMAT = env.str("WEBBENCH_LOG_FORMAT", default="").lower() or "plain"
+if LOG_FORMAT not in ("plain", "json"):
+    raise InputError(f"WEBBENCH_LOG_FORMAT should be plain or json, not {LOG_FORMAT!r}")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {name: {"()": f"webbench_site.logs.{name.title()}Formatter"} for name in ("plain", "json")},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}, "leaderboard": {"level": "INFO"}},
+    "loggers": {
+        "django": {"level": "ERROR", "handlers": []},
+        "leaderboard": {"level": "INFO"},
+        # A line for each request and job, which would flood a terminal.
+        "webbench": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
+    },
 }

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from evaluation.bundles import archives, schema
 from evaluation.bundles.reading import Bundle, open_bundle
 from evaluation.evidence import Result
@@ -16,15 +14,14 @@ from evaluation.families.base import Family
 from evaluation.families.registry import FAMILIES
 from evaluation.files.sources import Source, open_source
 from evaluation.limits import Limits
-from evaluation.outcomes import Outcome, Prices, fill_missing
-from evaluation.problems import InputError, Problem, explain_invalid
+from evaluation.outcomes import Outcome, Prices, fill_missing, read_outcome
+from evaluation.problems import InputError, Problem
 from evaluation.reports import describe_evidence
 from evaluation.results import Progress, check_size, ignore_progress
 from evaluation.scorers import Scorer
 from evaluation.tasks import drop_retired, hash_tasks, list_counted
 from evaluation.verdicts import Provenance, Status, Verdict
 
-_OUTCOME = TypeAdapter(Outcome)
 _DECIDING = {"status", "score", "measures"}
 _TOLERANCE = 1e-9
 
@@ -59,10 +56,7 @@ def find_family(bundle: Bundle) -> Family:
 
 
 def _read_outcome(record: schema.AttemptRecord, path: str) -> Outcome:
-    try:
-        return _OUTCOME.validate_python(record.outcome | {"task_id": record.task_id, "trial": record.trial})
-    except ValidationError as error:
-        raise InputError.of(explain_invalid(error, path)) from None
+    return read_outcome(record.outcome | {"task_id": record.task_id, "trial": record.trial}, path)
 
 
 def fill_outcomes(bundle: Bundle, found: list[Outcome]) -> list[Outcome]:

@@ -136,7 +136,10 @@ def _read_suite(source: Source) -> OwnSuite:
         tasks=list(bundle.tasks.values()),
         trials=head.suite.trials,
         scorer_name=head.scorer.name,
-        is_whole=not head.withheld,
+        withheld=head.withheld,
+        maker=(head.submission.team, head.submission.agent),
+        is_ceiling=head.submission.is_ceiling,
+        overrides=count if isinstance(count := head.metrics.get("overrides"), int) else 0,
         described={"name": head.suite.name[:120], **head.suite.model_dump(include={"description", "licence"})},
         images=LazyImages({sha256: partial(bundle.read_image, source, sha256) for sha256 in held}),
     )

@@ -53,6 +53,8 @@ class SubmissionHead(Frozen):
     input_price_usd: float | None = None
     output_price_usd: float | None = None
     is_ceiling: bool = False
+    lacking_tasks: list[str] = []  # added or changed since it was sent
+    lacking_trials: int = 0
 
 
 class Head(Frozen):

@@ -149,9 +149,12 @@ class Family:
     def adopt_suite(self, own: OwnSuite) -> tuple[list[Task], Scorer]:
         """Its tasks, checked as a file's are, and its scorer. If that cannot rule here, its verdicts are reported."""
         scorer = next((each for each in self.scorers if each.name == own.scorer_name and not each.method), None)
-        if not (scorer and own.is_whole) and REPORTED in self.scorers:
+        if scorer is None or any(scorer.needs(part, own.withheld) for part in own.withheld):
+            if REPORTED not in self.scorers or "verdicts" in own.withheld:
+                lacks = f"its {' and '.join(own.withheld)} were withheld" if scorer else "its scorer is not known here"
+                raise InputError(f"The bundle cannot be scored by itself, as {lacks}. Give --tasks, or a whole bundle")
             scorer = REPORTED
-        return self.read_tasks(TextFile("tasks.jsonl", self.write_tasks(own.tasks))), scorer or self.scorers[0]
+        return self.read_tasks(TextFile("tasks.jsonl", self.write_tasks(own.tasks))), scorer
 
     def write_tasks(self, tasks: Sequence[Task]) -> bytes:
         """As JSON Lines."""

@@ -12,12 +12,12 @@ from typing import Any
 
 from evaluation.files.spreadsheets import unguard_cell
 from evaluation.files.text import decode_text, parse_json
-from evaluation.limits import DEFAULT_LIMITS, MAX_TASKS, Limits, format_size
+from evaluation.limits import DEFAULT_LIMITS, MAX_JSON_VALUES, MAX_TASKS, Limits, format_size
 from evaluation.problems import SHOWN_PROBLEMS, InputError, Problem
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
-_LINE_END = re.compile(r"\r\n?")
+_FILLED_LINE = re.compile(r"\S.*")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
 # One object over several lines, or one that holds the rows.
 _DOCUMENT_START = re.compile(r'\s*+\{(?:[ \t]*+\n|[^\n]*?"cases"\s*+:\s*+\[\s*+\{)')
@@ -55,7 +55,7 @@ def read_records(file: TextFile, columns: Collection[str]) -> list[Record]:
     """Read a file's records. `columns` are the names by which a header row is recognised."""
     if file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError("is a workbook or an archive; save it as CSV or JSON Lines", file=file.name)
-    text = _LINE_END.sub("\n", decode_text(file.content, file.name)).rstrip("\x1a")
+    text = decode_text(file.content, file.name).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if "\0" in text:
         raise InputError("is not a text file", file=file.name, line=text.count("\n", 0, text.index("\0")) + 1)
     if _JSON_START.match(text) or file.name.lower().endswith((".json", ".jsonl", ".ndjson")):
@@ -87,9 +87,9 @@ def _read_json(text: str, file: str) -> Iterator[tuple[int, Any]]:
             yield 1, document
         return
     problems: list[Problem] = []
-    for line, row in enumerate(text.split("\n"), start=1):
-        if not row.strip():
-            continue
+    line, counted = 1, 0
+    for found in _FILLED_LINE.finditer(text):
+        line, counted, row = line + text.count("\n", counted, found.start()), found.start(), found[0]
         try:
             yield line, parse_json(row.strip().lstrip("\ufeff"), file, line)
         except InputError as error:
@@ -112,6 +112,8 @@ def _find_item_lines(text: str, opening: int) -> Iterator[int]:
 
 
 def _read_delimited(text: str, file: str, columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    if sum(map(text.count, f"\n{_SEPARATORS}")) > MAX_JSON_VALUES:
+        raise InputError(f"is over the limit of {MAX_JSON_VALUES:,} lines and separators; use JSON Lines", file=file)
     lines = io.StringIO(text)
     skipped, separator, header = _find_header(list(itertools.islice(lines, _ROWS_ABOVE_HEADER)), file, columns)
     lines.seek(0)

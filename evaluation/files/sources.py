@@ -1,6 +1,7 @@
 """A folder, zip or tar, seen as one checked list of files. No member is ever unpacked under its own name."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -20,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from evaluation.limits import DEFAULT_LIMITS, MAX_ATTEMPT_IMAGE_BYTES, MIB, Limits, format_size
+from evaluation.limits import DEFAULT_LIMITS, MAX_ATTEMPT_IMAGE_BYTES, MAX_COMPRESSION, MIB, Limits, format_size
 from evaluation.problems import InputError
 
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
@@ -50,6 +51,7 @@ class Source:
         self._oversized: set[str] = set()
         self._entries = 0
         self._size_bytes = 0
+        self.packed_bytes: int | None = None  # if it is an archive
 
     @property
     def paths(self) -> list[str]:
@@ -98,6 +100,9 @@ class Source:
         if self._size_bytes > self.limits.unpacked_bytes:
             limit = format_size(self.limits.unpacked_bytes)
             raise InputError(f"is over the limit of {limit} when unpacked", file=self.name)
+        if self.packed_bytes and self._size_bytes > max(self.limits.file_bytes, MAX_COMPRESSION * self.packed_bytes):
+            message = f"is over the limit of {MAX_COMPRESSION} times its own size when unpacked; pack it less tightly"
+            raise InputError(message, file=self.name)
         path = name.encode(errors="replace").decode().replace("\\", "/")
         parts = [part for part in path.split("/") if part not in ("", ".")]
         if _ABSOLUTE.match(path) or ".." in parts:
@@ -125,7 +130,7 @@ def open_source(path: Path, limits: Limits = DEFAULT_LIMITS, name: str | None = 
             else:
                 _list_file(source, stack.enter_context(path.open("rb")), stack)
         except OSError as error:
-            if error.filename is None:
+            if error.filename is None or error.errno == errno.ENOSPC:  # our own disk's fault
                 raise
             raise InputError(f"cannot be read: {error.strerror}", file=str(error.filename)) from None
         yield source
@@ -155,6 +160,7 @@ def _open_file(path: Path) -> IO[bytes]:
 
 def _list_file(source: Source, file: IO[bytes], stack: ExitStack) -> None:
     head = file.read(tarfile.BLOCKSIZE)
+    source.packed_bytes = os.fstat(file.fileno()).st_size
     file.seek(0)
     decompress = next((opener for mark, opener in _COMPRESSIONS.items() if head.startswith(mark)), None)
     if head.startswith(b"PK"):

@@ -2,13 +2,17 @@
 
 import codecs
 import json
+import re
+from itertools import islice
 from typing import Any
 
 from pydantic_core import from_json
 
-from evaluation.limits import MAX_JSON_DEPTH
+from evaluation.limits import MAX_JSON_DEPTH, MAX_JSON_VALUES
 from evaluation.problems import InputError
 
+# Up to the next comma or opening bracket that is outside a string.
+_VALUE_START = re.compile(r"""(?:[^",\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[,\[{]|\Z)""", re.DOTALL)
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -39,12 +43,20 @@ def _detect_encoding(content: bytes) -> str:
 
 def parse_json(text: str, file: str, first_line: int = 1) -> Any:
     """Parse JSON into data that is bounded in depth and safe to store."""
+    if _has_too_many_values(text):
+        raise InputError(f"is over the limit of {MAX_JSON_VALUES:,} JSON values", file=file, line=first_line)
     try:
         # The quick parser has the same depth limit. What it refuses is explained, or mended, below.
         document = from_json(text)
     except ValueError:
         return mend_strings(_parse_slowly(text, file, first_line))
     return mend_strings(document) if "\\u0000" in text else document
+
+
+def _has_too_many_values(text: str) -> bool:
+    if len(text) <= MAX_JSON_VALUES or sum(map(text.count, ",[{")) <= MAX_JSON_VALUES:
+        return False
+    return next(islice(_VALUE_START.finditer(text), MAX_JSON_VALUES, None), None) is not None
 
 
 def _parse_slowly(text: str, file: str, first_line: int) -> Any:

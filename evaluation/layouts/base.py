@@ -16,7 +16,10 @@ class OwnSuite:
     tasks: list[Task]
     trials: int
     scorer_name: str
-    is_whole: bool  # nothing was withheld that a scorer might read
+    withheld: Sequence[str]
+    maker: tuple[str, str]  # the team and agent that the results say they are of
+    is_ceiling: bool
+    overrides: int
     described: dict[str, str]  # its name, description and licence
     images: Mapping[str, ImageFile]  # that its tasks name
 

@@ -18,6 +18,8 @@ class JobAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "submission", "task", "state", "progress", "tries", "error", "created_at"]
     list_filter = ["state", "kind"]
     list_select_related = ["submission", "task"]
+    list_per_page = 20
+    show_full_result_count = False
     exclude = ["lease_token"]
     actions = ["retry", "cancel"]
 

@@ -36,6 +36,7 @@ class SubmissionAdmin(ReadOnlyAdmin):
     change_form_template = "admin/submission.html"
     list_display = ["agent", "team", "version", "score", "state", "listing", "approved", "created_at"]
     list_filter = [ApprovalFilter, "listing", "state", "version__suite"]
+    list_per_page = 20
     search_fields = ["agent", "model", "team__name"]
     fields = [
         *("agent", "team", "submitted_by", "version", "score", "model", "links", "notes"),

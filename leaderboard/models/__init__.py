@@ -1,10 +1,11 @@
 from leaderboard.models.attempts import Artifact, Attempt
 from leaderboard.models.cache import CacheEntry
-from leaderboard.models.jobs import Job, Worker
+from leaderboard.models.jobs import Job, Turn, Worker
 from leaderboard.models.judges import Judge, JudgeReply
 from leaderboard.models.reviews import Contest, Label
 from leaderboard.models.runs import LiveView, Run
 from leaderboard.models.scoring import ScorerRevision, Standing, Verdict
+from leaderboard.models.storage import Orphan
 from leaderboard.models.submissions import Submission
 from leaderboard.models.suites import Audience, Suite, SuiteVersion, Task
 from leaderboard.models.teams import Invitation, Membership, Role, Team, TeamToken
@@ -23,6 +24,7 @@ __all__ = [
     "Label",
     "LiveView",
     "Membership",
+    "Orphan",
     "Role",
     "Run",
     "ScorerRevision",
@@ -33,6 +35,7 @@ __all__ = [
     "Task",
     "Team",
     "TeamToken",
+    "Turn",
     "Upload",
     "UploadPart",
     "Verdict",

@@ -77,6 +77,7 @@ class Artifact(models.Model):
     size_bytes = models.PositiveBigIntegerField()
 
     class Meta:
+        indexes = [models.Index(fields=["sha256"], name="artifact_blob")]  # for backups and cleaning
         constraints = [models.UniqueConstraint(fields=["attempt", "kind", "name"], name="artifact_name_is_unique")]
 
     def __str__(self) -> str:

@@ -36,7 +36,7 @@ OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
 
 
 class Job(models.Model):
-    """The truth about a piece of work. A Celery message only says to look at one of these."""
+    """The truth about a piece of work. A Celery message only wakes a worker to look for one."""
 
     Kind = JobKind
     State = JobState
@@ -53,7 +53,6 @@ class Job(models.Model):
     lease_ends_at = models.DateTimeField(null=True, blank=True)
     slot = models.CharField(max_length=48, blank=True, help_text="Its turn at a host, while it runs.")
     run_after = models.DateTimeField(default=timezone.now)
-    announced_at = models.DateTimeField(null=True, blank=True)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
@@ -61,7 +60,10 @@ class Job(models.Model):
 
     class Meta:
         verbose_name_plural = "operations"
-        indexes = [models.Index(fields=["state", "run_after"], name="job_sweep")]  # the sweeper's two queries
+        indexes = [
+            models.Index(fields=["state", "run_after"], name="job_sweep"),  # the sweeper's two queries
+            models.Index(fields=["submission", "state", "id"], name="job_next"),  # a submission's next, or last
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["submission", "kind"],
@@ -89,6 +91,20 @@ class Job(models.Model):
     @property
     def queue(self) -> str:
         return next(name for name, kinds in QUEUES.items() if self.kind in kinds)
+
+
+class Turn(models.Model):
+    """When a team's job was last taken from a queue."""
+
+    team = models.ForeignKey("Team", models.CASCADE, related_name="+", db_index=False)
+    queue = models.CharField(max_length=12)
+    taken_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "queue"], name="one_turn_a_queue")]
+
+    def __str__(self) -> str:
+        return f"Turn of team {self.team_id} on {self.queue}"
 
 
 class Worker(models.Model):

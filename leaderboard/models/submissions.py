@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from evaluation.outcomes import Outcome, Prices
+from evaluation.outcomes import Outcome, Prices, drop_unasked
 from leaderboard.models.suites import SuiteVersion
 from leaderboard.models.teams import Team
 
@@ -146,8 +146,7 @@ class Submission(models.Model):
 
     def drop_unasked(self, outcomes: Iterable[Outcome]) -> list[Outcome]:
         """Less the tasks and trials that were added since it was sent."""
-        lacking, trials = set(self.lacking_tasks), self.version.trials - self.lacking_trials
-        return [outcome for outcome in outcomes if outcome.task_id not in lacking and outcome.trial < trials]
+        return drop_unasked(outcomes, self.lacking_tasks, self.version.trials - self.lacking_trials)
 
     @property
     def in_progress(self) -> bool:

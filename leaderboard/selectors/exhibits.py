@@ -1,17 +1,19 @@
 """A task's screenshot with a reply to it, and a submission's mistakes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from django.conf import settings
 from django.urls import reverse
 
-from evaluation.evidence import Evidence
+from evaluation.evidence import Evidence, ImageFile
 from evaluation.exhibits import IMAGE_KEY, Exhibit
+from evaluation.files.images import inspect_image
 from evaluation.outcomes import Outcome
 from leaderboard.models import Attempt, Submission, Task
 from leaderboard.selectors.replays import read_evidence
 from leaderboard.selectors.visibility import Access
-from leaderboard.storage.blobs import has_blob
+from leaderboard.storage.blobs import has_blob, read_blob
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ def find_image(task: Task, access: Access) -> str | None:
     """Its blob. A suite that was imported from a task file alone has none."""
     sha256 = task.image_sha256
     return sha256 if access.screenshots and sha256 and has_blob(sha256) else None
+
+
+def read_task_image(task: Task) -> ImageFile | None:
+    content = read_blob(task.image_sha256) if task.image_sha256 and has_blob(task.image_sha256) else b""
+    info = inspect_image(content, task.key, settings.LIMITS)
+    return ImageFile(content, info.media_type) if info else None
 
 
 def show_task(task: Task, access: Access, evidence: Evidence | None = None) -> Shown | None:
@@ -53,5 +61,5 @@ def list_mistakes(submission: Submission, access: Access, outcomes: Sequence[Out
     for outcome in outcomes:
         attempt = attempts[outcome.task_id, outcome.trial]
         if shown := show_task(attempt.task, access, read_evidence(attempt, access)):
-            mistakes.append(Shown(shown.task, shown.exhibit, shown.image_url, attempt, outcome))
+            mistakes.append(replace(shown, attempt=attempt, outcome=outcome))
     return mistakes

@@ -29,6 +29,10 @@ def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_S)).order_by("name")
 
 
+def list_due(queue: str) -> QuerySet[Job]:
+    return Job.objects.filter(kind__in=QUEUES[queue], state=Job.State.QUEUED, run_after__lte=timezone.now())
+
+
 def find_progress(submission: Submission) -> Progress | None:
     open_jobs = submission.jobs.filter(state__in=OPEN_STATES)
     job = open_jobs.order_by("pk").first()

@@ -3,11 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from django.db.models.functions import Coalesce
+
 from evaluation.judges.estimates import Estimate
-from leaderboard.models import Job, Submission, SuiteVersion
+from leaderboard.models import Job, Standing, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.attempts import Cell
 from leaderboard.selectors.boards import Row, build_board
+from leaderboard.selectors.drafts import find_previous
 from leaderboard.selectors.submissions import link_cells
 
 MOST_ENTRIES = 200
@@ -22,11 +25,13 @@ class Rescoring:
     working: int
     held: int
     failed: int
+    unscored: int  # wholly scored before, and beyond the new scorer
     estimate: str  # of judging those that are held
+    is_cheap: bool  # that is within what the judge may spend unasked
 
     @property
     def stuck(self) -> bool:
-        return bool(self.held or self.failed)
+        return bool(self.held or self.failed or self.unscored)
 
     @property
     def done(self) -> int:
@@ -43,8 +48,18 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
     needed, judge = Counter[str](), draft.scorer.judge
     for estimate in Submission.objects.filter(pk__in=held).values_list("estimate", flat=True):
         needed.update(estimate)
-    described = Estimate(**needed).describe(judge.prices) if held and judge else ""
-    return Rescoring(draft.submissions.count(), len(working), len(held), len(failed), described)
+    estimate = Estimate(**needed)
+    floors = Standing.objects.filter(provisional=True, submission__version__suite=draft.suite_id)
+    earlier = floors.filter(submission__version=find_previous(draft)).values(
+        entry=Coalesce("submission__origin", "submission")
+    )
+    new_floors = floors.filter(submission__version=draft).exclude(submission__origin__in=earlier)
+    return Rescoring(
+        *(draft.submissions.count(), len(working), len(held), len(failed)),
+        unscored=len({*new_floors.values_list("submission", flat=True)} - working - held - failed),
+        estimate=estimate.describe(judge.prices) if held and judge else "",
+        is_cheap=bool(held and judge and (estimate.cost_usd(judge.prices) or 0) <= judge.unasked_usd),
+    )
 
 
 @dataclass(frozen=True)

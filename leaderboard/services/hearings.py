@@ -54,7 +54,6 @@ def hear_attempt(lease: Lease) -> None:
         paid = {"judgement": artifact, "cost_usd": ruled.judgement.cost_usd}
         Verdict.objects.create(attempt=attempt, scorer=revision, **paid, **ruled.verdict.model_dump())
         queue.conclude(job.submission)
-    queue.announce_waiting(1, [Job.Kind.JUDGE])
 
 
 def try_judge(judge: Judge) -> str:

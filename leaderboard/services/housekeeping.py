@@ -1,15 +1,19 @@
 """What workers do between jobs: say that they are alive, and clear away what has expired."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
+from django.contrib.sessions.models import Session
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from leaderboard.models import Run, Submission, Upload, UploadPart, Worker
+from leaderboard.models import CacheEntry, Run, Submission, Upload, UploadPart, Worker
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import parts
 from leaderboard.services.submissions import cancel_submission
+from leaderboard.storage.blobs import list_folder
+from leaderboard.storage.folders import DRAFTS
 
 KEEP_UNFINISHED = timedelta(days=1)
 KEEP_UNSCORED = timedelta(days=7)
@@ -37,10 +41,12 @@ def clear_expired() -> None:
     Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
     Submission.objects.filter(pk__in=stale).update(uses_quota=False)  # which our fault has now made impossible
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
-    if not default_storage.exists(parts.FOLDER):
-        return
-    # Previews of task files, and parts whose process was killed before it recorded them.
-    known = set(UploadPart.objects.values_list("file_name", flat=True))
-    for name in {f"{parts.FOLDER}/{name}" for name in default_storage.listdir(parts.FOLDER)[1]} - known:
-        if default_storage.get_modified_time(name) < now - KEEP_UNFINISHED:
-            default_storage.delete(name)
+    Session.objects.filter(expire_date__lt=now).delete()
+    CacheEntry.objects.filter(expires_at__lt=now.timestamp()).delete()
+
+    # Previews of task files, and files whose process was killed before it recorded them.
+    stored = {f"{folder}/{name}" for folder in (parts.FOLDER, DRAFTS) for name in list_folder(folder)}
+    for name in stored - set(UploadPart.objects.values_list("file_name", flat=True)):
+        with suppress(FileNotFoundError):
+            if default_storage.get_modified_time(name) < now - KEEP_UNFINISHED:
+                default_storage.delete(name)

@@ -14,6 +14,7 @@ from evaluation.files.packing import pack_source
 from evaluation.files.sources import Source, open_source
 from evaluation.problems import InputError, Problem, count_of
 from evaluation.results import Fit, Inventory, Progress, find_own_suite, ignore_progress
+from evaluation.scorers import REPORTED
 from evaluation.tasks import Task, drop_retired, hash_tasks
 from leaderboard.models import Job, Submission, Suite, SuiteVersion, Upload
 from leaderboard.selectors.submissions import find_twin
@@ -105,13 +106,13 @@ class _Plan:
         self.trials = target.trials or 0
         if task_file:
             self.tasks = self.family.read_tasks(task_file)
-        self.own = None if self.version else find_own_suite(self.family, source)
+        self.own = find_own_suite(self.family, source)
         self.scorer_name: str | None = None  # of a suite that the results bring
-        if self.own and not task_file:
+        if self.own and not (task_file or self.version):
             self.tasks, scorer = self.family.adopt_suite(self.own)
             self.scorer_name = scorer.name
             store_task_images(self.own.images)
-        self.trials = self.trials or (self.own.trials if self.own else 0)
+        self.trials = self.trials or (self.own.trials if self.own and not self.version else 0)
         if self.version:
             stored = read_tasks(self.version)
             self._check_agrees(self.version, stored)
@@ -159,6 +160,7 @@ class _Plan:
             listing=Submission.Listing.PUBLISHED,
             published_at=timezone.now(),
             approved_at=timezone.now(),
+            is_ceiling=bool(self.own and self.own.is_ceiling),
         )
         details.apply_to(submission)
         if twin := find_twin(submission, fit.fingerprint):
@@ -169,6 +171,8 @@ class _Plan:
                 listings.bring_to_front(twin)
             return Imported(twin, False, self.warnings)
         warnings = self.warnings + fit.warnings
+        if self.own and self.own.overrides and submission.version.scorer.name != REPORTED.name:
+            warnings.append(Problem(f"Scored afresh, without the bundle's {count_of(self.own.overrides, 'override')}"))
         if namesake := submission.version.submissions.filter(fingerprint=fit.fingerprint).first():
             warnings.append(Problem(f"The same results are already stored as {namesake.agent}"))
         submission.save()

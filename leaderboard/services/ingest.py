@@ -1,8 +1,11 @@
 """Storing staged results as a submission's attempts: all of them, or none."""
 
+from itertools import islice
+
 from django.conf import settings
 
 from evaluation.files.sources import open_source
+from evaluation.layouts.base import OwnSuite
 from evaluation.outcomes import Prices
 from evaluation.problems import InputError, Problem
 from evaluation.results import Fit, Inventory
@@ -10,6 +13,7 @@ from leaderboard.models import Artifact, Attempt, Job, Submission
 from leaderboard.selectors.quotas import find_allowance
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import read_tasks
+from leaderboard.selectors.visibility import Reader, visible_submissions
 from leaderboard.services import parts, queue
 from leaderboard.services.amendments import apply_request
 from leaderboard.services.details import Details
@@ -19,11 +23,12 @@ from leaderboard.services.submissions import end_submission, record_findings
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 
+_BATCH_SIZE = 500
+
 
 def store_blobs(staged: Staged, fit: Fit) -> None:
-    """Call before `store_attempts`, outside its transaction. Storing a blob twice is harmless."""
-    for sha256 in {file["sha256"] for path in fit.task_ids for file in staged.attempts[path].artifacts}:
-        blobs.promote(staged.folder, sha256)
+    """Call before `store_attempts`, outside its transaction."""
+    blobs.promote(staged.folder, {file["sha256"] for path in fit.task_ids for file in staged.attempts[path].artifacts})
 
 
 def _price(attempt: Attempt, prices: Prices | None) -> None:
@@ -39,18 +44,17 @@ def store_attempts(submission: Submission, staged: Staged, fit: Fit) -> Job:
     submission.save()
 
     task_pks, prices = dict(submission.version.tasks.values_list("key", "pk")), submission.prices
-    attempts = {
-        path: Attempt(submission=submission, task_id=task_pks[task_id], **staged.attempts[path].columns)
-        for path, task_id in fit.task_ids.items()
-    }
-    for attempt in attempts.values():
-        _price(attempt, prices)
-    Attempt.objects.bulk_create(attempts.values())
-    Artifact.objects.bulk_create(
-        Artifact(attempt=attempt, **file)
-        for path, attempt in attempts.items()
-        for file in staged.attempts[path].artifacts
-    )
+    waiting = ((staged.attempts[path], task_pks[task_id]) for path, task_id in fit.task_ids.items())
+    while batch := list(islice(waiting, _BATCH_SIZE)):
+        attempts = [Attempt(submission=submission, task_id=task_pk, **each.columns) for each, task_pk in batch]
+        for attempt in attempts:
+            _price(attempt, prices)
+        Attempt.objects.bulk_create(attempts)
+        Artifact.objects.bulk_create(
+            Artifact(attempt=attempt, **file)
+            for attempt, (each, _) in zip(attempts, batch, strict=True)
+            for file in each.artifacts
+        )
     return submission.jobs.create(kind=Job.Kind.SCORE)
 
 
@@ -76,7 +80,8 @@ def ingest_upload(lease: Lease) -> None:
             inventory = Inventory(version.suite.family, source, version.scorer.name)
             try:
                 staged = stage_results(inventory, folder, lease.report)
-                fit = inventory.fit(tasks, version.trials)
+                fit, own = inventory.fit(tasks, version.trials), inventory.layout.read_suite(source)
+                _check_maker(submission, own)
             except InputError as error:
                 others = inventory.list_findings(tasks, version.trials) if inventory.complete else []
                 raise InputError.of(error.problems + others) from None
@@ -85,6 +90,7 @@ def ingest_upload(lease: Lease) -> None:
     findings = inventory.list_findings(tasks, version.trials)
     with lease.finishing():
         submission.refresh_from_db()
+        submission.is_ceiling = bool(own and own.is_ceiling)
         twin = submission.duplicate_of = find_twin(submission, fit.fingerprint)
         submission.save()
         warnings = fit.warnings + (_foresee_refusals(submission) if submission.dry_run else [])
@@ -96,6 +102,15 @@ def ingest_upload(lease: Lease) -> None:
         else:
             queue.announce(store_attempts(submission, staged, fit))
             parts.discard_parts(submission)
+
+
+def _check_maker(submission: Submission, own: OwnSuite | None) -> None:
+    """A public entry's bundle is anybody's to download, but not to enter as their own."""
+    if own is None or submission.team.is_maintainers:
+        return
+    rivals = visible_submissions(Reader()).filter(version__suite=submission.version.suite).exclude(team=submission.team)
+    if rival := rivals.filter(team__name=own.maker[0], agent=own.maker[1]).first():
+        raise InputError(f"is the bundle of {rival}, by {rival.team}", file=submission.source_name)
 
 
 def _foresee_refusals(dry_run: Submission) -> list[Problem]:

@@ -8,6 +8,7 @@ from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Submission
 from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.services.carrying import carry_onward
 from leaderboard.services.parts import discard_parts
 from leaderboard.services.retries import stop_submission
 from leaderboard.services.standings import relist_agent
@@ -26,6 +27,8 @@ def _move(submission: Submission, listing: str) -> None:
     entries.update(**shared)  # on every version, so that what is withdrawn or removed is gone from older boards too
     for entry in entries.order_by("version__number"):
         relist_agent(submission if entry == submission else entry)
+    if entry.state == Submission.State.DONE:
+        carry_onward(entry)
 
 
 def _refuse(submission: Submission, verb: str) -> ConflictError:

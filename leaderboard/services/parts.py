@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import uuid
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -13,7 +14,7 @@ from django.db.models import QuerySet
 from evaluation.limits import MIB
 from leaderboard.errors import ConflictError
 from leaderboard.models import Submission, Upload, UploadPart
-from leaderboard.storage.blobs import FinishedFile
+from leaderboard.storage.folders import FinishedFile
 from leaderboard.storage.scratch import scratch_folder
 
 FOLDER = "uploads"
@@ -41,7 +42,7 @@ def adopt_part(upload: Upload, path: Path) -> None:
 
 def _move_to_store(path: Path, upload: Upload, number: int) -> str:
     with path.open("rb") as file:
-        return default_storage.save(f"{FOLDER}/{upload.pk}-{number}", FinishedFile(file))
+        return default_storage.save(f"{FOLDER}/{upload.pk}-{number}-{uuid.uuid4().hex}", FinishedFile(file))
 
 
 def _copy_exactly(stream: IO[bytes], path: Path, size_bytes: int) -> str:

@@ -4,7 +4,6 @@ import io
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 from django.conf import settings
@@ -14,16 +13,15 @@ from PIL import Image
 from evaluation.agents.interface import AgentOptions
 from evaluation.browser.faults import BrowserLostError
 from evaluation.browser.hosts import BrowserSettings
-from evaluation.evidence import ImageFile
 from evaluation.families.runners import Made, Order, Runner
-from evaluation.files.images import inspect_image
 from evaluation.models.client import Endpoint
 from evaluation.running.attempts import Fault, Played, RunSettings
 from evaluation.running.journal import LiveStep
 from evaluation.running.station import Station
 from leaderboard.errors import OutageError
-from leaderboard.models import Attempt, Job, LiveView, Run, Submission, Task
+from leaderboard.models import Attempt, Job, LiveView, Run, Submission
 from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.selectors.exhibits import read_task_image
 from leaderboard.selectors.runs import MOST_SCREENS, list_harnesses, make_guard
 from leaderboard.services import queue
 from leaderboard.services.hosts import take_turn
@@ -31,7 +29,6 @@ from leaderboard.services.ingest import add_attempt
 from leaderboard.services.leases import Lease
 from leaderboard.services.staging import store_evidence
 from leaderboard.services.submissions import end_submission
-from leaderboard.storage.blobs import has_blob, read_blob
 from leaderboard.storage.sealing import unseal
 
 _CONNECTION_TRIES = 3
@@ -71,7 +68,6 @@ def play_attempt(lease: Lease) -> None:
             end_submission(job.submission, Submission.State.INVALID, false_start)
         else:
             queue.conclude(job.submission)
-    queue.announce_waiting(1, [Job.Kind.RUN])
 
 
 def _read_secrets(run: Run) -> dict[str, str]:
@@ -81,24 +77,20 @@ def _read_secrets(run: Run) -> dict[str, str]:
     return secrets
 
 
-def _read_image(task: Task) -> ImageFile | None:
-    content = read_blob(task.image_sha256) if task.image_sha256 and has_blob(task.image_sha256) else b""
-    info = inspect_image(content, task.key, settings.LIMITS)
-    return ImageFile(content, info.media_type) if info else None
-
-
 def _make(lease: Lease, run: Run, runner: Runner) -> Made:
     version, secrets = lease.job.submission.version, _read_secrets(run)
     assert lease.job.task
     task = lease.job.task.to_library(version.suite.family)
     if not runner.takes_model:
         take_turn(lease, task.start_url or "")
-    chosen = (run.harness, secrets["template"], secrets["api_key"], run.options["check_references"])
     order = Order(
-        *chosen, suite_hash=version.content_hash, host_limit=settings.HOST_LIMIT, data_folder=settings.DATA_DIR
-    )
-    order = replace(
-        order, api_base=secrets["api_base"], model=lease.job.submission.model, image=_read_image(lease.job.task)
+        *(run.harness, secrets["template"], secrets["api_key"], run.options["check_references"]),
+        suite_hash=version.content_hash,
+        host_limit=settings.HOST_LIMIT,
+        data_folder=settings.DATA_DIR,
+        api_base=secrets["api_base"],
+        model=lease.job.submission.model,
+        image=read_task_image(lease.job.task),
     )
     try:
         made = _find_station().run(

@@ -1,18 +1,18 @@
-"""Telling workers of jobs, and recovering jobs that were dropped."""
+"""Waking workers, and recovering jobs that were dropped."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Sequence
 from datetime import timedelta
-from itertools import chain, islice, zip_longest
+from functools import partial
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Max, Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from leaderboard.models import Job, LiveView, Submission
 from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.selectors.operations import list_due
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.submissions import end_submission
 
@@ -20,26 +20,28 @@ logger = logging.getLogger(__name__)
 
 RUN_JOB = "leaderboard.run_job"
 MAX_TRIES = 5
-_ANNOUNCE_AGAIN_AFTER = timedelta(seconds=5)
 
 
 def announce(job: Job) -> None:
-    """Send a message once the transaction commits. If it is lost, the sweeper sends another."""
-    Job.objects.filter(pk=job.pk).update(announced_at=timezone.now())
-    app = import_string(settings.CELERY_APP)
-    transaction.on_commit(lambda: app.send_task(RUN_JOB, [job.pk], queue=job.queue), robust=True)
+    """Wake a worker once the transaction commits. If the message is lost, a sweeper sends another."""
+    transaction.on_commit(partial(_wake, job.queue))
 
 
-def announce_waiting(most: int, kinds: Collection[str] = Job.Kind.values) -> None:
-    """Teams take turns, from the one that has waited longest, so that one long run holds up no other."""
-    now = timezone.now()
-    unheard = Q(announced_at=None) | Q(announced_at__lt=now - _ANNOUNCE_AGAIN_AFTER)
-    waiting = Job.objects.filter(unheard, kind__in=kinds, state=Job.State.QUEUED, run_after__lte=now)
-    served = Job.objects.filter(kind__in=kinds, submission__in=waiting.values("submission")).values("submission__team")
-    turns = served.annotate(last=Max("announced_at")).order_by(F("last").asc(nulls_first=True))[:most]
-    lines = [waiting.filter(submission__team=turn["submission__team"]).order_by("pk")[:most] for turn in turns]
-    for job in islice(filter(None, chain(*zip_longest(*lines))), most):
-        announce(job)
+def announce_waiting(idle: int, queues: Sequence[str]) -> None:
+    """No more messages than there are idle threads, or a long queue would fill the broker."""
+    for queue in queues:
+        for _ in range(list_due(queue)[:idle].count() if idle else 0):
+            if not _wake(queue):
+                return
+
+
+def _wake(queue: str) -> bool:
+    try:
+        import_string(settings.CELERY_APP).send_task(RUN_JOB, queue=queue)
+    except Exception as error:
+        logger.warning("The broker took no message: %s", error)
+        return False
+    return True
 
 
 def requeue_expired() -> None:
@@ -58,7 +60,6 @@ def retry_later(job: Job, error: str, pause_s: float) -> None:
         state=Job.State.FAILED if set_aside else Job.State.QUEUED,
         error=error,
         run_after=timezone.now() + timedelta(seconds=pause_s),
-        announced_at=None,
         **NO_LEASE,
     )
     LiveView.objects.filter(job=job).delete()

@@ -10,7 +10,7 @@ from leaderboard.models import Job, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_previous
 from leaderboard.selectors.rescoring import find_rescoring
 from leaderboard.services import queue, retries, suites
-from leaderboard.services.carrying import Bridge, list_carried, open_copy
+from leaderboard.services.carrying import Crossing, list_carried, move_contests, open_copy
 from leaderboard.services.drafts import forget_rescoring, lock_draft
 
 logger = logging.getLogger(__name__)
@@ -33,21 +33,19 @@ def _catch_up(draft: SuiteVersion) -> bool:
     previous = find_previous(draft)
     if previous is None:
         return False
-    # Every change to a board writes this row, so none can slip in between here and the switch.
-    SuiteVersion.objects.select_for_update().get(pk=previous.pk)
     copied = dict(draft.submissions.values_list("origin", "carried_as_of"))
     behind = [
         standing
         for standing in list_carried(previous)
         if copied.get(standing.submission.origin_id or standing.submission_id) != standing.built_at
     ]
-    if not behind or not (bridge := Bridge.build(previous, draft)).keys:
-        return False
+    crossing, jobs = Crossing(draft), list[Job]()
     for standing in behind:
         draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id).delete()
-        open_copy(standing, bridge)
-    queue.announce_waiting(2, [Job.Kind.CARRY])
-    return True
+        jobs += filter(None, [open_copy(standing, crossing)])
+    for job in jobs[:1]:
+        queue.announce(job)
+    return bool(jobs)
 
 
 @transaction.atomic
@@ -77,6 +75,8 @@ def switch_board(draft: SuiteVersion, note: str = "", *, with_gaps: bool = False
     if not draft.rescored_stamp or state.working or (state.stuck and not with_gaps) or _catch_up(draft):
         return False
     suites.publish_version(draft, note, draft.rescored_stamp)
+    if previous := find_previous(draft):
+        move_contests(previous, draft)
     return True
 
 

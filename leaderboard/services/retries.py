@@ -71,7 +71,7 @@ def _reopen(submission: Submission, state: str, kind: str | None = None) -> None
     runs_again = jobs.filter(kind=Job.Kind.RUN).exists()
     if runs_again and not (submission.run.sealed and submission.version.suite.accepts_runs):
         raise ConflictError("This run's key has been erased, or its suite no longer takes runs, so it cannot go on")
-    jobs.update(state=Job.State.QUEUED, tries=0, error="", run_after=timezone.now(), announced_at=None)
+    jobs.update(state=Job.State.QUEUED, tries=0, error="", run_after=timezone.now())
     submission.state = Submission.State.RUNNING if runs_again else Submission.State.SCORING
     submission.save(update_fields=["state"])
 

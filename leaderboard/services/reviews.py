@@ -35,6 +35,7 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
     submission = attempt.submission
     if not submission.standings.exists():
         raise ConflictError(f"{submission} has no score yet")
+    _check_is_latest(submission)
     status = Status.PASSED if passed else Status.FAILED
     earlier = find_verdicts(Attempt.objects.filter(pk=attempt.pk), submission.version.scorer).get(attempt.pk)
     measured = earlier.measures if earlier and earlier.checks else {}  # what rules saw in the evidence still holds
@@ -48,6 +49,7 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
 @transaction.atomic
 def contest_verdict(attempt: Attempt, reason: str) -> None:
     submission = Submission.objects.select_for_update().get(pk=attempt.submission_id)
+    _check_is_latest(submission)
     if not list_judged(attempt.submission.version.scorer).filter(attempt=attempt).exists():
         raise ConflictError("This attempt was not judged, so there is no verdict to contest")
     if Contest.objects.filter(attempt=attempt).exists():
@@ -55,6 +57,14 @@ def contest_verdict(attempt: Attempt, reason: str) -> None:
     if Contest.objects.filter(attempt__submission=submission).count() >= MAX_CONTESTS:
         raise QuotaError(f"A team can contest {MAX_CONTESTS} verdicts of one submission")
     Contest.objects.create(attempt=attempt, reason=_check(reason))
+
+
+def _check_is_latest(submission: Submission) -> None:
+    later = submission.lineage.filter(
+        version__number__gt=submission.version.number, version__published_at__isnull=False
+    )
+    if copy := later.order_by("-version__number").first():
+        raise ConflictError(f"This entry has moved on to {copy.version}. Do that on its attempt there")
 
 
 def _close_contest(attempt: Attempt) -> None:

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from django.db.models import F, QuerySet
@@ -12,14 +13,16 @@ from evaluation.results import Progress, ignore_progress
 from leaderboard.errors import OutageError
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
-from leaderboard.services import queue
+from leaderboard.services import leases, queue
 from leaderboard.services.carrying import carry_attempts
 from leaderboard.services.ingest import ingest_upload
 from leaderboard.services.leases import HandBackError, Lease, LeaseLostError
 from leaderboard.services.scoring import score_submission
 from leaderboard.services.submissions import end_submission, record_findings
+from leaderboard.services.turns import claim_next
 
 logger = logging.getLogger(__name__)
+job_log = logging.getLogger("webbench.jobs")
 
 
 def _play_attempt(lease: Lease) -> None:
@@ -49,20 +52,36 @@ def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
     lease = Lease.claim(job_id, progress)
     if lease is None:
         return False
-    with lease.renewing(), suppress(LeaseLostError):
-        _run(lease)
+    _run_leased(lease)
     return True
 
 
-def _run(lease: Lease) -> None:
+def drain(queues: Sequence[str]) -> None:
+    """Take jobs until none is due. The queues take turns, as teams do on each."""
+    order = deque(queues)
+    while not leases.stopping.is_set() and (lease := claim_next(order)) and _run_leased(lease):
+        order.rotate(-1 - order.index(lease.job.queue))
+
+
+def _run_leased(lease: Lease) -> bool:
+    """False if the job was handed back, or lost. Taking another at once would then only spin."""
+    job, began, went_on = lease.job, time.monotonic(), False
+    with lease.renewing(), suppress(LeaseLostError):
+        went_on = _run(lease)
+    fields = {"job": job.pk, "kind": job.kind, "submission": job.submission_id, "tries": job.tries}
+    job_log.info("%s ended", job, extra=fields | {"duration_ms": round((time.monotonic() - began) * 1000)})
+    return went_on
+
+
+def _run(lease: Lease) -> bool:
     job = lease.job
     try:
         _HANDLERS[job.kind](lease)
     except LeaseLostError:
         logger.warning("%s is no longer this worker's", job)
     except HandBackError:
-        with lease.finishing(Job.State.QUEUED, tries=F("tries") - 1, announced_at=None):
-            logger.debug("%s was handed back", job)
+        with lease.finishing(Job.State.QUEUED, tries=F("tries") - 1):
+            return False
     except InputError as error:
         with lease.finishing():
             record_findings(job.submission, error.problems)
@@ -75,6 +94,7 @@ def _run(lease: Lease) -> None:
         logger.exception("%s failed on try %s", job, job.tries)
         with lease.holding():
             queue.retry_later(job, f"{type(error).__name__}: {error}"[:2000], pause_s=2**job.tries)
+    return True
 
 
 def work_here(jobs: QuerySet[Job], progress: Progress = ignore_progress) -> None:

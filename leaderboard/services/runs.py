@@ -25,7 +25,6 @@ from leaderboard.storage.sealing import seal
 
 MAX_RUN_ATTEMPTS = 20_000
 MAX_OPEN_RUNS = 3  # of one team
-_ANNOUNCED_AT_ONCE = 2  # sweepers announce the rest, as workers fall idle
 
 
 def _check_key(key: str) -> str:
@@ -76,9 +75,7 @@ def start_run(sender: Sender, details: Details, setup: Setup) -> Submission:
             for trial in range(version.trials)
             for task_pk in task_pks
         )
-        if not Job.objects.filter(kind=Job.Kind.RUN, state=Job.State.QUEUED, pk__lt=jobs[0].pk).exists():
-            for job in jobs[:_ANNOUNCED_AT_ONCE]:
-                queue.announce(job)
+        queue.announce(jobs[0])
         if details.publish:
             publish_submission(submission)
     return submission

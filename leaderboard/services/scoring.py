@@ -89,11 +89,11 @@ def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], esti
     submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
     submission.save(update_fields=["estimate"])
     state = Job.State.HELD if held else Job.State.QUEUED
-    Job.objects.bulk_create(
+    jobs = Job.objects.bulk_create(
         Job(submission=submission, kind=Job.Kind.JUDGE, task_id=task_id, trial=trial, state=state)
         for task_id, trial in unheard
     )
-    queue.announce_waiting(2, [Job.Kind.JUDGE])
+    queue.announce(jobs[0])
     return not held
 
 

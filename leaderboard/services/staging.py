@@ -46,8 +46,7 @@ def stage_results(inventory: Inventory, folder: Path, progress: Progress) -> Sta
 def store_task_images(images: Mapping[str, ImageFile]) -> None:
     """Tasks name these by their hash, and no Artifact claims them."""
     with scratch_folder() as folder:
-        for image in images.values():
-            blobs.promote(folder, blobs.stage(folder, image.content))
+        blobs.promote(folder, {blobs.stage(folder, image.content) for image in images.values()})
 
 
 def store_evidence(
@@ -60,8 +59,7 @@ def store_evidence(
     """Put one attempt's blobs in the store. Its rows are the caller's to add."""
     with scratch_folder() as folder:
         staged = _stage(folder, trial, evidence, transcript, images or {}, delivered or {})
-        for sha256 in {file["sha256"] for file in staged.artifacts}:
-            blobs.promote(folder, sha256)
+        blobs.promote(folder, {file["sha256"] for file in staged.artifacts})
     return staged
 
 
@@ -69,7 +67,7 @@ def store_document(document: BaseModel) -> dict[str, Any]:
     """Put a scorer's document in the store. Gives the columns for its Artifact, which is the caller's to add."""
     content = blobs.pack(document)
     with scratch_folder() as folder:
-        blobs.promote(folder, sha256 := blobs.stage(folder, content))
+        blobs.promote(folder, [sha256 := blobs.stage(folder, content)])
     return {"media_type": blobs.DOCUMENT_TYPE, "sha256": sha256, "size_bytes": len(content)}
 
 

@@ -48,7 +48,6 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 @transaction.atomic
 def relist_agent(submission: Submission) -> None:
     """List the agent's latest published entry, not its best, and a ranked one before an unranked one."""
-    # First, so that the version's row is a lock under which one change to its board follows another.
     SuiteVersion.objects.filter(pk=submission.version_id).update(board_stamp=uuid.uuid4())
     entries = Submission.objects.filter(version=submission.version, team=submission.team, agent=submission.agent)
     standings = Standing.objects.filter(

@@ -1,10 +1,10 @@
 import io
 import zipfile
+from functools import partial
 from typing import Any
 
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import cache_control
 
 from evaluation.limits import MAX_FRAMES
 from leaderboard.models import Artifact, Attempt
@@ -20,10 +20,10 @@ from leaderboard.selectors.verifications import count_levels, list_case_rows
 from leaderboard.selectors.visibility import Access, find_submission_access, identify, is_insider, visible_attempts
 from leaderboard.storage.blobs import open_blob
 from leaderboard.storage.frames import find_frame
+from leaderboard.views.files import serve_file
 from leaderboard.views.pages import describe_cases, page_view
 
 _OTHER_AGENTS = 10
-_cache_for_good = cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
 
 
 def open_attempt(request: HttpRequest, pk: int) -> tuple[Attempt, Access]:
@@ -113,21 +113,19 @@ def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:
 
 
 @page_view
-@_cache_for_good
-def image(request: HttpRequest, pk: int, sha256: str) -> FileResponse:
+def image(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
     found = _find_image(request, pk, sha256)
     media_type = found.media_type if found.media_type in STILL_TYPES else "image/webp"
-    return FileResponse(open_blob(sha256), content_type=media_type)
+    return serve_file(request, sha256, partial(open_blob, sha256), media_type)
 
 
 @page_view
-@_cache_for_good
-def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> FileResponse:
+def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> HttpResponseBase:
     _find_image(request, pk, sha256)
     path = find_frame(sha256, frame, thumbnail=thumbnail) if frame < MAX_FRAMES else None
     if path is None:
         raise Http404("No such frame")
-    return FileResponse(path.open("rb"), content_type="image/jpeg")
+    return serve_file(request, f"{sha256}-{path.stem}", lambda: path.open("rb"), "image/jpeg")
 
 
 @page_view

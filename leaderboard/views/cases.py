@@ -1,12 +1,13 @@
 """One case of an attempt, and its heatmap."""
 
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from evaluation.regions import PASS_MARK
 from leaderboard.selectors.verifications import find_pair, open_case
 from leaderboard.storage.heatmaps import find_heatmap
 from leaderboard.views.attempts import open_attempt
+from leaderboard.views.files import serve_file
 from leaderboard.views.pages import page_view
 
 
@@ -20,11 +21,11 @@ def case(request: HttpRequest, pk: int, case_id: str) -> HttpResponse:
 
 
 @page_view
-def heatmap(request: HttpRequest, pk: int, case_id: str) -> FileResponse:
+def heatmap(request: HttpRequest, pk: int, case_id: str) -> HttpResponseBase:
     attempt, access = open_attempt(request, pk)
     shown = open_case(attempt, access, case_id)
     pair = find_pair(attempt, access, shown) if shown and "heatmap" in shown.images else None
     path = find_heatmap(pair, shown.row.outline.regions if shown.row.outline else ()) if shown and pair else None
     if path is None:
         raise Http404("No such heatmap")
-    return FileResponse(path.open("rb"), content_type="image/png")
+    return serve_file(request, path.stem, lambda: path.open("rb"), "image/png")

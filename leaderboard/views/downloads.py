@@ -1,7 +1,10 @@
 """What a call returned, as downloads. A browser is never asked to show any of it."""
 
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
+import hashlib
+import io
+from functools import partial
+
+from django.http import Http404, HttpRequest, HttpResponseBase
 
 from evaluation.problems import printable
 from evaluation.retrievals import Call
@@ -10,6 +13,7 @@ from leaderboard.selectors.replays import read_evidence
 from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import open_blob
 from leaderboard.views.attempts import open_attempt
+from leaderboard.views.files import serve_file
 from leaderboard.views.pages import page_view
 
 
@@ -22,19 +26,17 @@ def _find_call(attempt: Attempt, access: Access, name: str) -> Call:
 
 
 @page_view
-def response(request: HttpRequest, pk: int, name: str) -> HttpResponse:
-    call = _find_call(*open_attempt(request, pk), name)
-    headers = {"Content-Disposition": content_disposition_header(True, f"attempt-{pk}-call-{name}.txt")}
-    return HttpResponse(call.text, "text/plain; charset=utf-8", headers=headers)
+def response(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
+    content, saved_as = _find_call(*open_attempt(request, pk), name).text.encode(), f"attempt-{pk}-call-{name}.txt"
+    tag = hashlib.sha256(content).hexdigest()
+    return serve_file(request, tag, partial(io.BytesIO, content), "text/plain; charset=utf-8", saved_as)
 
 
 @page_view
-def file(request: HttpRequest, pk: int, name: str, sha256: str) -> FileResponse:
+def file(request: HttpRequest, pk: int, name: str, sha256: str) -> HttpResponseBase:
     attempt, access = open_attempt(request, pk)
     found = next((file for file in _find_call(attempt, access, name).files if file.sha256 == sha256), None)
     if found is None or not access.artifacts(attempt).filter(kind=Artifact.Kind.FILE, sha256=sha256).exists():
         raise Http404("No such file")
     saved_as = printable(found.name) or "file"
-    return FileResponse(
-        open_blob(sha256), as_attachment=True, filename=saved_as, content_type="application/octet-stream"
-    )
+    return serve_file(request, sha256, partial(open_blob, sha256), "application/octet-stream", saved_as)

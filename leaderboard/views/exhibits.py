@@ -1,18 +1,17 @@
 """A task's screenshot, and the gallery of a submission's mistakes."""
 
+import io
 from collections import Counter
+from functools import partial
 
-from django.conf import settings
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.cache import cache_control
 
-from evaluation.files.images import inspect_image
 from evaluation.verdicts import Status
 from leaderboard import parameters
 from leaderboard.models import Task
-from leaderboard.selectors.exhibits import find_image, list_mistakes
+from leaderboard.selectors.exhibits import find_image, list_mistakes, read_task_image
 from leaderboard.selectors.submissions import read_outcomes
 from leaderboard.selectors.suites import list_facet_values, read_facets, select_tasks
 from leaderboard.selectors.visibility import (
@@ -22,24 +21,23 @@ from leaderboard.selectors.visibility import (
     visible_submissions,
     visible_versions,
 )
-from leaderboard.storage.blobs import read_blob
+from leaderboard.views.files import serve_file
 from leaderboard.views.pages import describe_filters, page_view
 
 _CARDS_A_PAGE = 18
 
 
 @page_view
-@cache_control(private=True, max_age=365 * 24 * 3600, immutable=True)  # the address names the content
-def task_image(request: HttpRequest, pk: int, sha256: str) -> HttpResponse:
+def task_image(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
     task, reader = get_object_or_404(Task, pk=pk, version__in=visible_versions()), identify(request)
     # A team that may see the screenshots of its own attempts may see those of their tasks.
     team_id = (
         task.attempts.filter(submission__team__in=reader.team_ids).values_list("submission__team", flat=True).first()
     )
-    content = read_blob(sha256) if find_image(task, find_access(reader, task.version.suite, team_id)) == sha256 else b""
-    if (info := inspect_image(content, sha256, settings.LIMITS)) is None:
+    is_shown = find_image(task, find_access(reader, task.version.suite, team_id)) == sha256
+    if (image := read_task_image(task) if is_shown else None) is None:
         raise Http404("No such image")
-    return HttpResponse(content, info.media_type)
+    return serve_file(request, sha256, partial(io.BytesIO, image.content), image.media_type)
 
 
 @page_view

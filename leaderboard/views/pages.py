@@ -35,9 +35,12 @@ def page_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespon
     @wraps(view)
     def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
         try:
-            return view(request, **route)
+            response = view(request, **route)
         except InputError as error:
             return render(request, "400.html", {"problem": str(error)}, status=400)
+        # A copy may be kept, but is checked by its ETag each time, since who may see it can change.
+        response.headers.setdefault("Cache-Control", "private, no-cache")
+        return response
 
     return respond
 

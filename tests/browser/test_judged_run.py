@@ -65,5 +65,5 @@ def test_a_run_is_judged_retried_replayed_and_reviewed_by_keyboard(site, new_pag
     page.keyboard.press("o")
     page.keyboard.type("Plainly on the page.\n")
     expect(page.get_by_text("is now passed")).to_be_visible()
-    summary = wait_for(lambda: site.query("SELECT summary FROM leaderboard_standing"))[0][0]
+    summary = wait_for(lambda: site.query("SELECT CAST(summary AS TEXT) FROM leaderboard_standing"))[0][0]
     assert json.loads(summary)["overrides"] == 1

@@ -12,7 +12,7 @@ from evaluation.bundles.checking import check_bundle
 from evaluation.bundles.digests import Digest
 from evaluation.limits import DEFAULT_LIMITS
 from evaluation.problems import InputError
-from leaderboard.models import Artifact, Suite
+from leaderboard.models import Artifact, Submission, Suite
 from leaderboard.services import reviews
 from tests.support.families import FAMILIES, add_pair
 from tests.support.recounts import assert_all_agree, recount_from_rows
@@ -178,3 +178,19 @@ def test_the_command_exits_with_1_on_an_altered_bundle(add, client, tmp_path):
         1,
         ["b.zip: was altered at byte 10, counting from 0"],
     )
+
+
+@pytest.mark.parametrize("status", ["failed", "crashed", "missing", "hidden"])
+def test_an_impossible_verdict_is_refused(add, client, status):
+    files = unpack(download(client, add("A", "F")))
+    forged = forge(files, "attempts/0/0/attempt.json", lambda record: record["verdict"].update(status=status, score=1))
+    with pytest.raises(InputError, match=f"cannot be {status}"):
+        add("Forger", files=unpack(forged))
+
+
+def test_a_rivals_bundle_is_refused_and_a_ceilings_stays_a_ceiling(make_suite, submit, add, cast):
+    make_suite()
+    entry = submit("Ours", "P", "P", publish=True)
+    assert "by Blue" in submit("Mine", files=unpack(download(cast.visitor, entry)), team=cast.rival_team).error
+    Submission.objects.update(is_ceiling=True)
+    assert add("Again", suite="elsewhere", files=unpack(download(cast.visitor, entry))).is_ceiling

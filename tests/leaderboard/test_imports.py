@@ -100,7 +100,7 @@ def test_credentials_reach_neither_store_nor_database(add, stored_files):
         eval={"eval": "success", "reason": f"It used password={secret}"},
         task={"id": "a", "question": "Log in.", "url": f"https://ann:{secret}@shop.example/"},
     )
-    documents = [zstandard.decompress(path.read_bytes()) for path in stored_files() if path.read_bytes()[:4] != b"RIFF"]
+    documents = [zstandard.decompress(content) for content in stored_files().values() if content[:4] != b"RIFF"]
     attempt = submission.attempts.get()
     assert len([json.loads(document) for document in documents]) == 2
     assert secret not in str([documents, vars(attempt), vars(attempt.task), vars(attempt.verdicts.get())])
@@ -108,7 +108,7 @@ def test_credentials_reach_neither_store_nor_database(add, stored_files):
 
 def test_identical_files_are_stored_once(add, stored_files):
     add("A", "P", "P", "P")
-    assert sum(path.read_bytes().startswith(b"RIFF") for path in stored_files()) == 1
+    assert sum(content.startswith(b"RIFF") for content in stored_files().values()) == 1
 
 
 def test_standing_can_be_rebuilt_from_verdicts(add):

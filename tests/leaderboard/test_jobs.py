@@ -2,6 +2,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
@@ -92,16 +93,17 @@ def test_stopping_worker_hands_its_job_back_at_no_cost(job, monkeypatch):
     assert Job.objects.values_list("state", "tries").get() == ("queued", 0)
 
 
-def test_our_fault_is_retried_then_set_aside_and_can_be_started_again(job, tmp_path):
-    upload = tmp_path / "store" / job.submission.upload.parts.get().file_name
-    upload.rename(tmp_path / "elsewhere")
+def test_our_fault_is_retried_then_set_aside_and_can_be_started_again(job, stored_files):
+    name = job.submission.upload.parts.get().file_name
+    content = stored_files()[name]
+    default_storage.delete(name)
     for _ in range(queue.MAX_TRIES):
         assert runner.run_job(job.pk)
         assert not runner.run_job(job.pk)  # it waits before the next try
         Job.objects.update(run_after=timezone.now())
     assert Submission.objects.get().state == "failed"
 
-    (tmp_path / "elsewhere").rename(upload)
+    default_storage.save(name, ContentFile(content))
     retries.retry_submission(job.submission)
     runner.finish_here(job.submission)
     assert job.submission.standing.score == 0.5
@@ -115,9 +117,8 @@ def test_job_that_keeps_killing_its_worker_is_set_aside(job):
 
 
 def test_bad_upload_is_invalid_at_once_and_is_not_retried(job, tmp_path):
-    (tmp_path / "store" / job.submission.upload.parts.get().file_name).write_bytes(
-        b"PK".ljust(job.submission.upload.size_bytes)
-    )
+    upload = job.submission.upload
+    default_storage.save(upload.parts.get().file_name, ContentFile(b"PK".ljust(upload.size_bytes)))
     runner.run_job(job.pk)
     with pytest.raises(ConflictError):
         retries.retry_submission(job.submission)

@@ -1,8 +1,13 @@
+import json
+
 import pytest
+from click import ClickException
+from click.testing import CliRunner
 from django.urls import reverse
 
 from evaluation.tasks import Reference
-from leaderboard.models import Artifact, Job, Judge, Label, Submission, Verdict
+from leaderboard.errors import ConflictError
+from leaderboard.models import Artifact, Contest, Job, Judge, Label, Submission, Verdict
 from leaderboard.selectors.audits import read_scorecard
 from leaderboard.selectors.rescoring import find_rescoring, foresee_effect
 from leaderboard.selectors.suites import find_version, read_all_tasks
@@ -10,6 +15,8 @@ from leaderboard.services import drafts, listings, rescoring, reviews, runner
 from tests.support.cast import work
 from tests.support.families import FAMILIES, add_pair
 from tests.support.judging import findings
+from webbench_site.cli import main
+from webbench_site.cli.publishing import Terms, conclude
 
 CAUSE = drafts.Cause("Edited")
 
@@ -180,3 +187,45 @@ def test_a_new_judge_waits_for_the_go_ahead_and_the_switch_for_its_last_verdict(
 def test_an_empty_board_can_be_asked_for(add, client):
     rescoring.request_publication(edit(add("A", "P").version, trials=2), empty_board=True)
     assert (board(client), board(client, "?version=1")) == ([], [("A", 1)])
+
+
+def test_a_task_that_is_brought_back_gets_its_attempts_back(add, client):
+    second = publish(edit(add("A", "P", "P").version, changing(0, retired_reason="Down for now")))
+    third = publish(edit(second, changing(0, retired_reason="")))
+    assert (board(client), third.submissions.get().is_incomplete) == ([("A", 1)], False)
+
+
+def test_a_reinstated_entry_and_an_open_contest_reach_the_current_board(add, cast, client):
+    removed, contested = add("Removed", "P", "P"), add("Contested", "F", "F")
+    listings.remove_submission(removed, "A mistake")
+    reviews.contest_verdict(attempt := contested.attempts.first(), "It was right.")
+    version = publish(edit(removed.version, changing(0, tags=["new"])))
+    listings.approve_submission(removed)
+    work()
+    assert (board(client), Contest.objects.get().attempt.submission.version) == (
+        [("Removed", 1), ("Contested", 0)],
+        version,
+    )
+    with pytest.raises(ConflictError, match="moved on"):
+        reviews.override_verdict(attempt, True, "It was.", cast.staff.user)
+
+
+def test_a_scorer_that_cannot_score_the_board_does_not_replace_it_unasked(add, tmp_path):
+    draft = publish(edit(add_pair("navigation", add, tmp_path)[0].version, scorer_name="reported"))
+    assert (draft.published_at, find_rescoring(draft).unscored) == (None, 2)
+    with pytest.raises(ClickException, match="not whole"):
+        conclude(draft, Terms(), publish=True)
+    conclude(draft, Terms(with_gaps=True), publish=True)
+    assert find_version("navigation") == draft
+
+
+def test_bundles_of_two_versions_compare_as_the_site_does(add, client, tmp_path):
+    old = add("A", "P", "P", "P")
+    carried = publish(edit(old.version, changing(0, instruction="Another question"))).submissions.get()
+    for entry in (old, carried, fresh := add("B", "F", "P", "P")):
+        (tmp_path / str(entry.pk)).write_bytes(client.get(f"/submissions/{entry.pk}/bundle.zip").getvalue())
+    for a, b in ((carried, old), (fresh, old), (carried, fresh)):
+        found = json.loads(
+            CliRunner().invoke(main, ["compare", f"{tmp_path}/{a.pk}", f"{tmp_path}/{b.pk}", "--json"]).stdout
+        )
+        assert (found["tasks"], found["difference"]) == (2, 0)

@@ -37,6 +37,7 @@ def team_api(status):
 TABLE = {
     "home": ("get", "", PUBLIC),
     "health": ("get", "", PUBLIC),
+    "metrics": ("get", "", (404,) * 4),  # until it has a token
     "rules": ("get", "", PUBLIC),
     **dict.fromkeys(("board", "board-csv", "tasks", "task-file", "changes"), ("get", "suite", PUBLIC)),
     "task": ("get", "suite task", PUBLIC),

@@ -21,6 +21,7 @@ from leaderboard.services.leases import Lease
 from leaderboard.services.runs import Setup, start_run
 from leaderboard.services.submissions import cancel_submission
 from leaderboard.services.teams import get_maintainers
+from leaderboard.services.turns import claim_next
 from leaderboard.services.uploads import Sender
 from leaderboard.storage.blobs import read_blob
 from tests.support import journeys
@@ -223,13 +224,9 @@ def test_no_secret_is_in_any_page_export_blob_or_log(start, cast, traps, endpoin
     assert posted == ['{"a":{"api_key":"[redacted]"}}', "x=[redacted]"]
 
 
-def test_teams_take_turns(start, cast, monkeypatch):
-    start("keywords"), start("keywords", cast.rival_team)
-    announced = []
-    monkeypatch.setattr(queue, "announce", lambda job: announced.append(job.submission.team.name))
-    Job.objects.update(announced_at=None)
-    queue.announce_waiting(4)
-    assert announced[:2] == announced[2:] != announced[1:3]
+def test_teams_take_turns_however_much_one_has_queued(start, cast):
+    start("keywords"), start("random"), start("keywords", cast.rival_team)
+    assert [claim_next(["scoring", "browsers"]).job.submission.team.name for _ in range(4)] == ["Blue", "Red"] * 2
 
 
 def test_the_model_of_a_run_cannot_be_renamed_and_removal_stops_the_run(start):

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.utils import timezone
 
@@ -130,7 +131,7 @@ def test_sound_dry_run_stores_nothing(make_suite, submit, robot, stored_files, d
     with django_capture_on_commit_callbacks(execute=True):
         checked = submit("A", "P", dry_run=True, publish=True)
     assert (checked.state, checked.listing, len(checked.findings)) == ("checked", "private", 1)
-    assert (stored_files(), Attempt.objects.count(), robot.get("/api/v1/submissions/").json()["count"]) == ([], 0, 0)
+    assert (stored_files(), Attempt.objects.count(), robot.get("/api/v1/submissions/").json()["count"]) == ({}, 0, 0)
 
 
 def test_same_results_packed_otherwise_are_a_duplicate(make_suite, submit):
@@ -259,8 +260,8 @@ def test_dry_run_warns_of_absent_verdicts_spent_quota_and_repeats(make_suite, su
 def test_upload_that_we_lost_can_be_sent_again(make_suite, submit, stored_files):
     make_suite()
     lost = submit("A", "P", worked=False)
-    for path in stored_files():
-        path.unlink()
+    for name in stored_files():
+        default_storage.delete(name)
     fail_through_our_fault(lost)
     assert submit("A", "P").state == "done"
 

@@ -62,5 +62,6 @@ def add_pair(family, add, folder):
     (draft,) = import_suites(*detect_suites(Folder(write_folder(folder / family, screenshots.task_files()))))
     publish_version(draft)
     return tuple(
-        add(name, suite=family, files=screenshots.port_files(reply, reply, reply)) for name, reply in (("A", "B"), ("B", "A"))
+        add(name, suite=family, files=screenshots.port_files(reply, reply, reply))
+        for name, reply in (("A", "B"), ("B", "A"))
     )

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support import services
+
 ROOT = Path(__file__).resolve().parents[2]
 WEBBENCH = str(Path(sys.executable).with_name("webbench"))
 
@@ -25,7 +27,9 @@ def wait_for(condition, timeout_s=90):
 
 
 class Installation:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, ports=services.SHARED, **variables):
+        """With the `ports` of real services it uses those, and otherwise the embedded stack."""
+        variables = (services.make_settings(ports) if ports else {}) | variables
         self.folder = folder
         self.data_dir = folder / "data"
         self.environment = os.environ | {"WEBBENCH_DATA_DIR": str(self.data_dir)} | variables
@@ -57,16 +61,34 @@ class Installation:
     def admin_password(self):
         return re.search(r"Password: (\S+)", self.log.read_text())[1]
 
+    def connect(self):
+        if url := self.environment.get("WEBBENCH_DATABASE_URL"):
+            import psycopg
+
+            return closing(psycopg.connect(url, autocommit=True))
+        return closing(sqlite3.connect(self.data_dir / "webbench.sqlite3", timeout=20, isolation_level=None))
+
     def query(self, sql):
-        with closing(sqlite3.connect(self.data_dir / "webbench.sqlite3", timeout=20)) as database:
+        with self.connect() as database:
             return database.execute(sql).fetchall()
 
     @contextmanager
-    def serve(self, *flags):
+    def start(self, *arguments):
+        """A command in the background, such as a worker."""
+        with (self.folder / "background.log").open("a") as log:
+            process = subprocess.Popen([WEBBENCH, *map(str, arguments)], env=self.environment, stdout=log, stderr=log)
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(60)
+
+    @contextmanager
+    def serve(self, *flags, command="serve"):
         self.log = self.folder / "serve.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [WEBBENCH, "serve", "--port", "0", *flags], env=self.environment, stdout=log, stderr=log
+                [WEBBENCH, command, "--port", "0", *flags], env=self.environment, stdout=log, stderr=log
             )
         try:
             self.url = wait_for(self._find_address)
@@ -87,8 +109,9 @@ class Installation:
     @contextmanager
     def pause_worker(self):
         worker = self.find_worker()
-        with closing(sqlite3.connect(self.data_dir / "webbench.sqlite3", timeout=20)) as database:
-            database.execute("BEGIN IMMEDIATE")  # so that it is not stopped while it holds the write lock
+        with self.connect() as database:  # so that it is not stopped while it holds the write lock
+            is_sqlite = isinstance(database, sqlite3.Connection)
+            database.execute("BEGIN IMMEDIATE" if is_sqlite else f"SELECT pg_advisory_lock({0x77656201})")
             worker.suspend()
         try:
             yield

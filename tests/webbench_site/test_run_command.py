@@ -90,7 +90,7 @@ def test_ui_tars_completes_practice_tasks_locally_and_over_cdp_and_the_output_im
         step["request_count"] = 0
     record = json.loads(next((user.folder / "cdp").glob("*hard-4/webbench.json")).read_text())
     assert evidence == record["evidence"] | {"answer": ""}
-    assert user.query("SELECT json_extract(summary, '$.passed') FROM leaderboard_standing") == [(6,)]
+    assert user.query("SELECT CAST(summary ->> 'passed' AS INTEGER) FROM leaderboard_standing") == [(6,)]
 
 
 @pytest.mark.slow

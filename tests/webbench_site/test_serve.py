@@ -47,4 +47,4 @@ def test_killed_worker_is_replaced_and_every_attempt_is_stored_once(tmp_path):
     assert (row["score"], row["metrics"]["missing"]) == (0.5, 0)
     for table in ("attempt", "verdict"):
         assert site.query(f"SELECT count(*) FROM leaderboard_{table}") == [(1600,)]
-    assert not [*(site.data_dir / "scratch").iterdir(), *(site.data_dir / "files" / "uploads").iterdir()]
+    assert not [*(site.data_dir / "scratch").iterdir(), *site.data_dir.glob("files/uploads/*")]

@@ -19,10 +19,11 @@ from webbench_site.cli.practice import practice
 from webbench_site.cli.run import run
 from webbench_site.cli.sandbox import sandbox
 from webbench_site.cli.score import score
-from webbench_site.cli.serve import serve, worker
+from webbench_site.cli.serve import serve, web, worker
 from webbench_site.cli.ssim import ssim
 from webbench_site.cli.submit import submit
 from webbench_site.cli.suite import suite
+from webbench_site.cli.upkeep import backup, clean, doctor, restore
 from webbench_site.cli.verify import verify
 from webbench_site.cli.view import view
 from webbench_site.cli.visual import visual
@@ -38,13 +39,23 @@ class _Group(click.Group):
             if isinstance(error, BrokenPipeError):
                 raise
             raise click.ClickException(str(error)) from None
+        except Exception as error:
+            # By name, since most subcommands never import Django.
+            if type(error).__module__ == "django.db.utils" and type(error).__name__ == "OperationalError":
+                raise click.ClickException(f"The database failed: {error}. Try: webbench doctor") from None
+            raise
 
 
 @click.group(
     cls=_Group,
     commands=[
         serve,
+        web,
         worker,
+        doctor,
+        backup,
+        restore,
+        clean,
         import_results,
         score,
         compare,

@@ -36,6 +36,8 @@ def check(bundle: Path, as_json: bool) -> None:
     click.echo(
         printable(f"{head.submission.agent} on {head.suite.name} v{head.suite.version}: {SCORE.show(head.metrics)}")
     )
+    if head.submission.lacking_tasks or head.submission.lacking_trials:
+        click.echo("Incomplete: it scores 0 on tasks or trials that were added after it was sent")
     click.echo(f"Unaltered: {count_of(counts['files'], 'file')}, with the manifest {audit.sha256}")
     click.echo(
         f"Recomputed alike: {count_of(counts['recomputed'], 'verdict')} and {count_of(counts['figures'], 'figure')}"

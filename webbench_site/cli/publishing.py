@@ -18,12 +18,14 @@ _SHOWN = 20
 class Terms:
     note: str = ""
     go_ahead: bool = False
+    with_gaps: bool = False
     empty_board: bool = False
 
 
 def publishing_options(command: Callable[..., Any]) -> Any:
     for option in (
         click.option("--empty-board", is_flag=True, help="Carry no submission over from the last version."),
+        click.option("--with-gaps", is_flag=True, help="Publish although some entries are not wholly rescored."),
         click.option("--go-ahead", is_flag=True, help="Pay the judge for rescoring, whatever the estimate."),
         click.option("--note", default="", metavar="TEXT", help="For the public list of changes."),
     ):
@@ -54,6 +56,7 @@ def show_difference(draft: "SuiteVersion") -> str | None:
 
 def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: bool = False) -> None:
     """Call outside any transaction, so that workers can share the rescoring."""
+    from leaderboard.selectors.rescoring import find_rescoring
     from leaderboard.services import rescoring
     from webbench_site.installation import find_address
 
@@ -66,7 +69,10 @@ def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: boo
         return
     if terms.empty_board:
         rescoring.request_publication(draft, terms.note, empty_board=True)
-    while not draft.published_at and not rescoring.switch_board(draft, terms.note, with_gaps=True):
+    while not draft.published_at and not rescoring.switch_board(draft, terms.note, with_gaps=terms.with_gaps):
+        if find_rescoring(draft).stuck and not terms.with_gaps:
+            advice = f"Run webbench suite publish {draft.suite.slug} with --go-ahead, --with-gaps or --empty-board"
+            raise click.ClickException(f"{draft} is kept, since its board is not whole. {advice}.")
         _rescore(draft, terms.go_ahead)  # the board changed meanwhile
     click.echo(f"Published {draft} ({draft.content_hash[:12]}): {summary}.")
     click.echo(find_address() + draft.get_absolute_url())
@@ -84,12 +90,14 @@ def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
     jobs = Job.objects.filter(submission__version=draft)
     with progress_bar("Rescoring") as progress:
         runner.work_here(jobs, progress)
-        if go_ahead:
+        if go_ahead or find_rescoring(draft).is_cheap:
             rescoring.resume_rescoring(draft)
             runner.work_here(jobs, progress)
     state = find_rescoring(draft)
     if state.held:
-        warn([f"Provisional until the judge is paid (--go-ahead, or in the admin): {state.estimate}"])
+        warn([f"Waiting for a go-ahead: {state.estimate}"])
+    if state.unscored:
+        warn([f"Left with attempts that the scorer cannot score: {count_of(state.unscored, 'submission')}"])
     if state.failed:
         warn([f"Not wholly rescored, and to be retried in the admin: {count_of(state.failed, 'submission')}"])
     _show_effect(draft)

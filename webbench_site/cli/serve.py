@@ -2,8 +2,10 @@
 
 import socket
 import sys
+import tempfile
 import warnings
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -32,12 +34,27 @@ def listen(port: int, host: str = _HOST) -> socket.socket:
         raise click.ClickException(message) from None
 
 
-def make_site(listener: socket.socket, environment: dict[str, str] | None = None, processes: int = 2) -> "Child":
+@contextmanager
+def open_site(
+    listener: socket.socket, environment: dict[str, str] | None = None, processes: int = 2
+) -> Iterator["Child"]:
     from webbench_site.supervisor import Child
 
     gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
     gunicorn += [f"--workers={processes}", "--threads=8", "--graceful-timeout=3", "--log-level=warning"]
-    return Child("site", [*gunicorn, "--no-control-socket"], (listener.fileno(),), environment or {})
+    with tempfile.TemporaryDirectory(prefix="webbench-metrics-") as shared:  # where its processes add up their counts
+        environment = {"PROMETHEUS_MULTIPROC_DIR": shared, **(environment or {})}
+        yield Child("site", [*gunicorn, "--no-control-socket"], (listener.fileno(),), environment)
+
+
+def _greet_first_admin() -> None:
+    from leaderboard.services.teams import get_maintainers
+    from webbench_site.installation import create_first_admin
+
+    get_maintainers()  # so that staff have a team to submit for
+    if admin := create_first_admin():
+        click.echo(f"The first admin was created. Its password is shown only this once.\n  Username: {admin[0]}")
+        click.echo(f"  Password: {admin[1]}")
 
 
 @click.command()
@@ -56,16 +73,12 @@ def serve(port: int, demo: bool) -> None:
     address = f"http://{_HOST}:{port}"
 
     installation.start_django()
-    from leaderboard.services.teams import get_maintainers
     from webbench_site.demo import open_practice
 
     with listener, ExitStack() as stack:
-        get_maintainers()  # so that staff have a team to submit for
+        _greet_first_admin()
         practice = open_practice(stack, port, demo=demo)
         installation.remember_address(address)
-        if admin := installation.create_first_admin():
-            click.echo(f"The first admin was created. Its password is shown only this once.\n  Username: {admin[0]}")
-            click.echo(f"  Password: {admin[1]}")
         connections.close_all()
 
         def announce() -> bool:
@@ -76,11 +89,36 @@ def serve(port: int, demo: bool) -> None:
             click.echo(f"Webbench is running at {address}/ with its data in {settings.DATA_DIR}. Stop it with Ctrl+C.")
             return True
 
-        children = [make_site(listener, practice.environment)]
+        children = [stack.enter_context(open_site(listener, practice.environment))]
         for queue, concurrency in _QUEUES.items():
             command = [*_PYTHON, "webbench_site", "worker", "--concurrency", str(concurrency), "--queue", queue]
             children.append(Child(f"{queue} worker", command, environment=practice.environment))
         supervise(children, announce)
+
+
+@click.command()
+@click.option("--host", default=_HOST, show_default=True, metavar="ADDRESS", help="0.0.0.0 in a container.")
+@port_option(default=8000)
+@click.option("--processes", type=click.IntRange(1, 64), default=2, show_default=True, metavar="N", help="One a core.")
+def web(host: str, port: int, processes: int) -> None:
+    """Migrate, then run the site alone. Start its workers with `webbench worker`."""
+    from django.db import connections
+
+    from webbench_site.installation import start_django
+    from webbench_site.supervisor import answers, supervise
+
+    start_django()
+    with listen(port, host) as listener, open_site(listener, processes=processes) as site:
+        _greet_first_admin()
+        connections.close_all()
+        port = listener.getsockname()[1]
+
+        def announce() -> bool:
+            if is_up := answers(port, "/healthz", _HOST if host == "0.0.0.0" else host):
+                click.echo(f"Webbench is running at http://{host}:{port}/, with no workers of its own.")
+            return is_up
+
+        supervise([site], announce)
 
 
 @click.command()
@@ -93,10 +131,18 @@ def serve(port: int, demo: bool) -> None:
     help="Jobs run at once.",
 )
 @click.option("--queue", "queues", type=click.Choice(list(_QUEUES)), multiple=True, help="Repeatable. All by default.")
-def worker(concurrency: int, queues: tuple[str, ...]) -> None:
+@click.option("--check", is_flag=True, help="Start none, and exit with 0 if one on this machine is alive.")
+def worker(concurrency: int, queues: tuple[str, ...], check: bool) -> None:
     """Run a Celery worker alone."""
-    from webbench_site.installation import start_django
+    from webbench_site.installation import load_django, start_django
 
+    if check:
+        load_django()
+        from leaderboard.selectors.operations import live_workers
+
+        if not live_workers().filter(name__startswith=f"{socket.gethostname()},").exists():
+            raise click.ClickException("No worker on this machine is alive.")
+        return
     start_django()
     from celery.exceptions import SecurityWarning
 

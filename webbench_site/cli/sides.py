@@ -1,11 +1,11 @@
 """What `webbench compare` compares: results, a bundle, or a submission on a site."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from evaluation.bundles import checking
 from evaluation.bundles.reading import open_bundle
@@ -13,9 +13,10 @@ from evaluation.families.base import Family
 from evaluation.families.registry import FAMILIES, detect_results, read_task_file
 from evaluation.files.sources import Source, open_source
 from evaluation.files.text import parse_json
-from evaluation.outcomes import Outcome, Prices
+from evaluation.outcomes import Outcome, Prices, drop_unasked, read_outcome
 from evaluation.problems import InputError, count_of, name_some
 from evaluation.reports import score_results
+from evaluation.tasks import Task
 from evaluation.verdicts import Status
 from webbench_site.cli.terminal import progress_bar, warn
 from webbench_site.environment import read_limits
@@ -41,9 +42,13 @@ class Side:
     outcomes: list[Outcome]
     facets: dict[str, dict[str, str]]
     names_own_tasks: bool = False  # so a task that it lacks may be one that it skipped
+    version: str = ""
+    tasks: dict[str, Task] = field(default_factory=dict)  # if they are known as the suite has them
 
 
 class _Row(BaseModel):
+    suite: str
+    version: int
     agent: str
     family: str
     scorer: str
@@ -84,8 +89,17 @@ def _read_bundle(source: Source) -> Side:
     bundle = open_bundle(source)
     assert bundle
     head, facets = bundle.head, {key: task.facets for key, task in bundle.tasks.items()}
-    outcomes = checking.read_outcomes(source, bundle)
-    return Side(head.submission.agent, checking.find_family(bundle), head.scorer.name, outcomes, facets)
+    asked = (head.submission.lacking_tasks, head.suite.trials - head.submission.lacking_trials)
+    outcomes = drop_unasked(checking.read_outcomes(source, bundle), *asked)
+    return Side(
+        head.submission.agent,
+        checking.find_family(bundle),
+        head.scorer.name,
+        outcomes,
+        facets,
+        version=f"{head.suite.slug} v{head.suite.version}",
+        tasks=bundle.tasks,
+    )
 
 
 def _download(address: str, token: str | None) -> Side:
@@ -101,22 +115,40 @@ def _download(address: str, token: str | None) -> Side:
         raise InputError(f"answered HTTP {response.status_code}. {advice}", file=address)
     rows = [parse_json(line, address) for line in response.text.rstrip().split("\n")]
     try:
-        described, adapter = [_Row.model_validate(row) for row in rows], TypeAdapter(Outcome)
-        outcomes = [
-            adapter.validate_python({name: row[name] for name in Outcome._fields if name in row}) for row in rows
-        ]
+        described, outcomes = [_Row.model_validate(row) for row in rows], [read_outcome(row, address) for row in rows]
         family = FAMILIES[described[0].family]
     except (ValidationError, KeyError):
         raise InputError("did not answer as this release of Webbench does", file=address) from None
     pairs = [(outcome, row) for outcome, row in zip(outcomes, described, strict=True) if row.asked]
     facets = {outcome.task_id: row.facets for outcome, row in pairs}
-    return Side(described[0].agent, family, described[0].scorer, [outcome for outcome, _ in pairs], facets)
+    return Side(
+        described[0].agent,
+        family,
+        described[0].scorer,
+        [outcome for outcome, _ in pairs],
+        facets,
+        version=f"{described[0].suite} v{described[0].version}",
+    )
+
+
+def _drop_reworded(a: Side, b: Side) -> list[str]:
+    if not (a.tasks and b.tasks):
+        differ = a.version and b.version and a.version != b.version
+        return [f"{a.version} and {b.version} may word tasks differently. Their bundles would tell"] if differ else []
+    match_id = a.family.match_id
+    theirs = {match_id(key): task for key, task in b.tasks.items()}
+    pairs = ((task, theirs.get(match_id(key))) for key, task in a.tasks.items())
+    changed = {match_id(task.id) for task, other in pairs if other and not a.family.asks_alike(task, other)}
+    for side in (a, b):
+        side.outcomes = [each for each in side.outcomes if match_id(each.task_id) not in changed]
+    return [f"Left out, as they ask different things: {count_of(len(changed), 'task')}"] if changed else []
 
 
 def align(a: Side, b: Side) -> list[str]:
     """Give both the same ids, and a 0 for what one skipped: else a run that died early would look no worse."""
     if a.family is not b.family:
         raise InputError(f"{a.name} is of the {a.family.name} family, and {b.name} of the {b.family.name} family")
+    warnings = _drop_reworded(a, b)
     spellings = {a.family.match_id(each.task_id): each.task_id for each in a.outcomes}
     b.outcomes = [
         each._replace(task_id=spellings.get(a.family.match_id(each.task_id), each.task_id)) for each in b.outcomes
@@ -124,7 +156,10 @@ def align(a: Side, b: Side) -> list[str]:
     tasks = [{each.task_id: each for each in side.outcomes} for side in (a, b)]
     if tasks[0].keys().isdisjoint(tasks[1]):
         raise InputError(f"{a.name} and {b.name} have no task in common")
-    warnings = [f"The scorers differ: {a.scorer_name} and {b.scorer_name}"] if a.scorer_name != b.scorer_name else []
+    trials = [1 + max(each.trial for each in side.outcomes) for side in (a, b)]
+    if trials[0] != trials[1]:
+        warnings.append("The trials differ: {} and {}. With --trials, one that results lack scores 0".format(*trials))
+    warnings += [f"The scorers differ: {a.scorer_name} and {b.scorer_name}"] if a.scorer_name != b.scorer_name else []
     for side, own, other in ((a, tasks[0], tasks[1]), (b, tasks[1], tasks[0])):
         if absent := [each for key, each in other.items() if key not in own]:
             fate = "scored 0" if side.names_own_tasks else "left out"

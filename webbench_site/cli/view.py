@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from webbench_site.cli import options
-from webbench_site.cli.serve import listen, make_site, port_option
+from webbench_site.cli.serve import listen, open_site, port_option
 from webbench_site.cli.terminal import progress_bar, warn
 
 
@@ -41,7 +41,8 @@ def view(results: tuple[Path, ...], task_file: Path | None, trials: int | None, 
                 threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
             return True
 
-        supervise([make_site(listener)], announce)
+        with open_site(listener) as site:
+            supervise([site], announce)
 
 
 def _import(results: tuple[Path, ...], task_file: Path | None, trials: int | None) -> str:

@@ -1,0 +1,32 @@
+"""What a request gets when the fault is a service's, or its text is of a kind that no database stores."""
+
+import logging
+
+from django.db import DataError, InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+logger = logging.getLogger(__name__)
+
+_DOWN = "The site cannot reach its database or files just now. Nothing was lost: try again shortly."
+_UNSTORABLE = "The request holds a character or a length that cannot be stored."
+
+
+class ExplainOutages(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, DataError):
+            problem, status, template = _UNSTORABLE, 400, "400.html"
+        elif (
+            isinstance(error, OperationalError | InterfaceError | OSError)
+            or type(error).__module__ == "redis.exceptions"
+        ):
+            problem, status, template = _DOWN, 503, "503.html"
+            logger.error("A request met an outage", exc_info=error)
+        else:
+            return None
+        headers = {"Retry-After": "5"} if status == 503 else {}
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": problem}, status=status, headers=headers)
+        # With no request, so that rendering asks the database nothing.
+        return HttpResponse(render_to_string(template, {"problem": problem}), status=status, headers=headers)

@@ -1,0 +1,68 @@
+"""Removing the files that nothing needs, beside a running site."""
+
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from leaderboard.models import Orphan
+from leaderboard.selectors.blobs import list_task_images, select_claimed
+from leaderboard.services import housekeeping
+from leaderboard.storage import blobs, scratch
+
+KEEP_FRAMES = timedelta(days=30)
+_BATCH_SIZE = 500
+
+
+@dataclass
+class Cleaning:
+    removed: int = 0  # blobs
+    waiting: int = 0  # blobs that nothing names, and that are still within their grace
+    cached: int = 0  # frames and heatmaps
+
+
+def clean_files(grace: timedelta, *, dry_run: bool = False) -> Cleaning:
+    """A blob is stored before its row, so one goes only if it has been seen unnamed for the whole of `grace`."""
+    done, images, now = Cleaning(), list_task_images(), timezone.now()
+    stored = blobs.list_blobs()
+    while batch := set(islice(stored, _BATCH_SIZE)):
+        unnamed, marks = batch - images - select_claimed(batch), Orphan.objects.filter(sha256__in=batch)
+        found_at = dict(marks.values_list("sha256", "found_at"))
+        due = {sha256 for sha256 in unnamed if found_at.get(sha256, now) <= now - grace}
+        done.waiting += len(unnamed - due)
+        if dry_run:
+            done.removed += len(due)
+            continue
+        marks.exclude(sha256__in=unnamed).delete()
+        Orphan.objects.bulk_create([Orphan(sha256, now) for sha256 in unnamed - found_at.keys()], ignore_conflicts=True)
+        done.removed += sum(map(_remove, due))
+    done.cached = _expire_frames(dry_run)
+    if not dry_run:
+        housekeeping.clear_expired()
+        scratch.remove_abandoned()
+    return done
+
+
+@transaction.atomic
+def _remove(sha256: str) -> bool:
+    """Whoever stores it again meanwhile waits for this row, and then finds that it must write the blob."""
+    if not Orphan.objects.filter(sha256=sha256).delete()[0] or select_claimed([sha256]):
+        return False
+    blobs.delete_blob(sha256)
+    return True
+
+
+def _expire_frames(dry_run: bool) -> int:
+    count, oldest = 0, time.time() - KEEP_FRAMES.total_seconds()
+    # A mark says that its frames were cut, so it must not outlive them.
+    for pattern in ("*.cut", "*"):
+        for path in settings.FRAME_CACHE_DIR.rglob(pattern):
+            if path.is_file() and path.stat().st_mtime < oldest + (pattern != "*") * 3600:
+                count += path.suffix in (".jpg", ".png")
+                if not dry_run:
+                    path.unlink(missing_ok=True)
+    return count

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Installs what the tests on real services need: PostgreSQL and Redis from Debian, SeaweedFS and Compose from conda-forge.
+set -eu
+
+if ! command -v redis-server >/dev/null || ! ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then
+    [ "$(id -u)" = 0 ] && as_root="" || as_root="sudo -n"
+    $as_root apt-get update -qq
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq postgresql redis-server >/dev/null
+fi
+
+if [ ! -x .venv/services/bin/weed ]; then
+    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "The S3 server comes from conda-forge. Install micromamba, and run this again." >&2
+        exit 1
+    fi
+    "$conda" create --yes --quiet --prefix "$PWD/.venv/services" --override-channels -c conda-forge seaweedfs docker-compose
+fi

@@ -1,0 +1,1 @@
+"""Django's PostgreSQL backend, with one writer at a time."""
