@@ -5,12 +5,13 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import parsers, permissions, serializers
+from rest_framework import permissions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from evaluation.problems import InputError
+from leaderboard.api.parsing import BoundedJsonParser
 from leaderboard.api.submission_shapes import EntrySerializer, SubmissionDetailSerializer
 from leaderboard.api.submissions import respond_with_submission
 from leaderboard.models import Upload
@@ -34,7 +35,7 @@ class UploadSerializer(serializers.Serializer):
 
 class _UploadView(APIView):
     permission_classes = [permissions.IsAuthenticated]
-    parser_classes = [parsers.JSONParser]
+    parser_classes = [BoundedJsonParser]
 
     def find_upload(self, pk: UUID) -> Upload:
         return get_object_or_404(Upload, pk=pk, team__in=identify(self.request).team_ids)

@@ -1,5 +1,6 @@
 """A real installation, driven through the `webbench` command."""
 
+import json
 import os
 import re
 import sqlite3
@@ -27,17 +28,22 @@ def wait_for(condition, timeout_s=90):
 
 
 class Installation:
-    def __init__(self, folder, ports=services.SHARED, **variables):
+    def __init__(self, folder, ports=services.SHARED, program=WEBBENCH, **variables):
         """With the `ports` of real services it uses those, and otherwise the embedded stack."""
         variables = (services.make_settings(ports) if ports else {}) | variables
-        self.folder = folder
+        self.folder, self.program = folder, program
         self.data_dir = folder / "data"
         self.environment = os.environ | {"WEBBENCH_DATA_DIR": str(self.data_dir)} | variables
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
 
     def run(self, *arguments, exit_code=0):
         done = subprocess.run(
-            [WEBBENCH, *map(str, arguments)], env=self.environment, capture_output=True, text=True, timeout=180
+            [self.program, *map(str, arguments)],
+            env=self.environment,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=180,
         )
         assert done.returncode == exit_code, done.stderr
         return done
@@ -46,8 +52,13 @@ class Installation:
         """Run Python in the installation, for set-up that has no command."""
         script = f"from webbench_site.installation import start_django; start_django()\n{textwrap.dedent(code)}"
         return subprocess.check_output(
-            [sys.executable, "-c", script], cwd=ROOT, env=self.environment, text=True, timeout=60
+            [sys.executable, "-c", script], cwd=ROOT, env=self.environment, text=True, timeout=180
         ).strip()
+
+    def call(self, name, *arguments):
+        """One of the functions in `workloads`."""
+        called = f"workloads.{name}(*{arguments!r})"
+        return json.loads(self.manage(f"import json; from tests.support import workloads; print(json.dumps({called}))"))
 
     def make_token(self):
         return self.manage("""
@@ -76,7 +87,9 @@ class Installation:
     def start(self, *arguments):
         """A command in the background, such as a worker."""
         with (self.folder / "background.log").open("a") as log:
-            process = subprocess.Popen([WEBBENCH, *map(str, arguments)], env=self.environment, stdout=log, stderr=log)
+            process = subprocess.Popen(
+                [self.program, *map(str, arguments)], env=self.environment, stdout=log, stderr=log
+            )
         try:
             yield process
         finally:
@@ -88,7 +101,11 @@ class Installation:
         self.log = self.folder / "serve.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [WEBBENCH, command, "--port", "0", *flags], env=self.environment, stdout=log, stderr=log
+                [self.program, command, "--port", "0", *flags],
+                env=self.environment,
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
             )
         try:
             self.url = wait_for(self._find_address)

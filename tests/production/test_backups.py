@@ -1,0 +1,56 @@
+import gzip
+import json
+
+import pytest
+
+from tests.support.installation import Installation
+from tests.support.releases import RELEASES, assert_opens_whole, unpack_release
+
+
+def read_rows(backup):
+    """Less the tables that a migration or a backup itself can add to."""
+    path, tables = backup / json.loads((backup / "backup.json").read_text())["database"], {}
+    for row in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()):
+        if isinstance(row, dict):
+            rows = tables[row["table"]] = []
+        rows.append(row)
+    return {name: rows for name, rows in tables.items() if name not in ("django_content_type", "auth_permission")}
+
+
+def test_a_backup_of_sqlite_restores_whole_on_either_stack(stack, tmp_path):
+    first, expected = unpack_release(RELEASES[-1], tmp_path)
+    first.run("backup", tmp_path / "one")
+    (tmp_path / "second").mkdir()
+    second = Installation(tmp_path / "second", stack[0])
+    second.run("suite", "list")  # a first start leaves empty tables
+    second.run("restore", tmp_path / "one")
+    assert "in use" in second.run("restore", tmp_path / "one", exit_code=1).stderr
+
+    second.run("backup", tmp_path / "two")
+    assert read_rows(tmp_path / "two") == read_rows(tmp_path / "one")
+    assert_opens_whole(second, expected)
+    second.manage("""
+        import pytest
+        from django.db import IntegrityError
+        from leaderboard.models import Team, Verdict
+        Team.objects.create(slug="new", name="New")
+        with pytest.raises(IntegrityError):
+            Verdict.objects.update(score=1)
+    """)
+
+
+@pytest.mark.slow
+def test_a_damaged_backup_restores_nothing_and_a_repeat_mends_it(tmp_path):
+    site, _ = unpack_release(RELEASES[-1], tmp_path)
+    site.run("backup", backup := tmp_path / "backup")
+    (tmp_path / "new").mkdir()
+    new, blob = Installation(tmp_path / "new", None), next(backup.glob("files/blobs/*/*"))
+    blob.write_bytes(b"other")
+    assert blob.name in new.run("restore", backup, exit_code=1).stderr
+    blob.unlink()
+    assert "lacks 1 file" in new.run("restore", backup, exit_code=1).stderr
+    assert new.query("SELECT COUNT(*) FROM leaderboard_suite") == [(0,)]
+    site.run("backup", backup)
+    new.run("restore", backup)
+    assert len(list(backup.glob("database-*"))) == 1
+    assert "neither empty nor a backup" in site.run("backup", tmp_path, exit_code=1).stderr
