@@ -47,7 +47,7 @@ format: .venv/installed
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: .venv/installed
+bench: setup services
 	$(BIN)/python -m benchmarks.import_results $(RESULTS)
 	$(BIN)/python -m benchmarks.upload $(RESULTS)
 	$(BIN)/python -m benchmarks.click_step
@@ -57,3 +57,6 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks.fetch_http
 	$(BIN)/python -m benchmarks.visual_score
 	$(BIN)/python -m benchmarks.rouge_speed
+	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.workers
+	$(BIN)/python -m benchmarks.scale

@@ -67,7 +67,8 @@ def read_outcome(fields: Mapping[str, Any], file: str) -> Outcome:
     except ValidationError as error:
         raise InputError.of(explain_invalid(error, file)) from None
     numbers = (*outcome, *outcome.measures.values(), *outcome.sizes.values())
-    if not all(abs(each) < 1e18 for each in numbers if isinstance(each, int | float)) or outcome.weight < 1:
+    are_bounded = all(abs(each) < 1e18 for each in numbers if isinstance(each, int | float))
+    if not are_bounded or outcome.weight < 1 or not 0 <= (outcome.score or 0) <= 1:
         raise InputError("has an outcome with an impossible number", file=file)
     return outcome
 

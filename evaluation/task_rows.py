@@ -1,5 +1,6 @@
 """What the families' task files share: rows with a few spellings of each column, and exclusion lists."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -89,6 +90,14 @@ def _read_records(file: TextFile, columns: Columns) -> list[Record]:
     return read_records(file, {"reason", "excluded"}.union(*columns.values()))
 
 
+def _is_storable(row: Row) -> bool:
+    try:
+        json.dumps(row.model_dump(warnings=False), allow_nan=False, default=str)
+    except ValueError:
+        return False
+    return True
+
+
 def read_rows(row_type: type[AnyRow], records: list[Record], file: str, match_id: Callable[[str], str]) -> list[AnyRow]:
     rows: list[AnyRow] = []
     problems: list[Problem] = []
@@ -99,6 +108,8 @@ def read_rows(row_type: type[AnyRow], records: list[Record], file: str, match_id
         except ValidationError as error:
             problems += explain_invalid(error, file, record.line)
             continue
+        if not _is_storable(row):
+            problems.append(Problem("holds NaN or an infinite number; write null or leave it out", file, record.line))
         if (key := match_id(row.id)) in lines:
             problems.append(Problem(f"repeats {row.id} from line {lines[key]}", file, record.line, "id"))
         lines.setdefault(key, record.line)

@@ -39,7 +39,7 @@ def migrate(*, always: bool = False) -> None:
     with FileLock(settings.DATA_DIR / "migrate.lock"), ExitStack() as stack:
         if connection.vendor == "postgresql":
             connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-            stack.callback(connection.close)  # which gives the lock up
+            stack.callback(connection.cursor().execute, "SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
         if always or needs_migrating():
             call_command("migrate", interactive=False, verbosity=0)
 

@@ -3,7 +3,6 @@
 import importlib
 import re
 import shlex
-import tomllib
 from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import entry_points
@@ -14,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from evaluation.agents.interface import Agent, AgentKind
 from evaluation.files.records import TextFile
-from evaluation.files.text import decode_text
+from evaluation.files.text import parse_toml
 from evaluation.problems import InputError, explain_invalid
 
 ENTRY_POINT_GROUP = "webbench.agents"
@@ -85,13 +84,7 @@ class Definition(BaseModel):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(
-            decode_text(TextFile.read(path).content, path.name).replace("\r\n", "\n").replace("\r", "\n")
-        )
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        line = re.search(r"at line ([0-9]+)", str(error))
-        raise InputError(f"is not valid TOML: {error}", file=path.name, line=int(line[1]) if line else None) from None
+    return parse_toml(TextFile.read(path).content, path.name)
 
 
 def read_definition(name: str, table: Any, file: str | None) -> AgentKind:

@@ -20,6 +20,7 @@ from evaluation.limits import MAX_TASKS
 from evaluation.problems import InputError, explain_invalid
 from evaluation.retrievals import Delivered
 from evaluation.tasks import Task
+from evaluation.verifications import ALL_CASES, MAX_CASES
 
 _opened: WeakKeyDictionary[Source, "Bundle"] = WeakKeyDictionary()
 
@@ -52,6 +53,8 @@ class Bundle:
                 task = Task.model_validate(parse_json(line, path, number))
             except ValidationError as error:
                 raise InputError.of(explain_invalid(error, path, number)) from None
+            if not all(0 <= size <= MAX_CASES for size in task.sizes.values()) or task.sizes.get(ALL_CASES) == 0:
+                raise InputError("has an impossible number of cases", file=path, line=number)
             if tasks.setdefault(task.id, task) is not task or number > MAX_TASKS:
                 raise InputError(f"repeats an id, or is over the limit of {MAX_TASKS:,} tasks", file=path, line=number)
         return tasks

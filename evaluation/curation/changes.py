@@ -43,6 +43,8 @@ def _is_secret(field: str) -> bool:
 
 
 def _show(part: object) -> str:
+    if isinstance(part, dict):  # PostgreSQL keeps no order of keys
+        return json.dumps(part, ensure_ascii=False, sort_keys=True)
     return "; ".join(map(str, part)) if isinstance(part, list) else "" if part is None else str(part)
 
 

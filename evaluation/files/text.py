@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+import tomllib
 from itertools import islice
 from typing import Any
 
@@ -39,6 +40,14 @@ def _detect_encoding(content: bytes) -> str:
     if head.count(0) > len(head) // 4:
         return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     return "utf-8"
+
+
+def parse_toml(content: bytes, file: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(content, file).replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line ([0-9]+)", str(error))
+        raise InputError(f"is not valid TOML: {error}", file=file, line=int(line[1]) if line else None) from None
 
 
 def parse_json(text: str, file: str, first_line: int = 1) -> Any:

@@ -36,13 +36,13 @@ def test_no_request_is_a_server_error(make_suite, submit, cast, application):
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/?format=json", application)
     operations, reached = [each.ok() for each in schema.get_all_operations()], set()
 
-    for operation in operations:
+    def fuzz(operation):
         real = {"slug": "shop", "task_id": attempt.task.key, "number": 1, "id": ids.get(operation.path.split("/")[3])}
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
 
         @settings(max_examples=30 + int(os.environ.get("FUZZ_SECONDS", 0)), suppress_health_check=list(HealthCheck))
         @given(cases, st.integers(0, 3))
-        def send(case, dice, real=real):
+        def send(case, dice):
             if dice < 3:  # or hardly any would get past "not found"
                 case.path_parameters = {name: real[name] for name in case.path_parameters or {}}
                 if isinstance(case.body, dict) and "suite" in case.body:
@@ -54,4 +54,7 @@ def test_no_request_is_a_server_error(make_suite, submit, cast, application):
             reached.update([case.operation.label] * (response.status_code < 300))
 
         send()
+
+    for operation in operations:
+        fuzz(operation)
     assert len(reached) > len(operations) / 2

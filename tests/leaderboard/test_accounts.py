@@ -2,8 +2,8 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
-from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -129,7 +129,9 @@ def test_token_is_shown_once_kept_hashed_and_can_be_revoked(cast):
     secret = find_secret(response)
     robot = Client(headers={"Authorization": f"Token {secret}"})
     assert "no-store" in response["Cache-Control"]
-    assert secret not in cast.teammate.get("/teams/blue/").text + "".join(connection.connection.iterdump())
+    assert secret not in cast.teammate.get("/teams/blue/").text + repr(
+        [list(model.objects.values()) for model in apps.get_models()]
+    )
     assert robot.get("/api/v1/submissions/").status_code == 200
     cast.teammate.post(f"/teams/blue/tokens/{cast.team.tokens.get().pk}/revoke/")
     assert robot.get("/api/v1/submissions/").status_code == 401

@@ -63,6 +63,7 @@ def compare_answers(expected_path):
     assert_holds(expected["answers"], answers, "")
     assert unseal(Judge.objects.get().sealed)["api_key"] == "dummy-judge-key"
     assert User.objects.get(username="owner").check_password("a dummy password")
+    client.force_login(User.objects.get(username="owner"))
     for attempt in Attempt.objects.all():
         assert client.get(attempt.get_absolute_url()).status_code == 200
     for pk in Standing.objects.values_list("submission", flat=True):  # a bundle reads every blob, and recounts

@@ -1,6 +1,5 @@
 """Harbor task folders as a suite."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from evaluation.families.reconstruction.fixtures import MANIFEST, read_fixtures
 from evaluation.families.reconstruction.hashing import hash_files, list_hashed
 from evaluation.families.reconstruction.releases import find_release
 from evaluation.files.folders import Folder
-from evaluation.files.text import decode_text
+from evaluation.files.text import decode_text, parse_toml
 from evaluation.layouts.documents import validate
 from evaluation.problems import InputError, count_of
 from evaluation.tasks import Task, natural_order
@@ -35,13 +34,6 @@ def _name(folder: Folder) -> str:
     return Path(folder.locate()).resolve().name
 
 
-def read_toml(content: bytes, where: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(decode_text(content, where))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"is not valid TOML: {error}", file=where) from None
-
-
 def read_task_folder(folder: Folder) -> Task:
     """A bare folder of fixtures is a task too, with no hash."""
     if not folder.holds(TASK_FILE):
@@ -49,7 +41,7 @@ def read_task_folder(folder: Folder) -> Task:
         name = site_id or _name(folder)
         return with_cases(validate({"id": name, "instruction": f"Rebuild {name}"}, Task, folder.locate()), listed)
     where = folder.locate(TASK_FILE)
-    file, paths = validate(read_toml(folder.read(TASK_FILE), where), _TaskFile, where), list_hashed(folder)
+    file, paths = validate(parse_toml(folder.read(TASK_FILE), where), _TaskFile, where), list_hashed(folder)
     name = file.task.name.rpartition("/")[2] or _name(folder)
     details: dict[str, Any] = {"content_hash": hash_files(folder, paths), "file_count": len(paths)}
     details |= {key: True for key in ("one_driver", "reuse_reference") if file.metadata.get(key) is True}

@@ -1,0 +1,62 @@
+"""Made-up history, written straight into a PostgreSQL installation. These functions run inside it."""
+
+import random
+
+from django.contrib.auth.models import User
+from django.db import connection, models, transaction
+from django.test import Client
+
+from leaderboard.models import Artifact, Attempt, Job, Standing, Submission, Team, Verdict
+
+_TEAMS = 200
+_SIZES: dict[type[models.Model], int] = {}  # each table's last id, before it is copied
+
+
+def _repeat(model: type[models.Model], copies: int, **shifts: type[models.Model]) -> None:
+    """Copy every row, with its id and these references moved on by whole tables."""
+    steps = {"id": _SIZES[model]} | {column: _SIZES[table] for column, table in shifts.items()}
+    columns = [str(field.column) for field in model._meta.concrete_fields]
+    values = [f'"{name}" + n * {steps[name]}' if name in steps else f'"{name}"' for name in columns]
+    if model is Submission:
+        values[columns.index("agent")] = "agent || '.' || n"
+        values[columns.index("team_id")] = f"team_id + 1 + n %% {_TEAMS}"
+    table, names = model._meta.db_table, ", ".join(f'"{name}"' for name in columns)
+    with connection.cursor() as cursor:
+        source = f"{table}, generate_series(1, %s) n ORDER BY n, id"
+        cursor.execute(f"INSERT INTO {table} ({names}) SELECT {', '.join(values)} FROM {source}", [copies])
+        cursor.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
+
+
+@transaction.atomic
+def multiply(times: int) -> None:
+    """Every copy is another agent on the same board, which is the hardest case for its pages."""
+    connection.cursor().execute("SET LOCAL session_replication_role = replica")  # the copies' references are sound
+    Team.objects.bulk_create(Team(slug=f"team-{number}", name=f"Team {number}") for number in range(_TEAMS))
+    for table in (Submission, Attempt, Artifact, Verdict, Standing, Job):
+        _SIZES[table] = table._default_manager.aggregate(last=models.Max("pk"))["last"]
+    _repeat(Submission, times - 1)
+    for table in (Attempt, Standing, Job):
+        _repeat(table, times - 1, submission_id=Submission)
+    for table in (Artifact, Verdict):
+        _repeat(table, times - 1, attempt_id=Attempt)
+
+
+def make_rows(seed: int, tasks: int, trials: int) -> list[str]:
+    chance = random.Random(seed)
+    return ["".join(chance.choices("PFLC", [seed + 5, 10, 3, 1], k=trials)) for _ in range(tasks)]
+
+
+def sign_in() -> Client:
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(User.objects.get_or_create(username="bench", is_staff=True, is_superuser=True)[0])
+    return client
+
+
+def count_queries(paths: list[str]) -> list[int]:
+    client, counts = sign_in(), []
+    connection.force_debug_cursor = True
+    for path in paths:
+        for _ in range(2):  # the first ranks the board
+            client.get(path)
+        counts.append(len(connection.queries))
+    return counts
