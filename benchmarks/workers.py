@@ -98,10 +98,8 @@ def measure_workers(ports: Ports) -> bool:
 def measure_readers(ports: Ports) -> bool:
     with install(ports) as site:
         statuses, seconds = read_during_import(site, TASKS * 10)
-    errors = statuses.total() - statuses[200]
-    print(
-        f"  {READERS} readers: {errors} errors in {statuses.total():,} requests, median {statistics.median(seconds):.1f} s"
-    )
+    errors, median = statuses.total() - statuses[200], statistics.median(seconds)
+    print(f"  {READERS} readers: {errors} errors in {statuses.total():,} requests, median {median:.1f} s")
     return bool(errors == 0)
 
 

@@ -56,7 +56,7 @@ def test_an_attempt_marks_options_and_shared_words(entry, open_page, client):
         (["chosen"], "10.00%"),
         (["right"], "50.00%"),
     ]
-    assert client.get(page.select_one(".exhibit-picture img")["src"]).content == picture()
+    assert client.get(page.select_one(".exhibit-picture img")["src"]).getvalue() == picture()
     page = open_page(address(entry, "q1"))
     assert ([mark.text for mark in page.select("mark")], page.select_one(".reply").text.strip()) == (
         ["Lisbon"] * 2,

@@ -10,10 +10,11 @@ from pydantic import BaseModel
 
 from evaluation.families.reconstruction.jobs import HARBOR
 from evaluation.families.reconstruction.scorer import ONE_DRIVER
-from evaluation.families.reconstruction.task_folders import read_task_folder, read_toml
+from evaluation.families.reconstruction.task_folders import read_task_folder
 from evaluation.families.runners import CANDIDATES, Made, Order, Runner
 from evaluation.files.folders import Folder, check_relative
 from evaluation.files.sources import open_source
+from evaluation.files.text import parse_toml
 from evaluation.layouts.documents import validate
 from evaluation.problems import InputError
 from evaluation.tasks import Task
@@ -31,7 +32,7 @@ class Candidate(BaseModel, extra="forbid"):
 
 
 def _read_candidate(path: Path) -> Candidate:
-    return validate(read_toml(path.read_bytes(), str(path)), Candidate, str(path))
+    return validate(parse_toml(path.read_bytes(), str(path)), Candidate, str(path))
 
 
 def _list_candidates(data_folder: Path) -> dict[str, str]:
