@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -79,10 +80,14 @@ class JudgeAdmin(admin.ModelAdmin):
 
         if "_test" not in request.POST:
             return None
-        try:
-            messages.success(request, f"Saved, and the connection works. {try_judge(judge)}")
-        except InputError as error:
-            messages.error(request, f"Saved, but the connection failed. {error}")
+
+        def report() -> None:
+            try:
+                messages.success(request, f"Saved, and the connection works. {try_judge(judge)}")
+            except InputError as error:
+                messages.error(request, f"Saved, but the connection failed. {error}")
+
+        transaction.on_commit(report)  # or every writer would wait for the model
         return redirect("admin:leaderboard_judge_change", judge.pk)
 
     def response_add(self, request: HttpRequest, obj: Judge, post_url_continue: str | None = None) -> HttpResponse:

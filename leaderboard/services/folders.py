@@ -20,18 +20,23 @@ from leaderboard.services.staging import store_task_images
 from leaderboard.storage.scratch import scratch_folder
 
 
-@transaction.atomic
 def import_suites(
     family: Family, found: list[FoundSuite], user: User | None = None, *, force: bool = False
 ) -> list[SuiteVersion]:
     """Gives each suite's draft. Either all are filled or none is."""
+    for each in found:
+        store_task_images(each.images)
+    return _fill_drafts(family, found, user, force)
+
+
+@transaction.atomic
+def _fill_drafts(family: Family, found: list[FoundSuite], user: User | None, force: bool) -> list[SuiteVersion]:
     drafts = []
     for each in found:
         suite = Suite.objects.filter(slug=each.slug, family_name=family.name).first()
         suite = suite or suites.create_suite(each.slug, family, name=each.name[:120])
         if not force and (draft := find_draft(suite)) and not find_difference(draft).is_empty:
             raise ConflictError(f"{draft} has unpublished changes. Publish or discard them first")
-        store_task_images(each.images)
         draft = suites.fill_draft(suite, each.tasks, Cause("Imported from a verified folder", user))
         draft.note = each.note
         draft.save()

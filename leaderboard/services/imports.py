@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -66,17 +67,18 @@ def queue_results(path: Path, target: Target, details: Details, progress: Progre
         plan.inventory.check(progress)
         fit = plan.fit()
         pack_source(source, folder / "upload")
-        with transaction.atomic():
-            imported = plan.open_submission(details, fit)
-            if imported.created:
-                _attach_upload(imported.submission, details, folder / "upload")
-                queue.announce(imported.submission.jobs.create(kind=Job.Kind.INGEST))
+        size_bytes, stored = (folder / "upload").stat().st_size, parts.move_to_store(folder / "upload")
+    with transaction.atomic():
+        imported = plan.open_submission(details, fit)
+        if imported.created:
+            _attach_upload(imported.submission, details, stored, size_bytes)
+            queue.announce(imported.submission.jobs.create(kind=Job.Kind.INGEST))
+    if not imported.created:
+        default_storage.delete(stored)
     return imported
 
 
-def _attach_upload(submission: Submission, details: Details, path: Path) -> None:
-    """As one part, which a folder store takes by renaming."""
-    size_bytes = path.stat().st_size
+def _attach_upload(submission: Submission, details: Details, stored: str, size_bytes: int) -> None:
     upload = Upload.objects.create(
         submission=submission,
         team=submission.team,
@@ -87,7 +89,7 @@ def _attach_upload(submission: Submission, details: Details, path: Path) -> None
         part_bytes=size_bytes,
         details=details.model_dump(),
     )
-    parts.adopt_part(upload, path)
+    upload.parts.create(number=0, file_name=stored)
 
 
 class _Plan:

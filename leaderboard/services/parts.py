@@ -26,7 +26,7 @@ def store_part(upload: Upload, number: int, stream: IO[bytes], sha256: str | Non
         found = _copy_exactly(stream, folder / "part", upload.measure_part(number))
         if sha256 and sha256.lower() != found:
             raise ConflictError(f"Part {number} was damaged on the way; send it again")
-        name = _move_to_store(folder / "part", upload, number)
+        name = move_to_store(folder / "part")
     with transaction.atomic():
         still_open = Upload.objects.select_for_update().filter(pk=upload.pk, submission=None).first()
         if still_open and upload.parts.get_or_create(number=number, defaults={"file_name": name})[1]:
@@ -35,14 +35,10 @@ def store_part(upload: Upload, number: int, stream: IO[bytes], sha256: str | Non
     default_storage.delete(name)
 
 
-def adopt_part(upload: Upload, path: Path) -> None:
-    """Take a file in scratch space as an upload's only part."""
-    upload.parts.create(number=0, file_name=_move_to_store(path, upload, 0))
-
-
-def _move_to_store(path: Path, upload: Upload, number: int) -> str:
+def move_to_store(path: Path) -> str:
+    """From scratch space. Gives its name, which is deleted after a day unless a part has taken it."""
     with path.open("rb") as file:
-        return default_storage.save(f"{FOLDER}/{upload.pk}-{number}-{uuid.uuid4().hex}", FinishedFile(file))
+        return default_storage.save(f"{FOLDER}/{uuid.uuid4().hex}", FinishedFile(file))
 
 
 def _copy_exactly(stream: IO[bytes], path: Path, size_bytes: int) -> str:

@@ -63,7 +63,7 @@ class Storm:
         if kind == "uploads":
             files = {"file": ("results.zip", self.results)}
         else:
-            fields["harness"] = {"fetches": "http", "journeys": "reference"}[kind]
+            fields["harness"] = {"fetches": "http", "journeys": "reference-route"}[kind]
         response = self.client.post("/submissions/" if files else "/runs/", data=fields, files=files)
         assert response.status_code == 201 or (may_be_refused and "try again" in response.json()["detail"]), (
             response.text

@@ -111,7 +111,6 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
     """Verify a publisher's FOLDER of suites, and publish each as a suite of its own."""
     _start()
     from django.conf import settings
-    from django.db import transaction
 
     from evaluation.families.registry import detect_suites
     from evaluation.files.folders import open_folder
@@ -122,9 +121,7 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
         open_folder(source, settings.LIMITS) if source else nullcontext() as inputs,
     ):
         found = detect_suites(definitions, inputs)
-    with transaction.atomic():
-        filled = folders.import_suites(*found, force=force)
-    for draft in filled:
+    for draft in folders.import_suites(*found, force=force):
         click.echo(f"{draft.suite.slug}: {folders.count_scorable(draft)}.")
         conclude(draft, Terms(), publish=draft.live_tasks.exists() and not keep_draft)
 
