@@ -86,7 +86,7 @@ def score_results(
     warnings += [
         Problem(f"{task_id}: {verdict.caveat}")
         for (task_id, _), verdict in counted.items()
-        if scorer.examine and verdict.caveat
+        if scorer.reads_images and verdict.caveat
     ]
     summary = family.summarise_suite(outcomes, len(tasks) - len(by_id))
     if summary.get("mock"):
@@ -96,9 +96,9 @@ def score_results(
 
 def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_tasks: bool) -> list[Problem]:
     reasons = [verdict.reason for verdict in verdicts if verdict.status is Status.UNSCORED]
-    if scorer.provenance is Provenance.REPORTED and not scorer.examine:  # the results' own warnings say so
+    if scorer.provenance is Provenance.REPORTED and not scorer.reads_images:  # the results' own warnings say so
         return []
-    advice = "" if had_tasks or scorer.method or scorer.examine else " Give --tasks, or a judge as --scorer."
+    advice = "" if had_tasks or scorer.method or scorer.reads_images else " Give --tasks, or a judge as --scorer."
     return [
         Problem(f"Unscored: {count_of(reasons.count(reason), 'attempt')}. {reason}{advice}")
         for reason in sorted({*reasons})[:5]

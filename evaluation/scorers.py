@@ -17,18 +17,18 @@ class Scorer:
     title: str
     revision: int  # raised by any change that can move a verdict
     provenance: Provenance
-    judge: Callable[[Task, Evidence], Verdict]
+    judge: Callable[[Task, Evidence, ReadImage | None], Verdict]
     reads_capture: bool = False
     fits: Callable[[Task], bool] = lambda _task: False  # the task was written for this scorer
     method: Method | None = None  # a model judges, by way of `evaluation.judges.courts`
     reads_crashes: bool = False  # it gives a crash its verdict itself
-    examine: Callable[[Task, Evidence, ReadImage], Verdict] | None = None  # in place of `judge`, given the images
+    reads_images: bool = False  # so it can recompute, and doubt, what the results report
     claims: Callable[[Evidence], bool] = lambda _evidence: False  # no other scorer takes this evidence
 
     def needs(self, part: str, withheld: Collection[str]) -> bool:
         """Whether it could rule otherwise without this part of the evidence. Text goes with the last of two."""
         no_text = "screenshots" in withheld and "network" in withheld
-        optional = {"screenshots": self.examine is not None, "network": self.reads_capture}
+        optional = {"screenshots": self.reads_images, "network": self.reads_capture}
         return no_text or optional.get(part, True)
 
     def settle(self, evidence: Evidence) -> Verdict | None:
@@ -42,9 +42,7 @@ class Scorer:
         return None
 
     def score(self, task: Task, evidence: Evidence, read_image: ReadImage | None = None) -> Verdict:
-        if settled := self.settle(evidence):
-            return settled
-        return self.examine(task, evidence, read_image) if self.examine and read_image else self.judge(task, evidence)
+        return self.settle(evidence) or self.judge(task, evidence, read_image)
 
 
 def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:
@@ -52,7 +50,7 @@ def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:
     return Scorer(name, title, revision, Provenance.SCORED_HERE, lambda *_: unheard, True, method=method)
 
 
-def _accept_reported(_task: Task, evidence: Evidence) -> Verdict:
+def _accept_reported(_task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     return evidence.reported or Verdict(
         status=Status.UNSCORED, score=None, reason="The results carry no verdict for this attempt."
     )

@@ -6,7 +6,7 @@ from evaluation.rules.addresses import list_mismatches, match_address, read_quer
 from evaluation.rules.answers import match_answer
 from evaluation.rules.schema import AnswerRule, PageTextRule, RequestRule, Rule, UrlRule
 from evaluation.rules.values import contains_phrase, find_dates, find_numbers, read_value, split_words
-from evaluation.scorers import Scorer
+from evaluation.scorers import ReadImage, Scorer
 from evaluation.tasks import Protocol, Task
 from evaluation.verdicts import Check, Provenance, Status, Verdict
 
@@ -34,7 +34,7 @@ def _make_answer_rule(answer: str) -> AnswerRule:
     return AnswerRule(kind="answer", type="date" if is_date else "text", value=answer)
 
 
-def _apply_rules(task: Task, evidence: Evidence) -> Verdict:
+def _apply_rules(task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     rules = list_rules(task)
     if not rules:
         return Verdict(status=Status.UNSCORED, score=None, reason="The task has no rules to check.")

@@ -152,6 +152,7 @@ def test_an_attempt_that_never_reached_the_judge_is_not_in_its_sample(submit, ve
     assert [attempt.task.key for attempt in list_queue(version, "sample")] == ["t0"]
 
 
+@pytest.mark.django_db(transaction=True)  # the judge is tried once its row is committed
 def test_a_judge_is_added_and_tested_in_the_admin_and_its_key_is_never_shown(cast, endpoint):
     form = {"name": "J", "api_base": endpoint.base, "api_key": KEY, "model": "m", "temperature": 0, "max_tokens": 99}
     form |= {"filter_tokens": 99, "input_price_usd": 0, "output_price_usd": 0, "unasked_usd": 0, "_test": "1"}

@@ -9,7 +9,7 @@ from evaluation.families.fetch.acceptance import REVISION
 from evaluation.families.fetch.acceptance.clock import TooSlowError
 from evaluation.problems import InputError, count_of
 from evaluation.retrievals import Call, Retrieval
-from evaluation.scorers import Scorer
+from evaluation.scorers import ReadImage, Scorer
 from evaluation.tasks import Task
 from evaluation.verdicts import Check, Provenance, Status, Verdict
 
@@ -68,7 +68,7 @@ def list_requirements(task: Task) -> list[str]:
     return []
 
 
-def _score(task: Task, evidence: Evidence) -> Verdict:
+def _score(task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     """A response is anybody's text, so a fault that one brings out costs that attempt alone."""
     try:
         return _apply_rules(task, evidence)

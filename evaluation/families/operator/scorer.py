@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Decimal
 
 from evaluation.evidence import Evidence
-from evaluation.scorers import Scorer
+from evaluation.scorers import ReadImage, Scorer
 from evaluation.tasks import Task
 from evaluation.verdicts import Provenance, Status, Verdict
 
@@ -18,7 +18,7 @@ def _normalise(answer: str) -> Decimal | list[str]:
     return Decimal(number[1].replace(",", "")) if number else text.replace(",", ", ").split()
 
 
-def _match_reference(task: Task, evidence: Evidence) -> Verdict:
+def _match_reference(task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     if task.reference.answer is None:
         return Verdict(status=Status.UNSCORED, score=None, reason="The task has no reference answer.")
     if _normalise(evidence.answer) == _normalise(task.reference.answer):

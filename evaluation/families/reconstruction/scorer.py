@@ -113,7 +113,7 @@ def _skips_a_driver(task: Task, run: Verification) -> bool:
     return any(not case.drivers.keys() >= {"playwright", "browser_use"} for case in passed)
 
 
-def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadImage | None = None) -> Verdict:
+def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadImage | None) -> Verdict:
     run = evidence.verification
     if evidence.crash is not None:
         return Verdict(
@@ -154,14 +154,13 @@ HARBOR = Scorer(
     Provenance.REPORTED,
     partial(_examine, False),
     reads_crashes=True,
-    examine=partial(_examine, False),
+    reads_images=True,
 )
 ONE_DRIVER = replace(
     HARBOR,
     name="one-driver",
     title="Webbench's verifier, one driver",
     judge=partial(_examine, True),
-    examine=partial(_examine, True),
     fits=lambda task: task.details.get("one_driver") is True,
     claims=lambda evidence: bool(evidence.verification and evidence.verification.one_driver),
 )

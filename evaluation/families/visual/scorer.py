@@ -9,7 +9,7 @@ from evaluation.exhibits import Reply
 from evaluation.families.visual.replies import read_choice, read_choice_leniently, unwrap
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, find_subtask
 from evaluation.metrics.overlap import rouge
-from evaluation.scorers import Scorer
+from evaluation.scorers import ReadImage, Scorer
 from evaluation.tasks import Task
 from evaluation.verdicts import Provenance, Status, Verdict
 
@@ -72,7 +72,7 @@ def _score_text(task: Task, evidence: Evidence) -> tuple[float, str, dict[str, f
     return scores.rouge_l, reason, scores._asdict()
 
 
-def _judge(parse: Parser, task: Task, evidence: Evidence) -> Verdict:
+def _judge(parse: Parser, task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     if reason := explain_unscorable(task):
         return Verdict(status=Status.UNSCORED, score=None, reason=reason)
     is_choice, reply = SUBTASKS[task.facets["subtask"]].metric == "accuracy", evidence.reply or Reply()
