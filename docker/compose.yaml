@@ -16,6 +16,8 @@ x-webbench: &webbench
     WEBBENCH_SECRET_KEY: ${WEBBENCH_SECRET_KEY:?Set it in .env}
     WEBBENCH_DATABASE_URL: postgresql://webbench:${POSTGRES_PASSWORD:?Set it in .env}@postgres:5432/webbench
     WEBBENCH_REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0
+    POSTGRES_PASSWORD: ""  # .env would pass these on to browsers and agents' commands
+    REDIS_PASSWORD: ""
   volumes:
     - data:/data
     - backups:/backups

@@ -10,6 +10,7 @@ from django.utils.deprecation import MiddlewareMixin
 logger = logging.getLogger(__name__)
 
 _DOWN = "The site cannot reach its database or files just now. Nothing was lost: try again shortly."
+_LOST = "A file that this needs is not in the site's store. Its maintainers can look for it with webbench doctor."
 _UNSTORABLE = "The request holds a character or a length that cannot be stored."
 
 
@@ -17,6 +18,9 @@ class ExplainOutages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, DataError):
             problem, status, template = _UNSTORABLE, 400, "400.html"
+        elif isinstance(error, FileNotFoundError):
+            problem, status, template = _LOST, 500, "503.html"
+            logger.error("A stored file is absent", exc_info=error)
         elif (
             isinstance(error, OperationalError | InterfaceError | OSError)
             or type(error).__module__ == "redis.exceptions"

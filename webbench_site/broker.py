@@ -16,23 +16,29 @@ from kombu.utils.json import dumps, loads
 
 class Channel(virtual.Channel):
     def _folder(self, queue: str) -> Path:
-        folder = Path(self.connection.client.transport_options["folder"]) / queue
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return Path(self.connection.client.transport_options["folder"]) / queue
 
     def _messages(self, queue: str) -> list[Path]:
-        return sorted(self._folder(queue).glob("*.message"))
+        """None while the folder is absent or cannot be read, which a worker waits out."""
+        try:
+            return sorted(self._folder(queue).glob("*.message"))
+        except OSError:
+            return []
 
     def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+        self._folder(queue).mkdir(parents=True, exist_ok=True)
         draft = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
-        draft.write_text(dumps(message))
-        draft.rename(draft.with_suffix(".message"))
+        try:
+            draft.write_text(dumps(message))
+            draft.rename(draft.with_suffix(".message"))
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in self._messages(queue):
             # Of several readers, the one whose unlink succeeds has the message. One that a power cut
             # damaged is dropped: the database still knows of its job.
-            with suppress(FileNotFoundError, ValueError):
+            with suppress(OSError, ValueError):
                 content = path.read_bytes()
                 path.unlink()
                 return loads(content)

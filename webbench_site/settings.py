@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 
 from evaluation.limits import MIB
 from evaluation.network.guard import read_allowed
@@ -121,7 +122,10 @@ BROKER = stack.configure_broker(DATA_DIR)
 CACHES = {"default": stack.configure_cache()}
 
 CAN_SEND_MAIL = bool(env.str("WEBBENCH_EMAIL_URL", default=""))
-vars().update(env.email_url_config(env.str("WEBBENCH_EMAIL_URL", default="") or "dummymail://"))
+try:
+    vars().update(env.email_url_config(env.str("WEBBENCH_EMAIL_URL", default="") or "dummymail://"))
+except (ImproperlyConfigured, ValueError):
+    raise InputError("WEBBENCH_EMAIL_URL should be like smtp+tls://user:password@host:587") from None
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("WEBBENCH_EMAIL_FROM", default=f"webbench@{urlsplit(SITE_URL).hostname or 'localhost'}")
 

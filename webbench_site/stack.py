@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
@@ -43,6 +44,12 @@ def configure_database(data_dir: Path) -> dict[str, Any]:
         }
     if not url.path.strip("/"):
         raise InputError("WEBBENCH_DATABASE_URL should end with the database's name")
+    from psycopg import ProgrammingError, conninfo
+
+    try:
+        conninfo.make_conninfo("", **(options := dict(parse_qsl(url.query))))
+    except ProgrammingError as error:
+        raise InputError(f"WEBBENCH_DATABASE_URL has an {str(error).strip()}") from None
     # A machine that vanishes in a transaction must not keep the write lock.
     limits = {
         "connect_timeout": _CONNECT_TIMEOUT_S,
@@ -58,12 +65,14 @@ def configure_database(data_dir: Path) -> dict[str, Any]:
         "CONN_MAX_AGE": 60,
         "CONN_HEALTH_CHECKS": True,
         "DISABLE_SERVER_SIDE_CURSORS": True,
-        "OPTIONS": limits | dict(parse_qsl(url.query)),
+        "OPTIONS": limits | options,
     }
 
 
 def _read_redis() -> str | None:
     url = _read_url("WEBBENCH_REDIS_URL", "redis", "redis", "rediss")
+    if url and not re.fullmatch("(/[0-9]*)?", url.path):
+        raise InputError("WEBBENCH_REDIS_URL should end with a database's number, such as /0")
     return url.geturl() if url else None
 
 
@@ -103,8 +112,9 @@ def configure_store(data_dir: Path) -> dict[str, Any]:
     if url is None:
         return {"BACKEND": "leaderboard.storage.folders.FolderStore", "OPTIONS": {"location": data_dir / "files"}}
     query = dict(parse_qsl(url.query))
-    if not url.hostname or query.keys() - {"endpoint", "region"}:
-        raise InputError("WEBBENCH_STORAGE_URL should be like s3://key:secret@bucket/folder?endpoint=URL&region=NAME")
+    has_scheme = query.get("endpoint", "https://").startswith(("http://", "https://"))
+    if not url.hostname or not has_scheme or query.keys() - {"endpoint", "region"}:
+        raise InputError("WEBBENCH_STORAGE_URL should be like s3://key:secret@bucket/folder?endpoint=https://host")
     options = {
         "bucket_name": url.hostname,
         "location": unquote(url.path.strip("/")),

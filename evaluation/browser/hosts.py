@@ -135,7 +135,7 @@ class BrowserHost:
             "executable_path": self._executable,
             "headless": self.settings.headless,
             "args": [*_ARGUMENTS, *self.settings.arguments, *arguments, *(_GUARDED_ARGUMENTS if self._proxy else [])],
-            "env": without_settings(),
+            "env": without_settings("AWS_", "PG"),
             "handle_sigint": False,  # we close it ourselves, and it exits anyway when its pipe to us breaks
         }
         if self._proxy:
@@ -162,9 +162,9 @@ class BrowserHost:
         await session.send("Fetch.enable", {"patterns": [{"urlPattern": "file:*"}]})
 
 
-def without_settings() -> dict[str, str]:
+def without_settings(*prefixes: str) -> dict[str, str]:
     """The environment for a program that we start. Our settings include secrets."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("WEBBENCH_")}
+    return {name: value for name, value in os.environ.items() if not name.startswith(("WEBBENCH_", *prefixes))}
 
 
 async def _close_quietly(thing: Browser | BrowserContext) -> bool:

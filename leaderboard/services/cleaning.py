@@ -6,15 +6,19 @@ from datetime import timedelta
 from itertools import islice
 
 from django.conf import settings
-from django.db import transaction
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
 from django.utils import timezone
 
-from leaderboard.models import Orphan
+from evaluation.problems import InputError
+from leaderboard.models import Orphan, Suite
 from leaderboard.selectors.blobs import list_task_images, select_claimed
 from leaderboard.services import housekeeping
 from leaderboard.storage import blobs, scratch
 
 KEEP_FRAMES = timedelta(days=30)
+_OWNER = "owner.txt"
 _BATCH_SIZE = 500
 
 
@@ -27,6 +31,7 @@ class Cleaning:
 
 def clean_files(grace: timedelta, *, dry_run: bool = False) -> Cleaning:
     """A blob is stored before its row, so one goes only if it has been seen unnamed for the whole of `grace`."""
+    _check_store_is_ours(dry_run)
     done, images, now = Cleaning(), list_task_images(), timezone.now()
     stored = blobs.list_blobs()
     while batch := set(islice(stored, _BATCH_SIZE)):
@@ -45,6 +50,21 @@ def clean_files(grace: timedelta, *, dry_run: bool = False) -> Cleaning:
         housekeeping.clear_expired()
         scratch.remove_abandoned()
     return done
+
+
+def _check_store_is_ours(dry_run: bool) -> None:
+    """To the wrong database, every blob looks unused."""
+    place = [connection.settings_dict[name] for name in ("HOST", "NAME")] if connection.vendor != "sqlite" else []
+    mark = " ".join([connection.vendor, *place]).encode()
+    if default_storage.exists(_OWNER):
+        with default_storage.open(_OWNER) as file:
+            if (owner := file.read(500)) != mark:
+                advice = f"If it is now this one's alone, delete the file {_OWNER} from it"
+                raise InputError(f"The store belongs to another database ({owner.decode(errors='replace')}). {advice}")
+    if not Suite.objects.exists() and next(blobs.list_blobs(), None):
+        raise InputError("The store holds evidence and the database has no suite. Check WEBBENCH_DATABASE_URL")
+    if not dry_run and Suite.objects.exists():
+        default_storage.save(_OWNER, ContentFile(mark))
 
 
 @transaction.atomic

@@ -20,9 +20,10 @@ KEEP_UNSCORED = timedelta(days=7)
 
 
 def report_alive(name: str, concurrency: int, busy: int, queues: Sequence[str] = ("scoring",)) -> None:
-    Worker.objects.update_or_create(
-        name=name, defaults={"concurrency": concurrency, "busy": busy, "queues": " ".join(queues)}
-    )
+    """With no transaction, so that a long one elsewhere cannot make a worker look dead."""
+    state = {"concurrency": concurrency, "busy": busy, "queues": " ".join(queues)}
+    if not Worker.objects.filter(name=name).update(seen_at=timezone.now(), **state):
+        Worker.objects.create(name=name, **state)
 
 
 def report_gone(name: str) -> None:

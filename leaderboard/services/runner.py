@@ -58,13 +58,14 @@ def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
 
 def drain(queues: Sequence[str]) -> None:
     """Take jobs until none is due. The queues take turns, as teams do on each."""
-    order = deque(queues)
-    while not leases.stopping.is_set() and (lease := claim_next(order)) and _run_leased(lease):
+    order, blocked = deque(queues), set[int]()  # submissions that have handed a job back, since one last ran
+    while not leases.stopping.is_set() and (lease := claim_next(order, blocked)):
+        blocked = set() if _run_leased(lease) else blocked | {lease.job.submission_id}
         order.rotate(-1 - order.index(lease.job.queue))
 
 
 def _run_leased(lease: Lease) -> bool:
-    """False if the job was handed back, or lost. Taking another at once would then only spin."""
+    """False if the job was handed back, or lost."""
     job, began, went_on = lease.job, time.monotonic(), False
     with lease.renewing(), suppress(LeaseLostError):
         went_on = _run(lease)

@@ -1,6 +1,6 @@
 """Which job a free worker takes. On each queue teams take turns, so that one long run holds up no other."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Subquery
@@ -11,10 +11,10 @@ from leaderboard.selectors.operations import list_due
 from leaderboard.services.leases import Lease
 
 
-def claim_next(queues: Sequence[str]) -> Lease | None:
+def claim_next(queues: Sequence[str], skipped: Collection[int] = ()) -> Lease | None:
     """From the first of the queues that has work: the oldest job of the team that was served longest ago."""
     for queue in queues:
-        due = list_due(queue)
+        due = list_due(queue).exclude(submission__in=skipped)
         if not due.exists():
             continue
         served = Turn.objects.filter(team=OuterRef("team"), queue=queue).values("taken_at")

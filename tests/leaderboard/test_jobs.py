@@ -131,3 +131,17 @@ def test_only_abandoned_scratch_folders_are_swept(settings):
         (settings.SCRATCH_DIR / "abandoned").mkdir()
         scratch.remove_abandoned()
         assert list(settings.SCRATCH_DIR.iterdir()) == [used]
+
+
+def test_a_job_that_hands_itself_back_holds_up_no_other(make_suite, submit, monkeypatch):
+    make_suite()
+    blocked, other = submit("Blocked", "P", worked=False), submit("Other", "P", worked=False)
+
+    def ingest(lease):
+        if lease.job.submission == blocked:
+            raise leases.HandBackError
+        runner.ingest_upload(lease)
+
+    monkeypatch.setitem(runner._HANDLERS, "ingest", ingest)
+    runner.drain(["scoring"])
+    assert [Submission.objects.get(pk=each.pk).state for each in (blocked, other)] == ["reading", "done"]

@@ -6,16 +6,18 @@ import os
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from evaluation.problems import InputError
 from leaderboard.models import Artifact, Orphan, Suite
 from leaderboard.services import listings
 from leaderboard.services.cleaning import clean_files
 from leaderboard.storage import blobs
 from tests.support.families import add_pair
 from tests.support.results import RECORDING
-from webbench_site import logs
+from webbench_site import logs, stack
 from webbench_site.examination import examine
 
 DAY = timedelta(days=1)
@@ -84,6 +86,40 @@ def test_only_a_blob_that_stays_unnamed_through_its_grace_is_removed(add, tmp_pa
     assert set(blobs.list_blobs()) == kept
 
 
+def test_the_wrong_database_cleans_nothing(add):
+    listings.delete_submission(add("A", "P"))
+    default_storage.save("owner.txt", ContentFile(b"postgresql elsewhere site"))
+    with pytest.raises(InputError, match="another database"):
+        clean_files(timedelta(0))
+    default_storage.delete("owner.txt")
+    Suite.objects.all().delete()
+    with pytest.raises(InputError, match="no suite"):
+        clean_files(timedelta(0))
+    assert any(blobs.list_blobs())
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE", "mysql://dummy@host/site"),
+        ("DATABASE", "postgresql://site:dummy/word@host/site"),
+        ("DATABASE", "postgresql://site:dummy@host/site?pgbouncer=true"),
+        ("REDIS", "redis://:dummy@host/abc"),
+        ("STORAGE", "s3://key:dummy@bucket?endpoint=host:9000"),
+    ],
+)
+def test_a_wrong_address_is_named_without_its_password(name, value, monkeypatch, tmp_path):
+    monkeypatch.setenv(f"WEBBENCH_{name}_URL", value)
+    configure = {
+        "DATABASE": stack.configure_database,
+        "REDIS": stack.configure_broker,
+        "STORAGE": stack.configure_store,
+    }
+    with pytest.raises(InputError, match=f"WEBBENCH_{name}_URL") as raised:
+        configure[name](tmp_path)
+    assert "dummy" not in str(raised.value)
+
+
 def test_an_expired_frame_is_cut_again(image_url, client, settings):
     content = client.get(f"{image_url}1.jpg").getvalue()
     for path in settings.FRAME_CACHE_DIR.rglob("*"):
@@ -91,11 +127,11 @@ def test_an_expired_frame_is_cut_again(image_url, client, settings):
     assert (clean_files(DAY).cached, client.get(f"{image_url}1.jpg").getvalue()) == (8, content)
 
 
-def test_a_lost_blob_is_an_outage_to_readers_and_a_failure_to_the_doctor(add, client):
+def test_a_lost_blob_is_named_as_such_to_readers_and_by_the_doctor(add, client):
     attempt = add("A", "P").attempts.get()
     assert [each.check for each in examine(deep=True) if each.level == "failed"] == []
     default_storage.delete(blobs.locate(attempt.artifacts.get(kind="evidence").sha256))
-    assert [client.get(f"{prefix}{attempt.get_absolute_url()}").status_code for prefix in ("", "/api/v1")] == [503, 503]
+    assert "is not in the site's store" in client.get(f"/api/v1{attempt.get_absolute_url()}").json()["detail"]
     assert [each.check for each in examine(deep=True) if each.level == "failed"] == ["evidence"]
 
 

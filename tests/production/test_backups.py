@@ -42,15 +42,26 @@ def test_a_backup_of_sqlite_restores_whole_on_either_stack(stack, tmp_path):
 @pytest.mark.slow
 def test_a_damaged_backup_restores_nothing_and_a_repeat_mends_it(tmp_path):
     site, _ = unpack_release(RELEASES[-1], tmp_path)
+    (site.data_dir / "candidates").mkdir()
+    (site.data_dir / "candidates" / "link").symlink_to("elsewhere")
     site.run("backup", backup := tmp_path / "backup")
     (tmp_path / "new").mkdir()
     new, blob = Installation(tmp_path / "new", None), next(backup.glob("files/blobs/*/*"))
     blob.write_bytes(b"other")
     assert blob.name in new.run("restore", backup, exit_code=1).stderr
-    blob.unlink()
-    assert "lacks 1 file" in new.run("restore", backup, exit_code=1).stderr
     assert new.query("SELECT COUNT(*) FROM leaderboard_suite") == [(0,)]
+    assert (
+        "another secret key"
+        in Installation(tmp_path / "new", None, WEBBENCH_SECRET_KEY="other").run("backup", backup, exit_code=1).stderr
+    )
+
+    (stray := blob.with_name("0" * 64)).write_bytes(b"of an earlier backup")
     site.run("backup", backup)
+    assert (len(list(backup.glob("database-*"))), stray.exists(), backup.stat().st_mode & 0o077) == (1, False, 0)
+    new.query("CREATE TABLE invoices (id INTEGER)")
+    assert "invoices" in new.run("restore", backup, exit_code=1).stderr
+    new.query("DROP TABLE invoices")
     new.run("restore", backup)
-    assert len(list(backup.glob("database-*"))) == 1
+    assert (new.data_dir / "candidates" / "link").is_symlink()
     assert "neither empty nor a backup" in site.run("backup", tmp_path, exit_code=1).stderr
+    assert "no installation here" in Installation(stray.parent, None).run("backup", backup, exit_code=1).stderr

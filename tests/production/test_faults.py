@@ -5,6 +5,7 @@ import random
 import resource
 import shutil
 import subprocess
+import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -92,9 +93,8 @@ class Storm:
     def during(self, fault):
         """Work is under way when it strikes, and a request meanwhile is taken or plainly refused."""
         self.send("uploads"), self.send("fetches"), self.send("uploads")
-        wait_for(lambda: self.site.query(RUNNING))
         with fault:
-            taken = self.send("uploads", may_be_refused=True)
+            taken = all(self.send("uploads", may_be_refused=True) for _ in range(5))
             time.sleep(4)
         wait_for(lambda: self.send("uploads", may_be_refused=True))
         return taken
@@ -121,11 +121,23 @@ class Storm:
             for process in processes * (not is_own):
                 process.rlimit(resource.RLIMIT_FSIZE, (size_bytes, resource.RLIM_INFINITY))
 
-        with suppress(OSError), filler.open("wb", buffering=0) as file:
-            while is_own:
-                file.write(bytes(65536))
+        def keep_full():
+            with filler.open("wb", buffering=0) as file:
+                while is_own and not over.is_set():
+                    try:
+                        file.write(bytes(4096))
+                    except OSError:
+                        full.set()
+                        time.sleep(0.001)
+            full.set()
+
+        full, over = threading.Event(), threading.Event()
+        (thread := threading.Thread(target=keep_full, daemon=True)).start()
+        full.wait()
         limit(0)
         yield
+        over.set()
+        thread.join()
         limit(resource.RLIM_INFINITY)
         filler.unlink()
 

@@ -41,29 +41,32 @@ def doctor(deep: bool, as_json: bool) -> None:
 @click.argument("folder", type=options.PATH)
 def backup(folder: Path) -> None:
     """Copy the database, its files and the secret key to FOLDER, while the site runs."""
-    from webbench_site.installation import start_django
+    from webbench_site.installation import load_django
 
-    start_django()
+    load_django()
     from evaluation.problems import count_of, name_some
-    from webbench_site.backups.folders import back_up
+    from webbench_site.backups.saving import back_up
 
     head = back_up(folder)
     click.echo(f"Backed up {count_of(sum(head.rows.values()), 'row')} and {count_of(head.files, 'file')} to {folder}.")
     if head.absent:
-        raise click.ClickException(f"The store lacks {count_of(len(head.absent), 'file')}: {name_some(head.absent)}.")
+        raise click.ClickException(f"Absent or damaged in the store: {name_some(head.absent)}.")
 
 
 @click.command()
 @click.argument("folder", type=options.PATH)
-def restore(folder: Path) -> None:
+@click.option("--skip-damaged", is_flag=True, help="Go on although some of its files are absent or altered.")
+def restore(folder: Path, skip_damaged: bool) -> None:
     """Fill an empty installation, on any database and store, from the backup in FOLDER."""
     from webbench_site.installation import load_django
 
     load_django()
-    from evaluation.problems import count_of
-    from webbench_site.backups import folders
+    from evaluation.problems import count_of, name_some
+    from webbench_site.backups import restoring
 
-    head = folders.restore(folder)
+    head, lost = restoring.restore(folder, skip_damaged=skip_damaged)
+    if lost:
+        warn([f"Not restored: {count_of(len(lost), 'file')} ({name_some(lost)})"])
     if os.environ.get("WEBBENCH_SECRET_KEY", "") not in ("", (folder / "secret-key").read_text()):
         warn([f"WEBBENCH_SECRET_KEY differs from {folder / 'secret-key'}. Set it to that, or enter judges' keys again"])
     rows, files = count_of(sum(head.rows.values()), "row"), count_of(head.files, "file")
