@@ -3,6 +3,8 @@
 import math
 
 from django import template
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 from evaluation.evidence import Ending
 from evaluation.judges.kinship import are_kin
@@ -11,6 +13,7 @@ from evaluation.outcomes import Outcome
 from evaluation.problems import count_of
 from evaluation.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_points, format_score
 from evaluation.verdicts import Provenance, Status
+from leaderboard.selectors.attempts import Cell
 from leaderboard.views.pages import PAGE_SIZE
 
 register = template.Library()
@@ -79,13 +82,20 @@ def status_word(status: Status) -> str:
     return _STATUS_WORDS.get(status, str(status))
 
 
-@register.filter
-def status_mark(status: Status) -> str:
-    return _STATUS_MARKS[status]
+@register.simple_tag
+def draw_cell(cell: Cell, current_id: int | None = None, faded: bool = False) -> str:
+    """A page holds hundreds, and as a partial they took most of its time."""
+    outcome, words = cell.outcome, _describe(cell.outcome)
+    look, mark = ("partial", "◐") if outcome.is_partial else (outcome.status, _STATUS_MARKS[outcome.status])
+    classes = f"cell {look}{' false-claim' * outcome.false_claim}{' faded' * faded}"
+    shared = format_html('class="{}" title="{}" aria-label="{}"', classes, words, words)
+    if cell.attempt_id is None:
+        return format_html('<span role="img" {}>{}</span>', shared, mark)
+    current = mark_safe(' aria-current="page"' * (cell.attempt_id == current_id))
+    return format_html('<a href="{}"{} {}>{}</a>', cell.url, current, shared, mark)
 
 
-@register.filter
-def describe(outcome: Outcome) -> str:
+def _describe(outcome: Outcome) -> str:
     if outcome.sizes and outcome.status in (Status.PASSED, Status.FAILED):
         return f"Trial {outcome.trial}: {outcome.cases_passed:,} of {count_of(outcome.weight, 'case')} passed"
     claim = ", though the agent claimed success" if outcome.false_claim else ""
