@@ -52,6 +52,7 @@ register.filter("size", format_size)
 register.filter("pixels", lambda length: f"{length:.1f}")
 register.filter("at", lambda mapping, key: mapping.get(key))
 register.filter("similarity", lambda score: f"{int(round(score * 10_000, 6)) / 10_000:.4f}")  # never up to the mark
+register.filter("status_mark", lambda status: _STATUS_MARKS[status])
 register.filter("ending_words", lambda ending: _ENDING_WORDS[ending])
 register.filter("page_of", lambda number: (number - 1) // PAGE_SIZE + 1)
 
