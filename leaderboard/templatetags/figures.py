@@ -91,9 +91,9 @@ def draw_cell(cell: Cell, current_id: int | None = None, faded: bool = False) ->
     classes = f"cell {look}{' false-claim' * outcome.false_claim}{' faded' * faded}"
     shared = format_html('class="{}" title="{}" aria-label="{}"', classes, words, words)
     if cell.attempt_id is None:
-        return format_html('<span role="img" {}>{}</span>', shared, mark)
+        return format_html('<span role="img" {}>{}</span> ', shared, mark)
     current = mark_safe(' aria-current="page"' * (cell.attempt_id == current_id))
-    return format_html('<a href="{}"{} {}>{}</a>', cell.url, current, shared, mark)
+    return format_html('<a href="{}"{} {}>{}</a> ', cell.url, current, shared, mark)
 
 
 def _describe(outcome: Outcome) -> str:

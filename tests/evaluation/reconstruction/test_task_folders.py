@@ -58,7 +58,7 @@ def test_what_the_hash_leaves_out(tmp_path):
     ("name", "content", "message"),
     [
         (".gitignore", b"!\n", ".gitignore: has a pattern that cannot be used"),
-        ("task.toml", b"[task\n", r"task.toml: is not valid TOML.*line 1"),
+        ("task.toml", b"[task\n", "task.toml:1: is not valid TOML"),
         ("tests/fixtures/task-suite.json", b'{"tasks": []}', "gives books-request the entry task"),
         ("tests/fixtures/visual-suite.json", b'{"checkpoints": [{"id": "shot"}]}', "viewport.* is missing"),
     ],
