@@ -4,6 +4,7 @@
   if (window[key]) return;
   const LONGEST_TIMER_MS = 2000; // a debounce or a short delay; longer ones hide toasts and end sessions
   const LONGEST_ANIMATION_MS = 1000;
+  const AFTERMATH_MS = 200; // word of a request that a timer began can reach the recorder this late
   const FIRINGS_OF_A_POLL = 3;
   const { setTimeout: set, clearTimeout: clear, requestAnimationFrame: nextFrame } = window;
   const timers = new Map();
@@ -14,7 +15,7 @@
     if (typeof callback !== "function" || delay > LONGEST_TIMER_MS) return set(callback, delay, ...rest);
     const name = `${delay} ${Function.prototype.toString.call(callback).slice(0, 200)}`;
     const id = set(() => {
-      timers.delete(id);
+      set(() => timers.delete(id), AFTERMATH_MS);
       firings.set(name, (firings.get(name) ?? 0) + 1);
       if (firings.get(name) >= FIRINGS_OF_A_POLL) polls.add(name);
       callback.apply(window, rest);
