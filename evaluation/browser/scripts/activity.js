@@ -4,18 +4,19 @@
   if (window[key]) return;
   const LONGEST_TIMER_MS = 2000; // a debounce or a short delay; longer ones hide toasts and end sessions
   const LONGEST_ANIMATION_MS = 1000;
-  const AFTERMATH_MS = 200; // word of a request that a timer began can reach the recorder this late
+  const LONGEST_DELIVERY_MS = 1000;
   const FIRINGS_OF_A_POLL = 3;
   const { setTimeout: set, clearTimeout: clear, requestAnimationFrame: nextFrame } = window;
   const timers = new Map();
   const firings = new Map();
   const polls = new Set();
+  let lastInput = -Infinity;
 
   window.setTimeout = function setTimeout(callback, delay, ...rest) {
     if (typeof callback !== "function" || delay > LONGEST_TIMER_MS) return set(callback, delay, ...rest);
     const name = `${delay} ${Function.prototype.toString.call(callback).slice(0, 200)}`;
     const id = set(() => {
-      set(() => timers.delete(id), AFTERMATH_MS);
+      timers.delete(id);
       firings.set(name, (firings.get(name) ?? 0) + 1);
       if (firings.get(name) >= FIRINGS_OF_A_POLL) polls.add(name);
       callback.apply(window, rest);
@@ -28,13 +29,15 @@
     return clear(id);
   };
   for (const type of ["pointerdown", "keydown", "wheel"]) {
-    addEventListener(type, () => firings.clear(), { capture: true, passive: true });
+    addEventListener(type, () => (firings.clear(), (lastInput = performance.now())), { capture: true, passive: true });
   }
 
   const frame = () => new Promise((resolve) => (nextFrame(resolve), set(resolve, 100)));
 
   window[key] = async (sinceMs) => {
-    const began = performance.now() - sinceMs;
+    // This call takes time to arrive, which on a busy machine would put the start after the action's own timers.
+    const stated = performance.now() - sinceMs;
+    const began = stated - lastInput < LONGEST_DELIVERY_MS ? Math.min(stated, lastInput) : stated;
     let changed = false;
     const note = () => (changed = true);
     await frame();
