@@ -5,7 +5,7 @@ from leaderboard.models.judges import Judge, JudgeReply
 from leaderboard.models.reviews import Contest, Label
 from leaderboard.models.runs import LiveView, Run
 from leaderboard.models.scoring import ScorerRevision, Standing, Verdict
-from leaderboard.models.storage import Orphan
+from leaderboard.models.storage import DatabaseIdentity, Orphan
 from leaderboard.models.submissions import Submission
 from leaderboard.models.suites import Audience, Suite, SuiteVersion, Task
 from leaderboard.models.teams import Invitation, Membership, Role, Team, TeamToken
@@ -17,6 +17,7 @@ __all__ = [
     "Audience",
     "CacheEntry",
     "Contest",
+    "DatabaseIdentity",
     "Invitation",
     "Job",
     "Judge",

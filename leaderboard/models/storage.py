@@ -1,4 +1,24 @@
+from uuid import uuid4
+
 from django.db import models
+
+
+class DatabaseIdentity(models.Model):
+    """The one row that tells this database from any other. A restore carries it over."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    uuid = models.UUIDField(default=uuid4)
+
+    class Meta:
+        constraints = (models.CheckConstraint(condition=models.Q(id=1), name="one_database_identity"),)
+
+    def __str__(self) -> str:
+        return str(self.uuid)
+
+    @classmethod
+    def read(cls) -> str:
+        """The row is made on first use, so copies of an empty, migrated database do not share an identity."""
+        return str(cls.objects.get_or_create(id=1)[0].uuid)
 
 
 class Orphan(models.Model):
