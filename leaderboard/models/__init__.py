@@ -2,6 +2,7 @@ from leaderboard.models.attempts import Artifact, Attempt
 from leaderboard.models.cache import CacheEntry
 from leaderboard.models.jobs import Job, Turn, Worker
 from leaderboard.models.judges import Judge, JudgeReply
+from leaderboard.models.receipts import Receipt
 from leaderboard.models.reviews import Contest, Label
 from leaderboard.models.runs import LiveView, Run
 from leaderboard.models.scoring import ScorerRevision, Standing, Verdict
@@ -26,6 +27,7 @@ __all__ = [
     "LiveView",
     "Membership",
     "Orphan",
+    "Receipt",
     "Role",
     "Run",
     "ScorerRevision",

@@ -52,6 +52,9 @@ class Job(models.Model):
     lease_token = models.UUIDField(null=True, blank=True)
     lease_ends_at = models.DateTimeField(null=True, blank=True)
     slot = models.CharField(max_length=48, blank=True, help_text="Its turn at a host, while it runs.")
+    silent_since = models.DateTimeField(
+        null=True, blank=True, help_text="When it sent the request that its team's endpoint has not answered."
+    )
     run_after = models.DateTimeField(default=timezone.now)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)

@@ -18,6 +18,7 @@ MAX_NAME_LENGTH = 120
 
 
 class SubmissionState(models.TextChoices):
+    IMPORTING = "importing"  # `webbench import` is writing its rows, and nobody sees it yet
     READING = "reading"
     RUNNING = "running"
     SCORING = "scoring"

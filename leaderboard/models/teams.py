@@ -13,6 +13,7 @@ class Team(models.Model):
 
     class Meta:
         ordering = ["name"]
+        permissions = [("act_for_maintainers", "Can act for the Maintainers team")]
         constraints = [
             models.UniqueConstraint(Lower("name"), name="team_name_is_unique"),
             models.UniqueConstraint(
