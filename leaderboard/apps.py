@@ -2,7 +2,7 @@ from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
 from django.db.models.signals import post_migrate, pre_migrate
 
-from leaderboard import triggers
+from leaderboard import permissions, triggers
 
 
 class LeaderboardConfig(AppConfig):
@@ -12,6 +12,7 @@ class LeaderboardConfig(AppConfig):
     def ready(self) -> None:
         pre_migrate.connect(triggers.remove, sender=self)
         post_migrate.connect(triggers.install, sender=self)
+        post_migrate.connect(permissions.create_groups, sender=self)
 
 
 class AdminConfig(admin_apps.AdminConfig):

@@ -20,6 +20,7 @@ from leaderboard.admin.suite_forms import DownloadForm, DraftForm, FolderForm, I
 from leaderboard.admin.task_filters import VERSION_PARAMETER
 from leaderboard.downloads import attach_tasks
 from leaderboard.models import Suite, SuiteVersion
+from leaderboard.permissions import CHANGE_SUITE, CHANGE_TASK, require_permissions
 from leaderboard.selectors.drafts import find_difference, find_draft, find_working_version
 from leaderboard.selectors.rescoring import find_rescoring, foresee_effect
 from leaderboard.selectors.suites import read_all_tasks
@@ -74,6 +75,7 @@ class SuitePages(PagedAdmin):
         return view
 
     def import_tasks(self, request: Any, suite: Suite) -> HttpResponse:
+        require_permissions(request.user, CHANGE_TASK)
         if ticket := request.POST.get("ticket"):
             file, mode = previews.take_file(ticket)
             preview = previews.preview_file(suite, file, mode)
@@ -182,8 +184,7 @@ class SuitePages(PagedAdmin):
         return self.show(request, "ask.html", "Download a suite from its publisher", form=form)
 
     def import_folder(self, request: Any) -> HttpResponse:
-        if not (self.has_add_permission(request) and self.has_change_permission(request)):
-            raise PermissionDenied
+        require_permissions(request.user, "leaderboard.add_suite", CHANGE_SUITE, CHANGE_TASK)
         if (form := FolderForm(request.POST or None, request.FILES or None)).is_valid():
             try:
                 filled = folders.import_uploaded(

@@ -11,6 +11,7 @@ from evaluation.outcomes import Outcome
 from evaluation.verdicts import Check, Status
 from evaluation.verifications import REFERENCE_IMAGES
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
+from leaderboard.permissions import ACT_FOR_MAINTAINERS, may
 
 _PUBLIC_STATES = (Submission.State.READING, Submission.State.RUNNING, Submission.State.SCORING, Submission.State.DONE)
 _NOT_VERDICTS = (Status.CRASHED, Status.MISSING, Status.UNSCORED)
@@ -33,9 +34,9 @@ def identify(request: Any) -> Reader:
 
 
 def teams_of(user: User) -> QuerySet[Team]:
-    """Staff act for the maintainers' team without being listed in it."""
+    """Staff with the permission act for the maintainers' team without being listed in it."""
     own = Q(memberships__user=user)
-    return Team.objects.filter(own | Q(is_maintainers=True) if user.is_staff else own).distinct()
+    return Team.objects.filter(own | Q(is_maintainers=True) if may(user, ACT_FOR_MAINTAINERS) else own).distinct()
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ def visible_versions() -> QuerySet[SuiteVersion]:
 def visible_submissions(reader: Reader, *, with_drafts: bool = False) -> QuerySet[Submission]:
     """Staff can open a copy that is being rescored on a draft, and no list shows one."""
     submissions = Submission.objects.select_related("team", "version__suite", "version__scorer")
+    submissions = submissions.exclude(state=Submission.State.IMPORTING)
     if not (reader.is_staff and with_drafts):
         submissions = submissions.filter(version__published_at__isnull=False)
     if reader.is_staff:
@@ -152,7 +154,9 @@ def removed_submissions() -> QuerySet[Submission]:
 
 
 def visible_attempts(reader: Reader) -> QuerySet[Attempt]:
-    return Attempt.objects.filter(submission__in=visible_submissions(reader, with_drafts=True)).select_related(
+    """An upload's attempts are stored in batches, and appear together when it has been read."""
+    stored = visible_submissions(reader, with_drafts=True).exclude(state=Submission.State.READING)
+    return Attempt.objects.filter(submission__in=stored).select_related(
         "task__version__suite", "submission__team", "submission__version__suite", "submission__version__scorer"
     )
 

@@ -59,6 +59,7 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         "own": own,
         "rivals": rivals,
         "insider": is_insider(reader, submission),
+        "own_team": submission.team_id in reader.team_ids,
         "can_contest": access.verdicts and list_judged(submission.version.scorer).filter(attempt=attempt).exists(),
         "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,
         "history": list_history(attempt, access),

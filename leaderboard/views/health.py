@@ -1,21 +1,19 @@
 """Task health, and retiring a task from there."""
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from leaderboard import parameters
+from leaderboard.permissions import CHANGE_TASK, may
 from leaderboard.selectors.boards import build_board
 from leaderboard.selectors.drafts import find_draft
 from leaderboard.selectors.health import MOST_SUBMISSIONS, find_health
 from leaderboard.selectors.suites import find_version
 from leaderboard.selectors.visibility import find_access, identify
 from leaderboard.services import drafts
-from leaderboard.views.pages import BOARD_PAGE_SIZE, PAGE_SIZE, action_view, page_view, signed_in_user
-
-_RETIRING = "leaderboard.change_task"
+from leaderboard.views.pages import BOARD_PAGE_SIZE, PAGE_SIZE, action_view, page_view, signed_in_user, staff_view
 
 
 @page_view
@@ -38,20 +36,17 @@ def task_health(request: HttpRequest, slug: str) -> HttpResponse:
             for row in build_board(version).rows[:BOARD_PAGE_SIZE]
             if (keys := health.unsolved.get(row.submission.pk))
         ],
-        "can_retire": reader.is_staff and request.user.has_perm(_RETIRING) and find_version(slug) == version,
+        "can_retire": may(request.user, CHANGE_TASK) and find_version(slug) == version,
         "draft": draft,
         "retiring": set(draft.tasks.exclude(retired_reason="").values_list("key", flat=True)) if draft else set(),
     }
     return render(request, "health.html", context)
 
 
+@staff_view(CHANGE_TASK)
 @action_view
 def retire(request: HttpRequest, slug: str) -> HttpResponse:
     user, version = signed_in_user(request), parameters.require_version(slug)
-    if not user.is_staff:
-        raise Http404
-    if not user.has_perm(_RETIRING):
-        raise PermissionDenied("You may not change tasks.")
     key, sign_key = request.POST.get("task", ""), request.POST.get("sign", "")
     flagged = find_health(version).flagged
     reason = next(

@@ -9,7 +9,7 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
@@ -19,6 +19,7 @@ from evaluation.families.base import Facet
 from evaluation.problems import InputError
 from leaderboard.models import Attempt
 from leaderboard.parameters import read_case_filter, read_filters
+from leaderboard.permissions import require_permissions
 from leaderboard.selectors.boards import Board
 from leaderboard.selectors.suites import Filters
 from leaderboard.selectors.verifications import SHOWS, CaseRow
@@ -27,8 +28,10 @@ from leaderboard.selectors.visibility import find_access, identify
 PAGE_SIZE = 100
 BOARD_PAGE_SIZE = 20  # of entries
 
+View = Callable[..., HttpResponseBase]
 
-def page_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+
+def page_view(view: View) -> View:
     """A read-only page, which explains a parameter that it cannot use."""
 
     @require_safe
@@ -45,7 +48,7 @@ def page_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespon
     return respond
 
 
-def action_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+def action_view(view: View) -> View:
     """A signed-in POST. A refusal is shown on the page that it came from."""
 
     @require_POST
@@ -62,6 +65,24 @@ def action_view(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResp
             return redirect(came_from if is_ours else "teams")
 
     return respond
+
+
+def staff_view(*permissions: str) -> Callable[[View], View]:
+    """A view for staff who hold these permissions. Others do not learn that it exists."""
+
+    def guard(view: View) -> View:
+        @login_required
+        @never_cache
+        @wraps(view)
+        def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
+            if not request.user.is_staff:
+                raise Http404("For staff")
+            require_permissions(request.user, *permissions)
+            return view(request, **route)
+
+        return respond
+
+    return guard
 
 
 def signed_in_user(request: HttpRequest) -> User:

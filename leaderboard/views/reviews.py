@@ -1,20 +1,17 @@
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.cache import never_cache
 
 from evaluation.files.records import TextFile
 from evaluation.limits import format_size
 from evaluation.problems import InputError, count_of
 from leaderboard import parameters
 from leaderboard.models import Attempt, Label, SuiteVersion
+from leaderboard.permissions import LABEL, OVERRIDE, REPLACE_LABELS
 from leaderboard.selectors.replays import open_replay
 from leaderboard.selectors.reviews import QUEUES, list_queue
 from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
@@ -22,21 +19,9 @@ from leaderboard.services import reviews
 from leaderboard.services.labels import import_labels
 from leaderboard.views.attempts import describe_player
 from leaderboard.views.forms import LabelsForm, read_form
-from leaderboard.views.pages import action_view, page_view, signed_in_user
+from leaderboard.views.pages import action_view, page_view, signed_in_user, staff_view
 
 _ANSWERS = {"passed": True, "failed": False, "unsure": None}
-
-
-def _for_staff(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    @login_required
-    @never_cache
-    @wraps(view)
-    def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
-        if not request.user.is_staff:
-            raise Http404("For staff")
-        return view(request, **route)
-
-    return respond
 
 
 def _locate_queue(version: SuiteVersion, queue: str) -> str:
@@ -49,7 +34,7 @@ def _read_choice(given: Any, name: str, choices: Any, default: str = "") -> str:
     return str(choice)
 
 
-@_for_staff
+@staff_view(LABEL)
 @page_view
 def review(request: HttpRequest, slug: str) -> HttpResponse:
     """The next attempt, with nothing of its verdict; or with `answered`, the verdict beside the label just given."""
@@ -76,7 +61,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "review.html", context)
 
 
-@_for_staff
+@staff_view(LABEL)
 @action_view
 def label(request: HttpRequest, pk: int) -> HttpResponse:
     attempt, queue = get_object_or_404(Attempt, pk=pk), _read_choice(request.POST, "queue", QUEUES)
@@ -85,7 +70,7 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(f"{_locate_queue(attempt.submission.version, queue)}&answered={pk}")
 
 
-@_for_staff
+@staff_view(OVERRIDE)
 @action_view
 def override(request: HttpRequest, pk: int) -> HttpResponse:
     attempt, answer = get_object_or_404(Attempt, pk=pk), _read_choice(request.POST, "answer", ("passed", "failed"))
@@ -95,7 +80,7 @@ def override(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(_locate_queue(attempt.submission.version, queue) if queue in QUEUES else attempt.get_absolute_url())
 
 
-@_for_staff
+@staff_view(LABEL, REPLACE_LABELS)
 @action_view
 def upload_labels(request: HttpRequest, slug: str) -> HttpResponse:
     version, given = parameters.read_version(slug, request.GET), read_form(LabelsForm(request.POST, request.FILES))

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_http_methods
 from evaluation.problems import InputError
 from leaderboard import parameters
 from leaderboard.errors import find_status
+from leaderboard.permissions import ACT_FOR_MAINTAINERS, may
 from leaderboard.selectors.quotas import find_allowance
 from leaderboard.selectors.runs import describe_harnesses, explain_no_runs
 from leaderboard.selectors.visibility import teams_of
@@ -26,7 +27,10 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     family = version.suite.family
     form_type: type[RunForm]
     form_type, page = (ProviderRunForm, "run_provider.html") if family.runner else (AgentRunForm, "run.html")
-    harnesses, refusal = describe_harnesses(family, with_ceilings=user.is_staff), explain_no_runs(version)
+    harnesses, refusal = (
+        describe_harnesses(family, with_ceilings=may(user, ACT_FOR_MAINTAINERS)),
+        explain_no_runs(version),
+    )
     if family.runner and family.runner.takes_model:
         form_type, page = ModelRunForm, "run_model.html"
     elif family.runner and family.runner.list_configured:
