@@ -1,4 +1,4 @@
-"""Refusals that have an HTTP status of their own, and the one failure of ours that is foreseen."""
+"""Refusals that have an HTTP status of their own, and the failures of ours that are foreseen."""
 
 from evaluation.problems import InputError
 
@@ -17,6 +17,19 @@ class QuotaError(InputError):
 
 class OutageError(Exception):
     """Something that a job needs is down. The message is fit for the public."""
+
+
+class DamagedBlobError(FileNotFoundError):
+    """The store lacks the bytes that have this hash. Trying again does not help. The message is fit for the public."""
+
+    def __init__(self, sha256: str, missing: bool = False) -> None:
+        super().__init__()
+        self.sha256, self.missing = sha256, missing
+
+    def __str__(self) -> str:
+        fault = "is not in the site's store" if self.missing else "is damaged in the site's store"
+        remedy = "Sending the same results again repairs it, and so does a maintainer's backup"
+        return f"The file {self.sha256[:12]} {fault}. {remedy}."
 
 
 def find_status(error: InputError) -> int:

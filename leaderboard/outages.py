@@ -1,4 +1,4 @@
-"""What a request gets when the fault is a service's, or its text is of a kind that no database stores."""
+"""What a request gets when a service or a stored file fails it, or no database could store its text."""
 
 import logging
 
@@ -6,6 +6,8 @@ from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+
+from leaderboard.errors import DamagedBlobError
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +18,8 @@ _UNSTORABLE = "The request holds a character or a length that cannot be stored."
 
 class ExplainOutages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, DamagedBlobError):
+            return _explain_damage(request, error)
         if isinstance(error, DataError):
             problem, status, template = _UNSTORABLE, 400, "400.html"
         elif isinstance(error, FileNotFoundError):
@@ -34,3 +38,12 @@ class ExplainOutages(MiddlewareMixin):
             return JsonResponse({"detail": problem}, status=status, headers=headers)
         # With no request, so that rendering asks the database nothing.
         return HttpResponse(render_to_string(template, {"problem": problem}), status=status, headers=headers)
+
+
+def _explain_damage(request: HttpRequest, error: DamagedBlobError) -> HttpResponse:
+    """With no Retry-After, since waiting repairs nothing."""
+    logger.error("The blob %s is %s", error.sha256, "missing" if error.missing else "damaged")
+    headers = {"Cache-Control": "no-store"}
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": str(error), "code": "damaged_file"}, status=503, headers=headers)
+    return HttpResponse(render_to_string("damaged.html", {"error": error}, request), status=503, headers=headers)

@@ -1,6 +1,5 @@
 """What `webbench doctor` looks at. Each check tries the real thing, and says what to do if it fails."""
 
-import hashlib
 import os
 import shutil
 import uuid
@@ -20,7 +19,7 @@ from evaluation.limits import GIB, format_size
 from evaluation.problems import count_of, name_some
 from leaderboard.models import Job, Judge
 from leaderboard.models.jobs import QUEUES
-from leaderboard.selectors.blobs import list_claimed
+from leaderboard.selectors.blobs import list_named
 from leaderboard.selectors.operations import live_workers
 from leaderboard.services.parts import FOLDER
 from leaderboard.storage import blobs
@@ -76,21 +75,15 @@ def _check_store() -> Found:
     return ("ok", "It writes, reads and deletes") if content == b"probe" else ("failed", "It gave back other bytes")
 
 
-def _is_sound(sha256: str) -> bool:
-    try:
-        return hashlib.sha256(blobs.read_blob(sha256)).hexdigest() == sha256
-    except FileNotFoundError:
-        return False
-
-
 def _check_evidence(deep: bool) -> Found:
-    batches = list_claimed() if deep else [next(list_claimed(), [])[:_SAMPLED_BLOBS]]
-    count, unsound = 0, list[str]()
+    batches = list_named() if deep else [next(list_named(), [])[:_SAMPLED_BLOBS]]
+    count, damaged = 0, list[str]()
     for batch in batches:
         count += len(batch)
-        unsound += [blobs.locate(sha256) for sha256 in batch if not _is_sound(sha256)]
-    if unsound:
-        return "failed", f"Absent or altered: {name_some(unsound)}. Check the store's setting, or use a backup's copies"
+        damaged += map(blobs.locate, blobs.select_damaged(batch))
+    if damaged:
+        remedy = "Check the store's setting, send the same results again, or use webbench restore --files-only"
+        return "failed", f"{len(damaged):,} of {count:,} are missing or damaged: {name_some(damaged)}. {remedy}"
     return "ok", f"{count_of(count, 'blob')} read and hashed{'' if deep else '; --deep reads all'}"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from leaderboard.models import Artifact, Task
+from leaderboard.storage.blobs import has_blob
 
 _BATCH_SIZE = 5000
 
@@ -24,3 +25,9 @@ def list_claimed() -> Iterator[list[str]]:
     while batch := list(hashes.filter(sha256__gt=last)[:_BATCH_SIZE]):
         yield batch
         last = batch[-1]
+
+
+def list_named() -> Iterator[list[str]]:
+    """As `list_claimed`, then the tasks' screenshots. A suite that came as a task file alone never stored those."""
+    yield from list_claimed()
+    yield [sha256 for sha256 in sorted(list_task_images()) if has_blob(sha256) and not select_claimed([sha256])]

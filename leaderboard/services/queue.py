@@ -55,18 +55,25 @@ def requeue_expired() -> None:
 
 def retry_later(job: Job, error: str, pause_s: float) -> None:
     """After a fault of ours. A job that keeps failing is set aside, so that it cannot take down every worker."""
-    set_aside = job.tries >= MAX_TRIES
+    if job.tries >= MAX_TRIES:
+        set_aside(job, error, f"Work on this submission failed {job.tries} times, through no fault of the results.")
+        return
     Job.objects.filter(pk=job.pk).update(
-        state=Job.State.FAILED if set_aside else Job.State.QUEUED,
+        state=Job.State.QUEUED,
         error=error,
         run_after=timezone.now() + timedelta(seconds=pause_s),
         **NO_LEASE,
     )
     LiveView.objects.filter(job=job).delete()
-    if set_aside and job.task_id:
+
+
+def set_aside(job: Job, error: str, message: str) -> None:
+    """Fail the job until someone retries it. `message` is for the submission's page, if the submission fails too."""
+    Job.objects.filter(pk=job.pk).update(state=Job.State.FAILED, error=error, **NO_LEASE)
+    LiveView.objects.filter(job=job).delete()
+    if job.task_id:
         conclude(job.submission)
-    elif set_aside:
-        message = f"Work on this submission failed {job.tries} times, through no fault of the results."
+    else:
         end_submission(job.submission, Submission.State.FAILED, message)
 
 

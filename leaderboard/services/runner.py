@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 
 from evaluation.problems import InputError
 from evaluation.results import Progress, ignore_progress
-from leaderboard.errors import OutageError
+from leaderboard.errors import DamagedBlobError, OutageError
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import leases, queue
@@ -87,6 +87,10 @@ def _run(lease: Lease) -> bool:
         with lease.finishing():
             record_findings(job.submission, error.problems)
             end_submission(job.submission, Submission.State.INVALID, str(error.problems[0]))
+    except DamagedBlobError as error:
+        logger.error("%s needs the blob %s, which is missing or damaged", job, error.sha256)
+        with lease.holding():
+            queue.set_aside(job, str(error), f"Work on this submission stopped. {error}")
     except OutageError as error:
         logger.warning("%s failed on try %s: %s", job, job.tries, error)
         with lease.holding():

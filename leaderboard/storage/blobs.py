@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
@@ -11,6 +12,9 @@ import zstandard
 from django.core.files.storage import default_storage
 from pydantic import BaseModel
 
+from evaluation.files.syncing import sync_path
+from evaluation.limits import MIB
+from leaderboard.errors import DamagedBlobError
 from leaderboard.models import Orphan
 from leaderboard.storage.folders import FinishedFile, FolderStore
 
@@ -19,6 +23,8 @@ _REQUESTS_AT_ONCE = 8
 DOCUMENT_TYPE = "application/zstd"
 
 Document = TypeVar("Document", bound=BaseModel)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def locate(sha256: str) -> str:
@@ -36,27 +42,35 @@ def stage(folder: Path, content: bytes) -> str:
     return sha256
 
 
-def promote(folder: Path, hashes: Collection[str]) -> None:
-    """Move staged blobs into the store. Storing one twice is harmless."""
+def promote(folder: Path, hashes: Iterable[str]) -> None:
+    """Move staged blobs into the store, in place of any that are damaged. All are on the disk when this returns.
+
+    It holds one batch of `hashes` at a time, and they may repeat.
+    """
 
     def store(sha256: str) -> None:
-        if not has_blob(sha256):
+        if not is_sound(sha256):
             with (folder / sha256).open("rb") as file:
-                default_storage.save(locate(sha256), FinishedFile(file))
+                save(locate(sha256), FinishedFile(file))
 
-    waiting = iter(hashes)
-    while batch := list(islice(waiting, _BATCH_SIZE)):
+    local = default_storage if isinstance(default_storage, FolderStore) else None
+    save = local.place if local else default_storage.save
+    waiting, one_of_each_folder = iter(hashes), dict[str, str]()
+    while batch := set(islice(waiting, _BATCH_SIZE)):
         if (orphans := Orphan.objects.filter(sha256__in=batch)).exists():
             orphans.delete()  # before looking in the store: see `services.cleaning`
-        list(_map_at_once(store, batch))
+        _map_at_once(store, batch)
+        one_of_each_folder |= {sha256[:2]: locate(sha256) for sha256 in batch}
+    if local and one_of_each_folder:  # also of blobs that were there, whose writer may have died before this step
+        _map_at_once(sync_path, local.list_parents(one_of_each_folder.values()))
 
 
-def _map_at_once(work: Callable[[str], None], hashes: list[str]) -> Iterable[None]:
-    """A remote store's time is mostly waiting."""
-    if isinstance(default_storage, FolderStore) or len(hashes) == 1:
-        return map(work, hashes)
+def _map_at_once(work: Callable[[Item], Result], items: Collection[Item]) -> list[Result]:
+    """The time is mostly waiting, and a disk serves the syncs of several threads with one write of its journal."""
+    if len(items) == 1:
+        return [*map(work, items)]
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        return list(pool.map(work, hashes))
+        return list(pool.map(work, items))
 
 
 def list_folder(name: str) -> list[str]:
@@ -75,11 +89,38 @@ def delete_blob(sha256: str) -> None:
 
 
 def has_blob(sha256: str) -> bool:
+    """Only whether the name is taken. `is_sound` also checks the bytes."""
     return default_storage.exists(locate(sha256))
 
 
 def open_blob(sha256: str) -> IO[bytes]:
-    return default_storage.open(locate(sha256))
+    """It is hashed first, so DamagedBlobError comes before any of its bytes are used."""
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(default_storage.open(locate(sha256)))
+        except FileNotFoundError:
+            raise DamagedBlobError(sha256, missing=True) from None
+        digest = hashlib.sha256()
+        while chunk := file.read(MIB):
+            digest.update(chunk)
+        if digest.hexdigest() != sha256:
+            raise DamagedBlobError(sha256)
+        file.seek(0)
+        stack.pop_all()
+        return file
+
+
+def is_sound(sha256: str) -> bool:
+    try:
+        open_blob(sha256).close()
+    except DamagedBlobError:
+        return False
+    return True
+
+
+def select_damaged(hashes: Collection[str]) -> list[str]:
+    """Those that are missing, or do not hold the bytes that their name promises."""
+    return [sha256 for sha256, sound in zip(hashes, _map_at_once(is_sound, hashes), strict=True) if not sound]
 
 
 def read_blob(sha256: str) -> bytes:

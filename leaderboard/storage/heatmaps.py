@@ -11,13 +11,14 @@ from evaluation.files.images import decode_rgb, encode_png
 from evaluation.files.writing import write_whole
 from evaluation.metrics import Region, visual_score
 from leaderboard.storage.blobs import read_blob
+from leaderboard.storage.frames import is_whole_image
 
 
 def find_heatmap(pair: tuple[str, str], regions: Sequence[Region]) -> Path | None:
     """None if the two cannot be compared."""
     name = hashlib.sha256(repr([pair, [region.model_dump() for region in regions]]).encode()).hexdigest()
     path = settings.FRAME_CACHE_DIR / "heatmaps" / f"{name}.png"
-    if not path.exists():
+    if not is_whole_image(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name("drawing.lock")):  # one at a time, since each takes some hundred megabytes
             reference, candidate = (decode_rgb(read_blob(sha256), "screenshot", settings.LIMITS) for sha256 in pair)
