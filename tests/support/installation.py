@@ -97,11 +97,12 @@ class Installation:
             process.wait(60)
 
     @contextmanager
-    def serve(self, *flags, command="serve"):
+    def serve(self, *flags, command="serve", program=None):
+        """`program` is a list of words to run in place of `webbench`."""
         self.log = self.folder / "serve.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [self.program, command, "--port", "0", *flags],
+                [*(program or [self.program]), command, "--port", "0", *flags],
                 env=self.environment,
                 cwd=self.folder,
                 stdout=log,
@@ -125,12 +126,34 @@ class Installation:
 
     @contextmanager
     def pause_worker(self):
+        """Suspend the scoring worker at a moment when it holds no lock in the database."""
         worker = self.find_worker()
-        with self.connect() as database:  # so that it is not stopped while it holds the write lock
-            is_sqlite = isinstance(database, sqlite3.Connection)
-            database.execute("BEGIN IMMEDIATE" if is_sqlite else f"SELECT pg_advisory_lock({0x77656201})")
-            worker.suspend()
         try:
+            with self.connect() as database:
+                if isinstance(database, sqlite3.Connection):
+                    database.execute("BEGIN IMMEDIATE")
+                    _suspend(worker)
+                else:
+                    wait_for(lambda: _suspend_between_transactions(worker, database))
             yield
         finally:
             worker.resume()
+
+
+def _suspend(process):
+    process.suspend()
+    wait_for(lambda: process.status() == psutil.STATUS_STOPPED)
+
+
+def _suspend_between_transactions(process, postgres):
+    """If the process turns out to have a transaction open or a lock held, this resumes it and returns False."""
+    _suspend(process)
+    ports = [connection.laddr.port for connection in process.net_connections("tcp")]
+    busy = """
+        SELECT 1 FROM pg_stat_activity
+        WHERE client_port = ANY(%s) AND (state <> 'idle' OR pid IN (SELECT pid FROM pg_locks))
+    """
+    if postgres.execute(busy, [ports]).fetchall():
+        process.resume()
+        return False
+    return True
