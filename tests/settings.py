@@ -3,9 +3,15 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 from tests.support import services
+
+# Tests start hundreds of processes. Each would otherwise compile what it imports, and start BLAS threads that spin.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 for name in [name for name in os.environ if name.startswith("WEBBENCH_") and name != "WEBBENCH_BROWSER"]:
     del os.environ[name]
