@@ -22,7 +22,7 @@ from leaderboard.models.jobs import QUEUES
 from leaderboard.selectors.blobs import list_named
 from leaderboard.selectors.operations import live_workers
 from leaderboard.services.parts import FOLDER
-from leaderboard.storage import blobs
+from leaderboard.storage import blobs, owners
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.storage.sealing import unseal
 from webbench_site.celery import app
@@ -87,6 +87,13 @@ def _check_evidence(deep: bool) -> Found:
     return "ok", f"{count_of(count, 'blob')} read and hashed{'' if deep else '; --deep reads all'}"
 
 
+def _check_owners() -> Found:
+    if others := owners.list_other_databases(blobs.list_blobs()):
+        found = f"The store also holds files of another database ({name_some(others)})"
+        return "warning", f"{found}. If that one was lost, restore it. Until then, webbench clean removes nothing"
+    return "ok", "No other database has files in the store"
+
+
 def _check_workers() -> Found:
     if idle := [queue for queue in QUEUES if not live_workers().filter(queues__contains=queue).exists()]:
         return "warning", f"None is alive for {', '.join(idle)}. Start one: webbench worker"
@@ -126,12 +133,19 @@ def _check_deployment() -> Found:
 def examine(*, deep: bool) -> Iterator[Finding]:
     first: dict[str, Callable[[], Found]] = {"disk": _check_disk, "database": _check_database}
     alone = {"broker": _check_broker, "store": _check_store, "browser": _check_browser, "deployment": _check_deployment}
-    with_tables = {"cache": _check_cache, "evidence": lambda: _check_evidence(deep), "secret key": _check_key}
+    with_tables = {
+        "cache": _check_cache,
+        "evidence": lambda: _check_evidence(deep),
+        "store owner": _check_owners,
+        "secret key": _check_key,
+        "workers": _check_workers,
+        "jobs": _check_jobs,
+    }
     findings = [_run(*each) for each in first.items()]
     yield from findings
     yield from (_run(*each) for each in alone.items())
     if findings[-1].level == "ok":
-        yield from (_run(*each) for each in (with_tables | {"workers": _check_workers, "jobs": _check_jobs}).items())
+        yield from (_run(*each) for each in with_tables.items())
 
 
 def _run(name: str, check: Callable[[], Found]) -> Finding:

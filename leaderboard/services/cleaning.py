@@ -11,11 +11,11 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.utils import timezone
 
-from evaluation.problems import InputError
+from evaluation.problems import InputError, name_some
 from leaderboard.models import Orphan, Suite
 from leaderboard.selectors.blobs import list_task_images, select_claimed
 from leaderboard.services import housekeeping
-from leaderboard.storage import blobs, scratch
+from leaderboard.storage import blobs, owners, scratch
 
 KEEP_FRAMES = timedelta(days=30)
 _OWNER = "owner.txt"
@@ -29,9 +29,17 @@ class Cleaning:
     cached: int = 0  # frames and heatmaps
 
 
-def clean_files(grace: timedelta, *, dry_run: bool = False) -> Cleaning:
-    """A blob is stored before its row, so one goes only if it has been seen unnamed for the whole of `grace`."""
-    _check_store_is_ours(dry_run)
+def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False) -> Cleaning:
+    """A blob is stored before its row, so one goes only if it has been seen unnamed for the whole of `grace`.
+
+    `adopt` makes the store this database's alone, whatever other databases have blobs in it.
+    """
+    if not adopt:
+        _check_store_is_ours()
+    if not dry_run and (adopt or Suite.objects.exists()):
+        default_storage.save(_OWNER, ContentFile(_name_place()))
+        if adopt:
+            owners.forget_other_databases()
     done, images, now = Cleaning(), list_task_images(), timezone.now()
     stored = blobs.list_blobs()
     while batch := set(islice(stored, _BATCH_SIZE)):
@@ -52,19 +60,25 @@ def clean_files(grace: timedelta, *, dry_run: bool = False) -> Cleaning:
     return done
 
 
-def _check_store_is_ours(dry_run: bool) -> None:
-    """To the wrong database, every blob looks unused."""
+def _name_place() -> bytes:
+    """A restored copy has its original's identity, so only the place tells the two apart."""
     place = [connection.settings_dict[name] for name in ("HOST", "NAME")] if connection.vendor != "sqlite" else []
-    mark = " ".join([connection.vendor, *place]).encode()
+    return " ".join([connection.vendor, *place]).encode()
+
+
+def _check_store_is_ours() -> None:
+    """To the wrong database, every blob looks unused."""
+    advice = "If the store is this database's alone, and the other's files may go, add --adopt-store"
     if default_storage.exists(_OWNER):
         with default_storage.open(_OWNER) as file:
-            if (owner := file.read(500)) != mark:
-                advice = f"If it is now this one's alone, delete the file {_OWNER} from it"
+            if (owner := file.read(500)) != _name_place():
                 raise InputError(f"The store belongs to another database ({owner.decode(errors='replace')}). {advice}")
     if not Suite.objects.exists() and next(blobs.list_blobs(), None):
-        raise InputError("The store holds evidence and the database has no suite. Check WEBBENCH_DATABASE_URL")
-    if not dry_run and Suite.objects.exists():
-        default_storage.save(_OWNER, ContentFile(mark))
+        remedy = "Check WEBBENCH_DATABASE_URL, or restore the database from a backup"
+        raise InputError(f"The store holds evidence and the database has no suite. {remedy}")
+    if others := owners.list_other_databases(blobs.list_blobs()):
+        found = f"The store holds files of another database ({name_some(others)})"
+        raise InputError(f"{found}. If that one was lost, restore it from a backup. {advice}")
 
 
 @transaction.atomic

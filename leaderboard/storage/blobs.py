@@ -12,11 +12,11 @@ import zstandard
 from django.core.files.storage import default_storage
 from pydantic import BaseModel
 
-from evaluation.files.syncing import sync_path
 from evaluation.limits import MIB
 from leaderboard.errors import DamagedBlobError
 from leaderboard.models import Orphan
-from leaderboard.storage.folders import FinishedFile, FolderStore
+from leaderboard.storage.folders import FinishedFile, FolderStore, sync_folders
+from leaderboard.storage.owners import register_database
 
 _BATCH_SIZE = 500
 _REQUESTS_AT_ONCE = 8
@@ -53,16 +53,16 @@ def promote(folder: Path, hashes: Iterable[str]) -> None:
             with (folder / sha256).open("rb") as file:
                 save(locate(sha256), FinishedFile(file))
 
-    local = default_storage if isinstance(default_storage, FolderStore) else None
-    save = local.place if local else default_storage.save
-    waiting, one_of_each_folder = iter(hashes), dict[str, str]()
+    save = default_storage.place if isinstance(default_storage, FolderStore) else default_storage.save
+    waiting, folders = iter(hashes), set[str]()
     while batch := set(islice(waiting, _BATCH_SIZE)):
+        if not folders:
+            register_database(list_blobs())
         if (orphans := Orphan.objects.filter(sha256__in=batch)).exists():
             orphans.delete()  # before looking in the store: see `services.cleaning`
         _map_at_once(store, batch)
-        one_of_each_folder |= {sha256[:2]: locate(sha256) for sha256 in batch}
-    if local and one_of_each_folder:  # also of blobs that were there, whose writer may have died before this step
-        _map_at_once(sync_path, local.list_parents(one_of_each_folder.values()))
+        folders |= {f"blobs/{sha256[:2]}" for sha256 in batch}
+    sync_folders(default_storage, folders)  # also of blobs that were there, whose writer may have died before this
 
 
 def _map_at_once(work: Callable[[Item], Result], items: Collection[Item]) -> list[Result]:
@@ -81,7 +81,11 @@ def list_folder(name: str) -> list[str]:
 
 
 def list_blobs() -> Iterator[str]:
-    return (name for start in range(256) for name in list_folder(f"blobs/{start:02x}") if len(name) == 64)
+    try:
+        starts = sorted(default_storage.listdir("blobs")[0])
+    except FileNotFoundError:
+        return
+    yield from (name for start in starts for name in list_folder(f"blobs/{start}") if len(name) == 64)
 
 
 def delete_blob(sha256: str) -> None:

@@ -2,13 +2,14 @@
 
 import errno
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage
+from django.core.files.storage import FileSystemStorage, Storage
 
 from evaluation.files.syncing import sync_path
 
@@ -26,12 +27,11 @@ class FolderStore(FileSystemStorage):
 
     def _save(self, name: str, content: Any) -> str:
         self.place(name, content)
-        for folder in self.list_parents([name]):
-            sync_path(folder)
+        sync_folders(self, [name.rpartition("/")[0]])
         return name
 
     def place(self, name: str, content: Any) -> None:
-        """The bytes reach the disk before they get the name. The name lasts once its `list_parents` are synced."""
+        """The bytes reach the disk before they get the name. The name may not last until its folders are synced."""
         target = Path(self.path(name))
         target.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, FinishedFile):
@@ -50,10 +50,29 @@ class FolderStore(FileSystemStorage):
             finally:
                 Path(draft.name).unlink(missing_ok=True)
 
-    def list_parents(self, names: Iterable[str]) -> set[Path]:
-        """Every folder on the way to these files, since any of them may be new."""
-        root, folders = Path(self.location), {parent for name in names for parent in Path(name).parents}
-        return {root.parent, *(root / folder for folder in folders)}
+
+@contextmanager
+def saving_many(store: Storage) -> Iterator[Callable[[str, Any], object]]:
+    """Gives a `save` for any number of threads. Each folder is synced once, at the end, and not after every file."""
+    if not isinstance(store, FolderStore):
+        yield store.save
+        return
+    names = set[str]()
+
+    def save(name: str, content: Any) -> None:
+        store.place(name, content)
+        names.add(name.rpartition("/")[0])
+
+    yield save
+    sync_folders(store, names)
+
+
+def sync_folders(store: Storage, names: Iterable[str]) -> None:
+    """With every folder on the way to them, since any may be new. In a bucket there is nothing to do."""
+    if isinstance(store, FolderStore):
+        root, folders = Path(store.location), {each for name in names for each in (Path(name), *Path(name).parents)}
+        for path in {root / folder for folder in folders} | ({root.parent} if folders else set()):
+            sync_path(path)
 
 
 def _rename_synced(source: Path, target: Path) -> None:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 from django.urls import reverse
@@ -15,25 +14,11 @@ from leaderboard.services import retries, runner
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from tests.support import services
+from tests.support.damage import DAMAGES, damage
 from tests.support.families import add_pair
 from webbench_site.examination import examine
 
-DAMAGES = {
-    "empty": lambda content: b"",
-    "truncated": lambda content: content[: len(content) // 2],
-    "same size": lambda content: content[:-1] + bytes([content[-1] ^ 1]),
-    "missing": None,
-}
 each_damage = pytest.mark.parametrize("how", DAMAGES)
-
-
-def damage(sha256, how="same size"):
-    """Gives the sound bytes."""
-    content = blobs.read_blob(sha256)
-    default_storage.delete(blobs.locate(sha256))
-    if DAMAGES[how]:
-        default_storage.save(blobs.locate(sha256), ContentFile(DAMAGES[how](content)))
-    return content
 
 
 def store(*contents):

@@ -100,7 +100,8 @@ def test_credentials_reach_neither_store_nor_database(add, stored_files):
         eval={"eval": "success", "reason": f"It used password={secret}"},
         task={"id": "a", "question": "Log in.", "url": f"https://ann:{secret}@shop.example/"},
     )
-    documents = [zstandard.decompress(content) for content in stored_files().values() if content[:4] != b"RIFF"]
+    stored = [content for name, content in stored_files().items() if not name.startswith("databases/")]
+    documents = [zstandard.decompress(content) for content in stored if content[:4] != b"RIFF"]
     attempt = submission.attempts.get()
     assert len([json.loads(document) for document in documents]) == 2
     assert secret not in str([documents, vars(attempt), vars(attempt.task), vars(attempt.verdicts.get())])

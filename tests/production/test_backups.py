@@ -26,8 +26,9 @@ def test_a_backup_of_sqlite_restores_whole_on_either_stack(stack, tmp_path):
     second.run("restore", tmp_path / "one")
     assert "in use" in second.run("restore", tmp_path / "one", exit_code=1).stderr
 
-    second.run("backup", tmp_path / "two")
-    assert read_rows(tmp_path / "two") == read_rows(tmp_path / "one")
+    rows = read_rows(tmp_path / "one")
+    second.run("backup", tmp_path / "one")  # it counts as the same database
+    assert read_rows(tmp_path / "one") == rows
     assert_opens_whole(second, expected)
     second.manage("""
         import pytest
@@ -55,9 +56,9 @@ def test_a_damaged_backup_restores_nothing_and_a_repeat_mends_it(tmp_path):
         in Installation(tmp_path / "new", None, WEBBENCH_SECRET_KEY="other").run("backup", backup, exit_code=1).stderr
     )
 
-    (stray := blob.with_name("0" * 64)).write_bytes(b"of an earlier backup")
+    (stray := blob.with_name(blob.parent.name + "0" * 62)).write_bytes(b"of an earlier backup")
     site.run("backup", backup)
-    assert (len(list(backup.glob("database-*"))), stray.exists(), backup.stat().st_mode & 0o077) == (1, False, 0)
+    assert (stray.exists(), backup.stat().st_mode & 0o077) == (False, 0)
     new.query("CREATE TABLE invoices (id INTEGER)")
     assert "invoices" in new.run("restore", backup, exit_code=1).stderr
     new.query("DROP TABLE invoices")

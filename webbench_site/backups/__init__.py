@@ -1,1 +1,1 @@
-"""Backups that any database and store can take back. docs/production.md describes them."""
+"""Backups that any database and store can take back. docs/backups.md describes them."""

@@ -7,13 +7,16 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from evaluation.families.runners import CANDIDATES
+
 HEAD = "backup.json"
 KEY = "secret-key"
+OWN_FILES = ("agents.toml", "practice-port", CANDIDATES)
 COPIES_AT_ONCE = 8
 
 
 class Head(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     made_at: str
     migrations: list[tuple[str, str]]
     database: Annotated[str, Field(pattern=r"^database-\w+\.jsonl\.gz$")]
@@ -21,6 +24,10 @@ class Head(BaseModel):
     rows: dict[str, int]
     files: int
     absent: list[str] = []  # named by the database, and not whole in the store
+    # Format 1 has none of these.
+    identity: str | None = None  # of the database
+    blobs_sha256: str = ""  # of the generation's list of blobs
+    uploads: dict[Annotated[str, Field(pattern=r"^uploads/[\w-]+$")], str] = {}  # the hash of each
 
 
 def hash_file(path: Path) -> str:
@@ -28,10 +35,11 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def is_whole(folder: Path, name: str) -> bool:
-    """Of a stored file's copy. A blob's name is its hash."""
+def is_whole(folder: Path, name: str, sha256: str = "") -> bool:
+    """Of a stored file's copy. A blob's name is its hash, and an upload's hash is in the head."""
     path = folder / "files" / name
-    return path.is_file() and (not name.startswith("blobs/") or hash_file(path) == path.name)
+    expected = path.name if name.startswith("blobs/") else sha256
+    return path.is_file() and (not expected or hash_file(path) == expected)
 
 
 def copy_own(source: Path, target: Path) -> None:

@@ -1,7 +1,8 @@
 """Filling an unused installation from a backup. One that is cut off can be run again."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from django.conf import settings
@@ -9,18 +10,19 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
-from evaluation.families.runners import CANDIDATES
-from evaluation.files.text import decode_text, parse_json
-from evaluation.files.writing import write_whole
-from evaluation.layouts.documents import validate
+from evaluation.files.syncing import write_synced
 from evaluation.problems import InputError, count_of, name_some
 from leaderboard import triggers
-from leaderboard.selectors.blobs import list_claimed
+from leaderboard.models import DatabaseIdentity
+from leaderboard.selectors.blobs import list_claimed, list_task_images
 from leaderboard.storage import blobs
-from webbench_site.backups import tables
-from webbench_site.backups.folders import COPIES_AT_ONCE, HEAD, KEY, Head, copy_own, hash_file, is_whole
+from leaderboard.storage.folders import saving_many
+from webbench_site.backups import generations, tables
+from webbench_site.backups.folders import COPIES_AT_ONCE, HEAD, KEY, OWN_FILES, Head, copy_own, hash_file, is_whole
+from webbench_site.backups.generations import Generation
 from webbench_site.installation import migrate
 
+_BATCH_SIZE = 500
 _OUR_TABLES = ("account_", "auth_", "django_", "knox_", "leaderboard_")
 _SIGNS_OF_USE = {
     "leaderboard_suite": "TRUE",
@@ -40,37 +42,88 @@ def _check_unused() -> None:
                 raise InputError("This installation is in use. Restore into an empty data folder and database")
 
 
-def _put_back(folder: Path, name: str) -> bool:
-    if (whole := is_whole(folder, name)) and not default_storage.exists(name):
+def find_generations(folder: Path) -> list[Generation]:
+    if not (found := generations.list_generations(folder)):
+        raise InputError(f"is no backup, or was cut off: it has no {HEAD}", file=str(folder))
+    return found
+
+
+def _choose(folder: Path, number: int | None) -> tuple[Generation, Head]:
+    """A damaged one is refused. Falling back to an earlier one would lose data that nobody chose to lose."""
+    found = find_generations(folder)
+    chosen = found[-1] if number is None else next((each for each in found if each.number == number), None)
+    if chosen is None:
+        numbers = ", ".join(str(each.number) for each in found)
+        raise InputError(f"has no generation {number}, only {numbers}", file=str(folder))
+    advice = ". See the other generations with --list, and choose one with --generation" if len(found) > 1 else ""
+    if chosen.head is None and advice:
+        raise InputError(f"is damaged, or from a later release{advice}", file=str(chosen.path / HEAD))
+    head = chosen.head or generations.read_head(chosen.path)  # which says what is wrong with it
+    if not (folder / head.database).is_file() or hash_file(folder / head.database) != head.sha256:
+        raise InputError(f"is damaged{advice}", file=head.database)
+    return chosen, head
+
+
+def _put_back_blobs(folder: Path, hashes: Iterable[str]) -> tuple[int, set[str]]:
+    """Each that the store lacks or holds damaged. Gives their number, and the names of those with no sound copy."""
+
+    def put_back(sha256: str) -> bool:
+        if whole := is_whole(folder, name := blobs.locate(sha256)):
+            with (folder / "files" / name).open("rb") as file:
+                save(name, File(file))
+        return whole
+
+    waiting, count, lost = iter(hashes), 0, set[str]()
+    with saving_many(default_storage) as save, ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
+        while batch := list(islice(waiting, _BATCH_SIZE)):
+            damaged = blobs.select_damaged(batch)
+            done = list(pool.map(put_back, damaged))
+            lost |= {blobs.locate(sha256) for sha256, whole in zip(damaged, done, strict=True) if not whole}
+            count += sum(done)
+    return count, lost
+
+
+def _put_back_uploads(folder: Path, hashes: dict[str, str]) -> set[str]:
+    """Gives the names of those with no sound copy."""
+    lost = {name for name, sha256 in hashes.items() if not is_whole(folder, name, sha256)}
+    for name in hashes.keys() - lost:
         with (folder / "files" / name).open("rb") as file:
             default_storage.save(name, File(file))
-    return whole
+    return lost
 
 
-def restore(folder: Path, *, skip_damaged: bool = False) -> tuple[Head, list[str]]:
+def restore(folder: Path, *, skip_damaged: bool = False, generation: int | None = None) -> tuple[Head, list[str]]:
     """All rows or none, into the schema as it was, which is then migrated. Also gives the files that it lacks."""
-    if not (folder / HEAD).is_file():
-        raise InputError(f"is no backup, or was cut off: it has no {HEAD}", file=str(folder))
-    head = validate(parse_json(decode_text((folder / HEAD).read_bytes(), HEAD), HEAD), Head, HEAD)
-    if hash_file(folder / head.database) != head.sha256:
-        raise InputError("is damaged", file=head.database)
+    chosen, head = _choose(folder, generation)
     _check_unused()
-    key, known = (folder / KEY).read_bytes(), tables.rebuild_schema(head.migrations)
-    paths = (*folder.glob("files/blobs/*/[0-9a-f]*"), *folder.glob("files/uploads/*"))
-    names = [path.relative_to(folder / "files").as_posix() for path in paths]
-    with ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
-        held = {name for name, whole in zip(names, pool.map(partial(_put_back, folder), names), strict=True) if whole}
-    for name in ("agents.toml", "practice-port", CANDIDATES):
-        copy_own(folder / name, settings.DATA_DIR / name)
-    write_whole(settings.DATA_DIR / KEY, key, private=True)
+    key, known = (chosen.path / KEY).read_bytes(), tables.rebuild_schema(head.migrations)
+    listed = chosen.list_blobs()
+    lost = _put_back_blobs(folder, listed or generations.list_held_blobs(folder))[1]
+    lost |= _put_back_uploads(folder, head.uploads if head.format > 1 else generations.hash_held_uploads(folder))
+    for name in OWN_FILES:
+        copy_own(chosen.path / name, settings.DATA_DIR / name)
+    write_synced(settings.DATA_DIR / KEY, key)
     with transaction.atomic():
         tables.load_tables(folder / head.database, known, head.rows)
-        named = (name for batch in list_claimed() for name in map(blobs.locate, batch))
-        lost = sorted(({*names} - held).union(name for name in named if name not in held) - {*head.absent})
-        if lost and not skip_damaged:
+        if listed is None or head.identity is None:  # then only the rows can tell of a file that has gone
+            lost |= {blobs.locate(sha256) for batch in list_claimed() for sha256 in blobs.select_damaged(batch)}
+        if (unforeseen := sorted(lost - {*head.absent})) and not skip_damaged:
             advice = "Repeat the backup, or restore the rest with --skip-damaged"
-            raise InputError(f"lacks {count_of(len(lost), 'file')}: {name_some(lost)}. {advice}", file=str(folder))
+            problem = f"lacks {count_of(len(unforeseen), 'file')}: {name_some(unforeseen)}. {advice}"
+            raise InputError(problem, file=str(folder))
         connection.check_constraints()
         triggers.install(connection.alias)
     migrate(always=True)
-    return head, [*head.absent, *lost]
+    if head.identity is None and (identity := generations.find_identity(folder)):
+        DatabaseIdentity.objects.update_or_create(id=1, defaults={"uuid": identity})  # so that it can back up there
+    return head, sorted(lost)
+
+
+def repair_files(folder: Path) -> tuple[int, list[str]]:
+    """Of an installation in use, from all generations. Gives the number put back, and those with no sound copy."""
+    find_generations(folder)
+    count, lost = _put_back_blobs(folder, (sha256 for batch in list_claimed() for sha256 in batch))
+    # A suite that came as a task file alone names screenshots that were never stored.
+    images = (each for each in list_task_images() if blobs.has_blob(each) or is_whole(folder, blobs.locate(each)))
+    image_count, lost_images = _put_back_blobs(folder, images)
+    return count + image_count, sorted(lost | lost_images)

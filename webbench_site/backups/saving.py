@@ -1,12 +1,14 @@
 """Making a backup beside a running site."""
 
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -16,91 +18,158 @@ from django.utils.encoding import force_bytes
 from filelock import FileLock, Timeout
 
 from evaluation.families.runners import CANDIDATES
+from evaluation.files.syncing import sync_path, write_synced
 from evaluation.files.writing import write_whole
 from evaluation.problems import InputError
-from leaderboard.models import UploadPart
+from leaderboard.errors import DamagedBlobError
+from leaderboard.models import DatabaseIdentity, UploadPart
 from leaderboard.selectors.blobs import list_claimed, list_task_images, select_claimed
 from leaderboard.storage import blobs
-from leaderboard.storage.folders import FolderStore
-from webbench_site.backups import tables
-from webbench_site.backups.folders import COPIES_AT_ONCE, HEAD, KEY, Head, copy_own, hash_file, is_whole
+from leaderboard.storage.folders import DRAFTS, FolderStore, saving_many
+from webbench_site.backups import generations, tables
+from webbench_site.backups.folders import COPIES_AT_ONCE, HEAD, KEY, OWN_FILES, Head, copy_own, hash_file, is_whole
+from webbench_site.backups.generations import Generation, list_generations
 from webbench_site.installation import migrate
 
 _LOCK = "backup.lock"
 _BATCH_SIZE = 500
 
+Save = Callable[[str, Any], object]
+
 
 def back_up(folder: Path) -> Head:
-    """Into an earlier backup it copies only what that lacks, and that one stays whole until this one is."""
+    """Add a generation, copying only the files that the folder lacks. The oldest goes once this one is whole."""
     if "leaderboard_suite" not in connection.introspection.table_names():
         raise InputError("There is no installation here to back up. Check WEBBENCH_DATA_DIR and WEBBENCH_DATABASE_URL")
     held = {path.name for path in folder.iterdir()} - {"lost+found"} if folder.exists() else set()
     if held and not held & {HEAD, _LOCK}:
         raise InputError("is neither empty nor a backup", file=str(folder))
-    if HEAD in held and KEY in held and (folder / KEY).read_bytes() != force_bytes(settings.SECRET_KEY):
-        raise InputError("is the backup of a site with another secret key. Choose a new folder", file=str(folder))
     migrate()
+    identity = DatabaseIdentity.read()  # outside the snapshot, since the first reading writes it
     folder.mkdir(parents=True, exist_ok=True)
-    folder.chmod(0o700)
     try:
-        with FileLock(folder / _LOCK, timeout=0), tables.snapshot():
-            return _write_backup(folder)
+        with FileLock(folder / _LOCK, timeout=0):
+            _check_folder_is_ours(folder, identity)
+            folder.chmod(0o700)
+            with tables.snapshot():
+                return _write_backup(folder, identity)
     except Timeout:
         raise InputError("is being written by another backup", file=str(folder)) from None
 
 
-def _list_named(images: set[str]) -> Iterator[list[str]]:
+def _check_folder_is_ours(folder: Path, identity: str) -> None:
+    found, owner = list_generations(folder), generations.find_identity(folder)
+    if owner == identity or not found:
+        return
+    if (folder / KEY).is_file() and (folder / KEY).read_bytes() != force_bytes(settings.SECRET_KEY):
+        problem = "is the backup of another database, on a site with another secret key. Choose a new folder"
+    elif owner:
+        problem = "is the backup of another database. If that one was lost, restore it. Otherwise choose a new folder"
+    elif not all(each.head for each in found):
+        problem = f"has a {HEAD} that is damaged, or from a later release. Choose a new folder"
+    else:
+        return
+    raise InputError(problem, file=str(folder))
+
+
+def _list_named(folder: Path, images: set[str]) -> Iterator[list[str]]:
     """In batches. A suite that came as a task file alone names screenshots that were never stored."""
-    yield from ([*map(blobs.locate, batch)] for batch in list_claimed())
-    yield [blobs.locate(sha256) for sha256 in images if blobs.has_blob(sha256) and not select_claimed([sha256])]
+    yield from list_claimed()
+    stored = (each for each in images if blobs.has_blob(each) or (folder / "files" / blobs.locate(each)).exists())
+    yield [sha256 for sha256 in stored if not select_claimed([sha256])]
 
 
-def _copy(folder: Path, name: str) -> bool:
-    if is_whole(folder, name):
-        return True
-    with suppress(FileNotFoundError), default_storage.open(name) as file:
-        FolderStore(folder / "files").save(name, file)
-    if not (copied := is_whole(folder, name)):
-        (folder / "files" / name).unlink(missing_ok=True)
+def _copy_blob(folder: Path, save: Save, sha256: str) -> bool:
+    """Only a sound blob is copied, and only a damaged copy is replaced."""
+    if not is_whole(folder, name := blobs.locate(sha256)):
+        try:
+            with blobs.open_blob(sha256) as file:
+                save(name, file)
+        except DamagedBlobError:
+            return False
+    return True
+
+
+def _copy_uploads(folder: Path, save: Save, earlier: list[Generation]) -> dict[str, str]:
+    """Gives their hashes. One that a worker has read and deleted meanwhile is left out, and can be sent again."""
+    known = {name: sha256 for each in earlier if each.head for name, sha256 in each.head.uploads.items()}
+    copied = {}
+    for name in list(UploadPart.objects.values_list("file_name", flat=True)):
+        with suppress(FileNotFoundError):
+            if not (name in known and is_whole(folder, name, known[name])):
+                with default_storage.open(name) as file:
+                    save(name, file)
+            copied[name] = hash_file(folder / "files" / name)
     return copied
 
 
-def _write_backup(folder: Path) -> Head:
-    database, images, absent = folder / f"database-{uuid.uuid4().hex}.jsonl.gz", list_task_images(), list[str]()
-    with ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
-        # First, since a worker deletes an upload once it has read it. One that is gone can be sent again.
-        uploads = list(UploadPart.objects.values_list("file_name", flat=True))
-        count = sum(pool.map(partial(_copy, folder), uploads))
-        rows = tables.dump_tables(database)
-        for names in _list_named(images):
-            copied = list(pool.map(partial(_copy, folder), names))
-            absent += [name for name, whole in zip(names, copied, strict=True) if not whole]
+def _write_backup(folder: Path, identity: str) -> Head:
+    earlier = list_generations(folder)
+    if earlier and earlier[-1].path == folder:
+        generations.convert_format_1(folder, earlier[-1])
+    draft, database = generations.open_draft(folder), folder / f"database-{uuid.uuid4().hex}.jsonl.gz"
+    images, absent, count = list_task_images(), list[str](), 0
+
+    def copy_blobs() -> Iterator[str]:
+        nonlocal count
+        for hashes in _list_named(folder, images):
+            copied = list(pool.map(partial(_copy_blob, folder, save), hashes))
+            absent.extend(blobs.locate(sha256) for sha256, whole in zip(hashes, copied, strict=True) if not whole)
             count += sum(copied)
-    for name in ("practice-port", CANDIDATES):
-        copy_own(settings.DATA_DIR / name, folder / name)
-    if settings.AGENTS_FILE:
-        copy_own(settings.AGENTS_FILE, folder / "agents.toml")
-    write_whole(folder / KEY, force_bytes(settings.SECRET_KEY), private=True)
+            yield from hashes
+
+    with saving_many(FolderStore(folder / "files")) as save, ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
+        uploads = _copy_uploads(folder, save, earlier)  # first, since they do not stay long
+        rows = tables.dump_tables(database)
+        blobs_sha256 = generations.write_blob_list(draft, copy_blobs())
+    sync_path(database)
+    _copy_own_files(draft)
     head = Head(
-        format=1,
+        format=2,
         made_at=timezone.now().isoformat(),
         migrations=tables.list_migrations(),
         database=database.name,
         sha256=hash_file(database),
         rows=rows,
-        files=count,
+        files=count + len(uploads),
         absent=absent,
+        identity=identity,
+        blobs_sha256=blobs_sha256,
+        uploads=uploads,
     )
-    write_whole(folder / HEAD, head.model_dump_json(indent=1).encode())
-    _prune(folder, {database, *(folder / "files" / name for name in uploads)}, images)
+    generations.commit_draft(draft, earlier[-1].number + 1 if earlier else 1, head)
+    write_synced(folder / KEY, force_bytes(settings.SECRET_KEY))
+    write_synced(folder / HEAD, head.model_dump_json(indent=1).encode())
+    generations.drop_oldest(folder)
+    _prune(folder, images)
     return head
 
 
-def _prune(folder: Path, kept: set[Path], images: set[str]) -> None:
-    """What only an earlier backup named."""
-    for path in {*folder.glob("database-*.jsonl.gz"), *folder.glob("files/uploads/*")} - kept:
-        path.unlink()
-    held = folder.glob("files/blobs/*/*")
-    while batch := {path.name: path for path in islice(held, _BATCH_SIZE)}:
-        for sha256 in batch.keys() - images - select_claimed(batch):
-            batch[sha256].unlink()
+def _copy_own_files(draft: Path) -> None:
+    for name in ("practice-port", CANDIDATES):
+        copy_own(settings.DATA_DIR / name, draft / name)
+    if settings.AGENTS_FILE:
+        copy_own(settings.AGENTS_FILE, draft / "agents.toml")
+    write_whole(draft / KEY, force_bytes(settings.SECRET_KEY), private=True)
+
+
+def _prune(folder: Path, images: set[str]) -> None:
+    """Remove what no generation needs. While a damaged one cannot say what it needs, everything stays."""
+    kept = list_generations(folder)
+    heads = [each.head for each in kept if each.head]
+    lists = [hashes for each in kept[:-1] if (hashes := each.list_blobs())]
+    if len(heads) < len(kept) or len(lists) < len(kept) - 1:
+        return
+    needed = {folder / head.database for head in heads}
+    needed |= {folder / "files" / name for head in heads for name in head.uploads}
+    patterns = ("database-*.jsonl.gz", "files/uploads/*", f"files/{DRAFTS}/*", *OWN_FILES)
+    for path in {path for pattern in patterns for path in folder.glob(pattern)} - needed:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    held, unneeded = generations.list_held_blobs(folder), set[str]()
+    while batch := set(islice(held, _BATCH_SIZE)):
+        unneeded |= batch - images - select_claimed(batch)
+    for hashes in lists:
+        if unneeded:
+            unneeded.difference_update(hashes)
+    for sha256 in unneeded:
+        (folder / "files" / blobs.locate(sha256)).unlink(missing_ok=True)

@@ -1,0 +1,114 @@
+"""The backups that one folder holds. They share its `files`, and each has a numbered folder for the rest."""
+
+import gzip
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from evaluation.files.syncing import sync_path, sync_tree
+from evaluation.files.text import decode_text, parse_json
+from evaluation.layouts.documents import validate
+from evaluation.problems import InputError
+from webbench_site.backups.folders import HEAD, KEY, OWN_FILES, Head, copy_own, hash_file
+
+EARLIER_KEPT = 4
+GENERATIONS = "generations"
+_DRAFT = "draft"
+_BLOB_LIST = "blobs.txt.gz"
+
+
+@dataclass(frozen=True)
+class Generation:
+    number: int
+    path: Path  # holds its head, its list of blobs and the installation's own files
+    head: Head | None  # None if that is unreadable
+
+    def list_blobs(self) -> Iterator[str] | None:
+        """None if it has no sound list. Any blob in the backup's folder may then be one that it needs."""
+        path = self.path / _BLOB_LIST
+        is_sound = self.head and path.is_file() and hash_file(path) == self.head.blobs_sha256
+        return _read_lines(path) if is_sound else None
+
+
+def _read_lines(path: Path) -> Iterator[str]:
+    with gzip.open(path, "rt", encoding="ascii") as file:
+        yield from map(str.strip, file)
+
+
+def read_head(path: Path) -> Head:
+    return validate(parse_json(decode_text((path / HEAD).read_bytes(), HEAD), HEAD), Head, HEAD)
+
+
+def _try_head(path: Path) -> Head | None:
+    with suppress(FileNotFoundError, InputError):
+        return read_head(path)
+    return None
+
+
+def list_generations(folder: Path) -> list[Generation]:
+    """The oldest first. A format 1 backup is one generation, whose files lie in the folder itself."""
+    paths = sorted((int(path.name), path) for path in folder.glob(f"{GENERATIONS}/*") if path.name.isdecimal())
+    found = [Generation(number, path, _try_head(path)) for number, path in paths]
+    head, databases = _try_head(folder), {each.head.database for each in found if each.head}
+    is_format_1 = head and head.format == 1 and head.database not in databases
+    if is_format_1 or (not found and (folder / HEAD).exists()):
+        found.append(Generation(found[-1].number + 1 if found else 1, folder, head))
+    return found
+
+
+def find_identity(folder: Path) -> str | None:
+    """Of the database whose backups these are."""
+    heads = (_try_head(folder), *(each.head for each in list_generations(folder)))
+    return next((head.identity for head in heads if head and head.identity), None)
+
+
+def open_draft(folder: Path) -> Path:
+    """An empty folder for a generation, in place of any that an interrupted backup left."""
+    shutil.rmtree(draft := folder / GENERATIONS / _DRAFT, ignore_errors=True)
+    draft.mkdir(parents=True)
+    return draft
+
+
+def write_blob_list(draft: Path, hashes: Iterable[str]) -> str:
+    """Gives the list's own hash."""
+    with gzip.open(draft / _BLOB_LIST, "wt", compresslevel=1, encoding="ascii") as file:
+        file.writelines(f"{sha256}\n" for sha256 in hashes)
+    return hash_file(draft / _BLOB_LIST)
+
+
+def commit_draft(draft: Path, number: int, head: Head) -> None:
+    """The generation exists from the rename on, so everything that it names must be on the disk by then."""
+    (draft / HEAD).write_text(head.model_dump_json(indent=1))
+    sync_tree(draft)
+    sync_path(draft.parent.parent)
+    draft.rename(draft.with_name(str(number)))
+    sync_path(draft.parent)
+
+
+def list_held_blobs(folder: Path) -> Iterator[str]:
+    paths = folder.glob("files/blobs/*/*")
+    return (path.name for path in paths if len(path.name) == 64 and path.name[:2] == path.parent.name)
+
+
+def hash_held_uploads(folder: Path) -> dict[str, str]:
+    return {f"uploads/{path.name}": hash_file(path) for path in folder.glob("files/uploads/*")}
+
+
+def convert_format_1(folder: Path, old: Generation) -> None:
+    """Give it a numbered folder. It only copies, so the backup stays whole if this is cut off."""
+    assert old.head
+    draft = open_draft(folder)
+    for name in (KEY, *OWN_FILES):
+        copy_own(folder / name, draft / name)
+    listed = {"blobs_sha256": write_blob_list(draft, list_held_blobs(folder)), "uploads": hash_held_uploads(folder)}
+    commit_draft(draft, old.number, old.head.model_copy(update={"format": 2, **listed}))
+
+
+def drop_oldest(folder: Path) -> None:
+    """One with no identity stays, since it may be the last backup of a database that is lost."""
+    ours = [each for each in list_generations(folder) if each.head is None or each.head.identity]
+    for generation in ours[: -1 - EARLIER_KEPT]:
+        shutil.rmtree(generation.path.replace(open_draft(folder)))
+    sync_path(folder / GENERATIONS)
