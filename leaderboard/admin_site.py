@@ -18,7 +18,7 @@ class AdminSite(admin.AdminSite):
     index_template = "admin/overview.html"
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        from leaderboard.admin.people import LimitedLoginForm
+        from leaderboard.admin.users import LimitedLoginForm
 
         self.login_form = LimitedLoginForm
         return super().login(request, extra_context)

@@ -14,6 +14,7 @@ CHANGE_SUBMISSION = "leaderboard.change_submission"
 DELETE_SUBMISSION = "leaderboard.delete_submission"
 ADD_MEMBER = "leaderboard.add_membership"
 ACT_FOR_MAINTAINERS = "leaderboard.act_for_maintainers"
+IMPORT_SUITES = ("leaderboard.add_suite", CHANGE_SUITE, CHANGE_TASK)
 
 _VIEWER = [f"leaderboard.view_{name}" for name in ("suite", "task", "submission", "judge", "job", "team", "membership")]
 _REVIEWER = [*_VIEWER, LABEL, REPLACE_LABELS, OVERRIDE]

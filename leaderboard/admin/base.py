@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
@@ -16,6 +17,13 @@ _SELECTION = (ACTION_CHECKBOX_NAME, "action", "select_across")
 
 
 class PagedAdmin(admin.ModelAdmin):
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        """Django answers an action that the user may not take as if none had been chosen."""
+        for action in request.POST.getlist("action"):
+            if action in ("delete_selected", *(self.actions or ())) and action not in self.get_actions(request):
+                raise PermissionDenied("Your account lacks the permission for that action.")
+        return super().changelist_view(request, extra_context)
+
     def show(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
         context = {**self.admin_site.each_context(request), "opts": self.opts, "title": title, **context}
         return TemplateResponse(request, f"admin/{template}", context)

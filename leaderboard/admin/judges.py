@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from evaluation.network.guard import locate
 from evaluation.problems import InputError
 from evaluation.summaries import Unit, format_figure
+from leaderboard.admin.base import PagedAdmin
 from leaderboard.models import Judge, ScorerRevision
 from leaderboard.storage.sealing import seal
 
@@ -39,7 +40,7 @@ class JudgeForm(forms.ModelForm):
 
 
 @admin.register(Judge)
-class JudgeAdmin(admin.ModelAdmin):
+class JudgeAdmin(PagedAdmin):
     form = JudgeForm
     change_form_template = "admin/judge.html"
     change_list_template = "admin/judges.html"

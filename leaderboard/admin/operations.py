@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from leaderboard.admin.base import ReadOnlyAdmin
 from leaderboard.models import Job
+from leaderboard.permissions import CHANGE_SUBMISSION, may
 from leaderboard.selectors.operations import count_chores, live_workers
 from leaderboard.services.retries import retry_submission, stop_submission
 
@@ -27,6 +28,9 @@ class JobAdmin(ReadOnlyAdmin):
         context = {"title": "Operations", "workers": live_workers(), "chores": count_chores()}
         return super().changelist_view(request, context)
 
+    def has_cancel_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request) and may(request.user, CHANGE_SUBMISSION)
+
     @admin.display
     def progress(self, job: Job) -> str:
         return f"{job.done:,} of {job.total:,}" if job.total else ""
@@ -35,7 +39,7 @@ class JobAdmin(ReadOnlyAdmin):
     def retry(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
         self.apply_each(request, _one_each(jobs), lambda job: retry_submission(job.submission), "Queued again")
 
-    @admin.action(description="Cancel their submissions", permissions=["change"])
+    @admin.action(description="Cancel their submissions", permissions=["cancel"])
     def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
         self.apply_each(request, _one_each(jobs), lambda job: stop_submission(job.submission), "Cancelled")
 

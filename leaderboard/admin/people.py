@@ -1,48 +1,27 @@
-"""Users, teams, invitations and tokens."""
+"""Teams, invitations and tokens."""
 
 from typing import Any
 
-from allauth.account.adapter import get_adapter
 from django.contrib import admin, messages
-from django.contrib.admin.forms import AdminAuthenticationForm
-from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from knox.models import AuthToken
 
-from leaderboard.accounts import make_reset_path
 from leaderboard.admin.base import PagedAdmin, ReadOnlyAdmin
+from leaderboard.admin.users import LimitedLoginForm, UserAdmin
 from leaderboard.models import Invitation, Membership, Team, TeamToken
+from leaderboard.permissions import ADD_MEMBER, require_permissions
 from leaderboard.services import invitations, teams
 
-# Both are replaced below. Their apps come before ours in INSTALLED_APPS, so they are registered by now.
-admin.site.unregister([User, AuthToken])
+__all__ = ["InvitationAdmin", "LimitedLoginForm", "MembershipInline", "TeamAdmin", "TeamTokenAdmin", "UserAdmin"]
+
+admin.site.unregister(AuthToken)  # TeamTokenAdmin takes its place
 
 
-class LimitedLoginForm(AdminAuthenticationForm):
-    """The admin's login, under the same rate limits as the site's."""
-
-    def clean(self) -> dict[str, Any]:
-        if not self.errors:
-            self.user_cache = get_adapter().authenticate(self.request, **self.cleaned_data)
-            if self.user_cache is None:
-                raise self.get_invalid_login_error()
-            self.confirm_login_allowed(self.user_cache)
-        return self.cleaned_data
-
-
-@admin.register(User)
-class UserAdmin(auth_admin.UserAdmin, PagedAdmin):
-    actions = ["make_reset_links"]
-
-    @admin.action(description="Make a password reset link", permissions=["change"])
-    def make_reset_links(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse:
-        links = [(user, request.build_absolute_uri(make_reset_path(user))) for user in users]
-        for user in users:
-            self.log_change(request, user, "Made a password reset link")
-        advice = "Each works once, for three days. Pass it on only when you are sure who is asking."
-        return self.show(request, "links.html", "Password reset links", links=links, advice=advice)
+def _may_manage(request: Any, team: Team | None) -> bool:
+    """Members of the Maintainers team publish without approval or quota, so superusers choose them."""
+    return bool(request.user.is_superuser or not (team and team.is_maintainers))
 
 
 class MembershipInline(admin.TabularInline):
@@ -52,7 +31,7 @@ class MembershipInline(admin.TabularInline):
 
 
 @admin.register(Team)
-class TeamAdmin(admin.ModelAdmin):
+class TeamAdmin(PagedAdmin):
     list_display = ["name", "members", "created_at"]
     search_fields = ["name"]
     prepopulated_fields = {"slug": ["name"]}
@@ -60,6 +39,12 @@ class TeamAdmin(admin.ModelAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
         return Team.objects.annotate(member_count=Count("memberships")).order_by("name")
+
+    def has_change_permission(self, request: HttpRequest, obj: Team | None = None) -> bool:
+        return super().has_change_permission(request, obj) and _may_manage(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Team | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and _may_manage(request, obj)
 
     @admin.display(ordering="member_count")
     def members(self, team: Any) -> int:
@@ -75,7 +60,14 @@ class InvitationAdmin(PagedAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def has_delete_permission(self, request: HttpRequest, obj: Invitation | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and _may_manage(request, obj.team if obj else None)
+
     def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
+        if obj.team:
+            require_permissions(request.user, ADD_MEMBER)  # the link is theirs to use
+        if not _may_manage(request, obj.team):
+            raise PermissionDenied(f"Only a superuser can invite to {obj.team}.")
         obj.sent = invitations.send_invitation(obj, request.user, request.build_absolute_uri("/"))
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
@@ -93,6 +85,6 @@ class TeamTokenAdmin(ReadOnlyAdmin):
     actions = ["revoke"]
     has_delete_permission = admin.ModelAdmin.has_delete_permission  # or its user and team could not be deleted
 
-    @admin.action(description="Revoke", permissions=["change"])
+    @admin.action(description="Revoke", permissions=["delete"])
     def revoke(self, request: HttpRequest, tokens: QuerySet[TeamToken]) -> None:
         self.apply_each(request, tokens, teams.revoke_token, "Revoked")

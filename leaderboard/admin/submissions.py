@@ -13,6 +13,7 @@ from evaluation.judges.estimates import Estimate
 from evaluation.summaries import Unit, format_figure, format_score
 from leaderboard.admin.base import ReadOnlyAdmin, ReasonForm
 from leaderboard.models import Submission
+from leaderboard.permissions import DELETE_SUBMISSION, may
 from leaderboard.selectors.operations import awaiting_approval, awaiting_go_ahead
 from leaderboard.selectors.submissions import with_scores
 from leaderboard.selectors.visibility import identify, visible_submissions
@@ -47,6 +48,9 @@ class SubmissionAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Submission]:
         return with_scores(visible_submissions(identify(request)).filter(dry_run=False))
 
+    def has_delete_own_permission(self, request: HttpRequest) -> bool:
+        return may(request.user, DELETE_SUBMISSION)
+
     @admin.display
     def score(self, submission: Submission) -> str:
         return format_score(standing.score) if (standing := submission.standing) else ""
@@ -77,7 +81,7 @@ class SubmissionAdmin(ReadOnlyAdmin):
         advice = "\n".join(map(_describe_estimate, awaiting_go_ahead(chosen))) or "None of these waits to be judged."
         return self.ask(request, "Have them judged", forms.Form, then, advice=advice)
 
-    @admin.action(description="Delete the maintainers' own imports", permissions=["change"])
+    @admin.action(description="Delete the maintainers' own imports", permissions=["delete_own"])
     def delete_own(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
         title = "Delete for good, with a reason for the admin's log"
         return self._take_down(request, chosen, title, lambda row, reason: listings.delete_submission(row), "Deleted")

@@ -20,7 +20,7 @@ from leaderboard.admin.suite_forms import DownloadForm, DraftForm, FolderForm, I
 from leaderboard.admin.task_filters import VERSION_PARAMETER
 from leaderboard.downloads import attach_tasks
 from leaderboard.models import Suite, SuiteVersion
-from leaderboard.permissions import CHANGE_SUITE, CHANGE_TASK, require_permissions
+from leaderboard.permissions import CHANGE_TASK, IMPORT_SUITES, require_permissions
 from leaderboard.selectors.drafts import find_difference, find_draft, find_working_version
 from leaderboard.selectors.rescoring import find_rescoring, foresee_effect
 from leaderboard.selectors.suites import read_all_tasks
@@ -153,6 +153,7 @@ class SuitePages(PagedAdmin):
         return _back_to(draft.suite)
 
     def discard(self, request: HttpRequest, suite: Suite) -> HttpResponse:
+        require_permissions(request.user, CHANGE_TASK)
         draft = _require_draft(suite)
         if request.method == "POST":
             drafts.discard_draft(draft)
@@ -170,8 +171,7 @@ class SuitePages(PagedAdmin):
         return attach_tasks(version, read_all_tasks(version), file_format)
 
     def download(self, request: Any) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        require_permissions(request.user, *IMPORT_SUITES)
         if (form := DownloadForm(request.POST or None)).is_valid():
             name, slug = form.cleaned_data["source"], form.cleaned_data["slug"]
             try:
@@ -184,7 +184,7 @@ class SuitePages(PagedAdmin):
         return self.show(request, "ask.html", "Download a suite from its publisher", form=form)
 
     def import_folder(self, request: Any) -> HttpResponse:
-        require_permissions(request.user, "leaderboard.add_suite", CHANGE_SUITE, CHANGE_TASK)
+        require_permissions(request.user, *IMPORT_SUITES)
         if (form := FolderForm(request.POST or None, request.FILES or None)).is_valid():
             try:
                 filled = folders.import_uploaded(

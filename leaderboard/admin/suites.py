@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 
 from leaderboard.admin.suite_pages import SuitePages
 from leaderboard.models import Suite
+from leaderboard.permissions import IMPORT_SUITES, may
 from leaderboard.services.drafts import open_draft
 
 
@@ -63,8 +64,14 @@ class SuiteAdmin(SuitePages):
             context["versions"] = counted.select_related("scorer").order_by("-number")
         return super().render_change_form(request, context, *args, **options)
 
+    def save_model(self, request: Any, obj: Suite, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if not change:
+            open_draft(obj, request.user)
+
     def response_add(self, request: Any, obj: Suite, post_url_continue: str | None = None) -> HttpResponse:
-        open_draft(obj, request.user)
+        if not may(request.user, *IMPORT_SUITES):
+            return super().response_add(request, obj, post_url_continue)
         return redirect("admin:suite-import", obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

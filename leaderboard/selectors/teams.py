@@ -10,8 +10,8 @@ from leaderboard.selectors.visibility import Reader
 
 
 def is_owner(reader: Reader, team: Team) -> bool:
-    if team.is_maintainers and reader.user and reader.user.is_superuser:
-        return True
+    if team.is_maintainers:
+        return bool(reader.user and reader.user.is_superuser)
     return team.memberships.filter(user=reader.user, role=Role.OWNER).exists()
 
 

@@ -22,7 +22,7 @@ def find_own_team(request: HttpRequest, slug: str) -> Team:
 
 def require_owner(request: HttpRequest, team: Team) -> Team:
     if not is_owner(identify(request), team):
-        raise PermissionDenied("Only the team's owners can do that.")
+        raise PermissionDenied(f"Only {'superusers' if team.is_maintainers else 'its owners'} can do that for {team}.")
     return team
 
 

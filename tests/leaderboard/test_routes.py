@@ -3,17 +3,21 @@
 import re
 
 import pytest
+from allauth.account.models import EmailAddress
+from django.contrib import admin
+from django.contrib.auth.models import Group
 from django.db import transaction
 from django.urls import URLResolver, get_resolver, reverse
 
 from evaluation.families.registry import detect_suites
 from evaluation.files.folders import Folder
-from leaderboard.models import Invitation, Job, Submission, Suite
-from leaderboard.services import invitations, teams, uploads
+from leaderboard.models import Invitation, Job, Judge, Submission, Suite
+from leaderboard.services import drafts, invitations, teams, uploads
 from leaderboard.services.details import Details
 from leaderboard.services.folders import import_suites
 from leaderboard.services.suites import publish_version
 from tests.support import harbor, journeys, screenshots
+from tests.support.cast import dump_rows
 from tests.support.fetching import PNG, as_lines, case, sha256
 from tests.support.results import write_folder
 
@@ -172,8 +176,8 @@ def things(cast, make_suite, submit, add, tmp_path):
     }
 
 
-def send(client, method, url):
-    """The change is undone, so that each role meets the same state."""
+def send(client, method, url, watch=False, **fields):
+    """The change is undone, so that each role meets the same state. With `watch`, `response.rows` has it."""
     with transaction.atomic():
         if method == "put":
             response = client.put(url, b"abc", "application/octet-stream")
@@ -186,10 +190,12 @@ def send(client, method, url):
                 "agent": "A",
                 "size_bytes": 1,
                 "key": "k",
+                **fields,
             }
             response = client.post(url, body, **{"content_type": "application/json"} if "/api/" in url else {})
         else:
             response = client.get(url)
+        response.rows = dump_rows() if watch else None
         transaction.set_rollback(True)
     return response
 
@@ -214,16 +220,73 @@ def test_each_role_gets_its_answer_and_outsiders_learn_nothing(cast, things):
     assert found == expected
 
 
-def test_every_admin_route_is_for_staff_alone_and_works_for_them(cast, things):
-    own_ids = {"suite": Suite.objects.get(slug="shop").pk, "job": Job.objects.first().pk, "user": cast.owner.user.pk}
-    own_ids |= {"task": Suite.objects.get(slug="shop").versions.get().tasks.first().pk, "team": cast.team.pk}
-    own_ids |= {"submission": things["submission"], "invitation": things["invitation"], "teamtoken": things["token"]}
+@pytest.fixture
+def own_ids(cast, things):
+    """A row of each model in the admin."""
+    suite, user = Suite.objects.get(slug="shop"), cast.owner.user
+    return {
+        "suite": suite.pk,
+        "task": drafts.open_draft(suite).tasks.first().pk,
+        "job": Job.objects.first().pk,
+        "judge": Judge.objects.create(name="Main", input_price_usd=0, output_price_usd=0).pk,
+        "user": user.pk,
+        "group": Group.objects.create(name="Helpers").pk,
+        "emailaddress": EmailAddress.objects.create(user=user, email=user.email).pk,
+        "team": cast.team.pk,
+        "submission": things["submission"],
+        "invitation": things["invitation"],
+        "teamtoken": things["token"],
+    }
+
+
+@pytest.fixture
+def admin_urls(cast, own_ids):
     routes = [route for name, route in list_routes() if name.startswith("admin:") and name != "admin:login"]
     assert len(routes) > 50
+    urls = []
     for route in routes:
         pk = next((pk for model, pk in own_ids.items() if f"/{model}/" in route), 1)
         url = route.replace("<int:number>.<slug:file_format>", "1.csv")
-        url = "/" + re.sub(r"\(\?P<.*\)|<[^>]+>", str(pk), url).replace("^", "").replace("$", "")
+        url = url.replace("<int:membership>", str(cast.team.memberships.get(user=cast.teammate.user).pk))
+        urls.append("/" + re.sub(r"\(\?P<.*\)|<[^>]+>", str(pk), url).replace("^", "").replace("$", ""))
+    return urls
+
+
+def test_view_only_staff_read_as_staff_and_write_nothing_on_the_site_or_the_api(cast, things):
+    # Their team is the one whose things staff could otherwise act on.
+    Submission.objects.filter(pk=things["submission"]).update(team=teams.get_maintainers())
+    viewer, found, expected = cast.viewer, {}, {}
+    before = dump_rows()
+    for name, (method, arguments, statuses) in TABLE.items():
+        if name in ("create-team", "accept-invitation"):  # any account may
+            continue
+        url = reverse(name, args=[things[argument] for argument in arguments.split()])
+        url += "?a={submission}&b={submission}".format(**things) * name.endswith("compare")
+        fields = {"team": "maintainers", "queue": "sample", "answer": "failed", "reason": "R"}
+        response = send(viewer, method, url, watch=method != "get", **fields)
+        assert method == "get" or response.rows == before, name
+        found[name], expected[name] = outcome_of(response), 403 if statuses == STAFF_POST else statuses[-1]
+    assert found == expected | {"review": 403}
+
+
+def test_view_only_staff_write_nothing_in_the_admin(cast, own_ids, admin_urls):
+    viewer = cast.viewer
+    before = dump_rows()
+    for url in admin_urls:
+        assert send(viewer, "get", url).status_code < 500, url
+        if url != "/admin/logout/":
+            assert send(viewer, "post", url, watch=True, post="yes", answered="1").rows == before, url
+    for model, model_admin in admin.site._registry.items():
+        url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        assert send(viewer, "get", url).status_code == 200, url
+        for action in ("delete_selected", *(model_admin.actions or ())):
+            form = {"action": action, "_selected_action": own_ids[model._meta.model_name], "reason": "R"}
+            response = send(viewer, "post", url, watch=True, post="yes", answered="1", **form)
+            assert (response.status_code, response.rows) == (403, before), (url, action)
+
+
+def test_every_admin_route_is_for_staff_alone_and_works_for_them(cast, admin_urls):
+    for url in admin_urls:
         for role in ROLES[:-1]:
             for method in ("get", "post"):
                 location = send(getattr(cast, role), method, url).get("Location", "")

@@ -1,6 +1,9 @@
 """A fixed cast of users, each with a signed-in client."""
 
-from django.contrib.auth.models import User
+from functools import cached_property
+
+from django.apps import apps
+from django.contrib.auth.models import Group, Permission, User
 from django.test import Client
 
 from leaderboard.models import Job
@@ -14,6 +17,21 @@ def sign_in(user):
     return client
 
 
+def make_staff(name, *codenames, group=None):
+    """A staff user who is no superuser, with these permissions alone."""
+    user = User.objects.create_user(name, password="a long password", is_staff=True)
+    user.user_permissions.set(Permission.objects.get(codename=codename) for codename in codenames)
+    if group:
+        user.groups.add(Group.objects.get(name=group))
+    return sign_in(user)
+
+
+def dump_rows():
+    """Every stored row but those of sessions and rate limits."""
+    models = [m for m in apps.get_models(include_auto_created=True) if m.__name__ not in ("Session", "CacheEntry")]
+    return {model._meta.label: list(model.objects.order_by("pk").values()) for model in models}
+
+
 class Cast:
     def __init__(self):
         self.visitor = Client()
@@ -25,6 +43,12 @@ class Cast:
         self.team = teams.create_team(self.owner.user, "Blue")
         self.team.memberships.create(user=self.teammate.user)
         self.rival_team = teams.create_team(self.rival.user, "Red")
+
+    @cached_property
+    def viewer(self):
+        """Staff who may view everything, and change nothing."""
+        viewing = Permission.objects.filter(codename__startswith="view_")
+        return make_staff("viewer", *viewing.values_list("codename", flat=True))
 
     def with_token(self, team=None, user=None):
         token = teams.create_token(team or self.team, user or self.teammate.user, "CI")
