@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT, BaseCache
-from django.db import transaction
 
 from leaderboard.models import CacheEntry
 
@@ -22,9 +21,8 @@ class JsonCache(BaseCache):
     def set(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> None:
         CacheEntry.objects.update_or_create(key=self.make_key(key, version), defaults=self._describe(value, timeout))
 
-    @transaction.atomic
     def add(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> bool:
-        CacheEntry.objects.filter(expires_at__lte=time.time()).delete()
+        CacheEntry.objects.filter(key=self.make_key(key, version), expires_at__lte=time.time()).delete()
         columns = self._describe(value, timeout)
         return CacheEntry.objects.get_or_create(key=self.make_key(key, version), defaults=columns)[1]
 

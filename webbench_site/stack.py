@@ -50,11 +50,6 @@ def configure_database(data_dir: Path) -> dict[str, Any]:
         conninfo.make_conninfo("", **(options := dict(parse_qsl(url.query))))
     except ProgrammingError as error:
         raise InputError(f"WEBBENCH_DATABASE_URL has an {str(error).strip()}") from None
-    # A machine that vanishes in a transaction must not keep the write lock.
-    limits = {
-        "connect_timeout": _CONNECT_TIMEOUT_S,
-        "options": "-c idle_in_transaction_session_timeout=300s -c jit=off",
-    }
     return {
         "ENGINE": "webbench_site.postgresql",
         "NAME": unquote(url.path.strip("/")),
@@ -65,7 +60,7 @@ def configure_database(data_dir: Path) -> dict[str, Any]:
         "CONN_MAX_AGE": 60,
         "CONN_HEALTH_CHECKS": True,
         "DISABLE_SERVER_SIDE_CURSORS": True,
-        "OPTIONS": limits | options,
+        "OPTIONS": {"connect_timeout": _CONNECT_TIMEOUT_S} | options,
     }
 
 

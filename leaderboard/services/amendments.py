@@ -7,12 +7,14 @@ from leaderboard.errors import ConflictError
 from leaderboard.models import Submission
 from leaderboard.services.details import Details
 from leaderboard.services.listings import publish_submission
+from leaderboard.services.locks import lock_submission, lock_suite
 from leaderboard.services.standings import rebuild_standing
 
 
 @transaction.atomic
 def update_details(submission: Submission, details: Details, *, replace: bool = False) -> None:
     """What is not given stays as it is, unless `replace` clears it."""
+    lock_suite(submission.version.suite_id)
     for entry in submission.lineage.order_by("version__number"):
         old_prices = entry.prices
         details.apply_to(entry, replace=replace)
@@ -28,7 +30,7 @@ def update_details(submission: Submission, details: Details, *, replace: bool = 
 @transaction.atomic
 def amend_submission(submission: Submission, details: Details, *, replace: bool = False) -> None:
     """A team's correction. It needs approving afresh, and lets a rejected entry be put forward again."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     if not details.differ_from(submission, replace=replace):
         return
     if not submission.can_amend:

@@ -15,6 +15,7 @@ from leaderboard.selectors.runs import describe_harnesses
 from leaderboard.services import suites
 from leaderboard.services.details import Details
 from leaderboard.services.drafts import Cause
+from leaderboard.services.locks import lock_name
 from leaderboard.services.runs import Setup, start_run
 from leaderboard.services.staging import store_task_images
 from leaderboard.services.teams import get_maintainers
@@ -33,6 +34,7 @@ def _read_tasks(practice: Starter, shop_address: str) -> tuple[Family, list[Task
 @transaction.atomic
 def start_demo(shop_address: str) -> bool:
     """False if the practice suites are here already."""
+    lock_name("several suites")
     wanted = [
         suite
         for suite in (SCREENSHOTS, *SUITES.values(), REBUILDS)

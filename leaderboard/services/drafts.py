@@ -16,6 +16,7 @@ from leaderboard.errors import ConflictError
 from leaderboard.models import Judge, Suite, SuiteVersion, Task
 from leaderboard.selectors.drafts import find_draft, find_working_version
 from leaderboard.selectors.suites import read_all_tasks
+from leaderboard.services.locks import lock_suite
 from leaderboard.services.scorers import register_scorer
 
 _BATCH_SIZE = 500
@@ -37,6 +38,7 @@ class Cause:
 @transaction.atomic
 def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
     """The suite's draft, started as a copy of its latest version if there is none."""
+    lock_suite(suite.pk)
     if draft := find_draft(suite):
         return draft
     latest = find_working_version(suite)
@@ -104,10 +106,12 @@ def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) 
 @transaction.atomic
 def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause) -> int:
     """Apply one edit to many of a draft's tasks, and give the number that it changed."""
+    for suite_id in sorted(set(tasks.values_list("version__suite", flat=True))):
+        lock_suite(suite_id)
     if tasks.filter(version__published_at__isnull=False).exists():
         raise ConflictError("Some of those tasks are in a published version, which cannot change. Edit the draft")
     edited = []
-    for row in tasks:
+    for row in tasks.all():
         before = [getattr(row, name) for name in Task.CONTENT]
         edit(row)
         if before != [getattr(row, name) for name in Task.CONTENT]:
@@ -131,7 +135,8 @@ def retire_task(suite: Suite, key: str, reason: str, user: User) -> SuiteVersion
 
 def lock_draft(draft: SuiteVersion) -> None:
     """Call in a transaction. It also brings the draft up to date."""
-    if not SuiteVersion.objects.select_for_update().filter(pk=draft.pk, published_at=None).first():
+    lock_suite(draft.suite_id)
+    if not SuiteVersion.objects.filter(pk=draft.pk, published_at=None).first():
         raise ConflictError(f"{draft.suite} v{draft.number} is no longer a draft")
     draft.refresh_from_db()
 
@@ -139,6 +144,7 @@ def lock_draft(draft: SuiteVersion) -> None:
 @transaction.atomic
 def forget_rescoring(draft: SuiteVersion) -> None:
     """Any change to a draft voids the copies that were scored on it, and a request to publish it."""
+    lock_suite(draft.suite_id)
     draft.rescored_stamp, draft.publishes_when_rescored, draft.board_stamp = "", False, uuid.uuid4()
     draft.save(update_fields=["rescored_stamp", "publishes_when_rescored", "board_stamp"])
     for pk in list(draft.submissions.values_list("pk", flat=True)):  # one at a time, to bound memory

@@ -16,6 +16,7 @@ from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_draft
 from leaderboard.services import suites
 from leaderboard.services.drafts import Cause
+from leaderboard.services.locks import lock_name, lock_suite
 from leaderboard.services.staging import store_task_images
 from leaderboard.storage.scratch import scratch_folder
 
@@ -31,10 +32,13 @@ def import_suites(
 
 @transaction.atomic
 def _fill_drafts(family: Family, found: list[FoundSuite], user: User | None, force: bool) -> list[SuiteVersion]:
+    lock_name("several suites")
     drafts = []
     for each in found:
+        suites.lock_slug(each.slug)
         suite = Suite.objects.filter(slug=each.slug, family_name=family.name).first()
         suite = suite or suites.create_suite(each.slug, family, name=each.name[:120])
+        lock_suite(suite.pk)
         if not force and (draft := find_draft(suite)) and not find_difference(draft).is_empty:
             raise ConflictError(f"{draft} has unpublished changes. Publish or discard them first")
         draft = suites.fill_draft(suite, each.tasks, Cause("Imported from a verified folder", user))

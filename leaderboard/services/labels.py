@@ -10,6 +10,7 @@ from evaluation.audits.labels import LabelRow, read_labels
 from evaluation.files.records import TextFile
 from evaluation.problems import InputError, Problem, count_of, name_some
 from leaderboard.models import Label, Submission, SuiteVersion
+from leaderboard.services.locks import lock_suite
 from leaderboard.services.standings import rebuild_standing
 
 
@@ -33,6 +34,7 @@ def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled
         if not (row.agent or agent):
             raise InputError("has a row with no agent. Add that column, or name the agent", file=file.name)
         by_agent[_simplify(row.agent or agent)].append(row)
+    lock_suite(version.suite_id)
     listed, match_id = list(version.submissions.filter(listed=True)), version.suite.family.match_id
     source = Label.Source.SAMPLE if sampled else Label.Source.CHOSEN
     left_out: dict[str, list[str]] = defaultdict(list)

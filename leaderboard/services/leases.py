@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from evaluation.results import Progress, ignore_progress
 from leaderboard.models import Job
+from leaderboard.services.locks import lock_suite
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ class Lease:
     def __init__(self, job: Job, token: uuid.UUID, progress: Progress) -> None:
         self.job = job
         self._held = Job.objects.filter(pk=job.pk, lease_token=token)
+        self._suite_id = job.submission.version.suite_id
         self._progress = progress
         self._reported_at = 0.0
 
@@ -83,6 +85,7 @@ class Lease:
     def holding(self) -> Iterator[None]:
         """A transaction that happens only if the job is still ours."""
         with transaction.atomic():
+            lock_suite(self._suite_id)
             self._update(lease_ends_at=_deadline())
             yield
 
@@ -90,6 +93,7 @@ class Lease:
     def finishing(self, state: str = Job.State.DONE, **columns: Any) -> Iterator[None]:
         """As `holding`, and the job changes state in the same transaction as its last writes."""
         with transaction.atomic():
+            lock_suite(self._suite_id)
             self._update(state=state, **NO_LEASE, **columns)
             yield
 

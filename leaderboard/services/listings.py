@@ -9,6 +9,7 @@ from leaderboard.errors import ConflictError
 from leaderboard.models import Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.carrying import carry_onward
+from leaderboard.services.locks import lock_submission, lock_suite
 from leaderboard.services.parts import discard_parts
 from leaderboard.services.retries import stop_submission
 from leaderboard.services.standings import relist_agent
@@ -38,7 +39,7 @@ def _refuse(submission: Submission, verb: str) -> ConflictError:
 
 @transaction.atomic
 def publish_submission(submission: Submission) -> None:
-    submission.refresh_from_db()
+    lock_submission(submission)
     if not submission.can_publish:
         raise _refuse(submission, "published")
     if submission.team.is_maintainers:
@@ -50,6 +51,7 @@ def publish_submission(submission: Submission) -> None:
 @transaction.atomic
 def bring_to_front(submission: Submission) -> None:
     """Publish an entry afresh, which makes it its agent's latest."""
+    lock_submission(submission)
     if submission.can_withdraw:
         withdraw_submission(submission)
     publish_submission(submission)
@@ -58,6 +60,7 @@ def bring_to_front(submission: Submission) -> None:
 @transaction.atomic
 def delete_submission(submission: Submission) -> None:
     """For the maintainers' own mistakes. A team's entry is removed instead, with a public reason."""
+    lock_suite(submission.version.suite_id)
     if not submission.team.is_maintainers:
         raise _refuse(submission, "deleted")
     discard_parts(submission)
@@ -69,7 +72,7 @@ def delete_submission(submission: Submission) -> None:
 
 @transaction.atomic
 def withdraw_submission(submission: Submission) -> None:
-    submission.refresh_from_db()
+    lock_submission(submission)
     if not submission.can_withdraw:
         raise _refuse(submission, "withdrawn")
     _move(submission, Listing.WITHDRAWN if submission.listing == Listing.PUBLISHED else Listing.PRIVATE)
@@ -78,7 +81,7 @@ def withdraw_submission(submission: Submission) -> None:
 @transaction.atomic
 def approve_submission(submission: Submission) -> None:
     """Also undoes a rejection or removal. What a team keeps private is never a maintainer's to publish."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     if submission.state != Submission.State.DONE or submission.listing in (Listing.PRIVATE, Listing.WITHDRAWN):
         raise _refuse(submission, "approved")
     submission.approved_at, submission.reason = timezone.now(), ""
@@ -88,7 +91,7 @@ def approve_submission(submission: Submission) -> None:
 @transaction.atomic
 def reject_submission(submission: Submission, reason: str) -> None:
     """Turn down an entry that was never approved. Only its team is told why."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     standing = submission.standing
     unranked = submission.listing == Listing.PUBLISHED and standing is not None and standing.awaits_approval
     if submission.listing != Listing.PENDING and not unranked:
@@ -99,7 +102,7 @@ def reject_submission(submission: Submission, reason: str) -> None:
 @transaction.atomic
 def remove_submission(submission: Submission, reason: str) -> None:
     """Take down a public entry. The reason stays on the board in its place."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     if submission.listing != Listing.PUBLISHED:
         raise _refuse(submission, "removed")
     _take_down(submission, Listing.REMOVED, reason)

@@ -75,8 +75,9 @@ def discard_parts(submission: Submission) -> None:
 
 @transaction.atomic
 def delete_uploads(uploads: QuerySet[Upload]) -> None:
-    _delete_parts(UploadPart.objects.filter(upload__in=uploads))
-    uploads.delete()
+    pks = list(uploads.select_for_update().values_list("pk", flat=True))  # so that none gains a part meanwhile
+    _delete_parts(UploadPart.objects.filter(upload__in=pks))
+    Upload.objects.filter(pk__in=pks).delete()
 
 
 def _delete_parts(parts: QuerySet[UploadPart]) -> None:

@@ -14,6 +14,7 @@ from leaderboard.models import Job, LiveView, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.operations import list_due
 from leaderboard.services.leases import NO_LEASE
+from leaderboard.services.locks import lock_suite
 from leaderboard.services.submissions import end_submission
 
 logger = logging.getLogger(__name__)
@@ -46,8 +47,9 @@ def _wake(queue: str) -> bool:
 
 def requeue_expired() -> None:
     expired = Job.objects.filter(state=Job.State.RUNNING, lease_ends_at__lt=timezone.now())
-    for job_id in list(expired.values_list("pk", flat=True)):
+    for job_id, suite_id in list(expired.values_list("pk", "submission__version__suite")):
         with transaction.atomic():
+            lock_suite(suite_id)
             if job := expired.select_for_update().filter(pk=job_id).first():
                 logger.warning("%s lost its worker", job)
                 retry_later(job, "The worker stopped while running this job.", pause_s=0)
@@ -79,9 +81,8 @@ def set_aside(job: Job, error: str, message: str) -> None:
 
 def conclude(submission: Submission) -> None:
     """Call in the transaction that closes one attempt's job. After the last, the score job takes stock."""
-    locked = Submission.objects.select_for_update().get(pk=submission.pk)
-    if locked.jobs.filter(state__in=OPEN_STATES).exists():
+    if submission.jobs.filter(state__in=OPEN_STATES).exists():
         return
-    LiveView.objects.filter(job__submission=locked).delete()
-    Submission.objects.filter(pk=locked.pk).update(state=Submission.State.SCORING)
-    announce(locked.jobs.create(kind=Job.Kind.SCORE))
+    LiveView.objects.filter(job__submission=submission).delete()
+    Submission.objects.filter(pk=submission.pk).update(state=Submission.State.SCORING)
+    announce(submission.jobs.create(kind=Job.Kind.SCORE))

@@ -11,6 +11,7 @@ from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import queue
 from leaderboard.services.leases import NO_LEASE
+from leaderboard.services.locks import lock_submission, lock_suite
 from leaderboard.services.submissions import cancel_submission
 
 TEAM_ROUNDS_A_DAY = 10  # a judge is paid for each
@@ -20,7 +21,7 @@ _STOPPED = "It was stopped by hand."
 
 @transaction.atomic
 def retry_submission(submission: Submission) -> None:
-    submission.refresh_from_db()
+    lock_submission(submission)
     if submission.has_gaps:
         _reopen(submission, Job.State.FAILED)
         return
@@ -35,7 +36,9 @@ def retry_submission(submission: Submission) -> None:
     queue.announce(job)
 
 
+@transaction.atomic
 def retry_for_team(submission: Submission) -> None:
+    lock_submission(submission)
     rounds = submission.jobs.filter(kind=Job.Kind.SCORE, created_at__gt=timezone.now() - timedelta(days=1))
     if submission.reason:
         raise ConflictError(f"{submission} was {submission.listing} by a maintainer")
@@ -47,7 +50,7 @@ def retry_for_team(submission: Submission) -> None:
 @transaction.atomic
 def give_go_ahead(submission: Submission) -> None:
     """A maintainer has seen the estimate."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     if submission.state != Submission.State.DONE or not submission.awaits_go_ahead:
         raise ConflictError(f"{submission} is not waiting to be judged")
     _reopen(submission, Job.State.HELD)
@@ -62,7 +65,8 @@ def retry_judge_outages() -> None:
     waiting = Submission.objects.filter(pk__in=unheard, state=Submission.State.DONE, reason="").annotate(rounds=rounds)
     for submission in waiting.filter(rounds__lte=AUTOMATIC_ROUNDS):
         with transaction.atomic():
-            if Submission.objects.select_for_update().filter(pk=submission.pk, state=Submission.State.DONE).exists():
+            lock_suite(submission.version.suite_id)
+            if Submission.objects.filter(pk=submission.pk, state=Submission.State.DONE).exists():
                 _reopen(submission, Job.State.FAILED, Job.Kind.JUDGE)
 
 
@@ -79,7 +83,7 @@ def _reopen(submission: Submission, state: str, kind: str | None = None) -> None
 @transaction.atomic
 def stop_submission(submission: Submission) -> None:
     """Cancel it or, if it has a score already, only the retry that is under way."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     if submission.origin_id and not submission.standings.exists():
         raise ConflictError(f"{submission} is being carried over from an earlier version. Withdraw it instead")
     if not (submission.in_progress and submission.standings.exists()):

@@ -11,6 +11,7 @@ from leaderboard.models import Attempt, Contest, Label, Submission, Verdict
 from leaderboard.selectors.attempts import find_verdicts
 from leaderboard.selectors.audits import list_judged
 from leaderboard.selectors.reviews import list_queue
+from leaderboard.services.locks import lock_suite
 from leaderboard.services.standings import rebuild_standing
 
 MAX_REASON_LENGTH = 2000
@@ -20,6 +21,7 @@ MAX_CONTESTS = 25  # for one submission
 @transaction.atomic
 def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User) -> None:
     """Only the head of the sample can be labelled for it, or it would not be random."""
+    lock_suite(attempt.submission.version.suite_id)
     waiting = list_queue(attempt.submission.version, queue)
     if attempt != (waiting if queue == Label.Source.SAMPLE else waiting.filter(pk=attempt.pk)).first():
         raise ConflictError("That attempt is no longer next in this queue. Someone else may have answered it")
@@ -33,6 +35,7 @@ def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User)
 def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) -> None:
     """A new verdict, on top of the scorer's, which stays on record."""
     submission = attempt.submission
+    lock_suite(submission.version.suite_id)
     if not submission.standings.exists():
         raise ConflictError(f"{submission} has no score yet")
     _check_is_latest(submission)
@@ -48,7 +51,8 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
 
 @transaction.atomic
 def contest_verdict(attempt: Attempt, reason: str) -> None:
-    submission = Submission.objects.select_for_update().get(pk=attempt.submission_id)
+    submission = attempt.submission
+    lock_suite(submission.version.suite_id)
     _check_is_latest(submission)
     if not list_judged(attempt.submission.version.scorer).filter(attempt=attempt).exists():
         raise ConflictError("This attempt was not judged, so there is no verdict to contest")

@@ -12,11 +12,13 @@ from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.selectors.audits import audit_submissions
 from leaderboard.selectors.suites import read_facets, read_sizes
+from leaderboard.services.locks import lock_suite
 
 
 @transaction.atomic
 def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing:
     version = submission.version
+    lock_suite(version.suite_id)
     family, facets = version.suite.family, read_facets(version)
     task_ids = dict(version.tasks.values_list("pk", "key"))
     verdicts = find_verdicts(submission.attempts.all(), scorer)
@@ -48,6 +50,7 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 @transaction.atomic
 def relist_agent(submission: Submission) -> None:
     """List the agent's latest published entry, not its best, and a ranked one before an unranked one."""
+    lock_suite(submission.version.suite_id)
     SuiteVersion.objects.filter(pk=submission.version_id).update(board_stamp=uuid.uuid4())
     entries = Submission.objects.filter(version=submission.version, team=submission.team, agent=submission.agent)
     standings = Standing.objects.filter(

@@ -11,6 +11,7 @@ from leaderboard.errors import ConflictError
 from leaderboard.models import Job, LiveView, Run, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.leases import NO_LEASE
+from leaderboard.services.locks import lock_submission
 from leaderboard.services.parts import discard_parts
 
 
@@ -38,7 +39,7 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
 @transaction.atomic
 def cancel_submission(submission: Submission) -> None:
     """Taking the lease away stops a worker at its next write."""
-    submission.refresh_from_db()
+    lock_submission(submission)
     if not submission.in_progress and not submission.can_retry:
         raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
     # A team that could see some verdicts, or watch its agent finish an attempt, has had its try.

@@ -19,6 +19,7 @@ from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.drafts import Difference, find_difference
 from leaderboard.services import drafts
+from leaderboard.services.locks import lock_name
 
 
 def check_slug(slug: str) -> None:
@@ -30,8 +31,15 @@ def check_slug(slug: str) -> None:
         raise InputError(message) from None
 
 
+def lock_slug(slug: str) -> None:
+    """Call in a transaction that may make this suite, before it looks whether there is one."""
+    lock_name(f"slug {slug.lower()}")
+
+
+@transaction.atomic
 def create_suite(slug: str, family: Family, **described: Any) -> Suite:
     check_slug(slug)
+    lock_slug(slug)
     if namesake := Suite.objects.filter(slug__iexact=slug).first():
         raise ConflictError(f"There is already a suite called {namesake.slug}")
     return Suite.objects.create(slug=slug, family_name=family.name, **{"name": slug, **described})

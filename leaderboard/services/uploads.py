@@ -19,6 +19,7 @@ from leaderboard.selectors.visibility import visible_versions
 from leaderboard.services import parts, queue
 from leaderboard.services.amendments import apply_request
 from leaderboard.services.details import Details
+from leaderboard.services.locks import lock_suite, lock_team
 from leaderboard.services.retries import retry_submission
 from leaderboard.services.submissions import cancel_submission
 
@@ -38,7 +39,7 @@ class Sender:
 @transaction.atomic
 def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
     """Refuse what can be refused before a byte is sent. The same `key` goes on with an earlier upload."""
-    team, version = _lock(sender.team), sender.version
+    team, version = _lock(sender.team, sender.version), sender.version
     _check_latest(version)
     if size_bytes < 1:
         raise InputError("is empty", file=name)
@@ -70,8 +71,8 @@ def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, ke
 @transaction.atomic
 def finish_upload(upload: Upload) -> tuple[Submission, bool]:
     """Gives the submission, and whether this call made it. However often it is called, there is one."""
-    team = _lock(upload.team)
-    upload.refresh_from_db()
+    team = _lock(upload.team, upload.version)
+    upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
     details, submission = Details.model_validate(upload.details), upload.submission
     created = submission is None
     if submission is None:
@@ -101,7 +102,7 @@ def submit_file(sender: Sender, details: Details, name: str, file: IO[bytes]) ->
 
 def admit(sender: Sender, details: Details) -> Team:
     """Call in the transaction that makes a submission with no upload."""
-    team = _lock(sender.team)
+    team = _lock(sender.team, sender.version)
     _check_latest(sender.version)
     _check_quota(team, sender.version, details)
     return team
@@ -112,9 +113,11 @@ def _check_latest(version: SuiteVersion) -> None:
         raise ConflictError(f"{version} has been replaced. Only a suite's latest version takes submissions")
 
 
-def _lock(team: Team) -> Team:
+def _lock(team: Team, version: SuiteVersion) -> Team:
     """One request of a team at a time gets past here, so quotas hold however many arrive at once."""
-    return Team.objects.select_for_update().get(pk=team.pk)
+    lock_suite(version.suite_id)
+    lock_team(team.pk)
+    return Team.objects.get(pk=team.pk)
 
 
 def _check_quota(team: Team, version: SuiteVersion, details: Details) -> None:

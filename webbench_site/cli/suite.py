@@ -76,14 +76,16 @@ def import_tasks(
     from evaluation.files.records import TextFile
     from leaderboard.models import Suite
     from leaderboard.selectors.drafts import find_difference, find_draft
-    from leaderboard.services import drafts, previews, scorers, suites
+    from leaderboard.services import drafts, locks, previews, scorers, suites
 
     if file.is_dir():
         raise click.ClickException(f"{file} is a folder. For a publisher's suites, use: webbench suite import-folder")
     task_file, slug = TextFile.read(file, settings.LIMITS), slug or slugify(file.stem)
     with transaction.atomic():
+        suites.lock_slug(slug)
         target = Suite.objects.filter(slug=slug).first()
         target = target or suites.create_suite(slug, detect_tasks(task_file)[0], name=(name or slug)[:120])
+        locks.lock_suite(target.pk)
         if not force and (draft := find_draft(target)) and not find_difference(draft).is_empty:
             raise click.ClickException(f"{draft} has unpublished changes. Publish or discard them, or pass --force.")
         tasks = previews.preview_file(target, task_file, "merge" if merge else "replace").tasks
