@@ -61,7 +61,7 @@ class Folder:
         """At any depth. A link is listed whatever it points to, so that reading it is refused."""
         if isinstance(self.root, Source):
             start = f"{self.prefix}/" if self.prefix else ""
-            return [path.removeprefix(start) for path in self.root.paths if path.startswith(start)]
+            return [path.removeprefix(start) for path in self.root.list_tree(start) if path.startswith(start)]
         top, found = self.root / self.prefix, list[str]()
         for folder, folders, files in os.walk(top):
             links = [name for name in folders if Path(folder, name).is_symlink()]

@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import os
-import posixpath
 import re
 import shutil
 import stat
@@ -14,13 +13,13 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from evaluation.files.indexes import FileIndex
 from evaluation.limits import DEFAULT_LIMITS, MAX_ATTEMPT_IMAGE_BYTES, MAX_COMPRESSION, MIB, Limits, format_size
 from evaluation.problems import InputError
 
@@ -36,38 +35,43 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
+_ZIP_PLACE = ("orig_filename", "header_offset", "flag_bits", "compress_type", "compress_size", "file_size", "CRC")
 _MAX_PATH_LENGTH = 4096
 _LINK = "is a link; replace it with the file itself"
 _SPECIAL = "is not an ordinary file; remove it"
 
 
 class Source:
-    def __init__(self, name: str, limits: Limits) -> None:
+    opener: Callable[[Any], IO[bytes]]  # of a file, from its place
+
+    def __init__(self, name: str, limits: Limits, index: FileIndex) -> None:
         self.name = name
         self.limits = limits
-        self._readers: dict[str, tuple[int, Callable[[], IO[bytes]]]] = {}
-        self._folded: dict[str, str] = {}
-        self._folders: dict[str, list[str]] = defaultdict(list)
-        self._oversized: set[str] = set()
+        self._index = index
         self._entries = 0
         self._size_bytes = 0
         self.packed_bytes: int | None = None  # if it is an archive
 
     @property
-    def paths(self) -> list[str]:
-        return sorted(self._readers)
+    def paths(self) -> Iterator[str]:
+        return self._index.list_all()
 
     @property
-    def readable_paths(self) -> list[str]:
-        return [path for path in self.paths if path not in self._oversized]
+    def readable_paths(self) -> Iterator[str]:
+        return self._index.list_all(self.limits.file_bytes)
 
     def find(self, path: str) -> str | None:
         """The file at this path, in any letter case."""
-        return path if path in self._readers else self._folded.get(path.casefold())
+        spellings = list(self._index.list_spellings(path))
+        return path if path in spellings else next(iter(spellings), None)
 
     def list_folder(self, folder: str) -> list[str]:
         """The files directly in this folder, in any letter case."""
-        return sorted(self._folders.get(folder.casefold(), []))
+        return list(self._index.list_folder(folder))
+
+    def list_tree(self, folder: str) -> Iterator[str]:
+        """As `list_folder`, at any depth."""
+        return self._index.list_tree(folder)
 
     def check_attempt_size(self, folder: str, size_bytes: int, what: str = "images") -> None:
         """One attempt's images and files are in memory together."""
@@ -76,18 +80,24 @@ class Source:
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes]]:
-        if path in self._oversized:  # refused only now, since a long video beside the results does no harm
+        with self._open(path, *self._index.locate(path)) as file:
+            yield file
+
+    def read(self, path: str) -> bytes:
+        size_bytes, place = self._index.locate(path)
+        with self._open(path, size_bytes, place) as file:
+            # A bounded read, since a zip's stated size may be a lie. The checksum then fails.
+            return file.read(size_bytes + 1)
+
+    @contextmanager
+    def _open(self, path: str, size_bytes: int, place: Any) -> Iterator[IO[bytes]]:
+        if size_bytes > self.limits.file_bytes:  # refused only now, since a long video beside the results does no harm
             raise InputError(f"is over the limit of {format_size(self.limits.file_bytes)} a file", file=path)
         try:
-            with self._readers[path][1]() as file:
+            with self.opener(place) as file:
                 yield file
         except (*_DAMAGE, RuntimeError) as error:
             raise InputError(f"cannot be read from {self.name}: {error}", file=path) from None
-
-    def read(self, path: str) -> bytes:
-        with self.open(path) as file:
-            # A bounded read, since a zip's stated size may be a lie. The checksum then fails.
-            return file.read(self._readers[path][0] + 1)
 
     def admit(self, name: str, size_bytes: int = 0) -> str | None:
         """Count an entry against the limits and give its clean path, or None for clutter."""
@@ -109,21 +119,16 @@ class Source:
             raise InputError(f"points outside {self.name}; pack the folder again from its parent", file=path)
         return None if _CLUTTER.search(path) else "/".join(parts)
 
-    def add(self, path: str, size_bytes: int, opener: Callable[[], IO[bytes]]) -> None:
-        if path in self._readers:
+    def add(self, path: str, size_bytes: int, place: Any) -> None:
+        if not self._index.add(path, size_bytes, place):
             raise InputError(f"is in {self.name} twice; pack the folder again", file=path)
-        self._readers[path] = size_bytes, opener
-        self._folded[path.casefold()] = path
-        self._folders[posixpath.dirname(path).casefold()].append(path)
-        if size_bytes > self.limits.file_bytes:
-            self._oversized.add(path)
 
 
 @contextmanager
 def open_source(path: Path, limits: Limits = DEFAULT_LIMITS, name: str | None = None) -> Iterator[Source]:
     """Open a folder, an archive or a lone file, telling which from its content."""
-    source = Source(name or path.resolve().name, limits)
     with ExitStack() as stack:
+        source = Source(name or path.resolve().name, limits, stack.enter_context(closing(FileIndex())))
         try:
             if path.is_dir():
                 _list_folder(source, path)
@@ -137,7 +142,7 @@ def open_source(path: Path, limits: Limits = DEFAULT_LIMITS, name: str | None = 
 
 
 def _list_folder(source: Source, root: Path) -> None:
-    folders = [root]
+    folders, source.opener = [root], _open_file
     while folders:
         with os.scandir(folders.pop()) as entries:
             for entry in entries:
@@ -147,15 +152,15 @@ def _list_folder(source: Source, root: Path) -> None:
                 if path is None:
                     continue
                 if is_file:
-                    source.add(path, status.st_size, partial(_open_file, file))
+                    source.add(path, status.st_size, entry.path)
                 elif stat.S_ISDIR(status.st_mode):
                     folders.append(file)
                 else:
                     raise InputError(_LINK if entry.is_symlink() else _SPECIAL, file=path)
 
 
-def _open_file(path: Path) -> IO[bytes]:
-    return path.open("rb")
+def _open_file(path: str) -> IO[bytes]:
+    return Path(path).open("rb")
 
 
 def _list_file(source: Source, file: IO[bytes], stack: ExitStack) -> None:
@@ -173,18 +178,39 @@ def _list_file(source: Source, file: IO[bytes], stack: ExitStack) -> None:
         if not size_bytes:
             raise InputError("is empty", file=source.name)
         source.admit(source.name, size_bytes)
-        source.add(source.name, size_bytes, partial(_open_span, file, 0, size_bytes))
+        source.add(source.name, size_bytes, (0, size_bytes))
+        source.opener = partial(_open_span, file)
+
+
+class _Relay(list[zipfile.ZipInfo]):
+    """A list that stays empty, and hands on what is appended."""
+
+    def __init__(self, take: Callable[[zipfile.ZipInfo], None]) -> None:
+        self.append = take  # type: ignore[method-assign, assignment]
+
+
+class _Zip(zipfile.ZipFile):
+    """Hands on each member as it reads the directory. ZipFile would keep them all, at 600 bytes each."""
+
+    filelist = property(lambda self: _Relay(self._take), lambda _self, _members: None)
+    NameToInfo = property(lambda _self: {}, lambda _self, _members: None)
+
+    def __init__(self, file: IO[bytes], take: Callable[[zipfile.ZipInfo], None]) -> None:
+        self._take = take
+        super().__init__(file)
+
+    def open_place(self, place: list[Any]) -> IO[bytes]:
+        member = zipfile.ZipInfo(place[0])
+        for name, value in zip(_ZIP_PLACE, place, strict=True):
+            setattr(member, name, value)
+        return self.open(member)
 
 
 def _list_zip(source: Source, file: IO[bytes], stack: ExitStack) -> None:
-    try:
-        archive = stack.enter_context(zipfile.ZipFile(file))
-    except (*_DAMAGE, NotImplementedError):
-        raise InputError("is a truncated or damaged zip; pack or copy it again", file=source.name) from None
-    for member in archive.infolist():
+    def take(member: zipfile.ZipInfo) -> None:
         path = source.admit(member.filename, member.file_size)
         if path is None or member.filename.endswith(("/", "\\")):
-            continue
+            return
         if stat.S_ISLNK(member.external_attr >> 16):
             raise InputError(_LINK, file=path)
         if member.flag_bits & 1:
@@ -192,7 +218,12 @@ def _list_zip(source: Source, file: IO[bytes], stack: ExitStack) -> None:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # zipfile bounds its output only for deflate.
             raise InputError("uses a compression other than deflate; pack it as an ordinary zip", file=path)
-        source.add(path, member.file_size, partial(archive.open, member))
+        source.add(path, member.file_size, [getattr(member, name) for name in _ZIP_PLACE])
+
+    try:
+        source.opener = stack.enter_context(_Zip(file, take)).open_place
+    except (*_DAMAGE, NotImplementedError):
+        raise InputError("is a truncated or damaged zip; pack or copy it again", file=source.name) from None
 
 
 class _TarStream:
@@ -225,15 +256,17 @@ class _TarStream:
 def _list_tar(source: Source, raw: IO[bytes], spool: IO[bytes]) -> None:
     """A compressed tar cannot seek, so one pass copies its files into a nameless spool file."""
     stream: Any = _TarStream(raw, source.name)
+    source.opener = partial(_open_span, spool)
     try:
         with tarfile.open(fileobj=stream, mode="r:") as archive:
-            for member in archive:
+            while member := archive.next():
+                archive.members.clear()  # type: ignore[attr-defined]  # or it would keep them all
                 path = source.admit(member.name, member.size)
                 if path is None or member.isdir():
                     continue
                 if not member.isreg() or not (content := archive.extractfile(member)):
                     raise InputError(_LINK if member.issym() or member.islnk() else _SPECIAL, file=path)
-                source.add(path, member.size, partial(_open_span, spool, spool.tell(), member.size))
+                source.add(path, member.size, (spool.tell(), member.size))
                 if member.size <= source.limits.file_bytes:
                     shutil.copyfileobj(content, spool)
     except (tarfile.TarError, ValueError, RecursionError):
@@ -259,5 +292,5 @@ class _Span(io.RawIOBase):
         return len(content)
 
 
-def _open_span(file: IO[bytes], start: int, size_bytes: int) -> IO[bytes]:
-    return io.BufferedReader(_Span(file, start, size_bytes))
+def _open_span(file: IO[bytes], place: list[int]) -> IO[bytes]:
+    return io.BufferedReader(_Span(file, *place))

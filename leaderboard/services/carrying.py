@@ -16,7 +16,7 @@ from leaderboard.services import queue
 from leaderboard.services.leases import Lease
 
 Stored = TypeVar("Stored", bound=models.Model)
-_BATCH_SIZE = 200
+_BATCH_SIZE = 50  # attempts, each of which can have dozens of artifacts
 _WORKINGS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind.TALLY)
 _NOT_CARRIED = (Submission.Listing.REJECTED, Submission.Listing.REMOVED)
 
@@ -146,7 +146,7 @@ def _carry_from(lease: Lease, source: Submission, bridge: Bridge, wanted: dict[s
         lease.report(start, len(waiting))
         keys = dict(waiting[start : start + _BATCH_SIZE])
         batch = list(attempts.filter(pk__in=keys))
-        with lease.holding():
+        with lease.batch():
             copies = Attempt.objects.bulk_create(
                 _clone(each, submission_id=copy.pk, task_id=task_pks[bridge.keys[keys[each.pk]]]) for each in batch
             )

@@ -13,10 +13,11 @@ from evaluation import tasks as library
 from evaluation.limits import MAX_TASKS
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
-from leaderboard.models import Judge, Suite, SuiteVersion, Task
+from leaderboard.models import Attempt, Judge, Submission, Suite, SuiteVersion, Task
 from leaderboard.selectors.drafts import find_draft, find_working_version
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.services.locks import lock_suite
+from leaderboard.services.rows import delete_attempts
 from leaderboard.services.scorers import register_scorer
 
 _BATCH_SIZE = 500
@@ -75,12 +76,16 @@ def discard_draft(draft: SuiteVersion) -> None:
     draft.delete()
 
 
+def check_task_count(tasks: Sequence[library.Task]) -> None:
+    if len(tasks) > MAX_TASKS:
+        raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")
+
+
 @transaction.atomic
 def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) -> None:
     """Make the draft hold exactly these tasks, in this order."""
     lock_draft(draft)
-    if len(tasks) > MAX_TASKS:
-        raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")
+    check_task_count(tasks)
     family = draft.suite.family
     stored = {family.match_id(row.key): row for row in draft.tasks.all()}
     added, edited, moved = [], [], []
@@ -117,6 +122,7 @@ def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause
         if before != [getattr(row, name) for name in Task.CONTENT]:
             edited.append(row)
     for draft in SuiteVersion.objects.filter(pk__in={row.version_id for row in edited}):
+        lock_draft(draft)
         forget_rescoring(draft)
     bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
     return len(edited)
@@ -138,6 +144,8 @@ def lock_draft(draft: SuiteVersion) -> None:
     lock_suite(draft.suite_id)
     if not SuiteVersion.objects.filter(pk=draft.pk, published_at=None).first():
         raise ConflictError(f"{draft.suite} v{draft.number} is no longer a draft")
+    if draft.submissions.filter(state=Submission.State.IMPORTING).exists():
+        raise ConflictError(f"{draft.suite} is being made by an import. Try again when that has ended")
     draft.refresh_from_db()
 
 
@@ -147,5 +155,6 @@ def forget_rescoring(draft: SuiteVersion) -> None:
     lock_suite(draft.suite_id)
     draft.rescored_stamp, draft.publishes_when_rescored, draft.board_stamp = "", False, uuid.uuid4()
     draft.save(update_fields=["rescored_stamp", "publishes_when_rescored", "board_stamp"])
+    delete_attempts(Attempt.objects.filter(submission__in=draft.submissions.all()))
     for pk in list(draft.submissions.values_list("pk", flat=True)):  # one at a time, to bound memory
         draft.submissions.filter(pk=pk).delete()

@@ -1,6 +1,6 @@
 """Storing staged results as a submission's attempts: all of them, or none."""
 
-from itertools import islice
+from collections.abc import Iterable, Iterator
 
 from django.conf import settings
 
@@ -9,7 +9,7 @@ from evaluation.layouts.base import OwnSuite
 from evaluation.outcomes import Prices
 from evaluation.problems import InputError, Problem
 from evaluation.results import Fit, Inventory
-from leaderboard.models import Artifact, Attempt, Job, Submission
+from leaderboard.models import Artifact, Attempt, Job, Submission, SuiteVersion, Task
 from leaderboard.selectors.quotas import find_allowance
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import read_tasks
@@ -17,18 +17,21 @@ from leaderboard.selectors.visibility import Reader, visible_submissions
 from leaderboard.services import parts, queue
 from leaderboard.services.amendments import apply_request
 from leaderboard.services.details import Details
-from leaderboard.services.leases import Lease
+from leaderboard.services.leases import HandBackError, Lease
+from leaderboard.services.rows import delete_attempts, delete_rows, insert_rows
 from leaderboard.services.staging import Staged, StagedAttempt, stage_results
 from leaderboard.services.submissions import end_submission, record_findings
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 
-_BATCH_SIZE = 500
+_BATCH_ROWS = 2000  # in one transaction, which then takes well under a tenth of a second
+_BATCH_ATTEMPTS = 200
+_ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
 
 
 def store_blobs(staged: Staged, fit: Fit) -> None:
-    """Call before `store_attempts`, outside its transaction."""
-    blobs.promote(staged.folder, {file["sha256"] for path in fit.task_ids for file in staged.attempts[path].artifacts})
+    """Call before `store_attempts`. For results that are stored already, it repairs what is damaged."""
+    blobs.promote(staged.folder, (file["sha256"] for _, each in staged.read(fit) for file in each.artifacts))
 
 
 def _price(attempt: Attempt, prices: Prices | None) -> None:
@@ -36,25 +39,67 @@ def _price(attempt: Attempt, prices: Prices | None) -> None:
         attempt.cost_usd = prices.cost_usd(attempt.input_tokens, attempt.output_tokens)
 
 
-def store_attempts(submission: Submission, staged: Staged, fit: Fit) -> Job:
-    """Call in a transaction. Gives the job that will score the attempts."""
+def store_attempts(lease: Lease, staged: Staged, fit: Fit) -> None:
+    """In short transactions. Nobody sees the rows until `start_scoring`."""
+    submission = lease.job.submission
+    task_pks = dict(submission.version.tasks.values_list("key", "pk"))
+    for batch in _split(staged.read(fit)):
+        lease.check()
+        attempts = [Attempt(submission=submission, task_id=task_pks[key], **each.columns) for key, each in batch]
+        with lease.batch():
+            submission.refresh_from_db(fields=["input_price_usd", "output_price_usd"])  # its team may edit them
+            for attempt in attempts:
+                _price(attempt, submission.prices)
+            Attempt.objects.bulk_create(attempts)
+            files = (
+                (attempt.pk, *(file[name] for name in _ARTIFACT_COLUMNS))
+                for attempt, (_, each) in zip(attempts, batch, strict=True)
+                for file in each.artifacts
+            )
+            insert_rows(Artifact(), ("attempt_id", *_ARTIFACT_COLUMNS), files)
+
+
+def _split(attempts: Iterable[tuple[str, StagedAttempt]]) -> Iterator[list[tuple[str, StagedAttempt]]]:
+    batch, rows = [], 0
+    for key, attempt in attempts:
+        batch.append((key, attempt))
+        rows += len(attempt.artifacts)
+        if rows >= _BATCH_ROWS or len(batch) == _BATCH_ATTEMPTS:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def discard_attempts(lease: Lease) -> None:
+    """Those that a job stored before it was cut off."""
+    attempts = lease.job.submission.attempts
+    while pks := list(attempts.values_list("pk", flat=True)[:_BATCH_ATTEMPTS]):
+        with lease.batch():
+            delete_attempts(attempts.filter(pk__in=pks))
+
+
+def discard_import(lease: Lease) -> None:
+    """Remove all that an unfinished import has stored. Its version is a draft only if it made that suite."""
+    submission, version = lease.job.submission, lease.job.submission.version
+    discard_attempts(lease)
+    made_suite = SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists()
+    while made_suite and (pks := list(version.tasks.values_list("pk", flat=True)[:_BATCH_ROWS])):
+        with lease.batch():
+            delete_rows(Task.history.filter(id__in=pks))
+            delete_rows(version.tasks.filter(pk__in=pks))
+    with lease.holding():
+        submission.delete()
+        if made_suite:
+            version.suite.delete()
+
+
+def start_scoring(submission: Submission, fit: Fit) -> Job:
+    """Call in a transaction, once every attempt is stored. They appear together."""
     submission.state = Submission.State.SCORING
     submission.fingerprint = fit.fingerprint
     submission.warnings = [str(warning) for warning in fit.warnings]
     submission.save()
-
-    task_pks, prices = dict(submission.version.tasks.values_list("key", "pk")), submission.prices
-    waiting = ((staged.attempts[path], task_pks[task_id]) for path, task_id in fit.task_ids.items())
-    while batch := list(islice(waiting, _BATCH_SIZE)):
-        attempts = [Attempt(submission=submission, task_id=task_pk, **each.columns) for each, task_pk in batch]
-        for attempt in attempts:
-            _price(attempt, prices)
-        Attempt.objects.bulk_create(attempts)
-        Artifact.objects.bulk_create(
-            Artifact(attempt=attempt, **file)
-            for attempt, (each, _) in zip(attempts, batch, strict=True)
-            for file in each.artifacts
-        )
     return submission.jobs.create(kind=Job.Kind.SCORE)
 
 
@@ -74,6 +119,7 @@ def ingest_upload(lease: Lease) -> None:
     submission = lease.job.submission
     version, tasks = submission.version, read_tasks(submission.version)
     lease.report(0, 0)
+    discard_attempts(lease)
     with scratch_folder() as folder:
         parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
@@ -87,6 +133,8 @@ def ingest_upload(lease: Lease) -> None:
                 raise InputError.of(error.problems + others) from None
         if not submission.dry_run:
             store_blobs(staged, fit)
+        if is_stored := not (submission.dry_run or find_twin(submission, fit.fingerprint)):
+            store_attempts(lease, staged, fit)
     findings = inventory.list_findings(tasks, version.trials)
     with lease.finishing():
         submission.refresh_from_db()
@@ -98,10 +146,13 @@ def ingest_upload(lease: Lease) -> None:
         if submission.dry_run:
             end_submission(submission, Submission.State.CHECKED)
         elif twin:
+            delete_attempts(submission.attempts.all())  # there are some if it arrived while they were being stored
             end_submission(submission, Submission.State.DUPLICATE, _hand_request_to(twin, submission))
-        else:
-            queue.announce(store_attempts(submission, staged, fit))
+        elif is_stored:
+            queue.announce(start_scoring(submission, fit))
             parts.discard_parts(submission)
+        else:
+            raise HandBackError  # its twin has been deleted meanwhile
 
 
 def _check_maker(submission: Submission, own: OwnSuite | None) -> None:

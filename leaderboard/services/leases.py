@@ -90,6 +90,15 @@ class Lease:
             yield
 
     @contextmanager
+    def batch(self) -> Iterator[None]:
+        """As `holding`, for one of many. SQLite has no queue of writers, so they need a gap in which to get in."""
+        with self.holding():
+            began = time.monotonic()
+            yield
+        if connection.vendor == "sqlite" and not connection.in_atomic_block:
+            time.sleep(time.monotonic() - began)
+
+    @contextmanager
     def finishing(self, state: str = Job.State.DONE, **columns: Any) -> Iterator[None]:
         """As `holding`, and the job changes state in the same transaction as its last writes."""
         with transaction.atomic():

@@ -1,25 +1,35 @@
 """Whether a submission is public: what its team decides, and what maintainers do."""
 
+from datetime import datetime, timedelta
+
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
-from leaderboard.models import Submission
+from leaderboard.models import Attempt, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.carrying import carry_onward
 from leaderboard.services.locks import lock_submission, lock_suite
 from leaderboard.services.parts import discard_parts
 from leaderboard.services.retries import stop_submission
+from leaderboard.services.rows import delete_attempts
 from leaderboard.services.standings import relist_agent
 
 Listing = Submission.Listing
 
 
+def date_publication(submission: Submission) -> datetime:
+    """Now, or just after its agent's latest if the clock has been set back, since the latest is the one listed."""
+    entries = Submission.objects.filter(version__suite=submission.version.suite_id, team=submission.team_id)
+    latest = entries.filter(agent=submission.agent).aggregate(latest=Max("published_at"))["latest"]
+    return max(timezone.now(), latest + timedelta(microseconds=1)) if latest else timezone.now()
+
+
 def _move(submission: Submission, listing: str) -> None:
     if listing == Listing.PUBLISHED and submission.listing != listing:
-        submission.published_at = timezone.now()
+        submission.published_at = date_publication(submission)
     submission.listing, submission.listed = listing, False
     shared = {
         name: getattr(submission, name) for name in ("listing", "listed", "published_at", "approved_at", "reason")
@@ -65,6 +75,7 @@ def delete_submission(submission: Submission) -> None:
         raise _refuse(submission, "deleted")
     discard_parts(submission)
     entries = list(submission.lineage.order_by("version__number"))
+    delete_attempts(Attempt.objects.filter(submission__in=entries))
     submission.lineage.delete()
     for entry in entries:
         relist_agent(entry)

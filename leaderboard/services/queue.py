@@ -15,6 +15,7 @@ from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.operations import list_due
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.locks import lock_suite
+from leaderboard.services.rows import delete_attempts
 from leaderboard.services.submissions import end_submission
 
 logger = logging.getLogger(__name__)
@@ -75,8 +76,10 @@ def set_aside(job: Job, error: str, message: str) -> None:
     LiveView.objects.filter(job=job).delete()
     if job.task_id:
         conclude(job.submission)
-    else:
-        end_submission(job.submission, Submission.State.FAILED, message)
+        return
+    if job.kind == Job.Kind.INGEST:
+        delete_attempts(job.submission.attempts.all())
+    end_submission(job.submission, Submission.State.FAILED, message)
 
 
 def conclude(submission: Submission) -> None:

@@ -6,12 +6,13 @@ from django.db import transaction
 
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
-from leaderboard.models import Job, SuiteVersion
+from leaderboard.models import Attempt, Job, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_previous
 from leaderboard.selectors.rescoring import find_rescoring
 from leaderboard.services import queue, retries, suites
 from leaderboard.services.carrying import Crossing, list_carried, move_contests, open_copy
 from leaderboard.services.drafts import forget_rescoring, lock_draft
+from leaderboard.services.rows import delete_attempts
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,9 @@ def _catch_up(draft: SuiteVersion) -> bool:
     ]
     crossing, jobs = Crossing(draft), list[Job]()
     for standing in behind:
-        draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id).delete()
+        stale = draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id)
+        delete_attempts(Attempt.objects.filter(submission__in=stale))
+        stale.delete()
         jobs += filter(None, [open_copy(standing, crossing)])
     for job in jobs[:1]:
         queue.announce(job)

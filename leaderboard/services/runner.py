@@ -15,7 +15,7 @@ from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services import leases, queue
 from leaderboard.services.carrying import carry_attempts
-from leaderboard.services.ingest import ingest_upload
+from leaderboard.services.ingest import discard_import, ingest_upload
 from leaderboard.services.leases import HandBackError, Lease, LeaseLostError
 from leaderboard.services.scoring import score_submission
 from leaderboard.services.submissions import end_submission, record_findings
@@ -23,6 +23,12 @@ from leaderboard.services.turns import claim_next
 
 logger = logging.getLogger(__name__)
 job_log = logging.getLogger("webbench.jobs")
+
+
+def _ingest(lease: Lease) -> None:
+    """A running import holds its own job, so a worker gets that only if the command was killed."""
+    is_abandoned = lease.job.submission.state == Submission.State.IMPORTING
+    (discard_import if is_abandoned else ingest_upload)(lease)
 
 
 def _play_attempt(lease: Lease) -> None:
@@ -38,7 +44,7 @@ def _hear_attempt(lease: Lease) -> None:
 
 
 _HANDLERS: dict[str, Callable[[Lease], None]] = {
-    Job.Kind.INGEST: ingest_upload,
+    Job.Kind.INGEST: _ingest,
     Job.Kind.SCORE: score_submission,
     Job.Kind.CARRY: carry_attempts,
     Job.Kind.RUN: _play_attempt,

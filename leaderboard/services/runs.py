@@ -1,6 +1,7 @@
 """Starting a run: one job for each task and trial. The form, the API and the demo all do this."""
 
 import asyncio
+from itertools import product
 from typing import Annotated
 
 from django.conf import settings
@@ -20,6 +21,7 @@ from leaderboard.services import queue
 from leaderboard.services.details import Details
 from leaderboard.services.inputs import Input
 from leaderboard.services.listings import publish_submission
+from leaderboard.services.rows import insert_rows
 from leaderboard.services.uploads import Sender, admit
 from leaderboard.storage.sealing import seal
 
@@ -70,12 +72,9 @@ def start_run(sender: Sender, details: Details, setup: Setup) -> Submission:
             sealed=seal(setup.model_dump(include={"api_base", "api_key", "cdp_url", "template"})),
         )
         task_pks = list(version.live_tasks.values_list("pk", flat=True))
-        jobs = Job.objects.bulk_create(
-            Job(submission=submission, kind=Job.Kind.RUN, task_id=task_pk, trial=trial)
-            for trial in range(version.trials)
-            for task_pk in task_pks
-        )
-        queue.announce(jobs[0])
+        job = Job(submission=submission, kind=Job.Kind.RUN)
+        insert_rows(job, ("trial", "task_id"), product(range(version.trials), task_pks))
+        queue.announce(job)
         if details.publish:
             publish_submission(submission)
     return submission

@@ -13,8 +13,9 @@ from leaderboard.services import queue
 from leaderboard.services.carrying import carry_onward
 from leaderboard.services.ingest import add_attempt
 from leaderboard.services.leases import Lease
+from leaderboard.services.rows import insert_rows
 from leaderboard.services.staging import store_document, store_evidence
-from leaderboard.services.standings import rebuild_standing
+from leaderboard.services.standings import compute_standing, store_standing
 
 _BATCH_SIZE = 200
 
@@ -25,6 +26,7 @@ def score_submission(lease: Lease) -> None:
     revision = submission.version.scorer
     had_outages = _note_outages(lease)
     unheard, estimate = _score_batches(lease)
+    computed = compute_standing(submission, revision)
     with lease.finishing():
         if not had_outages:
             Run.objects.filter(submission=submission).update(sealed="")
@@ -32,7 +34,7 @@ def score_submission(lease: Lease) -> None:
             return
         submission.state = Submission.State.DONE
         submission.save(update_fields=["state"])
-        rebuild_standing(submission, revision)
+        store_standing(submission, revision, computed)
         carry_onward(submission)
 
 
@@ -88,12 +90,9 @@ def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], esti
     earlier = submission.estimate if submission.awaits_go_ahead else {}
     submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
     submission.save(update_fields=["estimate"])
-    state = Job.State.HELD if held else Job.State.QUEUED
-    jobs = Job.objects.bulk_create(
-        Job(submission=submission, kind=Job.Kind.JUDGE, task_id=task_id, trial=trial, state=state)
-        for task_id, trial in unheard
-    )
-    queue.announce(jobs[0])
+    job = Job(submission=submission, kind=Job.Kind.JUDGE, state=Job.State.HELD if held else Job.State.QUEUED)
+    insert_rows(job, ("task_id", "trial"), unheard)
+    queue.announce(job)
     return not held
 
 

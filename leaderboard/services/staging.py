@@ -1,7 +1,8 @@
 """Reading results into scratch space: checked, redacted and compressed, but not yet stored."""
 
+import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,12 +13,14 @@ from pydantic import BaseModel
 from evaluation.evidence import Evidence, ImageFile, Transcript
 from evaluation.problems import InputError
 from evaluation.redaction import redact
-from evaluation.results import Inventory, Progress
+from evaluation.results import Fit, Inventory, Progress
 from evaluation.summaries import MOCK
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
+
+_ATTEMPTS = "attempts.jsonl"
 
 
 @dataclass(frozen=True)
@@ -28,19 +31,26 @@ class StagedAttempt:
 
 @dataclass(frozen=True)
 class Staged:
+    """A folder of blobs, and a file there with a line for each attempt."""
+
     folder: Path
-    attempts: dict[str, StagedAttempt]  # by the result's path
+
+    def read(self, fit: Fit) -> Iterator[tuple[str, StagedAttempt]]:
+        """The attempts that count, each with its task's id."""
+        with (self.folder / _ATTEMPTS).open() as lines:
+            for path, columns, artifacts in map(json.loads, lines):
+                if path in fit.task_ids:
+                    yield fit.task_ids[path], StagedAttempt(columns, artifacts)
 
 
 def stage_results(inventory: Inventory, folder: Path, progress: Progress) -> Staged:
-    attempts = {}
-    for result in inventory.read(progress):
-        if result.evidence.reply and result.evidence.reply.is_mock:
-            raise InputError(MOCK, file=result.path)
-        attempts[result.path] = _stage(
-            folder, result.trial, result.evidence, result.transcript, result.images, result.files
-        )
-    return Staged(folder, attempts)
+    with (folder / _ATTEMPTS).open("w") as lines:
+        for result in inventory.read(progress):
+            if result.evidence.reply and result.evidence.reply.is_mock:
+                raise InputError(MOCK, file=result.path)
+            staged = _stage(folder, result.trial, result.evidence, result.transcript, result.images, result.files)
+            print(json.dumps([result.path, staged.columns, staged.artifacts]), file=lines)
+    return Staged(folder)
 
 
 def store_task_images(images: Mapping[str, ImageFile]) -> None:

@@ -1,7 +1,8 @@
 """From verdicts to a standing, and from standings to each agent's one row on the board."""
 
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from django.db import transaction
 
@@ -15,10 +16,29 @@ from leaderboard.selectors.suites import read_facets, read_sizes
 from leaderboard.services.locks import lock_suite
 
 
+@dataclass(frozen=True)
+class Computed:
+    """A standing that is not stored yet."""
+
+    figures: dict[str, Any]
+    basis: list[tuple[object, ...]]
+
+
+def _read_basis(submission: Submission) -> list[tuple[object, ...]]:
+    """An override, a label or a new price changes this, since each rebuilds the standing."""
+    stored = Submission.objects.filter(pk=submission.pk).order_by("standings")
+    return list(stored.values_list("input_price_usd", "output_price_usd", "standings__built_at"))
+
+
 @transaction.atomic
 def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing:
-    version = submission.version
-    lock_suite(version.suite_id)
+    lock_suite(submission.version.suite_id)
+    return store_standing(submission, scorer, compute_standing(submission, scorer))
+
+
+def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed:
+    """This is the slow part, and needs no lock."""
+    version, basis = submission.version, _read_basis(submission)
     family, facets = version.suite.family, read_facets(version)
     task_ids = dict(version.tasks.values_list("pk", "key"))
     verdicts = find_verdicts(submission.attempts.all(), scorer)
@@ -42,7 +62,14 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
         "corrected": asdict(corrected) if corrected else None,
         "outcome_rows": outcomes,
     }
-    standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=figures)
+    return Computed(figures, basis)
+
+
+def store_standing(submission: Submission, scorer: ScorerRevision, computed: Computed) -> Standing:
+    """Call under the suite's lock. It is computed again if the submission has changed meanwhile."""
+    if computed.basis != _read_basis(submission):
+        computed = compute_standing(submission, scorer)
+    standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=computed.figures)
     relist_agent(submission)
     return standing
 

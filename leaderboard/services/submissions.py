@@ -13,6 +13,7 @@ from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.locks import lock_submission
 from leaderboard.services.parts import discard_parts
+from leaderboard.services.rows import delete_attempts
 
 
 def record_findings(submission: Submission, findings: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
@@ -45,7 +46,7 @@ def cancel_submission(submission: Submission) -> None:
     # A team that could see some verdicts, or watch its agent finish an attempt, has had its try.
     seen = submission.attempts.filter(Q(verdicts__isnull=False) | Q(submission__run__isnull=False))
     had_a_look = submission.uses_quota and seen.exists()
-    submission.attempts.all().delete()
+    delete_attempts(submission.attempts.all())
     end_submission(submission, Submission.State.CANCELLED)
     Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=had_a_look)
     submission.refresh_from_db()

@@ -93,9 +93,16 @@ def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Diffe
 def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
     """Freeze and hash a draft, with whatever board it has. `rescoring` gives it one first."""
     drafts.lock_draft(draft)
-    difference = check_publishable(draft, reviewed)
-    draft.task_count, draft.note = len(library.list_counted(difference.tasks)), note or draft.note
-    draft.content_hash = library.hash_tasks(difference.tasks, draft.trials)
-    draft.published_at = timezone.now()
+    draft.note = note or draft.note
+    return freeze_version(draft, *measure_tasks(check_publishable(draft, reviewed)))
+
+
+def measure_tasks(difference: Difference) -> tuple[int, str]:
+    """The number that count, and their hash."""
+    return len(library.list_counted(difference.tasks)), library.hash_tasks(difference.tasks, difference.version.trials)
+
+
+def freeze_version(draft: SuiteVersion, task_count: int, content_hash: str) -> SuiteVersion:
+    draft.task_count, draft.content_hash, draft.published_at = task_count, content_hash, timezone.now()
     draft.save()
     return draft

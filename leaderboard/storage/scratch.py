@@ -29,7 +29,7 @@ def scratch_folder() -> Iterator[Path]:
         with _locked(settings.SCRATCH_DIR, fcntl.LOCK_SH):
             folder = Path(tempfile.mkdtemp(dir=settings.SCRATCH_DIR))
             stack.enter_context(_locked(folder, fcntl.LOCK_EX))
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(_remove, folder)
         yield folder
 
 
@@ -39,4 +39,13 @@ def remove_abandoned() -> None:
         folders = list(settings.SCRATCH_DIR.iterdir())
     for folder in folders:
         with suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-            shutil.rmtree(folder, ignore_errors=True)
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    """Files go as they are listed. `rmtree` first lists them all, and an import can stage half a million."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                Path(entry).unlink()
+    shutil.rmtree(folder, ignore_errors=True)

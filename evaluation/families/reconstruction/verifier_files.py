@@ -45,7 +45,7 @@ class VerifierFolder:
             raise InputError(f"repeats the case {repeated[0]}", file=self._join(schema.CASE_RESULTS))
         self._failures: dict[str, list[str]] = defaultdict(list)  # by each folder and file name in their paths
         start = self._join("failures/").casefold()
-        for path in (path for path in source.paths if path.casefold().startswith(start)):
+        for path in source.list_tree(start):
             for part in path[len(start) :].removesuffix(".png").split("/"):
                 self._failures[part].append(path)
 

@@ -1,0 +1,63 @@
+"""A list of files that is kept on disk, since results can hold half a million."""
+
+import json
+import posixpath
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+_SCHEMA = """
+    CREATE TABLE file (path BLOB PRIMARY KEY, folder BLOB, name BLOB, size_bytes INTEGER, place TEXT) WITHOUT ROWID;
+    CREATE INDEX folded ON file (folder, name);
+"""
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")  # which sorts as the text does
+
+
+def _fold(path: str) -> tuple[bytes, ...]:
+    folder, slash, name = path.casefold().rpartition("/")
+    return _encode(folder + slash), _encode(name)
+
+
+class FileIndex:
+    """Each file has a `place`: whatever its opener needs, as JSON. Paths come out sorted."""
+
+    def __init__(self) -> None:
+        # With no name, SQLite uses a temporary file once its small cache is full.
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, path: str, size_bytes: int, place: Any) -> bool:
+        """False if the path is there already."""
+        row = (_encode(path), *_fold(path), size_bytes, json.dumps(place))
+        return bool(self._database.execute("INSERT OR IGNORE INTO file VALUES (?, ?, ?, ?, ?)", row).rowcount)
+
+    def locate(self, path: str) -> tuple[int, Any]:
+        """Its size and place."""
+        query = "SELECT size_bytes, place FROM file WHERE path = ?"
+        if (row := self._database.execute(query, [_encode(path)]).fetchone()) is None:
+            raise KeyError(path)
+        return row[0], json.loads(row[1])
+
+    def list_all(self, most_bytes: float = float("inf")) -> Iterator[str]:
+        return self._select("size_bytes <= ?", most_bytes)
+
+    def list_spellings(self, path: str) -> Iterator[str]:
+        """The paths that differ from this one in letter case at most."""
+        return self._select("folder = ? AND name = ?", *_fold(path))
+
+    def list_folder(self, folder: str) -> Iterator[str]:
+        return self._select("folder = ?", _fold(posixpath.join(folder, ""))[0])
+
+    def list_tree(self, folder: str) -> Iterator[str]:
+        start = _fold(posixpath.join(folder, ""))[0]
+        return self._select("folder >= ? AND folder < ?", start, start + b"\xff")
+
+    def _select(self, condition: str, *values: object) -> Iterator[str]:
+        rows = self._database.execute(f"SELECT path FROM file WHERE {condition} ORDER BY path", values)
+        return (path.decode(errors="surrogatepass") for (path,) in rows)

@@ -1,0 +1,32 @@
+"""Inserting and deleting many rows. The ORM builds an object for each, which takes several times as long."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import connection, models
+
+from leaderboard.models import Artifact, Attempt, Contest, Label, Verdict
+
+
+def insert_rows(template: models.Model, names: Sequence[str], rows: Iterable[Sequence[int | str]]) -> None:
+    """Each row is the unsaved `template`, with its own values for the named columns."""
+    others = [field for field in template._meta.concrete_fields if not field.primary_key and field.column not in names]
+    shared = [field.get_db_prep_save(field.pre_save(template, True), connection) for field in others]
+    columns = [connection.ops.quote_name(name) for name in (*names, *(field.column or "" for field in others))]
+    statement = (
+        f"INSERT INTO {template._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+    )
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, [(*row, *shared) for row in rows])
+
+
+def delete_rows(rows: models.QuerySet[Any]) -> None:
+    """With no cascade and no signal."""
+    rows._raw_delete(rows.db)
+
+
+def delete_attempts(attempts: models.QuerySet[Attempt]) -> None:
+    """Call in a transaction. All that belongs to them goes too."""
+    for model in (Verdict, Label, Contest, Artifact):
+        delete_rows(model._default_manager.filter(attempt__in=attempts))
+    delete_rows(attempts)
