@@ -42,6 +42,8 @@ def start_sweeper(sender: Any, **_: Any) -> None:
     """Every worker sweeps, so recovery needs no scheduler and survives any one worker."""
     arguments = [sender.controller.concurrency, _list_queues()]
     threading.Thread(target=_sweep, args=arguments, name="sweeper", daemon=True).start()
+    if "browsers" in _list_queues():
+        threading.Thread(target=_keep_spare_slot, name="spare slot", daemon=True).start()
 
 
 @signals.worker_shutting_down.connect
@@ -54,11 +56,22 @@ def sign_off(**_: Any) -> None:
     for thread in threading.enumerate():
         if thread.name == "sweeper":  # or its last heartbeat could follow the goodbye
             thread.join(_SWEEP_EVERY_S)
+        elif thread.name == "spare slot":  # which is handing its job back
+            thread.join(settings.LEASE_S)
     housekeeping.report_gone(_name_worker())
 
 
 def _name_worker() -> str:
     return f"{socket.gethostname()}, process {os.getpid()}"
+
+
+def _keep_spare_slot() -> None:
+    while not leases.stopping.wait(_SWEEP_EVERY_S):
+        try:
+            runner.use_spare_slot()
+        except Exception as error:
+            logger.warning("The spare slot failed: %s", error)
+            connection.close()
 
 
 def _sweep(concurrency: int, queues: list[str]) -> None:

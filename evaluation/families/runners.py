@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evaluation.evidence import Evidence, ImageFile, Transcript
+from evaluation.models.silence import Silence
 from evaluation.tasks import Task
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class Order:
     api_base: str = field(default="", repr=False)
     model: str = ""
     image: ImageFile | None = field(default=None, repr=False)  # the task's screenshot
+    model_timeout_s: float = 180
+    silence: Silence = field(default_factory=Silence)  # of the team's endpoint
 
 
 @dataclass(frozen=True)

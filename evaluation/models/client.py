@@ -19,6 +19,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from evaluation.chat import content_text
 from evaluation.files.text import parse_json
 from evaluation.limits import MIB
+from evaluation.models.silence import Silence
 from evaluation.problems import InputError, printable
 from evaluation.redaction import REDACTED, redact_text
 
@@ -111,8 +112,10 @@ class _Bounded(httpx2.AsyncByteStream):
 
 
 class ModelClient:
-    def __init__(self, endpoint: Endpoint, proxy: str | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, proxy: str | None = None, silence: Silence | None = None) -> None:
+        """With a `silence` to keep, one call that times out is the last."""
         self.endpoint = endpoint
+        self._silence = silence
         self.model = endpoint.model
         self._http = httpx2.AsyncClient(
             proxy=proxy,
@@ -167,17 +170,25 @@ class ModelClient:
             except ModelError as error:
                 backoff_s = self.endpoint.first_pause_s * 2 ** (number - 1) * random.uniform(1, 1.25)
                 pause_s = min(backoff_s, LONGEST_PAUSE_S) if error.retry_after_s is None else error.retry_after_s
-                if not error.may_pass or number >= self.endpoint.tries or pause_s > LONGEST_PAUSE_S:
+                is_last = number >= self.endpoint.tries or pause_s > LONGEST_PAUSE_S or self._has_given_up
+                if is_last or not error.may_pass:
                     raise
             await asyncio.sleep(pause_s)
+
+    @property
+    def _has_given_up(self) -> bool:
+        return bool(self._silence and self._silence.timed_out)
 
     async def _send(self, body: dict[str, Any] | None) -> Any:
         server = next(self._servers)
         try:
-            async with asyncio.timeout(self.endpoint.timeout_s):
-                if body is None:
-                    return parse_json(await server.get("/models", cast_to=str), "reply")
-                document = parse_json(await server.post("/chat/completions", body=body, cast_to=str), "reply")
+            if self._has_given_up:
+                raise TimeoutError
+            with (self._silence or Silence()).waiting():
+                async with asyncio.timeout(self.endpoint.timeout_s):
+                    if body is None:
+                        return parse_json(await server.get("/models", cast_to=str), "reply")
+                    document = parse_json(await server.post("/chat/completions", body=body, cast_to=str), "reply")
             _Body.model_validate(document)
         except TimeoutError:
             raise ModelError(f"The model gave no reply within {self.endpoint.timeout_s:g} s") from None

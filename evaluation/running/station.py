@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.models.client import Endpoint, ModelClient
+from evaluation.models.silence import Silence
 from evaluation.network.tunnels import open_proxy
 from evaluation.running.attempts import Played, RunSettings, run_attempt
 from evaluation.running.journal import LiveStep
@@ -38,6 +39,7 @@ class Station:
         task: Task,
         trial: int,
         tick: Callable[[list[LiveStep]], None],
+        silence: Silence | None = None,
     ) -> Played:
         """Blocks. `tick` is called in this thread with the new steps; if it raises, the attempt is abandoned."""
         steps: queue.SimpleQueue[LiveStep] = queue.SimpleQueue()
@@ -47,7 +49,7 @@ class Station:
                 client = None
                 if endpoint:
                     proxy = await stack.enter_async_context(open_proxy(browser.guard))
-                    client = await stack.enter_async_context(ModelClient(endpoint, proxy))
+                    client = await stack.enter_async_context(ModelClient(endpoint, proxy, silence))
                 return await run_attempt(host, client, settings, task, trial, steps.put)
 
         return self.run(browser, play, lambda: tick([steps.get() for _ in range(steps.qsize())]))

@@ -70,6 +70,7 @@ class ProgressSerializer(serializers.Serializer):
     total = serializers.IntegerField()
     queue_position = serializers.IntegerField(allow_null=True, help_text="From 1, while it waits.")
     workers = serializers.IntegerField(help_text="How many are alive. With none, it starts when one returns.")
+    silent_s = serializers.IntegerField(allow_null=True, help_text="How long a run has waited for its endpoint.")
 
 
 class SubmissionDetailSerializer(SubmissionSerializer):

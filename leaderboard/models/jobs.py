@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -33,6 +35,15 @@ class JobState(models.TextChoices):
 
 
 OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
+WENT_SILENT = "The team's endpoint stopped answering, so the rest of the run was not started."
+LONGEST_PAUSE_S = 32  # before a job's next try
+
+
+def is_due() -> Q:
+    """Only a job that has failed pauses. A time further off than any pause was written by a clock that was ahead."""
+    now = timezone.now()
+    is_pausing = Q(tries__gt=0, run_after__gt=now, run_after__lte=now + timedelta(seconds=LONGEST_PAUSE_S))
+    return Q(state=JobState.QUEUED) & ~is_pausing
 
 
 class Job(models.Model):

@@ -5,12 +5,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
 from evaluation.verdicts import Provenance
 from leaderboard.models import Contest, Job, Submission, SuiteVersion, Worker
-from leaderboard.models.jobs import OPEN_STATES, QUEUES
+from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
 from leaderboard.selectors.suites import current_versions
 
 
@@ -23,6 +23,7 @@ class Progress:
     queue_position: int | None  # from 1, while it waits
     workers: int
     retrying: bool
+    silent_s: int | None  # how long its team's endpoint has kept a running attempt waiting
 
 
 def live_workers() -> QuerySet[Worker]:
@@ -30,7 +31,7 @@ def live_workers() -> QuerySet[Worker]:
 
 
 def list_due(queue: str) -> QuerySet[Job]:
-    return Job.objects.filter(kind__in=QUEUES[queue], state=Job.State.QUEUED, run_after__lte=timezone.now())
+    return Job.objects.filter(is_due(), kind__in=QUEUES[queue])
 
 
 def find_progress(submission: Submission) -> Progress | None:
@@ -46,12 +47,16 @@ def find_progress(submission: Submission) -> Progress | None:
         total = submission.jobs.filter(kind=job.kind).count()
         done = total - open_jobs.count()
     workers = live_workers().filter(queues__contains=job.queue).count()
-    return Progress(submission.state, running, done, total, position, workers, open_jobs.exclude(error="").exists())
+    since = open_jobs.filter(state=Job.State.RUNNING).aggregate(since=Min("silent_since"))["since"]
+    silent_s = since and max(0, round((timezone.now() - since).total_seconds()))
+    retrying = open_jobs.exclude(error="").exists()
+    return Progress(submission.state, running, done, total, position, workers, retrying, silent_s)
 
 
 def list_unscored_reasons(submission: Submission) -> list[str]:
-    """What the judge's jobs said in public. One that was set aside holds an exception instead, which is for staff."""
-    unheard = submission.jobs.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED, error__startswith="The judge")
+    """What its jobs said in public. One that was set aside holds an exception instead, which is for staff."""
+    public = Q(kind=Job.Kind.JUDGE, error__startswith="The judge") | Q(error=WENT_SILENT)
+    unheard = submission.jobs.filter(public, state=Job.State.FAILED)
     return sorted(set(unheard.values_list("error", flat=True)))[:3]
 
 

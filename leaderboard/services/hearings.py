@@ -15,11 +15,10 @@ from leaderboard.models import Artifact, Job, Judge, Verdict
 from leaderboard.selectors.cases import read_case
 from leaderboard.services import queue
 from leaderboard.services.leases import Lease
-from leaderboard.services.ledgers import SharedLedger
+from leaderboard.services.ledgers import CALLS_AT_ONCE, SharedLedger
 from leaderboard.services.staging import store_document
 from leaderboard.storage.sealing import unseal
 
-_CALLS_AT_ONCE = 4  # for one attempt; a worker's concurrency says how many attempts
 _TEST_TIMEOUT_S = 25
 
 
@@ -40,7 +39,7 @@ def hear_attempt(lease: Lease) -> None:
 
     async def hear() -> Ruled:
         async with ModelClient(Endpoint((judge.api_base,), revision.settings["model"], api_key, tries=3)) as client:
-            court = Court(client, SharedLedger(judge.pk, job.pk), judge.prices, _CALLS_AT_ONCE)
+            court = Court(client, SharedLedger(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
             return await court.hear(family.find_scorer(revision.name), case)
 
     ruled = async_to_sync(hear)()

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from evaluation.results import Progress, ignore_progress
 from leaderboard.models import Job
+from leaderboard.models.jobs import is_due
 from leaderboard.services.locks import lock_suite
 
 logger = logging.getLogger(__name__)
@@ -55,13 +56,13 @@ class Lease:
     def claim(cls, job_id: int, progress: Progress = ignore_progress) -> "Lease | None":
         # Messages can be delivered twice; only the worker that flips the row proceeds.
         token = uuid.uuid4()
-        due = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, run_after__lte=timezone.now())
-        lease = {"lease_token": token, "lease_ends_at": _deadline(), "slot": ""}
+        due = Job.objects.filter(is_due(), pk=job_id)
+        lease = {"lease_token": token, "lease_ends_at": _deadline(), "slot": "", "silent_since": None}
         if not due.update(state=Job.State.RUNNING, tries=F("tries") + 1, **lease):
             return None
         return cls(Job.objects.select_related("submission__version__suite").get(pk=job_id), token, progress)
 
-    def _update(self, **columns: Any) -> None:
+    def update(self, **columns: Any) -> None:
         if not self._held.update(**columns):
             raise LeaseLostError
 
@@ -71,7 +72,7 @@ class Lease:
         if stopping.is_set():
             raise StoppingError
         if done == total or time.monotonic() - self._reported_at > _REPORT_EVERY_S:
-            self._update(done=done, total=total)
+            self.update(done=done, total=total)
             self._reported_at = time.monotonic()
 
     def check(self) -> None:
@@ -86,7 +87,7 @@ class Lease:
         """A transaction that happens only if the job is still ours."""
         with transaction.atomic():
             lock_suite(self._suite_id)
-            self._update(lease_ends_at=_deadline())
+            self.update(lease_ends_at=_deadline())
             yield
 
     @contextmanager
@@ -103,7 +104,7 @@ class Lease:
         """As `holding`, and the job changes state in the same transaction as its last writes."""
         with transaction.atomic():
             lock_suite(self._suite_id)
-            self._update(state=state, **NO_LEASE, **columns)
+            self.update(state=state, **NO_LEASE, **columns)
             yield
 
     @contextmanager

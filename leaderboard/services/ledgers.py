@@ -12,6 +12,7 @@ from evaluation.judges.ledgers import WAIT_S, CapError
 from evaluation.judges.records import Reply
 from leaderboard.models import Job, Judge, JudgeReply
 
+CALLS_AT_ONCE = 4  # for one attempt; a worker's concurrency says how many attempts
 _LONGEST_CALL_S = 900  # with its retries. What is set aside for longer belonged to a worker that died
 
 
@@ -51,9 +52,12 @@ class SharedLedger:
             raise CapError
         if judge.cap_usd is not None and judge.spent_usd + judge.reserved_usd + most_usd > judge.cap_usd + 1e-9:
             return None
-        turn = max(judge.next_turn, now) if judge.calls_a_minute else now
+        gap_s = 60 / judge.calls_a_minute if judge.calls_a_minute else 0
+        # Only running jobs hold turns, so a later one than they can account for was set by a clock that was ahead.
+        most_ahead = CALLS_AT_ONCE * max(1, Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.RUNNING).count())
+        turn = min(max(judge.next_turn, now), now + most_ahead * gap_s)
         judge.reserved_usd += most_usd
-        judge.next_turn = turn + (60 / judge.calls_a_minute if judge.calls_a_minute else 0)
+        judge.next_turn = turn + gap_s
         judge.save(update_fields=["spent_usd", "reserved_usd", "next_turn"])
         return turn
 

@@ -8,6 +8,7 @@ from functools import cache
 
 from django.conf import settings
 from django.db.models import Q
+from django.utils import timezone
 from PIL import Image
 
 from evaluation.agents.interface import AgentOptions
@@ -27,6 +28,8 @@ from leaderboard.services import queue
 from leaderboard.services.hosts import take_turn
 from leaderboard.services.ingest import add_attempt
 from leaderboard.services.leases import Lease
+from leaderboard.services.rows import delete_attempts
+from leaderboard.services.silences import SilenceReport, stop_if_silent
 from leaderboard.services.staging import store_evidence
 from leaderboard.services.submissions import end_submission
 from leaderboard.storage.sealing import unseal
@@ -49,25 +52,29 @@ def _find_station() -> Station:
 def play_attempt(lease: Lease) -> None:
     job = lease.job
     run, runner = job.submission.run, job.submission.version.suite.family.runner
+    report = SilenceReport(lease)
     if runner:
-        made = _make(lease, run, runner)
+        made = _make(lease, run, runner, report)
         staged = store_evidence(job.trial or 0, made.evidence, made.transcript, made.images, made.files)
         false_start = made.evidence.crash if made.false_start else None
     else:
-        played = _play(lease, run)
+        played = _play(lease, run, report)
         if played.fault in (Fault.BROWSER, Fault.START_PAGE) and not run.own_browser:
             raise OutageError(played.evidence.crash)
         staged = store_evidence(job.trial or 0, played.evidence, played.transcript, played.images)
         false_start = played.evidence.crash if played.fault else None
-    with lease.finishing(error=""):
+    timed_out = report.silence.timed_out
+    with lease.finishing(error="", silent_since=timezone.now() if timed_out else None):
         ended = LiveView.objects.filter(job__submission=job.submission, job__state=Job.State.DONE).order_by("-job_id")
         LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MOST_SCREENS:])).delete()
         add_attempt(job, staged)
-        if false_start and _never_got_going(job.submission):
-            job.submission.attempts.all().delete()
+        if false_start and _never_got_going(job.submission, timed_out):
+            delete_attempts(job.submission.attempts.all())
             end_submission(job.submission, Submission.State.INVALID, false_start)
-        else:
-            queue.conclude(job.submission)
+            return
+        if timed_out:
+            stop_if_silent(job.submission)
+        queue.conclude(job.submission)
 
 
 def _read_secrets(run: Run) -> dict[str, str]:
@@ -77,7 +84,7 @@ def _read_secrets(run: Run) -> dict[str, str]:
     return secrets
 
 
-def _make(lease: Lease, run: Run, runner: Runner) -> Made:
+def _make(lease: Lease, run: Run, runner: Runner, report: SilenceReport) -> Made:
     version, secrets = lease.job.submission.version, _read_secrets(run)
     assert lease.job.task
     task = lease.job.task.to_library(version.suite.family)
@@ -91,10 +98,12 @@ def _make(lease: Lease, run: Run, runner: Runner) -> Made:
         api_base=secrets["api_base"],
         model=lease.job.submission.model,
         image=read_task_image(lease.job.task),
+        model_timeout_s=settings.SILENCE_S,
+        silence=report.silence,
     )
     try:
         made = _find_station().run(
-            BrowserSettings(guard=make_guard()), lambda host: runner.make(host, order, task), lease.check
+            BrowserSettings(guard=make_guard()), lambda host: runner.make(host, order, task), report.tick
         )
     except BrowserLostError as error:
         raise OutageError(str(error)) from None
@@ -103,7 +112,7 @@ def _make(lease: Lease, run: Run, runner: Runner) -> Made:
     return made
 
 
-def _play(lease: Lease, run: Run) -> Played:
+def _play(lease: Lease, run: Run, report: SilenceReport) -> Played:
     """A team's own browser is tried again only until the agent has seen a page, so no attempt is rolled twice."""
     job, family = lease.job, lease.job.submission.version.suite.family
     kind, secrets = list_harnesses(with_ceilings=True).get(run.harness), _read_secrets(run)
@@ -111,13 +120,12 @@ def _play(lease: Lease, run: Run) -> Played:
         raise OutageError(f"The agent {run.harness} is no longer set up on this site.")
     assert job.task
     browser = BrowserSettings(secrets["cdp_url"] or None, make_guard())
-    endpoint = (
-        Endpoint((secrets["api_base"],), job.submission.model, secrets["api_key"]) if secrets["api_base"] else None
-    )
+    base, task = secrets["api_base"], job.task.to_library(family)
+    endpoint = Endpoint((base,), job.submission.model, secrets["api_key"], settings.SILENCE_S) if base else None
     run_settings = RunSettings(family, kind, AgentOptions(**run.options), time_limit_s=settings.ATTEMPT_S)
     for number in range(1, _CONNECTION_TRIES + 1):
         played = _find_station().play(
-            browser, endpoint, run_settings, job.task.to_library(family), job.trial or 0, _show(lease)
+            browser, endpoint, run_settings, task, job.trial or 0, _show(lease, report), report.silence
         )
         if not run.own_browser or played.fault is not Fault.BROWSER or played.began or number == _CONNECTION_TRIES:
             break
@@ -125,11 +133,11 @@ def _play(lease: Lease, run: Run) -> Played:
     return played
 
 
-def _show(lease: Lease) -> Callable[[list[LiveStep]], None]:
+def _show(lease: Lease, report: SilenceReport) -> Callable[[list[LiveStep]], None]:
     shown: list[dict[str, object]] = []
 
     def tick(steps: list[LiveStep]) -> None:
-        lease.check()
+        report.tick()
         if steps:
             shown.extend({"number": step.number, "action": step.action, "url": step.url} for step in steps)
             latest = {"steps": shown[-_LIVE_STEPS:], "frame": _shrink(steps[-1].screenshot)}
@@ -151,10 +159,12 @@ def _shrink(screenshot: bytes | None) -> bytes:
     return output.getvalue()
 
 
-def _never_got_going(submission: Submission) -> bool:
+def _never_got_going(submission: Submission, timed_out: bool) -> bool:
     """A wrong key or address should not cost a team its quota. With no step taken, there is nothing to roll again."""
     attempts = submission.attempts.all()
     running = Submission.objects.filter(pk=submission.pk, state=Submission.State.RUNNING).exists()
     if not running or attempts.filter(Q(step_count__isnull=False) | Q(state=Attempt.State.FINISHED)).exists():
         return False
+    if timed_out and not LiveView.objects.filter(job__submission=submission).exists():
+        return True  # one is enough, since each would take as long
     return attempts.count() >= _FALSE_STARTS or not submission.jobs.filter(state__in=OPEN_STATES).exists()

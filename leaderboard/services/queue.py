@@ -11,8 +11,9 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from leaderboard.models import Job, LiveView, Submission
-from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.models.jobs import LONGEST_PAUSE_S, OPEN_STATES
 from leaderboard.selectors.operations import list_due
+from leaderboard.services.clocks import correct_future_times
 from leaderboard.services.leases import NO_LEASE
 from leaderboard.services.locks import lock_suite
 from leaderboard.services.rows import delete_attempts
@@ -47,6 +48,7 @@ def _wake(queue: str) -> bool:
 
 
 def requeue_expired() -> None:
+    correct_future_times()
     expired = Job.objects.filter(state=Job.State.RUNNING, lease_ends_at__lt=timezone.now())
     for job_id, suite_id in list(expired.values_list("pk", "submission__version__suite")):
         with transaction.atomic():
@@ -64,7 +66,7 @@ def retry_later(job: Job, error: str, pause_s: float) -> None:
     Job.objects.filter(pk=job.pk).update(
         state=Job.State.QUEUED,
         error=error,
-        run_after=timezone.now() + timedelta(seconds=pause_s),
+        run_after=timezone.now() + timedelta(seconds=min(pause_s, LONGEST_PAUSE_S)),
         **NO_LEASE,
     )
     LiveView.objects.filter(job=job).delete()

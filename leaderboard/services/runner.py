@@ -19,7 +19,7 @@ from leaderboard.services.ingest import discard_import, ingest_upload
 from leaderboard.services.leases import HandBackError, Lease, LeaseLostError
 from leaderboard.services.scoring import score_submission
 from leaderboard.services.submissions import end_submission, record_findings
-from leaderboard.services.turns import claim_next
+from leaderboard.services.turns import claim_for_spare_slot, claim_next
 
 logger = logging.getLogger(__name__)
 job_log = logging.getLogger("webbench.jobs")
@@ -68,6 +68,12 @@ def drain(queues: Sequence[str]) -> None:
     while not leases.stopping.is_set() and (lease := claim_next(order, blocked)):
         blocked = set() if _run_leased(lease) else blocked | {lease.job.submission_id}
         order.rotate(-1 - order.index(lease.job.queue))
+
+
+def use_spare_slot() -> None:
+    """One job beyond a worker's concurrency, so that a hanging endpoint cannot keep other teams from its browsers."""
+    while not leases.stopping.is_set() and (lease := claim_for_spare_slot()) and _run_leased(lease):
+        pass
 
 
 def _run_leased(lease: Lease) -> bool:

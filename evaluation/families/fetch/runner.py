@@ -38,7 +38,13 @@ async def _make(host: "BrowserHost", order: Order, task: Task) -> Made:
     assert host.settings.guard
     policy = Policy(host_limit=order.host_limit, check_references=order.check_references)
     fetcher = Fetcher(
-        order.harness, policy, host.settings.guard, order.suite_hash, _read_template(order), order.api_key
+        order.harness,
+        policy,
+        host.settings.guard,
+        order.suite_hash,
+        _read_template(order),
+        order.api_key,
+        order.silence,
     )
     async with aclosing(fetcher):
         return await fetcher.attempt(host, task)

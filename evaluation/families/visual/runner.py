@@ -27,8 +27,8 @@ async def _make(host: "BrowserHost", order: Order, task: Task) -> Made:
         return Made((await ask_function(BASELINES[order.harness][0])(question)).evidence)
     if order.image is None:
         return Made.from_outage("This site does not have the task's screenshot. Import its folder.")
-    endpoint = Endpoint((order.api_base,), order.model, order.api_key)
-    async with open_proxy(host.settings.guard) as proxy, ModelClient(endpoint, proxy) as client:
+    endpoint = Endpoint((order.api_base,), order.model, order.api_key, order.model_timeout_s)
+    async with open_proxy(host.settings.guard) as proxy, ModelClient(endpoint, proxy, order.silence) as client:
         answered = await ask_model(client)(question)
     return Made(answered.evidence, false_start=answered.false_start)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from evaluation.families.fetch.providers.service import open_service
 from evaluation.families.fetch.providers.templates import Template
 from evaluation.families.fetch.scorer import meets_rules, read_rules
 from evaluation.families.runners import Made
+from evaluation.models.silence import Silence
 from evaluation.network.guard import Guard
 from evaluation.retrievals import Call, Origin, Retrieval
 from evaluation.tasks import Task
@@ -33,6 +34,7 @@ class Fetcher:
     suite_hash: str = ""
     template: Template | None = field(default=None, repr=False)
     key: str = field(default="", repr=False)
+    silence: Silence = field(default_factory=Silence)  # of a team's service
 
     @cached_property
     def _client(self) -> Client:
@@ -54,8 +56,9 @@ class Fetcher:
         async with self._open(provider, host) as ready:
             started_at, began = time.time(), time.perf_counter()
             try:
-                async with asyncio.timeout(self.policy.timeout_s):
-                    returned = await ready.fetch(task.without_reference())
+                with self.silence.waiting() if provider == "service" else nullcontext():
+                    async with asyncio.timeout(self.policy.timeout_s):
+                        returned = await ready.fetch(task.without_reference())
             except TimeoutError:
                 returned = Returned(
                     Call(ok=False, error=f"No whole answer came within {self.policy.timeout_s:g} s."), retry_after_s=0
