@@ -25,6 +25,8 @@ DATA_DIR = find_data_dir()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 SCRATCH_DIR = DATA_DIR / "scratch"
 FRAME_CACHE_DIR = DATA_DIR / "cache" / "frames"
+DOWNLOAD_CACHE_DIR = DATA_DIR / "cache" / "downloads"
+DOWNLOAD_CACHE_BYTES = read_number("WEBBENCH_DOWNLOAD_CACHE_MB", 4096) * MIB
 LIMITS = read_limits()
 MAX_UPLOAD_BYTES = read_number("WEBBENCH_MAX_UPLOAD_MB", 4096) * MIB
 UPLOAD_PART_BYTES = 8 * MIB

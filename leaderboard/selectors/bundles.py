@@ -8,9 +8,10 @@ from pydantic import BaseModel
 from evaluation.bundles import schema
 from evaluation.judges.records import Judgement
 from evaluation.outcomes import Outcome
+from evaluation.tasks import find_image_hash
 from evaluation.traffic import Capture
 from evaluation.verdicts import Verdict as Ruling
-from leaderboard.models import Artifact, Attempt, Standing, Submission, Verdict
+from leaderboard.models import Artifact, Attempt, Standing, SuiteVersion, Verdict
 from leaderboard.selectors.exhibits import find_image
 from leaderboard.selectors.judgements import may_see_judgement
 from leaderboard.selectors.replays import read_evidence, read_transcript, screen_verdict
@@ -36,7 +37,7 @@ def list_bundle_files(standing: Standing, access: Access) -> Files:
                 sent.add(sha256)
                 yield f"{schema.FILES}/{sha256}", blobs.read_blob(sha256)
 
-    yield schema.HEAD, _encode(_describe(submission, standing, access))
+    yield schema.HEAD, _encode(describe_bundle(standing, access))
     lines = []
     for row in version.tasks.iterator(_BATCH_SIZE):
         task = row.to_library(family) if access.references else row.to_library(family).without_reference()
@@ -57,7 +58,16 @@ def list_bundle_files(standing: Standing, access: Access) -> Files:
             yield from send([*record.images.values(), *record.files])
 
 
-def _describe(submission: Submission, standing: Standing, access: Access) -> schema.Head:
+def list_absent_images(version: SuiteVersion, access: Access) -> list[str]:
+    """The tasks' screenshots that a bundle lacks until an import brings them."""
+    has_images = access.screenshots and version.suite.family.exhibit
+    details = version.tasks.values_list("extras__details", flat=True) if has_images else []
+    images = {sha256 for each in details if (sha256 := find_image_hash(each or {}))}
+    return [sha256 for sha256 in sorted(images) if not blobs.has_blob(sha256)]
+
+
+def describe_bundle(standing: Standing, access: Access) -> schema.Head:
+    submission = standing.submission
     version, scorer = submission.version, standing.scorer
     suite = {name: getattr(version.suite, name) for name in ("slug", "name", "description", "licence")}
     own = {name: getattr(submission, name, None) for name in schema.SubmissionHead.model_fields}

@@ -1,5 +1,6 @@
 """Stored attempts as a result again or as rows of a table, less whatever the reader may not see."""
 
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -50,6 +51,11 @@ def list_attempt_rows(standing: Standing, access: Access, site: str) -> list[dic
         return shared | outcome._asdict() | own | {"facets": facets[outcome.task_id], "url": path and site + path}
 
     return [*map(describe, outcomes)]
+
+
+def list_attempt_files(attempt: Attempt, access: Access) -> Iterator[tuple[str, bytes]]:
+    """As its family reads them back."""
+    return attempt.submission.version.suite.family.write_attempt(read_result(attempt, access))
 
 
 def read_result(attempt: Attempt, access: Access) -> Result:

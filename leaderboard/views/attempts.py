@@ -1,5 +1,3 @@
-import io
-import zipfile
 from functools import partial
 from typing import Any
 
@@ -7,11 +5,12 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from evaluation.limits import MAX_FRAMES
+from leaderboard.downloads import attach_download
 from leaderboard.models import Artifact, Attempt
 from leaderboard.parameters import parse_number
 from leaderboard.selectors.audits import list_judged
+from leaderboard.selectors.downloads import plan_attempt_archive
 from leaderboard.selectors.exhibits import show_task
-from leaderboard.selectors.exports import read_result
 from leaderboard.selectors.judgements import find_judged, list_history, may_see_judgement
 from leaderboard.selectors.replays import STILL_TYPES, Replay, Slide, open_replay, read_exchanges, read_logs
 from leaderboard.selectors.retrievals import open_retrieval
@@ -130,13 +129,5 @@ def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: boo
 
 
 @page_view
-def export(request: HttpRequest, pk: int) -> HttpResponse:
-    attempt, access = open_attempt(request, pk)
-    result = read_result(attempt, access)
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, content in attempt.submission.version.suite.family.write_attempt(result):
-            archive.writestr(
-                f"attempt-{pk}/{name}", content, zipfile.ZIP_DEFLATED if name.endswith((".json", ".txt")) else None
-            )
-    disposition = {"Content-Disposition": f'attachment; filename="attempt-{pk}.zip"'}
-    return HttpResponse(packed.getvalue(), "application/zip", headers=disposition)
+def export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    return attach_download(request, plan_attempt_archive(*open_attempt(request, pk)), f"attempt-{pk}.zip")

@@ -1,11 +1,12 @@
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from evaluation.har import write_har
 from evaluation.traffic import Capture
 from leaderboard import parameters
+from leaderboard.downloads import attach_download
 from leaderboard.models import Attempt
 from leaderboard.selectors import network
+from leaderboard.selectors.downloads import plan_har
 from leaderboard.selectors.judgements import read_judgement
 from leaderboard.selectors.visibility import Access
 from leaderboard.views.attempts import open_attempt
@@ -67,6 +68,8 @@ def one_request(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 
 
 @page_view
-def har(request: HttpRequest, pk: int) -> HttpResponse:
-    disposition = {"Content-Disposition": f'attachment; filename="attempt-{pk}.har"'}
-    return JsonResponse(write_har(_open(request, pk)[2]), headers=disposition)
+def har(request: HttpRequest, pk: int) -> HttpResponseBase:
+    download = plan_har(*open_attempt(request, pk))
+    if download is None:
+        raise Http404("No network capture")
+    return attach_download(request, download, f"attempt-{pk}.har")

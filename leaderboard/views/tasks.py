@@ -1,15 +1,15 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from evaluation.rules.scorer import list_rules
 from leaderboard import parameters
-from leaderboard.downloads import attach_tasks
+from leaderboard.downloads import attach_download
 from leaderboard.selectors.boards import build_board
+from leaderboard.selectors.downloads import plan_task_file
 from leaderboard.selectors.drafts import find_difference
 from leaderboard.selectors.exhibits import show_task
-from leaderboard.selectors.suites import read_tasks
 from leaderboard.selectors.tasks import list_entries, list_first_attempts, read_task_results
 from leaderboard.selectors.verifications import list_case_rows
 from leaderboard.selectors.visibility import find_access, identify, visible_versions
@@ -80,9 +80,7 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @page_view
-def task_file(request: HttpRequest, slug: str) -> HttpResponse:
+def task_file(request: HttpRequest, slug: str) -> HttpResponseBase:
     version = parameters.read_version(slug, request.GET)
-    tasks = read_tasks(version)
-    if not find_access(identify(request), version.suite).references:
-        tasks = [task.without_reference() for task in tasks]
-    return attach_tasks(version, tasks, "jsonl")
+    download = plan_task_file(version, find_access(identify(request), version.suite))
+    return attach_download(request, download, f"{version.suite.slug}-v{version.number}.jsonl")

@@ -2,7 +2,10 @@
 
 import gc
 import hashlib
+import re
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,9 +15,26 @@ import httpx
 from evaluation.limits import format_size
 from evaluation.problems import InputError, printable
 from evaluation.results import Progress
+from webbench_site.cli.terminal import warn
 
 _TRIES = 6
 _TIMEOUT_S = 120
+_PATIENCE_S = 600
+
+
+def _read_pause_s(response: httpx.Response) -> int | None:
+    asked = response.headers.get("Retry-After", "")
+    is_busy = response.status_code == httpx.codes.SERVICE_UNAVAILABLE and re.fullmatch("[0-9]{1,6}", asked)
+    return max(int(asked), 1) if is_busy else None
+
+
+def wait_while_busy(send: Callable[[], httpx.Response]) -> httpx.Response:
+    """Send again after each 503 that says when to, for up to ten minutes."""
+    deadline = time.monotonic() + _PATIENCE_S
+    while (pause_s := _read_pause_s(response := send())) and time.monotonic() + pause_s < deadline:
+        warn([f"The server is busy. Trying again in {pause_s} s"])
+        time.sleep(pause_s)
+    return response
 
 
 class Client:
@@ -28,11 +48,11 @@ class Client:
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         """Every call that this client makes is safe to repeat, so outages are waited out."""
-        trouble = ""
+        send, trouble = partial(self._http.request, method, f"{self._server}/api/v1/{path}", **options), ""
         for attempt in range(_TRIES):
             time.sleep(attempt and 2**attempt / 4)
             try:
-                response = self._http.request(method, f"{self._server}/api/v1/{path}", **options)
+                response = wait_while_busy(send)
             except httpx.InvalidURL as error:
                 raise InputError(f"{self._server} is not an address: {error}") from None
             except httpx.TransportError as error:
@@ -40,6 +60,8 @@ class Client:
                 continue
             if response.is_server_error or (method == "PUT" and response.status_code == httpx.codes.CONFLICT):
                 trouble = f"HTTP {response.status_code}"
+                if _read_pause_s(response):  # it has been waited for already
+                    break
                 continue
             return _read(response)
         raise InputError(f"{self._server} did not answer ({trouble}). Run the command again to go on from here")

@@ -18,6 +18,7 @@ from evaluation.problems import InputError, count_of, name_some
 from evaluation.reports import score_results
 from evaluation.tasks import Task
 from evaluation.verdicts import Status
+from webbench_site.cli.client import wait_while_busy
 from webbench_site.cli.terminal import progress_bar, warn
 from webbench_site.environment import read_limits
 
@@ -107,11 +108,13 @@ def _download(address: str, token: str | None) -> Side:
         raise InputError("should be a submission's address, such as https://host/submissions/12/", file=address)
     try:
         headers = {"Authorization": f"Token {token}"} if token else {}
-        response = httpx.get(f"{found[1]}/submissions/{found[2]}/attempts.jsonl", headers=headers, timeout=_TIMEOUT_S)
+        url = f"{found[1]}/submissions/{found[2]}/attempts.jsonl"
+        response = wait_while_busy(lambda: httpx.get(url, headers=headers, timeout=_TIMEOUT_S))
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise InputError(f"did not answer: {type(error).__name__}", file=address) from None
     if not response.is_success:
         advice = "It may have no score yet, or be private: give --token"
+        advice = "Try again later" if response.is_server_error else advice
         raise InputError(f"answered HTTP {response.status_code}. {advice}", file=address)
     rows = [parse_json(line, address) for line in response.text.rstrip().split("\n")]
     try:
