@@ -144,9 +144,10 @@ def test_an_interrupted_backup_leaves_the_last_one_whole(add, folder, monkeypatc
     saved = {path: content for path, content in read_files(folder).items() if path != folder / "backup.json"}
     listings.delete_submission(gone)
     add("B", "F")
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(module, step, interrupt)
-        back_up(folder)
+        with pytest.raises(KeyboardInterrupt):
+            back_up(folder)
     assert saved.items() <= read_files(folder).items()
     back_up(folder)
     assert list_whole(folder) == ([1, 2] if step in ("_copy_blob", "commit_draft") else [1, 2, 3])
