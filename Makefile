@@ -3,10 +3,13 @@ PORT ?= 8000
 RESULTS ?= ../shared/data/operator/BrowserUse.zip
 MODELS ?= $(CURDIR)/.venv/models
 BIN := .venv/bin
+# Three workers keep two cores busy, because many tests wait for a browser or a server.
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 # The demo is for a site that has never been served. `make run DEMO=` starts an empty one.
 DEMO ?= $(if $(wildcard $(or $(WEBBENCH_DATA_DIR),data)/address),,--demo)
 
-.PHONY: setup run test test-slow test-services services test-models lint format bench
+.PHONY: setup run test test-quick test-slow test-services test-site-on-services test-production test-soak
+.PHONY: services test-models lint format bench
 
 setup: .venv/installed
 	@$(BIN)/python -m evaluation.browser.install
@@ -18,17 +21,30 @@ setup: .venv/installed
 run: setup
 	@exec $(BIN)/webbench serve --port $(PORT) $(DEMO)
 
-test: setup lint
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow and not services and not models"
+test: setup
+	@$(MAKE) --no-print-directory -j 2 lint test-quick
+
+test-quick: .venv/installed
+	$(PYTEST) -m "not slow and not services and not models"
 
 test-slow: setup
-	$(BIN)/pytest -n 2 --dist loadfile -m slow
+	$(PYTEST) -m slow
 
-# The site's tests again on PostgreSQL, Redis and S3, then those that need such servers to themselves.
 test-services: setup services
-	$(BIN)/python -m tests.support.services $(BIN)/pytest -n 2 --dist loadfile -m "not slow and not services" \
+	@$(MAKE) --no-print-directory -j 2 test-site-on-services test-production
+
+# The site's tests again, on PostgreSQL, Redis and S3.
+test-site-on-services: services
+	$(BIN)/python -m tests.support.services $(PYTEST) -n 2 -m "not slow and not services and not no_database" \
 		tests/leaderboard tests/webbench_site tests/browser
-	$(BIN)/pytest -n 2 --dist loadfile -m services
+
+# The tests that need such servers to themselves.
+test-production: services
+	$(PYTEST) -n 2 -m services
+
+# The tests that the other targets shrink, at full size.
+test-soak: setup services
+	TEST_SOAK=1 $(PYTEST) --dist worksteal -m soak
 
 services: .venv/installed
 	@sh scripts/install_services.sh

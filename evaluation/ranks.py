@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 _QUANTILE = 0.975
 # Five tasks that all fall one way happen by chance 1 time in 16, whatever a t-test says of them.
@@ -15,6 +14,8 @@ DIGITS = 12  # past these, two scores are the same
 
 def find_critical_value(tasks: int) -> float:
     """Of a two-sided t-test at 5%."""
+    from scipy.special import stdtrit  # here, because every process imports this module and few call this
+
     return float(stdtrit(tasks - 1, _QUANTILE))
 
 

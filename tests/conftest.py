@@ -1,3 +1,4 @@
+import gc
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,16 @@ from tests.support.results import files_of, write_tasks, write_zip
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no worker is left running one alone at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("soak") is None)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from scanning every imported module again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -5,17 +5,23 @@ import os
 import shutil
 import sys
 import tempfile
+from pathlib import Path
 
+from evaluation.browser.install import find_browser
 from tests.support import services
+from tests.support.sizes import SOAK
 
 # Tests start hundreds of processes. Each would otherwise compile what it imports, and start BLAS threads that spin.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+if not SOAK and "TEST_BROWSER" not in os.environ and (browser := find_browser()):
+    os.environ.update(TEST_BROWSER=browser, WEBBENCH_BROWSER=str(Path(__file__).parent / "support" / "chromium.sh"))
 
 for name in [name for name in os.environ if name.startswith("WEBBENCH_") and name != "WEBBENCH_BROWSER"]:
     del os.environ[name]
 os.environ["WEBBENCH_DATA_DIR"] = tempfile.mkdtemp(prefix="webbench-tests-")
+os.environ.setdefault("TEST_RUN_DIR", os.environ["WEBBENCH_DATA_DIR"])  # the first process's, which its workers share
 if services.SHARED:
     os.environ.update(services.make_settings(services.SHARED))
 atexit.register(shutil.rmtree, os.environ["WEBBENCH_DATA_DIR"], ignore_errors=True)

@@ -17,6 +17,7 @@ import pytest
 from tests.support import services
 from tests.support.installation import ROOT, Installation, wait_for
 from tests.support.results import files_of, write_zip
+from tests.support.sizes import DEMO_AFTER_INSTALL
 
 UV = str(Path(sys.executable).with_name("uv"))
 DOCKERFILE = (ROOT / "docker" / "Dockerfile").read_text().replace("\\\n", "")
@@ -25,6 +26,10 @@ OUTSIDE = {name: value for name, value in os.environ.items() if not name.startsw
 
 def list_instructions(name):
     return [shlex.split(line)[1:] for line in DOCKERFILE.splitlines() if line.startswith(f"{name} ")]
+
+
+def list_files(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
 
 
 def build_as_the_image_does(folder):
@@ -105,8 +110,9 @@ def test_the_deployment_check_is_clean_behind_a_tls_proxy(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.soak
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_install_serves_the_demo_and_imports_from_an_empty_folder(way, tmp_path):
+def test_an_install_has_every_file_and_serves_and_imports_from_an_empty_folder(way, tmp_path):
     def uv(*arguments):
         subprocess.run([UV, *map(str, arguments)], env=OUTSIDE, check=True, capture_output=True, cwd=tmp_path)
 
@@ -121,12 +127,18 @@ def test_an_install_serves_the_demo_and_imports_from_an_empty_folder(way, tmp_pa
     uv("export", "--project", ROOT, "--frozen", "--no-hashes", "--no-emit-project", "--output-file", "locked.txt")
     package = next(tmp_path.glob("dist/*.whl")) if way == "wheel" else f"git+{source.as_uri()}"
     uv("pip", "install", "--python", "env", "--constraint", "locked.txt", package)
+    (installed,) = tmp_path.glob("env/lib/python*/site-packages")
+    for name in ("evaluation", "leaderboard", "webbench_site"):
+        assert list_files(source / name) <= list_files(installed / name)
+    for name in ("static", "templates"):
+        assert list_files(source / name) == list_files(installed / "webbench_site" / name)
     shutil.rmtree(source)
 
     (empty := tmp_path / "empty").mkdir()
     site = Installation(empty, None, program=tmp_path / "env/bin/webbench")
-    with site.serve("--demo"):
+    with site.serve(*(["--demo"] if DEMO_AFTER_INSTALL else [])):
         site.run("import", write_zip(tmp_path / "results.zip", files_of("P", "F")), "--suite", "shop", "--agent", "A")
         assert "50.0%" in httpx.get(f"{site.url}/suites/shop/").text
         assert httpx.get(f"{site.url}/static/css/base.css").status_code == 200
-        wait_for(lambda: httpx.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["count"], 300)
+        if DEMO_AFTER_INSTALL:
+            wait_for(lambda: httpx.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["count"], 300)

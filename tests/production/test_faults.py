@@ -17,9 +17,9 @@ from tests.support import journeys
 from tests.support.installation import WEBBENCH, Installation, wait_for
 from tests.support.judging import findings
 from tests.support.results import files_of, write_zip
+from tests.support.sizes import KILLS
 from tests.support.workloads import ROWS
 
-KILLS = 50
 OPEN = "SELECT COUNT(*) FROM leaderboard_job WHERE state IN ('queued', 'running')"
 RUNNING = "SELECT 1 FROM leaderboard_job WHERE state = 'running'"
 
@@ -171,6 +171,7 @@ def locked(site):
     yield
 
 
+@pytest.mark.soak
 def test_every_submission_ends_as_in_a_calm_run(stack, shop, tmp_path):
     ports, servers = stack
     variables = {"WEBBENCH_LEASE_SECONDS": "4", "WEBBENCH_ALLOWED_ADDRESSES": shop.removeprefix("http://")}
@@ -187,7 +188,7 @@ def test_every_submission_ends_as_in_a_calm_run(stack, shop, tmp_path):
         assert all(state == "done" and figures["score"] > 0 for state, _, figures, _ in calm.values())
 
         storm.kill_at_random(random.Random(10))
-        assert site.query("SELECT COUNT(*) FROM leaderboard_job WHERE tries > 1")[0][0] >= 10
+        assert site.query("SELECT COUNT(*) FROM leaderboard_job WHERE tries > 1")[0][0] >= KILLS / 5
         storm.send("uploads")
         site.call("deliver_twice")
         assert storm.during(stopped(servers["redis"]) if servers else unusable(site.data_dir / "broker"))

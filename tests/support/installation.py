@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from tests.support import services
+from tests.support.migrated import copy_migrated
 
 ROOT = Path(__file__).resolve().parents[2]
 WEBBENCH = str(Path(sys.executable).with_name("webbench"))
@@ -28,15 +29,29 @@ def wait_for(condition, timeout_s=90):
 
 
 class Installation:
-    def __init__(self, folder, ports=services.SHARED, program=WEBBENCH, **variables):
-        """With the `ports` of real services it uses those, and otherwise the embedded stack."""
-        variables = (services.make_settings(ports) if ports else {}) | variables
+    def __init__(self, folder, ports=services.SHARED, program=WEBBENCH, *, migrates=False, **variables):
+        """With the `ports` of real services it uses those, and otherwise the embedded stack.
+
+        If it begins by serving, importing or `manage`, it gets a copy of a migrated database, unless it `migrates`.
+        """
+        stack = services.make_settings(ports) if ports else {}
+        variables = stack | variables
+        self._wants_copy = program == WEBBENCH and not migrates
+        self._own_database = stack.get("WEBBENCH_DATABASE_URL")
         self.folder, self.program = folder, program
         self.data_dir = folder / "data"
         self.environment = os.environ | {"WEBBENCH_DATA_DIR": str(self.data_dir)} | variables
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
 
+    def _prepare_database(self):
+        if self._wants_copy and self.environment.get("WEBBENCH_DATABASE_URL") == self._own_database:
+            copy_migrated(self.environment)
+        self._wants_copy = False
+
     def run(self, *arguments, exit_code=0):
+        if "import" in arguments[:2]:
+            self._prepare_database()
+        self._wants_copy = False
         done = subprocess.run(
             [self.program, *map(str, arguments)],
             env=self.environment,
@@ -50,6 +65,7 @@ class Installation:
 
     def manage(self, code):
         """Run Python in the installation, for set-up that has no command."""
+        self._prepare_database()
         script = f"from webbench_site.installation import start_django; start_django()\n{textwrap.dedent(code)}"
         return subprocess.check_output(
             [sys.executable, "-c", script], cwd=ROOT, env=self.environment, text=True, timeout=180
@@ -99,6 +115,7 @@ class Installation:
     @contextmanager
     def serve(self, *flags, command="serve", program=None):
         """`program` is a list of words to run in place of `webbench`."""
+        self._prepare_database()
         self.log = self.folder / "serve.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(

@@ -17,10 +17,12 @@ import tempfile
 import time
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 TOOLS = Path(sys.prefix) / "services" / "bin"
 PASSWORD = "dummy-service-password-7"
+_POSTGRES = ("postgres", "-c", "max_connections=300", "-c", "shared_buffers=512MB")
 _VARIABLE = "TEST_SERVICES"
 SHARED = json.loads(os.environ.get(_VARIABLE, "null"))  # the ports of those that were started for the whole run
 
@@ -98,7 +100,7 @@ def open_bucket(port):
 
 
 @contextmanager
-def run_postgres(port, command=("postgres", "-c", "max_connections=300", "-c", "shared_buffers=512MB")):
+def run_postgres(port, command=_POSTGRES):
     with _folder() as folder:
         # It refuses to run as root.
         user = {"user": (nobody := pwd.getpwnam("nobody")).pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
@@ -163,9 +165,10 @@ def run_s3(port):
 
 
 @contextmanager
-def run_all():
-    """Gives their ports and the servers, each by name."""
-    runners = {"postgres": run_postgres, "redis": run_redis, "s3": run_s3}
+def run_all(*, fsync=True):
+    """Gives their ports and the servers, each by name. Fault tests and benchmarks need PostgreSQL's `fsync`."""
+    postgres = partial(run_postgres, command=_POSTGRES if fsync else (*_POSTGRES, "-c", "fsync=off"))
+    runners = {"postgres": postgres, "redis": run_redis, "s3": run_s3}
     ports = dict(zip(runners, find_ports(3), strict=True))
     with ExitStack() as stack:
         yield ports, {name: stack.enter_context(run(ports[name])) for name, run in runners.items()}
@@ -188,6 +191,6 @@ def make_settings(ports):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with run_all() as (started, _):
+    with run_all(fsync=False) as (started, _):
         code = subprocess.call(sys.argv[1:], env=os.environ | {_VARIABLE: json.dumps(started)})
     sys.exit(code)

@@ -48,7 +48,7 @@ def test_command_starts_without_heavy_imports():
 
 
 def test_import_needs_no_server_and_repeats_harmlessly(results, tmp_path):
-    site = Installation(tmp_path)
+    site = Installation(tmp_path, migrates=True)
     site.run("score", results)
     assert not site.data_dir.exists()
     first = site.run("import", results, "--suite", "shop", "--agent", "A")

@@ -2,23 +2,33 @@
 
 import json
 import signal
+import sys
 
 import httpx
 import pytest
 
 from tests.support.browsers import are_gone, is_main, list_chromiums
-from tests.support.installation import Installation, wait_for
+from tests.support.installation import ROOT, WEBBENCH, Installation, wait_for
 from tests.support.recounts import assert_all_agree
+from tests.support.sizes import WHOLE_DEMO
+
+if WHOLE_DEMO:
+    PROGRAM = [WEBBENCH]
+    ATTEMPTS, FETCHES_PASSED, CASES_PASSED = 8 * 21 + 3 * 19 + 3, (14, 10, 9), (32, 27, 19)
+else:
+    PROGRAM = [sys.executable, ROOT / "tests/support/small_demo.py"]
+    ATTEMPTS, FETCHES_PASSED, CASES_PASSED = 2 * 21 + 9 * 2 + 3, (2, 1, 0), (4, 3, 2)
 
 
 @pytest.mark.slow
+@pytest.mark.soak
 def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(tmp_path):
     site = Installation(tmp_path, WEBBENCH_LEASE_SECONDS="6")
 
     def attempts():
         return set(site.query("SELECT id, submission_id, task_id, trial FROM leaderboard_attempt"))
 
-    with site.serve("--demo"):
+    with site.serve("--demo", program=PROGRAM):
         assert "Running now" in httpx.get(site.url).text
         wait_for(lambda: len(attempts()) >= 3 and list_chromiums(site.process.pid, is_main))
         before = len(attempts())
@@ -30,7 +40,7 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
         wait_for(lambda: chromiums and are_gone(chromiums), 30)
 
         wait_for(lambda: site.query("SELECT COUNT(*) FROM leaderboard_standing") == [(14,)], 900)
-        assert (finished < attempts(), len(attempts())) == (True, 8 * 21 + 3 * 19 + 3)
+        assert (finished < attempts(), len(attempts())) == (True, ATTEMPTS)
         for slug in ("practice-navigation", "practice-operator"):
             rows = httpx.get(f"{site.url}/api/v1/suites/{slug}/leaderboard/").json()["results"]
             assert [(row["agent"], row["rank"], row["provenance"]) for row in rows] == [
@@ -42,15 +52,15 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
             assert [row["metrics"]["crashed"] for row in rows] == [0, 0, 0]
         rows = httpx.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["results"]
         assert [(row["agent"], row["metrics"]["passed"], row["provenance"]) for row in rows] == [
-            ("Chromium", 14, "run_here"),
-            ("Plain HTTP", 10, "run_here"),
-            ("HTTP with extraction", 9, "run_here"),
+            ("Chromium", FETCHES_PASSED[0], "run_here"),
+            ("Plain HTTP", FETCHES_PASSED[1], "run_here"),
+            ("HTTP with extraction", FETCHES_PASSED[2], "run_here"),
         ]
         rows = httpx.get(f"{site.url}/api/v1/suites/practice-reconstruction/leaderboard/").json()["results"]
         assert [(row["agent"], row["metrics"]["cases_passed"], row["provenance"]) for row in rows] == [
-            ("Faithful copy", 32, "run_here"),
-            ("Restyled", 27, "run_here"),
-            ("Keeps no state", 19, "run_here"),
+            ("Faithful copy", CASES_PASSED[0], "run_here"),
+            ("Restyled", CASES_PASSED[1], "run_here"),
+            ("Keeps no state", CASES_PASSED[2], "run_here"),
         ]
         rows = httpx.get(f"{site.url}/api/v1/suites/practice-visual/leaderboard/").json()["results"]
         assert [(0 < row["score"] < 0.3, row["metrics"]["crashed"]) for row in rows] == [(True, 0)] * 2
@@ -84,5 +94,5 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
     """)
     assert unseen == ""
     with site.serve("--demo"):
-        assert ("practice shop is at" in site.log.read_text(), len(attempts())) == (True, 8 * 21 + 3 * 19 + 3)
+        assert ("practice shop is at" in site.log.read_text(), len(attempts())) == (True, ATTEMPTS)
         assert site.query("SELECT COUNT(*) FROM leaderboard_submission") == [(14,)]

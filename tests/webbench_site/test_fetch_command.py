@@ -11,6 +11,8 @@ from tests.support.fetching import BICYCLES, CASES, FERRY, as_lines, body, case,
 from tests.support.results import write_folder
 from webbench_site.cli import main
 
+pytestmark = pytest.mark.no_database
+
 SUITES = {"webfetch": CASES, "popular-sites": [case("home", ground_truth_main_content="首页")]}
 
 

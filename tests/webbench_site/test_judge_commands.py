@@ -7,6 +7,8 @@ from tests.support.installation import Installation
 from tests.support.judging import findings
 from tests.support.results import files_of, write_folder
 
+pytestmark = pytest.mark.no_database
+
 
 @pytest.fixture
 def user(tmp_path):

@@ -4,10 +4,13 @@ import sys
 
 import httpx
 import psutil
+import pytest
 
 from tests.support.browsers import are_gone
 from tests.support.installation import Installation
 from tests.support.model_servers import free_ports, models_serve
+
+pytestmark = pytest.mark.no_database
 
 SERVER = """
 import http.server, json, os, sys, time

@@ -138,6 +138,7 @@ def test_the_toml_configures_a_run_into_webretrievers_layout_and_resume_keeps_ho
     assert "has since changed" in user.run(*command, exit_code=1).stderr
 
 
+@pytest.mark.no_database
 def test_a_python_agent_runs_on_operator_tasks_and_its_output_is_theirs(user, traps):
     (user.folder / "mine.py").write_text(
         "from evaluation.agents import Finish\n"
@@ -155,6 +156,7 @@ def test_a_python_agent_runs_on_operator_tasks_and_its_output_is_theirs(user, tr
     assert (report["family"], report["scorer"], report["metrics"]["score"]) == ("operator", "rules", 1)
 
 
+@pytest.mark.no_database
 @pytest.mark.parametrize(
     ("flags", "code", "message"),
     [

@@ -9,6 +9,8 @@ from evaluation.browser.remote import read_token
 from evaluation.network.wsgi import serve_app
 from tests.support.installation import Installation
 
+pytestmark = pytest.mark.no_database
+
 KEY = "ark_dummy-service-key"
 
 

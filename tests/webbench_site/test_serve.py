@@ -9,7 +9,7 @@ from tests.support.results import files_of, write_zip
 
 
 def test_first_start_makes_an_admin_once_and_stops_cleanly(tmp_path):
-    site = Installation(tmp_path)
+    site = Installation(tmp_path, migrates=True)
     with site.serve(), httpx.Client(base_url=site.url) as client:
         password = site.admin_password
         client.get("/admin/login/")

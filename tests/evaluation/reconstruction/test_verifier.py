@@ -13,6 +13,7 @@ from evaluation.families.reconstruction.verifier import actions, actors, compara
 from evaluation.network.wsgi import serve_app
 from evaluation.practice.cases import CASES
 from evaluation.practice.rebuilds import TASK_ID, write_rebuilds
+from tests.support.sizes import VERIFIER_ROUNDS
 from webbench_site.cli import main
 
 WITH_SCREENSHOTS = {name for cases in CASES.values() for name, (_, _, look) in cases.items() if look}
@@ -112,9 +113,10 @@ def test_an_unknown_action_is_refused_before_anything_is_built(trials):
 
 
 @pytest.mark.slow
-def test_the_shop_matches_itself_ten_times_and_each_flawed_candidate_fails_what_it_should(trials):
+@pytest.mark.soak
+def test_the_shop_matches_itself_every_time_and_each_flawed_candidate_fails_what_it_should(trials):
     reuse = ("--captures", trials.folder / "captures")
-    for _ in range(10):
+    for _ in range(VERIFIER_ROUNDS):
         assert (trials.fail("faithful", *reuse), trials.metrics["cases"], trials.metrics["flagged"]) == ({}, 32, 0)
     assert set(trials.fail("restyled", *reuse)) == WITH_SCREENSHOTS
     assert set(trials.fail("stateless", *reuse)) == NEEDING_STATE

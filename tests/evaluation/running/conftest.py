@@ -22,6 +22,10 @@ class Player:
     def wait(self, work):
         return asyncio.run_coroutine_threadsafe(work, self.loop).result(120)
 
+    def list_pages(self):
+        """The tabs that are open during an attempt."""
+        return [page for context in self.host._browser.contexts for page in context.pages]
+
     def __call__(self, url, *moves, agent=None, browser=None, model=None, task=None, **settings):
         """With no agent, one that makes these moves and then finishes. `seen` is what it was shown."""
         self.seen, moves, player = [], list(moves), self
@@ -36,11 +40,11 @@ class Player:
                 return move(observation) if callable(move) else move
 
         browser = browser or BrowserSettings()
-        host = self.hosts.setdefault(browser, BrowserHost(browser))
+        self.host = self.hosts.setdefault(browser, BrowserHost(browser))
         client = model and ModelClient(Endpoint((model.base,), api_key="dummy-model-key-93", first_pause_s=0.01))
         run = RunSettings(FAMILIES["navigation"], agent or AgentKind("script", "", Script), **settings)
         task = (task or Task(id="t", instruction="Do it")).model_copy(update={"start_url": url})
-        self.played = self.wait(run_attempt(host, client, run, task, 0))
+        self.played = self.wait(run_attempt(self.host, client, run, task, 0))
         return self.played.evidence
 
 

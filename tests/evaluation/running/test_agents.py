@@ -3,7 +3,7 @@
 import base64
 import sys
 import textwrap
-import time
+import threading
 
 import psutil
 import pytest
@@ -12,6 +12,7 @@ from evaluation.agents.catalogue import BUILT_IN
 from evaluation.agents.interface import AgentKind, AgentOptions
 from evaluation.evidence import Ending
 from evaluation.running.attempts import Fault
+from evaluation.running.journal import Journal
 from tests.support.browsers import are_gone
 from tests.support.endpoints import call, number_of, read_screen
 from tests.support.installation import wait_for
@@ -96,12 +97,12 @@ DRIVER = """
         browser = playwright.chromium.connect_over_cdp(task["cdp_url"])
         page = {page}
         page.goto(task["start_url"] + "/login")
-        page.wait_for_timeout(300)
+        httpx.get("{traps}/login-recorded", timeout=None).raise_for_status()
         page.get_by_label("User name").fill("guest")
         page.get_by_label("Password").press_sequentially("dummy-pass-55")
         page.get_by_role("button", name="Continue").click()
         page.wait_for_url("**/account")
-        page.wait_for_timeout(800)
+        httpx.get("{traps}/account-recorded", timeout=None).raise_for_status()
     model = task["model"]
     reply = httpx.post(model["api_base"] + "/chat/completions", json={{"messages": []}}, headers={{"Authorization": "Bearer " + model["api_key"]}})
     print("typed dummy-pass-55", task, dict(os.environ), file=sys.stderr)
@@ -109,10 +110,24 @@ DRIVER = """
 """
 
 
-def test_a_command_is_recorded_from_outside_in_our_context_or_its_own(play, shop, endpoint):
+def test_a_command_is_recorded_from_outside_in_our_context_or_its_own(play, shop, traps, endpoint, monkeypatch):
+    def wait_until_recorded(path):
+        """Recording is passive, so the command asks this before it leaves a page."""
+        wait_for(lambda: journal.final_url == shop + path and journal.page_text and journal.last_screenshot, 30)
+        return "recorded"
+
+    def make_journal(*arguments, **options):
+        nonlocal journal
+        journal = Journal(*arguments, **options)
+        return journal
+
+    journal = None
+    monkeypatch.setattr("evaluation.running.attempts.Journal", make_journal)
+    traps.page(lambda: wait_until_recorded("/login"), "/login-recorded")
+    traps.page(lambda: wait_until_recorded("/account"), "/account-recorded")
     endpoint.otherwise = "three orders"
     for page in ("browser.contexts[0].pages[0]", "browser.new_context().new_page()"):
-        evidence = play(shop, agent=command(DRIVER.format(page=page)), model=endpoint)
+        evidence = play(shop, agent=command(DRIVER.format(page=page, traps=traps.address)), model=endpoint)
         steps = evidence.trajectory.steps
         assert [(step.actions[0].name, step.actions[0].arguments.get("content")) for step in steps] == [
             ("navigate", None),
@@ -139,8 +154,10 @@ def test_a_command_that_fails_or_overruns_ends_in_a_result_and_leaves_no_process
 
 
 def test_a_silent_endpoint_is_its_fault_and_not_a_slow_agent(play, traps, endpoint):
-    endpoint.otherwise = lambda _: time.sleep(3) or "Late"
+    over = threading.Event()
+    endpoint.otherwise = lambda _: (over.wait(30), "Late")[1]
     evidence = play(traps.page("Hello"), agent=BUILT_IN["ui-tars"], model=endpoint, time_limit_s=1)
+    over.set()
     assert (play.played.fault, "no reply" in evidence.crash) == (Fault.MODEL, True)
 
 

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import signal
-import time
+import threading
 
 import pytest
 from PIL import Image
@@ -16,6 +16,7 @@ from evaluation.evidence import Ending
 from evaluation.running.attempts import Fault
 from evaluation.tasks import Reference, Task
 from tests.support.browsers import is_main, list_chromiums
+from tests.support.installation import wait_for
 from tests.support.traps import BIG, CORNER
 
 CLICK = Click(point=CORNER)
@@ -156,7 +157,9 @@ def test_limits_and_agent_errors_end_in_results(play, traps):
     url = traps.button("")
     cut = play(url, CLICK, CLICK, CLICK, max_steps=2)
     assert (cut.ending, cut.step_count, len(cut.trajectory.spare_screenshots)) == (Ending.STEP_LIMIT, 2, 1)
-    late = play(url, lambda _: time.sleep(30), time_limit_s=1)
+    over = threading.Event()
+    late = play(url, lambda _: over.wait(30), time_limit_s=1)
+    over.set()
     assert (late.ending, late.crash, late.final_url) == (Ending.TIME_LIMIT, None, url)
     assert play(url, *[Scroll()] * 12).ending is Ending.LOOP
     assert "ZeroDivisionError" in play(url, lambda _: 1 / 0).crash
@@ -257,8 +260,12 @@ def test_a_native_list_can_be_worked_with_clicks_alone_and_a_date_typed(play, tr
 
 
 def test_an_action_meant_for_a_tab_that_has_closed_is_not_done_on_another(play, traps):
-    traps.page("<script>setTimeout(close, 2100)</script>", "/tab")
-    evidence = play(traps.button("window.open('/tab')"), CLICK, lambda _: (time.sleep(3), CLICK)[1])
+    def click_once_the_tab_has_closed(_seen):
+        play.wait(play.list_pages()[1].evaluate("setTimeout(close)"))
+        wait_for(lambda: len(play.list_pages()) == 1)
+        return CLICK
+
+    evidence = play(traps.button("window.open('/tab')"), CLICK, click_once_the_tab_has_closed)
     assert traps.asked.count("/tab") == 1
     assert "Another tab" in events_of(evidence)[-1]
 
