@@ -18,6 +18,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _PLAIN = re2.compile(r"(?s).{1,5}|[a-z]{6,8}")  # a password that may be an ordinary word goes only as a whole value
 _USER_FIELD = re2.compile(r"(?i)(?:user|login|name|mail|account)\w*\W*$")
+_NAMED_KEY = re2.compile(r"(?i)(?:shift[+ ])?(?:.|space|plus)")
+_KEY_ARGUMENT = re2.compile(r"""(\bkey\\*["']?\s*[:=]\s*\\*["'])(.{1,12}?)(\\*["']\s*[,)}])""")
 _SHORTEST_GUESSED = 8  # for values that are only thought to be secret, from their names
 _SHORTEST_RANDOM = 12
 _RANDOM = re2.compile(r"(?i)[a-z].*[0-9]|[0-9].*[a-z]|secret|token")
@@ -32,6 +34,7 @@ class Vault:
         """Nothing in `spared`, such as a part of the start page's address, is guessed to be secret."""
         self._spared = spared
         self._values: set[str] = set()
+        self._keys: set[str] = set()
         self._guesses = 0
         self._patterns: tuple[Any, Any] | None = None
         for value in known:
@@ -41,6 +44,12 @@ class Vault:
         if value.strip() and value not in self._values and value != REDACTED:
             self._values.add(value[:_LONGEST])
             self._patterns = None
+
+    def learn_key(self, key: str) -> None:
+        """One that was pressed in a secret field. A character is removed only where it stands as a call's `key`."""
+        self._keys.add(key)
+        if len(key) > 1 and not _NAMED_KEY.fullmatch(key):
+            self.learn(key)
 
     def _guess(self, value: str) -> None:
         # A word or an address under a name such as "session" is more likely evidence than a credential.
@@ -77,7 +86,7 @@ class Vault:
 
     def scrub(self, model: Model) -> Model:
         """Only what is known by value."""
-        return self._scrub(model) if self._values else model
+        return self._scrub(model) if self._values or self._keys else model
 
     def scrub_text(self, text: str) -> str:
         """Call it before a text is shortened, since a secret that is cut in two is no longer found."""
@@ -102,12 +111,19 @@ class Vault:
         if isinstance(value, list):
             return [self._scrub(item) for item in value]
         if isinstance(value, dict):
+            is_pressed = isinstance(value.get("key"), str) and value["key"] in self._keys
+            value = value | {"key": REDACTED} if is_pressed else value
             return {self._scrub(key): self._scrub(item) for key, item in value.items()}
         if not isinstance(value, str) or isinstance(value, Enum):
             return value
         anywhere, whole = self._patterns = self._patterns or self._compile()
         value = anywhere.sub(REDACTED, value) if anywhere else value
+        value = _KEY_ARGUMENT.sub(self._blank_if_pressed, value) if self._keys else value
         return whole.sub(_blank_unless_user, value) if whole else value
+
+    def _blank_if_pressed(self, found: Any) -> str:
+        is_pressed = any(found[2] in _spell(key) for key in self._keys)
+        return f"{found[1]}{REDACTED}{found[3]}" if is_pressed else str(found[0])
 
     def _compile(self) -> tuple[Any, Any]:
         def join(values: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from evaluation.observations import Element
 
 _MOST_FRAMES = 10
 _FRAME_TIMEOUT_S = 2  # for any but the main frame, since an advert may never load
+_FOCUS_TIMEOUT_S = 5
 
 
 class _Listing(BaseModel):
@@ -56,15 +57,21 @@ async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | No
     return None
 
 
-async def prepare_field(page: Page, text: str) -> set[str]:
-    """What each frame says of its focused field: "secret", or for a date or time, "filled" or "refused"."""
+async def prepare_field(page: Page, text: str | None) -> set[str]:
+    """Follow the focus down through the frames, and say what has it. With no text, nothing is filled in.
 
-    async def ask(frame: Frame) -> str:
-        with suppress(Error, TimeoutError):
-            return str(await asyncio.wait_for(frame.evaluate(read_script("focus"), text), _FRAME_TIMEOUT_S))
-        return ""
-
-    return set(await asyncio.gather(*map(ask, page.frames[:_MOST_FRAMES])))
+    It gives "secret", also for a field that cannot be inspected, or for a date or time, "filled" or "refused".
+    """
+    script = f"(text) => {{\n{read_script('secrets')}\nreturn (\n{read_script('focus')})(text); }}"
+    frame: Frame | None = page.main_frame
+    with suppress(Error, TimeoutError):
+        async with asyncio.timeout(_FOCUS_TIMEOUT_S):
+            while frame:
+                found = await frame.evaluate_handle(script, text)
+                if (element := found.as_element()) is None:
+                    return {str(await found.json_value())}
+                frame = await element.content_frame()
+    return {"secret"}
 
 
 async def read_frames(page: Page) -> str:

@@ -9,7 +9,7 @@ from playwright.async_api import Error, Page
 from evaluation import actions
 from evaluation.browser.elements import prepare_field
 from evaluation.browser.faults import ActionError, explain, unless_hung
-from evaluation.browser.keys import read_keys
+from evaluation.browser.keys import enters_text, read_keys
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
 from evaluation.browser.tabs import Tab
 from evaluation.evidence import Action, Mark
@@ -51,6 +51,8 @@ class Hands:
             arguments["target"] = element.name
         if isinstance(action, actions.Type) and self._secret:
             arguments["content"] = REDACTED + "\n" * action.content.endswith("\n")
+        if isinstance(action, actions.Press) and self._secret:
+            arguments["key"] = REDACTED
         if name not in _MARK_KINDS:
             return Action(name=name, arguments=arguments)
         frame, point = Frame(self._seen.width, self._seen.height), self._find_point(action)
@@ -86,7 +88,25 @@ class Hands:
 
     async def perform(self, action: actions.AgentAction) -> bool:
         """Do it, and wait for the page to settle. An action that cannot be done is noted, and gives False."""
-        began, done, self._secret = time.monotonic(), True, False
+        fields, element = self._session.secret_fields, self._find_element(action)
+        input_count, self._secret = fields.input_count, element is not None and element.role == "password"
+        is_key = isinstance(action, actions.Press) and enters_text(read_keys(action.key))
+        try:
+            return await self._perform(action)
+        finally:
+            # The page may have moved the focus to a secret field after we looked.
+            self._secret = (is_key or isinstance(action, actions.Type)) and (
+                self._secret or fields.input_count > input_count
+            )
+            if self._secret and isinstance(action, actions.Type):
+                self._session.vault.learn(action.content.removesuffix("\n"))
+            elif self._secret and isinstance(action, actions.Press):
+                self._session.vault.learn_key(action.key)
+            if not is_key:
+                fields.learn()
+
+    async def _perform(self, action: actions.AgentAction) -> bool:
+        began, done = time.monotonic(), True
         observed, self._observed = self._observed, None
         try:
             if observed not in (None, self._session.tab) and isinstance(action, actions.Targeted | actions.Press):
@@ -132,13 +152,9 @@ class Hands:
                 await asyncio.sleep(WAIT_S)
 
     async def _type(self, page: Page, action: actions.Type) -> None:
-        if action.element is not None or action.point:
-            await page.mouse.click(*self._aim(action))
+        point = self._aim(action) if action.element is not None or action.point else None
         text = action.content.removesuffix("\n")
-        field = await prepare_field(page, text)
-        self._secret = "secret" in field
-        if self._secret:
-            self._session.vault.learn(text)
+        field = await self._inspect_focus(page, text, point)
         if "refused" in field:
             raise ActionError("That field takes a date or time, such as 2030-04-03 or 14:30.")
         if "filled" not in field and (text or not action.content):
@@ -147,6 +163,15 @@ class Hands:
             await self._key_in(page, text)
         if text != action.content:
             await page.keyboard.press("Enter")
+
+    async def _inspect_focus(self, page: Page, text: str | None, click: tuple[float, float] | None = None) -> set[str]:
+        """The text counts as secret until the field is seen not to be, since a hang or the time limit may come first."""
+        known, self._secret = self._secret, True
+        if click:
+            await page.mouse.click(*click)
+        field = await prepare_field(page, text)
+        self._secret = known or "secret" in field
+        return field
 
     async def _key_in(self, page: Page, text: str) -> None:
         keyed = text[-_KEYED_CHARACTERS:].rpartition("\n")[2].rpartition("\t")[2]
@@ -181,7 +206,14 @@ class Hands:
         elif keys == "ControlOrMeta+w" and len(self._session.tabs) > 1:
             await page.close()
         else:
-            await page.keyboard.press(keys)
+            if enters_text(keys):
+                await self._inspect_focus(page, None)
+            try:
+                await page.keyboard.press(keys)
+            except Error:
+                if self._secret:  # Playwright's message quotes the key
+                    raise ActionError("The key could not be pressed. Use type to enter text.") from None
+                raise
 
     async def _navigate(self, page: Page, url: str) -> None:
         try:

@@ -16,6 +16,9 @@ _NAMES = {
     "capslock": "CapsLock",
     "plus": "+",
 }
+_COMMAND = re.compile(
+    r"Shift|Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|CapsLock|Page(Up|Down)|Arrow[A-Z][a-z]+|F[0-9]{1,2}"
+)
 
 
 def read_keys(text: str) -> str:
@@ -23,3 +26,10 @@ def read_keys(text: str) -> str:
     joined = re.sub(r"(page|arrow|caps)[ _]", r"\1", text.lower().strip(" ") or "space").replace("\n", "enter")
     keys = re.findall(r"[^+\s]+|(?<![^+\s])\+$", joined)
     return "+".join(_NAMES.get(key, key if len(key) == 1 else key.title()) for key in keys)
+
+
+def enters_text(keys: str) -> bool:
+    """Whether keys from `read_keys` are text, as `Shift+a` is, and no command. An unknown name may be meant as text."""
+    names = re.findall(r"[^+]+|\+$", keys)
+    is_shortcut = any(name in ("ControlOrMeta", "Meta", "Alt") for name in names)
+    return not is_shortcut and not all(_COMMAND.fullmatch(name) for name in names)

@@ -10,6 +10,7 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page
 from evaluation.browser.elements import Survey, survey_page
 from evaluation.browser.faults import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.recorder import Recorder
+from evaluation.browser.secret_fields import SecretFields
 from evaluation.browser.tabs import Tab, read_script
 from evaluation.evidence import Note
 from evaluation.files.images import inspect_image
@@ -34,6 +35,7 @@ class Session:
         self.vault = vault
         self.scale = scale
         self.recorder = Recorder(vault)
+        self.secret_fields = SecretFields(vault)
         self.survey = Survey()
         self.tabs: list[Tab] = []  # as they were opened
         self.front: Tab | None = None

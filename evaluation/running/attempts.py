@@ -117,6 +117,7 @@ class _Attempt:
             async with unless_hung():
                 for context in (self.place.context, *self.place.also_watched):
                     await session.watch(context)
+                    await session.secret_fields.watch(context)
                     if watcher:
                         await watcher.watch(context)
                     else:
@@ -133,6 +134,7 @@ class _Attempt:
         finally:
             journal.add_events(session.take_events())
             session.close()
+            await session.secret_fields.close()
             if watcher:
                 await watcher.close()
             journal.capture = await session.recorder.finish()

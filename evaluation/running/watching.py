@@ -35,7 +35,6 @@ class Watcher:
         self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last: tuple[_Input | None, float] = (None, 0.0)
-        self._password = ""
         self._hooks = AsyncExitStack()
         self.recording = False
         self._opened_by_agent: set[Tab] = set()
@@ -54,7 +53,6 @@ class Watcher:
 
     async def close(self) -> None:
         self.recording = False
-        self._session.vault.learn(self._password)
         for task in self._tasks:
             task.cancel()
         with suppress(Error, TimeoutError):
@@ -130,13 +128,12 @@ class Watcher:
             self._last = (given, time.monotonic())
         else:
             self._add(tab, given, action)
-        self._password = given.text if given.secret and given.text else self._password
 
     def _add(self, tab: Tab | None, given: _Input | None, action: Action) -> None:
         journal = self._journal
         if len(journal.steps) >= MAX_STEPS:
             return
-        self._session.vault.learn(self._password)
+        self._session.secret_fields.learn()
         journal.add_events(self._session.take_events())
         screenshot, url = None, ""
         if tab:

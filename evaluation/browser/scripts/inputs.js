@@ -1,4 +1,4 @@
-// Reports what someone else's agent does to a page.
+// Reports what someone else's agent does to a page. It needs secrets.js.
 (() => {
   const key = Symbol.for("webbench.inputs");
   if (window[key]) return;
@@ -36,7 +36,8 @@
     const field = target(event);
     if (field.type === "checkbox" || field.type === "radio") return;
     const text = field.selectedOptions?.[0]?.label ?? field.value ?? field.innerText;
-    report({ kind: "type", text: String(text).slice(0, 2000), secret: field.type === "password", ...describe(field) });
+    const { isSecret, isConcealed } = window[Symbol.for("webbench.secrets")];
+    report({ kind: "type", text: String(text).slice(0, 2000), secret: isSecret(field) || isConcealed(event), ...describe(field) });
   });
   listen("keydown", (event) => ["Enter", "Escape"].includes(event.key) && report({ kind: "press", text: event.key }));
   listen("wheel", (event) => report({ kind: "scroll", text: event.deltaY < 0 ? "up" : "down", at: point(event.clientX, event.clientY) }));

@@ -1,0 +1,38 @@
+// Reports what enters a secret field, however it gets there. Running it again restores listeners that document.open() erased.
+(() => {
+  const secrets = (window[Symbol.for("webbench.secrets")] ??= (() => {
+    const unmasked = new WeakSet(); // by a "show password" button
+    const observer = new MutationObserver((changes) => {
+      for (const { target, oldValue } of changes) if (oldValue?.toLowerCase() === "password") unmasked.add(target);
+    });
+    observer.observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+
+    const takesText = (node) => node.matches?.("input, textarea, select") || node.isContentEditable;
+    const isSecret = (node) =>
+      node.type === "password" ||
+      unmasked.has(node) ||
+      /password|one-time-code/i.test(node.getAttribute?.("autocomplete") ?? "") ||
+      (takesText(node) && /disc|circle|square/.test(getComputedStyle(node).webkitTextSecurity));
+    // An event from a closed shadow root seems to come from its host, which itself takes no text.
+    const isConcealed = (event) => event.isTrusted && !takesText(event.composedPath()[0]);
+
+    let entry = null; // one value on its way into one field
+    function onInput(event) {
+      const field = event.composedPath()[0], concealed = isConcealed(event);
+      if (!concealed && !isSecret(field)) return;
+      if (entry?.field !== field) entry = { field, id: Math.random(), text: "" };
+      if (!concealed) entry.text = String(field.value ?? field.innerText ?? "");
+      else if (event.inputType === "deleteContentBackward") entry.text = entry.text.slice(0, -1);
+      else entry.text = event.data ? entry.text + event.data : "";
+      if (!entry.text) return void (entry = null);
+      const report = { id: entry.id, text: entry.text.slice(0, 2000), typed: event.isTrusted };
+      window.webbenchSecret?.(JSON.stringify(report)).catch(() => {});
+    }
+    // No event tells of the focus moving within a closed shadow root, so what may move it ends the entry.
+    function onLeaving(event) {
+      if (event.type === "pointerdown" || ["Tab", "Enter"].includes(event.key)) entry = null;
+    }
+    return { takesText, isSecret, isConcealed, listeners: { input: onInput, pointerdown: onLeaving, keydown: onLeaving } };
+  })());
+  for (const [type, listener] of Object.entries(secrets.listeners)) addEventListener(type, listener, { capture: true, passive: true });
+})();

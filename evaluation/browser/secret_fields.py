@@ -1,0 +1,48 @@
+"""Learning what enters password fields, in every frame, whether it is typed, pressed key by key or pasted."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from playwright.async_api import BrowserContext, Error
+from pydantic import BaseModel, Field
+
+from evaluation.browser.tabs import read_report, read_script
+from evaluation.vault import Vault
+
+_MOST_ENTRIES = 500  # a page can make up reports
+
+
+class _Entry(BaseModel):
+    id: float
+    text: str = Field(max_length=2000)
+    typed: bool  # and not set by a script
+
+
+class SecretFields:
+    def __init__(self, vault: Vault) -> None:
+        self.input_count = 0  # of keys and pastes that reached such a field
+        self._vault = vault
+        self._entries: dict[float, str] = {}
+        self._hooks = AsyncExitStack()
+
+    async def watch(self, context: BrowserContext) -> None:
+        await self._hooks.enter_async_context(await context.expose_binding("webbenchSecret", self._note))
+        await self._hooks.enter_async_context(await context.add_init_script(read_script("secrets")))
+
+    def _note(self, _source: dict[str, Any], report: Any) -> None:
+        if entry := read_report(report, _Entry):
+            self.input_count += entry.typed
+            if entry.id in self._entries or len(self._entries) < _MOST_ENTRIES:
+                self._entries[entry.id] = entry.text
+
+    def learn(self) -> None:
+        """Call between entries, and not after each key: a password's first letters would be removed from every text."""
+        for text in self._entries.values():
+            if len(text) > 1:
+                self._vault.learn(text)
+
+    async def close(self) -> None:
+        self.learn()
+        with suppress(Error, TimeoutError):  # a remote browser's default context outlives the attempt
+            await asyncio.wait_for(self._hooks.aclose(), 5)
