@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
+from http import HTTPStatus
 
 from django.conf import settings
 from django.db.models import Count, Min, Sum
@@ -38,6 +39,8 @@ def observe_requests(get_response: Responder) -> Responder:
     def respond(request: HttpRequest) -> HttpResponse:
         began, response = time.monotonic(), get_response(request)
         seconds, status = time.monotonic() - began, response.status_code
+        if status == HTTPStatus.CONTINUE:  # the request itself follows
+            return response
         route = request.resolver_match.view_name if request.resolver_match else "other"
         _REQUESTS.labels(route, f"{status // 100}xx").observe(seconds)
         fields = {"method": request.method, "route": route, "status": status, "duration_ms": round(seconds * 1000, 1)}

@@ -41,7 +41,8 @@ def open_site(
     from webbench_site.supervisor import Child
 
     gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
-    gunicorn += [f"--workers={processes}", "--threads=8", "--graceful-timeout=3", "--log-level=warning"]
+    gunicorn += [f"--workers={processes}", "--graceful-timeout=3", "--log-level=warning"]
+    gunicorn += ["--worker-class=webbench_site.server.worker.WaitressWorker"]
     with tempfile.TemporaryDirectory(prefix="webbench-metrics-") as shared:  # where its processes add up their counts
         environment = {"PROMETHEUS_MULTIPROC_DIR": shared, **(environment or {})}
         yield Child("site", [*gunicorn, "--no-control-socket"], (listener.fileno(),), environment)
