@@ -25,6 +25,9 @@ class OpenUploadSerializer(EntrySerializer):
     name = serializers.CharField(max_length=255, help_text="The file's name, for messages.")
     size_bytes = serializers.IntegerField(max_value=2**62)
     key = serializers.CharField(max_length=255, help_text="Names this exact file, as its SHA-256 does.")
+    keep_details = serializers.BooleanField(
+        default=False, help_text="If these results are stored already, leave that entry's details as they are."
+    )
 
 
 class UploadSerializer(serializers.Serializer):

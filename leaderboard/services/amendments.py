@@ -1,10 +1,12 @@
 """Correcting what was said of results that are already stored."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import F
 
 from leaderboard.errors import ConflictError
-from leaderboard.models import Submission
+from leaderboard.models import Submission, Upload
 from leaderboard.services.details import Details
 from leaderboard.services.listings import publish_submission
 from leaderboard.services.locks import lock_submission, lock_suite
@@ -31,7 +33,7 @@ def update_details(submission: Submission, details: Details, *, replace: bool = 
 def amend_submission(submission: Submission, details: Details, *, replace: bool = False) -> None:
     """A team's correction. It needs approving afresh, and lets a rejected entry be put forward again."""
     lock_submission(submission)
-    if not details.differ_from(submission, replace=replace):
+    if not details.list_changes(submission, replace=replace):
         return
     if not submission.can_amend:
         advice = " Withdraw it first" if submission.can_withdraw else ""
@@ -47,6 +49,16 @@ def amend_submission(submission: Submission, details: Details, *, replace: bool 
 @transaction.atomic
 def apply_request(submission: Submission, details: Details) -> None:
     """Do what an upload asked for, or refuse, also when its results turn out to be this earlier submission's."""
-    amend_submission(submission, details)
+    if not details.keep_details:
+        amend_submission(submission, details)
     if details.publish and not details.dry_run and not submission.can_withdraw:
         publish_submission(submission)
+
+
+def list_unapplied(submission: Submission) -> dict[str, Any]:
+    """The details that came with the latest upload of its results, and were held back to ask about."""
+    upload, entry = Upload.objects.filter(submission=submission).first(), submission.duplicate_of or submission
+    if upload is None or submission.dry_run:
+        return {}
+    details = Details.model_validate(upload.details)
+    return details.list_changes(entry) if details.keep_details else {}

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Self
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import URLValidator
-from pydantic import AfterValidator, Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_validator
 
 from leaderboard.models import Submission
 from leaderboard.models.submissions import MAX_NAME_LENGTH
-from leaderboard.services.inputs import Input
+from leaderboard.services.inputs import Input, unify_line_ends
 
 MAX_LINKS = 5
 MAX_NOTES_LENGTH = 5000
@@ -45,6 +45,12 @@ class Details(Input):
     output_price_usd: Price | None = None
     dry_run: bool = False
     publish: bool = False
+    keep_details: bool = False  # if the results are stored already, leave that entry's details as they are
+
+    @field_validator("notes", mode="before")
+    @classmethod
+    def _unify_notes(cls, notes: Any) -> Any:
+        return unify_line_ends(notes) if isinstance(notes, str) else notes
 
     @model_validator(mode="after")
     def _check_prices(self) -> Self:
@@ -53,10 +59,13 @@ class Details(Input):
         return self
 
     def _list_given(self, replace: bool) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=not replace, exclude={"publish"})
+        return self.model_dump(exclude_defaults=not replace, exclude={"publish", "keep_details"})
 
-    def differ_from(self, submission: Submission, *, replace: bool = False) -> bool:
-        return any(getattr(submission, name) != value for name, value in self._list_given(replace).items())
+    def list_changes(self, submission: Submission, *, replace: bool = False) -> dict[str, Any]:
+        """The given values that differ from the submission's. Stored notes can have any line ends."""
+        given = self._list_given(replace)
+        stored = {name: getattr(submission, name) for name in given} | {"notes": unify_line_ends(submission.notes)}
+        return {name: value for name, value in given.items() if value != stored[name]}
 
     def apply_to(self, submission: Submission, *, replace: bool = False) -> None:
         for name, value in self._list_given(replace).items():

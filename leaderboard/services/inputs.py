@@ -7,6 +7,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from evaluation.problems import InputError, explain_invalid
 
 
+def unify_line_ends(text: str) -> str:
+    """Browsers send CRLF for every line end, whatever they were given."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 class Input(BaseModel):
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 

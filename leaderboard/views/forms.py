@@ -6,7 +6,8 @@ from django import forms
 from django.db.models import QuerySet
 
 from evaluation.problems import InputError
-from leaderboard.models import Invitation, Role, Team
+from leaderboard.editing import EditForm
+from leaderboard.models import Invitation, Role, Submission, Team
 from leaderboard.models.submissions import MAX_NAME_LENGTH
 from leaderboard.services.details import MAX_LINKS, MAX_NOTES_LENGTH, Details
 
@@ -47,6 +48,13 @@ class DetailsForm(forms.Form):
 
     def read_details(self, **known: Any) -> Details:
         return Details.read(**self.cleaned_data | {"links": self.cleaned_data["links"].split()} | known)
+
+
+class EditDetailsForm(EditForm, DetailsForm):
+    @classmethod
+    def read_initial(cls, submission: Submission, **changes: Any) -> dict[str, Any]:
+        initial = {name: getattr(submission, name) for name in DetailsForm.base_fields} | changes
+        return initial | {"links": "\n".join(initial["links"])}
 
 
 class EntryForm(DetailsForm):

@@ -24,6 +24,7 @@ from leaderboard.selectors.visibility import (
     visible_submissions,
 )
 from leaderboard.services.team_actions import TEAM_ACTIONS
+from leaderboard.views.details import describe_unapplied
 from leaderboard.views.pages import action_view, describe_filters, page_view, paginate
 
 _ALWAYS_OFFERED = ("all", "failures")
@@ -51,6 +52,8 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "others": others[:_OTHER_ENTRIES],
         "lineage": visible.filter(pk__in=shown.lineage).exclude(pk=pk).order_by("version__number"),
     }
+    if context["own"] and (shown.duplicate_of_id or "again" in request.GET):
+        context |= describe_unapplied(shown)
     if shown.state == Submission.State.RUNNING:
         finished = shown.attempts.select_related("task").order_by("-pk")[:_JUST_FINISHED]
         context |= {"screens": list_screens(shown, access), "finished": finished}

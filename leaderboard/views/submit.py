@@ -1,6 +1,6 @@
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from evaluation.limits import format_size
@@ -8,10 +8,9 @@ from evaluation.problems import InputError
 from leaderboard import parameters
 from leaderboard.errors import find_status
 from leaderboard.selectors.quotas import find_allowance
-from leaderboard.selectors.visibility import identify, own_submissions, teams_of
-from leaderboard.services.amendments import amend_submission
+from leaderboard.selectors.visibility import teams_of
 from leaderboard.services.uploads import Sender, submit_file
-from leaderboard.views.forms import DetailsForm, SubmitForm
+from leaderboard.views.forms import SubmitForm
 from leaderboard.views.pages import signed_in_user
 
 
@@ -25,7 +24,8 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         try:
             sender, file = Sender(form.cleaned_data["team"], version, user), form.cleaned_data["file"]
-            return redirect(submit_file(sender, form.read_details(), file.name, file.file)[0])
+            submission, is_new = submit_file(sender, form.read_details(keep_details=True), file.name, file.file)
+            return redirect(submission if is_new else f"{submission.get_absolute_url()}?again")
         except InputError as error:
             form.add_error(None, str(error))
             status = find_status(error)
@@ -36,18 +36,3 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
         "limit": format_size(version.suite.max_upload_bytes),
     }
     return render(request, "submit.html", context, status=status)
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-@login_required
-def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    submission = get_object_or_404(own_submissions(identify(request)), pk=pk, dry_run=False)
-    current = {name: getattr(submission, name) for name in DetailsForm.base_fields}
-    form = DetailsForm(request.POST or None, initial=current | {"links": "\n".join(submission.links)})
-    if form.is_valid():
-        try:
-            amend_submission(submission, form.read_details(agent=submission.agent), replace=True)
-            return redirect(submission)
-        except InputError as error:
-            form.add_error(None, str(error))
-    return render(request, "edit.html", {"submission": submission, "form": form})

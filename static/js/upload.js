@@ -37,6 +37,7 @@ function describe(submitter) {
     input_price_usd: price(fields.input_price_usd),
     output_price_usd: price(fields.output_price_usd),
     dry_run: submitter?.name === "dry_run",
+    keep_details: true,
   };
 }
 
@@ -57,7 +58,8 @@ async function send(submitter) {
     done += 1;
     report();
   }
-  location.assign((await call("POST", `${upload.id}/finish/`, {})).url);
+  const { url } = await call("POST", `${upload.id}/finish/`, {});
+  location.assign(upload.missing_parts.length ? url : `${url}?again`);
 }
 
 attachPicker(form.querySelector("[data-drop]"), (results) => {

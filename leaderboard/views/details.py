@@ -1,0 +1,63 @@
+"""Editing an entry's details, and asking about those that came with a repeated upload."""
+
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from evaluation.curation.changes import Edit
+from evaluation.problems import InputError
+from leaderboard.editing import LOADED
+from leaderboard.models import Submission
+from leaderboard.parameters import parse_number
+from leaderboard.selectors.visibility import identify, own_submissions
+from leaderboard.services.amendments import amend_submission, list_unapplied
+from leaderboard.services.locks import lock_submission
+from leaderboard.views.forms import EditDetailsForm
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    """With `from`, it starts from the details that were uploaded for that submission."""
+    own = own_submissions(identify(request))
+    submission = get_object_or_404(own, pk=pk, dry_run=False)
+    if request.method == "POST":
+        return _save(request, submission)
+    form = EditDetailsForm(initial=EditDetailsForm.read_initial(submission))
+    sent = own.filter(pk=parse_number(request.GET.get("from", "")) or 0).first()
+    if changes := list_unapplied(sent) if sent and (sent.duplicate_of_id or sent.pk) == pk else {}:
+        form = EditDetailsForm(initial=form.read_initial(submission, **changes) | {LOADED: form.write_digests()})
+    return render(request, "edit.html", {"submission": submission, "form": form, "is_prefilled": bool(changes)})
+
+
+def _save(request: HttpRequest, submission: Submission) -> HttpResponse:
+    with transaction.atomic():
+        lock_submission(submission)
+        form = EditDetailsForm(request.POST, initial=EditDetailsForm.read_initial(submission))
+        if form.is_valid():
+            try:
+                if form.has_changed():
+                    amend_submission(submission, form.read_details(agent=submission.agent), replace=True)
+                return redirect(submission)
+            except InputError as error:
+                form.add_error(None, str(error))
+    return render(request, "edit.html", {"submission": submission, "form": form})
+
+
+def describe_unapplied(submission: Submission) -> dict[str, Any]:
+    entry = submission.duplicate_of or submission
+    form = EditDetailsForm()
+    edits = [
+        Edit(field=form[name].label, old=_show(getattr(entry, name)), new=_show(value))
+        for name, value in list_unapplied(submission).items()
+        if name in form.fields
+    ]
+    return {"entry": entry, "unapplied": edits}
+
+
+def _show(value: Any) -> str:
+    return ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
