@@ -186,7 +186,7 @@ class _Relay(list[zipfile.ZipInfo]):
     """A list that stays empty, and hands on what is appended."""
 
     def __init__(self, take: Callable[[zipfile.ZipInfo], None]) -> None:
-        self.append = take  # type: ignore[method-assign, assignment]
+        self.append = take  # type: ignore[method-assign]
 
 
 class _Zip(zipfile.ZipFile):

@@ -14,15 +14,21 @@ from django.views.decorators.http import require_POST
 from evaluation.curation.changes import count_changes
 from evaluation.curation.exports import MEDIA_TYPES
 from evaluation.families.registry import SOURCES
-from evaluation.problems import InputError
+from evaluation.problems import InputError, name_some
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.admin.suite_forms import DownloadForm, DraftForm, FolderForm, ImportForm, PublishForm
 from leaderboard.admin.task_filters import VERSION_PARAMETER
 from leaderboard.downloads import attach_tasks
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.permissions import CHANGE_TASK, IMPORT_SUITES, require_permissions
-from leaderboard.selectors.drafts import find_difference, find_draft, find_working_version
-from leaderboard.selectors.rescoring import find_rescoring, foresee_effect
+from leaderboard.selectors.drafts import find_difference, find_draft, find_previous, find_working_version
+from leaderboard.selectors.rescoring import (
+    describe_changes,
+    find_rescoring,
+    foresee_effect,
+    list_stale_agents,
+    stamp_preview,
+)
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.services import drafts, folders, previews, rescoring, suites
 
@@ -133,6 +139,8 @@ class SuitePages(PagedAdmin):
         elif draft.rescored_stamp == difference.stamp:
             context["rescoring"] = state = find_rescoring(draft)
             context["effect"] = None if state.working else foresee_effect(difference.previous, draft)
+            context["previewed"] = stamp_preview(difference.previous, draft)
+            context["behind"] = name_some(list_stale_agents(difference.previous, draft))
         return self.show(
             request, "publish.html", f"Publish {draft}", suite=suite, form=form, most=SHOWN_ROWS, **context
         )
@@ -143,7 +151,12 @@ class SuitePages(PagedAdmin):
         elif "resume" in request.POST:
             rescoring.resume_rescoring(draft, given["reviewed"])
         else:
+            previous, previewed = find_previous(draft), request.POST.get("previewed", "")
+            if previous and not previewed and draft.rescored_stamp:  # the page was opened before the preview was made
+                previewed = stamp_preview(previous, draft)
             rescoring.request_publication(draft, **given)
+            if previous and previewed and (changes := describe_changes(previous, draft, previewed)):
+                messages.warning(request, changes)
             if "with_gaps" in request.POST and not draft.published_at:
                 rescoring.switch_board(draft, with_gaps=True)
             self.log_change(request, draft.suite, f"Published version {draft.number}")

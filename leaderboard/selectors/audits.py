@@ -97,10 +97,15 @@ def list_used_scorers() -> QuerySet[ScorerRevision]:
     return ScorerRevision.objects.filter(pk__in=visible_versions().values("scorer")).order_by("title", "pk")
 
 
+def list_superseded(scorer: ScorerRevision) -> QuerySet[Submission]:
+    """Entries that are on a later version with this same scorer. Labels are on both, and count on the later alone."""
+    scored = Submission.objects.filter(version__scorer=scorer, version__published_at__isnull=False)
+    same = Q(origin=OuterRef("pk")) | Q(origin=OuterRef("origin"))
+    return scored.filter(Exists(scored.filter(same, version__number__gt=OuterRef("version__number"))))
+
+
 def read_scorecard(scorer: ScorerRevision) -> Scorecard:
     """From published submissions alone, whoever is reading."""
     published = visible_submissions(Reader()).filter(version__scorer=scorer).order_by("agent", "pk")
-    # A carried entry has its labels on each version, and they must count once.
-    same = Q(origin=OuterRef("pk")) | Q(origin=OuterRef("origin"))
-    published = published.exclude(Exists(published.filter(same, version__number__gt=OuterRef("version__number"))))
+    published = published.exclude(pk__in=list_superseded(scorer))
     return Scorecard(scorer, list(visible_versions().filter(scorer=scorer)), audit_submissions(published, scorer))

@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from django.db.models import Max, QuerySet
 from django.db.models.functions import Coalesce
 
 from evaluation.judges.estimates import Estimate
+from evaluation.problems import name_some
 from leaderboard.models import Job, Standing, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.attempts import Cell
@@ -15,6 +17,56 @@ from leaderboard.selectors.submissions import link_cells
 
 MOST_ENTRIES = 200
 MOST_FLIPS = 200
+_NOT_CARRIED = (Submission.Listing.REJECTED, Submission.Listing.REMOVED)
+
+
+def list_carried(version: SuiteVersion) -> QuerySet[Standing]:
+    """Of the submissions that go on from this version."""
+    standings = Standing.objects.filter(submission__version=version, scorer=version.scorer_id)
+    light = standings.select_related("submission").defer("summary", "task_scores", "breakdowns", "outcome_rows")
+    return light.exclude(submission__listing__in=_NOT_CARRIED).order_by("submission_id")
+
+
+def list_behind(previous: SuiteVersion, draft: SuiteVersion) -> list[Standing]:
+    """Of the entries that the draft has no copy of as they now are."""
+    copied = dict(draft.submissions.values_list("origin", "carried_as_of"))
+    return [
+        standing
+        for standing in list_carried(previous)
+        if copied.get(standing.submission.origin_id or standing.submission_id) != standing.built_at
+    ]
+
+
+def list_stale_agents(previous: SuiteVersion, draft: SuiteVersion) -> list[str]:
+    """Those whose preview is out of date, or who have arrived since it was made."""
+    copied = set(draft.submissions.values_list("origin", flat=True))
+    newest = draft.submissions.aggregate(newest=Max("carried_as_of"))["newest"]
+    # An entry with none of the draft's tasks never gets a copy, so one that lacks it counts only if it is newer.
+    stale = (
+        each.submission.agent
+        for each in list_behind(previous, draft)
+        if (each.submission.origin_id or each.submission_id) in copied or (newest and each.built_at > newest)
+    )
+    return list(dict.fromkeys(stale))
+
+
+def stamp_preview(previous: SuiteVersion, draft: SuiteVersion) -> str:
+    """What a preview was made from: the board's stamp, and the draft's newest copy."""
+    return f"{previous.board_stamp} {draft.submissions.aggregate(newest=Max('pk'))['newest'] or 0}"
+
+
+def describe_changes(previous: SuiteVersion, draft: SuiteVersion, preview_stamp: str) -> str:
+    """How the draft's board differs from that preview of it, if it does."""
+    board_stamp, _, newest = preview_stamp.partition(" ")
+    copies = draft.submissions.filter(pk__gt=int(newest) if newest.isdecimal() and len(newest) < 19 else 0)
+    if agents := list(dict.fromkeys(copies.order_by("pk").values_list("agent", flat=True))):
+        return (
+            f"Since the preview, {name_some(agents)} changed on the board, by a new entry, an override, a label "
+            "or a price. What is published includes that, so scores and ranks may differ from the preview."
+        )
+    if board_stamp != str(previous.board_stamp):
+        return "Since the preview, an entry has been published, withdrawn or taken down, so ranks may differ from it."
+    return ""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from django.utils.crypto import salted_hmac
 
 from evaluation.verdicts import Status
 from leaderboard.models import Attempt, Label, Submission, SuiteVersion, Verdict
-from leaderboard.selectors.audits import list_judged
+from leaderboard.selectors.audits import list_judged, list_superseded
 
 QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.value: "Disputed"}
 
@@ -18,7 +18,7 @@ def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
         Exists(verdicts), submission__version=version, submission__state=Submission.State.DONE
     ).select_related("task", "submission__version__suite", "submission__version__scorer")
     labels = Label.objects.filter(attempt=OuterRef("pk"))
-    published = Q(submission__listing=Submission.Listing.PUBLISHED)
+    published = Q(submission__listing=Submission.Listing.PUBLISHED) & ~Q(submission__in=list_superseded(version.scorer))
     if queue == Label.Source.SAMPLE:
         secret = Value(salted_hmac("webbench.sample", "1").hexdigest())
         lot = MD5(Concat(secret, Cast("pk", CharField()), output_field=CharField()))

@@ -10,6 +10,7 @@ from django.db import models
 from evaluation.tasks import list_counted
 from evaluation.verdicts import Status
 from leaderboard.models import Artifact, Attempt, Contest, Job, Label, Run, Standing, Submission, SuiteVersion, Verdict
+from leaderboard.selectors.rescoring import list_carried
 from leaderboard.selectors.suites import read_tasks
 from leaderboard.selectors.visibility import visible_versions
 from leaderboard.services import queue
@@ -18,7 +19,6 @@ from leaderboard.services.leases import Lease
 Stored = TypeVar("Stored", bound=models.Model)
 _BATCH_SIZE = 50  # attempts, each of which can have dozens of artifacts
 _WORKINGS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind.TALLY)
-_NOT_CARRIED = (Submission.Listing.REJECTED, Submission.Listing.REMOVED)
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,6 @@ class Crossing:
 def _clone(row: Stored, **changes: Any) -> Stored:
     columns = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
     return type(row)(**(columns | {"id": None} if "id" in columns else columns) | changes)
-
-
-def list_carried(version: SuiteVersion) -> models.QuerySet[Standing]:
-    """Of the submissions that go on from this version."""
-    standings = Standing.objects.filter(submission__version=version, scorer=version.scorer_id)
-    light = standings.select_related("submission").defer("summary", "task_scores", "breakdowns", "outcome_rows")
-    return light.exclude(submission__listing__in=_NOT_CARRIED).order_by("submission_id")
 
 
 def open_copy(standing: Standing, crossing: Crossing) -> Job | None:

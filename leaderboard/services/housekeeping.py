@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from leaderboard.models import CacheEntry, Run, Submission, Upload, UploadPart, Worker
-from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
 from leaderboard.services import parts
 from leaderboard.services.submissions import cancel_submission
 from leaderboard.storage.blobs import list_folder
@@ -40,7 +40,8 @@ def clear_expired() -> None:
     over = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
     stale = list(over.filter(submission__created_at__lt=now - KEEP_UNSCORED).values_list("pk", flat=True))
     Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
-    Submission.objects.filter(pk__in=stale).update(uses_quota=False)  # which our fault has now made impossible
+    let_down = Submission.objects.filter(pk__in=stale).exclude(jobs__error=WENT_SILENT)
+    let_down.update(uses_quota=False)  # our fault has left these unfinished for good
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     Session.objects.filter(expire_date__lt=now).delete()
     CacheEntry.objects.filter(expires_at__lt=now.timestamp()).delete()

@@ -10,6 +10,7 @@ from evaluation.audits.labels import LabelRow, read_labels
 from evaluation.files.records import TextFile
 from evaluation.problems import InputError, Problem, count_of, name_some
 from leaderboard.models import Label, Submission, SuiteVersion
+from leaderboard.selectors.audits import list_superseded
 from leaderboard.services.locks import lock_suite
 from leaderboard.services.standings import rebuild_standing
 
@@ -43,6 +44,9 @@ def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled
         submission = _find_entry(listed, name, file)
         if submission is None:
             left_out["their agent is not on the board"] += [row.agent or agent for row in rows]
+            continue
+        if list_superseded(version.scorer).filter(pk=submission.pk).exists():
+            left_out["their entry has moved on to a later version"] += [submission.agent] * len(rows)
             continue
         attempts = {
             (match_id(key), trial): pk for key, trial, pk in submission.attempts.values_list("task__key", "trial", "pk")

@@ -56,7 +56,8 @@ def play_attempt(lease: Lease) -> None:
     if runner:
         made = _make(lease, run, runner, report)
         staged = store_evidence(job.trial or 0, made.evidence, made.transcript, made.images, made.files)
-        false_start = made.evidence.crash if made.false_start else None
+        is_unanswered = made.false_start or (runner.takes_model and report.silence.timed_out)
+        false_start = made.evidence.crash if is_unanswered else None
     else:
         played = _play(lease, run, report)
         if played.fault in (Fault.BROWSER, Fault.START_PAGE) and not run.own_browser:

@@ -8,9 +8,9 @@ from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Job, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_previous
-from leaderboard.selectors.rescoring import find_rescoring
+from leaderboard.selectors.rescoring import find_rescoring, list_behind
 from leaderboard.services import queue, retries, suites
-from leaderboard.services.carrying import Crossing, list_carried, move_contests, open_copy
+from leaderboard.services.carrying import Crossing, move_contests, open_copy
 from leaderboard.services.drafts import forget_rescoring, lock_draft
 from leaderboard.services.rows import delete_attempts
 
@@ -34,14 +34,8 @@ def _catch_up(draft: SuiteVersion) -> bool:
     previous = find_previous(draft)
     if previous is None:
         return False
-    copied = dict(draft.submissions.values_list("origin", "carried_as_of"))
-    behind = [
-        standing
-        for standing in list_carried(previous)
-        if copied.get(standing.submission.origin_id or standing.submission_id) != standing.built_at
-    ]
     crossing, jobs = Crossing(draft), list[Job]()
-    for standing in behind:
+    for standing in list_behind(previous, draft):
         stale = draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id)
         delete_attempts(Attempt.objects.filter(submission__in=stale))
         stale.delete()

@@ -13,9 +13,8 @@ def insert_rows(template: models.Model, names: Sequence[str], rows: Iterable[Seq
     others = [field for field in template._meta.concrete_fields if not field.primary_key and field.column not in names]
     shared = [field.get_db_prep_save(field.pre_save(template, True), connection) for field in others]
     columns = [connection.ops.quote_name(name) for name in (*names, *(field.column or "" for field in others))]
-    statement = (
-        f"INSERT INTO {template._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
-    )
+    table = connection.ops.quote_name(template._meta.db_table)
+    statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
     with connection.cursor() as cursor:
         cursor.executemany(statement, [(*row, *shared) for row in rows])
 

@@ -45,16 +45,17 @@ def stage(folder: Path, content: bytes) -> str:
 def promote(folder: Path, hashes: Iterable[str]) -> None:
     """Move staged blobs into the store, in place of any that are damaged. All are on the disk when this returns.
 
-    It holds one batch of `hashes` at a time, and they may repeat.
+    It holds one batch of `hashes` at a time, and they may repeat: one that is no longer staged has been stored.
     """
 
     def store(sha256: str) -> None:
         if not is_sound(sha256):
             with (folder / sha256).open("rb") as file:
                 save(locate(sha256), FinishedFile(file))
+        (folder / sha256).unlink(missing_ok=True)
 
     save = default_storage.place if isinstance(default_storage, FolderStore) else default_storage.save
-    waiting, folders = iter(hashes), set[str]()
+    waiting, folders = (sha256 for sha256 in hashes if (folder / sha256).exists()), set[str]()
     while batch := set(islice(waiting, _BATCH_SIZE)):
         if not folders:
             register_database(list_blobs())

@@ -12,6 +12,7 @@ from evaluation.problems import InputError, count_of
 from leaderboard import parameters
 from leaderboard.models import Attempt, Label, SuiteVersion
 from leaderboard.permissions import LABEL, OVERRIDE, REPLACE_LABELS
+from leaderboard.selectors.audits import list_superseded
 from leaderboard.selectors.replays import open_replay
 from leaderboard.selectors.reviews import QUEUES, list_queue
 from leaderboard.selectors.visibility import find_submission_access, identify, visible_attempts
@@ -52,6 +53,8 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
         "labelled": labels.count(),
         "label": label,
         "labels_form": LabelsForm(),
+        "latest": parameters.require_version(slug),
+        "moved_on": list_superseded(version.scorer).filter(version=version).exists(),
     }
     if attempt:
         access = find_submission_access(identify(request), attempt.submission)

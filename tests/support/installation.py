@@ -63,12 +63,12 @@ class Installation:
         assert done.returncode == exit_code, done.stderr
         return done
 
-    def manage(self, code):
+    def manage(self, code, timeout_s=180):
         """Run Python in the installation, for set-up that has no command."""
         self._prepare_database()
         script = f"from webbench_site.installation import start_django; start_django()\n{textwrap.dedent(code)}"
         return subprocess.check_output(
-            [sys.executable, "-c", script], cwd=ROOT, env=self.environment, text=True, timeout=180
+            [sys.executable, "-c", script], cwd=ROOT, env=self.environment, text=True, timeout=timeout_s
         ).strip()
 
     def call(self, name, *arguments):

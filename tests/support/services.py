@@ -121,6 +121,22 @@ def run_postgres(port, command=_POSTGRES):
 
 
 @contextmanager
+def run_pgbouncer(port, postgres_port):
+    """In session mode, with its default settings."""
+    with _folder() as folder:
+        folder.chmod(0o755)
+        (folder / "users").write_text(f'"webbench" "{PASSWORD}"')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres_port}\n[pgbouncer]\npool_mode = session\n"
+            "unix_socket_dir =\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nauth_type = scram-sha-256\nauth_file = users\n"
+        )
+        command = ["/usr/sbin/pgbouncer", *(["-u", "nobody"] if os.geteuid() == 0 else []), "pgbouncer.ini"]
+        with _running(Server(command, folder, lambda: connect(port).close())) as server:
+            yield server
+
+
+@contextmanager
 def run_redis(port, command=None):
     import redis
 

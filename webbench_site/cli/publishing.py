@@ -79,11 +79,15 @@ def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: boo
 
 
 def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
-    from evaluation.problems import count_of
+    from evaluation.problems import count_of, name_some, printable
     from leaderboard.models import Job
-    from leaderboard.selectors.rescoring import find_rescoring
+    from leaderboard.selectors.drafts import find_previous
+    from leaderboard.selectors.rescoring import find_rescoring, list_stale_agents
     from leaderboard.services import rescoring, runner
 
+    previous = find_previous(draft)
+    if previous and draft.rescored_stamp and (stale := list_stale_agents(previous, draft)):
+        warn([printable(f"Changed on the board since the last preview, and rescored again: {name_some(stale)}")])
     rescoring.start_rescoring(draft)
     if not draft.submissions.exists():
         return
