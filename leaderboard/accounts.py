@@ -1,14 +1,16 @@
 """Fitting django-allauth to the site's sign-up setting, and to life without a mail server."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
-from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.adapter import DefaultAccountAdapter, get_adapter
 from allauth.account.forms import default_token_generator
 from allauth.account.utils import user_pk_to_url_str
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import redirect
@@ -47,6 +49,14 @@ class AccountAdapter(DefaultAccountAdapter):
             super().send_mail(template_prefix, email, context)
         except OSError:
             logger.exception("Could not send mail")
+
+
+def sign_in_after_signup(request: HttpRequest) -> None:
+    """For a sign-up that is sent twice: the browser drops the first answer, and with it the session."""
+    adapter, name, password = get_adapter(), request.POST.get("username", "").strip(), request.POST.get("password1")
+    with suppress(ValidationError):  # too many sign-ins have failed
+        if user := adapter.authenticate(request, username=name, password=password):
+            adapter.login(request, user)
 
 
 def make_reset_path(user: User) -> str:

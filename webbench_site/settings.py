@@ -89,6 +89,7 @@ MIDDLEWARE = [
     "simple_history.middleware.HistoryRequestMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "leaderboard.repeats.ActOnce",
     "leaderboard.outages.ExplainOutages",
 ]
 ROOT_URLCONF = "webbench_site.urls"

@@ -165,7 +165,7 @@ class Hands:
             await page.keyboard.press("Enter")
 
     async def _inspect_focus(self, page: Page, text: str | None, click: tuple[float, float] | None = None) -> set[str]:
-        """The text counts as secret until the field is seen not to be, since a hang or the time limit may come first."""
+        """Text is secret until its field is seen not to be, since a hang or the time limit may come first."""
         known, self._secret = self._secret, True
         if click:
             await page.mouse.click(*click)

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from evaluation.problems import InputError, count_of
+from leaderboard.repeats import note_done
 
 # What the list page posted, so that the second step of an action acts on the same rows.
 _SELECTION = (ACTION_CHECKBOX_NAME, "action", "select_across")
@@ -23,6 +24,14 @@ class PagedAdmin(admin.ModelAdmin):
             if action in ("delete_selected", *(self.actions or ())) and action not in self.get_actions(request):
                 raise PermissionDenied("Your account lacks the permission for that action.")
         return super().changelist_view(request, extra_context)
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        note_done(request, obj)
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        note_done(request)
+        return super().log_change(request, obj, message)
 
     def show(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
         context = {**self.admin_site.each_context(request), "opts": self.opts, "title": title, **context}

@@ -15,6 +15,7 @@ from django.http import HttpRequest, HttpResponse
 
 from leaderboard.accounts import make_reset_path
 from leaderboard.admin.base import PagedAdmin
+from leaderboard.repeats import note_done
 
 # They are replaced below. Their apps come before ours in INSTALLED_APPS, so they are registered by now.
 admin.site.unregister([User, Group, EmailAddress])
@@ -66,6 +67,7 @@ class UserAdmin(PagedAdmin, auth_admin.UserAdmin):
         links = [(user, request.build_absolute_uri(make_reset_path(user))) for user in users]
         for user in users:
             self.log_change(request, user, "Made a password reset link")
+        note_done(request, *users)
         advice = "Each works once, for three days. Pass it on only when you are sure who is asking."
         return self.show(request, "links.html", "Password reset links", links=links, advice=advice)
 

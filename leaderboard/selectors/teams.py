@@ -1,11 +1,12 @@
-"""Roles and invitations."""
+"""Roles, tokens and invitations."""
 
 import hashlib
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from knox.crypto import hash_token
 
-from leaderboard.models import Invitation, Role, Team
+from leaderboard.models import Invitation, Role, Team, TeamToken
 from leaderboard.selectors.visibility import Reader
 
 
@@ -17,6 +18,10 @@ def is_owner(reader: Reader, team: Team) -> bool:
 
 def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def find_token(secret: str) -> TeamToken:
+    return TeamToken.objects.get(token__digest=hash_token(secret))
 
 
 def open_invitations() -> QuerySet[Invitation]:

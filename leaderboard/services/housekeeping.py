@@ -8,9 +8,9 @@ from django.contrib.sessions.models import Session
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from leaderboard.models import CacheEntry, Run, Submission, Upload, UploadPart, Worker
+from leaderboard.models import CacheEntry, Receipt, Run, Submission, Upload, UploadPart, Worker
 from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
-from leaderboard.services import parts
+from leaderboard.services import parts, receipts
 from leaderboard.services.submissions import cancel_submission
 from leaderboard.storage.blobs import list_folder
 from leaderboard.storage.folders import DRAFTS
@@ -44,6 +44,7 @@ def clear_expired() -> None:
     let_down.update(uses_quota=False)  # our fault has left these unfinished for good
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     Session.objects.filter(expire_date__lt=now).delete()
+    Receipt.objects.filter(created_at__lt=now - receipts.LIFETIME).delete()
     CacheEntry.objects.filter(expires_at__lt=now.timestamp()).delete()
 
     # Previews of task files, and files whose process was killed before it recorded them.

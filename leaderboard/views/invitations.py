@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from leaderboard.accounts import INVITATION_KEY
 from leaderboard.models import Invitation
+from leaderboard.repeats import note_done
 from leaderboard.selectors.teams import find_invitation, hash_secret, open_invitations
 from leaderboard.services import invitations
 from leaderboard.views.forms import InvitationForm, read_form
@@ -15,6 +16,7 @@ def invite(request: HttpRequest, slug: str) -> HttpResponse:
     team = require_owner(request, find_own_team(request, slug))
     made = Invitation(team=team, **read_form(InvitationForm(request.POST)))
     sent = invitations.send_invitation(made, signed_in_user(request), request.build_absolute_uri("/"))
+    note_done(request, made)
     return render(request, "invited.html", {"team": team, "invitation": made, "sent": sent})
 
 
@@ -41,4 +43,5 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 def accept(request: HttpRequest, secret: str) -> HttpResponse:
     found = get_object_or_404(open_invitations(), digest=hash_secret(secret))
     invitations.accept_invitation(found, signed_in_user(request))
+    note_done(request, found)
     return redirect(found.team or "teams")

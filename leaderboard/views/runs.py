@@ -8,6 +8,7 @@ from evaluation.problems import InputError
 from leaderboard import parameters
 from leaderboard.errors import find_status
 from leaderboard.permissions import ACT_FOR_MAINTAINERS, may
+from leaderboard.repeats import note_done
 from leaderboard.selectors.quotas import find_allowance
 from leaderboard.selectors.runs import describe_harnesses, explain_no_runs
 from leaderboard.selectors.visibility import teams_of
@@ -40,7 +41,9 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         try:
             sender = Sender(form.cleaned_data["team"], version, user)
-            return redirect(start_run(sender, form.read_details(), Setup.read(**form.cleaned_data)))
+            started = start_run(sender, form.read_details(), Setup.read(**form.cleaned_data))
+            note_done(request, started)
+            return redirect(started)
         except InputError as error:
             form.add_problems(error)
             status = find_status(error)

@@ -6,10 +6,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from leaderboard.models import Team
+from leaderboard.repeats import note_done
 from leaderboard.selectors.histories import list_histories
 from leaderboard.selectors.submissions import with_scores
 from leaderboard.selectors.suites import current_versions
-from leaderboard.selectors.teams import is_owner, open_invitations
+from leaderboard.selectors.teams import find_token, is_owner, open_invitations
 from leaderboard.selectors.visibility import identify, teams_of, visible_submissions, visible_teams
 from leaderboard.services import teams
 from leaderboard.views.forms import NameForm, RoleForm, read_form
@@ -35,6 +36,7 @@ def team_list(request: HttpRequest) -> HttpResponse:
 @action_view
 def create_team(request: HttpRequest) -> HttpResponse:
     created = teams.create_team(signed_in_user(request), read_form(NameForm(request.POST))["name"])
+    note_done(request, created)
     going_to = request.POST.get("next", "")
     return redirect(
         going_to if going_to.startswith("/") and url_has_allowed_host_and_scheme(going_to, None) else created
@@ -82,9 +84,10 @@ def remove_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @action_view
 def create_token(request: HttpRequest, slug: str) -> HttpResponse:
     own, name = find_own_team(request, slug), read_form(NameForm(request.POST))["name"]
+    secret = teams.create_token(own, signed_in_user(request), name)
+    note_done(request, find_token(secret))
     # Rendered here rather than after a redirect, so that the token is never in the session.
-    context = {"team": own, "name": name, "secret": teams.create_token(own, signed_in_user(request), name)}
-    return render(request, "token.html", context)
+    return render(request, "token.html", {"team": own, "name": name, "secret": secret})
 
 
 @action_view

@@ -6,7 +6,8 @@ import pytest
 from allauth.account.models import EmailAddress
 from django.contrib import admin
 from django.contrib.auth.models import Group
-from django.db import transaction
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
 from evaluation.families.registry import detect_suites
@@ -292,6 +293,29 @@ def test_every_admin_route_is_for_staff_alone_and_works_for_them(cast, admin_url
                 location = send(getattr(cast, role), method, url).get("Location", "")
                 assert location == "/admin/" or "/admin/login/" in location, (url, role)
         assert send(cast.staff, "get", url).status_code < 500, url
+
+
+def test_no_route_writes_anything_for_a_form_that_is_sent_again(cast, things, admin_urls):
+    form = {"name": "N", "role": "owner", "queue": "sample", "answer": "failed", "reason": "R", "agent": "A"}
+    form |= {"post": "yes", "answered": "1", "csrfmiddlewaretoken": "t" * 64}
+    sent = [(cast.staff, url) for url in admin_urls] + [
+        (
+            cast.staff if statuses == STAFF_POST else cast.owner,
+            reverse(name, args=[*map(things.get, arguments.split())]),
+        )
+        for name, (method, arguments, statuses) in TABLE.items()
+        if method == "post" and not name.startswith("api:")
+    ]
+    for client, url in sent:
+        if url == "/admin/logout/":
+            continue
+        with transaction.atomic():
+            first = client.post(url, form)
+            with CaptureQueriesContext(connection) as queries:
+                assert client.post(url, form).status_code == first.status_code, url
+            writes = [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
+            assert [sql for sql in writes if "leaderboard_receipt" not in sql] == [], url
+            transaction.set_rollback(True)
 
 
 def test_stored_files_have_no_address_of_their_own(cast, things):
