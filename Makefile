@@ -75,4 +75,5 @@ bench: setup services
 	$(BIN)/python -m benchmarks.rouge_speed
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.workers
+	$(BIN)/python -m benchmarks.large_import
 	$(BIN)/python -m benchmarks.scale

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
@@ -38,7 +38,8 @@ def pack(document: BaseModel) -> bytes:
 def stage(folder: Path, content: bytes) -> str:
     """Write a blob to scratch space, where it is not yet part of the store."""
     sha256 = hashlib.sha256(content).hexdigest()
-    (folder / sha256).write_bytes(content)
+    with suppress(FileExistsError), (folder / sha256).open("xb") as file:
+        file.write(content)
     return sha256
 
 
