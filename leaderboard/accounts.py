@@ -6,9 +6,10 @@ from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter, get_adapter
 from allauth.account.forms import default_token_generator
-from allauth.account.utils import user_pk_to_url_str
+from allauth.account.utils import filter_users_by_email, user_pk_to_url_str
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -16,9 +17,11 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from leaderboard.errors import ConflictError
 from leaderboard.models import Invitation
 from leaderboard.selectors.teams import find_invitation
 from leaderboard.services.invitations import accept_invitation
+from leaderboard.services.locks import lock_accounts
 
 logger = logging.getLogger(__name__)
 
@@ -30,18 +33,33 @@ def _find_held_invitation(request: HttpRequest) -> Invitation | None:
     return find_invitation(secret) if secret else None
 
 
+@transaction.atomic
+def _admit(request: HttpRequest, user: User) -> None:
+    """The form was checked before the lock. An invitation is spent with the account that it admits."""
+    lock_accounts()
+    if User.objects.filter(username__iexact=user.username).exists() or (
+        user.email and filter_users_by_email(user.email)
+    ):
+        raise ConflictError("Someone has just signed up with that username or email")
+    invitation = _find_held_invitation(request)
+    if invitation is None and settings.SIGNUP != "open":
+        raise ConflictError("This invitation has been used, or has expired")
+    user.save()
+    if invitation:
+        accept_invitation(invitation, user)
+
+
 class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and _find_held_invitation(request)))
 
-    @transaction.atomic
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
-        """An invitation is spent with the account that it admits, so it cannot admit two."""
-        if not self.is_open_for_signup(request):
-            raise ImmediateHttpResponse(redirect("account_signup"))
-        super().save_user(request, user, form)
-        if invitation := _find_held_invitation(request):
-            accept_invitation(invitation, user)
+        super().save_user(request, user, form, commit=False)  # hashing a password is slow, so it holds no lock
+        try:
+            _admit(request, user)
+        except ConflictError as error:
+            messages.error(request, str(error))
+            raise ImmediateHttpResponse(redirect("account_signup")) from None
         return user
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:

@@ -4,20 +4,21 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from evaluation.problems import InputError, count_of
+from leaderboard.admin.locking import LockingAdmin
 from leaderboard.repeats import note_done
 
 # What the list page posted, so that the second step of an action acts on the same rows.
 _SELECTION = (ACTION_CHECKBOX_NAME, "action", "select_across")
 
 
-class PagedAdmin(admin.ModelAdmin):
+class PagedAdmin(LockingAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         """Django answers an action that the user may not take as if none had been chosen."""
         for action in request.POST.getlist("action"):

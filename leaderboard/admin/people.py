@@ -68,13 +68,19 @@ class InvitationAdmin(PagedAdmin):
             require_permissions(request.user, ADD_MEMBER)  # the link is theirs to use
         if not _may_manage(request, obj.team):
             raise PermissionDenied(f"Only a superuser can invite to {obj.team}.")
-        obj.sent = invitations.send_invitation(obj, request.user, request.build_absolute_uri("/"))
+        obj.link = invitations.save_invitation(obj, request.user, request.build_absolute_uri("/"))
+
+    def add_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:
+        """The mail goes once the form's transaction has ended."""
+        response = super().add_view(request, *args, **options)
+        for invitation, link in getattr(response, "context_data", {}).get("links", ()):
+            if invitations.mail_invitation(invitation, link):
+                messages.success(request, f"The link was also mailed to {invitation.email}.")
+        return response
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        if obj.sent.mailed:
-            messages.success(request, f"The link was also mailed to {obj.email}.")
-        advice = f"It works once, for {invitations.LIFETIME.days} days, and is not shown again."
-        return self.show(request, "links.html", "Invitation link", links=[(obj, obj.sent.link)], advice=advice)
+        advice = f"It works once, for {invitations.LIFETIME.days} days, and cannot be looked up later."
+        return self.show(request, "links.html", "Invitation link", links=[(obj, obj.link)], advice=advice)
 
 
 @admin.register(TeamToken)

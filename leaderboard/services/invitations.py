@@ -13,9 +13,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from leaderboard.errors import ConflictError, QuotaError
-from leaderboard.models import Invitation
+from leaderboard.models import Invitation, Role
+from leaderboard.permissions import ADD_MEMBER, may
 from leaderboard.selectors.quotas import DAY
 from leaderboard.selectors.teams import hash_secret, open_invitations
+from leaderboard.services.locks import lock_name, lock_team
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +32,19 @@ class Sent:
 
 
 def send_invitation(invitation: Invitation, inviter: User, site_url: str) -> Sent:
-    """Save an invitation whose team, role and address are filled in."""
+    link = save_invitation(invitation, inviter, site_url)
+    return Sent(link, mail_invitation(invitation, link))
+
+
+@transaction.atomic
+def save_invitation(invitation: Invitation, inviter: User, site_url: str) -> str:
+    """Save one whose team, role and address are filled in, and give its link."""
+    lock_name(f"inviter {inviter.pk}")
+    if team := invitation.team:
+        lock_team(team.pk)
+        is_owner = team.memberships.filter(user=inviter, role=Role.OWNER).exists()
+        if not (is_owner or inviter.is_superuser or may(inviter, ADD_MEMBER)):
+            raise ConflictError(f"{inviter} is no longer an owner of {team}")
     made_today = Invitation.objects.filter(invited_by=inviter, created_at__gt=timezone.now() - DAY).count()
     if made_today >= MAX_A_DAY and not inviter.is_staff:
         raise QuotaError(f"You are at the limit of {MAX_A_DAY} invitations a day")
@@ -38,11 +52,13 @@ def send_invitation(invitation: Invitation, inviter: User, site_url: str) -> Sen
     invitation.digest, invitation.invited_by = hash_secret(secret), inviter
     invitation.expires_at = timezone.now() + LIFETIME
     invitation.save()
-    link = site_url.rstrip("/") + reverse("invitation", args=[secret])
-    return Sent(link, mailed=bool(invitation.email and settings.CAN_SEND_MAIL and _mail(invitation, link)))
+    return site_url.rstrip("/") + reverse("invitation", args=[secret])
 
 
-def _mail(invitation: Invitation, link: str) -> bool:
+def mail_invitation(invitation: Invitation, link: str) -> bool:
+    """Gives whether it was sent. Call it outside any transaction, or others would wait for the mail server."""
+    if not (invitation.email and settings.CAN_SEND_MAIL):
+        return False
     place = f"the team {invitation.team} on Webbench" if invitation.team else "Webbench"
     body = (
         f"{invitation.invited_by} invites you to {place}. This link works once, for {LIFETIME.days} days:\n\n{link}\n"
@@ -57,6 +73,8 @@ def _mail(invitation: Invitation, link: str) -> bool:
 
 @transaction.atomic
 def accept_invitation(invitation: Invitation, user: User) -> None:
+    if invitation.team_id:
+        lock_team(invitation.team_id)
     if not open_invitations().filter(pk=invitation.pk).update(accepted_by=user):
         raise ConflictError("This invitation has been used, or has expired")
     if invitation.team:

@@ -17,6 +17,21 @@ def lock_name(name: str) -> None:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])
 
 
+def lock_accounts() -> None:
+    """Covers which usernames and addresses are taken, and who has which rights. Signing in does not take it."""
+    lock_name("accounts")
+
+
+def lock_team_names() -> None:
+    """Covers which names and slugs are taken, and how many teams each person has made."""
+    lock_name("team names")
+
+
+def lock_judges() -> None:
+    """Covers their settings, which are fixed by their first use. Unlike other names, it comes after a suite."""
+    lock_name("judges")
+
+
 def lock_suite(suite_id: int) -> None:
     """Covers its versions and tasks, and their submissions with all that belongs to them."""
     lock_name(f"suite {suite_id}")

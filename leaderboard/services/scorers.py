@@ -1,9 +1,12 @@
 import hashlib
 import json
 
+from django.db import transaction
+
 from evaluation.problems import InputError
 from evaluation.scorers import Scorer
 from leaderboard.models import Judge, ScorerRevision
+from leaderboard.services.locks import lock_judges
 
 
 def find_judge(name: str | None) -> Judge | None:
@@ -13,11 +16,15 @@ def find_judge(name: str | None) -> Judge | None:
     return judge
 
 
+@transaction.atomic
 def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevision:
     """A method needs a judge, which goes without saying if the site has only one."""
     settings, title = {}, scorer.title
     judge = (judge or _find_only_judge(scorer)) if scorer.method else None
     if judge and scorer.method:
+        if not ScorerRevision.objects.filter(judge=judge).exists():
+            lock_judges()
+            judge.refresh_from_db()
         settings = {name: getattr(judge, name) for name in Judge.DECIDING} | {"prompts": scorer.method.prompt_hash}
         title = f"{title} by {judge.model}"[:120]
     identity = [scorer.name, scorer.revision, settings, *([judge.pk] if judge else [])]

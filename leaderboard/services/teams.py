@@ -11,6 +11,8 @@ from knox.models import AuthToken
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Membership, Role, Team, TeamToken
+from leaderboard.selectors.visibility import teams_of
+from leaderboard.services.locks import lock_team, lock_team_names
 
 MAX_TEAMS_OWNED = 5  # each team has its own quota
 MAX_TOKENS = 50
@@ -24,6 +26,7 @@ def get_maintainers() -> Team:
 
 @transaction.atomic
 def create_team(user: User, name: str) -> Team:
+    lock_team_names()
     get_maintainers()  # so that nobody else takes that name
     name = " ".join(name.split())
     if not name or not name.isprintable():
@@ -41,13 +44,16 @@ def create_team(user: User, name: str) -> Team:
 
 
 def _check_another_owner(membership: Membership) -> None:
-    team = Team.objects.select_for_update().get(pk=membership.team_id)
+    team = membership.team
     if not team.is_maintainers and not team.memberships.filter(role=Role.OWNER).exclude(pk=membership.pk).exists():
         raise ConflictError("A team needs an owner. Make someone else an owner first")
 
 
 @transaction.atomic
 def change_role(membership: Membership, role: str) -> None:
+    lock_team(membership.team_id)
+    if not Membership.objects.filter(pk=membership.pk).exists():
+        raise ConflictError("That person is no longer in the team")
     if role != Role.OWNER:
         _check_another_owner(membership)
         membership.team.invitations.filter(invited_by=membership.user, accepted_by=None).delete()
@@ -66,6 +72,9 @@ def remove_member(membership: Membership) -> None:
 @transaction.atomic
 def create_token(team: Team, user: User, name: str) -> str:
     """Gives the token itself, which is not kept."""
+    lock_team(team.pk)
+    if not teams_of(user).filter(pk=team.pk).exists():
+        raise ConflictError(f"{user} is no longer in {team}")
     if team.tokens.count() >= MAX_TOKENS:
         raise QuotaError(f"{team} is at the limit of {MAX_TOKENS} tokens. Revoke one first")
     token, secret = AuthToken.objects.create(user, expiry=None)

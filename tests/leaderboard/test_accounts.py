@@ -4,10 +4,12 @@ from datetime import timedelta
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
 from leaderboard.models import Invitation, Team
+from leaderboard.services import invitations
 
 PASSWORD = "a long password"
 
@@ -163,3 +165,11 @@ def test_user_with_a_token_can_be_deleted(cast):
     cast.with_token()
     cast.staff.post(f"/admin/auth/user/{cast.teammate.user.pk}/delete/", {"post": "yes"})
     assert not User.objects.filter(username="teammate").exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_admin_mails_an_invitation_outside_its_transaction(cast, settings, monkeypatch):
+    settings.CAN_SEND_MAIL, in_transaction = True, []
+    monkeypatch.setattr(invitations, "send_mail", lambda *_: in_transaction.append(connection.in_atomic_block))
+    page = cast.staff.post("/admin/leaderboard/invitation/add/", {"role": "member", "email": "new@example.org"})
+    assert (in_transaction, "also mailed" in page.text) == ([False], True)
