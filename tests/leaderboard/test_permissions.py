@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from leaderboard import permissions
 from leaderboard.models import Invitation, Submission, TeamToken
+from leaderboard.selectors.reviews import list_queue
 from leaderboard.services import drafts, teams
 from tests.support.cast import dump_rows, make_staff, sign_in
 
@@ -32,7 +33,7 @@ def does_write(client, url, form):
 def writes(cast, add, submit):
     """name: (URL, form, the permissions that it needs)"""
     own, waiting = add("A", "P", "F"), submit("B", "P", "F", worked=False)
-    suite, attempt = own.version.suite, own.attempts.first()
+    suite, attempt = own.version.suite, list_queue(own.version, "sample").first()  # its order is random
     task = drafts.open_draft(suite).tasks.first()
     cast.with_token()
     entries = f"{ADMIN}/submission/"
