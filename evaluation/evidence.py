@@ -218,3 +218,4 @@ class Result:
     images: Mapping[str, ImageFile] = field(default_factory=dict)
     unreadable: tuple[str, ...] = ()  # images that were left out because they are damaged
     files: dict[str, bytes] = field(default_factory=dict)  # that its calls delivered, by SHA-256
+    withheld: tuple[str, ...] = ()  # the parts that a site hid from whoever downloaded it

@@ -30,7 +30,9 @@ CAUSES = {
         Cause("missing", "Missing", "There is no attempt.", lambda each, _: each.status is Status.MISSING),
         Cause("crash", "Crash", "It ended in an error.", lambda each, _: each.status is Status.CRASHED),
         Cause("blocked", "Blocked", "The site turned it away.", lambda each, _: each.was_blocked),
-        Cause("false-claim", "False claim", "It claimed a success that it lacks.", lambda each, _: each.false_claim),
+        Cause(
+            "false-claim", "False claim", "It claimed a success that it lacks.", lambda each, _: bool(each.false_claim)
+        ),
         Cause(
             "loop",
             "Loop",

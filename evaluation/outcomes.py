@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     output_tokens: int | None = None
     cost_usd: float | None = None
     measures: Mapping[str, float] = {}
-    overridden: bool = False
+    overridden: bool | None = False  # None with a hidden verdict
     ending: str | None = None
     blocked: bool = False
     sizes: Mapping[str, int] = {}  # its task's
@@ -55,9 +55,11 @@ class Outcome(NamedTuple):
         return bool(self.sizes) and 0 < (self.score or 0) < 1
 
     @property
-    def false_claim(self) -> bool:
-        """The agent claimed success, and the verdict says anything else."""
-        return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED, Status.HIDDEN)
+    def false_claim(self) -> bool | None:
+        """The agent claimed success, and the verdict says anything else. None if the verdict is hidden."""
+        if self.status is Status.HIDDEN:
+            return None
+        return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED)
 
 
 def read_outcome(fields: Mapping[str, Any], file: str) -> Outcome:

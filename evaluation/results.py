@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evaluation.evidence import Result
 from evaluation.families.base import Family
@@ -12,6 +12,7 @@ from evaluation.files.sources import Source
 from evaluation.layouts.base import Layout, OwnSuite, find_layout
 from evaluation.layouts.documents import UNWORDED
 from evaluation.layouts.hars import attach_har
+from evaluation.layouts.withholding import read_note
 from evaluation.limits import MAX_ATTEMPTS
 from evaluation.problems import LISTED_PROBLEMS, InputError, Problem, count_of, name_some
 from evaluation.redaction import REDACTED, redact, redact_text
@@ -88,6 +89,12 @@ class Inventory:
         if (verdict := result.evidence.reported) and not verdict.is_possible:
             message = f"cannot be {verdict.status} with a score of {verdict.score}"
             raise InputError(message, file=path, field=self.layout.verdict_field)
+        result = replace(result, withheld=result.withheld or read_note(self.source, path))
+        if result.withheld and self.scorer_name:
+            scorer = self.family.find_scorer(self.scorer_name)
+            if lack := scorer.name_lack(result.evidence, result.withheld):
+                message = f"was downloaded without its {lack}, which the scorer {scorer.name} reads"
+                raise InputError(f"{message}. Ask the site's staff for a whole copy", file=path)
         return result
 
     def check(self, progress: Progress = ignore_progress) -> None:

@@ -31,6 +31,18 @@ class Scorer:
         optional = {"screenshots": self.reads_images, "network": self.reads_capture}
         return no_text or optional.get(part, True)
 
+    def name_lack(self, evidence: Evidence, withheld: Collection[str]) -> str:
+        """What was withheld from this evidence, if its absence would be scored as the agent's failure."""
+        if self.provenance is Provenance.REPORTED or evidence.crash is not None:
+            return ""
+        lacks = {
+            "steps": "steps" in withheld,
+            "response": "screenshots" in withheld and "network" in withheld and evidence.retrieval,
+            "requests": "network" in withheld and self.reads_capture,
+            "screenshots": "screenshots" in withheld and self.method,
+        }
+        return next((part for part, is_lacking in lacks.items() if is_lacking), "")
+
     def settle(self, evidence: Evidence) -> Verdict | None:
         """The verdict, if it needs no judging."""
         if evidence.outage is not None:

@@ -173,7 +173,7 @@ def summarise_common(outcomes: Sequence[Outcome]) -> Summary:
         "trials": len(outcomes) // len(means),
         "attempts": len(outcomes),
         **{status.value: statuses[status] for status in COUNTED_STATUSES},
-        "overrides": sum(outcome.overridden for outcome in outcomes),
+        "overrides": sum(bool(outcome.overridden) for outcome in outcomes),
         "mean_duration_s": mean_of_known(outcome.duration_s for outcome in outcomes),
         "steps": _sum_of_known(outcome.steps for outcome in outcomes),
         "mean_steps": mean_of_known(outcome.steps for outcome in outcomes),

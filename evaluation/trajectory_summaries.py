@@ -71,7 +71,7 @@ def summarise_trajectories(outcomes: Sequence[Outcome]) -> Summary:
     return summary | {
         "self_reported": self_reported,
         "alignment": None if summary["unscored"] else find_alignment(self_reported, summary["score"]),
-        "mismatches": sum(outcome.false_claim for outcome in outcomes),
+        "mismatches": sum(bool(outcome.false_claim) for outcome in outcomes),
         "blocked": sum(outcome.blocked for outcome in outcomes),
         "cut_off": sum(outcome.ending in CUT_OFF for outcome in outcomes),
         "reliability": any_of_k[str(trials)],

@@ -67,9 +67,7 @@ def read_sort(query: QueryDict) -> str:
 def read_board(reader: Reader, slug: str, query: QueryDict) -> Board:
     version = read_version(slug, query)
     filters = read_filters(version.suite.family, query)
-    if filters and not find_access(reader, version.suite).verdicts:
-        raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
-    return build_board(version, filters, read_sort(query))
+    return build_board(version, filters, read_sort(query), find_access(reader, version.suite))
 
 
 def read_lens(query: QueryDict) -> Lens:

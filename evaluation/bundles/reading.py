@@ -128,7 +128,8 @@ def _read_result(source: Source, path: str) -> Result:
         named = (name for case in run.cases if case.look for name in (case.look.reference, case.look.candidate))
         if absent := next((name for name in named if name and name not in result.images), None):
             raise InputError(f"lacks the screenshot {absent}, so it cannot be scored again", file=path)
-    return replace(result, evidence=result.evidence.model_copy(update=changes))
+    withheld = tuple(_opened[source].head.withheld)
+    return replace(result, evidence=result.evidence.model_copy(update=changes), withheld=withheld)
 
 
 def _read_suite(source: Source) -> OwnSuite:

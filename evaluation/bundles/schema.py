@@ -79,7 +79,6 @@ class AttemptRecord(Frozen):
 
 
 def describe_outcome(outcome: Outcome) -> dict[str, Any]:
-    """Less what belongs to its task."""
-    return {
-        name: value for name, value in outcome._asdict().items() if name not in ("task_id", "trial", "sizes", "stratum")
-    }
+    """Less what belongs to its task, and what is not known of a hidden verdict."""
+    omitted = {"task_id", "trial", "sizes", "stratum", *(["overridden"] if outcome.overridden is None else [])}
+    return {name: value for name, value in outcome._asdict().items() if name not in omitted}

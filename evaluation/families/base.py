@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from evaluation.bundles.reading import BUNDLE
 from evaluation.downloads import SuiteSource
@@ -14,7 +16,7 @@ from evaluation.exhibits import Exhibit
 from evaluation.families.runners import Runner
 from evaluation.files.folders import Folder
 from evaluation.files.records import TextFile
-from evaluation.layouts import native
+from evaluation.layouts import native, withholding
 from evaluation.layouts.base import Layout, OwnSuite
 from evaluation.outcomes import Outcome, group_outcomes
 from evaluation.problems import InputError
@@ -91,6 +93,7 @@ class Family:
     levels: tuple[Metric, ...] = ()  # the score at each level of those
     strata: str | None = None  # a facet whose values weigh alike in the score, however many tasks each has
     profile: tuple[Metric, ...] = ()  # the score in each of those, for a chart
+    partial_figures: tuple[str, ...] = ()  # paths to the groups in a summary that tell of some tasks and not all
     exhibit: Callable[[Task, Evidence | None, str], Exhibit] | None = None  # if a task is a screenshot; by scorer
     name_alias: Callable[[Task], str | None] = lambda _task: None  # by which results with no ids know it
     claims_row: Callable[[Mapping[str, Any]], bool] = lambda _row: False  # of a task file, whatever its other columns
@@ -114,9 +117,23 @@ class Family:
     def is_runnable(self) -> bool:
         return self.runs_agents or self.runner is not None
 
+    def is_partial(self, metric: Metric) -> bool:
+        return metric.key.startswith(tuple(f"{path}." for path in self.partial_figures))
+
+    def with_totals_only(self) -> Self:
+        """For a reader who may not see verdicts."""
+        names = ("metrics", "columns", "part_columns", "levels", "profile")
+        kept: dict[str, Any] = {name: tuple(filterfalse(self.is_partial, getattr(self, name))) for name in names}
+        return replace(self, **kept, breaks_down_board=False)
+
+    def keep_totals(self, summary: Summary) -> Summary:
+        """A copy whose `partial_figures` are empty."""
+        return reduce(_empty_group, self.partial_figures, summary)
+
     def write_attempt(self, result: Result) -> Iterator[tuple[str, bytes]]:
         """As files that it reads back."""
-        return self.write_result(result) if self.write_result else native.write_result(self.name, result)
+        yield from self.write_result(result) if self.write_result else native.write_result(self.name, result)
+        yield from withholding.write_note(result.withheld)
 
     def read_strata(self, task_facets: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
         """By task id."""
@@ -185,6 +202,11 @@ class Family:
             key: {value: self.summarise(group[value]) for value in sorted(group, key=natural_order)}
             for key, group in groups.items()
         }
+
+
+def _empty_group(summary: Summary, path: str) -> Summary:
+    name, _, rest = path.partition(".")
+    return summary | {name: _empty_group(summary.get(name, {}), rest) if rest else {}}
 
 
 def _group_by_facet(

@@ -41,7 +41,7 @@ class CellSerializer(serializers.Serializer):
     status = serializers.ChoiceField(STATUS_CHOICES, source="outcome.status")
     score = serializers.FloatField(source="outcome.score", allow_null=True)
     claimed_success = serializers.BooleanField(source="outcome.claimed_success", allow_null=True)
-    false_claim = serializers.BooleanField(source="outcome.false_claim")
+    false_claim = serializers.BooleanField(source="outcome.false_claim", allow_null=True)
     duration_s = serializers.FloatField(source="outcome.duration_s", allow_null=True)
     step_count = serializers.IntegerField(source="outcome.steps", allow_null=True)
     input_tokens = serializers.IntegerField(source="outcome.input_tokens", allow_null=True)

@@ -13,7 +13,7 @@ from leaderboard import parameters
 from leaderboard.api.fields import Link, ProblemSerializer
 from leaderboard.models import Submission, Team
 from leaderboard.selectors.operations import find_progress
-from leaderboard.selectors.submissions import read_breakdowns
+from leaderboard.selectors.submissions import read_breakdowns, read_summary
 from leaderboard.selectors.visibility import Reader, find_submission_access, identify, is_insider
 from leaderboard.services.details import Details
 from leaderboard.services.uploads import Sender
@@ -78,7 +78,7 @@ class SubmissionDetailSerializer(SubmissionSerializer):
     lacking_tasks = serializers.ListField(
         child=serializers.CharField(), help_text="Added or changed since it was sent."
     )
-    metrics = serializers.DictField(source="standing.summary", default=None, allow_null=True)
+    metrics = serializers.SerializerMethodField(help_text="Only the totals where the suite hides verdicts.")
     awaits_approval = serializers.BooleanField(source="standing.awaits_approval", default=None, allow_null=True)
     breakdowns = serializers.SerializerMethodField(help_text="Empty where the suite hides verdicts.")
     progress = serializers.SerializerMethodField()
@@ -99,6 +99,9 @@ class SubmissionDetailSerializer(SubmissionSerializer):
 
     def _for_insiders(self, submission: Submission, items: list[Any]) -> list[Any]:
         return items if is_insider(self._reader, submission) else []
+
+    def get_metrics(self, submission: Submission) -> dict[str, Any] | None:
+        return read_summary(submission, find_submission_access(self._reader, submission))
 
     def get_breakdowns(self, submission: Submission) -> dict[str, Any]:
         return read_breakdowns(submission, find_submission_access(self._reader, submission))

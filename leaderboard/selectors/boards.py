@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 from uuid import UUID
@@ -23,6 +23,7 @@ from leaderboard.selectors.suites import (
     read_facets,
     select_tasks,
 )
+from leaderboard.selectors.visibility import FULL_ACCESS, Access
 
 DEFAULT_SORT = "-score"
 _LEADERS = 3
@@ -65,6 +66,7 @@ class Rows(Sequence[Row]):
 @dataclass(frozen=True)
 class Board:
     version: SuiteVersion
+    family: Family  # with the metrics that its rows have
     rows: Rows
     task_ids: list[str]
     facet_values: dict[Facet, list[str]]
@@ -81,19 +83,30 @@ def board_columns(family: Family) -> tuple[Metric, ...]:
     return (family.published, *family.columns, CRASHED, MISSING)
 
 
-def build_board(version: SuiteVersion, filters: Filters | None = None, sort: str = DEFAULT_SORT) -> Board:
+def build_board(
+    version: SuiteVersion, filters: Filters | None = None, sort: str = DEFAULT_SORT, access: Access = FULL_ACCESS
+) -> Board:
     """Rank the version's entries over the tasks that pass the filters. Sorting never changes a rank."""
     family, facets = version.suite.family, read_facets(version)
     task_ids, values = select_tasks(facets, filters or {}), list_facet_values(family, facets)
-    _find_sort_metric(family, sort)
+    shown = access.screen_family(family)
+    if filters and not access.verdicts:
+        raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
+    _find_sort_metric(shown, sort)
     if not task_ids:
-        return Board(version, Rows([], lambda _: []), task_ids, values, {})
+        return Board(version, shown, Rows([], lambda _: []), task_ids, values, {})
     narrowing = None
     if filters and (len(task_ids) < len(facets) or version.unscorable_tasks.exists()):
         narrowing = _Narrowing(tuple(task_ids), count_unscorable(version, filters))
     ranking = find_ranking(version, narrowing.task_ids if narrowing else None)
     order = [*ranking.places.values()] if sort == DEFAULT_SORT else _sort(version, read_stamp(version), narrowing, sort)
-    return Board(version, Rows(order, partial(_load_rows, version, narrowing)), task_ids, values, ranking.task_means)
+    rows = Rows(order, lambda places: [_screen(row, family, access) for row in _load_rows(version, narrowing, places)])
+    return Board(version, shown, rows, task_ids, values, ranking.task_means if access.verdicts else {})
+
+
+def _screen(row: Row, family: Family, access: Access) -> Row:
+    scores = row.task_scores if access.verdicts else []
+    return replace(row, summary=access.screen_summary(family, row.summary), task_scores=scores)
 
 
 def _light_standings() -> QuerySet[Standing]:

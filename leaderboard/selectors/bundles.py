@@ -1,7 +1,6 @@
 """The files of a submission's bundle, less whatever the reader may not see."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from pydantic import BaseModel
 
@@ -85,8 +84,8 @@ def describe_bundle(standing: Standing, access: Access) -> schema.Head:
                 "settings": scorer.settings,
             },
             "submission": own | {"provenance": standing.provenance},
-            "withheld": [part for part, shown in asdict(access).items() if not shown],
-            "metrics": standing.summary,
+            "withheld": access.withheld,
+            "metrics": access.screen_summary(version.suite.family, standing.summary),
             "breakdowns": standing.breakdowns if access.verdicts else {},
         }
     )
@@ -95,7 +94,8 @@ def describe_bundle(standing: Standing, access: Access) -> schema.Head:
 def _read_attempt(
     attempt: Attempt, standing: Standing, outcome: Outcome, access: Access
 ) -> tuple[schema.AttemptRecord, dict[str, BaseModel]]:
-    artifacts, evidence = list(access.artifacts(attempt).order_by("pk")), read_evidence(attempt, access)
+    evidence = read_evidence(attempt, access)
+    artifacts = access.list_exported(attempt, evidence)
     if network := next((each for each in artifacts if each.kind == Artifact.Kind.NETWORK), None):
         evidence = evidence.model_copy(update={"capture": blobs.read_document(network.sha256, Capture)})
     documents: dict[str, BaseModel] = {schema.EVIDENCE: evidence}

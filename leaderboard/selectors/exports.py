@@ -59,9 +59,8 @@ def list_attempt_files(attempt: Attempt, access: Access) -> Iterator[tuple[str, 
 
 
 def read_result(attempt: Attempt, access: Access) -> Result:
-    artifacts = list(access.artifacts(attempt))
     evidence = read_evidence(attempt, access)
-    retrieval = evidence.retrieval if access.transcripts else None  # emptied, it would pass for an empty response
+    artifacts = access.list_exported(attempt, evidence)
     pictures = [artifact for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE]
     totals = accumulate(
         artifact.size_bytes for artifact in pictures
@@ -80,8 +79,9 @@ def read_result(attempt: Attempt, access: Access) -> Result:
         trial=attempt.trial,
         path="",
         digest="",
-        evidence=evidence.model_copy(update={"capture": read_capture(attempt, access), "retrieval": retrieval}),
+        evidence=evidence.model_copy(update={"capture": read_capture(attempt, access)}),
         transcript=transcript if transcript.calls or transcript.logs else None,
         images=images,
         files={each.sha256: read_blob(each.sha256) for each in artifacts if each.kind == Artifact.Kind.FILE},
+        withheld=access.withheld,
     )

@@ -24,18 +24,19 @@ class Lens:
 
     key: str
     label: str
-    matches: Callable[[Outcome], bool]
+    matches: Callable[[Outcome], bool | None]
+    reads_verdicts: bool = False  # so its count would be too low where they are hidden
 
 
 LENSES = {
     lens.key: lens
     for lens in (
         Lens("all", "All", lambda _: True),
-        Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN)),
+        Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN), True),
         Lens("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
-        Lens("false-claims", "False claims", lambda outcome: outcome.false_claim),
+        Lens("false-claims", "False claims", lambda outcome: outcome.false_claim, True),
         Lens("blocked", "Blocked", lambda outcome: outcome.was_blocked),
-        Lens("retried", "Retried", lambda outcome: "retried" in outcome.measures),
+        Lens("retried", "Retried", lambda outcome: "retried" in outcome.measures, True),
         Lens("cut-off", "Cut off", lambda outcome: outcome.ending in CUT_OFF),
         Lens("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
         Lens("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
@@ -82,6 +83,11 @@ def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
 def read_outcomes(submission: Submission, access: Access, task_ids: Container[str] | None = None) -> list[Outcome]:
     standing = submission.standing
     return [access.screen(outcome) for outcome in standing.read_outcomes(task_ids)] if standing else []
+
+
+def read_summary(submission: Submission, access: Access) -> Summary | None:
+    standing = submission.standing
+    return access.screen_summary(submission.version.suite.family, standing.summary) if standing else None
 
 
 def read_breakdowns(submission: Submission, access: Access) -> dict[str, dict[str, Summary]]:

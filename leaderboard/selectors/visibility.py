@@ -1,13 +1,15 @@
 """Who may see what. Every page, API route and file starts here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from evaluation.evidence import Evidence
+from evaluation.families.base import Family
 from evaluation.outcomes import Outcome
+from evaluation.summaries import Summary
 from evaluation.verdicts import Check, Status
 from evaluation.verifications import REFERENCE_IMAGES
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
@@ -58,6 +60,18 @@ class Access:
         """Messages and responses hold the pages' text, so they are private once both other views of those are."""
         return self.screenshots or self.network
 
+    @property
+    def withheld(self) -> tuple[str, ...]:
+        return tuple(part for part, shown in asdict(self).items() if not shown)
+
+    def screen_family(self, family: Family) -> Family:
+        """With only the metrics that may be shown, or sorted by."""
+        return family if self.verdicts else family.with_totals_only()
+
+    def screen_summary(self, family: Family, summary: Summary) -> Summary:
+        """A subtask or a level can hold a single task, as a facet can."""
+        return summary if self.verdicts else family.keep_totals(summary)
+
     def screen_evidence(self, evidence: Evidence) -> Evidence:
         hidden: dict[str, Any] = {} if self.reasons else {"reported": None}
         if self.reasons and evidence.reported and not self.network:
@@ -86,7 +100,7 @@ class Access:
     def screen(self, outcome: Outcome) -> Outcome:
         if self.verdicts or outcome.status in _NOT_VERDICTS:
             return outcome
-        return outcome._replace(status=Status.HIDDEN, score=None, measures={}, overridden=False)
+        return outcome._replace(status=Status.HIDDEN, score=None, measures={}, overridden=None)
 
     def artifacts(self, attempt: Attempt) -> QuerySet[Artifact]:
         allowed = {
@@ -99,6 +113,17 @@ class Access:
         }
         seen = attempt.artifacts.exclude(kind__in=[kind for kind, shown in allowed.items() if not shown])
         return seen if self.references else seen.exclude(name__startswith=REFERENCE_IMAGES)
+
+    def list_exported(self, attempt: Attempt, evidence: Evidence) -> list[Artifact]:
+        """With screened evidence. Which cases have a picture tells how they went, so those go with the verdicts."""
+        artifacts = list(self.artifacts(attempt).order_by("pk"))
+        if self.verdicts:
+            return artifacts
+        steps = {screenshot.file for screenshot in evidence.trajectory.screenshots} if evidence.trajectory else set()
+        return [each for each in artifacts if each.kind != Artifact.Kind.IMAGE or each.name in steps]
+
+
+FULL_ACCESS = Access(references=True, verdicts=True, screenshots=True, network=True)
 
 
 def find_access(reader: Reader, suite: Suite, team_id: int | None = None) -> Access:

@@ -88,7 +88,7 @@ def draw_cell(cell: Cell, current_id: int | None = None, faded: bool = False) ->
     """A page holds hundreds, and as a partial they took most of its time."""
     outcome, words = cell.outcome, _describe(cell.outcome)
     look, mark = ("partial", "◐") if outcome.is_partial else (outcome.status, _STATUS_MARKS[outcome.status])
-    classes = f"cell {look}{' false-claim' * outcome.false_claim}{' faded' * faded}"
+    classes = f"cell {look}{' false-claim' * bool(outcome.false_claim)}{' faded' * faded}"
     shared = format_html('class="{}" title="{}" aria-label="{}"', classes, words, words)
     if cell.attempt_id is None:
         return format_html('<span role="img" {}>{}</span> ', shared, mark)

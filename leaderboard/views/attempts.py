@@ -95,13 +95,16 @@ def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     exchanges = read_exchanges(attempt, access, number)
     if exchanges is None:
         raise Http404("No such step")
-    return render(request, "messages.html", {"attempt": attempt, "number": number, "exchanges": exchanges})
+    return render(
+        request, "messages.html", {"attempt": attempt, "access": access, "number": number, "exchanges": exchanges}
+    )
 
 
 @page_view
 def logs(request: HttpRequest, pk: int) -> HttpResponse:
     attempt, access = open_attempt(request, pk)
-    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt, access)})
+    may_lack = not access.transcripts or (attempt.task.sizes and not access.reasons)
+    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt, access), "may_lack": may_lack})
 
 
 def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:

@@ -48,7 +48,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
     shown, sort = parameters.read_board(reader, slug, request.GET), parameters.read_sort(request.GET)
     suite = shown.version.suite
     verdicts_shown = find_access(reader, suite).verdicts
-    headings = [_heading(metric, sort) for metric in board_columns(suite.family) if metric != UNAVAILABLE]
+    headings = [_heading(metric, sort) for metric in board_columns(shown.family) if metric != UNAVAILABLE]
     groups = [
         (name, len(list(run))) for name, run in groupby(each.metric.group and each.metric.group[0] for each in headings)
     ]
@@ -57,13 +57,13 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         "version": shown.version,
         "versions": visible_versions().filter(suite=suite),
         "page": (page := paginate(request, shown.rows, size=BOARD_PAGE_SIZE)),
-        "level_entries": [(row.submission, row.summary) for row in page] if suite.family.levels else [],
-        "profile": draw_profile(suite.family.profile, list(page), request.GET.getlist("compare")),
+        "level_entries": [(row.submission, row.summary) for row in page] if shown.family.levels else [],
+        "profile": draw_profile(shown.family.profile, list(page), request.GET.getlist("compare")),
         "sort": sort,
         "score_heading": _heading(SCORE, sort),
         "headings": headings,
         "groups": groups if len(groups) > 1 else [],
-        "board_parts": break_down_board(shown) if verdicts_shown and suite.family.breaks_down_board else [],
+        "board_parts": break_down_board(shown) if shown.family.breaks_down_board else [],
         "any_diagnostic": any(row.summary.get("diagnostic") for row in page),
         "verdicts_shown": verdicts_shown,
         "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
@@ -79,7 +79,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 @page_view
 def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
     shown = parameters.read_board(identify(request), slug, request.GET)
-    family = shown.version.suite.family
+    family = shown.version.suite.family  # the same columns for every reader, with hidden figures left empty
     metrics = (*board_columns(family), UNSCORED, *family.levels)
     counts = [*family.published.parts, *(["diagnostic"] if UNAVAILABLE in family.columns else [])]
     disposition = f'attachment; filename="{shown.version.suite.slug}-v{shown.version.number}.csv"'

@@ -60,7 +60,8 @@ def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
         | {"shown": show_task(replay.attempt.task, own_access, replay.evidence), "text": text}
         for replay, (_, own_access), text in zip(replays, opened, parting.texts or ("", ""), strict=True)
     ]
-    rows = list_case_rows(first.task, access, opened) if first.task.sizes else []
+    are_ruled = first.task.sizes and all(own_access.verdicts for _, own_access in opened)
+    rows = list_case_rows(first.task, access, opened) if are_ruled else []
     differing = [row for row in rows if len({mark and mark.ruling.passed for mark in row.marks}) > 1]
     context = {"task": first.task, "sides": sides, "parting": parting, "page": paginate(request, differing)}
     return render(request, "beside.html", context | {"version": first.submission.version})

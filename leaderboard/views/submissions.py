@@ -70,7 +70,8 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
 
 
 def _describe_standing(shown: Submission, standing: Standing, access: Access) -> dict[str, Any]:
-    family, summary = shown.version.suite.family, standing.summary
+    family = access.screen_family(shown.version.suite.family)
+    summary = access.screen_summary(family, standing.summary)
     breakdowns, places = read_breakdowns(shown, access), find_ranking(shown.version).places
     headline = (family.published, *family.columns)
     return {
@@ -81,7 +82,7 @@ def _describe_standing(shown: Submission, standing: Standing, access: Access) ->
         "rival": next((pk for pk in places if pk != shown.pk), None),
         "headline": headline,
         "details": [metric for metric in family.metrics if metric not in (*headline, *family.levels)],
-        "level_entries": [(None, shown.standing.summary)] if shown.standing and family.levels else [],
+        "level_entries": [(None, summary)] if family.levels else [],
         "curves": family.curves,
         "curve_points": [(k, [curve.at(k) for curve in family.curves]) for k in range(1, summary["trials"] + 1)],
         "breakdown_columns": family.breakdown_columns,
@@ -100,11 +101,14 @@ def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> d
     cause = parameters.read_cause(request.GET)
 
     def matches(outcome: Outcome) -> bool:
-        return lens.matches(outcome) and (cause is None or cause == find_cause(outcome, family.assumed_step_limit))
+        return bool(lens.matches(outcome)) and (
+            cause is None or cause == find_cause(outcome, family.assumed_step_limit)
+        )
 
     page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(matches, group))])
     causes = count_causes(outcomes, family.assumed_step_limit) if access.verdicts else []
-    counts = [(other, sum(map(other.matches, outcomes))) for other in LENSES.values()]
+    lenses = [other for other in LENSES.values() if access.verdicts or not other.reads_verdicts]
+    counts = [(other, sum(bool(other.matches(each)) for each in outcomes)) for other in lenses]
     offered = {*_ALWAYS_OFFERED, *(LENS_BY_METRIC.get(metric.key) for metric in family.metrics)} - {"missing"}
     return {
         "page": page,

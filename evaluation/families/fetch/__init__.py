@@ -15,6 +15,7 @@ FETCH = Family(
     metrics=metrics.METRICS,
     columns=metrics.COLUMNS,
     part_columns=metrics.PART_COLUMNS,
+    partial_figures=("time.passed",),  # a percentile is one attempt's time, and so names an attempt that passed
     curves=(),
     published=metrics.PASSED_OF_EVALUATED,
     scorers=(scorer.ACCEPTANCE,),

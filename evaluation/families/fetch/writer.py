@@ -27,8 +27,8 @@ def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, 
 
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
     """Each file's path within the attempt's folder, and its content."""
-    withheld = Call(ok=False, error=result.evidence.crash or result.evidence.outage or "The response is private.")
-    retrieval, files = result.evidence.retrieval or Retrieval(calls=[withheld]), dict[str, bytes]()
+    unmade = Call(ok=False, error=result.evidence.crash or result.evidence.outage or "")
+    retrieval, files = result.evidence.retrieval or Retrieval(calls=[unmade]), dict[str, bytes]()
     last = str(len(retrieval.calls))
     calls = {
         name: _save(call, "" if name == last else f"call-{name}/", result.files, files)

@@ -25,6 +25,7 @@ RECONSTRUCTION = Family(
     curves=(),
     published=metrics.POOLED,
     levels=metrics.LEVEL_SCORES,
+    partial_figures=("levels", "published.levels"),
     scorers=(scorer.HARBOR, scorer.ONE_DRIVER),
     task_type=Task,
     task_columns=task_files.TASK_COLUMNS,

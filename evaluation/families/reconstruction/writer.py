@@ -37,20 +37,20 @@ def _count(ruled: Sequence[Ruled]) -> dict[str, Any]:
     return {"passed": passed, "failed": len(ruled) - passed, "total": len(ruled)}
 
 
-def _count_level(ruled: Sequence[Ruled], with_looks: set[str]) -> dict[str, Any]:
+def _count_level(ruled: Sequence[Ruled], with_looks: set[str] | None) -> dict[str, Any]:
     counts, functional = _count(ruled), sum(case.functional for case, _ in ruled)
-    looks = [ruling.ssim or 0 for case, ruling in ruled if case.look or case.id in with_looks]
+    looks = [ruling.ssim or 0 for case, ruling in ruled if case.look or case.id in (with_looks or ())]
     return counts | {
         "functional_passed": functional,
         "functional_rate": _rate(functional, len(ruled)),
         "full_pass_rate": _rate(counts["passed"], len(ruled)),
         "visual_sum": round(sum(looks), 8),
-        "visual_total": len(looks),
-        "visual_rate": _rate(sum(looks), len(looks)),
+        "visual_total": None if with_looks is None else len(looks),
+        "visual_rate": None if with_looks is None else _rate(sum(looks), len(looks)),
     }
 
 
-def _describe_run(run: Verification, ruled: list[Ruled], with_looks: set[str], valid: bool) -> dict[str, Any]:
+def _describe_run(run: Verification, ruled: list[Ruled], with_looks: set[str] | None, valid: bool) -> dict[str, Any]:
     counts: dict[str, Any] = _count(ruled) | {
         tier: _count([each for each in ruled if each[0].tier == tier]) for tier in _TIERS
     }
@@ -101,14 +101,14 @@ def _describe_case(case: CaseResult, seed: int) -> dict[str, Any]:
     }
 
 
-def _describe_event(ruled: Ruled, seed: int, has_look: bool, valid: bool) -> dict[str, Any]:
+def _describe_event(ruled: Ruled, seed: int, with_looks: set[str] | None, valid: bool) -> dict[str, Any]:
     case, ruling = ruled
-    visual = (ruling.ssim or 0.0) if has_look or case.look else 1.0
+    visual = (ruling.ssim or 0.0) if case.look or case.id in (with_looks or ()) else 1.0
     return _name_case(case, seed) | {
         "shard": _leading_number(case.id) % 8,
         "status": _word(ruling.passed),
         "functional": case.functional,
-        "visual": visual,
+        "visual": None if with_looks is None and not case.look else visual,
         "journey": case.functional * visual,
         **({"score": int(ruling.passed), "result_status": _word(case.functional)} if valid else {}),
     }
@@ -132,12 +132,15 @@ def _write_lines(documents: Sequence[dict[str, Any]]) -> bytes:
     return "".join(json.dumps(document, sort_keys=True) + "\n" for document in documents).encode()
 
 
-def write_documents(task: Task, run: Verification, *, valid: bool) -> Iterator[tuple[str, bytes]]:
+def write_documents(
+    task: Task, run: Verification, *, valid: bool, knows_cases: bool = True
+) -> Iterator[tuple[str, bytes]]:
     """Everything but the images and logs. eval.json comes last, since it marks the folder as whole."""
     checkpoints = {case.id: case.checkpoint for case in read_cases(task) if case.checkpoint}
     ruled = [(case, rule_case(case, checkpoints.get(case.id))) for case in run.cases]
-    overall = _describe_run(run, ruled, set(checkpoints), valid)
-    events = [_describe_event(each, run.seed, each[0].id in checkpoints, valid) for each in ruled]
+    with_looks = set(checkpoints) if knows_cases else None
+    overall = _describe_run(run, ruled, with_looks, valid)
+    events = [_describe_event(each, run.seed, with_looks, valid) for each in ruled]
     seen = {case.id: schema.Seen(error=case.error, observed=case.observed) for case in run.cases}
     own = schema.OwnFile(format=1, task=task.id, one_driver=run.one_driver, content_hash=run.content_hash, cases=seen)
     heading = {"schema": "websitebench.harbor.case-result", "status": overall["status"], "trial_id": f"seed-{run.seed}"}
@@ -160,12 +163,13 @@ def place_images(checkpoint_id: str) -> dict[str, str]:
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
     """A stored attempt's verifier folder. Its agent's trajectory is no part of that."""
     evidence = result.evidence
-    withheld = Verification(reason=evidence.crash or evidence.outage or "The cases are private.")
-    run = evidence.verification or withheld
+    run = evidence.verification or Verification(reason=evidence.crash or evidence.outage or "")
     for look in (case.look for case in run.cases if case.look):
         for part, path in place_images(look.checkpoint_id).items():
             if (name := getattr(look, part)) in result.images:
                 yield path, result.images[name].content
     logs = result.transcript.logs if result.transcript else []
     yield from ((log.label, log.text.encode()) for log in logs if log.label in LOGS)
-    yield from write_documents(result.task, run, valid=evidence.crash is None and run is not withheld)
+    if "verdicts" not in result.withheld:  # upstream's files have no way to leave a reward unsaid
+        valid = evidence.crash is None and evidence.verification is not None
+        yield from write_documents(result.task, run, valid=valid, knows_cases="references" not in result.withheld)

@@ -15,6 +15,7 @@ VISUAL = Family(
     columns=metrics.SUBTASK_SCORES,
     part_columns=(metrics.UNREAD,),
     profile=metrics.SUBTASK_SCORES,
+    partial_figures=("subtasks",),
     curves=(),
     published=metrics.ANSWERED,
     scorers=(scorer.STRICT, scorer.LENIENT),
