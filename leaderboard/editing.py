@@ -12,6 +12,7 @@ from typing import Any
 
 from django import forms
 from django.forms.boundfield import BoundField
+from django.forms.utils import pretty_name
 from django.http import QueryDict
 from django.utils.text import Truncator
 
@@ -25,11 +26,11 @@ _STALE = (
 )
 
 
-def read_digests(loaded: str) -> dict[str, str]:
+def _read_digests(loaded: str) -> dict[str, str]:
     return dict(re.findall(r"(\w+):(\w+)", loaded))
 
 
-def digest_text(text: str) -> str:
+def _digest_text(text: str) -> str:
     return hashlib.sha256(unify_line_ends(text).strip().encode(errors="replace")).hexdigest()[:16]
 
 
@@ -37,10 +38,10 @@ def _digest(field: forms.Field, value: Any) -> str:
     """The same for a stored value and for what a browser sends back for it."""
     if isinstance(field, forms.BooleanField):
         value = bool(value)
-    elif isinstance(field.widget, forms.SelectMultiple):
+    elif isinstance(field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField):
         value = sorted(map(str, value or ()))
     text = "" if value is None else str(value).replace("\0", "\ufffd")
-    return digest_text(text if isinstance(field.widget, forms.Textarea) else re.sub("[\r\n]", "", text))
+    return _digest_text(text if isinstance(field.widget, forms.Textarea) else re.sub("[\r\n]", "", text))
 
 
 def _read_stored(bound: BoundField) -> Any:
@@ -97,7 +98,7 @@ class EditForm(forms.Form):
         return super().clean()
 
     def _refuse_if_stale(self) -> None:
-        loaded, changes = read_digests(self[LOADED].data or ""), []
+        loaded, changes = _read_digests(self[LOADED].data or ""), []
         for bound in self._list_editable():
             stored = _digest(bound.field, _read_stored(bound))
             if loaded.get(bound.name, stored) == stored or bound.name not in self.changed_data:
@@ -120,7 +121,17 @@ class EditForm(forms.Form):
     def _show(self, name: str, values: list[str]) -> None:
         """Have the refused form show these, in place of what was sent."""
         assert isinstance(self.data, QueryDict)
-        self.data.setlist(self.add_prefix(name), values or [""])
+        self.data.setlist(self.add_prefix(name), values)
+
+
+def list_typed(sent: QueryDict) -> dict[str, str]:
+    """What its user changed in a form that can no longer be shown. Passwords have no digest, so none is among it."""
+    loaded = _read_digests(sent.get(LOADED, ""))
+    return {
+        pretty_name(name): text
+        for name, digest in loaded.items()
+        if (text := sent.get(name)) and _digest_text(text) != digest
+    }
 
 
 def guard_form(form_class: type[forms.BaseForm]) -> Any:

@@ -13,6 +13,7 @@ CHANGE_TASK = "leaderboard.change_task"
 CHANGE_SUBMISSION = "leaderboard.change_submission"
 DELETE_SUBMISSION = "leaderboard.delete_submission"
 ADD_MEMBER = "leaderboard.add_membership"
+REMOVE_MEMBER = "leaderboard.delete_membership"
 ACT_FOR_MAINTAINERS = "leaderboard.act_for_maintainers"
 IMPORT_SUITES = ("leaderboard.add_suite", CHANGE_SUITE, CHANGE_TASK)
 

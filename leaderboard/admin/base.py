@@ -1,6 +1,6 @@
 """What the admin's own pages share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django import forms
@@ -11,14 +11,16 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from evaluation.problems import InputError, count_of
+from leaderboard.admin.guards import GuardedAdmin
 from leaderboard.admin.locking import LockingAdmin
 from leaderboard.repeats import note_done
+from leaderboard.selectors.losses.base import Loss, stamp_losses
 
 # What the list page posted, so that the second step of an action acts on the same rows.
 _SELECTION = (ACTION_CHECKBOX_NAME, "action", "select_across")
 
 
-class PagedAdmin(LockingAdmin):
+class PagedAdmin(LockingAdmin, GuardedAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         """Django answers an action that the user may not take as if none had been chosen."""
         for action in request.POST.getlist("action"):
@@ -45,15 +47,25 @@ class PagedAdmin(LockingAdmin):
         form_class: type[forms.Form],
         then: Callable[..., None],
         advice: str = "",
-        **options: Any,
+        losses: Sequence[Loss] = (),
+        button: str = "",
+        **context: Any,
     ) -> HttpResponse | None:
-        """The second step of a bulk action: show a form, and call `then` with its fields once it is valid."""
-        form = form_class(request.POST if "answered" in request.POST else None, **options)
-        if form.is_valid():
+        """The second step of an action: show a form, and call `then` with its fields once it is valid.
+
+        It asks again if the losses are no longer those that it showed. A `button` of its own marks it as destructive.
+        """
+        is_answered = "answered" in request.POST or (request.method == "POST" and "action" not in request.POST)
+        form, stamp = form_class(request.POST if is_answered else None), stamp_losses(losses)
+        if request.POST.get("shown", stamp) != stamp:
+            messages.error(request, "This has changed since you opened the page, so nothing was done. Check it again.")
+        elif form.is_valid():
             then(**form.cleaned_data)
             return None
         kept = [(name, value) for name in _SELECTION for value in request.POST.getlist(name)]
-        return self.show(request, "ask.html", title, form=form, kept=kept, advice=advice)
+        context = {"back": request.get_full_path() if kept else "", **context, "kept": [*kept, ("shown", stamp)]}
+        context["is_refused"] = bool(losses) and all(loss.refusal for loss in losses)
+        return self.show(request, "ask.html", title, form=form, advice=advice, losses=losses, button=button, **context)
 
     def apply_each(self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], None], done: str) -> None:
         """Call a service on each row, log it, and report both what was done and what was refused."""

@@ -13,6 +13,8 @@ from evaluation.problems import InputError
 from evaluation.summaries import Unit, format_figure
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.models import Judge, ScorerRevision
+from leaderboard.selectors.losses.base import Loss
+from leaderboard.selectors.losses.suites import describe_judge
 from leaderboard.storage.sealing import seal
 
 
@@ -63,6 +65,9 @@ class JudgeAdmin(PagedAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: Judge | None = None) -> list[str]:
         in_use = obj and ScorerRevision.objects.filter(judge=obj).exists()
         return ["spent", *(Judge.DECIDING if in_use else ())]
+
+    def list_losses(self, row: Judge) -> list[Loss]:
+        return [describe_judge(row)]
 
     @admin.display
     def spent(self, judge: Judge) -> str:

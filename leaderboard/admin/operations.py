@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from leaderboard.admin.base import ReadOnlyAdmin
 from leaderboard.models import Job
 from leaderboard.permissions import CHANGE_SUBMISSION, may
+from leaderboard.selectors.losses.submissions import describe_stop
 from leaderboard.selectors.operations import count_chores, live_workers
 from leaderboard.services.retries import retry_submission, stop_submission
 
@@ -40,8 +42,14 @@ class JobAdmin(ReadOnlyAdmin):
         self.apply_each(request, _one_each(jobs), lambda job: retry_submission(job.submission), "Queued again")
 
     @admin.action(description="Cancel their submissions", permissions=["cancel"])
-    def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self.apply_each(request, _one_each(jobs), lambda job: stop_submission(job.submission), "Cancelled")
+    def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> HttpResponse | None:
+        chosen = _one_each(jobs)
+
+        def then() -> None:
+            self.apply_each(request, chosen, lambda job: stop_submission(job.submission), "Cancelled")
+
+        losses = [describe_stop(job.submission) for job in chosen]
+        return self.ask(request, "Cancel these submissions?", forms.Form, then, losses=losses, button="Cancel them")
 
 
 def _one_each(jobs: QuerySet[Job]) -> list[Job]:

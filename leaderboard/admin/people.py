@@ -2,16 +2,24 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
 from knox.models import AuthToken
 
+from evaluation.problems import InputError
 from leaderboard.admin.base import PagedAdmin, ReadOnlyAdmin
 from leaderboard.admin.users import LimitedLoginForm, UserAdmin
+from leaderboard.editing import EditForm
 from leaderboard.models import Invitation, Membership, Team, TeamToken
-from leaderboard.permissions import ADD_MEMBER, require_permissions
+from leaderboard.permissions import ADD_MEMBER, REMOVE_MEMBER, may, require_permissions
+from leaderboard.selectors.losses.base import Loss
+from leaderboard.selectors.losses.people import describe_departure, describe_invitation, describe_team, describe_token
 from leaderboard.services import invitations, teams
 
 __all__ = ["InvitationAdmin", "LimitedLoginForm", "MembershipInline", "TeamAdmin", "TeamTokenAdmin", "UserAdmin"]
@@ -24,10 +32,30 @@ def _may_manage(request: Any, team: Team | None) -> bool:
     return bool(request.user.is_superuser or not (team and team.is_maintainers))
 
 
+class MembershipForm(EditForm, forms.ModelForm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.pk and "user" in self.fields:
+            self.fields["user"].disabled = True  # or a member could be replaced with no confirmation
+
+
 class MembershipInline(admin.TabularInline):
     model = Membership
+    form = MembershipForm
     autocomplete_fields = ["user"]
+    can_delete = False  # the link asks first, and revokes their tokens
+    ordering = ["pk"]
     extra = 0
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["removal"] if may(request.user, REMOVE_MEMBER) and _may_manage(request, obj) else []
+
+    @admin.display(description="")
+    def removal(self, membership: Membership) -> str:
+        if not membership.pk:
+            return ""
+        url = reverse("admin:team-remove-member", args=[membership.team_id, membership.pk])
+        return format_html('<a class="deletelink" href="{}">Remove</a>', url)
 
 
 @admin.register(Team)
@@ -46,6 +74,34 @@ class TeamAdmin(PagedAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Team | None = None) -> bool:
         return super().has_delete_permission(request, obj) and _may_manage(request, obj)
 
+    def list_losses(self, row: Team) -> list[Loss]:
+        return [describe_team(row)]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.remove_member)
+        return [path("<int:pk>/members/<int:membership>/remove/", view, name="team-remove-member"), *super().get_urls()]
+
+    def remove_member(self, request: HttpRequest, pk: int, membership: int) -> HttpResponse:
+        require_permissions(request.user, REMOVE_MEMBER)
+        member = get_object_or_404(Membership, team=pk, pk=membership)
+        if not self.has_change_permission(request, member.team):
+            raise PermissionDenied
+
+        def then() -> None:
+            try:
+                teams.remove_member(member)
+            except InputError as error:
+                messages.error(request, str(error))
+            else:
+                self.log_change(request, member.team, f"Removed {member.user}")
+                messages.success(request, f"{member.user} has left {member.team}, and their tokens for it are revoked.")
+
+        action, back = f"Remove {member.user}", reverse("admin:leaderboard_team_change", args=[pk])
+        losses = [describe_departure(member)]
+        return self.ask(request, f"{action}?", forms.Form, then, losses=losses, button=action, back=back) or redirect(
+            back
+        )
+
     @admin.display(ordering="member_count")
     def members(self, team: Any) -> int:
         return int(team.member_count)
@@ -62,6 +118,9 @@ class InvitationAdmin(PagedAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Invitation | None = None) -> bool:
         return super().has_delete_permission(request, obj) and _may_manage(request, obj.team if obj else None)
+
+    def list_losses(self, row: Invitation) -> list[Loss]:
+        return [describe_invitation(row)]
 
     def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
         if obj.team:
@@ -91,6 +150,13 @@ class TeamTokenAdmin(ReadOnlyAdmin):
     actions = ["revoke"]
     has_delete_permission = admin.ModelAdmin.has_delete_permission  # or its user and team could not be deleted
 
+    def list_losses(self, row: TeamToken) -> list[Loss]:
+        return [describe_token(row)]
+
     @admin.action(description="Revoke", permissions=["delete"])
-    def revoke(self, request: HttpRequest, tokens: QuerySet[TeamToken]) -> None:
-        self.apply_each(request, tokens, teams.revoke_token, "Revoked")
+    def revoke(self, request: HttpRequest, tokens: QuerySet[TeamToken]) -> HttpResponse | None:
+        def then() -> None:
+            self.apply_each(request, tokens, teams.revoke_token, "Revoked")
+
+        losses = [*map(describe_token, tokens)]
+        return self.ask(request, "Revoke these tokens?", forms.Form, then, losses=losses, button="Revoke")

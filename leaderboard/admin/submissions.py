@@ -14,6 +14,8 @@ from evaluation.summaries import Unit, format_figure, format_score
 from leaderboard.admin.base import ReadOnlyAdmin, ReasonForm
 from leaderboard.models import Submission
 from leaderboard.permissions import DELETE_SUBMISSION, may
+from leaderboard.selectors.losses.base import Loss
+from leaderboard.selectors.losses.submissions import describe_deletion, describe_rejection, describe_removal
 from leaderboard.selectors.operations import awaiting_approval, awaiting_go_ahead
 from leaderboard.selectors.submissions import with_scores
 from leaderboard.selectors.visibility import identify, visible_submissions
@@ -66,12 +68,12 @@ class SubmissionAdmin(ReadOnlyAdmin):
     @admin.action(description="Reject, telling the team why", permissions=["change"])
     def reject(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
         title = "Reject, with a reason that only the team sees"
-        return self._take_down(request, chosen, title, listings.reject_submission, "Rejected")
+        return self._take_down(request, chosen, title, listings.reject_submission, "Rejected", describe_rejection)
 
     @admin.action(description="Remove, with a public reason", permissions=["change"])
     def remove(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
         title = "Remove, with a reason that stays on the board"
-        return self._take_down(request, chosen, title, listings.remove_submission, "Removed")
+        return self._take_down(request, chosen, title, listings.remove_submission, "Removed", describe_removal)
 
     @admin.action(description="See the estimate, and have them judged", permissions=["change"])
     def judge(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
@@ -84,15 +86,28 @@ class SubmissionAdmin(ReadOnlyAdmin):
     @admin.action(description="Delete the maintainers' own imports", permissions=["delete_own"])
     def delete_own(self, request: HttpRequest, chosen: QuerySet[Submission]) -> HttpResponse | None:
         title = "Delete for good, with a reason for the admin's log"
-        return self._take_down(request, chosen, title, lambda row, reason: listings.delete_submission(row), "Deleted")
+        return self._take_down(
+            request, chosen, title, lambda row, reason: listings.delete_submission(row), "Deleted", describe_deletion
+        )
 
     def _take_down(
-        self, request: HttpRequest, chosen: QuerySet[Submission], title: str, act: Callable[..., None], done: str
+        self,
+        request: HttpRequest,
+        chosen: QuerySet[Submission],
+        title: str,
+        act: Callable[..., None],
+        done: str,
+        describe: Callable[[Submission], Loss],
     ) -> HttpResponse | None:
-        def then(reason: str) -> None:
-            self.apply_each(request, chosen, partial(act, reason=reason), f"{done} ({reason})")
+        """An entry is acted on once, on all its versions, whichever of its rows were chosen."""
+        entries = list({row.origin_id or row.pk: row for row in chosen.order_by("pk")}.values())
 
-        return self.ask(request, title, ReasonForm, then)
+        def then(reason: str) -> None:
+            self.apply_each(request, entries, partial(act, reason=reason), f"{done} ({reason})")
+
+        return self.ask(
+            request, title, ReasonForm, then, losses=[*map(describe, entries)], button=title.partition(",")[0]
+        )
 
 
 def _describe_estimate(submission: Submission) -> str:

@@ -7,6 +7,7 @@ from evaluation.families.base import Family
 from evaluation.families.registry import SOURCES
 from evaluation.files.records import TextFile
 from evaluation.limits import MAX_TRIALS, format_size
+from leaderboard.editing import EditForm
 from leaderboard.models import Judge
 from leaderboard.services.previews import MODES
 
@@ -22,7 +23,7 @@ class ImportForm(forms.Form):
         return TextFile(file.name, file.read())
 
 
-class DraftForm(forms.Form):
+class DraftForm(EditForm):
     trials = forms.IntegerField(min_value=1, max_value=MAX_TRIALS, help_text="How often each task is tried.")
     scorer_name = forms.ChoiceField(label="Scorer", widget=forms.RadioSelect)
     judge = forms.ModelChoiceField(Judge.objects.all(), required=False, help_text="The model, if the scorer needs one.")

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
@@ -14,14 +16,17 @@ from django.views.decorators.http import require_POST
 from evaluation.curation.changes import count_changes
 from evaluation.curation.exports import MEDIA_TYPES
 from evaluation.families.registry import SOURCES
+from evaluation.files.records import TextFile
 from evaluation.problems import InputError, name_some
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.admin.suite_forms import DownloadForm, DraftForm, FolderForm, ImportForm, PublishForm
 from leaderboard.admin.task_filters import VERSION_PARAMETER
 from leaderboard.downloads import attach_tasks
+from leaderboard.editing import LOADED
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.permissions import CHANGE_TASK, IMPORT_SUITES, require_permissions
 from leaderboard.selectors.drafts import find_difference, find_draft, find_previous, find_working_version
+from leaderboard.selectors.losses.suites import list_draft_losses, list_preview_losses
 from leaderboard.selectors.rescoring import (
     describe_changes,
     find_rescoring,
@@ -31,6 +36,7 @@ from leaderboard.selectors.rescoring import (
 )
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.services import drafts, folders, previews, rescoring, suites
+from leaderboard.services.locks import lock_suite
 
 SHOWN_ROWS = 200
 
@@ -83,26 +89,33 @@ class SuitePages(PagedAdmin):
     def import_tasks(self, request: Any, suite: Suite) -> HttpResponse:
         require_permissions(request.user, CHANGE_TASK)
         if ticket := request.POST.get("ticket"):
-            file, mode = previews.take_file(ticket)
-            preview = previews.preview_file(suite, file, mode)
-            draft = suites.fill_draft(suite, preview.tasks, drafts.Cause(f"Imported from {file.name}", request.user))
-            messages.success(request, f"{draft}: {count_changes(preview.changes)}.")
-            if draft.unscorable_tasks.exists():
-                messages.warning(request, f"{folders.count_scorable(draft)}. The others are left out for everyone.")
-            return _back_to(suite)
-        form, context = ImportForm(request.POST or None, request.FILES or None), dict[str, Any]()
+            return self._confirm_import(request, suite, previews.take_file(ticket))
+        form, problems = ImportForm(request.POST or None, request.FILES or None), None
         if form.is_valid():
-            file, mode = form.cleaned_data["file"], form.cleaned_data["mode"]
             try:
-                preview = previews.preview_file(suite, file, mode)
+                return self._preview_import(request, suite, **form.cleaned_data)
             except InputError as error:
-                context = {"problems": error.problems}
-            else:
-                ticket = previews.hold_file(file, mode)
-                context = {"preview": preview, "summary": count_changes(preview.changes), "ticket": ticket}
-        return self.show(
-            request, "import.html", f"Import into {suite}", suite=suite, form=form, most=SHOWN_ROWS, **context
-        )
+                problems = error.problems
+        return self._show_import(request, suite, form=form, problems=problems)
+
+    def _show_import(self, request: HttpRequest, suite: Suite, **context: Any) -> HttpResponse:
+        return self.show(request, "import.html", f"Import into {suite}", suite=suite, most=SHOWN_ROWS, **context)
+
+    def _preview_import(self, request: HttpRequest, suite: Suite, file: TextFile, mode: str) -> HttpResponse:
+        preview = previews.preview_file(suite, file, mode)
+        context = {"summary": count_changes(preview.changes), "ticket": previews.hold_file(file, mode, preview)}
+        return self._show_import(request, suite, preview=preview, losses=list_preview_losses(suite), **context)
+
+    def _confirm_import(self, request: Any, suite: Suite, held: previews.Held) -> HttpResponse:
+        try:
+            draft, changes = previews.import_held(suite, held, request.user)
+        except previews.StalePreviewError as error:
+            messages.error(request, str(error))
+            return self._preview_import(request, suite, held.file, held.mode)
+        messages.success(request, f"{draft}: {count_changes(changes)}.")
+        if draft.unscorable_tasks.exists():
+            messages.warning(request, f"{folders.count_scorable(draft)}. The others are left out for everyone.")
+        return _back_to(suite)
 
     def edit_tasks(self, request: Any, suite: Suite) -> HttpResponse:
         draft = drafts.open_draft(suite, request.user)
@@ -111,16 +124,25 @@ class SuitePages(PagedAdmin):
         return redirect(f"{reverse('admin:leaderboard_task_changelist')}?{VERSION_PARAMETER}={draft.pk}")
 
     def configure_draft(self, request: Any, suite: Suite) -> HttpResponse:
+        if request.method != "POST":
+            return self._configure_draft(request, suite)
+        with transaction.atomic():
+            lock_suite(suite.pk)
+            return self._configure_draft(request, suite)
+
+    def _configure_draft(self, request: Any, suite: Suite) -> HttpResponse:
         latest = find_working_version(suite)
         initial = (
             {"trials": latest.trials, "scorer_name": latest.scorer.name, "judge": latest.scorer.judge} if latest else {}
         )
         form = DraftForm(suite.family, request.POST or None, initial=initial)
         if form.is_valid():
-            drafts.configure_draft(drafts.open_draft(suite, request.user), **form.cleaned_data)
+            given = {name: value for name, value in form.cleaned_data.items() if name != LOADED}
+            drafts.configure_draft(drafts.open_draft(suite, request.user), **given)
             messages.success(request, "The draft is changed. It takes effect when you publish it.")
             return _back_to(suite)
-        return self.show(request, "ask.html", f"Scorer and trials of {suite}'s draft", suite=suite, form=form)
+        title, losses = f"Scorer and trials of {suite}'s draft", list_preview_losses(suite)
+        return self.show(request, "ask.html", title, suite=suite, form=form, losses=losses)
 
     def publish(self, request: HttpRequest, suite: Suite) -> HttpResponse:
         if request.method == "GET" and find_draft(suite) is None and (latest := find_working_version(suite)):
@@ -168,12 +190,14 @@ class SuitePages(PagedAdmin):
     def discard(self, request: HttpRequest, suite: Suite) -> HttpResponse:
         require_permissions(request.user, CHANGE_TASK)
         draft = _require_draft(suite)
-        if request.method == "POST":
+
+        def then() -> None:
             drafts.discard_draft(draft)
             messages.success(request, "The draft is discarded.")
-            return _back_to(suite)
-        advice = f"This loses its changes for good: {find_difference(draft).summary}."
-        return self.show(request, "ask.html", f"Discard {draft}?", suite=suite, advice=advice)
+
+        title, losses = f"Discard {draft}?", list_draft_losses(draft)
+        asked = self.ask(request, title, forms.Form, then, losses=losses, button="Discard the draft", suite=suite)
+        return asked or _back_to(suite)
 
     def export(self, request: HttpRequest, pk: int, number: int, file_format: str) -> HttpResponse:
         if not self.has_view_permission(request):

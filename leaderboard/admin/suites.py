@@ -8,8 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from leaderboard.admin.suite_pages import SuitePages
-from leaderboard.models import Suite
+from leaderboard.models import Submission, Suite
 from leaderboard.permissions import IMPORT_SUITES, may
+from leaderboard.selectors.losses.base import Loss
+from leaderboard.selectors.losses.suites import describe_suite
 from leaderboard.services.drafts import open_draft
 
 
@@ -74,13 +76,12 @@ class SuiteAdmin(SuitePages):
             return super().response_add(request, obj, post_url_continue)
         return redirect("admin:suite-import", obj.pk)
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+    def list_losses(self, row: Suite) -> list[Loss]:
+        return [describe_suite(row)]
+
+    def find_obstacles(self, rows: Any, request: HttpRequest) -> tuple[set[str], list[str]]:
         """A suite with no submissions can go with its tasks, though they cannot be deleted one by one."""
-        suites = list(objs)
-        protected = [
-            str(entry) for suite in suites for version in suite.versions.all() for entry in version.submissions.all()
-        ]
-        return [f"{suite}, with all its versions and tasks" for suite in suites], {}, set(), protected
+        return set(), [str(entry) for entry in Submission.objects.filter(version__suite__in=rows)]
 
     @admin.display(ordering="latest")
     def published_version(self, suite: Any) -> Any:

@@ -95,7 +95,7 @@ class TaskForm(forms.ModelForm):
         self.initial.update({_name_field(key): value for key, value in (task.reference | task.extras).items()})
 
     def clean_tags(self) -> list[str]:
-        return split_tags(self.cleaned_data["tags"])
+        return split_tags(self.cleaned_data["tags"]) if "tags" in self.changed_data else list(self.instance.tags)
 
     def clean_key(self) -> str:
         key, match_id = self.cleaned_data["key"], self.version.suite.family.match_id
@@ -106,11 +106,10 @@ class TaskForm(forms.ModelForm):
 
     def clean(self) -> dict[str, Any]:
         given, task = self.cleaned_data, self.instance
-        given.update({name: value.replace("\r\n", "\n") for name, value in given.items() if isinstance(value, str)})
         parts = {
-            "facets": self._gather("facet_"),
-            "reference": self._keep(task.reference) | self._gather("reference_"),
-            "extras": self._keep(task.extras) | self._gather("extra_"),
+            "facets": self._apply("facet_", task.facets),
+            "reference": self._apply("reference_", task.reference),
+            "extras": self._apply("extra_", task.extras),
         }
         if not self.errors:
             family = self.version.suite.family
@@ -125,13 +124,11 @@ class TaskForm(forms.ModelForm):
             task.unscorable_reason = row.unscorable_reason
         return given
 
-    def _keep(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """What the form has no field for, such as a task's cases."""
-        return {part: value for part, value in stored.items() if _name_field(part) not in self.fields}
-
-    def _gather(self, prefix: str) -> dict[str, Any]:
-        given = ((name, value) for name, value in self.cleaned_data.items() if value not in (None, ""))
-        return {name.removeprefix(prefix): value for name, value in given if name.startswith(prefix)}
+    def _apply(self, prefix: str, stored: dict[str, Any]) -> dict[str, Any]:
+        """What was not edited stays exactly as it is, as does what has no field, such as a task's cases."""
+        edited = [name for name in self.changed_data if name.startswith(prefix)]
+        given = {name.removeprefix(prefix): self.cleaned_data.get(name) for name in edited}
+        return {part: value for part, value in (stored | given).items() if part not in given or value not in (None, "")}
 
 
 def build_task_form(version: SuiteVersion) -> type[TaskForm]:

@@ -1,6 +1,6 @@
 """Searching and editing tasks. Only a draft's can change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django import forms
@@ -24,9 +24,12 @@ from leaderboard.admin.task_filters import (
     find_version_in_view,
 )
 from leaderboard.admin.task_form import build_task_form, list_own_fields
-from leaderboard.models import Task
+from leaderboard.editing import guard_form
+from leaderboard.models import Submission, Suite, Task
 from leaderboard.selectors.drafts import read_history
-from leaderboard.services.drafts import Cause, edit_tasks, forget_rescoring
+from leaderboard.selectors.losses.base import Loss
+from leaderboard.selectors.losses.suites import list_preview_losses, list_task_losses
+from leaderboard.services.drafts import Cause, delete_task, edit_tasks, forget_rescoring
 
 
 class TagsForm(forms.Form):
@@ -75,7 +78,27 @@ class TaskAdmin(PagedAdmin):
     def get_form(self, request: HttpRequest, obj: Task | None = None, change: bool = False, **options: Any) -> Any:
         version = obj.version if obj else find_version_in_view(request)
         assert version is not None  # or has_add_permission would have refused
-        return build_task_form(version)
+        return guard_form(build_task_form(version))
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any) -> Any:
+        version = context["adminform"].form.version
+        context["losses"] = [] if version.published_at else list_preview_losses(version.suite)
+        return super().render_change_form(request, context, *args, **options)
+
+    def explain_frozen(self, row: Task) -> str:
+        if row.version.published_at:
+            return f"{row.version} was published after you opened this task"
+        return f"An import is still making {row.version}" if _list_imports([row]) else ""
+
+    def list_losses(self, row: Task) -> list[Loss]:
+        return list_task_losses(row)
+
+    def find_obstacles(self, rows: Any, request: HttpRequest) -> tuple[set[str], list[str]]:
+        """The only attempts at a draft's task are its preview's, which goes with it."""
+        return set(), _list_imports(rows)
+
+    def delete_model(self, request: HttpRequest, obj: Task) -> None:
+        delete_task(obj)
 
     def get_fields(self, request: HttpRequest, obj: Task | None = None) -> list[Any]:
         if obj and not self.has_change_permission(request, obj):
@@ -129,7 +152,7 @@ class TaskAdmin(PagedAdmin):
 
             self._edit(request, tasks, edit, "Tagged")
 
-        return self.ask(request, "Add or remove tags", TagsForm, then)
+        return self.ask(request, "Add or remove tags", TagsForm, then, losses=_list_previews(tasks))
 
     @admin.action(description="Set level or another facet", permissions=["change"])
     def set_facet(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
@@ -139,15 +162,36 @@ class TaskAdmin(PagedAdmin):
 
             self._edit(request, tasks, edit, f"Set {facet}")
 
-        return self.ask(request, "Set a facet", FacetForm, then)
+        return self.ask(request, "Set a facet", FacetForm, then, losses=_list_previews(tasks))
 
     @admin.action(description="Retire, with a reason", permissions=["change"])
     def retire(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
         def then(reason: str) -> None:
             self._edit(request, tasks, lambda task: setattr(task, "retired_reason", reason), "Retired")
 
-        return self.ask(request, "Retire, with a reason that will be public", ReasonForm, then)
+        return self.ask(
+            request, "Retire, with a reason that will be public", ReasonForm, then, losses=_list_previews(tasks)
+        )
 
     @admin.action(description="Bring back from retirement", permissions=["change"])
-    def restore(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
-        self._edit(request, tasks, lambda task: setattr(task, "retired_reason", ""), "Restored")
+    def restore(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
+        def then() -> None:
+            self._edit(request, tasks, lambda task: setattr(task, "retired_reason", ""), "Restored")
+
+        if losses := _list_previews(tasks):
+            return self.ask(request, "Bring back from retirement", forms.Form, then, losses=losses)
+        then()
+        return None
+
+
+def _list_imports(tasks: Iterable[Task]) -> list[str]:
+    """Those that are making these tasks' draft."""
+    making = Submission.objects.filter(
+        version__in={task.version_id for task in tasks}, state=Submission.State.IMPORTING
+    )
+    return [str(submission) for submission in making]
+
+
+def _list_previews(tasks: QuerySet[Task]) -> list[Loss]:
+    suites = Suite.objects.filter(pk__in=tasks.filter(version__published_at=None).values("version__suite"))
+    return [loss for suite in suites for loss in list_preview_losses(suite)]

@@ -16,6 +16,8 @@ from django.http import HttpRequest, HttpResponse
 from leaderboard.accounts import make_reset_path
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.repeats import note_done
+from leaderboard.selectors.losses.base import Loss
+from leaderboard.selectors.losses.people import describe_group, describe_user
 
 # They are replaced below. Their apps come before ours in INSTALLED_APPS, so they are registered by now.
 admin.site.unregister([User, Group, EmailAddress])
@@ -53,7 +55,11 @@ class UserAdmin(PagedAdmin, auth_admin.UserAdmin):
         return super().has_delete_permission(request, obj) and _may_manage(request, obj)
 
     def get_readonly_fields(self, request: Any, obj: User | None = None) -> tuple[str, ...]:
-        return () if request.user.is_superuser else _RIGHTS
+        dates = ("last_login", "date_joined")  # as fields, a sign-in would make every open form stale
+        return dates if request.user.is_superuser else (*dates, *_RIGHTS)
+
+    def list_losses(self, row: User) -> list[Loss]:
+        return [describe_user(row)]
 
     def save_model(self, request: Any, obj: User, form: Any, change: bool) -> None:
         if not request.user.is_superuser and any(request.POST.get(name) for name in _RIGHTS):
@@ -87,7 +93,8 @@ class SuperuserAdmin(PagedAdmin):
 
 @admin.register(Group)
 class GroupAdmin(SuperuserAdmin, auth_admin.GroupAdmin):
-    pass
+    def list_losses(self, row: Group) -> list[Loss]:
+        return [describe_group(row)]
 
 
 @admin.register(EmailAddress)

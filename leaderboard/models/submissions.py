@@ -177,6 +177,22 @@ class Submission(models.Model):
         return self.listing in (self.Listing.PENDING, self.Listing.PUBLISHED)
 
     @property
+    def can_reject(self) -> bool:
+        """It is put forward, and was never approved."""
+        unranked = self.listing == self.Listing.PUBLISHED and (standing := self.standing) and standing.awaits_approval
+        return self.listing == self.Listing.PENDING or bool(unranked)
+
+    @property
+    def has_attempts_under_way(self) -> bool:
+        """Browsers or a judge are at work on it, or soon will be."""
+        return self.in_progress and self.jobs.filter(task__isnull=False, state__in=("queued", "running")).exists()
+
+    @property
+    def has_shown_results(self) -> bool:
+        """A team that could see some verdicts, or watch its agent finish an attempt, has had its try."""
+        return self.attempts.filter(Q(verdicts__isnull=False) | Q(submission__run__isnull=False)).exists()
+
+    @property
     def can_amend(self) -> bool:
         """Readers and maintainers must be able to rely on the details of what is put before them."""
         return self.listing in (self.Listing.PRIVATE, self.Listing.WITHDRAWN, self.Listing.REJECTED)

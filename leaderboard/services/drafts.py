@@ -76,6 +76,13 @@ def discard_draft(draft: SuiteVersion) -> None:
     draft.delete()
 
 
+@transaction.atomic
+def delete_task(task: Task) -> None:
+    lock_draft(task.version)
+    forget_rescoring(task.version)
+    task.delete()
+
+
 def check_task_count(tasks: Sequence[library.Task]) -> None:
     if len(tasks) > MAX_TASKS:
         raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")

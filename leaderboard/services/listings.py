@@ -9,7 +9,6 @@ from django.utils import timezone
 from evaluation.problems import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Submission
-from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.services.carrying import carry_onward
 from leaderboard.services.locks import lock_submission, lock_suite
 from leaderboard.services.parts import discard_parts
@@ -103,9 +102,7 @@ def approve_submission(submission: Submission) -> None:
 def reject_submission(submission: Submission, reason: str) -> None:
     """Turn down an entry that was never approved. Only its team is told why."""
     lock_submission(submission)
-    standing = submission.standing
-    unranked = submission.listing == Listing.PUBLISHED and standing is not None and standing.awaits_approval
-    if submission.listing != Listing.PENDING and not unranked:
+    if not submission.can_reject:
         raise _refuse(submission, "rejected")
     _take_down(submission, Listing.REJECTED, reason)
 
@@ -124,5 +121,5 @@ def _take_down(submission: Submission, listing: str, reason: str) -> None:
         raise InputError("is needed", field="reason")
     submission.reason, submission.approved_at = reason.strip(), None
     _move(submission, listing)
-    if submission.in_progress and submission.jobs.filter(task__isnull=False, state__in=OPEN_STATES).exists():
+    if submission.has_attempts_under_way:
         stop_submission(submission)  # browsers and judges cost something

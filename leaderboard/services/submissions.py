@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import Q
 
 from evaluation.problems import Problem
 from leaderboard.errors import ConflictError
@@ -43,9 +42,7 @@ def cancel_submission(submission: Submission) -> None:
     lock_submission(submission)
     if not submission.in_progress and not submission.can_retry:
         raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
-    # A team that could see some verdicts, or watch its agent finish an attempt, has had its try.
-    seen = submission.attempts.filter(Q(verdicts__isnull=False) | Q(submission__run__isnull=False))
-    had_a_look = submission.uses_quota and seen.exists()
+    had_a_look = submission.uses_quota and submission.has_shown_results
     delete_attempts(submission.attempts.all())
     end_submission(submission, Submission.State.CANCELLED)
     Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=had_a_look)

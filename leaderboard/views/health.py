@@ -10,10 +10,19 @@ from leaderboard.permissions import CHANGE_TASK, may
 from leaderboard.selectors.boards import build_board
 from leaderboard.selectors.drafts import find_draft
 from leaderboard.selectors.health import MOST_SUBMISSIONS, find_health
+from leaderboard.selectors.losses.suites import list_preview_losses
 from leaderboard.selectors.suites import find_version
 from leaderboard.selectors.visibility import find_access, identify
 from leaderboard.services import drafts
-from leaderboard.views.pages import BOARD_PAGE_SIZE, PAGE_SIZE, action_view, page_view, signed_in_user, staff_view
+from leaderboard.views.pages import (
+    BOARD_PAGE_SIZE,
+    PAGE_SIZE,
+    confirm,
+    confirmed_view,
+    page_view,
+    signed_in_user,
+    staff_view,
+)
 
 
 @page_view
@@ -44,14 +53,18 @@ def task_health(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @staff_view(CHANGE_TASK)
-@action_view
+@confirmed_view
 def retire(request: HttpRequest, slug: str) -> HttpResponse:
     user, version = signed_in_user(request), parameters.require_version(slug)
-    key, sign_key = request.POST.get("task", ""), request.POST.get("sign", "")
+    given, back = request.POST or request.GET, reverse("task-health", args=[slug])
+    key, sign_key = given.get("task", ""), given.get("sign", "")
+    if request.method != "POST":
+        losses = list_preview_losses(version.suite)
+        return confirm(request, f"Retire {key} in the draft?", losses, "Retire", back, task=key, sign=sign_key)
     flagged = find_health(version).flagged
     reason = next(
         (f"{sign.label}. {found[key]}" for sign, found in flagged.items() if sign.key == sign_key and key in found), ""
     )
     draft = drafts.retire_task(version.suite, key, reason, user)
     messages.success(request, f"{key} is retired in {draft}. It takes effect when you publish that.")
-    return redirect(f"{reverse('task-health', args=[slug])}#{sign_key}")
+    return redirect(f"{back}#{sign_key}")

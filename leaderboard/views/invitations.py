@@ -4,10 +4,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from leaderboard.accounts import INVITATION_KEY
 from leaderboard.models import Invitation
 from leaderboard.repeats import note_done
+from leaderboard.selectors.losses.people import describe_invitation
 from leaderboard.selectors.teams import find_invitation, hash_secret, open_invitations
 from leaderboard.services import invitations
 from leaderboard.views.forms import InvitationForm, read_form
-from leaderboard.views.pages import action_view, page_view, signed_in_user
+from leaderboard.views.pages import action_view, confirm, confirmed_view, page_view, signed_in_user
 from leaderboard.views.teams import find_own_team, require_owner
 
 
@@ -20,10 +21,14 @@ def invite(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "invited.html", {"team": team, "invitation": made, "sent": sent})
 
 
-@action_view
+@confirmed_view
 def revoke(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     team = require_owner(request, find_own_team(request, slug))
-    invitations.revoke_invitation(get_object_or_404(team.invitations, pk=pk))
+    found = get_object_or_404(team.invitations, pk=pk)
+    if request.method != "POST":
+        losses = [describe_invitation(found)]
+        return confirm(request, "Revoke this invitation?", losses, "Revoke", team.get_absolute_url())
+    invitations.revoke_invitation(found)
     return redirect(team)
 
 

@@ -9,11 +9,11 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from evaluation.families.base import Facet
 from evaluation.problems import InputError
@@ -21,6 +21,7 @@ from leaderboard.models import Attempt
 from leaderboard.parameters import read_case_filter, read_filters
 from leaderboard.permissions import require_permissions
 from leaderboard.selectors.boards import Board
+from leaderboard.selectors.losses.base import Loss
 from leaderboard.selectors.suites import Filters
 from leaderboard.selectors.verifications import SHOWS, CaseRow
 from leaderboard.selectors.visibility import find_access, identify
@@ -50,8 +51,23 @@ def page_view(view: View) -> View:
 
 def action_view(view: View) -> View:
     """A signed-in POST. A refusal is shown on the page that it came from."""
+    return require_POST(_show_refusals(view))
 
-    @require_POST
+
+def confirmed_view(view: View) -> View:
+    """An action that loses something. The view answers a GET with `confirm`, after the same checks as for its POST."""
+    return require_http_methods(["GET", "HEAD", "POST"])(_show_refusals(view))
+
+
+def confirm(
+    request: HttpRequest, question: str, losses: list[Loss], button: str, back: str, **fields: str
+) -> HttpResponse:
+    """The page that names what would go. Its form posts `fields` to the same URL."""
+    context = {"question": question, "losses": losses, "button": button, "back": back, "fields": fields}
+    return render(request, "confirm.html", context | {"can_act": not any(loss.refusal for loss in losses)})
+
+
+def _show_refusals(view: View) -> View:
     @login_required
     @never_cache
     @wraps(view)

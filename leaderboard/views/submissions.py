@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect, render
 
 from evaluation.failures import count_causes, find_cause
@@ -9,6 +9,7 @@ from evaluation.outcomes import Outcome, group_by_task
 from evaluation.tasks import natural_order
 from leaderboard import parameters
 from leaderboard.models import Standing, Submission
+from leaderboard.selectors.losses.submissions import describe_stop, describe_withdrawal
 from leaderboard.selectors.operations import find_progress, list_unscored_reasons
 from leaderboard.selectors.rankings import find_ranking
 from leaderboard.selectors.runs import list_screens
@@ -25,11 +26,12 @@ from leaderboard.selectors.visibility import (
 )
 from leaderboard.services.team_actions import TEAM_ACTIONS
 from leaderboard.views.details import describe_unapplied
-from leaderboard.views.pages import action_view, describe_filters, page_view, paginate
+from leaderboard.views.pages import confirm, confirmed_view, describe_filters, page_view, paginate
 
 _ALWAYS_OFFERED = ("all", "failures")
 _OTHER_ENTRIES = 20
 _JUST_FINISHED = 8
+_CONFIRMED = {"withdraw": describe_withdrawal, "cancel": describe_stop}
 
 
 @page_view
@@ -62,11 +64,17 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "submission.html", context)
 
 
-@action_view
+@confirmed_view
 def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
     shown = get_object_or_404(own_submissions(identify(request)), pk=pk)
-    TEAM_ACTIONS[action](shown)
-    return redirect(shown)
+    if request.method == "POST":
+        TEAM_ACTIONS[action](shown)
+        return redirect(shown)
+    if action not in _CONFIRMED:
+        return HttpResponseNotAllowed(["POST"])
+    verb, noun = action.capitalize(), "run" if action == "cancel" and hasattr(shown, "run") else "submission"
+    losses = [_CONFIRMED[action](shown)]
+    return confirm(request, f"{verb} this {noun}?", losses, f"{verb} the {noun}", shown.get_absolute_url())
 
 
 def _describe_standing(shown: Submission, standing: Standing, access: Access) -> dict[str, Any]:

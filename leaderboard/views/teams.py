@@ -5,16 +5,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from leaderboard.models import Team
+from leaderboard.models import Role, Team
 from leaderboard.repeats import note_done
 from leaderboard.selectors.histories import list_histories
+from leaderboard.selectors.losses.people import describe_demotion, describe_departure, describe_token
 from leaderboard.selectors.submissions import with_scores
 from leaderboard.selectors.suites import current_versions
 from leaderboard.selectors.teams import find_token, is_owner, open_invitations
 from leaderboard.selectors.visibility import identify, teams_of, visible_submissions, visible_teams
 from leaderboard.services import teams
 from leaderboard.views.forms import NameForm, RoleForm, read_form
-from leaderboard.views.pages import action_view, page_view, paginate, signed_in_user
+from leaderboard.views.pages import action_view, confirm, confirmed_view, page_view, paginate, signed_in_user
 
 
 def find_own_team(request: HttpRequest, slug: str) -> Team:
@@ -62,20 +63,27 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "team.html", context)
 
 
-@action_view
+@confirmed_view
 def change_role(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     own = require_owner(request, find_own_team(request, slug))
-    teams.change_role(get_object_or_404(own.memberships, pk=pk), read_form(RoleForm(request.POST))["role"])
+    membership = get_object_or_404(own.memberships, pk=pk)
+    if request.method != "POST":
+        question, losses = f"Make {membership.user} a member?", [describe_demotion(membership)]
+        return confirm(request, question, losses, "Make member", own.get_absolute_url(), role=Role.MEMBER)
+    teams.change_role(membership, read_form(RoleForm(request.POST))["role"])
     return redirect(own)
 
 
-@action_view
+@confirmed_view
 def remove_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     own = find_own_team(request, slug)
     membership = get_object_or_404(own.memberships, pk=pk)
     leaving = membership.user == request.user
     if not leaving:
         require_owner(request, own)
+    if request.method != "POST":
+        action = f"Leave {own}" if leaving else f"Remove {membership.user}"
+        return confirm(request, f"{action}?", [describe_departure(membership)], action, own.get_absolute_url())
     teams.remove_member(membership)
     messages.success(request, f"{membership.user} has left {own}, and their tokens for it are revoked.")
     return redirect("teams" if leaving else own)
@@ -90,12 +98,14 @@ def create_token(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "token.html", {"team": own, "name": name, "secret": secret})
 
 
-@action_view
+@confirmed_view
 def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     own = find_own_team(request, slug)
     token = get_object_or_404(own.tokens, pk=pk)
     if token.token.user != request.user:
         require_owner(request, own)
+    if request.method != "POST":
+        return confirm(request, "Revoke this token?", [describe_token(token)], "Revoke", own.get_absolute_url())
     teams.revoke_token(token)
     messages.success(request, f"The token {token} is revoked.")
     return redirect(own)

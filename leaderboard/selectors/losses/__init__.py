@@ -1,0 +1,1 @@
+"""What a destructive action would take away, for the page that asks first."""
