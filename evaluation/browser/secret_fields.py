@@ -1,13 +1,12 @@
 """Learning what enters password fields, in every frame, whether it is typed, pressed key by key or pasted."""
 
-import asyncio
-from contextlib import AsyncExitStack, suppress
 from typing import Any
 
-from playwright.async_api import BrowserContext, Error
+from playwright.async_api import BrowserContext
 from pydantic import BaseModel, Field
 
-from evaluation.browser.tabs import read_report, read_script
+from evaluation.browser.hooks import Hooks
+from evaluation.browser.tabs import read_report
 from evaluation.vault import Vault
 
 _MOST_ENTRIES = 500  # a page can make up reports
@@ -24,11 +23,10 @@ class SecretFields:
         self.input_count = 0  # of keys and pastes that reached such a field
         self._vault = vault
         self._entries: dict[float, str] = {}
-        self._hooks = AsyncExitStack()
+        self._hooks = Hooks()
 
     async def watch(self, context: BrowserContext) -> None:
-        await self._hooks.enter_async_context(await context.expose_binding("webbenchSecret", self._note))
-        await self._hooks.enter_async_context(await context.add_init_script(read_script("secrets")))
+        await self._hooks.add(context, "secrets", "webbenchSecret", self._note)
 
     def _note(self, _source: dict[str, Any], report: Any) -> None:
         if entry := read_report(report, _Entry):
@@ -44,5 +42,4 @@ class SecretFields:
 
     async def close(self) -> None:
         self.learn()
-        with suppress(Error, TimeoutError):  # a remote browser's default context outlives the attempt
-            await asyncio.wait_for(self._hooks.aclose(), 5)
+        await self._hooks.remove()

@@ -4,13 +4,14 @@ import asyncio
 import base64
 import time
 from collections.abc import Coroutine
-from contextlib import AsyncExitStack, suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from playwright.async_api import BrowserContext, Error, Page, Request
 
+from evaluation.browser.hooks import Hooks
 from evaluation.browser.sessions import Session
-from evaluation.browser.tabs import Tab, read_report, read_script
+from evaluation.browser.tabs import Tab, read_report
 from evaluation.evidence import Action, Mark, Step
 from evaluation.limits import MAX_STEPS
 from evaluation.redaction import REDACTED
@@ -35,7 +36,7 @@ class Watcher:
         self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last: tuple[_Input | None, float] = (None, 0.0)
-        self._hooks = AsyncExitStack()
+        self._hooks, self._listeners = Hooks(), ExitStack()
         self.recording = False
         self._opened_by_agent: set[Tab] = set()
         session.on_tab = self._note_tab
@@ -47,16 +48,15 @@ class Watcher:
 
     async def watch(self, context: BrowserContext) -> None:
         context.on("request", self._note_navigation)
-        self._hooks.callback(context.remove_listener, "request", self._note_navigation)
-        await self._hooks.enter_async_context(await context.expose_binding("webbenchReport", self._note_input))
-        await self._hooks.enter_async_context(await context.add_init_script(read_script("inputs")))
+        self._listeners.callback(context.remove_listener, "request", self._note_navigation)
+        await self._hooks.add(context, "inputs", "webbenchReport", self._note_input)
 
     async def close(self) -> None:
         self.recording = False
         for task in self._tasks:
             task.cancel()
-        with suppress(Error, TimeoutError):
-            await asyncio.wait_for(self._hooks.aclose(), 5)
+        self._listeners.close()
+        await self._hooks.remove()
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
         async def run() -> None:
