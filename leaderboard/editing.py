@@ -103,7 +103,7 @@ class EditForm(forms.Form):
             stored = _digest(bound.field, _read_stored(bound))
             if loaded.get(bound.name, stored) == stored or bound.name not in self.changed_data:
                 continue
-            change = f"{bound.label} is now {_quote_stored(bound)}."
+            change = f"They set {bound.label} to {_quote_stored(bound)}."
             if _digest(bound.field, bound.data) == loaded[bound.name]:
                 self._show_stored(bound)
                 changes.append(change)

@@ -37,6 +37,7 @@ class MembershipForm(EditForm, forms.ModelForm):
         super().__init__(*args, **options)
         if self.instance.pk and "user" in self.fields:
             self.fields["user"].disabled = True  # or a member could be replaced with no confirmation
+            self.fields["user"].widget.can_add_related = False
 
 
 class MembershipInline(admin.TabularInline):

@@ -83,6 +83,21 @@ def test_team_signs_up_uploads_watches_publishes_and_is_on_the_board(new_page, s
     page.reload()
     expect(row.locator(".rank")).to_have_text("1")
 
+    row.get_by_role("link", name="Finder").click()
+    page.get_by_role("link", name="Withdraw").click()
+    expect(page.get_by_text("Its row on shop v1, the current board")).to_be_visible()
+    page.get_by_role("button", name="Withdraw the submission").click()
+    expect(page.get_by_text("Withdrawn.")).to_be_visible()
+    page.goto("/suites/shop/submit/")
+    drop(page, tmp_path / "Finder")
+    expect(page.locator("[data-chosen]")).to_contain_text("Finder (14 files")
+    page.get_by_label("Model").fill("m-2")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_text("Applying them drops its approval")).to_be_visible()
+    page.get_by_role("link", name="Review the new details").click()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("header.title")).to_contain_text("m-2")
+
     page.set_viewport_size({"width": 360, "height": 740})
     for path in (
         "/teams/",

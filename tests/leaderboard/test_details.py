@@ -66,7 +66,7 @@ def test_a_save_over_a_teammates_is_refused_and_keeps_both_edits(entry, cast):
     mine = open_editor(cast.owner, entry)
     send_form(cast.teammate, open_editor(cast.teammate, entry), model="m-2")
     refused = send_form(cast.owner, mine, notes="Mine.")
-    assert "Model is now “m-2”." in text_of(refused)
+    assert "They set Model to “m-2”." in text_of(refused)
     assert read_row(entry)["notes"] == "One.\nTwo."
     send_form(cast.owner, refused)
     entry.refresh_from_db()

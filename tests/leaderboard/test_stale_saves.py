@@ -82,7 +82,7 @@ def test_a_second_tab_is_refused_keeps_its_text_and_can_then_save(cast, rows, op
     refused = send_form(cast.staff, second, **{name: mine})
     row.refresh_from_db()
     assert getattr(row, name) == theirs
-    assert f"is now “{theirs}”. Saving again replaces that with yours." in text_of(refused)
+    assert f" to “{theirs}”. Saving again replaces that with yours." in text_of(refused)
     assert read_fields(refused)[name] == [str(mine)]
     send_form(cast.staff, refused)
     row.refresh_from_db()
@@ -101,7 +101,11 @@ def test_saving_again_keeps_their_edits_to_other_fields(cast, draft, open_tab):
     first, second = open_tab(suite), open_tab(suite)
     send_form(cast.staff, first, requires_approval="on", accepts_runs=[], verdicts_audience="staff", daily_quota="")
     refused = send_form(cast.staff, second, name="Mine")
-    for change in ("Requires approval is now on.", "Accepts runs is now off.", "Verdicts is now “Staff only”."):
+    for change in (
+        "They set Requires approval to on.",
+        "They set Accepts runs to off.",
+        "They set Verdicts to “Staff only”.",
+    ):
         assert change in text_of(refused)
     send_form(cast.staff, refused)
     suite.refresh_from_db()
@@ -134,7 +138,7 @@ def test_the_same_edit_in_two_tabs_is_no_conflict(cast, draft, open_tab):
 def test_a_bulk_action_makes_an_open_task_stale(cast, draft, open_tab):
     tab = open_tab(draft.tasks.first())
     drafts.edit_tasks(draft.tasks.all(), lambda task: setattr(task, "retired_reason", "Gone."), drafts.Cause("Test"))
-    assert "Retired reason is now “Gone.”" in text_of(send_form(cast.staff, tab, instruction="Mine."))
+    assert "They set Retired reason to “Gone.”" in text_of(send_form(cast.staff, tab, instruction="Mine."))
 
 
 @pytest.mark.parametrize(("end", "told"), [(suites.publish_version, "published"), (drafts.discard_draft, "deleted")])
@@ -152,7 +156,7 @@ def test_a_stale_team_form_does_not_undo_a_change_of_role(cast, open_tab):
     tab, membership = open_tab(cast.team), cast.team.memberships.get(user=cast.teammate.user)
     teams.change_role(membership, "owner")
     refused = send_form(cast.staff, tab, name="Navy")
-    assert "Role is now “Owner”." in text_of(refused)
+    assert "They set Role to “Owner”." in text_of(refused)
     send_form(cast.staff, refused)
     membership.refresh_from_db()
     assert (membership.team.name, membership.role) == ("Navy", "owner")
@@ -170,7 +174,7 @@ def test_a_stale_team_form_does_not_bring_back_a_member(cast, open_tab):
 def test_scorer_and_trials_are_not_saved_over(cast, draft):
     tab = cast.staff.get(reverse("admin:suite-scoring", args=[draft.suite_id]))
     drafts.configure_draft(draft, trials=3)
-    assert "Trials is now “3”." in text_of(send_form(cast.staff, tab, trials=2))
+    assert "They set Trials to “3”." in text_of(send_form(cast.staff, tab, trials=2))
     draft.refresh_from_db()
     assert draft.trials == 3
 

@@ -25,6 +25,8 @@ LEFT = {
     "the_admin_adds_a_member_who_is_accepting": 1,
     "two_add_one_suite": 1,
     "two_add_one_task": 1,
+    "two_tabs_save_one_task": "First.",
+    "two_tabs_save_one_entrys_details": "First.",
     "a_judge_changes_as_it_is_first_used": ["new", "new"],
     "one_form_is_sent_twice": 1,
 }

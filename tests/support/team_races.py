@@ -17,6 +17,7 @@ from leaderboard.models import Invitation, Judge, Membership, ScorerRevision, Su
 from leaderboard.services import drafts, invitations, suites, teams
 from leaderboard.services.scorers import register_scorer
 from tests.support.cast import sign_in
+from tests.support.forms import read_fields
 from tests.support.installation import wait_for
 from tests.support.races import at_once
 
@@ -192,6 +193,30 @@ def two_add_one_task():
     url = f"/admin/leaderboard/task/add/?version__id__exact={draft.pk}"
     race(*(post(find_admin(), url, key="one", instruction=text) for text in ("Find it.", "Buy it.")))
     return draft.tasks.count()
+
+
+def two_tabs_save_one_task():
+    draft = drafts.open_draft(suites.create_suite("tabs", OPERATOR))
+    task = draft.tasks.create(key="one", position=0, instruction="Old.")
+    url = f"/admin/leaderboard/task/{task.pk}/change/"
+    page = sign_in(find_admin()).get(url)
+    race(*(post(find_admin(), url, **read_fields(page, instruction=text)) for text in ("First.", "Second.")))
+    return draft.tasks.get().instruction
+
+
+def two_tabs_save_one_entrys_details():
+    team, ann, bob = make_team("details")
+    entry = team.submissions.create(version=_publish("details"), agent="A", state="done")
+    url = f"/submissions/{entry.pk}/edit/"
+    page = sign_in(ann).get(url)
+    race(post(ann, url, **read_fields(page, notes="First.")), post(bob, url, **read_fields(page, notes="Second.")))
+    return team.submissions.get().notes
+
+
+def _publish(slug):
+    draft = drafts.open_draft(suites.create_suite(slug, OPERATOR))
+    draft.tasks.create(key="one", position=0, instruction="Find it.")
+    return suites.publish_version(draft)
 
 
 def a_judge_changes_as_it_is_first_used():
