@@ -2,11 +2,13 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.utils.html import format_html
 
 from evaluation.families.base import Family
 from evaluation.families.registry import SOURCES
 from evaluation.files.records import TextFile
 from evaluation.limits import MAX_TRIALS, format_size
+from evaluation.problems import count_of, name_some
 from leaderboard.editing import EditForm
 from leaderboard.models import Judge
 from leaderboard.services.previews import MODES
@@ -48,6 +50,16 @@ class PublishForm(forms.Form):
         label="Start with an empty board", required=False, help_text="If the earlier results no longer say anything."
     )
     reviewed = forms.CharField(widget=forms.HiddenInput)
+
+    def name_entries(self, agents: list[str]) -> None:
+        """Those that an empty board would leave behind."""
+        if agents:
+            self.fields["empty_board"].help_text += format_html(
+                " It leaves the entries of {} ({}) on the earlier version for good, with their verdicts, labels and "
+                "overrides, and discards any preview.",
+                count_of(len(agents), "agent"),
+                name_some(agents),
+            )
 
 
 class DownloadForm(forms.Form):

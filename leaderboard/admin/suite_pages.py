@@ -31,6 +31,7 @@ from leaderboard.selectors.rescoring import (
     describe_changes,
     find_rescoring,
     foresee_effect,
+    list_carried,
     list_stale_agents,
     stamp_preview,
 )
@@ -158,7 +159,9 @@ class SuitePages(PagedAdmin):
         context = {"difference": difference, "concerns": dict(concerns), "live": draft.live_tasks.count()}
         if difference.previous is None:
             del form.fields["empty_board"]
-        elif draft.rescored_stamp == difference.stamp:
+        else:
+            form.name_entries(list(dict.fromkeys(each.submission.agent for each in list_carried(difference.previous))))
+        if difference.previous and draft.rescored_stamp == difference.stamp:
             context["rescoring"] = state = find_rescoring(draft)
             context["effect"] = None if state.working else foresee_effect(difference.previous, draft)
             context["previewed"] = stamp_preview(difference.previous, draft)

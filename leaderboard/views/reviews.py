@@ -2,6 +2,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -43,6 +44,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
     labels = Label.objects.filter(attempt__submission__version=version, source=queue)
     label = labels.filter(attempt=parameters.parse_number(request.GET.get("answered", "")) or 0).first()
     attempt = label.attempt if label else list_queue(version, queue).first()
+    imported = Label.objects.filter(attempt__submission__version=version, author=None).exclude(credit="")
     context: dict[str, Any] = {
         "version": version,
         "queue": queue,
@@ -53,6 +55,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
         "labelled": labels.count(),
         "label": label,
         "labels_form": LabelsForm(),
+        "imported": imported.values_list("credit").annotate(Count("pk")).order_by("credit"),
         "latest": parameters.require_version(slug),
         "moved_on": list_superseded(version.scorer).filter(version=version).exists(),
     }

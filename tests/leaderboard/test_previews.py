@@ -132,3 +132,16 @@ def test_a_label_an_override_or_a_contest_sent_twice_is_stored_once(entry, cast)
         reviews.contest_verdict(second, "It is there.")
     overrides = Verdict.objects.filter(author=cast.staff.user)
     assert (Label.objects.filter(source="sample").count(), overrides.count(), Contest.objects.count()) == (1, 1, 1)
+
+
+def test_an_empty_board_names_the_entries_that_it_leaves_behind(add, page):
+    add("<i>C", "P", "P", "P", "P")
+    assert "the entries of 3 agents (B, A" in page.load()
+    assert ("&lt;i&gt;C" in page.shown.text, "<i>C" in page.shown.text) == (True, False)
+
+
+def test_the_form_for_labels_names_those_that_it_would_replace(entry, cast):
+    assert "are replaced" not in cast.staff.get("/suites/shop/review/").text
+    row = {"agent": "A", "task_id": entry.attempts.first().task.key, "label": "passed"}
+    import_labels(entry.version, TextFile("labels.jsonl", json.dumps(row).encode()), "A study", sampled=False)
+    assert "So far: 1 label by A study." in cast.staff.get("/suites/shop/review/").text
