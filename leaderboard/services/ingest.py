@@ -24,7 +24,7 @@ from leaderboard.services.submissions import end_submission, record_findings
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 
-_BATCH_ROWS = 2000  # in one transaction, which then takes well under a tenth of a second
+_BATCH_ROWS = 1000  # in one transaction, which then takes well under a tenth of a second
 _BATCH_ATTEMPTS = 200
 _ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
 
