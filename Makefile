@@ -5,6 +5,7 @@ MODELS ?= $(CURDIR)/.venv/models
 BIN := .venv/bin
 # Three workers keep two cores busy, because many tests wait for a browser or a server.
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+ON_SERVICES := $(BIN)/python -m tests.support.services $(PYTEST) -n 2 -m "not slow and not services and not no_database"
 # The demo is for a site that has never been served. `make run DEMO=` starts an empty one.
 DEMO ?= $(if $(wildcard $(or $(WEBBENCH_DATA_DIR),data)/address),,--demo)
 
@@ -35,8 +36,7 @@ test-services: setup services
 
 # The site's tests again, on PostgreSQL, Redis and S3.
 test-site-on-services: services
-	$(BIN)/python -m tests.support.services $(PYTEST) -n 2 -m "not slow and not services and not no_database" \
-		tests/leaderboard tests/webbench_site tests/browser
+	$(ON_SERVICES) --one-case-each tests/leaderboard tests/webbench_site/test_backup_generations.py
 
 # The tests that need such servers to themselves.
 test-production: services
@@ -45,6 +45,7 @@ test-production: services
 # The tests that the other targets shrink, at full size.
 test-soak: setup services
 	TEST_SOAK=1 $(PYTEST) --dist worksteal -m soak
+	TEST_SOAK=1 $(ON_SERVICES) tests/leaderboard tests/webbench_site tests/browser
 
 services: .venv/installed
 	@sh scripts/install_services.sh

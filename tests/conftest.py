@@ -1,6 +1,7 @@
 import gc
 import uuid
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,16 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--one-case-each", action="store_true", help="run one case of each parametrised test")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
     """The longest tests start first, so that no worker is left running one alone at the end."""
+    if config.getoption("--one-case-each"):
+        cases = [list(each) for _, each in groupby(items, lambda item: item.function)]
+        items[:] = [each[number % len(each)] for number, each in enumerate(cases)]
     items.sort(key=lambda item: item.get_closest_marker("soak") is None)
 
 

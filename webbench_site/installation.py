@@ -1,8 +1,10 @@
 """Bringing an installation up: Django, the database and the first admin."""
 
+import gc
 import os
 import secrets
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import django
@@ -17,10 +19,22 @@ DEFAULT_PORT = 8000
 _MIGRATION_LOCK = 0x77656202
 
 
+@contextmanager
+def loading_modules() -> Iterator[None]:
+    """Modules are never garbage. Not scanning them saves a third of a command's start and exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def load_django() -> None:
     if not settings.configured:
         os.environ["DJANGO_SETTINGS_MODULE"] = "webbench_site.settings"
-        django.setup()
+        with loading_modules():
+            django.setup()
 
 
 def start_django() -> None:

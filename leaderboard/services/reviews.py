@@ -23,7 +23,7 @@ def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User)
     """Only the head of the sample can be labelled for it, or it would not be random."""
     lock_suite(attempt.submission.version.suite_id)
     same = Label.objects.filter(attempt=attempt, source=queue, passed=passed, author=user)
-    if same.exists() and not _is_contested(attempt):
+    if same.exists() and (queue == Label.Source.SAMPLE or not _is_contested(attempt)):
         return  # the same form, sent twice
     _check_is_no_preview(attempt.submission)
     waiting = list_queue(attempt.submission.version, queue)

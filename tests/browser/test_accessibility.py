@@ -2,12 +2,14 @@
 
 import re
 
+import lxml.html
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.support.installation import Installation
+from tests.support.sizes import SOAK
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.soak]
 LOOKS = (("light", 1280), ("dark", 390))
 
 
@@ -19,18 +21,22 @@ def site(tmp_path_factory):
         from tests.support.families import fill_site
         fill_site(Path({str(site.folder)!r}))
     """)
-    with site.serve():
+    with site.serve(command="web"):
         yield site
 
 
 def test_no_public_page_has_a_serious_fault(site, new_page):
     pages = [new_page(color_scheme=scheme, viewport={"width": width, "height": 900}) for scheme, width in LOOKS]
-    waiting, seen, faults = ["/", "/accounts/signup/", "/nowhere/"], set(), []
+    waiting, seen, looked_at, faults = ["/", "/accounts/signup/", "/nowhere/"], set(), [], []
     while waiting:
         path = waiting.pop()
-        if "text/html" not in pages[0].request.get(path).headers["content-type"]:
+        if "text/html" not in (response := pages[0].request.get(path)).headers["content-type"]:
             continue
-        for page in pages:
+        # At its small size, only a replay is looked at for every family, and the looks take turns.
+        route = re.sub(r"\d+|(?<=/suites/)[^/]+|(?<=/tasks/).+|(?<=/cases/).+", "", path.partition("?")[0])
+        is_new = route not in looked_at or route == "/attempts//"
+        looked_at += [route] * is_new
+        for page in pages if SOAK else [pages[len(looked_at) % 2]] * is_new:
             page.goto(path)
             page.evaluate("document.querySelectorAll('details:not([data-menu])').forEach((each) => (each.open = true))")
             page.evaluate(AXE_SCRIPT)
@@ -38,7 +44,7 @@ def test_no_public_page_has_a_serious_fault(site, new_page):
             serious = (each for each in found if each["impact"] in ("serious", "critical"))
             faults += [(path, each["id"], each["nodes"][0]["html"][:150]) for each in serious]
             faults += [(path, "overflow")] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
-        links = page.evaluate("[...document.querySelectorAll('a[href^=\"/\"]')].map((a) => a.getAttribute('href'))")
+        links = lxml.html.fromstring(response.text()).xpath("//a[starts-with(@href, '/')]/@href")
         # One page of each kind for each suite, which its breadcrumb names.
         suite = next((link.split("/")[2] for link in links if link.startswith("/suites/")), "")
         for link in links:

@@ -20,7 +20,7 @@ def site(tmp_path_factory):
         site.folder / "r.zip", files_of("LP", "CF", steps=steps, agent_answer=MARKUP, logs={"a": "Booted."})
     )
     site.run("import", results, "--suite", "shop", "--agent", MARKUP)
-    with site.serve():
+    with site.serve(command="web"):
         yield site
 
 

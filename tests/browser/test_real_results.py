@@ -7,7 +7,7 @@ from tests.support.installation import Installation
 @pytest.fixture(scope="module")
 def site(real_data, tmp_path_factory):
     site = Installation(tmp_path_factory.mktemp("real"))
-    with site.serve():
+    with site.serve(command="web"):
         tasks = ("--tasks", real_data / "webvoyager_simple.jsonl", "--trials", 8)
         for agent in ("BrowserUse", "Notte"):
             site.run("import", real_data / f"{agent}.zip", "--suite", "webvoyager30", "--agent", agent, *tasks)

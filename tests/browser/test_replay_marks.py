@@ -28,7 +28,7 @@ def site(tmp_path_factory):
     (site.folder / "tasks.json").write_text(json.dumps(journeys.rows(4)))
     results = write_folder(site.folder / "results", files)
     site.run("import", results, "--suite", "shop", "--agent", "A", "--tasks", site.folder / "tasks.json")
-    with site.serve():
+    with site.serve(command="web"):
         yield site
 
 

@@ -13,8 +13,10 @@ from schemathesis.checks import not_a_server_error
 
 from leaderboard.services import teams, uploads
 from leaderboard.services.details import Details
+from tests.support.sizes import choose_size
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.soak]
+EXAMPLES = choose_size(10, 30) + int(os.environ.get("FUZZ_SECONDS", 0))
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_no_request_is_a_server_error(make_suite, submit, cast, application):
         real = {"slug": "shop", "task_id": attempt.task.key, "number": 1, "id": ids.get(operation.path.split("/")[3])}
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
 
-        @settings(max_examples=30 + int(os.environ.get("FUZZ_SECONDS", 0)), suppress_health_check=list(HealthCheck))
+        @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
         @given(cases, st.integers(0, 3))
         def send(case, dice):
             if dice < 3:  # or hardly any would get past "not found"

@@ -37,7 +37,7 @@ from tests.support.families import FAMILIES, add_pair
 from tests.support.mutations import count_rounds, mutate
 from tests.support.results import files_of, write_folder, write_tar, write_zip
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.soak]
 ATIF = [
     {
         "step_id": 1,

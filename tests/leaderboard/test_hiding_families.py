@@ -22,9 +22,10 @@ from tests.support.crawling import list_addresses, read_files
 from tests.support.families import FAMILIES
 from tests.support.fetching import PNG, as_lines, case
 from tests.support.results import files_of, write_folder
+from tests.support.sizes import choose_size
 
 PARTS = ("references", "verdicts", "screenshots", "network")
-SETTINGS = [*PARTS, "screenshots network", " ".join(PARTS)]
+SETTINGS = [*choose_size(["verdicts"], [*PARTS, "screenshots network"]), " ".join(PARTS)]
 # What only a reader of these parts may find. Text from pages is hidden once both of the last two are.
 TRACES = {
     "operator": {"references": ["Reference 0", "Judged a"], "verdicts": ["Judged a"], "text": ["You browse."]},
@@ -123,6 +124,8 @@ def list_false_statements(seen, whole):
                 yield name, phrase
 
 
+@pytest.mark.slow
+@pytest.mark.soak
 @pytest.mark.parametrize("family", FAMILIES)
 def test_no_setting_shows_what_it_hides_or_says_what_is_false(family, entries, client):
     addresses, traces = list(list_addresses(*entries)), TRACES[family]
@@ -145,6 +148,7 @@ def test_no_setting_shows_what_it_hides_or_says_what_is_false(family, entries, c
         assert (setting, list(list_false_statements(seen, whole))) == (setting, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_with_verdicts_hidden_nothing_tells_which_of_two_tasks_passed(family, entries, cast):
     addresses, views = list(list_addresses(*entries)), []

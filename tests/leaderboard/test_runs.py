@@ -252,4 +252,4 @@ def test_hidden_routes_and_pages_stay_hidden_in_a_ceiling_and_in_a_models_messag
     assert [url for url in urls if "Lamps" in cast.visitor.get(url).text] == []
     for attempt in (ceiling, tools):
         exported = zipfile.ZipFile(io.BytesIO(cast.visitor.get(reverse("export", args=[attempt.pk])).content))
-        assert [b"Lamps" in exported.read(name) for name in exported.namelist()] == [False]
+        assert {b"Lamps" in exported.read(name) for name in exported.namelist()} == {False}

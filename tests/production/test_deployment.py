@@ -17,7 +17,7 @@ import pytest
 from tests.support import services
 from tests.support.installation import ROOT, Installation, wait_for
 from tests.support.results import files_of, write_zip
-from tests.support.sizes import DEMO_AFTER_INSTALL
+from tests.support.sizes import SOAK, choose_size
 
 UV = str(Path(sys.executable).with_name("uv"))
 DOCKERFILE = (ROOT / "docker" / "Dockerfile").read_text().replace("\\\n", "")
@@ -136,9 +136,12 @@ def test_an_install_has_every_file_and_serves_and_imports_from_an_empty_folder(w
 
     (empty := tmp_path / "empty").mkdir()
     site = Installation(empty, None, program=tmp_path / "env/bin/webbench")
-    with site.serve(*(["--demo"] if DEMO_AFTER_INSTALL else [])):
+    assert "import" in site.run("--help").stdout
+    if way == "git" and not SOAK:  # it has the same files as the wheel
+        return
+    with site.serve(*choose_size([], ["--demo"]), command=choose_size("web", "serve")):
         site.run("import", write_zip(tmp_path / "results.zip", files_of("P", "F")), "--suite", "shop", "--agent", "A")
         assert "50.0%" in httpx.get(f"{site.url}/suites/shop/").text
         assert httpx.get(f"{site.url}/static/css/base.css").status_code == 200
-        if DEMO_AFTER_INSTALL:
+        if SOAK:
             wait_for(lambda: httpx.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["count"], 300)

@@ -17,9 +17,10 @@ from tests.support import journeys
 from tests.support.installation import WEBBENCH, Installation, wait_for
 from tests.support.judging import findings
 from tests.support.results import files_of, write_zip
-from tests.support.sizes import KILLS
+from tests.support.sizes import choose_size
 from tests.support.workloads import ROWS
 
+KILLS, WORKERS = choose_size((10, 2), (50, 3))
 OPEN = "SELECT COUNT(*) FROM leaderboard_job WHERE state IN ('queued', 'running')"
 RUNNING = "SELECT 1 FROM leaderboard_job WHERE state = 'running'"
 
@@ -43,7 +44,7 @@ class Storm:
             base_url=f"{site.url}/api/v1", headers={"Authorization": f"Token {token}"}, timeout=90
         )
         self.results = write_zip(site.folder / "results.zip", files_of(*ROWS)).read_bytes()
-        self.workers = [self.start_worker() for _ in range(3)]
+        self.workers = [self.start_worker() for _ in range(WORKERS)]
 
     def start_worker(self):
         # Through a pipe, since a limit on the size of files would also stop a log.
@@ -94,7 +95,7 @@ class Storm:
         """Work is under way when it strikes, and a request meanwhile is taken or plainly refused."""
         self.send("uploads"), self.send("fetches"), self.send("uploads")
         with fault:
-            taken = all(self.send("uploads", may_be_refused=True) for _ in range(5))
+            taken = all(self.send("uploads", may_be_refused=True) for _ in range(choose_size(2, 5)))
             time.sleep(4)
         wait_for(lambda: self.send("uploads", may_be_refused=True))
         return taken
@@ -201,7 +202,7 @@ def test_every_submission_ends_as_in_a_calm_run(stack, shop, tmp_path):
             key: [] for key in calm
         }
         assert sum(len(endings) for key, endings in found.items() if "rescored" not in key) == storm.accepted
-        assert [worker.poll() for worker in storm.workers] == [None] * 3
+        assert [worker.poll() for worker in storm.workers] == [None] * WORKERS
         site.run("doctor", "--deep")
 
 

@@ -5,6 +5,8 @@ import os
 import random
 import time
 
+from tests.support.sizes import choose_size
+
 ODD_VALUES = [
     *(None, True, 0, -1, 0.5, 2**31, 2**63, 10**400, 1e308, -1e308, float("nan"), float("inf")),
     *(
@@ -48,7 +50,7 @@ _ODD_BYTES = [
 def count_rounds(name, rounds):
     """A seeded source of chance for each round. With FUZZ_SECONDS set, they go on for that long."""
     deadline, number = time.monotonic() + float(os.environ.get("FUZZ_SECONDS", 0)), 0
-    while number < rounds or time.monotonic() < deadline:
+    while number < choose_size(rounds // 4, rounds) or time.monotonic() < deadline:
         yield number, random.Random(f"{name} {number}")
         number += 1
 

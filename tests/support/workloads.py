@@ -10,9 +10,10 @@ from leaderboard.models import Job, Judge, Submission, Suite
 from leaderboard.services import drafts, queue, rescoring, retries, suites, teams
 from tests.support import journeys
 from tests.support.families import make_adder
+from tests.support.sizes import choose_size
 from webbench_site.celery import app
 
-ROWS = ["PFLC", "PPPU", "FFP-"] * 12
+ROWS = ["PFLC", "PPPU", "FFP-"] * choose_size(4, 12)
 
 
 def _publish(slug, family, tasks, **configured):

@@ -57,6 +57,7 @@ def delete_database(site):
         path.unlink()
 
 
+@pytest.mark.slow
 def test_a_lost_database_keeps_its_backup_and_its_blobs_and_comes_back(tmp_path, folder):
     site = Installation(tmp_path, None)
     site.run("import", write_folder(tmp_path / "a", files_of("P")), "--suite", "shop", "--agent", "A")

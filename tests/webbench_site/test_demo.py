@@ -10,9 +10,9 @@ import pytest
 from tests.support.browsers import are_gone, is_main, list_chromiums
 from tests.support.installation import ROOT, WEBBENCH, Installation, wait_for
 from tests.support.recounts import assert_all_agree
-from tests.support.sizes import WHOLE_DEMO
+from tests.support.sizes import SOAK
 
-if WHOLE_DEMO:
+if SOAK:
     PROGRAM = [WEBBENCH]
     ATTEMPTS, FETCHES_PASSED, CASES_PASSED = 8 * 21 + 3 * 19 + 3, (14, 10, 9), (32, 27, 19)
 else:
@@ -93,6 +93,6 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
                 print(blob.attempt.task.key)
     """)
     assert unseen == ""
-    with site.serve("--demo"):
+    with site.serve("--demo", program=PROGRAM):
         assert ("practice shop is at" in site.log.read_text(), len(attempts())) == (True, ATTEMPTS)
         assert site.query("SELECT COUNT(*) FROM leaderboard_submission") == [(14,)]

@@ -13,6 +13,7 @@ from evaluation.calls import parse_calls, write_call
 from tests.support import journeys
 from tests.support.browsers import TOKEN, are_gone, gateway, is_main, list_chromiums, running_browser
 from tests.support.installation import WEBBENCH, Installation, wait_for
+from tests.support.sizes import choose_size
 from tests.support.traps import BIG
 
 KEY = "dummy-model-key-93"
@@ -52,10 +53,11 @@ def as_ui_tars(result):
 
 
 @pytest.mark.slow
+@pytest.mark.soak
 def test_ui_tars_completes_practice_tasks_locally_and_over_cdp_and_the_output_imports_unchanged(user, shop, endpoint):
     tasks = user.folder / "tasks.jsonl"
     tasks.write_text(user.run("practice", "tasks", "practice-navigation", "--port", shop.rpartition(":")[2]).stdout)
-    chosen = ["easy-4", "medium-4", "medium-6", "hard-2", "hard-4", "hard-6"]
+    chosen = choose_size(["easy-4", "hard-4"], ["easy-4", "medium-4", "medium-6", "hard-2", "hard-4", "hard-6"])
     common = ["run", "--tasks", tasks, "--json", *(f"--only={name}" for name in chosen)]
     user.run(*common, "--agent", "reference-route", "--output", user.folder / "route")
     scripts = {result["task"]: list(as_ui_tars(result)) for result in read_results(user.folder / "route").values()}
@@ -69,7 +71,7 @@ def test_ui_tars_completes_practice_tasks_locally_and_over_cdp_and_the_output_im
     with running_browser(user.folder / "profile") as browser_port, gateway(browser_port) as (port, passed):
         cdp_url = f"http://127.0.0.1:{port}/cdp?access_token={TOKEN}"
         remote = user.run(*common, "--api-base", endpoint.base, "--cdp-url", cdp_url, "--output", user.folder / "cdp")
-    assert [json.loads(done.stdout)["metrics"]["passed"] for done in (local, remote)] == [6, 6]
+    assert [json.loads(done.stdout)["metrics"]["passed"] for done in (local, remote)] == [len(chosen)] * 2
     assert any("/devtools/browser/" in line for line in passed)
     written = b"".join(path.read_bytes() for name in ("local", "cdp") for path in (user.folder / name).rglob("*.*"))
     assert (b"dummy" in written, b"dummy".hex().encode() in written, "dummy" in remote.stderr) == (False, False, False)
@@ -90,7 +92,7 @@ def test_ui_tars_completes_practice_tasks_locally_and_over_cdp_and_the_output_im
         step["request_count"] = 0
     record = json.loads(next((user.folder / "cdp").glob("*hard-4/webbench.json")).read_text())
     assert evidence == record["evidence"] | {"answer": ""}
-    assert user.query("SELECT CAST(summary ->> 'passed' AS INTEGER) FROM leaderboard_standing") == [(6,)]
+    assert user.query("SELECT CAST(summary ->> 'passed' AS INTEGER) FROM leaderboard_standing") == [(len(chosen),)]
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from evaluation.families.reconstruction.verifier import actions, actors, compara
 from evaluation.network.wsgi import serve_app
 from evaluation.practice.cases import CASES
 from evaluation.practice.rebuilds import TASK_ID, write_rebuilds
-from tests.support.sizes import VERIFIER_ROUNDS
+from tests.support.sizes import choose_size
 from webbench_site.cli import main
 
 WITH_SCREENSHOTS = {name for cases in CASES.values() for name, (_, _, look) in cases.items() if look}
@@ -115,11 +115,15 @@ def test_an_unknown_action_is_refused_before_anything_is_built(trials):
 @pytest.mark.slow
 @pytest.mark.soak
 def test_the_shop_matches_itself_every_time_and_each_flawed_candidate_fails_what_it_should(trials):
+    """At its small size, every case is verified once, and a few of them again and on each flawed candidate."""
     reuse = ("--captures", trials.folder / "captures")
-    for _ in range(VERIFIER_ROUNDS):
+    for _ in range(choose_size(1, 10)):
         assert (trials.fail("faithful", *reuse), trials.metrics["cases"], trials.metrics["flagged"]) == ({}, 32, 0)
-    assert set(trials.fail("restyled", *reuse)) == WITH_SCREENSHOTS
-    assert set(trials.fail("stateless", *reuse)) == NEEDING_STATE
+    kept = choose_size({"product", "note-by-id", "cart-after-reload", "documented"}, set().union(*CASES.values()))
+    trials.keep_only(*kept)
+    assert trials.fail("faithful", *reuse) == {}
+    assert set(trials.fail("restyled", *reuse)) == WITH_SCREENSHOTS & kept
+    assert set(trials.fail("stateless", *reuse)) == NEEDING_STATE & kept
 
 
 async def see_page(address):
