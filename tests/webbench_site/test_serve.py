@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.installation import Installation, wait_for
 from tests.support.results import files_of, write_zip
-from tests.support.sizes import choose_size
 
 
 def test_first_start_makes_an_admin_once_and_stops_cleanly(tmp_path):
@@ -32,10 +31,8 @@ def test_first_start_makes_an_admin_once_and_stops_cleanly(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.soak
 def test_killed_worker_is_replaced_and_every_attempt_is_stored_once(tmp_path):
-    tasks = choose_size(100, 200)
-    results = write_zip(tmp_path / "results.zip", files_of(*["PPPFCLUP"] * tasks))
+    results = write_zip(tmp_path / "results.zip", files_of(*["PPPFCLUP"] * 200))
     site = Installation(tmp_path, WEBBENCH_LEASE_SECONDS="2")
     with site.serve():
         site.run("import", results, "--suite", "shop", "--agent", "A", "--queue")
@@ -49,5 +46,5 @@ def test_killed_worker_is_replaced_and_every_attempt_is_stored_once(tmp_path):
     assert site.query("SELECT kind, tries FROM leaderboard_job ORDER BY id") == [("ingest", 2), ("score", 2)]
     assert (row["score"], row["metrics"]["missing"]) == (0.5, 0)
     for table in ("attempt", "verdict"):
-        assert site.query(f"SELECT count(*) FROM leaderboard_{table}") == [(8 * tasks,)]
+        assert site.query(f"SELECT count(*) FROM leaderboard_{table}") == [(1600,)]
     assert not [*(site.data_dir / "scratch").iterdir(), *site.data_dir.glob("files/uploads/*")]
