@@ -34,7 +34,7 @@ test-slow: setup
 test-services: setup services
 	@$(MAKE) --no-print-directory -j 2 test-site-on-services test-production
 
-# The site's tests again, on PostgreSQL, Redis and S3.
+# The site's tests again, on PostgreSQL, Redis and S3. test-soak runs every case of them.
 test-site-on-services: services
 	$(ON_SERVICES) --one-case-each tests/leaderboard tests/webbench_site/test_backup_generations.py
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from bs4 import BeautifulSoup
 from django.core.cache import cache
-from django.core.files.storage import default_storage
+from django.core.files.storage import default_storage, storages
 from hypothesis import settings as hypothesis_settings
 
 from tests.support import services
@@ -18,14 +18,15 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--one-case-each", action="store_true", help="run one case of each parametrised test")
+    parser.addoption("--one-case-each", action="store_true", help="run one case of each test, and none on real data")
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     """The longest tests start first, so that no worker is left running one alone at the end."""
     if config.getoption("--one-case-each"):
-        cases = [list(each) for _, each in groupby(items, lambda item: item.function)]
+        made_up = (item for item in items if "real_data" not in item.fixturenames)
+        cases = [list(each) for _, each in groupby(made_up, lambda item: item.function)]
         items[:] = [each[number % len(each)] for number, each in enumerate(cases)]
     items.sort(key=lambda item: item.get_closest_marker("soak") is None)
 
@@ -33,6 +34,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish():
     """Spare the garbage collector from scanning every imported module again and again."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +43,13 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("open-operator-evals' results are not in ../shared/data/operator")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_s3_client():
+    """Each test's store would otherwise make its own, which takes longer than most tests."""
+    if services.SHARED:
+        type(storages["default"])._client = default_storage._client
 
 
 @pytest.fixture(autouse=True)
