@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import click
+
 from evaluation.families.registry import FAMILIES
 from webbench_site.cli import main
 
@@ -12,8 +14,9 @@ DOCS = ROOT / "docs"
 
 def walk(command, name):
     yield name, command
-    for child_name, child in getattr(command, "commands", {}).items():
-        yield from walk(child, f"{name} {child_name}")
+    if isinstance(command, click.Group):
+        for child in command.list_commands(None):
+            yield from walk(command.get_command(None, child), f"{name} {child}")
 
 
 def test_documented_settings_are_the_real_ones():

@@ -1,35 +1,50 @@
-"""The `webbench` command. Subcommands import Django and NumPy only when they run."""
+"""The `webbench` command. A subcommand's module is imported only when it is asked for."""
 
 import io
+import pkgutil
 import sys
 from typing import Any
 
 import click
 
-from webbench_site.cli.check import check
-from webbench_site.cli.compare import compare
-from webbench_site.cli.convert import convert, schema
-from webbench_site.cli.fetch import fetch
-from webbench_site.cli.harbor import harbor
-from webbench_site.cli.import_results import import_results
-from webbench_site.cli.labels import labels
-from webbench_site.cli.models import models
-from webbench_site.cli.naveval import naveval
-from webbench_site.cli.practice import practice
-from webbench_site.cli.run import run
-from webbench_site.cli.sandbox import sandbox
-from webbench_site.cli.score import score
-from webbench_site.cli.serve import serve, web, worker
-from webbench_site.cli.ssim import ssim
-from webbench_site.cli.submit import submit
-from webbench_site.cli.suite import suite
-from webbench_site.cli.upkeep import backup, clean, doctor, restore
-from webbench_site.cli.verify import verify
-from webbench_site.cli.view import view
-from webbench_site.cli.visual import visual
+_COMMANDS = {
+    "backup": "webbench_site.cli.upkeep:backup",
+    "check": "webbench_site.cli.check:check",
+    "clean": "webbench_site.cli.upkeep:clean",
+    "compare": "webbench_site.cli.compare:compare",
+    "convert": "webbench_site.cli.convert:convert",
+    "doctor": "webbench_site.cli.upkeep:doctor",
+    "fetch": "webbench_site.cli.fetch:fetch",
+    "harbor": "webbench_site.cli.harbor:harbor",
+    "import": "webbench_site.cli.import_results:import_results",
+    "labels": "webbench_site.cli.labels:labels",
+    "models": "webbench_site.cli.models:models",
+    "naveval": "webbench_site.cli.naveval:naveval",
+    "practice": "webbench_site.cli.practice:practice",
+    "restore": "webbench_site.cli.upkeep:restore",
+    "run": "webbench_site.cli.run:run",
+    "sandbox": "webbench_site.cli.sandbox:sandbox",
+    "schema": "webbench_site.cli.convert:schema",
+    "score": "webbench_site.cli.score:score",
+    "serve": "webbench_site.cli.serve:serve",
+    "ssim": "webbench_site.cli.ssim:ssim",
+    "submit": "webbench_site.cli.submit:submit",
+    "suite": "webbench_site.cli.suite:suite",
+    "verify": "webbench_site.cli.verify:verify",
+    "view": "webbench_site.cli.view:view",
+    "visual": "webbench_site.cli.visual:visual",
+    "web": "webbench_site.cli.serve:web",
+    "worker": "webbench_site.cli.serve:worker",
+}
 
 
-class _Group(click.Group):
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return pkgutil.resolve_name(_COMMANDS[cmd_name]) if cmd_name in _COMMANDS else None
+
     def invoke(self, ctx: click.Context) -> Any:
         from evaluation.problems import InputError
 
@@ -46,38 +61,7 @@ class _Group(click.Group):
             raise
 
 
-@click.group(
-    cls=_Group,
-    commands=[
-        serve,
-        web,
-        worker,
-        doctor,
-        backup,
-        restore,
-        clean,
-        import_results,
-        score,
-        compare,
-        view,
-        check,
-        submit,
-        suite,
-        run,
-        models,
-        sandbox,
-        practice,
-        naveval,
-        fetch,
-        visual,
-        verify,
-        harbor,
-        ssim,
-        labels,
-        convert,
-        schema,
-    ],
-)
+@click.group(cls=_LazyGroup)
 @click.version_option(package_name="webbench")
 def main() -> None:
     """A leaderboard and replay viewer for web agents."""
