@@ -5,8 +5,8 @@ from statistics import fmean
 
 import numpy as np
 
-from evaluation.comparisons import Paired
-from evaluation.statistics import clustered_interval
+from evaluation.analysis.comparison import Paired
+from evaluation.stats.intervals import clustered_interval
 
 _RATES = [percent / 100 for percent in range(5, 100, 5)]
 _CORRELATION = 0.4  # between trials of one task

@@ -10,15 +10,14 @@ from statistics import median
 
 from playwright.async_api import CDPSession
 
-from evaluation.actions import Click
-from evaluation.agents.interface import AgentKind, Briefing, Decision
+from evaluation.agents.actions import Click
+from evaluation.agents.interface import AgentKind, Briefing, Decision, Observation
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
-from evaluation.families.registry import FAMILIES
+from evaluation.core.tasks import Task
 from evaluation.network.wsgi import serve_app
-from evaluation.observations import Observation
-from evaluation.practice.site import create_app
-from evaluation.running.attempts import RunSettings, run_attempt
-from evaluation.tasks import Task
+from evaluation.practice.shop.app import create_app
+from evaluation.registry import FAMILIES
+from evaluation.running.agent_runner import RunSettings, run_attempt
 
 MOST_TIMES_THE_BARE = 2
 _ROUNDS = 3

@@ -12,12 +12,12 @@ from statistics import median
 
 import httpx
 
+from evaluation.core.tasks import Task
 from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.batches import fetch_all
-from evaluation.families.runners import Made
 from evaluation.network.guard import Guard
-from evaluation.tasks import Task
+from evaluation.running.runner import Made
 
 MOST_TIMES_THE_BARE = 1.5
 _AT_ONCE = 8

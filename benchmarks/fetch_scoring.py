@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from evaluation.evidence import Evidence
-from evaluation.families.registry import detect_tasks
-from evaluation.files.records import TextFile
-from evaluation.retrievals import Call, Retrieval
+from evaluation.core.evidence import Evidence
+from evaluation.files.tables import TextFile
+from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.registry import detect_tasks
 
 MOST_GROWTH = 13  # for ten times the size
 _SIZES = (100_000, 1_000_000)

@@ -15,15 +15,15 @@ from typing import Any
 from flask import Flask, request
 from PIL import Image
 
-from evaluation.evidence import Evidence, ImageFile, Result, Screenshot, Step, Trajectory
-from evaluation.judges.naveval import NAVEVAL
-from evaluation.judges.records import JudgeSettings
-from evaluation.judges.sittings import Sitting, make_case
-from evaluation.judges.traffic_filter import filter_requests
-from evaluation.models.client import Endpoint
+from evaluation.core.evidence import Evidence, ImageFile, Result, Screenshot, Step, Trajectory
+from evaluation.core.tasks import Task
+from evaluation.core.traffic import Capture, Request
+from evaluation.llm.client import Endpoint
 from evaluation.network.wsgi import serve_app
-from evaluation.tasks import Task
-from evaluation.traffic import Capture, Request
+from evaluation.scoring.judges.batch import Sitting, make_case
+from evaluation.scoring.judges.naveval import NAVEVAL
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.scoring.judges.traffic_filter import filter_requests
 
 SITE = "https://www.shop.example.com"
 ROUNDS = 9

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from rouge import Rouge
 
+from evaluation.core.errors import count_of
 from evaluation.metrics import rouge
-from evaluation.problems import count_of
 
 TARGET = 10
 _PAIRS = 300

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from evaluation.metrics import PreparedReference, visual_score
-from evaluation.metrics.windows import Pixels
+from evaluation.metrics.ssim_windows import Pixels
 
 LEAST_SPEEDS = {"A page shifted by a pixel": 8, "A small change, with the reference prepared": 50}
 MOST_MB = 400
@@ -26,7 +26,7 @@ _ROUNDS = 5
 async def _take_screenshot() -> Pixels:
     from evaluation.browser.hosts import BrowserHost, BrowserSettings
     from evaluation.network.wsgi import serve_app
-    from evaluation.practice.site import create_app
+    from evaluation.practice.shop.app import create_app
 
     host = BrowserHost(BrowserSettings(width=1440, height=900))
     with serve_app(create_app()) as address:

@@ -7,9 +7,9 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
+from evaluation.core.limits import MIB
+from evaluation.core.tasks import Task
 from evaluation.curation.exports import MEDIA_TYPES, export_tasks
-from evaluation.limits import MIB
-from evaluation.tasks import Task
 from leaderboard.models import SuiteVersion
 from leaderboard.storage.downloads import BusyError, Download, open_download
 

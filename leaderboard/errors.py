@@ -1,6 +1,6 @@
 """Refusals that have an HTTP status of their own, and the failures of ours that are foreseen."""
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 
 
 class ConflictError(InputError):

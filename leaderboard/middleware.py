@@ -6,7 +6,7 @@ from django.shortcuts import render
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
 from rest_framework.request import Request
 
-from evaluation.limits import MIB, format_size
+from evaluation.core.limits import MIB, format_size
 from leaderboard.tokens import TeamTokenAuthentication
 
 FORM_BYTES = MIB  # what a request may hold besides its file

@@ -3,9 +3,9 @@
 from django.http import Http404, QueryDict
 from django.shortcuts import get_object_or_404
 
-from evaluation.failures import CAUSES, Cause
-from evaluation.families.base import Family
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.family import Family
+from evaluation.stats.failures import CAUSES, Cause
 from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.selectors.boards import DEFAULT_SORT, Board, build_board
 from leaderboard.selectors.network import STATUSES, TYPES, RequestFilter

@@ -15,8 +15,8 @@ from playwright.async_api import Page
 
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.network.wsgi import serve_app
-from evaluation.practice.site import create_app
-from evaluation.practice.suites import VISUAL_TASKS
+from evaluation.practice.shop.app import create_app
+from evaluation.practice.suites.catalogue import VISUAL_TASKS
 
 Row = dict[str, Any]
 

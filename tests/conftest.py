@@ -132,7 +132,7 @@ def submit(cast, tmp_path):
 @pytest.fixture
 def make_suite(db, tmp_path):
     from evaluation.families.operator import OPERATOR
-    from evaluation.files.records import TextFile
+    from evaluation.files.tables import TextFile
     from leaderboard.services import drafts, suites
 
     def make_suite(tasks=2, trials=1, scorer=None, **settings):
@@ -148,7 +148,7 @@ def make_suite(db, tmp_path):
 def shop():
     """The practice shop's address."""
     from evaluation.network.wsgi import serve_app
-    from evaluation.practice.site import create_app
+    from evaluation.practice.shop.app import create_app
 
     with serve_app(create_app()) as address:
         yield address

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from evaluation.families.registry import FAMILIES
+from evaluation.registry import FAMILIES
 from webbench_site.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent

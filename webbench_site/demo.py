@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from django.conf import settings
 
 from evaluation.network.wsgi import serve_app
-from evaluation.practice.site import create_app
+from evaluation.practice.shop.app import create_app
 from leaderboard.services.demo import start_demo
 
 _ALLOWED = "WEBBENCH_ALLOWED_ADDRESSES"

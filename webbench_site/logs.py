@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from django.conf import settings
 
-from evaluation.redaction import REDACTED, redact_text
-from evaluation.vault import Vault
+from evaluation.core.redaction import REDACTED, redact_text
+from evaluation.core.secrets import Vault
 
 FIELDS = ("method", "route", "status", "duration_ms", "job", "kind", "submission", "tries")  # that `extra` may give
 _SECRET_SETTING = re.compile(r"(?:WEBBENCH|AWS)_.*(?:KEY|TOKEN)")

@@ -6,18 +6,12 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from evaluation.limits import MIB
+from evaluation.core.environment import find_agents_file, find_data_dir, read_limits, read_number
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MIB
 from evaluation.network.guard import read_allowed
-from evaluation.problems import InputError
-from webbench_site import stack
-from webbench_site.environment import (
-    ASSET_DIR,
-    find_agents_file,
-    find_data_dir,
-    load_secret_key,
-    read_limits,
-    read_number,
-)
+from webbench_site import backends
+from webbench_site.environment import ASSET_DIR, load_secret_key
 
 env = environ.Env()
 
@@ -111,12 +105,12 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {"default": stack.configure_database(DATA_DIR)}
+DATABASES = {"default": backends.configure_database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Stored files have no address of their own: views serve them, after a permission check.
 STORAGES = {
-    "default": stack.configure_store(DATA_DIR),
+    "default": backends.configure_store(DATA_DIR),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
@@ -125,8 +119,8 @@ WHITENOISE_USE_FINDERS = True
 
 CELERY_APP = "webbench_site.celery.app"
 
-BROKER = stack.configure_broker(DATA_DIR)
-CACHES = {"default": stack.configure_cache()}
+BROKER = backends.configure_broker(DATA_DIR)
+CACHES = {"default": backends.configure_cache()}
 
 CAN_SEND_MAIL = bool(env.str("WEBBENCH_EMAIL_URL", default=""))
 try:

@@ -1,6 +1,6 @@
 """What an agent written in Python needs. These names are public: see docs/agents.md."""
 
-from evaluation.actions import (
+from evaluation.agents.actions import (
     Back,
     Click,
     Drag,
@@ -15,8 +15,7 @@ from evaluation.actions import (
     Type,
     Wait,
 )
-from evaluation.agents.interface import Briefing, Decision
-from evaluation.observations import Element, Observation
+from evaluation.agents.interface import Briefing, Decision, Element, Observation
 
 __all__ = [
     "Back",

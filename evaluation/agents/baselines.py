@@ -3,11 +3,10 @@
 import random
 from collections.abc import Sequence
 
-from evaluation import actions
-from evaluation.agents.interface import Briefing, Decision
-from evaluation.observations import Element, Observation
-from evaluation.rules.schema import Move
-from evaluation.rules.values import contains_phrase, fold, split_words
+from evaluation.agents import actions
+from evaluation.agents.interface import Briefing, Decision, Element, Observation
+from evaluation.core.rule_schema import Move
+from evaluation.core.values import contains_phrase, fold, split_words
 
 _FIELDS = ("textbox", "password", "select")
 _COMMON_WORDS = frozenset(

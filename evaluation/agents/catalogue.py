@@ -12,9 +12,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from evaluation.agents.interface import Agent, AgentKind
-from evaluation.files.records import TextFile
-from evaluation.files.text import parse_toml
-from evaluation.problems import InputError, explain_invalid
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.text import parse_toml
+from evaluation.files.tables import TextFile
 
 ENTRY_POINT_GROUP = "webbench.agents"
 

@@ -8,13 +8,12 @@ from typing import Any
 from PIL import Image, ImageDraw
 from pydantic import ValidationError
 
-from evaluation import actions
-from evaluation.agents.interface import Briefing, Decision
-from evaluation.chat import as_text, message_text, tool_calls
-from evaluation.files.text import parse_json
-from evaluation.models.client import image_part
-from evaluation.observations import Observation
-from evaluation.problems import InputError, explain_invalid
+from evaluation.agents import actions
+from evaluation.agents.interface import Briefing, Decision, Observation
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.text import parse_json
+from evaluation.llm.client import image_part
+from evaluation.llm.messages import as_text, message_text, tool_calls
 
 # Each with the arguments that a model must give.
 _OFFERED: dict[type[actions.AgentAction], list[str]] = {

@@ -8,8 +8,8 @@ from typing import Any
 from playwright.async_api import Error, Frame, Page
 from pydantic import BaseModel, Field
 
+from evaluation.agents.interface import Element
 from evaluation.browser.tabs import MAX_PAGE_TEXT, Summary, read_report, read_script
-from evaluation.observations import Element
 
 _MOST_FRAMES = 10
 _FRAME_TIMEOUT_S = 2  # for any but the main frame, since an advert may never load

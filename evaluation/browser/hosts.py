@@ -12,11 +12,11 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
 
-from evaluation.browser.faults import BrowserLostError, explain
+from evaluation.browser.errors import BrowserLostError, explain
 from evaluation.browser.install import INSTRUCTION, find_browser
 from evaluation.browser.remote import find_socket
 from evaluation.network.guard import Guard
-from evaluation.network.tunnels import open_proxy, open_socket_relay
+from evaluation.network.proxy import open_proxy, open_socket_relay
 
 logger = logging.getLogger(__name__)
 

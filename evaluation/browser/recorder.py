@@ -10,10 +10,10 @@ from typing import Any
 from playwright.async_api import BrowserContext, Error, Response
 from playwright.async_api import Request as LiveRequest
 
-from evaluation.files.text import mend_strings
-from evaluation.limits import MAX_BODY_BYTES, MAX_REQUESTS, MIB
-from evaluation.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
-from evaluation.vault import Vault
+from evaluation.core.limits import MAX_BODY_BYTES, MAX_REQUESTS, MIB
+from evaluation.core.secrets import Vault
+from evaluation.core.text import mend_strings
+from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
 
 MAX_KEPT_BYTES = 32 * MIB  # of bodies, in one attempt
 _LARGEST_FETCHED_BYTES = 4 * MIB

@@ -5,11 +5,11 @@ from urllib.parse import parse_qs
 
 import httpx
 
-from evaluation.browser.faults import BrowserLostError, explain
-from evaluation.limits import MIB
+from evaluation.browser.errors import BrowserLostError, explain
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MIB
+from evaluation.core.traffic import split_url
 from evaluation.network.guard import locate
-from evaluation.problems import InputError
-from evaluation.traffic import split_url
 
 CDP_SCHEMES = ("http", "https", "ws", "wss")
 TOKEN_HEADER = "X-Access-Token"

@@ -12,11 +12,11 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from evaluation.agents.catalogue import read_toml
-from evaluation.files.records import TextFile
-from evaluation.files.text import decode_text, parse_json
+from evaluation.core.errors import InputError, explain_invalid, printable
+from evaluation.core.redaction import REDACTED
+from evaluation.core.text import decode_text, parse_json
+from evaluation.files.tables import TextFile
 from evaluation.files.writing import encode_json, write_whole
-from evaluation.problems import InputError, explain_invalid, printable
-from evaluation.redaction import REDACTED
 
 LIST_FILE = "sandbox_list.json"
 _BROWSER_PORT = 9000

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from evaluation.browser.hooks import Hooks
 from evaluation.browser.tabs import read_report
-from evaluation.vault import Vault
+from evaluation.core.secrets import Vault
 
 _MOST_ENTRIES = 500  # a page can make up reports
 

@@ -7,19 +7,19 @@ from contextlib import suppress
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
+from evaluation.agents.interface import Observation
 from evaluation.browser.elements import Survey, survey_page
-from evaluation.browser.faults import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
+from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.recorder import Recorder
 from evaluation.browser.secret_fields import SecretFields
 from evaluation.browser.tabs import Tab, read_script
-from evaluation.evidence import Note
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Note
+from evaluation.core.limits import DEFAULT_LIMITS
+from evaluation.core.secrets import Vault
+from evaluation.core.text import mend_strings
 from evaluation.files.images import inspect_image
-from evaluation.files.text import mend_strings
-from evaluation.limits import DEFAULT_LIMITS
 from evaluation.network.guard import locate
-from evaluation.observations import Observation
-from evaluation.problems import InputError
-from evaluation.vault import Vault
 
 LOAD_TIMEOUT_S = 30.0
 LONGEST_SETTLE_S = 5.0

@@ -10,9 +10,9 @@ from typing import Any, Self, TypeVar
 from playwright.async_api import CDPSession, Error, Page
 from pydantic import BaseModel
 
-from evaluation.browser.challenges import LONGEST_CHALLENGE, is_challenge
-from evaluation.files.text import parse_json
-from evaluation.problems import InputError
+from evaluation.browser.bot_checks import LONGEST_CHALLENGE, is_challenge
+from evaluation.core.errors import InputError
+from evaluation.core.text import parse_json
 
 Report = TypeVar("Report", bound=BaseModel)
 

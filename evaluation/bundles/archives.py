@@ -17,10 +17,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from evaluation.bundles.digests import Digest, Digester
 from evaluation.bundles.schema import MANIFEST, MANIFEST_HASH
+from evaluation.core.errors import LISTED_PROBLEMS, InputError, Problem
+from evaluation.core.limits import MIB
+from evaluation.core.text import parse_json
 from evaluation.files.sources import Source
-from evaluation.files.text import parse_json
-from evaluation.limits import MIB
-from evaluation.problems import LISTED_PROBLEMS, InputError, Problem
 
 _MARK = b"webbench-bundle"  # at both ends of the seal, so that one changed byte cannot hide that there is one
 _SEAL = re.compile(rb"%s ([0-9a-f]{64}) ([0-9a-f]{16}) ([0-9a-f]{16}) ([0-9a-f]{16}) %s" % (_MARK, _MARK))

@@ -9,18 +9,19 @@ from typing import Any
 
 from evaluation.bundles import archives, schema
 from evaluation.bundles.reading import Bundle, open_bundle
-from evaluation.evidence import Result
-from evaluation.families.base import Family
-from evaluation.families.registry import FAMILIES
+from evaluation.core.errors import InputError, Problem
+from evaluation.core.evidence import Result
+from evaluation.core.limits import Limits
+from evaluation.core.progress import Progress, ignore_progress
+from evaluation.core.tasks import drop_retired, hash_tasks, list_counted
+from evaluation.core.verdicts import Provenance, Status, Verdict
+from evaluation.family import Family
 from evaluation.files.sources import Source, open_source
-from evaluation.limits import Limits
-from evaluation.outcomes import Outcome, Prices, fill_missing, read_outcome
-from evaluation.problems import InputError, Problem
-from evaluation.reports import describe_evidence
-from evaluation.results import Progress, check_size, ignore_progress
-from evaluation.scorers import Scorer
-from evaluation.tasks import drop_retired, hash_tasks, list_counted
-from evaluation.verdicts import Provenance, Status, Verdict
+from evaluation.pipeline.reading import check_size
+from evaluation.pipeline.scoring import describe_evidence
+from evaluation.registry import FAMILIES
+from evaluation.scoring.base import Scorer
+from evaluation.stats.outcomes import Outcome, Prices, fill_missing, read_outcome
 
 _DECIDING = {"status", "score", "measures"}
 _TOLERANCE = 1e-9

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from evaluation.limits import MIB
+from evaluation.core.limits import MIB
 
 _MODULUS = 2**61 - 1  # a prime, so that a change in the two sums can be divided
 

@@ -9,18 +9,18 @@ from pydantic import ValidationError
 
 from evaluation.bundles import archives, schema
 from evaluation.bundles.schema import AttemptRecord, Head
-from evaluation.evidence import Evidence, ImageFile, LazyImages, Result, Transcript
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.evidence import Evidence, ImageFile, LazyImages, Result, Transcript
+from evaluation.core.limits import MAX_TASKS
+from evaluation.core.tasks import Task
+from evaluation.core.text import decode_text, parse_json
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
-from evaluation.files.text import decode_text, parse_json
-from evaluation.layouts import documents
+from evaluation.kinds.cases import ALL_CASES, MAX_CASES
+from evaluation.kinds.fetch import Delivered
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout, OwnSuite
-from evaluation.layouts.screenshots import check_screenshots
-from evaluation.limits import MAX_TASKS
-from evaluation.problems import InputError, explain_invalid
-from evaluation.retrievals import Delivered
-from evaluation.tasks import Task
-from evaluation.verifications import ALL_CASES, MAX_CASES
+from evaluation.layouts.common import check_screenshots
 
 _opened: WeakKeyDictionary[Source, "Bundle"] = WeakKeyDictionary()
 
@@ -33,7 +33,7 @@ class Bundle:
         self.sha256, self.digests = archives.read_manifest(source, self.root)
         if problems := archives.check_files(source, self.root, self.digests):
             raise InputError.of(problems)
-        self.head = documents.read_document(source, head_path, Head)
+        self.head = common.read_document(source, head_path, Head)
         self.tasks = self._read_tasks(source)
         self.attempt_paths = [
             path
@@ -74,14 +74,14 @@ class Bundle:
 
     def read_attempt(self, source: Source, path: str) -> tuple[AttemptRecord, Result]:
         """As it was written."""
-        record, folder = documents.read_document(source, path, AttemptRecord), posixpath.dirname(path)
+        record, folder = common.read_document(source, path, AttemptRecord), posixpath.dirname(path)
         if record.task_id not in self.tasks:
             raise InputError(f"is not among {schema.TASKS}", file=path, field="task_id")
         if f"{folder}/{schema.EVIDENCE}" not in self.digests:
             raise InputError(f"has no {schema.EVIDENCE} beside it", file=path)
-        evidence = documents.read_document(source, f"{folder}/{schema.EVIDENCE}", Evidence)
+        evidence = common.read_document(source, f"{folder}/{schema.EVIDENCE}", Evidence)
         said = f"{folder}/{schema.TRANSCRIPT}"
-        transcript = documents.read_document(source, said, Transcript) if said in self.digests else None
+        transcript = common.read_document(source, said, Transcript) if said in self.digests else None
         images = LazyImages({name: partial(self.read_image, source, each) for name, each in record.images.items()})
         files = dict[str, bytes]()
         for sha256 in record.files:
@@ -89,7 +89,7 @@ class Bundle:
             source.check_attempt_size(folder, sum(map(len, files.values())), "files")
         check_screenshots(evidence, images, path, source.limits)
         _check_deliveries(evidence, files, path)
-        digest = documents.make_digest(record.task_id, evidence, [ImageFile(repr(record.images).encode(), "")])
+        digest = common.make_digest(record.task_id, evidence, [ImageFile(repr(record.images).encode(), "")])
         task = self.tasks[record.task_id]
         return record, Result(task, record.trial, path, digest, evidence, transcript, images, files=files)
 
@@ -106,7 +106,7 @@ def _check_deliveries(evidence: Evidence, files: dict[str, bytes], path: str) ->
 def open_bundle(source: Source) -> Bundle | None:
     """None if the source is no bundle."""
     if source not in _opened:
-        heads = documents.find_named(source, schema.HEAD)
+        heads = common.find_named(source, schema.HEAD)
         if len(heads) > 1:
             raise InputError(f"holds {len(heads)} bundles. Give one at a time", file=source.name)
         if not heads:

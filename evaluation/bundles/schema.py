@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evaluation.frozen import Frozen
-from evaluation.limits import MAX_TRIALS
-from evaluation.outcomes import Outcome
-from evaluation.tasks import TaskId
-from evaluation.verdicts import Verdict
+from evaluation.core.base import Frozen
+from evaluation.core.limits import MAX_TRIALS
+from evaluation.core.tasks import TaskId
+from evaluation.core.verdicts import Verdict
+from evaluation.stats.outcomes import Outcome
 
 HEAD = "bundle.webbench.json"
 TASKS = "tasks.jsonl"

@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from evaluation.families.base import Family
-from evaluation.problems import Problem, count_of, name_some
-from evaluation.tasks import Task
+from evaluation.core.errors import Problem, count_of, name_some
+from evaluation.core.tasks import Task
+from evaluation.family import Family
 
 _NO_REASON = "On the exclusion list, with no reason given."
 

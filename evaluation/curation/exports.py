@@ -5,9 +5,9 @@ import io
 import json
 from collections.abc import Sequence
 
-from evaluation.families.base import Family
-from evaluation.files.spreadsheets import guard_cell
-from evaluation.tasks import Task
+from evaluation.core.tasks import Task
+from evaluation.family import Family
+from evaluation.files.tables import guard_cell
 
 MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 _WORD_LISTS = ("tags", "domains")

@@ -8,11 +8,11 @@ from datetime import date, datetime
 
 from dateutil.parser import parse
 
-from evaluation.evidence import Evidence
-from evaluation.redaction import names_secret
-from evaluation.scorers import Scorer
-from evaluation.tasks import Task, drop_retired, list_counted
-from evaluation.verdicts import Provenance, Status, Verdict
+from evaluation.core.evidence import Evidence
+from evaluation.core.redaction import names_secret
+from evaluation.core.tasks import Task, drop_retired, list_counted
+from evaluation.core.verdicts import Provenance, Status, Verdict
+from evaluation.scoring.base import Scorer
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evaluation.files.records import TextFile
+from evaluation.core.errors import InputError
+from evaluation.core.limits import DEFAULT_LIMITS, Limits
 from evaluation.files.sources import Source, open_source
-from evaluation.limits import DEFAULT_LIMITS, Limits
-from evaluation.problems import InputError
+from evaluation.files.tables import TextFile
 
 
 def check_relative(path: str, file: str | None = None) -> str:

@@ -1,16 +1,20 @@
-"""Checking images without decoding them, and cutting frames out of recordings."""
+"""Checks images without decoding them, cuts frames out of recordings, and parks images on disk."""
 
+import hashlib
 import io
+import os
+import tempfile
 import warnings
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from evaluation.evidence import ImageFile
-from evaluation.limits import MAX_FRAMES, MAX_RECORDING_PIXELS, MIB, Limits
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import ImageFile, LazyImages
+from evaluation.core.limits import MAX_FRAMES, MAX_RECORDING_PIXELS, MIB, Limits
 
 if TYPE_CHECKING:
     import numpy as np
@@ -88,3 +92,18 @@ def extract_still(file: ImageFile, frame: int) -> ImageFile | None:
         image.save(output := io.BytesIO(), "JPEG", quality=90)
         return ImageFile(output.getvalue(), "image/jpeg")
     return None
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._readers: dict[str, Callable[[], ImageFile]] = {}
+        self.images = LazyImages(self._readers)  # by SHA-256
+
+    def add(self, content: bytes, media_type: str) -> str:
+        if (sha256 := hashlib.sha256(content).hexdigest()) not in self._readers:
+            start, size_bytes = self._file.tell(), len(content)
+            self._file.writelines([content])
+            self._readers[sha256] = lambda: ImageFile(os.pread(self._file.fileno(), size_bytes, start), media_type)
+        return sha256

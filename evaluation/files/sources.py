@@ -1,4 +1,4 @@
-"""A folder, zip or tar, seen as one checked list of files. No member is ever unpacked under its own name."""
+"""Reads a folder, zip or tar as one checked list of files. No member is ever unpacked under its own name."""
 
 import bz2
 import errno
@@ -19,9 +19,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from evaluation.core.errors import InputError
+from evaluation.core.limits import DEFAULT_LIMITS, MAX_ATTEMPT_IMAGE_BYTES, MAX_COMPRESSION, MIB, Limits, format_size
+from evaluation.core.progress import Progress, ignore_progress
 from evaluation.files.indexes import FileIndex
-from evaluation.limits import DEFAULT_LIMITS, MAX_ATTEMPT_IMAGE_BYTES, MAX_COMPRESSION, MIB, Limits, format_size
-from evaluation.problems import InputError
 
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 _CLUTTER = re.compile(
@@ -294,3 +295,16 @@ class _Span(io.RawIOBase):
 
 def _open_span(file: IO[bytes], place: list[int]) -> IO[bytes]:
     return io.BufferedReader(_Span(file, *place))
+
+
+_ALREADY_COMPRESSED = (".webp", ".png", ".jpg", ".jpeg", ".gz", ".zip", ".webm", ".mp4")
+
+
+def pack_source(source: Source, archive_path: Path, progress: Progress = ignore_progress) -> None:
+    """The same files always give the same bytes, so an interrupted upload of them can go on."""
+    with zipfile.ZipFile(archive_path, "w") as archive:
+        paths = list(source.readable_paths)
+        for done, path in enumerate(paths, start=1):
+            method = zipfile.ZIP_STORED if path.lower().endswith(_ALREADY_COMPRESSED) else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(path), source.read(path), method, compresslevel=1)
+            progress(done, len(paths))

@@ -1,6 +1,7 @@
-"""Writing files that another process may be reading."""
+"""Writes files so that neither another process nor a power cut finds one half written."""
 
 import json
+import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -21,3 +22,27 @@ def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
 
 def encode_json(document: Any) -> bytes:
     return json.dumps(document, ensure_ascii=False, indent=2).encode()
+
+
+def sync_path(path: Path) -> None:
+    """Wait until a file's bytes, or a folder's list of names, are on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_tree(path: Path) -> None:
+    """A file, or a folder with all that it holds. Links are not followed."""
+    for each in (*path.rglob("*"), path):
+        if not each.is_symlink() and (each.is_file() or each.is_dir()):
+            sync_path(each)
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    """Even after a power cut, the file has its old content or its new. Only its owner can read it."""
+    write_whole(draft := path.with_name(f"{path.name}.new"), content, private=True)
+    sync_path(draft)
+    draft.replace(path)
+    sync_path(path.parent)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from evaluation.evidence import ImageFile, Result
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import ImageFile, Result
+from evaluation.core.tasks import Task
 from evaluation.files.sources import Source
-from evaluation.problems import InputError
-from evaluation.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from evaluation.chat import read_actions
-from evaluation.evidence import (
+from evaluation.core.coordinates import Frame
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import (
     Action,
     Ending,
     Evidence,
@@ -22,17 +23,16 @@ from evaluation.evidence import (
     Tokens,
     Trajectory,
 )
+from evaluation.core.limits import MAX_STEPS
+from evaluation.core.text import decode_text
+from evaluation.core.traffic import Epoch
+from evaluation.core.verdicts import Status, Verdict
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
-from evaluation.files.text import decode_text
-from evaluation.layouts import documents
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.layouts.documents import AnyText
-from evaluation.limits import MAX_STEPS
-from evaluation.marks import Frame
-from evaluation.problems import InputError
-from evaluation.traffic import Epoch
-from evaluation.verdicts import Status, Verdict
+from evaluation.layouts.common import AnyText
+from evaluation.llm.messages import read_actions
 
 _OPENING = re.compile(r'\s*\{\s*"history"\s*:\s*\[')
 _PLAIN_NAME = re.compile(r"(?:agent_?)?history", re.IGNORECASE)
@@ -142,7 +142,7 @@ def _make_step(entry: _Entry, screenshot: Screenshot | None) -> Step:
 
 
 def _read_result(source: Source, path: str) -> Result:
-    entries = documents.read_document(source, path, _History).history
+    entries = common.read_document(source, path, _History).history
     steps, images, lost, size_bytes = [], {}, [], 0
     for number, entry in enumerate(entries):
         content, screenshot = _find_image(source, path, entry.state), None
@@ -177,14 +177,14 @@ def _read_result(source: Source, path: str) -> Result:
     stem = posixpath.basename(path)[:-5]
     asked = next((entry.state_message for entry in entries if "<user_request>" in entry.state_message), "")
     instruction = asked.partition("<user_request>")[2].partition("</user_request>")[0].strip()
-    task = documents.make_task(
-        path, documents.name_folder(source, path) if _PLAIN_NAME.fullmatch(stem) else stem, instruction
+    task = common.make_task(
+        path, common.name_folder(source, path) if _PLAIN_NAME.fullmatch(stem) else stem, instruction
     )
     return Result(
         task,
-        documents.read_trial(path),
+        common.read_trial(path),
         path,
-        documents.make_digest(task.id, evidence, images.values()),
+        common.make_digest(task.id, evidence, images.values()),
         evidence,
         None,
         images,

@@ -8,15 +8,14 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from evaluation.evidence import Action, Evidence, Note, Result, Screenshot, Step, Trajectory
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Action, Evidence, Note, Result, Screenshot, Step, Trajectory
+from evaluation.core.limits import MAX_STEPS
+from evaluation.core.verdicts import Status, Verdict
 from evaluation.files.sources import Source
-from evaluation.layouts import documents
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.layouts.documents import AnyText
-from evaluation.layouts.screenshots import read_screenshots
-from evaluation.limits import MAX_STEPS
-from evaluation.problems import InputError
-from evaluation.verdicts import Status, Verdict
+from evaluation.layouts.common import AnyText, read_screenshots
 
 _RESULT_FILE = "result.json"
 _OTHERS_KEYS = {"status", "actions", "task_idx"}  # WebRetriever's file has the same name
@@ -46,10 +45,10 @@ class _ResultFile(BaseModel):
 
 
 def _find_results(source: Source) -> list[str]:
-    paths = documents.find_named(source, _RESULT_FILE)
+    paths = common.find_named(source, _RESULT_FILE)
     for path in paths[:20]:
         with suppress(InputError):
-            if isinstance(first := documents.read_json(source, path), dict):
+            if isinstance(first := common.read_json(source, path), dict):
                 return paths if "action_history" in first or _OTHERS_KEYS.isdisjoint(first) else []
     return []
 
@@ -75,7 +74,7 @@ def _make_step(entry: _Entry, screenshot: Screenshot | None, closes: bool) -> St
 
 
 def _read_result(source: Source, path: str) -> Result:
-    file = documents.read_document(source, path, _ResultFile)
+    file = common.read_document(source, path, _ResultFile)
     screenshots = read_screenshots(source, posixpath.join(posixpath.dirname(path), "trajectory"))
     in_order = list(screenshots.by_number.values())
     by_name = {screenshot.file.casefold(): screenshot for screenshot in in_order}
@@ -100,10 +99,10 @@ def _read_result(source: Source, path: str) -> Result:
             spare_screenshots=[] if named else in_order[count:],
         ),
     )
-    task = documents.make_task(path, file.task_id, file.task)
-    digest = documents.make_digest(task.id, evidence, screenshots.files.values())
+    task = common.make_task(path, file.task_id, file.task)
+    digest = common.make_digest(task.id, evidence, screenshots.files.values())
     return Result(
-        task, documents.read_trial(path), path, digest, evidence, None, screenshots.files, screenshots.unreadable
+        task, common.read_trial(path), path, digest, evidence, None, screenshots.files, screenshots.unreadable
     )
 
 

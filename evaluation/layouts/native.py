@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from evaluation.evidence import Evidence, ImageFile, Result, Transcript
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence, ImageFile, Result, Transcript
+from evaluation.core.limits import MAX_TRIALS
+from evaluation.core.tasks import Task
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
-from evaluation.layouts import documents
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.layouts.screenshots import check_screenshots
-from evaluation.limits import MAX_TRIALS
-from evaluation.problems import InputError
-from evaluation.tasks import Task
+from evaluation.layouts.common import check_screenshots
 
 MAIN_FILE = "trajectory.webbench.json"
 _IMAGES = "images"
@@ -46,7 +46,7 @@ def write_result(family: str, result: Result) -> Iterator[tuple[str, bytes]]:
 
 def _read_result(source: Source, path: str) -> Result:
     file, folder = (
-        documents.read_document(source, path, TrajectoryFile),
+        common.read_document(source, path, TrajectoryFile),
         posixpath.join(posixpath.dirname(path), _IMAGES),
     )
     images, size_bytes = {}, 0
@@ -63,16 +63,16 @@ def _read_result(source: Source, path: str) -> Result:
     check_screenshots(file.evidence, images, path, source.limits)
     # Only this site may say that a fault was its own, or what a file's bytes are.
     evidence = file.evidence.model_copy(update={"outage": None, "retrieval": None, "verification": None})
-    digest = documents.make_digest(file.task.id, evidence, images.values())
+    digest = common.make_digest(file.task.id, evidence, images.values())
     return Result(file.task, file.trial, path, digest, evidence, file.transcript, images)
 
 
 NATIVE = Layout(
     description=f"{MAIN_FILE} files (Webbench)",
-    find_results=lambda source: documents.find_named(source, MAIN_FILE),
+    find_results=lambda source: common.find_named(source, MAIN_FILE),
     read_result=_read_result,
     id_field="task.id",
     trial_field="trial",
     verdict_field="evidence.reported",
-    read_family=lambda source, path: documents.read_document(source, path, TrajectoryFile).family,
+    read_family=lambda source, path: common.read_document(source, path, TrajectoryFile).family,
 )

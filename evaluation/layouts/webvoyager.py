@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, RootModel
 
-from evaluation.chat import TranscriptBuilder, content_text
-from evaluation.evidence import Action, Ending, Evidence, Note, Result, Screenshot, Step, Trajectory
+from evaluation.core.evidence import Action, Ending, Evidence, Note, Result, Screenshot, Step, Trajectory
+from evaluation.core.limits import MAX_STEPS
 from evaluation.files.sources import Source
-from evaluation.layouts import documents
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.layouts.screenshots import read_screenshots
-from evaluation.limits import MAX_STEPS
+from evaluation.layouts.common import read_screenshots
+from evaluation.llm.messages import TranscriptBuilder, content_text
 
 _MESSAGES_FILE = "interact_messages.json"
 _MOST_SENT = 60  # earlier messages listed with each call; every call resends them all, which is quadratic
@@ -53,7 +53,7 @@ def _read_step(reply: str, screenshot: Screenshot | None) -> Step:
 
 
 def _read_result(source: Source, path: str) -> Result:
-    messages, folder = documents.read_document(source, path, _Messages).root, posixpath.dirname(path)
+    messages, folder = common.read_document(source, path, _Messages).root, posixpath.dirname(path)
     screenshots = read_screenshots(source, folder)
     builder, steps, sent = TranscriptBuilder(), list[Step](), list[dict[str, str]]()
     for message in messages:
@@ -75,16 +75,16 @@ def _read_result(source: Source, path: str) -> Result:
         ),
         log_count=len(logs),
     )
-    task_id = re.sub(r"(?i)^task", "", documents.name_folder(source, path))
-    task = documents.make_task(path, task_id, instruction.strip() if found else "", next(iter(rest.split()), None))
-    digest = documents.make_digest(task.id, evidence, screenshots.files.values())
-    trial, transcript = documents.read_trial(path), builder.build(logs)
+    task_id = re.sub(r"(?i)^task", "", common.name_folder(source, path))
+    task = common.make_task(path, task_id, instruction.strip() if found else "", next(iter(rest.split()), None))
+    digest = common.make_digest(task.id, evidence, screenshots.files.values())
+    trial, transcript = common.read_trial(path), builder.build(logs)
     return Result(task, trial, path, digest, evidence, transcript, screenshots.files, screenshots.unreadable)
 
 
 WEBVOYAGER_LAYOUT = Layout(
     description=f"task<id>/{_MESSAGES_FILE} files (WebVoyager)",
-    find_results=lambda source: documents.find_named(source, _MESSAGES_FILE),
+    find_results=lambda source: common.find_named(source, _MESSAGES_FILE),
     read_result=_read_result,
     id_field="its folder's name",
 )

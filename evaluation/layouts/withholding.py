@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from evaluation.files.sources import Source
 from evaluation.files.writing import encode_json
-from evaluation.layouts.documents import read_document
+from evaluation.layouts.common import read_document
 
 NOTE_FILE = "withheld.webbench.json"
 

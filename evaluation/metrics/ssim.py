@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from evaluation.metrics.windows import CHANNELS, Losses, Pixels, Strip, compare_whole
-from evaluation.regions import PASS_MARK, Rect, Region, read_regions
+from evaluation.core.regions import PASS_MARK, Rect, Region, read_regions
+from evaluation.metrics.ssim_windows import CHANNELS, Losses, Pixels, Strip, compare_whole
 
 _WIDEST_WINDOW = 7
 _STRIP_ROWS = 16  # few enough that a strip's arrays stay in the processor's cache

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from evaluation.problems import InputError
-from evaluation.traffic import split_url
+from evaluation.core.errors import InputError
+from evaluation.core.traffic import split_url
 
 CONNECT_TIMEOUT_S = 15
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from evaluation.agents.catalogue import Definition, read_definition, read_toml
 from evaluation.agents.interface import AgentKind
-from evaluation.limits import MAX_STEPS, MAX_TRIALS
-from evaluation.problems import InputError, Problem, explain_invalid
+from evaluation.core.errors import InputError, Problem, explain_invalid
+from evaluation.core.limits import MAX_STEPS, MAX_TRIALS
 
 MAX_WORKERS = 64
 _PARAMETERS = "RunParameters"

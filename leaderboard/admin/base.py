@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from evaluation.problems import InputError, count_of
+from evaluation.core.errors import InputError, count_of
 from leaderboard.admin.guards import GuardedAdmin
 from leaderboard.admin.locking import LockingAdmin
 from leaderboard.repeats import note_done

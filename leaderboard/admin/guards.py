@@ -8,7 +8,7 @@ from django.contrib.admin.utils import unquote
 from django.http import HttpRequest, QueryDict
 from django.template.response import TemplateResponse
 
-from evaluation.problems import count_of
+from evaluation.core.errors import count_of
 from leaderboard.editing import LOADED, guard_form, list_typed
 from leaderboard.parameters import parse_number
 from leaderboard.selectors.losses.base import Loss

@@ -8,9 +8,9 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from evaluation.core.errors import InputError
 from evaluation.network.guard import locate
-from evaluation.problems import InputError
-from evaluation.summaries import Unit, format_figure
+from evaluation.stats.summaries import Unit, format_figure
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.models import Judge, ScorerRevision
 from leaderboard.selectors.losses.base import Loss

@@ -12,7 +12,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from knox.models import AuthToken
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.admin.base import PagedAdmin, ReadOnlyAdmin
 from leaderboard.admin.users import LimitedLoginForm, UserAdmin
 from leaderboard.editing import EditForm

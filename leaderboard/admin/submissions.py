@@ -9,8 +9,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from evaluation.judges.estimates import Estimate
-from evaluation.summaries import Unit, format_figure, format_score
+from evaluation.scoring.judges.budget import Estimate
+from evaluation.stats.summaries import Unit, format_figure, format_score
 from leaderboard.admin.base import ReadOnlyAdmin, ReasonForm
 from leaderboard.models import Submission
 from leaderboard.permissions import DELETE_SUBMISSION, may

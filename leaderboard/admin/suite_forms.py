@@ -4,11 +4,11 @@ from django import forms
 from django.conf import settings
 from django.utils.html import format_html
 
-from evaluation.families.base import Family
-from evaluation.families.registry import SOURCES
-from evaluation.files.records import TextFile
-from evaluation.limits import MAX_TRIALS, format_size
-from evaluation.problems import count_of, name_some
+from evaluation.core.errors import count_of, name_some
+from evaluation.core.limits import MAX_TRIALS, format_size
+from evaluation.family import Family
+from evaluation.files.tables import TextFile
+from evaluation.registry import SOURCES
 from leaderboard.editing import EditForm
 from leaderboard.models import Judge
 from leaderboard.services.previews import MODES

@@ -13,11 +13,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
+from evaluation.core.errors import InputError, name_some
 from evaluation.curation.changes import count_changes
 from evaluation.curation.exports import MEDIA_TYPES
-from evaluation.families.registry import SOURCES
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError, name_some
+from evaluation.files.tables import TextFile
+from evaluation.registry import SOURCES
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.admin.suite_forms import DownloadForm, DraftForm, FolderForm, ImportForm, PublishForm
 from leaderboard.admin.task_filters import VERSION_PARAMETER

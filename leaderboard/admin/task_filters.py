@@ -6,9 +6,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 
-from evaluation.families.base import Facet
-from evaluation.families.registry import FAMILIES
-from evaluation.tasks import natural_order
+from evaluation.core.tasks import natural_order
+from evaluation.family import Facet
+from evaluation.registry import FAMILIES
 from leaderboard.models import SuiteVersion, Task
 from leaderboard.parameters import parse_number
 

@@ -7,9 +7,9 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from evaluation.families.base import Family
-from evaluation.problems import explain_invalid
-from evaluation.tasks import Reference, split_tags
+from evaluation.core.errors import explain_invalid
+from evaluation.core.tasks import Reference, split_tags
+from evaluation.family import Family
 from leaderboard.models import SuiteVersion, Task
 
 _HIDDEN = "Agents never see it."

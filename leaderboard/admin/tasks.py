@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from evaluation.problems import InputError, count_of
-from evaluation.tasks import split_tags
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.tasks import split_tags
 from leaderboard.admin.base import PagedAdmin, ReasonForm
 from leaderboard.admin.task_filters import (
     FACETS,

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from evaluation.curation.health import SIGNS
-from evaluation.problems import InputError
+from evaluation.analysis.task_health import SIGNS
+from evaluation.core.errors import InputError
 from leaderboard import parameters
 from leaderboard.api.fields import VERSION_PARAMETER, Pair
 from leaderboard.selectors.comparisons import compare_submissions

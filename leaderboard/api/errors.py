@@ -4,7 +4,7 @@ from typing import Any
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.errors import find_status
 
 

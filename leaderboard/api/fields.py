@@ -6,9 +6,9 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema_field
 from rest_framework import serializers
 
-from evaluation.evidence import Ending
-from evaluation.families.registry import FAMILIES
-from evaluation.verdicts import Status
+from evaluation.core.evidence import Ending
+from evaluation.core.verdicts import Status
+from evaluation.registry import FAMILIES
 from leaderboard.models import Task
 
 STATUS_CHOICES = [(status.value, status.value) for status in Status]

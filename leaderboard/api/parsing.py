@@ -2,8 +2,8 @@ from typing import IO, Any
 
 from rest_framework.parsers import JSONParser
 
-from evaluation.files.text import decode_text, parse_json
-from evaluation.limits import MIB, format_size
+from evaluation.core.limits import MIB, format_size
+from evaluation.core.text import decode_text, parse_json
 from leaderboard.errors import TooLargeError
 
 _BODY = "The request's body"

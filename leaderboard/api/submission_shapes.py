@@ -8,7 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard import parameters
 from leaderboard.api.fields import Link, ProblemSerializer
 from leaderboard.models import Submission, Team

@@ -10,7 +10,7 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evaluation.summaries import SCORE
+from evaluation.stats.summaries import SCORE
 from leaderboard import parameters
 from leaderboard.api.fields import FACET_PARAMETERS, VERSION_PARAMETER, CellSerializer, Link, Pair, TaskSerializer
 from leaderboard.api.paging import respond_with_page

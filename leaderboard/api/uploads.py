@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.api.parsing import BoundedJsonParser
 from leaderboard.api.submission_shapes import EntrySerializer, SubmissionDetailSerializer
 from leaderboard.api.submissions import respond_with_submission

@@ -1,8 +1,8 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from evaluation.judges.records import JudgeSettings
-from evaluation.outcomes import Prices
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.stats.outcomes import Prices
 
 _DEFAULTS = JudgeSettings()
 

@@ -6,8 +6,8 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from evaluation.outcomes import Outcome
-from evaluation.verdicts import COUNTED_STATUSES, Provenance, Status
+from evaluation.core.verdicts import COUNTED_STATUSES, Provenance, Status
+from evaluation.stats.outcomes import Outcome
 from leaderboard.models.attempts import Artifact, Attempt
 from leaderboard.models.judges import Judge
 from leaderboard.models.submissions import Submission

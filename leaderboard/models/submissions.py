@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from evaluation.outcomes import Outcome, Prices, drop_unasked
+from evaluation.stats.outcomes import Outcome, Prices, drop_unasked
 from leaderboard.models.suites import SuiteVersion
 from leaderboard.models.teams import Team
 

@@ -7,10 +7,10 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from simple_history.models import HistoricalRecords
 
-from evaluation import tasks
-from evaluation.families.base import Family
-from evaluation.families.registry import FAMILIES
-from evaluation.limits import MAX_TRIALS, MIB
+from evaluation.core import tasks
+from evaluation.core.limits import MAX_TRIALS, MIB
+from evaluation.family import Family
+from evaluation.registry import FAMILIES
 
 
 def family_choices() -> list[tuple[str, str]]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 
-from evaluation.outcomes import Outcome
-from evaluation.verdicts import Status
+from evaluation.core.verdicts import Status
+from evaluation.stats.outcomes import Outcome
 from leaderboard.models import Attempt, ScorerRevision, Verdict
 
 

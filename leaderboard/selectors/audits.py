@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
-from evaluation.audits.agreement import Agreement
-from evaluation.audits.correction import Corrected, correct_score
-from evaluation.verdicts import Status
+from evaluation.analysis.judge_agreement import Agreement, Corrected, correct_score
+from evaluation.core.verdicts import Status
 from leaderboard.models import Label, ScorerRevision, Submission, SuiteVersion, Verdict
 from leaderboard.selectors.visibility import Reader, visible_submissions, visible_versions
 

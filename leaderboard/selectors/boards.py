@@ -9,10 +9,10 @@ from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
-from evaluation.families.base import Facet, Family
-from evaluation.outcomes import task_means
-from evaluation.problems import InputError
-from evaluation.summaries import CRASHED, MISSING, SCORE, Metric, Summary
+from evaluation.core.errors import InputError
+from evaluation.family import Facet, Family
+from evaluation.stats.outcomes import task_means
+from evaluation.stats.summaries import CRASHED, MISSING, SCORE, Metric, Summary
 from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.selectors.rankings import Place, find_ranking, read_stamp
 from leaderboard.selectors.suites import (

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from evaluation.bundles import schema
-from evaluation.judges.records import Judgement
-from evaluation.outcomes import Outcome
-from evaluation.tasks import find_image_hash
-from evaluation.traffic import Capture
-from evaluation.verdicts import Verdict as Ruling
+from evaluation.core.tasks import find_image_hash
+from evaluation.core.traffic import Capture
+from evaluation.core.verdicts import Verdict as Ruling
+from evaluation.scoring.judges.records import Judgement
+from evaluation.stats.outcomes import Outcome
 from leaderboard.models import Artifact, Attempt, Standing, SuiteVersion, Verdict
 from leaderboard.selectors.exhibits import find_image
 from leaderboard.selectors.judgements import may_see_judgement

@@ -1,10 +1,10 @@
 """A stored attempt, as a scorer reads it."""
 
-from evaluation.evidence import Evidence, ImageFile
-from evaluation.families.base import Family
-from evaluation.judges.methods import Case
-from evaluation.judges.records import JudgeSettings
-from evaluation.traffic import Capture
+from evaluation.core.evidence import Evidence, ImageFile
+from evaluation.core.traffic import Capture
+from evaluation.family import Family
+from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.records import JudgeSettings
 from leaderboard.models import Artifact, Attempt, ScorerRevision
 from leaderboard.storage.blobs import read_blob, read_document
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from django.urls import reverse
 
-from evaluation.comparisons import Comparison, TaskPair, compare
-from evaluation.divergence import cut_at_parting, find_parting_step
-from evaluation.outcomes import Outcome
-from evaluation.problems import InputError
-from evaluation.tasks import list_counted
+from evaluation.analysis.comparison import Comparison, TaskPair, compare, cut_at_parting, find_parting_step
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import list_counted
+from evaluation.stats.outcomes import Outcome
 from leaderboard.models import Submission, Task
 from leaderboard.selectors.attempts import Cell, describe_passes
 from leaderboard.selectors.replays import Replay

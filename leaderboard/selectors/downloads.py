@@ -16,9 +16,9 @@ from typing import IO, Any
 from django.db.models import Count, Max
 
 from evaluation.bundles.archives import write_archive
-from evaluation.files.spreadsheets import guard_cell
-from evaluation.har import write_har
-from evaluation.traffic import Capture
+from evaluation.core.traffic import Capture
+from evaluation.files.tables import guard_cell
+from evaluation.layouts.har import write_har
 from leaderboard.models import Artifact, Attempt, Standing, SuiteVersion, Task
 from leaderboard.selectors.bundles import describe_bundle, list_absent_images, list_bundle_files
 from leaderboard.selectors.exports import ATTEMPT_COLUMNS, list_attempt_files, list_attempt_rows

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from evaluation.core.tasks import Task, hash_tasks
 from evaluation.curation.changes import Change, Edit, compare_tasks, count_changes, list_edits
 from evaluation.curation.review import Concern, review_tasks
-from evaluation.tasks import Task, hash_tasks
 from leaderboard import models
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.suites import read_all_tasks

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from dataclasses import dataclass
 
-from evaluation.evidence import Mark
+from evaluation.core.evidence import Mark
 
 _REFERENCE_WIDTH = 1280  # sizes below are for a screenshot this wide, and grow with it
 _ARROWS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from django.conf import settings
 from django.urls import reverse
 
-from evaluation.evidence import Evidence, ImageFile
-from evaluation.exhibits import IMAGE_KEY, Exhibit
+from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.files.images import inspect_image
-from evaluation.outcomes import Outcome
+from evaluation.kinds.visual import IMAGE_KEY, Exhibit
+from evaluation.stats.outcomes import Outcome
 from leaderboard.models import Attempt, Submission, Task
 from leaderboard.selectors.replays import read_evidence
 from leaderboard.selectors.visibility import Access

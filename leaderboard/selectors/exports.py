@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from evaluation.evidence import ImageFile, Result
-from evaluation.failures import find_cause
-from evaluation.limits import MAX_ATTEMPT_IMAGE_BYTES
-from evaluation.outcomes import Outcome, task_weights
+from evaluation.core.evidence import ImageFile, Result
+from evaluation.core.limits import MAX_ATTEMPT_IMAGE_BYTES
+from evaluation.stats.failures import find_cause
+from evaluation.stats.outcomes import Outcome, task_weights
 from leaderboard.models import Artifact, Attempt, Standing
 from leaderboard.selectors.attempts import Cell
 from leaderboard.selectors.network import read_capture

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from evaluation.families.base import NO_VALUE, Facet
-from evaluation.tasks import natural_order
+from evaluation.core.tasks import natural_order
+from evaluation.family import NO_VALUE, Facet
 from leaderboard.selectors.boards import Board, Row
 from leaderboard.selectors.suites import read_facets
 

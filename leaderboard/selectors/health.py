@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from uuid import UUID
 
-from evaluation.curation.health import SIGNS, Showing, Sign, list_signs
-from evaluation.outcomes import group_by_task
-from evaluation.verdicts import Status
+from evaluation.analysis.task_health import SIGNS, Showing, Sign, list_signs
+from evaluation.core.verdicts import Status
+from evaluation.stats.outcomes import group_by_task
 from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.selectors.rankings import read_stamp
 from leaderboard.selectors.suites import read_facets

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from django.db.models import QuerySet
 
-from evaluation.summaries import format_score
+from evaluation.stats.summaries import format_score
 from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.selectors.charts import COLOURS, Axis, Chart, Point, Series, draw_chart
 from leaderboard.selectors.rankings import Place, find_ranking

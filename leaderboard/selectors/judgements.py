@@ -1,6 +1,6 @@
 """What a judge was sent and said, and the history of an attempt's verdicts."""
 
-from evaluation.judges.records import Judgement
+from evaluation.scoring.judges.records import Judgement
 from leaderboard.models import Attempt, Verdict
 from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import read_document

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
-from evaluation.judges.records import Judgement
-from evaluation.judges.traffic_filter import REASONS
-from evaluation.traffic import SCRIPTED_TYPES, Capture, Request, read_json_body, split_url
+from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, read_json_body, split_url
+from evaluation.scoring.judges.records import Judgement
+from evaluation.scoring.judges.traffic_filter import REASONS
 from leaderboard.models import Artifact, Attempt
 from leaderboard.selectors.visibility import Access
 from leaderboard.storage.blobs import read_document

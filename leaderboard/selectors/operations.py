@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
-from evaluation.verdicts import Provenance
+from evaluation.core.verdicts import Provenance
 from leaderboard.models import Contest, Job, Submission, SuiteVersion, Worker
 from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
 from leaderboard.selectors.suites import current_versions

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from evaluation.summaries import Metric
+from evaluation.stats.summaries import Metric
 from leaderboard.selectors.boards import Row
 
 MOST_SHAPES = 5

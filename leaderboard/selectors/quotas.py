@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from evaluation.problems import count_of
+from evaluation.core.errors import count_of
 from leaderboard.models import SuiteVersion, Team
 
 DAY = timedelta(hours=24)

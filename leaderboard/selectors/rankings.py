@@ -8,9 +8,9 @@ from uuid import UUID
 
 from django.db.models import BooleanField, ExpressionWrapper, F, QuerySet
 
-from evaluation.outcomes import weigh_tasks
-from evaluation.ranks import DIGITS, places, rank_ranges
-from evaluation.verifications import ALL_CASES
+from evaluation.kinds.cases import ALL_CASES
+from evaluation.stats.outcomes import weigh_tasks
+from evaluation.stats.ranks import DIGITS, places, rank_ranges
 from leaderboard.models import Standing, SuiteVersion
 from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.suites import read_facets, read_sizes

@@ -6,10 +6,10 @@ from itertools import zip_longest
 
 from django.urls import reverse
 
-from evaluation.evidence import Evidence, Message, Note, Screenshot, Step, Trajectory, Transcript
-from evaluation.outcomes import Outcome
-from evaluation.verdicts import Check
-from evaluation.verifications import CASES_LOG
+from evaluation.core.evidence import Evidence, Message, Note, Screenshot, Step, Trajectory, Transcript
+from evaluation.core.verdicts import Check
+from evaluation.kinds.cases import CASES_LOG
+from evaluation.stats.outcomes import Outcome
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.selectors.drawings import Drawing, draw_mark

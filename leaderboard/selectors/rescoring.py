@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from django.db.models import Max, QuerySet
 from django.db.models.functions import Coalesce
 
-from evaluation.judges.estimates import Estimate
-from evaluation.problems import name_some
+from evaluation.core.errors import name_some
+from evaluation.scoring.judges.budget import Estimate
 from leaderboard.models import Job, Standing, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.attempts import Cell

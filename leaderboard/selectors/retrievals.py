@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evaluation.readings import MAX_SHOWN_CHARACTERS, Reading, Table
-from evaluation.retrievals import Call, Retrieval
-from evaluation.verdicts import Check
+from evaluation.core.verdicts import Check
+from evaluation.kinds.fetch import MAX_SHOWN_CHARACTERS, Call, Reading, Retrieval, Table
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.selectors.replays import Replay
 from leaderboard.selectors.visibility import Access

@@ -4,7 +4,7 @@ from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import MD5, Cast, Concat
 from django.utils.crypto import salted_hmac
 
-from evaluation.verdicts import Status
+from evaluation.core.verdicts import Status
 from leaderboard.models import Attempt, Label, Submission, SuiteVersion, Verdict
 from leaderboard.selectors.audits import list_judged, list_superseded
 

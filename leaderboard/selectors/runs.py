@@ -9,9 +9,9 @@ from django.db.models import Count, Q
 
 from evaluation.agents.catalogue import list_agents
 from evaluation.agents.interface import AgentKind
-from evaluation.families.base import Family
+from evaluation.core.verdicts import Provenance
+from evaluation.family import Family
 from evaluation.network.guard import Guard
-from evaluation.verdicts import Provenance
 from leaderboard.models import Job, LiveView, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.visibility import Access, Reader, visible_submissions

@@ -6,10 +6,10 @@ from itertools import islice
 
 from django.db.models import Prefetch, QuerySet
 
-from evaluation.outcomes import Outcome, group_by_task
-from evaluation.summaries import Summary
-from evaluation.trajectory_summaries import CUT_OFF
-from evaluation.verdicts import Status
+from evaluation.core.verdicts import Status
+from evaluation.stats.outcomes import Outcome, group_by_task
+from evaluation.stats.summaries import Summary
+from evaluation.stats.trajectory_summaries import CUT_OFF
 from leaderboard.models import Standing, Submission, Task
 from leaderboard.selectors.attempts import Cell, count_passes, describe_passes
 from leaderboard.selectors.rankings import find_ranking

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from evaluation.families.base import NO_VALUE, Facet, Family
-from evaluation.tasks import Task, drop_retired, natural_order
+from evaluation.core.tasks import Task, drop_retired, natural_order
+from evaluation.family import NO_VALUE, Facet, Family
 from leaderboard.models import SuiteVersion
 from leaderboard.selectors.visibility import visible_versions
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evaluation.outcomes import fill_missing, task_means
+from evaluation.stats.outcomes import fill_missing, task_means
 from leaderboard.models import Attempt, Submission, Task
 from leaderboard.selectors.attempts import Cell, count_passes, describe_passes, find_verdicts, make_outcome
 from leaderboard.selectors.facets import MOST_ENTRIES

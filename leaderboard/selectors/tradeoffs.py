@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evaluation.ranks import find_front
-from evaluation.summaries import MEAN_COST, Metric, Unit, format_figure, format_score
+from evaluation.stats.ranks import find_front
+from evaluation.stats.summaries import MEAN_COST, Metric, Unit, format_figure, format_score
 from leaderboard.selectors.boards import Row
 from leaderboard.selectors.charts import COLOURS, Axis, Chart, Point, Series, draw_chart, fit_axis
 

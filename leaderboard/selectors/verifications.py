@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
-from evaluation.evidence import Screenshot
-from evaluation.verifications import CaseResult, Observed, Outline, Ruling, Tally
+from evaluation.core.evidence import Screenshot
+from evaluation.kinds.cases import CaseResult, Observed, Outline, Ruling, Tally
 from leaderboard.models import Artifact, Attempt, Task
 from leaderboard.selectors.replays import find_pictures, read_evidence
 from leaderboard.selectors.visibility import Access

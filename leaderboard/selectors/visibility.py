@@ -6,12 +6,12 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from evaluation.evidence import Evidence
-from evaluation.families.base import Family
-from evaluation.outcomes import Outcome
-from evaluation.summaries import Summary
-from evaluation.verdicts import Check, Status
-from evaluation.verifications import REFERENCE_IMAGES
+from evaluation.core.evidence import Evidence
+from evaluation.core.verdicts import Check, Status
+from evaluation.family import Family
+from evaluation.kinds.cases import REFERENCE_IMAGES
+from evaluation.stats.outcomes import Outcome
+from evaluation.stats.summaries import Summary
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
 from leaderboard.permissions import ACT_FOR_MAINTAINERS, may
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from django.db import models
 
-from evaluation.tasks import list_counted
-from evaluation.verdicts import Status
+from evaluation.core.tasks import list_counted
+from evaluation.core.verdicts import Status
 from leaderboard.models import Artifact, Attempt, Contest, Job, Label, Run, Standing, Submission, SuiteVersion, Verdict
 from leaderboard.selectors.rescoring import list_carried
 from leaderboard.selectors.suites import read_tasks

@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.utils import timezone
 
-from evaluation.problems import InputError, name_some
+from evaluation.core.errors import InputError, name_some
 from leaderboard.models import Orphan, Suite
 from leaderboard.selectors.blobs import list_task_images, select_claimed
 from leaderboard.services import housekeeping

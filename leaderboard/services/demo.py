@@ -3,13 +3,13 @@
 from django.conf import settings
 from django.db import transaction
 
-from evaluation.families.base import Family
-from evaluation.families.registry import detect_suites, detect_tasks
-from evaluation.families.runners import CANDIDATES
+from evaluation.core.tasks import Task
+from evaluation.family import Family
 from evaluation.files.folders import Folder
-from evaluation.practice.rebuilds import write_rebuilds
-from evaluation.practice.suites import REBUILDS, SCREENSHOTS, SUITES, VISUAL_TASKS, PracticeSuite, Starter
-from evaluation.tasks import Task
+from evaluation.practice.suites.catalogue import REBUILDS, SCREENSHOTS, SUITES, VISUAL_TASKS, PracticeSuite, Starter
+from evaluation.practice.suites.reconstruction import write_rebuilds
+from evaluation.registry import detect_suites, detect_tasks
+from evaluation.running.runner import CANDIDATES
 from leaderboard.models import Suite
 from leaderboard.selectors.runs import describe_harnesses
 from leaderboard.services import suites

@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from simple_history.utils import bulk_create_with_history, bulk_update_with_history
 
-from evaluation import tasks as library
-from evaluation.limits import MAX_TASKS
-from evaluation.problems import InputError
+from evaluation.core import tasks as library
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MAX_TASKS
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Judge, Submission, Suite, SuiteVersion, Task
 from leaderboard.selectors.drafts import find_draft, find_working_version

@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
-from evaluation.families.base import Family, FoundSuite
-from evaluation.families.registry import detect_suites
+from evaluation.core.errors import count_of
+from evaluation.family import Family, FoundSuite
 from evaluation.files.folders import Folder, open_folder
-from evaluation.problems import count_of
+from evaluation.registry import detect_suites
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_draft

@@ -6,10 +6,10 @@ import time
 from asgiref.sync import async_to_sync
 from PIL import Image
 
-from evaluation.judges.courts import Court, Ruled
-from evaluation.models.client import Endpoint, ModelClient, ModelError, image_part
-from evaluation.problems import InputError, printable
-from evaluation.verdicts import Status
+from evaluation.core.errors import InputError, printable
+from evaluation.core.verdicts import Status
+from evaluation.llm.client import Endpoint, ModelClient, ModelError, image_part
+from evaluation.scoring.judges.client import Court, Ruled
 from leaderboard.errors import OutageError
 from leaderboard.models import Artifact, Job, Judge, Verdict
 from leaderboard.selectors.cases import read_case

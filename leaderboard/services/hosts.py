@@ -5,7 +5,7 @@ import hashlib
 from django.conf import settings
 from django.db import IntegrityError
 
-from evaluation.traffic import split_url
+from evaluation.core.traffic import split_url
 from leaderboard.models import Job
 from leaderboard.services.leases import HandBackError, Lease
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from django.conf import settings
 
+from evaluation.core.errors import InputError, Problem, count_of
+from evaluation.core.tasks import Task, drop_retired
 from evaluation.curation.changes import compare_tasks
-from evaluation.families.registry import detect_results, read_task_file
 from evaluation.files.sources import Source
-from evaluation.problems import InputError, Problem, count_of
-from evaluation.results import Fit, Inventory, find_own_suite
-from evaluation.tasks import Task, drop_retired
+from evaluation.pipeline.reading import Fit, Inventory, find_own_suite
+from evaluation.registry import detect_results, read_task_file
 from leaderboard.models import Submission, Suite, SuiteVersion
 from leaderboard.selectors.suites import find_version, read_tasks
 from leaderboard.services import suites

@@ -17,12 +17,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from simple_history.utils import bulk_create_with_history
 
-from evaluation.files.packing import pack_source
-from evaluation.files.sources import open_source
-from evaluation.problems import InputError, Problem, count_of
-from evaluation.results import Fit, Progress, ignore_progress
-from evaluation.scorers import REPORTED
-from evaluation.tasks import hash_tasks
+from evaluation.core.errors import InputError, Problem, count_of
+from evaluation.core.progress import Progress, ignore_progress
+from evaluation.core.tasks import hash_tasks
+from evaluation.files.sources import open_source, pack_source
+from evaluation.pipeline.reading import Fit
+from evaluation.scoring.base import REPORTED
 from leaderboard.models import Job, Submission, SuiteVersion, Task, Upload
 from leaderboard.selectors.submissions import find_twin
 from leaderboard.selectors.suites import find_version

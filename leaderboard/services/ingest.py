@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from django.conf import settings
 
+from evaluation.core.errors import InputError, Problem
 from evaluation.files.sources import open_source
 from evaluation.layouts.base import OwnSuite
-from evaluation.outcomes import Prices
-from evaluation.problems import InputError, Problem
-from evaluation.results import Fit, Inventory
+from evaluation.pipeline.reading import Fit, Inventory
+from evaluation.stats.outcomes import Prices
 from leaderboard.models import Artifact, Attempt, Job, Submission, SuiteVersion, Task
 from leaderboard.selectors.quotas import find_allowance
 from leaderboard.selectors.submissions import find_twin

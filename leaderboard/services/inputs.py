@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from evaluation.problems import InputError, explain_invalid
+from evaluation.core.errors import InputError, explain_invalid
 
 
 def unify_line_ends(text: str) -> str:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from evaluation.audits.labels import LabelRow, read_labels
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError, Problem, count_of, name_some
+from evaluation.analysis.labels import LabelRow, read_labels
+from evaluation.core.errors import InputError, Problem, count_of, name_some
+from evaluation.files.tables import TextFile
 from leaderboard.models import Label, Submission, SuiteVersion
 from leaderboard.selectors.audits import list_superseded
 from leaderboard.services.locks import lock_suite

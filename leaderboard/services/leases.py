@@ -14,7 +14,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from evaluation.results import Progress, ignore_progress
+from evaluation.core.progress import Progress, ignore_progress
 from leaderboard.models import Job
 from leaderboard.models.jobs import is_due
 from leaderboard.services.locks import lock_suite

@@ -8,8 +8,8 @@ from asgiref.sync import sync_to_async
 from django.db import transaction
 from django.db.models import F
 
-from evaluation.judges.ledgers import WAIT_S, CapError
-from evaluation.judges.records import Reply
+from evaluation.scoring.judges.budget import WAIT_S, CapError
+from evaluation.scoring.judges.records import Reply
 from leaderboard.models import Job, Judge, JudgeReply
 
 CALLS_AT_ONCE = 4  # for one attempt; a worker's concurrency says how many attempts

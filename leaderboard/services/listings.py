@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.utils import timezone
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Submission
 from leaderboard.services.carrying import carry_onward

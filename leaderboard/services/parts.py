@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
-from evaluation.limits import MIB
+from evaluation.core.limits import MIB
 from leaderboard.errors import ConflictError
 from leaderboard.models import Submission, Upload, UploadPart
 from leaderboard.storage.folders import FinishedFile

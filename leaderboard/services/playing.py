@@ -12,13 +12,13 @@ from django.utils import timezone
 from PIL import Image
 
 from evaluation.agents.interface import AgentOptions
-from evaluation.browser.faults import BrowserLostError
+from evaluation.browser.errors import BrowserLostError
 from evaluation.browser.hosts import BrowserSettings
-from evaluation.families.runners import Made, Order, Runner
-from evaluation.models.client import Endpoint
-from evaluation.running.attempts import Fault, Played, RunSettings
-from evaluation.running.journal import LiveStep
-from evaluation.running.station import Station
+from evaluation.llm.client import Endpoint
+from evaluation.running.agent_runner import Fault, Played, RunSettings
+from evaluation.running.browser_pool import Station
+from evaluation.running.recorder import LiveStep
+from evaluation.running.runner import Made, Order, Runner
 from leaderboard.errors import OutageError
 from leaderboard.models import Attempt, Job, LiveView, Run, Submission
 from leaderboard.models.jobs import OPEN_STATES

@@ -10,10 +10,10 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from evaluation.core.errors import InputError, Problem, name_some
+from evaluation.core.tasks import Task, hash_tasks
 from evaluation.curation.changes import Change, compare_tasks, merge_tasks, retire_tasks
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError, Problem, name_some
-from evaluation.tasks import Task, hash_tasks
+from evaluation.files.tables import TextFile
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.drafts import read_working_tasks

@@ -4,7 +4,7 @@ import logging
 
 from django.db import transaction
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Job, SuiteVersion
 from leaderboard.selectors.drafts import find_difference, find_previous

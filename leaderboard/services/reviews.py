@@ -4,8 +4,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from evaluation.problems import InputError
-from evaluation.verdicts import Status
+from evaluation.core.errors import InputError
+from evaluation.core.verdicts import Status
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Attempt, Contest, Label, Submission, SuiteVersion, Verdict
 from leaderboard.selectors.attempts import find_verdicts

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from django.db.models import F, QuerySet
 
-from evaluation.problems import InputError
-from evaluation.results import Progress, ignore_progress
+from evaluation.core.errors import InputError
+from evaluation.core.progress import Progress, ignore_progress
 from leaderboard.errors import DamagedBlobError, OutageError
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, Field
 
 from evaluation.agents.interface import Coordinates
 from evaluation.browser.remote import CDP_SCHEMES
-from evaluation.families.base import Family
-from evaluation.families.runners import Order
+from evaluation.core.errors import InputError
+from evaluation.family import Family
 from evaluation.network.guard import CONNECT_TIMEOUT_S, RefusedError, locate
-from evaluation.problems import InputError
+from evaluation.running.runner import Order
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Job, Run, Submission
 from leaderboard.selectors.runs import describe_harnesses, explain_no_runs, list_harnesses, make_guard

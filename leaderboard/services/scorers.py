@@ -3,8 +3,8 @@ import json
 
 from django.db import transaction
 
-from evaluation.problems import InputError
-from evaluation.scorers import Scorer
+from evaluation.core.errors import InputError
+from evaluation.scoring.base import Scorer
 from leaderboard.models import Judge, ScorerRevision
 from leaderboard.services.locks import lock_judges
 

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from evaluation.evidence import Evidence
-from evaluation.judges.estimates import Estimate
-from evaluation.verdicts import Status
+from evaluation.core.evidence import Evidence
+from evaluation.core.verdicts import Status
+from evaluation.scoring.judges.budget import Estimate
 from leaderboard.models import Artifact, Attempt, Job, Run, Submission, Verdict
 from leaderboard.selectors.cases import read_case
 from leaderboard.services import queue

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from evaluation.models.silence import Silence
+from evaluation.llm.silence import Silence
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import WENT_SILENT
 from leaderboard.services.leases import Lease

@@ -10,11 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from evaluation.evidence import Evidence, ImageFile, Transcript
-from evaluation.problems import InputError
-from evaluation.redaction import redact
-from evaluation.results import Fit, Inventory, Progress
-from evaluation.summaries import MOCK
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence, ImageFile, Transcript
+from evaluation.core.progress import Progress
+from evaluation.core.redaction import redact
+from evaluation.pipeline.reading import Fit, Inventory
+from evaluation.stats.summaries import MOCK
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH
 from leaderboard.storage import blobs

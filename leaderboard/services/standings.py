@@ -6,8 +6,8 @@ from typing import Any
 
 from django.db import transaction
 
-from evaluation.outcomes import fill_missing, task_means
-from evaluation.verdicts import Provenance
+from evaluation.core.verdicts import Provenance
+from evaluation.stats.outcomes import fill_missing, task_means
 from leaderboard.models import Run, ScorerRevision, Standing, Submission, SuiteVersion
 from leaderboard.models.scoring import RANKED
 from leaderboard.selectors.attempts import find_verdicts, make_outcome

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from django.db import transaction
 
-from evaluation.problems import Problem
+from evaluation.core.errors import Problem
 from leaderboard.errors import ConflictError
 from leaderboard.models import Job, LiveView, Run, Submission
 from leaderboard.models.jobs import OPEN_STATES

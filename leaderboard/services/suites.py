@@ -9,12 +9,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
-from evaluation import tasks as library
+from evaluation.core import tasks as library
+from evaluation.core.errors import InputError
 from evaluation.curation.changes import retire_tasks
-from evaluation.downloads import SuiteSource, download
-from evaluation.families.base import Family
-from evaluation.problems import InputError
-from evaluation.results import check_size
+from evaluation.family import Family
+from evaluation.files.downloads import SuiteSource, download
+from evaluation.pipeline.reading import check_size
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.selectors.drafts import Difference, find_difference

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 from knox.models import AuthToken
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Membership, Role, Team, TeamToken
 from leaderboard.selectors.visibility import teams_of

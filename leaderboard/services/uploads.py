@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from evaluation.limits import format_size
-from evaluation.problems import InputError, name_some, printable
+from evaluation.core.errors import InputError, name_some, printable
+from evaluation.core.limits import format_size
 from leaderboard.errors import ConflictError, QuotaError, TooLargeError
 from leaderboard.models import Job, Submission, SuiteVersion, Team, Upload
 from leaderboard.selectors.quotas import DAY, find_allowance

@@ -12,7 +12,7 @@ import zstandard
 from django.core.files.storage import default_storage
 from pydantic import BaseModel
 
-from evaluation.limits import MIB
+from evaluation.core.limits import MIB
 from leaderboard.errors import DamagedBlobError
 from leaderboard.models import Orphan
 from leaderboard.storage.folders import FinishedFile, FolderStore, sync_folders

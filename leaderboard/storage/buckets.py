@@ -15,7 +15,7 @@ from django.core.files import File
 from django.utils.functional import cached_property
 from storages.backends.s3 import S3Storage
 
-from evaluation.limits import MIB
+from evaluation.core.limits import MIB
 
 _IN_MEMORY_BYTES = 8 * MIB
 _CONFIG = Config(

@@ -11,7 +11,7 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, Storage
 
-from evaluation.files.syncing import sync_path
+from evaluation.files.writing import sync_path
 
 DRAFTS = "drafts"
 

@@ -6,13 +6,13 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
-from evaluation.evidence import Ending
-from evaluation.judges.kinship import are_kin
-from evaluation.limits import format_size
-from evaluation.outcomes import Outcome
-from evaluation.problems import count_of
-from evaluation.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_points, format_score
-from evaluation.verdicts import Provenance, Status
+from evaluation.core.errors import count_of
+from evaluation.core.evidence import Ending
+from evaluation.core.limits import format_size
+from evaluation.core.verdicts import Provenance, Status
+from evaluation.scoring.judges.self_preference import are_kin
+from evaluation.stats.outcomes import Outcome
+from evaluation.stats.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_points, format_score
 from leaderboard.selectors.attempts import Cell
 from leaderboard.views.pages import PAGE_SIZE
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from evaluation.limits import MAX_FRAMES
+from evaluation.core.limits import MAX_FRAMES
 from leaderboard.downloads import attach_download
 from leaderboard.models import Artifact, Attempt
 from leaderboard.parameters import parse_number

@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.timezone import localdate
 
-from evaluation.files.spreadsheets import guard_cell
-from evaluation.summaries import SCORE, UNAVAILABLE, UNSCORED, Metric
+from evaluation.files.tables import guard_cell
+from evaluation.stats.summaries import SCORE, UNAVAILABLE, UNSCORED, Metric
 from leaderboard import parameters
 from leaderboard.selectors.boards import board_columns
 from leaderboard.selectors.citations import cite_board

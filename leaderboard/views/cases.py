@@ -3,7 +3,7 @@
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from evaluation.regions import PASS_MARK
+from evaluation.core.regions import PASS_MARK
 from leaderboard.selectors.verifications import find_pair, open_case
 from leaderboard.storage.heatmaps import find_heatmap
 from leaderboard.views.attempts import open_attempt

@@ -3,7 +3,7 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from evaluation.summaries import MEAN_COST, MEAN_DURATION
+from evaluation.stats.summaries import MEAN_COST, MEAN_DURATION
 from leaderboard import parameters
 from leaderboard.models import Team
 from leaderboard.selectors.histories import list_histories

@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard import parameters
 from leaderboard.models import Submission
 from leaderboard.selectors.comparisons import Compared, compare_submissions, find_parting, link_changes

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
+from evaluation.core.errors import InputError
 from evaluation.curation.changes import Edit
-from evaluation.problems import InputError
 from leaderboard.editing import LOADED
 from leaderboard.models import Submission
 from leaderboard.parameters import parse_number

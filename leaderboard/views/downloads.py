@@ -6,8 +6,8 @@ from functools import partial
 
 from django.http import Http404, HttpRequest, HttpResponseBase
 
-from evaluation.problems import printable
-from evaluation.retrievals import Call
+from evaluation.core.errors import printable
+from evaluation.kinds.fetch import Call
 from leaderboard.models import Artifact, Attempt
 from leaderboard.selectors.replays import read_evidence
 from leaderboard.selectors.visibility import Access

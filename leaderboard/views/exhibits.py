@@ -8,7 +8,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from evaluation.verdicts import Status
+from evaluation.core.verdicts import Status
 from leaderboard import parameters
 from leaderboard.models import Task
 from leaderboard.selectors.exhibits import find_image, list_mistakes, read_task_image

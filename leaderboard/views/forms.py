@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.editing import EditForm
 from leaderboard.models import Invitation, Role, Submission, Team
 from leaderboard.models.submissions import MAX_NAME_LENGTH

@@ -1,7 +1,7 @@
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from evaluation.traffic import Capture
+from evaluation.core.traffic import Capture
 from leaderboard import parameters
 from leaderboard.downloads import attach_download
 from leaderboard.models import Attempt

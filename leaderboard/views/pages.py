@@ -15,8 +15,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from evaluation.families.base import Facet
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.family import Facet
 from leaderboard.models import Attempt
 from leaderboard.parameters import read_case_filter, read_filters
 from leaderboard.permissions import require_permissions

@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from evaluation.files.records import TextFile
-from evaluation.limits import format_size
-from evaluation.problems import InputError, count_of
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.limits import format_size
+from evaluation.files.tables import TextFile
 from leaderboard import parameters
 from leaderboard.models import Attempt, Label, SuiteVersion
 from leaderboard.permissions import LABEL, OVERRIDE, REPLACE_LABELS

@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 from django.views.decorators.http import require_http_methods
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard import parameters
 from leaderboard.errors import find_status
 from leaderboard.permissions import ACT_FOR_MAINTAINERS, may

@@ -3,10 +3,10 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect, render
 
-from evaluation.failures import count_causes, find_cause
-from evaluation.families.base import TRIAL
-from evaluation.outcomes import Outcome, group_by_task
-from evaluation.tasks import natural_order
+from evaluation.core.tasks import natural_order
+from evaluation.family import TRIAL
+from evaluation.stats.failures import count_causes, find_cause
+from evaluation.stats.outcomes import Outcome, group_by_task
 from leaderboard import parameters
 from leaderboard.models import Standing, Submission
 from leaderboard.selectors.losses.submissions import describe_stop, describe_withdrawal

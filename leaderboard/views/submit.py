@@ -3,8 +3,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from evaluation.limits import format_size
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.limits import format_size
 from leaderboard import parameters
 from leaderboard.errors import find_status
 from leaderboard.selectors.quotas import find_allowance

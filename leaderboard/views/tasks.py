@@ -3,7 +3,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
-from evaluation.rules.scorer import list_rules
+from evaluation.scoring.rules.scorer import list_rules
 from leaderboard import parameters
 from leaderboard.downloads import attach_download
 from leaderboard.selectors.boards import build_board

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from evaluation.practice.suites import SUITES
+from evaluation.practice.suites.catalogue import SUITES
 from tests.support.endpoints import ScriptedModel
 from tests.support.installation import Installation, wait_for
 from tests.support.judging import findings, read_evidence

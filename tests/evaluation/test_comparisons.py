@@ -5,16 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.calibration import simulate
-from evaluation.comparisons import Paired, compare
-from evaluation.curation.health import Showing, list_signs
-from evaluation.divergence import cut_at_parting, find_parting_step
-from evaluation.evidence import Action, Step, Trajectory
-from evaluation.failures import find_cause
-from evaluation.families.base import Facet
-from evaluation.outcomes import Outcome
-from evaluation.problems import InputError
-from evaluation.ranks import find_front, rank_ranges
-from evaluation.verdicts import Status
+from evaluation.analysis.comparison import Paired, compare, cut_at_parting, find_parting_step
+from evaluation.analysis.task_health import Showing, list_signs
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Action, Step, Trajectory
+from evaluation.core.verdicts import Status
+from evaluation.family import Facet
+from evaluation.stats.failures import find_cause
+from evaluation.stats.outcomes import Outcome
+from evaluation.stats.ranks import find_front, rank_ranges
 
 STATUSES = {"P": Status.PASSED, "F": Status.FAILED, "C": Status.CRASHED, "N": Status.UNSCORED, "-": Status.MISSING}
 

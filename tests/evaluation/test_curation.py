@@ -5,14 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.core.tasks import Reference, Task
+from evaluation.core.verdicts import Status, Verdict
 from evaluation.curation.changes import compare_tasks, merge_tasks, retire_tasks
 from evaluation.curation.exports import export_tasks
 from evaluation.curation.review import review_tasks
 from evaluation.families.operator import OPERATOR
-from evaluation.files.records import TextFile
-from evaluation.files.spreadsheets import guard_cell, unguard_cell
-from evaluation.tasks import Reference, Task
-from evaluation.verdicts import Status, Verdict
+from evaluation.files.tables import TextFile, guard_cell, unguard_cell
 
 TODAY = date(2026, 3, 10)
 EXACT = OPERATOR.find_scorer("exact-answer")

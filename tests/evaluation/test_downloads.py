@@ -6,9 +6,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from evaluation.downloads import RemoteFile, SuiteSource, download
-from evaluation.families.registry import SOURCES
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.files.downloads import RemoteFile, SuiteSource, download
+from evaluation.registry import SOURCES
 from tests.support.repositories import make_repository
 from tests.support.results import write_folder
 

@@ -5,12 +5,12 @@ from operator import getitem
 
 import pytest
 
-from evaluation.evidence import Evidence
-from evaluation.families.registry import FAMILIES, detect_results
+from evaluation.core.evidence import Evidence
 from evaluation.files.sources import open_source
-from evaluation.reports import score_results
-from evaluation.results import Inventory
-from evaluation.summaries import SCORE
+from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.scoring import score_results
+from evaluation.registry import FAMILIES, detect_results
+from evaluation.stats.summaries import SCORE
 from tests.support import fetching, harbor, journeys, screenshots
 from tests.support.results import files_of, write_folder
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from evaluation.families.registry import detect_results, detect_tasks
-from evaluation.files.records import TextFile
+from evaluation.core.errors import InputError
 from evaluation.files.sources import open_source
-from evaluation.har import write_har
+from evaluation.files.tables import TextFile
+from evaluation.layouts.har import write_har
 from evaluation.layouts.native import MAIN_FILE, describe_format, write_result
-from evaluation.problems import InputError
-from evaluation.results import Inventory
+from evaluation.pipeline.reading import Inventory
+from evaluation.registry import detect_results, detect_tasks
 from tests.support import journeys
 from tests.support.results import files_of, write_folder
 

@@ -5,8 +5,8 @@ from email.utils import formatdate
 import pytest
 from flask import Response
 
-from evaluation.models import client as module
-from evaluation.models.client import Endpoint, ModelClient, ModelError, read_retry_after
+from evaluation.llm import client as module
+from evaluation.llm.client import Endpoint, ModelClient, ModelError, read_retry_after
 from tests.support.endpoints import ScriptedModel
 
 

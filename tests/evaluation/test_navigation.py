@@ -2,14 +2,14 @@ import json
 
 import pytest
 
+from evaluation.core.errors import InputError
 from evaluation.curation.exports import export_tasks
-from evaluation.families.registry import FAMILIES, detect_tasks
-from evaluation.files.records import TextFile
 from evaluation.files.sources import open_source
-from evaluation.practice.suites import SUITES
-from evaluation.problems import InputError
-from evaluation.reports import score_results
-from evaluation.results import Inventory
+from evaluation.files.tables import TextFile
+from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.scoring import score_results
+from evaluation.practice.suites.catalogue import SUITES
+from evaluation.registry import FAMILIES, detect_tasks
 from tests.support import journeys
 from tests.support.results import write_folder
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.redaction import REDACTED, redact_text, redact_value
+from evaluation.core.redaction import REDACTED, redact_text, redact_value
 
 SECRET = "hunter2Zq81xLm40Pa7"
 TEXTS = [

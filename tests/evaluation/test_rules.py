@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from evaluation.core.evidence import Ending, Evidence
+from evaluation.core.tasks import Reference, Task
+from evaluation.core.traffic import Capture, Request
 from evaluation.curation.review import review_tasks
-from evaluation.evidence import Ending, Evidence
-from evaluation.rules.scorer import RULES
-from evaluation.tasks import Reference, Task
-from evaluation.traffic import Capture, Request
+from evaluation.scoring.rules.scorer import RULES
 
 SITE = "https://www.shop.example"
 

@@ -9,10 +9,9 @@ from functools import partial
 
 import pytest
 
-from evaluation.files.packing import pack_source
-from evaluation.files.sources import open_source
-from evaluation.limits import Limits
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.limits import Limits
+from evaluation.files.sources import open_source, pack_source
 from tests.support.results import write_folder, write_tar, write_zip
 
 FILES = {"run/a.json": b"{}", "run/deep/b b.bin": random.Random(0).randbytes(3000), "run/empty": b""}

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evaluation.ranks import places, rank_ranges
-from evaluation.statistics import clustered_interval, pass_all_k, pass_at_k, standard_error
+from evaluation.stats.intervals import clustered_interval, pass_all_k, pass_at_k, standard_error
+from evaluation.stats.ranks import places, rank_ranges
 
 
 def test_standard_error_is_over_task_means():

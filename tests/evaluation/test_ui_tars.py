@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.actions import Click, Drag, Finish, GiveUp, Hover, Press, Scroll, Type, Wait
+from evaluation.agents.actions import Click, Drag, Finish, GiveUp, Hover, Press, Scroll, Type, Wait
 from evaluation.agents.ui_tars.coordinates import smart_resize, to_pixels
 from evaluation.agents.ui_tars.grammar import list_calls, read_reply
-from evaluation.browser.challenges import is_challenge
+from evaluation.browser.bot_checks import is_challenge
 from evaluation.browser.keys import read_keys
-from evaluation.calls import parse_calls, write_call
+from evaluation.core.action_syntax import parse_calls, write_call
 
 
 def read(reply):

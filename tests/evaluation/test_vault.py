@@ -4,8 +4,8 @@ from urllib.parse import quote, urlencode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.evidence import Action, Ending, Evidence, Step, Trajectory
-from evaluation.vault import Vault
+from evaluation.core.evidence import Action, Ending, Evidence, Step, Trajectory
+from evaluation.core.secrets import Vault
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=12))

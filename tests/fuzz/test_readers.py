@@ -11,20 +11,20 @@ from django.db import transaction
 from evaluation.agents.catalogue import list_agents
 from evaluation.agents.ui_tars.coordinates import to_pixels
 from evaluation.agents.ui_tars.grammar import read_reply
-from evaluation.audits.labels import read_labels
+from evaluation.analysis.labels import read_labels
 from evaluation.browser.sandboxes import read_list
 from evaluation.bundles.archives import write_archive
 from evaluation.bundles.checking import check_bundle
+from evaluation.core.errors import InputError
+from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.curation.exports import export_tasks
-from evaluation.families.registry import detect_suites, detect_tasks
 from evaluation.files.folders import Folder
-from evaluation.files.records import TextFile
 from evaluation.files.sources import open_source
-from evaluation.limits import DEFAULT_LIMITS
-from evaluation.practice.suites import SUITES
-from evaluation.problems import InputError
+from evaluation.files.tables import TextFile
+from evaluation.files.task_files import read_exclusions
+from evaluation.practice.suites.catalogue import SUITES
+from evaluation.registry import detect_suites, detect_tasks
 from evaluation.running.config import read_config
-from evaluation.task_rows import read_exclusions
 from leaderboard.selectors.exports import read_result
 from leaderboard.selectors.suites import read_all_tasks
 from leaderboard.selectors.visibility import Access

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from evaluation.outcomes import Prices
+from evaluation.stats.outcomes import Prices
 from leaderboard.models import Suite
 from leaderboard.services import imports, runner
 from leaderboard.services.details import Details

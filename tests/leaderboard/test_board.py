@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from evaluation.outcomes import Prices
+from evaluation.stats.outcomes import Prices
 from leaderboard.models import Verdict
 from leaderboard.services.standings import rebuild_standing
 

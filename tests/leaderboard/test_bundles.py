@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from evaluation.bundles.archives import write_archive
 from evaluation.bundles.checking import check_bundle
 from evaluation.bundles.digests import Digest
-from evaluation.limits import DEFAULT_LIMITS
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.limits import DEFAULT_LIMITS
 from leaderboard.models import Artifact, Submission, Suite
 from leaderboard.services import reviews
 from tests.support.families import FAMILIES, add_pair

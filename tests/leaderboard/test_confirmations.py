@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.urls import reverse
 
-from evaluation.families.registry import detect_tasks
+from evaluation.registry import detect_tasks
 from leaderboard.models import Attempt, Contest, Invitation, Job, Judge, Label, Run, Submission, Suite, Task
 from leaderboard.selectors.drafts import find_difference
 from leaderboard.selectors.teams import open_invitations

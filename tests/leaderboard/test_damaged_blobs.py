@@ -16,7 +16,7 @@ from leaderboard.storage.scratch import scratch_folder
 from tests.support import services
 from tests.support.damage import DAMAGES, damage
 from tests.support.families import add_pair
-from webbench_site.examination import examine
+from webbench_site.doctor import examine
 
 each_damage = pytest.mark.parametrize("how", DAMAGES)
 

@@ -10,9 +10,9 @@ from functools import lru_cache
 import lxml.html
 import pytest
 
-from evaluation.families.registry import detect_suites
+from evaluation.core.errors import InputError
 from evaluation.files.folders import Folder
-from evaluation.problems import InputError
+from evaluation.registry import detect_suites
 from leaderboard.models import Artifact, Submission, Suite
 from leaderboard.services import reviews
 from leaderboard.services.folders import import_suites

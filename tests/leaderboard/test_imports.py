@@ -3,10 +3,10 @@ import json
 import pytest
 import zstandard
 
+from evaluation.core.errors import InputError
 from evaluation.files.sources import open_source
-from evaluation.outcomes import Prices
-from evaluation.problems import InputError
-from evaluation.reports import score_results
+from evaluation.pipeline.scoring import score_results
+from evaluation.stats.outcomes import Prices
 from leaderboard.models import Attempt, Standing, Submission, Suite
 from leaderboard.services import imports
 from leaderboard.services.details import Details

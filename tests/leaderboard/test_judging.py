@@ -7,8 +7,8 @@ import pytest
 from django.db import connection
 from django.urls import reverse
 
-from evaluation.families.registry import detect_tasks
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.registry import detect_tasks
 from leaderboard.models import Job, Judge, Submission, Suite
 from leaderboard.selectors.boards import build_board
 from leaderboard.selectors.reviews import list_queue

@@ -6,8 +6,8 @@ import pytest
 from django.contrib.messages import get_messages
 from django.urls import reverse
 
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.files.tables import TextFile
 from leaderboard.errors import ConflictError
 from leaderboard.models import Contest, Label, Verdict
 from leaderboard.selectors.audits import read_scorecard

@@ -8,10 +8,10 @@ import pytest
 from django.urls import reverse
 from PIL import Image
 
-from evaluation.families.registry import detect_suites
+from evaluation.core.errors import InputError
 from evaluation.files.folders import Folder
-from evaluation.practice.rebuilds import write_rebuilds
-from evaluation.problems import InputError
+from evaluation.practice.suites.reconstruction import write_rebuilds
+from evaluation.registry import detect_suites
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite
 from leaderboard.services import drafts, suites

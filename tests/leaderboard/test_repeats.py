@@ -16,7 +16,7 @@ from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 
-from evaluation.families.registry import detect_tasks
+from evaluation.registry import detect_tasks
 from leaderboard import repeats
 from leaderboard.admin.base import PagedAdmin
 from leaderboard.admin.task_filters import VERSION_PARAMETER

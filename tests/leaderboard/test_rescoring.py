@@ -5,7 +5,7 @@ from click import ClickException
 from click.testing import CliRunner
 from django.urls import reverse
 
-from evaluation.tasks import Reference
+from evaluation.core.tasks import Reference
 from leaderboard.errors import ConflictError
 from leaderboard.models import Artifact, Contest, Job, Judge, Label, Submission, Verdict
 from leaderboard.selectors.audits import read_scorecard

@@ -5,8 +5,8 @@ from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.files.tables import TextFile
 from leaderboard.models import Label, Verdict
 from leaderboard.selectors.audits import read_scorecard
 from leaderboard.selectors.boards import build_board

@@ -10,8 +10,8 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
-from evaluation.families.registry import detect_suites
 from evaluation.files.folders import Folder
+from evaluation.registry import detect_suites
 from leaderboard.models import Invitation, Job, Judge, Submission, Suite
 from leaderboard.services import drafts, invitations, teams, uploads
 from leaderboard.services.details import Details

@@ -9,8 +9,8 @@ import pytest
 import zstandard
 from django.urls import reverse
 
-from evaluation.families.registry import detect_tasks
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.registry import detect_tasks
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Artifact, Job, LiveView, Run, Submission, Suite
 from leaderboard.selectors.boards import build_board

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from evaluation.families.registry import detect_suites, detect_tasks
 from evaluation.files.folders import Folder
+from evaluation.registry import detect_suites, detect_tasks
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import WENT_SILENT
 from leaderboard.services import drafts, housekeeping, retries, runner, silences, suites

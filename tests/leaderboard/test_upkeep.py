@@ -10,15 +10,15 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.models import Artifact, Orphan, Suite
 from leaderboard.services import listings
 from leaderboard.services.cleaning import clean_files
 from leaderboard.storage import blobs
 from tests.support.families import add_pair
 from tests.support.results import RECORDING
-from webbench_site import logs, stack
-from webbench_site.examination import examine
+from webbench_site import backends, logs
+from webbench_site.doctor import examine
 
 DAY = timedelta(days=1)
 
@@ -111,9 +111,9 @@ def test_the_wrong_database_cleans_nothing(add):
 def test_a_wrong_address_is_named_without_its_password(name, value, monkeypatch, tmp_path):
     monkeypatch.setenv(f"WEBBENCH_{name}_URL", value)
     configure = {
-        "DATABASE": stack.configure_database,
-        "REDIS": stack.configure_broker,
-        "STORAGE": stack.configure_store,
+        "DATABASE": backends.configure_database,
+        "REDIS": backends.configure_broker,
+        "STORAGE": backends.configure_store,
     }
     with pytest.raises(InputError, match=f"WEBBENCH_{name}_URL") as raised:
         configure[name](tmp_path)

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.utils import timezone
 
-from evaluation.limits import MIB
+from evaluation.core.limits import MIB
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.models import Attempt, Job, Submission, Upload
 from leaderboard.services import drafts, housekeeping, parts, queue, runner, suites, uploads

@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from evaluation.families.registry import detect_suites
 from evaluation.files.folders import Folder
+from evaluation.registry import detect_suites
 from leaderboard.models import Suite
 from leaderboard.services import suites
 from leaderboard.services.details import Details

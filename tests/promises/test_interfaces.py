@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from django.urls import URLResolver, get_resolver, resolve
 from pydantic import BaseModel
 
-from evaluation.families.visual.answerers import Question
+from evaluation.families.visual.solvers import Question
 from leaderboard.models import Artifact, Job
 from leaderboard.models.jobs import QUEUES
 from tests.promises.record import assert_kept, find_breaks, read_recorded

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from evaluation.failures import CAUSES
+from evaluation.stats.failures import CAUSES
 from leaderboard.api.urls import urlpatterns as api_patterns
 from leaderboard.models import Artifact, Attempt
 from leaderboard.selectors.submissions import LENSES

@@ -2,8 +2,8 @@
 
 import itertools
 
-from evaluation.families.registry import detect_suites
 from evaluation.files.folders import Folder
+from evaluation.registry import detect_suites
 from leaderboard.services import imports, runner
 from leaderboard.services.details import Details
 from leaderboard.services.folders import import_suites

@@ -5,9 +5,9 @@ import json
 
 from evaluation.families.fetch.acceptance.assessment import assess
 from evaluation.families.fetch.acceptance.loading import load_rules
-from evaluation.families.fetch.task_files import read_tasks
-from evaluation.files.records import TextFile
-from evaluation.retrievals import Call
+from evaluation.families.fetch.tasks import read_tasks
+from evaluation.files.tables import TextFile
+from evaluation.kinds.fetch import Call
 
 URL = "https://example.test/page"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(40))

@@ -5,8 +5,8 @@ import json
 
 from PIL import Image
 
-from evaluation.families.registry import detect_tasks
-from evaluation.files.records import TextFile
+from evaluation.files.tables import TextFile
+from evaluation.registry import detect_tasks
 
 SITE = "https://shop.example.com"
 

@@ -9,8 +9,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from evaluation.bundles.checking import check_bundle
-from evaluation.limits import DEFAULT_LIMITS
-from evaluation.summaries import format_score
+from evaluation.core.limits import DEFAULT_LIMITS
+from evaluation.stats.summaries import format_score
 
 
 def assert_all_agree(get, slug, recount, folder):

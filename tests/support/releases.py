@@ -54,7 +54,7 @@ def compare_answers(expected_path):
     from django.contrib.auth.models import User
 
     from evaluation.bundles.checking import check_bundle
-    from evaluation.limits import DEFAULT_LIMITS
+    from evaluation.core.limits import DEFAULT_LIMITS
     from leaderboard.models import Attempt, Judge, Standing
     from leaderboard.storage.sealing import unseal
 

@@ -6,7 +6,7 @@ stays whole.
 
 from unittest.mock import patch
 
-from evaluation.practice import cases
+from evaluation.practice.suites import reconstruction_cases
 from webbench_site.cli import main
 from webbench_site.installation import load_django
 
@@ -28,7 +28,7 @@ def run_with_small_demo():
         family, tasks = read_all(practice, shop_address)
         return family, [task for task in tasks if practice.slug not in TASKS or task.id in TASKS[practice.slug]]
 
-    for named in (*cases.CASES.values(), cases.SCRIPTS):
+    for named in (*reconstruction_cases.CASES.values(), reconstruction_cases.SCRIPTS):
         for name in named.keys() - CASES:
             del named[name]
     with patch.object(demo, "_read_tasks", read_few):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from evaluation.families.registry import detect_tasks
-from evaluation.practice.suites import SUITES
+from evaluation.practice.suites.catalogue import SUITES
+from evaluation.registry import detect_tasks
 from leaderboard.models import Job, Judge, Submission, Suite
 from leaderboard.services import drafts, queue, rescoring, retries, suites, teams
 from tests.support import journeys

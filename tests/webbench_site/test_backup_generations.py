@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.core.files.storage import default_storage
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 from leaderboard.models import Artifact, DatabaseIdentity, Suite
 from leaderboard.services import listings
 from leaderboard.services.cleaning import clean_files
@@ -20,7 +20,7 @@ from webbench_site.backups import generations, saving
 from webbench_site.backups.folders import hash_file, is_whole
 from webbench_site.backups.restoring import repair_files
 from webbench_site.backups.saving import back_up
-from webbench_site.examination import examine
+from webbench_site.doctor import examine
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from evaluation.families.fetch import restrictions
-from evaluation.families.fetch.task_files import read_tasks
-from evaluation.files.records import TextFile
+from evaluation.families.fetch.tasks import read_tasks
+from evaluation.files.tables import TextFile
 from tests.support.fetching import BICYCLES, CASES, FERRY, as_lines, body, case, sha256, write_suites
 from tests.support.results import write_folder
 from webbench_site.cli import main

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from evaluation.agents.ui_tars.coordinates import smart_resize
-from evaluation.calls import parse_calls, write_call
+from evaluation.core.action_syntax import parse_calls, write_call
 from tests.support import journeys
 from tests.support.browsers import TOKEN, are_gone, gateway, is_main, list_chromiums, running_browser
 from tests.support.installation import WEBBENCH, Installation, wait_for

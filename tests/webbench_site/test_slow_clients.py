@@ -13,7 +13,7 @@ import httpx
 import psutil
 import pytest
 
-from evaluation.limits import MIB
+from evaluation.core.limits import MIB
 from tests.support.installation import Installation, wait_for
 from tests.support.results import files_of, write_zip
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from evaluation.families.runners import CANDIDATES
+from evaluation.running.runner import CANDIDATES
 
 HEAD = "backup.json"
 KEY = "secret-key"

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaluation.files.syncing import sync_path, sync_tree
-from evaluation.files.text import decode_text, parse_json
-from evaluation.layouts.documents import validate
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.text import decode_text, parse_json
+from evaluation.files.writing import sync_path, sync_tree
+from evaluation.layouts.common import validate
 from webbench_site.backups.folders import HEAD, KEY, OWN_FILES, Head, copy_own, hash_file
 
 EARLIER_KEPT = 4

@@ -10,8 +10,8 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
-from evaluation.files.syncing import write_synced
-from evaluation.problems import InputError, count_of, name_some
+from evaluation.core.errors import InputError, count_of, name_some
+from evaluation.files.writing import write_synced
 from leaderboard import triggers
 from leaderboard.models import DatabaseIdentity
 from leaderboard.selectors.blobs import list_claimed, list_task_images

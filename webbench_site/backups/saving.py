@@ -17,10 +17,9 @@ from django.utils import timezone
 from django.utils.encoding import force_bytes
 from filelock import FileLock, Timeout
 
-from evaluation.families.runners import CANDIDATES
-from evaluation.files.syncing import sync_path, write_synced
-from evaluation.files.writing import write_whole
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.files.writing import sync_path, write_synced, write_whole
+from evaluation.running.runner import CANDIDATES
 from leaderboard.errors import DamagedBlobError
 from leaderboard.models import DatabaseIdentity, UploadPart
 from leaderboard.selectors.blobs import list_claimed, list_task_images, select_claimed

@@ -16,7 +16,7 @@ from django.core.management.color import no_style
 from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
 
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
 
 _BATCH_SIZE = 500
 _FLEETING = ("leaderboard.CacheEntry", "leaderboard.Worker", "leaderboard.Orphan")

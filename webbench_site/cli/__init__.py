@@ -8,31 +8,31 @@ from typing import Any
 import click
 
 _COMMANDS = {
-    "backup": "webbench_site.cli.upkeep:backup",
-    "check": "webbench_site.cli.check:check",
-    "clean": "webbench_site.cli.upkeep:clean",
-    "compare": "webbench_site.cli.compare:compare",
-    "convert": "webbench_site.cli.convert:convert",
-    "doctor": "webbench_site.cli.upkeep:doctor",
-    "fetch": "webbench_site.cli.fetch:fetch",
-    "harbor": "webbench_site.cli.harbor:harbor",
+    "backup": "webbench_site.cli.maintenance:backup",
+    "check": "evaluation.cli.check:check",
+    "clean": "webbench_site.cli.maintenance:clean",
+    "compare": "evaluation.cli.compare:compare",
+    "convert": "evaluation.cli.convert:convert",
+    "doctor": "webbench_site.cli.maintenance:doctor",
+    "fetch": "evaluation.families.fetch.commands:fetch",
+    "harbor": "evaluation.families.reconstruction.commands:harbor",
     "import": "webbench_site.cli.import_results:import_results",
     "labels": "webbench_site.cli.labels:labels",
     "models": "webbench_site.cli.models:models",
-    "naveval": "webbench_site.cli.naveval:naveval",
-    "practice": "webbench_site.cli.practice:practice",
-    "restore": "webbench_site.cli.upkeep:restore",
-    "run": "webbench_site.cli.run:run",
-    "sandbox": "webbench_site.cli.sandbox:sandbox",
-    "schema": "webbench_site.cli.convert:schema",
-    "score": "webbench_site.cli.score:score",
+    "naveval": "evaluation.families.navigation.commands:naveval",
+    "practice": "evaluation.cli.practice:practice",
+    "restore": "webbench_site.cli.maintenance:restore",
+    "run": "evaluation.cli.run:run",
+    "sandbox": "evaluation.cli.sandbox:sandbox",
+    "schema": "evaluation.cli.convert:schema",
+    "score": "evaluation.cli.score:score",
     "serve": "webbench_site.cli.serve:serve",
-    "ssim": "webbench_site.cli.ssim:ssim",
-    "submit": "webbench_site.cli.submit:submit",
+    "ssim": "evaluation.cli.ssim:ssim",
+    "submit": "evaluation.cli.submit:submit",
     "suite": "webbench_site.cli.suite:suite",
-    "verify": "webbench_site.cli.verify:verify",
+    "verify": "evaluation.families.reconstruction.commands:verify",
     "view": "webbench_site.cli.view:view",
-    "visual": "webbench_site.cli.visual:visual",
+    "visual": "evaluation.families.visual.commands:visual",
     "web": "webbench_site.cli.serve:web",
     "worker": "webbench_site.cli.serve:worker",
 }
@@ -46,7 +46,7 @@ class _LazyGroup(click.Group):
         return pkgutil.resolve_name(_COMMANDS[cmd_name]) if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        from evaluation.problems import InputError
+        from evaluation.core.errors import InputError
 
         try:
             return super().invoke(ctx)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from webbench_site.cli import options
-from webbench_site.cli.terminal import progress_bar, warn
+from evaluation.cli import options
+from evaluation.cli.terminal import progress_bar, warn
 
 
 @click.command("import")
@@ -39,9 +39,9 @@ def import_results(
 
     options.read_prices(input_price, output_price)
     start_django()
+    from evaluation.cli.score_tables import describe_score
     from leaderboard.services import imports, runner
     from leaderboard.services.details import Details
-    from webbench_site.cli.score_tables import describe_score
 
     details = Details.read(agent=agent, model=model, input_price_usd=input_price, output_price_usd=output_price)
     target = imports.Target(suite, task_file, trials)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from webbench_site.cli import options
-from webbench_site.cli.terminal import warn
+from evaluation.cli import options
+from evaluation.cli.terminal import warn
 
 
 @click.group()
@@ -26,8 +26,8 @@ def import_file(file: Path, suite: str, credit: str, agent: str, random_sample: 
     start_django()
     from django.conf import settings
 
-    from evaluation.files.records import TextFile
-    from evaluation.problems import count_of
+    from evaluation.core.errors import count_of
+    from evaluation.files.tables import TextFile
     from leaderboard.selectors.suites import find_version
     from leaderboard.services.labels import import_labels
 

@@ -5,7 +5,7 @@ import time
 
 import click
 
-from webbench_site.cli import options
+from evaluation.cli import options
 
 
 @click.group()
@@ -40,7 +40,7 @@ def serve(
     timeout: int,
 ) -> None:
     """Serve MODEL on 127.0.0.1 until Ctrl+C. EXTRA arguments, after --, go to each server."""
-    from evaluation.models.servers import plan_servers
+    from evaluation.llm.servers import plan_servers
     from webbench_site.supervisor import Child, answers, supervise
 
     servers = plan_servers(

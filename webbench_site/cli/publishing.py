@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from webbench_site.cli.terminal import progress_bar, warn
+from evaluation.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
     from leaderboard.models import SuiteVersion
@@ -35,7 +35,7 @@ def publishing_options(command: Callable[..., Any]) -> Any:
 
 def show_difference(draft: "SuiteVersion") -> str | None:
     """Gives its summary. A draft that changes nothing is discarded."""
-    from evaluation.problems import printable
+    from evaluation.core.errors import printable
     from leaderboard.selectors.drafts import find_difference
     from leaderboard.services import drafts
 
@@ -79,7 +79,7 @@ def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: boo
 
 
 def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
-    from evaluation.problems import count_of, name_some, printable
+    from evaluation.core.errors import count_of, name_some, printable
     from leaderboard.models import Job
     from leaderboard.selectors.drafts import find_previous
     from leaderboard.selectors.rescoring import find_rescoring, list_stale_agents
@@ -108,8 +108,8 @@ def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
 
 
 def _show_effect(draft: "SuiteVersion") -> None:
-    from evaluation.problems import count_of, printable
-    from evaluation.summaries import format_score
+    from evaluation.core.errors import count_of, printable
+    from evaluation.stats.summaries import format_score
     from leaderboard.selectors.boards import Row
     from leaderboard.selectors.drafts import find_previous
     from leaderboard.selectors.rescoring import foresee_effect

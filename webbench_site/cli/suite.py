@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from webbench_site.cli import options
+from evaluation.cli import options
+from evaluation.cli.terminal import warn
 from webbench_site.cli.publishing import Terms, conclude, publishing_options, show_difference
-from webbench_site.cli.terminal import warn
 
 if TYPE_CHECKING:
     from leaderboard.models import Suite
@@ -72,8 +72,8 @@ def import_tasks(
     from django.utils.text import slugify
 
     from evaluation.curation.changes import retire_tasks
-    from evaluation.families.registry import detect_tasks
-    from evaluation.files.records import TextFile
+    from evaluation.files.tables import TextFile
+    from evaluation.registry import detect_tasks
     from leaderboard.models import Suite
     from leaderboard.selectors.drafts import find_difference, find_draft
     from leaderboard.services import drafts, locks, previews, scorers, suites
@@ -114,8 +114,8 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
     _start()
     from django.conf import settings
 
-    from evaluation.families.registry import detect_suites
     from evaluation.files.folders import open_folder
+    from evaluation.registry import detect_suites
     from leaderboard.services import folders
 
     with (
@@ -167,7 +167,7 @@ def preview(slug: str, scorer: str | None, judge: str | None, go_ahead: bool) ->
 @draft_option
 def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) -> None:
     """Get the suite NAME from its publisher, at a pinned revision. `webbench suite list` has the names."""
-    from evaluation.families.registry import SOURCES
+    from evaluation.registry import SOURCES
 
     if name.lower() not in SOURCES:
         raise click.ClickException(f"There is no source called {name}. There are: {', '.join(SOURCES)}.")
@@ -209,8 +209,8 @@ def export(slug: str, number: int | None, file_format: str | None, output: Path 
 def list_suites(as_json: bool) -> None:
     """List this installation's suites, and those that can be downloaded."""
     _start()
-    from evaluation.families.registry import SOURCES
-    from evaluation.problems import count_of
+    from evaluation.core.errors import count_of
+    from evaluation.registry import SOURCES
     from leaderboard.models import SuiteVersion
 
     versions: list[dict[str, Any]] = [
@@ -241,11 +241,11 @@ def validate(file: Path, scorer: str | None, as_json: bool) -> None:
     """Check a task file or a folder of tasks, without a database."""
     from datetime import date
 
+    from evaluation.core.environment import read_limits
+    from evaluation.core.errors import count_of, printable
+    from evaluation.core.tasks import drop_retired, list_counted
     from evaluation.curation.review import review_tasks
-    from evaluation.families.registry import detect_tasks, read_task_file
-    from evaluation.problems import count_of, printable
-    from evaluation.tasks import drop_retired, list_counted
-    from webbench_site.environment import read_limits
+    from evaluation.registry import detect_tasks, read_task_file
 
     family, tasks = detect_tasks(read_task_file(file, read_limits()))
     warnings = [str(concern) for concern in review_tasks(tasks, family.find_scorer(scorer), date.today())]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from webbench_site.cli import options
+from evaluation.cli import options
+from evaluation.cli.terminal import progress_bar, warn
 from webbench_site.cli.serve import listen, open_site, port_option
-from webbench_site.cli.terminal import progress_bar, warn
 
 
 @click.command()

@@ -16,7 +16,7 @@ from waitress.parser import HTTPRequestParser
 from waitress.task import WSGITask
 from waitress.utilities import RequestEntityTooLarge
 
-from evaluation.limits import format_size
+from evaluation.core.limits import format_size
 from leaderboard.middleware import BODY_IS_PENDING, FORM_BYTES
 
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from evaluation.agents.interface import Briefing, Decision
+from evaluation.agents.interface import Briefing, Decision, Observation
 from evaluation.agents.ui_tars.coordinates import to_pixels
 from evaluation.agents.ui_tars.grammar import list_calls, read_reply
-from evaluation.models.client import image_part
-from evaluation.observations import Observation
+from evaluation.llm.client import image_part
 
 # As WebRetriever samples, so that runs can be compared with its figures.
 _SAMPLING = {"temperature": 0.7, "top_p": 1, "frequency_penalty": 1, "max_tokens": 8192}

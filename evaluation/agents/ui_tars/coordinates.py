@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from evaluation.actions import Pixel
+from evaluation.agents.actions import Pixel
 from evaluation.agents.interface import Coordinates
 
 _PATCH = 28

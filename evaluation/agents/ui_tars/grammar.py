@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from evaluation import actions
+from evaluation.agents import actions
 from evaluation.agents.interface import Decision
-from evaluation.calls import Call, CallError, parse_calls
-from evaluation.problems import explain_invalid
+from evaluation.core.action_syntax import Call, CallError, parse_calls
+from evaluation.core.errors import explain_invalid
 
 Locate = Callable[[Sequence[float]], actions.Pixel]
 

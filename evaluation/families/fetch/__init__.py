@@ -1,9 +1,9 @@
 """LexBench Web Fetch: ask for one address, and check what comes back against acceptance rules."""
 
-from evaluation.families.base import Facet, Family
-from evaluation.families.fetch import catalogs, metrics, readers, runner, scorer, task_files, writer
-from evaluation.task_rows import read_exclusions
-from evaluation.tasks import Task
+from evaluation.core.tasks import Task
+from evaluation.families.fetch import catalogs, metrics, readers, runner, scorer, tasks, writer
+from evaluation.family import Facet, Family
+from evaluation.files.task_files import read_exclusions
 
 FETCH = Family(
     name="fetch",
@@ -20,12 +20,12 @@ FETCH = Family(
     published=metrics.PASSED_OF_EVALUATED,
     scorers=(scorer.ACCEPTANCE,),
     task_type=Task,
-    task_columns=task_files.TASK_COLUMNS,
-    telling_columns=task_files.TELLING_COLUMNS,
+    task_columns=tasks.TASK_COLUMNS,
+    telling_columns=tasks.TELLING_COLUMNS,
     task_parts=("requirements", "details"),
     match_id=str.casefold,
-    read_tasks=task_files.read_tasks,
-    write_task=task_files.write_task,
+    read_tasks=tasks.read_tasks,
+    write_task=tasks.write_task,
     read_exclusions=read_exclusions,
     read_suites=catalogs.read_suites,
     explain_unscorable=scorer.explain_unscorable,

@@ -3,12 +3,12 @@
 import codecs
 from typing import Any
 
-from evaluation.evidence import Evidence
-from evaluation.files.text import mend_strings
-from evaluation.limits import MAX_RESPONSE_CHARACTERS
-from evaluation.problems import InputError
-from evaluation.retrievals import Call, Retrieval
-from evaluation.traffic import read_json_body
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence
+from evaluation.core.limits import MAX_RESPONSE_CHARACTERS
+from evaluation.core.text import mend_strings
+from evaluation.core.traffic import read_json_body
+from evaluation.kinds.fetch import Call, Retrieval
 
 _EMPTY_SUCCESS = {"success": True, "result": ""}
 

@@ -11,13 +11,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evaluation.families.base import FoundSuite
-from evaluation.families.fetch.task_files import read_tasks
+from evaluation.core.errors import InputError
+from evaluation.core.text import decode_text, parse_json
+from evaluation.families.fetch.tasks import read_tasks
+from evaluation.family import FoundSuite
 from evaluation.files.folders import Folder, check_relative
-from evaluation.files.records import TextFile
-from evaluation.files.text import decode_text, parse_json
-from evaluation.layouts.documents import validate
-from evaluation.problems import InputError
+from evaluation.files.tables import TextFile
+from evaluation.layouts.common import validate
 
 Document = TypeVar("Document", bound=BaseModel)
 Hashes = dict[str, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]]

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 
-from evaluation import summaries
-from evaluation.outcomes import Outcome
-from evaluation.summaries import Metric, Summary, Unit
-from evaluation.verdicts import Status
+from evaluation.core.verdicts import Status
+from evaluation.stats import summaries
+from evaluation.stats.outcomes import Outcome
+from evaluation.stats.summaries import Metric, Summary, Unit
 
 PASSED_OF_EVALUATED = Metric(
     "published.score",

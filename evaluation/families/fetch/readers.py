@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from evaluation.evidence import Result
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Result
 from evaluation.families.fetch.calls import decode_response, make_call, make_evidence
 from evaluation.families.fetch.schema import RECORD_FILE, TEXT_KEYS, SavedAttempt, SavedCall, SavedFile
-from evaluation.files.records import TextFile, normalise_key, read_records
 from evaluation.files.sources import Source
-from evaluation.layouts import documents
+from evaluation.files.tables import TextFile, normalise_key, read_records
+from evaluation.kinds.fetch import Call, Delivered, Origin, Retrieval
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.problems import InputError
-from evaluation.retrievals import Call, Delivered, Origin, Retrieval
 
 _RESPONSE = re.compile(r"(?i)response(?:\.(?:md|markdown|txt|html?|json|xml))?")
 _TEXT_ENDINGS = (".md", ".markdown", ".txt", ".html", ".htm")
@@ -64,7 +64,7 @@ class _Reader:
 
 
 def _read_attempt(source: Source, path: str, folder: str, row: Any) -> Result:
-    saved, reader = documents.validate(row, SavedAttempt, path), _Reader(source, path, folder)
+    saved, reader = common.validate(row, SavedAttempt, path), _Reader(source, path, folder)
     if saved.text is None and not saved.response_file and not saved.files and saved.ok is None and saved.succeeded:
         raise InputError("is missing; give it, or response_file, files or error", file=path, field="response")
     retrieval = Retrieval(
@@ -73,11 +73,9 @@ def _read_attempt(source: Source, path: str, folder: str, row: Any) -> Result:
         before=saved.before and reader.read_call(saved.before),
         after=saved.after and reader.read_call(saved.after),
     )
-    evidence, task = make_evidence(retrieval), documents.make_task(path, saved.task_id, "")
-    trial = documents.read_trial(path, saved.trial or 0)
-    return Result(
-        task, trial, path, documents.make_digest(task.id.casefold(), evidence, ()), evidence, files=reader.files
-    )
+    evidence, task = make_evidence(retrieval), common.make_task(path, saved.task_id, "")
+    trial = common.read_trial(path, saved.trial or 0)
+    return Result(task, trial, path, common.make_digest(task.id.casefold(), evidence, ()), evidence, files=reader.files)
 
 
 def _read_row(source: Source, path: str) -> Result:
@@ -113,7 +111,7 @@ def _find_lines(source: Source) -> list[str]:
 
 def _find_folders(source: Source) -> list[str]:
     """A folder within one that has a record holds that attempt's other calls."""
-    recorded = {posixpath.dirname(path): path for path in documents.find_named(source, RECORD_FILE)}
+    recorded = {posixpath.dirname(path): path for path in common.find_named(source, RECORD_FILE)}
     responses, deliveries = {}, {}
     for path in source.paths:
         folder, name = posixpath.split(path)
@@ -133,7 +131,7 @@ def _find_folders(source: Source) -> list[str]:
 
 def _read_metadata(source: Source, path: str) -> dict[str, Any]:
     found = source.find(path)
-    metadata = documents.read_json(source, found) if found else {}
+    metadata = common.read_json(source, found) if found else {}
     if not isinstance(metadata, dict):
         raise InputError("should be a JSON object", file=found)
     return metadata
@@ -142,7 +140,7 @@ def _read_metadata(source: Source, path: str) -> dict[str, Any]:
 def _read_folder(source: Source, path: str) -> Result:
     folder = posixpath.dirname(path)
     names = [name for name in map(posixpath.basename, source.list_folder(folder)) if _RESPONSE.fullmatch(name)]
-    record = documents.read_json(source, path) if posixpath.basename(path).casefold() == RECORD_FILE else {}
+    record = common.read_json(source, path) if posixpath.basename(path).casefold() == RECORD_FILE else {}
     if not isinstance(record, dict):
         raise InputError("should be a JSON object", file=path)
     given = set(map(normalise_key, record))
@@ -151,7 +149,7 @@ def _read_folder(source: Source, path: str) -> Result:
         "metadata": _read_metadata(source, posixpath.join(folder, _METADATA)),
     }
     if given.isdisjoint(("id", "case_id")):
-        implied["task_id"] = documents.name_folder(source, path)
+        implied["task_id"] = common.name_folder(source, path)
     if names and given.isdisjoint((*TEXT_KEYS, "response_file")):
         if len(names) > 1:
             raise InputError(

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from evaluation.core.errors import InputError
+from evaluation.core.text import decode_text
 from evaluation.families.fetch.acceptance.loading import load_rules
-from evaluation.families.fetch.acceptance.normal import key
+from evaluation.families.fetch.acceptance.normalise import key
 from evaluation.families.fetch.catalogs import CATALOG, Dataset, check_new, parse_document, read_bound
 from evaluation.files.folders import Folder
-from evaluation.files.text import decode_text
 from evaluation.files.writing import encode_json, write_whole
-from evaluation.problems import InputError
 
 FIRST_REVIEW, _SECOND_REVIEW = "first-30-rule-review.md", "remaining-70-rule-review.md"
 _COHORT, _ROOTS = "qualification/cohort/cohort-manifest.json", "qualification/cohort/input-manifest.json"

@@ -4,12 +4,12 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import Task
 from evaluation.families.fetch.providers import PROVIDERS
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.templates import Template, read_template
-from evaluation.families.runners import Made, Order, Runner
-from evaluation.problems import InputError
-from evaluation.tasks import Task
+from evaluation.running.runner import Made, Order, Runner
 
 if TYPE_CHECKING:
     from evaluation.browser.hosts import BrowserHost

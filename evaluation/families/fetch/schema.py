@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Base64Bytes, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
-from evaluation.files.records import normalise_key
-from evaluation.frozen import Seconds
-from evaluation.limits import MAX_CALLS, MAX_DELIVERED_FILES, MAX_TRIALS
-from evaluation.retrievals import Origin
-from evaluation.task_rows import column
-from evaluation.tasks import TaskId
-from evaluation.traffic import Epoch
+from evaluation.core.base import Seconds
+from evaluation.core.limits import MAX_CALLS, MAX_DELIVERED_FILES, MAX_TRIALS
+from evaluation.core.tasks import TaskId
+from evaluation.core.traffic import Epoch
+from evaluation.files.tables import normalise_key
+from evaluation.files.task_files import column
+from evaluation.kinds.fetch import Origin
 
 RECORD_FILE = "fetch.json"
 TEXT_KEYS = ("response", "text", "content", "markdown")

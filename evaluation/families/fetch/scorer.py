@@ -4,14 +4,14 @@ import logging
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from evaluation.evidence import Evidence
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.evidence import Evidence
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Check, Provenance, Status, Verdict
 from evaluation.families.fetch.acceptance import REVISION
-from evaluation.families.fetch.acceptance.clock import TooSlowError
-from evaluation.problems import InputError, count_of
-from evaluation.retrievals import Call, Retrieval
-from evaluation.scorers import ReadImage, Scorer
-from evaluation.tasks import Task
-from evaluation.verdicts import Check, Provenance, Status, Verdict
+from evaluation.families.fetch.acceptance.deadline import TooSlowError
+from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.scoring.base import ReadImage, Scorer
 
 if TYPE_CHECKING:  # the rules' libraries load when a fetch task is first met, so that other commands start quickly
     from evaluation.families.fetch.acceptance.schema import Rules

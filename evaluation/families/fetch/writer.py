@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evaluation.evidence import Result
+from evaluation.core.evidence import Result
+from evaluation.core.tasks import name_folder
 from evaluation.families.fetch.acceptance import REVISION
 from evaluation.families.fetch.schema import RECORD_FILE
 from evaluation.files.writing import encode_json
-from evaluation.retrievals import Call, Retrieval
-from evaluation.tasks import name_folder
+from evaluation.kinds.fetch import Call, Retrieval
 
 
 def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, bytes]) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from evaluation import summaries
-from evaluation import trajectory_summaries as shared
-from evaluation.outcomes import Outcome
-from evaluation.summaries import Metric, Summary, Unit, mean_of_known
+from evaluation.stats import summaries
+from evaluation.stats import trajectory_summaries as shared
+from evaluation.stats.outcomes import Outcome
+from evaluation.stats.summaries import Metric, Summary, Unit, mean_of_known
 
 PUBLISHED_SCORE = Metric(
     "published.score",

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from evaluation import summaries
-from evaluation import trajectory_summaries as shared
-from evaluation.outcomes import Outcome, group_outcomes
-from evaluation.summaries import Metric, Summary, Unit, mean_of_known
-from evaluation.verdicts import Status
+from evaluation.core.verdicts import Status
+from evaluation.stats import summaries
+from evaluation.stats import trajectory_summaries as shared
+from evaluation.stats.outcomes import Outcome, group_outcomes
+from evaluation.stats.summaries import Metric, Summary, Unit, mean_of_known
 
 PUBLISHED_SCORE = Metric(
     "published.score",

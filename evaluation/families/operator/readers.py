@@ -8,17 +8,17 @@ from itertools import zip_longest
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from evaluation.chat import TranscriptBuilder, as_text, message_text
-from evaluation.evidence import Evidence, ImageFile, Note, Result, Screenshot, Step, Trajectory, Transcript
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.evidence import Evidence, ImageFile, Note, Result, Screenshot, Step, Trajectory, Transcript
+from evaluation.core.limits import MAX_TRIALS
+from evaluation.core.text import decode_text, parse_json
+from evaluation.core.verdicts import Status, Verdict
 from evaluation.families.operator.replies import Reply, parse_reply
 from evaluation.families.operator.schema import Judgement, RawStep, ResultFile
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
-from evaluation.files.text import decode_text, parse_json
 from evaluation.layouts.base import Layout
-from evaluation.limits import MAX_TRIALS
-from evaluation.problems import InputError, explain_invalid
-from evaluation.verdicts import Status, Verdict
+from evaluation.llm.messages import TranscriptBuilder, as_text, message_text
 
 RESULT_FILE = "results_no_screenshot.json"
 RECORDING_FILE = "summary.webp"

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from evaluation.chat import content_text, make_action, read_actions, tool_calls
-from evaluation.evidence import Action, Note
-from evaluation.files.text import parse_json
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Action, Note
+from evaluation.core.text import parse_json
+from evaluation.llm.messages import content_text, make_action, read_actions, tool_calls
 
 # In reading order. Other keys of a state follow under their own names.
 _LABELS = {

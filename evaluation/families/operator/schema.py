@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
-from evaluation.limits import MAX_STEPS, MAX_TRIALS
-from evaluation.task_rows import SHARED_COLUMNS, FacetValue, SharedRow, column
-from evaluation.tasks import Reference, Task
+from evaluation.core.limits import MAX_STEPS, MAX_TRIALS
+from evaluation.core.tasks import Reference, Task
+from evaluation.files.task_files import SHARED_COLUMNS, FacetValue, SharedRow, column
 
 Tokens = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[FiniteFloat, Field(le=10**9)]

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from evaluation.evidence import Evidence
-from evaluation.scorers import ReadImage, Scorer
-from evaluation.tasks import Task
-from evaluation.verdicts import Provenance, Status, Verdict
+from evaluation.core.evidence import Evidence
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Provenance, Status, Verdict
+from evaluation.scoring.base import ReadImage, Scorer
 
 _NUMBER = re.compile(r"[$€£]?(-?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?)%?")
 

@@ -1,24 +1,24 @@
 """WebsiteBench: rebuild a website, which is then compared with the original case by case."""
 
-from evaluation.families.base import Facet, Family
+from evaluation.core.tasks import Task
 from evaluation.families.reconstruction import (
+    case_text,
     cases,
-    jobs,
     metrics,
-    outlines,
+    readers,
     runner,
     scorer,
-    task_files,
     task_folders,
+    tasks,
     writer,
 )
-from evaluation.task_rows import read_exclusions
-from evaluation.tasks import Task
+from evaluation.family import Facet, Family
+from evaluation.files.task_files import read_exclusions
 
 RECONSTRUCTION = Family(
     name="reconstruction",
     title="Reconstruction",
-    layouts=(jobs.HARBOR,),
+    layouts=(readers.HARBOR,),
     facets=(Facet("difficulty", "Difficulty"), Facet("category", "Category")),
     metrics=metrics.METRICS,
     columns=metrics.COLUMNS,
@@ -28,16 +28,16 @@ RECONSTRUCTION = Family(
     partial_figures=("levels", "published.levels"),
     scorers=(scorer.HARBOR, scorer.ONE_DRIVER),
     task_type=Task,
-    task_columns=task_files.TASK_COLUMNS,
-    telling_columns=task_files.TELLING_COLUMNS,
+    task_columns=tasks.TASK_COLUMNS,
+    telling_columns=tasks.TELLING_COLUMNS,
     task_parts=("details",),
     match_id=cases.match_id,
-    read_tasks=task_files.read_tasks,
-    write_task=task_files.write_task,
+    read_tasks=tasks.read_tasks,
+    write_task=tasks.write_task,
     read_exclusions=read_exclusions,
     read_suites=task_folders.read_suites,
     explain_unscorable=cases.explain_unscorable,
-    list_cases=outlines.list_outlines,
+    list_cases=case_text.list_outlines,
     write_result=writer.write_result,
     sources=(),
     summarise=metrics.summarise,

@@ -11,13 +11,13 @@ from typing import IO, Any
 
 import ijson
 
-from evaluation.evidence import Action, Message, ModelCall, Note, Screenshot, Step, Trajectory
-from evaluation.families.reconstruction.pictures import Album
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Action, Message, ModelCall, Note, Screenshot, Step, Trajectory
+from evaluation.core.limits import MAX_JSON_DEPTH, MAX_STEPS, MIB
+from evaluation.core.secrets import Vault
+from evaluation.core.text import mend_strings
+from evaluation.families.reconstruction.images import Album
 from evaluation.files.sources import Source
-from evaluation.files.text import mend_strings
-from evaluation.limits import MAX_JSON_DEPTH, MAX_STEPS, MIB
-from evaluation.problems import InputError
-from evaluation.vault import Vault
 
 EXCERPT = 600
 MESSAGE = 20_000

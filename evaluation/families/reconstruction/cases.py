@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
-from evaluation.frozen import Frozen
-from evaluation.regions import Region, read_regions
-from evaluation.tasks import Reference, Task
-from evaluation.verifications import ALL_CASES, MAX_CASES
+from evaluation.core.base import Frozen
+from evaluation.core.regions import Region, read_regions
+from evaluation.core.tasks import Reference, Task
+from evaluation.kinds.cases import ALL_CASES, MAX_CASES
 
 LEVELS = {
     "T1": "Requests: status, headers and body.",

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evaluation.core.errors import InputError
+from evaluation.core.text import decode_text, parse_json
 from evaluation.families.reconstruction.cases import Case, Cases
 from evaluation.files.folders import Folder
-from evaluation.files.text import decode_text, parse_json
-from evaluation.layouts.documents import validate
-from evaluation.problems import InputError
+from evaluation.layouts.common import validate
 
 MANIFEST = "case-manifest.json"
 _PARTS = {"task-suite.json": "tasks", "visual-suite.json": "checkpoints", "cicd-suite.json": "checks"}

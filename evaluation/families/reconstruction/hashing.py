@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from pathspec import GitIgnoreSpec
 
+from evaluation.core.errors import InputError
+from evaluation.core.text import decode_text
 from evaluation.files.folders import Folder
-from evaluation.files.text import decode_text
-from evaluation.problems import InputError
 
 _ROOT_FILES = ("task.toml", "instruction.md", "README.md", "trajectory.json")
 _FOLDERS = ("environment/", "tests/", "solution/", "steps/")

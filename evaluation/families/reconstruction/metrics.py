@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from evaluation import summaries
+from evaluation.core.verdicts import Status
 from evaluation.families.reconstruction.cases import LEVELS
-from evaluation.outcomes import Outcome
-from evaluation.summaries import Metric, Summary, Unit, mean_of_known
-from evaluation.verdicts import Status
+from evaluation.stats import summaries
+from evaluation.stats.outcomes import Outcome
+from evaluation.stats.summaries import Metric, Summary, Unit, mean_of_known
 
 _TIERS = {**{level: (level,) for level in LEVELS}, "T2": ("L1", "L2", "L3")}
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from evaluation.core.errors import InputError
+from evaluation.core.limits import Limits
 from evaluation.families.reconstruction.cases import Name
 from evaluation.families.reconstruction.fixtures import read_json
 from evaluation.families.reconstruction.hashing import hash_files, list_hashed
+from evaluation.files.downloads import HubDataset
 from evaluation.files.folders import Folder, check_relative
 from evaluation.files.sources import open_source
-from evaluation.hub import HubDataset
-from evaluation.layouts.documents import validate
-from evaluation.limits import Limits
-from evaluation.problems import InputError
+from evaluation.layouts.common import validate
 
 INDEX = "websitebench-v1.json"
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from evaluation.families.reconstruction.jobs import HARBOR
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import Task
+from evaluation.core.text import parse_toml
+from evaluation.families.reconstruction.readers import HARBOR
 from evaluation.families.reconstruction.scorer import ONE_DRIVER
 from evaluation.families.reconstruction.task_folders import read_task_folder
-from evaluation.families.runners import CANDIDATES, Made, Order, Runner
 from evaluation.files.folders import Folder, check_relative
 from evaluation.files.sources import open_source
-from evaluation.files.text import parse_toml
-from evaluation.layouts.documents import validate
-from evaluation.problems import InputError
-from evaluation.tasks import Task
+from evaluation.layouts.common import validate
+from evaluation.running.runner import CANDIDATES, Made, Order, Runner
 
 if TYPE_CHECKING:
     from evaluation.browser.hosts import BrowserHost

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
-from evaluation.evidence import Tokens
+from evaluation.core.evidence import Tokens
+from evaluation.core.tasks import TaskId
 from evaluation.families.reconstruction.cases import Name, Placed
-from evaluation.tasks import TaskId
-from evaluation.verifications import MAX_CASES, Observed, Similarity
+from evaluation.kinds.cases import MAX_CASES, Observed, Similarity
 
 EVAL = "eval.json"
 CASE_RESULTS = "case-results.json"

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from evaluation.evidence import Evidence
+from evaluation.core.errors import count_of, name_some
+from evaluation.core.evidence import Evidence
+from evaluation.core.limits import DEFAULT_LIMITS
+from evaluation.core.regions import PASS_MARK
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.families.reconstruction.cases import LEVELS, Checkpoint, read_cases
 from evaluation.files.images import decode_rgb
-from evaluation.limits import DEFAULT_LIMITS
-from evaluation.problems import count_of, name_some
-from evaluation.regions import PASS_MARK
-from evaluation.scorers import ReadImage, Scorer
-from evaluation.tasks import Task
-from evaluation.verdicts import Provenance, Status, Verdict
-from evaluation.verifications import ALL_CASES, CaseResult, Ruling, Tally, Verification
+from evaluation.kinds.cases import ALL_CASES, CaseResult, Ruling, Tally, Verification
+from evaluation.scoring.base import ReadImage, Scorer
 
 if TYPE_CHECKING:
     from evaluation.metrics import VisualScore

@@ -5,16 +5,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from evaluation.families.base import FoundSuite, name_suite
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.tasks import Task, natural_order
+from evaluation.core.text import decode_text, parse_toml
 from evaluation.families.reconstruction.cases import Case, match_id, with_cases
 from evaluation.families.reconstruction.fixtures import MANIFEST, read_fixtures
 from evaluation.families.reconstruction.hashing import hash_files, list_hashed
 from evaluation.families.reconstruction.releases import find_release
+from evaluation.family import FoundSuite, name_suite
 from evaluation.files.folders import Folder
-from evaluation.files.text import decode_text, parse_toml
-from evaluation.layouts.documents import validate
-from evaluation.problems import InputError, count_of
-from evaluation.tasks import Task, natural_order
+from evaluation.layouts.common import validate
 
 TASK_FILE = "task.toml"
 FIXTURES = "tests/fixtures"

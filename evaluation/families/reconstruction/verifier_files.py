@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from evaluation.evidence import Note
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Note
+from evaluation.core.secrets import Vault
+from evaluation.core.text import decode_text, parse_json
 from evaluation.families.reconstruction import schema
 from evaluation.families.reconstruction.cases import Case
-from evaluation.families.reconstruction.pictures import Album
+from evaluation.families.reconstruction.images import Album
 from evaluation.files.sources import Source
-from evaluation.files.text import decode_text, parse_json
-from evaluation.layouts.documents import read_document, validate
-from evaluation.problems import InputError
-from evaluation.vault import Vault
-from evaluation.verifications import CASES_LOG, REFERENCE_IMAGES, CaseResult, Look, Observed, Verification
+from evaluation.kinds.cases import CASES_LOG, REFERENCE_IMAGES, CaseResult, Look, Observed, Verification
+from evaluation.layouts.common import read_document, validate
 
 Document = TypeVar("Document", bound=BaseModel)
 

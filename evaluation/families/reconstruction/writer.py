@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from evaluation.evidence import Result
+from evaluation.core.errors import printable
+from evaluation.core.evidence import Result
+from evaluation.core.tasks import Task
 from evaluation.families.reconstruction import schema
 from evaluation.families.reconstruction.cases import LEVELS, read_cases
 from evaluation.families.reconstruction.scorer import rule_case
 from evaluation.families.reconstruction.verifier_files import LOGS
 from evaluation.files.writing import encode_json
-from evaluation.problems import printable
-from evaluation.tasks import Task
-from evaluation.verifications import CaseResult, Ruling, Verification
+from evaluation.kinds.cases import CaseResult, Ruling, Verification
 
 _TIERS = ("T1", "T2", "T3")
 Ruled = tuple[CaseResult, Ruling]

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evaluation.evidence import Evidence, ImageFile
-from evaluation.exhibits import IMAGE_KEY, Reply
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence, ImageFile
+from evaluation.core.progress import Progress
+from evaluation.core.tasks import Task, hash_tasks, name_folder
 from evaluation.families.visual import writer
-from evaluation.families.visual.answerers import Answerer, pose
 from evaluation.families.visual.readers import RESULTS_FILE, read_port_result
 from evaluation.families.visual.scorer import find_right_choice, list_references
+from evaluation.families.visual.solvers import Answerer, pose
 from evaluation.families.visual.subtasks import LETTERS
 from evaluation.files.writing import encode_json, write_whole
-from evaluation.problems import InputError
-from evaluation.results import Progress
-from evaluation.scorers import Scorer
-from evaluation.tasks import Task, hash_tasks, name_folder
+from evaluation.kinds.visual import IMAGE_KEY, Reply
+from evaluation.scoring.base import Scorer
 
 _FALSE_STARTS = 3
 

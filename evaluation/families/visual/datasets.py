@@ -9,20 +9,19 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
-from evaluation.exhibits import IMAGE_KEY
-from evaluation.families.base import FoundSuite, name_suite
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.limits import MAX_TASKS, Limits
+from evaluation.core.tasks import Task, list_counted
 from evaluation.families.visual.subtasks import SUBTASKS
-from evaluation.families.visual.task_files import TASK_COLUMNS, make_tasks, write_task
+from evaluation.families.visual.tasks import TASK_COLUMNS, make_tasks, write_task
+from evaluation.family import FoundSuite, name_suite
+from evaluation.files.downloads import HubDataset
 from evaluation.files.folders import Folder
-from evaluation.files.images import inspect_image
-from evaluation.files.records import Record, TextFile
-from evaluation.files.spools import Spool
+from evaluation.files.images import Spool, inspect_image
+from evaluation.files.tables import Record, TextFile
+from evaluation.files.task_files import read_task_records
 from evaluation.files.writing import write_whole
-from evaluation.hub import HubDataset
-from evaluation.limits import MAX_TASKS, Limits
-from evaluation.problems import InputError, count_of
-from evaluation.task_rows import read_task_records
-from evaluation.tasks import Task, list_counted
+from evaluation.kinds.visual import IMAGE_KEY
 
 REPOSITORY, REVISION = "visualwebbench/VisualWebBench", "9dace8acebf210929bd47256d7ded44439377946"
 TASK_FILE = "tasks.jsonl"

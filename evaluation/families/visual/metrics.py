@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from evaluation import summaries
+from evaluation.core.verdicts import Status
 from evaluation.families.visual.subtasks import SUBTASKS
-from evaluation.outcomes import Outcome, group_outcomes
-from evaluation.summaries import Metric, Summary, Unit, mean_of_known
-from evaluation.verdicts import Status
+from evaluation.stats import summaries
+from evaluation.stats.outcomes import Outcome, group_outcomes
+from evaluation.stats.summaries import Metric, Summary, Unit, mean_of_known
 
 _MEASURES = {"rouge_l": "ROUGE-L", "f1": "F1 over words", "accuracy": "accuracy"}
 _COUNTED = ("unread", "formatting_loss", "other_reference", "mock")

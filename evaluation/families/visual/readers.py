@@ -7,16 +7,16 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, Field
 
-from evaluation.evidence import Evidence, Result, Tokens
-from evaluation.exhibits import Reply
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence, Result, Tokens
+from evaluation.core.limits import MAX_TASKS
 from evaluation.families.visual.subtasks import SUBTASKS
-from evaluation.families.visual.task_files import SubtaskName, TaskRow
+from evaluation.families.visual.tasks import SubtaskName, TaskRow
 from evaluation.files.sources import Source
-from evaluation.layouts import documents
+from evaluation.kinds.visual import Reply
+from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.layouts.documents import UNWORDED, AnyText
-from evaluation.limits import MAX_TASKS
-from evaluation.problems import InputError
+from evaluation.layouts.common import UNWORDED, AnyText
 
 RESULTS_FILE = "visualwebbench-results.json"
 MOCK_MODE = "mock-oracle"
@@ -56,9 +56,9 @@ class _UpstreamRow(BaseModel):
 def _open(source: Source, path: str) -> Any:
     """A file holds many attempts, which are read in order."""
     if _opened.get(source, ("",))[0] != path:
-        document = documents.read_json(source, path)
+        document = common.read_json(source, path)
         if posixpath.basename(path).casefold() == RESULTS_FILE:
-            document = documents.validate(document, _PortFile, path)
+            document = common.validate(document, _PortFile, path)
         elif not isinstance(document, list) or len(document) > MAX_TASKS:
             raise InputError(f'should be a JSON list of up to {MAX_TASKS:,} objects with "pred"', file=path)
         elif document and isinstance(document[0], dict) and "pred" not in document[0] and "score" in document[0]:
@@ -68,10 +68,10 @@ def _open(source: Source, path: str) -> Any:
 
 
 def _make_result(path: str, row: dict[str, Any], evidence: Evidence, **reply: Any) -> Result:
-    task = documents.validate(row, TaskRow, path).to_task(None).model_copy(update={"instruction": UNWORDED})
+    task = common.validate(row, TaskRow, path).to_task(None).model_copy(update={"instruction": UNWORDED})
     expected = task.reference.requirements.get("answer")
     evidence = evidence.model_copy(update={"reply": Reply(expected=expected, **reply)})
-    return Result(task, documents.read_trial(path), path, documents.make_digest(task.id, evidence, []), evidence)
+    return Result(task, common.read_trial(path), path, common.make_digest(task.id, evidence, []), evidence)
 
 
 def _split(path: str) -> tuple[str, int]:
@@ -80,7 +80,7 @@ def _split(path: str) -> tuple[str, int]:
 
 
 def read_port_result(document: Any, path: str, *, is_mock: bool = False) -> Result:
-    given = documents.validate(document, PortResult, path)
+    given = common.validate(document, PortResult, path)
     said = given.prediction or Prediction(error="It gave no prediction.")
     evidence = Evidence(
         answer=said.answer_text,
@@ -103,7 +103,7 @@ def _read_port(source: Source, path: str) -> Result:
 def _read_upstream(source: Source, path: str) -> Result:
     file, number = _split(path)
     given, subtask = (
-        documents.validate(_open(source, file)[number - 1], _UpstreamRow, path),
+        common.validate(_open(source, file)[number - 1], _UpstreamRow, path),
         posixpath.basename(file)[:-5],
     )
     row = {"id": f"{subtask.casefold()}~{number}", "task_type": subtask, "answer": given.gold, "index": number}
@@ -112,7 +112,7 @@ def _read_upstream(source: Source, path: str) -> Result:
 
 def _list_rows(names: list[str], count: Callable[[Any], int]) -> Callable[[Source], list[str]]:
     def find(source: Source) -> list[str]:
-        files = [path for name in names for path in documents.find_named(source, name)]
+        files = [path for name in names for path in common.find_named(source, name)]
         return [f"{path}#{number}" for path in files for number in range(1, count(_open(source, path)) + 1)]
 
     return find

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from evaluation.families.runners import Made, Order, Runner
-from evaluation.families.visual.answerers import BASELINES, ask_function, ask_model, pose
-from evaluation.problems import InputError
-from evaluation.tasks import Task
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import Task
+from evaluation.families.visual.solvers import BASELINES, ask_function, ask_model, pose
+from evaluation.running.runner import Made, Order, Runner
 
 if TYPE_CHECKING:
     from evaluation.browser.hosts import BrowserHost
@@ -19,8 +19,8 @@ def _check(order: Order) -> None:
 
 
 async def _make(host: "BrowserHost", order: Order, task: Task) -> Made:
-    from evaluation.models.client import Endpoint, ModelClient  # only a worker loads these
-    from evaluation.network.tunnels import open_proxy
+    from evaluation.llm.client import Endpoint, ModelClient  # only a worker loads these
+    from evaluation.network.proxy import open_proxy
 
     question = pose(task.without_reference(), order.image)
     if order.harness != _MODEL:

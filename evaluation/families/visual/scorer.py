@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from evaluation.evidence import Evidence
-from evaluation.exhibits import Reply
+from evaluation.core.evidence import Evidence
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.families.visual.replies import read_choice, read_choice_leniently, unwrap
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, find_subtask
-from evaluation.metrics.overlap import rouge
-from evaluation.scorers import ReadImage, Scorer
-from evaluation.tasks import Task
-from evaluation.verdicts import Provenance, Status, Verdict
+from evaluation.kinds.visual import Reply
+from evaluation.metrics.rouge_score import rouge
+from evaluation.scoring.base import ReadImage, Scorer
 
 PASS_MARK = 0.5  # it sorts mistakes from the rest, and decides no figure
 Parser = Callable[[str], int | None]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
 
-from evaluation.tasks import Task
+from evaluation.core.tasks import Task
 
 LETTERS = ascii_uppercase[:8]
 _ONE_LETTER = "Reply with its capital letter alone."

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from evaluation.evidence import Evidence, Result
-from evaluation.exhibits import Reply
+from evaluation.core.evidence import Evidence, Result
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Status, Verdict
 from evaluation.families.visual.readers import MOCK_MODE, RESULTS_FILE
 from evaluation.families.visual.subtasks import SUBTASKS, find_subtask
 from evaluation.files.writing import encode_json
-from evaluation.summaries import MOCK, Summary, Unit, format_figure, format_score, mean_of_known
-from evaluation.tasks import Task
-from evaluation.verdicts import Status, Verdict
+from evaluation.kinds.visual import Reply
+from evaluation.stats.summaries import MOCK, Summary, Unit, format_figure, format_score, mean_of_known
 
 _KINDS = {"rouge_l": "rouge", "f1": "f1", "accuracy": "choice"}
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from evaluation.calls import Call, CallError, parse_calls
-from evaluation.evidence import Action, Mark, Screenshot
-from evaluation.marks import Frame, Space
+from evaluation.core.action_syntax import Call, CallError, parse_calls
+from evaluation.core.coordinates import Frame, Space
+from evaluation.core.evidence import Action, Mark, Screenshot
 
 _MARK_KINDS = {
     **dict.fromkeys(("click", "left_single", "left_click", "tap", "select"), "click"),

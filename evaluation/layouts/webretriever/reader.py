@@ -3,17 +3,24 @@
 import posixpath
 from itertools import zip_longest
 
-from evaluation.chat import TranscriptBuilder, as_text
-from evaluation.evidence import Action, Ending, Evidence, Note, Result, Step, Trajectory, Transcript
+from evaluation.core.coordinates import Frame
+from evaluation.core.evidence import Action, Ending, Evidence, Note, Result, Step, Trajectory, Transcript
+from evaluation.core.tasks import Task
+from evaluation.core.traffic import Capture, Request, mask_headers
 from evaluation.files.sources import Source
-from evaluation.layouts.documents import Document, find_named, make_digest, read_document, read_trial
-from evaluation.layouts.screenshots import Screenshots, read_screenshots
+from evaluation.layouts.common import (
+    Document,
+    Screenshots,
+    find_named,
+    make_digest,
+    read_document,
+    read_screenshots,
+    read_trial,
+)
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.calls import guess_space, read_action
 from evaluation.layouts.webretriever.schema import CaptureFile, ResultFile, RunRecord
-from evaluation.marks import Frame
-from evaluation.tasks import Task
-from evaluation.traffic import Capture, Request, mask_headers
+from evaluation.llm.messages import TranscriptBuilder, as_text
 
 
 def find_results(source: Source) -> list[str]:

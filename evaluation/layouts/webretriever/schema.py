@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
-from evaluation.evidence import Ending, Evidence, Transcript
-from evaluation.layouts.documents import AnyText
-from evaluation.limits import MAX_REQUESTS, MAX_STEPS, MAX_TRIALS
-from evaluation.marks import Space
-from evaluation.tasks import TaskId
-from evaluation.traffic import Epoch
+from evaluation.core.coordinates import Space
+from evaluation.core.evidence import Ending, Evidence, Transcript
+from evaluation.core.limits import MAX_REQUESTS, MAX_STEPS, MAX_TRIALS
+from evaluation.core.tasks import TaskId
+from evaluation.core.traffic import Epoch
+from evaluation.layouts.common import AnyText
 
 RESULT_FILE = "result.json"
 CAPTURE_FILE = "capture.json"

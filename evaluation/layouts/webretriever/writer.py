@@ -7,13 +7,13 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
-from evaluation.calls import write_call
-from evaluation.evidence import Action, Ending, Evidence, ImageFile, Step, Trajectory, Transcript
+from evaluation.core.action_syntax import write_call
+from evaluation.core.evidence import Action, Ending, Evidence, ImageFile, Step, Trajectory, Transcript
+from evaluation.core.tasks import Task
+from evaluation.core.traffic import SCRIPTED_TYPES, Request, read_json_body
 from evaluation.files.writing import encode_json
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.schema import RunRecord
-from evaluation.tasks import Task
-from evaluation.traffic import SCRIPTED_TYPES, Request, read_json_body
 
 _DOT_RADIUS = 9
 _LONGEST_CAPTION = 160

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
-from evaluation.problems import count_of
-from evaluation.summaries import Unit, format_figure
+from evaluation.core.errors import count_of
+from evaluation.stats.summaries import Unit, format_figure
 from leaderboard.models import Contest, Label, Submission, Verdict
 
 # Carrying an entry to a later version copies these rows. A copy has the same values here, so each counts once.

@@ -4,7 +4,7 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 
-from evaluation.problems import count_of, name_some
+from evaluation.core.errors import count_of, name_some
 from leaderboard.models import Invitation, Membership, Role, Submission, Team, TeamToken
 from leaderboard.selectors.losses.base import Loss, count_any
 from leaderboard.selectors.teams import open_invitations

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import Count, Sum
 
-from evaluation.problems import count_of
+from evaluation.core.errors import count_of
 from leaderboard.models import Job, Submission, UploadPart
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.selectors.losses.base import Loss, count_any, describe_paid_verdicts, format_usd, list_reviews

@@ -1,6 +1,6 @@
 """What deleting a suite, a task or a judge loses, and changing or discarding a draft."""
 
-from evaluation.problems import count_of, name_some
+from evaluation.core.errors import count_of, name_some
 from leaderboard.models import Judge, Submission, Suite, SuiteVersion, Task, Upload
 from leaderboard.selectors.drafts import find_difference, find_draft, find_previous
 from leaderboard.selectors.losses.base import Loss, count_any, describe_paid_verdicts, format_usd

@@ -5,13 +5,13 @@ import unicodedata
 
 import pytest
 
-from evaluation.evidence import Evidence
-from evaluation.families.fetch.acceptance import answers, assessment, documents, markdown, normal
-from evaluation.families.fetch.acceptance.answers import Answer
+from evaluation.core.evidence import Evidence
+from evaluation.core.verdicts import Status
+from evaluation.families.fetch.acceptance import assessment, documents, markdown, normalise, response
 from evaluation.families.fetch.acceptance.loading import load_rules
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.scorer import ACCEPTANCE, meets_rules
-from evaluation.retrievals import Call
-from evaluation.verdicts import Status
+from evaluation.kinds.fetch import Call
 from tests.support.fetching import FERRY, URL, body, case, contract, judge, tasks_of
 
 PAGES = {"hosts": ["example.test"], "entry_path": "/p/[^/]+"}
@@ -67,14 +67,14 @@ def test_a_fault_of_the_scorer_leaves_the_attempt_unscored(monkeypatch, fault):
 
 
 def test_code_is_looked_for_only_from_the_first_backtick_of_a_run():
-    assert answers._INLINE_LITERAL.match("``a``", 1) is None
+    assert response._INLINE_LITERAL.match("``a``", 1) is None
 
 
 @pytest.mark.parametrize("marks", ["\u0301\u0323", "\uff9e\u0301", "\u0f73"])
 def test_runs_of_combining_marks_are_broken_before_they_are_sorted(marks):
-    for text in (normal.fold("a" + marks * 500), normal.resolve(URL, "//a" + marks * 500)):
+    for text in (normalise.fold("a" + marks * 500), normalise.resolve(URL, "//a" + marks * 500)):
         assert max(map(len, text.split("\u034f"))) < 100
-    assert normal.fold("a" + marks * 5) == unicodedata.normalize("NFKC", "a" + marks * 5)
+    assert normalise.fold("a" + marks * 5) == unicodedata.normalize("NFKC", "a" + marks * 5)
 
 
 def count_calls(rules, text):

@@ -13,13 +13,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from flask import Response, request
 
-from evaluation.families.fetch.providers import attempts, exchange
+from evaluation.core.errors import InputError
+from evaluation.families.fetch.providers import attempts, http_client
 from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.batches import fetch_all
 from evaluation.families.fetch.providers.templates import read_template
 from evaluation.network.guard import Guard
-from evaluation.problems import InputError
 from tests.support.fetching import FERRY, PNG, case, facts, sha256, tasks_of
 from tests.support.traps import serve_traps
 
@@ -257,7 +257,7 @@ def test_bad_templates_are_refused(template, message):
 
 @pytest.mark.slow
 def test_the_browser_returns_what_a_reader_sees(fetch, traps):
-    from evaluation.families.fetch.acceptance.answers import Answer
+    from evaluation.families.fetch.acceptance.response import Answer
 
     traps.page("<p>Framed</p>", "/frame")
     page = """<style>.gone{display:none} .row{display:flex}</style><p class=gone>Hidden</p><div class=row><i>One</i><i>Two</i></div>
@@ -300,7 +300,7 @@ def test_certificates_are_checked(fetch, tmp_path, monkeypatch):
         url, guard = f"https://127.0.0.1:{server.server_port}/", Guard(frozenset([server.server_address]))
         untrusted = fetch(url, guard=guard, retries=0)
         monkeypatch.setattr(
-            exchange, "load_certificates", lambda: ssl.create_default_context(cafile=tmp_path / "cert.pem")
+            http_client, "load_certificates", lambda: ssl.create_default_context(cafile=tmp_path / "cert.pem")
         )
         trusted = fetch(url, guard=guard)
         server.shutdown()

@@ -3,14 +3,14 @@ import json
 
 import pytest
 
+from evaluation.core.errors import InputError
 from evaluation.curation.exports import export_tasks
 from evaluation.families.fetch import FETCH
-from evaluation.families.registry import detect_results, detect_tasks
-from evaluation.files.records import TextFile
 from evaluation.files.sources import open_source
-from evaluation.problems import InputError
-from evaluation.reports import score_results
-from evaluation.results import Inventory
+from evaluation.files.tables import TextFile
+from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.scoring import score_results
+from evaluation.registry import detect_results, detect_tasks
 from tests.support.fetching import CASES, FERRY, PNG, as_lines, case, contract, tasks_of
 from tests.support.results import write_folder
 

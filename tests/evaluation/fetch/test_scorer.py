@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.evidence import Evidence
+from evaluation.core.evidence import Evidence
+from evaluation.core.verdicts import Status
 from evaluation.families.fetch import FETCH
-from evaluation.families.fetch.acceptance import clock, patterns
+from evaluation.families.fetch.acceptance import deadline, patterns
 from evaluation.families.fetch.acceptance.highlights import make_reading
 from evaluation.families.fetch.acceptance.trees import measure_similarity, read_tree
 from evaluation.families.fetch.metrics import describe_times, summarise
 from evaluation.families.fetch.scorer import ACCEPTANCE
-from evaluation.files.records import TextFile
-from evaluation.outcomes import Outcome
-from evaluation.retrievals import Call, Retrieval
-from evaluation.verdicts import Status
+from evaluation.files.tables import TextFile
+from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.stats.outcomes import Outcome
 from tests.support.fetching import FERRY, body, case, contract, facts, judge, tasks_of
 
 ITEMS = {"hosts": ["example.test"], "entry_path": ".*"}
@@ -103,9 +103,9 @@ def test_a_pattern_that_never_ends_leaves_the_attempt_unscored(monkeypatch):
 
 
 def test_scoring_stops_at_its_time_limit():
-    from evaluation.families.fetch.acceptance.answers import Answer
+    from evaluation.families.fetch.acceptance.response import Answer
 
-    with clock.time_limit(0), pytest.raises(clock.TooSlowError):
+    with deadline.time_limit(0), pytest.raises(deadline.TooSlowError):
         assert Answer("<p>a</p>").visible
 
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from evaluation.families.fetch.acceptance.answers import Answer
-from evaluation.families.fetch.acceptance.normal import normalise
+from evaluation.families.fetch.acceptance.normalise import normalise
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.upstream import describe_assessment
-from evaluation.retrievals import Delivered
+from evaluation.kinds.fetch import Delivered
 from tests.support.fetching import BICYCLES, FERRY, PNG, body, contract, facts, judge, sha256
 
 HARBOUR = "渡轮在夏季每二十分钟从北码头开出一班，自行车可以免费上船。"

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.audits.agreement import Agreement
-from evaluation.audits.correction import correct_score
-from evaluation.audits.labels import read_labels
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError
+from evaluation.analysis.judge_agreement import Agreement, correct_score
+from evaluation.analysis.labels import read_labels
+from evaluation.core.errors import InputError
+from evaluation.files.tables import TextFile
 
 
 @pytest.fixture(scope="module")

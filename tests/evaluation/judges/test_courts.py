@@ -5,17 +5,17 @@ import time
 
 import pytest
 
-from evaluation.evidence import Action, Ending, Evidence, ImageFile, Note, Result, Screenshot, Step, Trajectory
-from evaluation.judges.ledgers import FolderLedger
-from evaluation.judges.naveval import NAVEVAL
-from evaluation.judges.records import JudgeSettings
-from evaluation.judges.sittings import Sitting, make_case
-from evaluation.judges.webjudge import WEBJUDGE
-from evaluation.judges.webvoyager import WEBVOYAGER
-from evaluation.models.client import Endpoint
-from evaluation.outcomes import Prices
-from evaluation.tasks import Reference, Task
-from evaluation.traffic import Capture, Request
+from evaluation.core.evidence import Action, Ending, Evidence, ImageFile, Note, Result, Screenshot, Step, Trajectory
+from evaluation.core.tasks import Reference, Task
+from evaluation.core.traffic import Capture, Request
+from evaluation.llm.client import Endpoint
+from evaluation.scoring.judges.batch import Sitting, make_case
+from evaluation.scoring.judges.budget import FolderLedger
+from evaluation.scoring.judges.naveval import NAVEVAL
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.scoring.judges.webjudge import WEBJUDGE
+from evaluation.scoring.judges.webvoyager import WEBVOYAGER
+from evaluation.stats.outcomes import Prices
 from tests.support import journeys
 from tests.support.judging import completion, findings, read_evidence
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.judges import naveval, webjudge, webvoyager
-from evaluation.judges.kinship import are_kin
-from evaluation.judges.naveval import Findings
-from evaluation.judges.replies import UnreadableError, describe_shape, read_reply
-from evaluation.judges.webjudge import Decision
-from evaluation.judges.webvoyager import Ruling
+from evaluation.scoring.judges import naveval, webjudge, webvoyager
+from evaluation.scoring.judges.naveval import Findings
+from evaluation.scoring.judges.replies import UnreadableError, describe_shape, read_reply
+from evaluation.scoring.judges.self_preference import are_kin
+from evaluation.scoring.judges.webjudge import Decision
+from evaluation.scoring.judges.webvoyager import Ruling
 from tests.support.judging import findings
 
 

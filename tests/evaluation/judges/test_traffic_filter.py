@@ -3,10 +3,10 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.judges.records import JudgeSettings
-from evaluation.judges.tokens import estimate_tokens
-from evaluation.judges.traffic_filter import filter_requests
-from evaluation.traffic import Request
+from evaluation.core.traffic import Request
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.scoring.judges.tokens import estimate_tokens
+from evaluation.scoring.judges.traffic_filter import filter_requests
 
 SITE = "https://www.shop.com"
 GRAPHQL = "query Find($term: String!, $first: Int) { search(term: $term) { id } }"

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluation.evidence import Evidence
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence
+from evaluation.core.tasks import Reference, Task
+from evaluation.core.verdicts import Status
 from evaluation.families.operator import OPERATOR
 from evaluation.files.sources import open_source
-from evaluation.outcomes import Outcome, Prices, fill_missing
-from evaluation.problems import InputError
-from evaluation.reports import score_results
-from evaluation.tasks import Reference, Task
-from evaluation.verdicts import Status
+from evaluation.pipeline.scoring import score_results
+from evaluation.stats.outcomes import Outcome, Prices, fill_missing
 from tests.support.results import files_of, write_folder
 
 

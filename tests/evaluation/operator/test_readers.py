@@ -5,13 +5,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from evaluation.evidence import Action, Evidence
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Action, Evidence
+from evaluation.core.limits import Limits
+from evaluation.core.redaction import redact
+from evaluation.core.verdicts import Status
 from evaluation.families.operator import OPERATOR
 from evaluation.files.sources import open_source
-from evaluation.limits import Limits
-from evaluation.problems import InputError
-from evaluation.redaction import redact
-from evaluation.verdicts import Status
 from tests.support import results
 from tests.support.results import RECORDING, RESULT, recording, result, step, write_zip
 

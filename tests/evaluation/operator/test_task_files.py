@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import Reference, Task, hash_tasks
 from evaluation.families.operator import OPERATOR
-from evaluation.files.records import TextFile
-from evaluation.problems import InputError
-from evaluation.tasks import Reference, Task, hash_tasks
+from evaluation.files.tables import TextFile
 
 ROWS = [
     {"id": "Shop--0", "question": 'Find "café; lamps", then stop.', "url": "https://shop.example/", "answer": "台灯"},

@@ -8,15 +8,15 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.core.errors import InputError
 from evaluation.families.reconstruction import RECONSTRUCTION, atif
-from evaluation.families.registry import detect_suites
 from evaluation.files.folders import Folder
 from evaluation.files.sources import open_source
-from evaluation.problems import InputError
-from evaluation.ranks import rank_ranges
-from evaluation.reports import score_results
-from evaluation.results import Inventory
-from evaluation.statistics import clustered_interval, standard_error
+from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.scoring import score_results
+from evaluation.registry import detect_suites
+from evaluation.stats.intervals import clustered_interval, standard_error
+from evaluation.stats.ranks import rank_ranges
 from tests.support.harbor import CASES, encode, picture, task_files, trial_files, verifier_files
 from tests.support.results import write_folder, write_tar, write_zip
 from webbench_site.cli import main

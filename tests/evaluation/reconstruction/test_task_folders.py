@@ -6,14 +6,14 @@ import pytest
 from click.testing import CliRunner
 from flask import Flask, request
 
+from evaluation.core.errors import InputError
 from evaluation.curation.exports import export_tasks
 from evaluation.families.reconstruction import RECONSTRUCTION
 from evaluation.families.reconstruction.hashing import hash_files, list_hashed
-from evaluation.families.registry import detect_suites, detect_tasks
 from evaluation.files.folders import Folder, open_folder
-from evaluation.files.records import TextFile
+from evaluation.files.tables import TextFile
 from evaluation.network.wsgi import serve_app
-from evaluation.problems import InputError
+from evaluation.registry import detect_suites, detect_tasks
 from tests.support.harbor import task_files
 from tests.support.results import write_folder, write_tar, write_zip
 from webbench_site.cli import main

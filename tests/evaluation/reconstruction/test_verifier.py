@@ -11,8 +11,8 @@ from flask import Flask
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.families.reconstruction.verifier import actions, actors, comparators, observations, sites
 from evaluation.network.wsgi import serve_app
-from evaluation.practice.cases import CASES
-from evaluation.practice.rebuilds import TASK_ID, write_rebuilds
+from evaluation.practice.suites.reconstruction import TASK_ID, write_rebuilds
+from evaluation.practice.suites.reconstruction_cases import CASES
 from tests.support.sizes import choose_size
 from webbench_site.cli import main
 
@@ -164,6 +164,6 @@ def test_a_script_is_over_when_it_exits_whatever_it_leaves_running(tmp_path):
 
 def test_a_candidates_odd_reply_fails_one_case(trials):
     trials.keep_only("note-by-id", "documented")
-    source = trials.site("faithful") / "evaluation/practice/deployed.py"
+    source = trials.site("faithful") / "evaluation/practice/shop/server.py"
     source.write_text(source.read_text().replace('"text": text,', '"text": "\\ud83d",'))
     assert list(trials.fail("faithful")) == ["note-by-id"]

@@ -3,13 +3,13 @@ import threading
 
 import pytest
 
-from evaluation.actions import Finish
+from evaluation.agents.actions import Finish
 from evaluation.agents.interface import AgentKind
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
-from evaluation.families.registry import FAMILIES
-from evaluation.models.client import Endpoint, ModelClient
-from evaluation.running.attempts import RunSettings, run_attempt
-from evaluation.tasks import Task
+from evaluation.core.tasks import Task
+from evaluation.llm.client import Endpoint, ModelClient
+from evaluation.registry import FAMILIES
+from evaluation.running.agent_runner import RunSettings, run_attempt
 
 
 class Player:

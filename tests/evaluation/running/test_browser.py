@@ -9,12 +9,12 @@ import threading
 import pytest
 from PIL import Image
 
-from evaluation.actions import Back, Click, Drag, Hover, Navigate, Press, Scroll, Select, SwitchTab, Type
-from evaluation.browser import faults, recorder, sessions
+from evaluation.agents.actions import Back, Click, Drag, Hover, Navigate, Press, Scroll, Select, SwitchTab, Type
+from evaluation.browser import errors, recorder, sessions
 from evaluation.browser.hosts import BrowserSettings
-from evaluation.evidence import Ending
-from evaluation.running.attempts import Fault
-from evaluation.tasks import Reference, Task
+from evaluation.core.evidence import Ending
+from evaluation.core.tasks import Reference, Task
+from evaluation.running.agent_runner import Fault
 from tests.support.browsers import is_main, list_chromiums
 from tests.support.installation import wait_for
 from tests.support.traps import BIG, CORNER
@@ -121,7 +121,7 @@ def test_dialogs_and_downloads_are_answered_and_recorded(play, traps):
 
 def test_a_hung_page_is_a_recorded_crash_and_the_next_attempt_works(play, traps, monkeypatch):
     with monkeypatch.context() as patch:
-        hang = lambda _: (patch.setattr(faults, "HUNG_AFTER_S", 1), CLICK)[1]  # noqa: E731
+        hang = lambda _: (patch.setattr(errors, "HUNG_AFTER_S", 1), CLICK)[1]  # noqa: E731
         evidence = play(traps.button("while (true);"), hang)
     assert "stopped responding" in evidence.crash
     assert (evidence.trajectory.steps[0].actions[0].name, play.played.fault) == ("click", None)

@@ -6,14 +6,14 @@ from ipaddress import ip_address
 
 import pytest
 
-from evaluation.actions import Click, Navigate
+from evaluation.agents.actions import Click, Navigate
 from evaluation.agents.interface import AgentKind
 from evaluation.browser.hosts import BrowserSettings
-from evaluation.models.client import Endpoint, ModelClient, ModelError
+from evaluation.core.errors import InputError
+from evaluation.llm.client import Endpoint, ModelClient, ModelError
 from evaluation.network.guard import Guard, RefusedError, is_public, read_allowed
-from evaluation.network.tunnels import open_proxy
-from evaluation.problems import InputError
-from evaluation.running.attempts import Fault
+from evaluation.network.proxy import open_proxy
+from evaluation.running.agent_runner import Fault
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.traps import CORNER, serve_traps
 

@@ -5,11 +5,11 @@ import textwrap
 
 import pytest
 
-from evaluation.actions import Click, Press, Type
+from evaluation.agents.actions import Click, Press, Type
 from evaluation.agents.catalogue import BUILT_IN
 from evaluation.agents.interface import AgentKind
 from evaluation.browser import elements
-from evaluation.redaction import REDACTED
+from evaluation.core.redaction import REDACTED
 from tests.support.traps import BIG, CORNER
 
 TEXT = "zq7xk2vw"  # which no pattern takes for a credential

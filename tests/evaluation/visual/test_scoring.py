@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Evidence
 from evaluation.curation.exports import export_tasks
-from evaluation.evidence import Evidence
-from evaluation.exhibits import Reply
-from evaluation.families.registry import detect_results, detect_tasks
 from evaluation.families.visual import VISUAL
 from evaluation.families.visual.replies import read_choice, read_choice_leniently, unwrap
-from evaluation.families.visual.task_files import TaskRow
-from evaluation.files.records import TextFile
+from evaluation.families.visual.tasks import TaskRow
 from evaluation.files.sources import open_source
-from evaluation.problems import InputError
-from evaluation.reports import score_results
+from evaluation.files.tables import TextFile
+from evaluation.kinds.visual import Reply
+from evaluation.pipeline.scoring import score_results
+from evaluation.registry import detect_results, detect_tasks
 from tests.support.results import write_zip
 from tests.support.screenshots import port_files, task_files, upstream_files
 

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from evaluation.families.fetch.acceptance import guards
-from evaluation.families.fetch.acceptance.answers import Answer
+from evaluation.core.errors import InputError, count_of, printable
+from evaluation.families.fetch.acceptance import sanity_checks
 from evaluation.families.fetch.acceptance.body import Coverage, describe_body, measure_body
-from evaluation.families.fetch.acceptance.clock import time_limit
 from evaluation.families.fetch.acceptance.contracts import check_contract
+from evaluation.families.fetch.acceptance.deadline import time_limit
 from evaluation.families.fetch.acceptance.facts import check_facts, weigh_facts
 from evaluation.families.fetch.acceptance.files import check_files
 from evaluation.families.fetch.acceptance.findings import Finding, all_pass, as_diagnostics
 from evaluation.families.fetch.acceptance.groups import check_group
 from evaluation.families.fetch.acceptance.literals import check_forbidden, check_markers, check_pattern
 from evaluation.families.fetch.acceptance.resources import Resources, check_resources
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Rules
 from evaluation.families.fetch.acceptance.trees import measure_similarity, parse_tree, read_tree
-from evaluation.problems import InputError, count_of, printable
-from evaluation.retrievals import Call
+from evaluation.kinds.fetch import Call
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Assessment:
     patterns: list[Finding] = field(default_factory=list)
     body: list[Finding] = field(default_factory=list)
     groups: list[Finding] = field(default_factory=list)
-    guards: list[Finding] = field(default_factory=list)
+    sanity_checks: list[Finding] = field(default_factory=list)
     contract: list[Finding] = field(default_factory=list)
     files: list[Finding] = field(default_factory=list)
     tree: list[Finding] = field(default_factory=list)
@@ -111,7 +111,7 @@ def assess(rules: Rules, call: Call) -> Assessment:
                 f"It has {count_of(size, 'character')}.",
                 "content_too_short",
             ),
-            guards.check_refusal(answer.titled),
+            sanity_checks.check_refusal(answer.titled),
             forbidden=[check_forbidden(rules.forbidden_any, answer)] if rules.forbidden_any else [],
             markers=[check_markers(rules.expected_any, answer)] if rules.expected_any else [],
             facts=check_facts(rules.required_facts, answer),
@@ -120,10 +120,10 @@ def assess(rules: Rules, call: Call) -> Assessment:
         if body := rules.body_requirements:
             found.coverage = measure_body(body, answer)
             found.body = describe_body(body, found.coverage)
-        found.guards = [guards.check_encoding(answer.titled), guards.check_script(answer.titled)]
+        found.guards = [sanity_checks.check_encoding(answer.titled), sanity_checks.check_script(answer.titled)]
         if rules.task_kind == "body":
             is_whole = bool(found.coverage and min(found.coverage.shares) == 1)
-            found.guards.append(guards.check_truncation(answer.titled, forgiven=is_whole))
+            found.guards.append(sanity_checks.check_truncation(answer.titled, forgiven=is_whole))
         if rules.composite_acceptance:
             found.groups = [check_group(group, answer) for group in rules.composite_acceptance.groups]
         if rules.acceptance_contract:

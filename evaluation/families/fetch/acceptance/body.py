@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from evaluation.core.errors import count_of
 from evaluation.families.fetch.acceptance import markdown
-from evaluation.families.fetch.acceptance.answers import Answer
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.findings import Finding, quote
-from evaluation.families.fetch.acceptance.normal import CJK, compact, normalise
+from evaluation.families.fetch.acceptance.normalise import CJK, compact, normalise
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Body
-from evaluation.problems import count_of
 
 _TOKEN = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 _GRAM_LENGTHS = {2: 3, 3: 6}

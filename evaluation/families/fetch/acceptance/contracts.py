@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from evaluation.families.fetch.acceptance.answers import Answer
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.core.errors import count_of, printable
+from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.findings import Finding, Record, count_records, quote
 from evaluation.families.fetch.acceptance.listings import drop_record_links, read_listing
 from evaluation.families.fetch.acceptance.literals import Surface, check_fact
-from evaluation.families.fetch.acceptance.normal import key, normalise
+from evaluation.families.fetch.acceptance.normalise import key, normalise
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
 from evaluation.families.fetch.acceptance.records import SCHEMAS, read_records
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.rows import read_rows
 from evaluation.families.fetch.acceptance.schema import Anchor, Contract
-from evaluation.problems import count_of, printable
 
 _NOUNS = {
     "named_link": "named link",

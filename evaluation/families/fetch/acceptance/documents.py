@@ -6,7 +6,7 @@ from typing import Any
 
 from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
 
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.families.fetch.acceptance.deadline import check_time
 
 _BLOCK_NAMES = (
     "address|article|aside|blockquote|body|caption|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|footer|form"

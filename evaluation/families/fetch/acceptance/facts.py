@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import regex
 
-from evaluation.families.fetch.acceptance.answers import Answer
 from evaluation.families.fetch.acceptance.findings import Finding, as_diagnostics
 from evaluation.families.fetch.acceptance.literals import check_fact, find_places, has_number_edges, matches_fact
-from evaluation.families.fetch.acceptance.normal import normalise_needle
+from evaluation.families.fetch.acceptance.normalise import normalise_needle
 from evaluation.families.fetch.acceptance.patterns import Pattern
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Fact
 
 Entry = dict[str, Fact]  # by field

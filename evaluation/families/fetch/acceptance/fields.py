@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evaluation.families.fetch.acceptance import markdown, values
-from evaluation.families.fetch.acceptance.normal import key
+from evaluation.families.fetch.acceptance.normalise import key
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
 from evaluation.families.fetch.acceptance.schema import GroupField
 

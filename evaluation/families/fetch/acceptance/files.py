@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from evaluation.core.errors import printable
+from evaluation.core.limits import format_size
 from evaluation.families.fetch.acceptance.findings import Finding
 from evaluation.families.fetch.acceptance.schema import FileFacts
-from evaluation.limits import format_size
-from evaluation.problems import printable
-from evaluation.retrievals import Delivered
+from evaluation.kinds.fetch import Delivered
 
 _SMALLEST_BYTES = 32
 

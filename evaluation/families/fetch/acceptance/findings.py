@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from evaluation.problems import name_some, printable
+from evaluation.core.errors import name_some, printable
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from evaluation.core.errors import printable
 from evaluation.families.fetch.acceptance import fields, markdown
-from evaluation.families.fetch.acceptance.answers import Answer
 from evaluation.families.fetch.acceptance.contracts import name_records
 from evaluation.families.fetch.acceptance.findings import Finding, Record, count_records, quote
 from evaluation.families.fetch.acceptance.links import LinkReader, find_candidates, list_stretches
 from evaluation.families.fetch.acceptance.listings import make_record, merge_repeats
-from evaluation.families.fetch.acceptance.normal import key
+from evaluation.families.fetch.acceptance.normalise import key
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern, name_groups
 from evaluation.families.fetch.acceptance.records import read_records
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Group
-from evaluation.problems import printable
 
 _LONGEST_HEADING = 500
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from evaluation.families.fetch.acceptance import markdown
-from evaluation.families.fetch.acceptance.answers import Answer
 from evaluation.families.fetch.acceptance.body import list_grams
 from evaluation.families.fetch.acceptance.findings import Finding, Record
 from evaluation.families.fetch.acceptance.literals import find_places
-from evaluation.families.fetch.acceptance.normal import compact, fold, normalise
-from evaluation.readings import MAX_ROWS, MAX_SHOWN_CHARACTERS, Reading, Row, Span, Table
+from evaluation.families.fetch.acceptance.normalise import compact, fold, normalise
+from evaluation.families.fetch.acceptance.response import Answer
+from evaluation.kinds.fetch import MAX_ROWS, MAX_SHOWN_CHARACTERS, Reading, Row, Span, Table
 
 _GRAM = 6
 _SHORTEST_STRETCH = 12  # a shorter one is chance

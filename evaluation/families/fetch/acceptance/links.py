@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from evaluation.families.fetch.acceptance import markdown, values
-from evaluation.families.fetch.acceptance.normal import key, resolve
+from evaluation.families.fetch.acceptance.normalise import key, resolve
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
 from evaluation.families.fetch.acceptance.schema import LinkRules
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from bs4 import Tag
 
 from evaluation.families.fetch.acceptance import documents, markdown, markup
-from evaluation.families.fetch.acceptance.answers import Answer
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.findings import Finding, Record, quote
 from evaluation.families.fetch.acceptance.links import (
     Candidate,
@@ -18,8 +17,9 @@ from evaluation.families.fetch.acceptance.links import (
     list_stretches,
     read_metadata,
 )
-from evaluation.families.fetch.acceptance.normal import key
+from evaluation.families.fetch.acceptance.normalise import key
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Contract, EntryScope
 
 

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import regex
 
+from evaluation.core.errors import count_of, printable
 from evaluation.families.fetch.acceptance import documents, markdown, markup
-from evaluation.families.fetch.acceptance.answers import Answer
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.findings import Finding, quote
-from evaluation.families.fetch.acceptance.normal import INVISIBLE, compose, normalise, normalise_needle
+from evaluation.families.fetch.acceptance.normalise import INVISIBLE, compose, normalise, normalise_needle
 from evaluation.families.fetch.acceptance.patterns import Pattern
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import CountedPattern, Fact
-from evaluation.problems import count_of, printable
 
 _CURRENCIES = "$£€¥"
 _BEFORE_NUMBER = re.compile(r"[\d.+-]\Z")

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from evaluation.core.errors import InputError, Problem, explain_invalid, name_some
 from evaluation.families.fetch.acceptance.body import count_regions
 from evaluation.families.fetch.acceptance.facts import list_entries, list_orders
 from evaluation.families.fetch.acceptance.schema import Rules
 from evaluation.families.fetch.acceptance.trees import read_tree
-from evaluation.problems import InputError, Problem, explain_invalid, name_some
 
 
 class UnscorableError(InputError):

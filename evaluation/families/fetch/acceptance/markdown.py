@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.common.utils import unescapeAll
 from markdown_it.helpers import parseLinkDestination
 
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.families.fetch.acceptance.deadline import check_time
 
 _FENCES = MarkdownIt("zero").enable("fence").disable("inline")
 _DIVIDER = re.compile(r"(?m)^[ \t|]*+:?-{3,}+:?(?:[ \t]*+\|[ \t]*+:?-{3,}+:?)*+[ \t|]*+$")

@@ -8,7 +8,7 @@ from bs4 import Tag
 from bs4.element import NavigableString, PageElement, PreformattedString
 
 from evaluation.families.fetch.acceptance import markdown
-from evaluation.families.fetch.acceptance.clock import check_time
+from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.documents import BLOCKS
 
 _SPACE, _BLANK = "\ud800", "\ud801"  # these stand for whitespace that must survive; no stored text can hold them

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import regex
 from pydantic import AfterValidator, Field
 
-from evaluation.families.fetch.acceptance.clock import TooSlowError, check_time
-from evaluation.limits import MAX_PATTERN_S
-from evaluation.problems import printable
+from evaluation.core.errors import printable
+from evaluation.core.limits import MAX_PATTERN_S
+from evaluation.families.fetch.acceptance.deadline import TooSlowError, check_time
 
 LINES = regex.IGNORECASE | regex.MULTILINE
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from evaluation.families.fetch.acceptance import markdown, values
 from evaluation.families.fetch.acceptance.findings import Record
-from evaluation.families.fetch.acceptance.normal import key
+from evaluation.families.fetch.acceptance.normalise import key
 
 Fields = dict[str, str]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlsplit, urlunsplit
 
+from evaluation.core.errors import printable
+from evaluation.core.traffic import read_json_body
 from evaluation.families.fetch.acceptance import markdown
-from evaluation.families.fetch.acceptance.answers import Answer, decode_entities
 from evaluation.families.fetch.acceptance.findings import Finding, Record, quote
-from evaluation.families.fetch.acceptance.normal import resolve
+from evaluation.families.fetch.acceptance.normalise import resolve
 from evaluation.families.fetch.acceptance.patterns import Pattern
+from evaluation.families.fetch.acceptance.response import Answer, decode_entities
 from evaluation.families.fetch.acceptance.schema import Resource, Rules
-from evaluation.problems import printable
-from evaluation.traffic import read_json_body
 
 _BARE = re.compile(r"""(?i)https?://[^\s"'<>)\]]+""")
 _ATTRIBUTE = re.compile(r"""(?i)(?:src|href)\s?=\s?(?:"([^"<>]*+)"|'([^'<>]*+)')""")

@@ -8,10 +8,10 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString
 
 from evaluation.families.fetch.acceptance import documents, markdown, markup, values
-from evaluation.families.fetch.acceptance.answers import Answer
 from evaluation.families.fetch.acceptance.findings import Record
-from evaluation.families.fetch.acceptance.normal import key
+from evaluation.families.fetch.acceptance.normalise import key
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
+from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Column, Contract, TableScope
 
 _NUMBERS = {"integer": re.compile(r"-?[0-9]+"), "number": re.compile(r"-?[0-9]+(?:\.[0-9]+)?")}

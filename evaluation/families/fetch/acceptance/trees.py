@@ -6,10 +6,10 @@ from typing import Any
 from apted import APTED, Config
 from rapidfuzz.distance import Levenshtein
 
-from evaluation.families.fetch.acceptance.clock import TooSlowError, check_time
-from evaluation.files.text import parse_json
-from evaluation.limits import MAX_TREE_PAIRS
-from evaluation.problems import InputError
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MAX_TREE_PAIRS
+from evaluation.core.text import parse_json
+from evaluation.families.fetch.acceptance.deadline import TooSlowError, check_time
 
 _SEPARATORS = str.maketrans("(),", "[];")
 

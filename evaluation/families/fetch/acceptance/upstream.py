@@ -12,7 +12,7 @@ from evaluation.families.fetch.acceptance.assessment import Assessment
 from evaluation.families.fetch.acceptance.body import list_tokens
 from evaluation.families.fetch.acceptance.facts import find_coverage
 from evaluation.families.fetch.acceptance.findings import Finding, all_pass
-from evaluation.families.fetch.acceptance.normal import normalise
+from evaluation.families.fetch.acceptance.normalise import normalise
 
 
 @cache

@@ -7,19 +7,19 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 from evaluation.browser.hosts import BrowserHost
+from evaluation.core.tasks import Task
 from evaluation.families.fetch.calls import make_evidence
 from evaluation.families.fetch.providers.base import CallError, Policy, Ready, Returned, fail_call
-from evaluation.families.fetch.providers.exchange import Client
-from evaluation.families.fetch.providers.plain import open_extract, open_http
-from evaluation.families.fetch.providers.rendered import open_browser
+from evaluation.families.fetch.providers.browser import open_browser
+from evaluation.families.fetch.providers.http import open_extract, open_http
+from evaluation.families.fetch.providers.http_client import Client
 from evaluation.families.fetch.providers.service import open_service
 from evaluation.families.fetch.providers.templates import Template
 from evaluation.families.fetch.scorer import meets_rules, read_rules
-from evaluation.families.runners import Made
-from evaluation.models.silence import Silence
+from evaluation.kinds.fetch import Call, Origin, Retrieval
+from evaluation.llm.silence import Silence
 from evaluation.network.guard import Guard
-from evaluation.retrievals import Call, Origin, Retrieval
-from evaluation.tasks import Task
+from evaluation.running.runner import Made
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 30

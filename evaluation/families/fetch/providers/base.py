@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
-from evaluation.limits import MAX_RESPONSE_CHARACTERS, MIB
-from evaluation.retrievals import Call
-from evaluation.tasks import Task
+from evaluation.core.limits import MAX_RESPONSE_CHARACTERS, MIB
+from evaluation.core.tasks import Task
+from evaluation.kinds.fetch import Call
 
 _LONGEST_QUOTE = 10_000
 

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
-from evaluation.evidence import Result
+from evaluation.core.evidence import Result
+from evaluation.core.tasks import Task, name_folder
 from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.writer import write_result
-from evaluation.families.runners import Made
 from evaluation.network.guard import locate
-from evaluation.tasks import Task, name_folder
+from evaluation.running.runner import Made
 
 Keep = Callable[[Task, int, Made], Awaitable[None]]
 

@@ -11,14 +11,14 @@ from urllib.parse import quote
 
 import httpx
 
+from evaluation.core.secrets import Vault
+from evaluation.core.tasks import Task
+from evaluation.core.traffic import read_form, read_json_body, split_url
 from evaluation.families.fetch.providers.base import CallError, Ready, Returned, check_length, fail_call, find_pause
-from evaluation.families.fetch.providers.exchange import Client, Reply, UnreachableError
-from evaluation.families.fetch.providers.plain import decode_body, read_reply
+from evaluation.families.fetch.providers.http import decode_body, read_reply
+from evaluation.families.fetch.providers.http_client import Client, Reply, UnreachableError
 from evaluation.families.fetch.providers.templates import Places, Template
-from evaluation.retrievals import Call, Delivered
-from evaluation.tasks import Task
-from evaluation.traffic import read_form, read_json_body, split_url
-from evaluation.vault import Vault
+from evaluation.kinds.fetch import Call, Delivered
 
 
 def _point(document: Any, pointer: str | None) -> Any:

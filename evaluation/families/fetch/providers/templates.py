@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from evaluation.files.text import parse_json
-from evaluation.layouts.documents import validate
+from evaluation.core.errors import InputError
+from evaluation.core.text import parse_json
+from evaluation.core.traffic import split_url
+from evaluation.layouts.common import validate
 from evaluation.network.guard import locate
-from evaluation.problems import InputError
-from evaluation.traffic import split_url
 
 Pointer = Annotated[str, Field(pattern=r"^(?:/.*)?$")]  # RFC 6901
 

@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 
 from playwright.async_api import Browser, BrowserContext, Error, Locator, Page, Request, ViewportSize
 
+from evaluation.core.text import mend_strings
 from evaluation.families.reconstruction.verifier.sites import SiteError
 from evaluation.families.reconstruction.verifier.values import as_text
-from evaluation.files.text import mend_strings
 
 ARGUMENTS = ("--disable-partial-raster", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 NEVER_IDLE = "The network never fell idle."

@@ -12,15 +12,15 @@ from typing import Any
 from playwright.async_api import Browser, Error, ViewportSize
 from pydantic import BaseModel, ValidationError
 
-from evaluation.browser.faults import BrowserLostError, explain
+from evaluation.browser.errors import BrowserLostError, explain
+from evaluation.core.errors import InputError
+from evaluation.core.text import mend_strings
 from evaluation.families.reconstruction.cases import Case
 from evaluation.families.reconstruction.verifier.actions import Journey
 from evaluation.families.reconstruction.verifier.mailbox import Mailbox
 from evaluation.families.reconstruction.verifier.observations import observe
 from evaluation.families.reconstruction.verifier.sites import SiteError, open_site
-from evaluation.files.text import mend_strings
 from evaluation.files.writing import write_whole
-from evaluation.problems import InputError
 
 _JOURNEY_VIEWPORT: ViewportSize = {"width": 1280, "height": 720}
 _FORMAT = 1

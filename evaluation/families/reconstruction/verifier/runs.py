@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
+from evaluation.core.errors import InputError, Problem
+from evaluation.core.progress import Progress, ignore_progress
+from evaluation.core.tasks import Task
 from evaluation.families.reconstruction.cases import Case, read_cases
 from evaluation.families.reconstruction.fixtures import MANIFEST
 from evaluation.families.reconstruction.hashing import LITTER, hash_files
@@ -16,17 +19,14 @@ from evaluation.families.reconstruction.verifier import actors
 from evaluation.families.reconstruction.verifier.actions import OPS
 from evaluation.families.reconstruction.verifier.captures import Subject
 from evaluation.families.reconstruction.verifier.comparators import is_usable
-from evaluation.families.reconstruction.verifier.hearings import Bench, InvalidRunError, make_result
 from evaluation.families.reconstruction.verifier.mailbox import Mailbox, open_mailbox
 from evaluation.families.reconstruction.verifier.observations import KINDS
+from evaluation.families.reconstruction.verifier.run_case import Bench, InvalidRunError, make_result
 from evaluation.families.reconstruction.verifier.sites import SiteError, build_site, open_site
 from evaluation.families.reconstruction.writer import write_documents
 from evaluation.files.folders import Folder, check_relative
 from evaluation.files.writing import write_whole
-from evaluation.problems import InputError, Problem
-from evaluation.results import Progress, ignore_progress
-from evaluation.tasks import Task
-from evaluation.verifications import CaseResult, Verification
+from evaluation.kinds.cases import CaseResult, Verification
 
 _REFERENCES = ("tests/oracle-runtime", "solution/site", "environment/reference")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
 from evaluation.families.reconstruction.verifier.mailbox import Box, Mailbox
-from evaluation.running.processes import run_tethered, signal_group
+from evaluation.running.subprocesses import run_tethered, signal_group
 
 BUILD_S = 20 * 60
 START_S = 30

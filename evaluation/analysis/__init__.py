@@ -1,0 +1,1 @@
+"""Compares entries, finds faulty tasks, and measures judges against people."""

@@ -1,0 +1,180 @@
+"""Compares two entries over the same tasks, and finds where two attempts diverge. Every difference is A minus B."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Literal
+
+from rapidfuzz.distance import Prefix
+
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.evidence import Step
+from evaluation.core.tasks import natural_order
+from evaluation.core.verdicts import Status
+from evaluation.family import NO_VALUE, Facet
+from evaluation.stats.intervals import standard_error
+from evaluation.stats.outcomes import Outcome, group_by_task, task_means, task_weights
+from evaluation.stats.ranks import DIGITS, FEWEST_DIFFERING_TASKS, find_critical_value, is_clear
+from evaluation.stats.summaries import MEAN_COST, MEAN_DURATION, Metric, format_points, mean_of_known
+
+_USAGE: dict[Metric, Callable[[Outcome], float | None]] = {
+    MEAN_COST: lambda outcome: outcome.cost_usd,
+    MEAN_DURATION: lambda outcome: outcome.duration_s,
+}
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Means over tasks that both sides have."""
+
+    tasks: int
+    a: float
+    b: float
+    standard_error: float | None  # unknown with one task
+    differing: int
+
+    @classmethod
+    def of(cls, a: Sequence[float], b: Sequence[float], weights: Sequence[float] | None = None) -> "Paired":
+        differences = [round(first - second, DIGITS) for first, second in zip(a, b, strict=True)]
+        error = standard_error(differences, weights)
+        return cls(len(a), fmean(a, weights), fmean(b, weights), error, sum(map(bool, differences)))
+
+    @property
+    def difference(self) -> float:
+        return round(self.a - self.b, DIGITS)
+
+    @property
+    def _reach(self) -> float | None:
+        return None if self.standard_error is None else find_critical_value(self.tasks) * self.standard_error
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return None if (reach := self._reach) is None else (self.difference - reach, self.difference + reach)
+
+    @property
+    def higher(self) -> Literal["a", "b"] | None:
+        """None if the difference may be noise."""
+        if self._reach is None or not is_clear(self.difference, self._reach, self.differing):
+            return None
+        return "a" if self.difference > 0 else "b"
+
+    def as_json(self) -> dict[str, Any]:
+        names = ("a", "b", "difference", "standard_error", "interval", "higher", "tasks")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class TaskPair:
+    task_id: str
+    a: list[Outcome]
+    b: list[Outcome]
+
+    @property
+    def means(self) -> tuple[float, float]:
+        return task_means(self.a)[0], task_means(self.b)[0]
+
+    @property
+    def difference(self) -> float:
+        first, second = self.means
+        return round(first - second, DIGITS)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    score: Paired
+    fixed: list[TaskPair]  # where A scores more than B, the largest gap first
+    broken: list[TaskPair]
+    facets: dict[Facet, dict[str, Paired]]
+    usage: dict[Metric, Paired | None]
+    unscored: int  # tasks left out because an attempt at them has no verdict
+
+    def describe(self, a: str, b: str) -> str:
+        """In plain words, with these names."""
+        score, size = self.score, f"{format_points(abs(self.score.difference), sign=False)} points"
+        ahead, behind = (a, b) if score.difference > 0 else (b, a)
+        tasks = count_of(score.tasks, "task")
+        if score.higher:
+            return f"{ahead} is better than {behind}: a lead of {size} over {tasks} is more than noise explains."
+        if not score.differing:
+            return f"{a} and {b} score the same on every task."
+        lead = f"{ahead} leads {behind} by {size}" if score.difference else f"{a} and {b} are level"
+        if score.differing < FEWEST_DIFFERING_TASKS:
+            return (
+                f"{lead}. They differ on only {count_of(score.differing, 'task')}, which is too few to tell from noise."
+            )
+        return f"{lead}. Over {tasks}, the difference could be noise."
+
+    def as_json(self, a: str, b: str) -> dict[str, Any]:
+        return self.score.as_json() | {
+            "summary": self.describe(a, b),
+            "fixed": [pair.task_id for pair in self.fixed],
+            "broken": [pair.task_id for pair in self.broken],
+            "facets": {
+                facet.key: {value: part.as_json() for value, part in parts.items()}
+                for facet, parts in self.facets.items()
+            },
+            **{metric.key: paired and paired.as_json() for metric, paired in self.usage.items()},
+            "unscored_tasks": self.unscored,
+        }
+
+
+def compare(
+    a: Sequence[Outcome],
+    b: Sequence[Outcome],
+    facets: Sequence[Facet] = (),
+    task_facets: Mapping[str, Mapping[str, str]] | None = None,
+) -> Comparison:
+    """Over the tasks that both have, weighted as in A's score. A missing or crashed attempt scores 0."""
+    others = group_by_task(b)
+    shared = [TaskPair(key, group, others[key]) for key, group in group_by_task(a).items() if key in others]
+    pairs = [pair for pair in shared if all(each.status is not Status.UNSCORED for each in (*pair.a, *pair.b))]
+    if not pairs:
+        raise InputError("No task has all its verdicts on both sides" if shared else "The two have no task in common")
+    changed = sorted((pair for pair in pairs if pair.difference), key=lambda pair: -abs(pair.difference))
+    by_facet = {facet: _break_down(pairs, facet, task_facets or {}) for facet in facets}
+    return Comparison(
+        score=_pair_scores(pairs),
+        fixed=[pair for pair in changed if pair.difference > 0],
+        broken=[pair for pair in changed if pair.difference < 0],
+        facets={facet: parts for facet, parts in by_facet.items() if len(parts) > 1},
+        usage={metric: _pair_usage(pairs, read) for metric, read in _USAGE.items()},
+        unscored=len(shared) - len(pairs),
+    )
+
+
+def _pair_scores(pairs: Sequence[TaskPair]) -> Paired:
+    a, b = zip(*(pair.means for pair in pairs), strict=True)
+    return Paired.of(a, b, task_weights(pair.a[0] for pair in pairs))
+
+
+def _break_down(
+    pairs: Sequence[TaskPair], facet: Facet, task_facets: Mapping[str, Mapping[str, str]]
+) -> dict[str, Paired]:
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[task_facets.get(pair.task_id, {}).get(facet.key, NO_VALUE)].append(pair)
+    return {value: _pair_scores(groups[value]) for value in sorted(groups, key=natural_order)}
+
+
+def _pair_usage(pairs: Sequence[TaskPair], read: Callable[[Outcome], float | None]) -> Paired | None:
+    """Over the tasks for which both sides know it."""
+    means = [(mean_of_known(map(read, pair.a)), mean_of_known(map(read, pair.b))) for pair in pairs]
+    known = [(a, b) for a, b in means if a is not None and b is not None]
+    return Paired.of([a for a, _ in known], [b for _, b in known]) if known else None
+
+
+def find_parting_step(a: Sequence[Step], b: Sequence[Step]) -> int | None:
+    """From 1, or None if they never part. Agents with no action's name in common are compared by address alone."""
+    names = [{action.name for step in steps for action in step.actions} for steps in (a, b)]
+    alike = not names[0].isdisjoint(names[1])
+    for number, (first, second) in enumerate(zip(a, b, strict=False), start=1):
+        if first.url != second.url or (alike and first.deed != second.deed):
+            return number
+    return None if len(a) == len(b) else min(len(a), len(b)) + 1
+
+
+def cut_at_parting(a: str, b: str, before: int, after: int) -> tuple[str, str, str]:
+    """The last of what two texts share, and how each goes on."""
+    shared = Prefix.similarity(a, b)
+    return a[max(0, shared - before) : shared], a[shared : shared + after], b[shared : shared + after]

@@ -1,0 +1,232 @@
+"""Doing an agent's action in a session, and describing it for the record."""
+
+import asyncio
+import time
+from urllib.parse import urljoin
+
+from playwright.async_api import Error, Page
+
+from evaluation.agents import actions
+from evaluation.agents.interface import Element, Observation
+from evaluation.browser.elements import prepare_field
+from evaluation.browser.errors import ActionError, explain, unless_hung
+from evaluation.browser.keys import enters_text, read_keys
+from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
+from evaluation.browser.tabs import Tab
+from evaluation.core.coordinates import Frame
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Action, Mark
+from evaluation.core.redaction import REDACTED
+from evaluation.network.guard import locate
+
+WAIT_S = 3.0
+_SCROLL_OVERLAP = 100
+_KEYED_CHARACTERS = 40  # the end of a text is typed key by key, for suggestions; the rest is inserted at once
+_MARK_KINDS = {"left_double": "double_click", "right_single": "right_click", "select": "type", "hotkey": "press"}
+_MARK_KINDS |= {name: name for name in ("click", "hover", "drag", "scroll", "type")}
+_SELECT = """([place, wanted]) => {
+  const list = window[Symbol.for("webbench.elements")][place];
+  const same = (text) => text.trim().toLowerCase() === wanted.trim().toLowerCase();
+  const option = [...(list.options ?? [])].find((option) => same(option.label) || same(option.value));
+  if (!option) return false;
+  option.selected = true;
+  for (const type of ["input", "change"]) list.dispatchEvent(new Event(type, { bubbles: true }));
+  return true;
+}"""
+
+
+class Hands:
+    """Acts on one observation."""
+
+    def __init__(self, session: Session, seen: Observation) -> None:
+        self._session = session
+        self._seen = seen
+        self._secret = False
+        self._observed: Tab | None = session.observed  # until the first action
+
+    def describe(self, action: actions.AgentAction) -> Action:
+        name, arguments = action.describe()
+        element = self._find_element(action)
+        if element and element.name:
+            arguments["target"] = element.name
+        if isinstance(action, actions.Type) and self._secret:
+            arguments["content"] = REDACTED + "\n" * action.content.endswith("\n")
+        if isinstance(action, actions.Press) and self._secret:
+            arguments["key"] = REDACTED
+        if name not in _MARK_KINDS:
+            return Action(name=name, arguments=arguments)
+        frame, point = Frame(self._seen.width, self._seen.height), self._find_point(action)
+        mark = {
+            "kind": _MARK_KINDS[name],
+            "at": frame.centre(point) if point else None,
+            "to": frame.centre(action.end) if isinstance(action, actions.Drag) else None,
+            "box": frame.box(element.box) if element else None,
+            "text": next((arguments[key] for key in ("content", "option", "key", "direction") if key in arguments), ""),
+        }
+        return Action(name=name, arguments=arguments, mark=Mark.model_validate(mark))
+
+    def _find_element(self, action: actions.AgentAction) -> Element | None:
+        number = action.element if isinstance(action, actions.Targeted) else None
+        return self._seen.elements[number - 1] if number and 0 < number <= len(self._seen.elements) else None
+
+    def _find_point(self, action: actions.AgentAction) -> actions.Pixel | None:
+        element = self._find_element(action)
+        return element.centre if element else action.point if isinstance(action, actions.Targeted) else None
+
+    def _aim(self, action: actions.Targeted) -> tuple[float, float]:
+        if point := self._find_point(action):
+            return self._to_css(point)
+        raise ActionError(
+            "It names no element." if action.element is None else f"There is no element {action.element}."
+        )
+
+    def _to_css(self, point: actions.Pixel) -> tuple[float, float]:
+        if not (0 <= point[0] <= self._seen.width and 0 <= point[1] <= self._seen.height):
+            raise ActionError("The point is outside the screenshot.")
+        scale = self._session.scale
+        return min(point[0], self._seen.width - 1) / scale, min(point[1], self._seen.height - 1) / scale
+
+    async def perform(self, action: actions.AgentAction) -> bool:
+        """Do it, and wait for the page to settle. An action that cannot be done is noted, and gives False."""
+        fields, element = self._session.secret_fields, self._find_element(action)
+        input_count, self._secret = fields.input_count, element is not None and element.role == "password"
+        is_key = isinstance(action, actions.Press) and enters_text(read_keys(action.key))
+        try:
+            return await self._perform(action)
+        finally:
+            # The page may have moved the focus to a secret field after we looked.
+            self._secret = (is_key or isinstance(action, actions.Type)) and (
+                self._secret or fields.input_count > input_count
+            )
+            if self._secret and isinstance(action, actions.Type):
+                self._session.vault.learn(action.content.removesuffix("\n"))
+            elif self._secret and isinstance(action, actions.Press):
+                self._session.vault.learn_key(action.key)
+            if not is_key:
+                fields.learn()
+
+    async def _perform(self, action: actions.AgentAction) -> bool:
+        began, done = time.monotonic(), True
+        observed, self._observed = self._observed, None
+        try:
+            if observed not in (None, self._session.tab) and isinstance(action, actions.Targeted | actions.Press):
+                raise ActionError("Another tab has come to the front since the screenshot.")
+            async with unless_hung(LOAD_TIMEOUT_S if isinstance(action, actions.Navigate | actions.Back) else 0):
+                await self._act(self._session.tab.page, action)
+        except (ActionError, Error) as error:
+            self._session.note("Error", f"{action.name} failed. {explain(error)}")
+            done = False
+        await self._session.settle(began)
+        return done
+
+    async def _act(self, page: Page, action: actions.AgentAction) -> None:
+        match action:
+            case actions.Click():
+                await page.mouse.click(*self._aim(action), button=action.button, click_count=action.count)
+            case actions.Hover():
+                await page.mouse.move(*self._aim(action))
+            case actions.Drag():
+                start, end = self._aim(action), self._to_css(action.end)
+                await page.mouse.move(*start)
+                await page.mouse.down()
+                await page.mouse.move(*end, steps=8)
+                await page.mouse.up()
+            case actions.Type():
+                await self._type(page, action)
+            case actions.Select():
+                await self._select(action)
+            case actions.Scroll():
+                await self._scroll(page, action)
+            case actions.Press():
+                await self._press(page, read_keys(action.key))
+            case actions.Navigate():
+                await self._navigate(page, action.url.strip())
+            case actions.Back():
+                await self._go_back(page)
+            case actions.SwitchTab():
+                if not 0 < action.tab <= len(self._session.tabs):
+                    raise ActionError(f"There is no tab {action.tab}.")
+                self._session.front = self._session.tabs[action.tab - 1]
+                await self._session.tab.page.bring_to_front()
+            case actions.Wait():
+                await asyncio.sleep(WAIT_S)
+
+    async def _type(self, page: Page, action: actions.Type) -> None:
+        point = self._aim(action) if action.element is not None or action.point else None
+        text = action.content.removesuffix("\n")
+        field = await self._inspect_focus(page, text, point)
+        if "refused" in field:
+            raise ActionError("That field takes a date or time, such as 2030-04-03 or 14:30.")
+        if "filled" not in field and (text or not action.content):
+            await page.keyboard.press("ControlOrMeta+a")
+            await page.keyboard.press("Delete")
+            await self._key_in(page, text)
+        if text != action.content:
+            await page.keyboard.press("Enter")
+
+    async def _inspect_focus(self, page: Page, text: str | None, click: tuple[float, float] | None = None) -> set[str]:
+        """Text is secret until its field is seen not to be, since a hang or the time limit may come first."""
+        known, self._secret = self._secret, True
+        if click:
+            await page.mouse.click(*click)
+        field = await prepare_field(page, text)
+        self._secret = known or "secret" in field
+        return field
+
+    async def _key_in(self, page: Page, text: str) -> None:
+        keyed = text[-_KEYED_CHARACTERS:].rpartition("\n")[2].rpartition("\t")[2]
+        if inserted := text.removesuffix(keyed):
+            await page.keyboard.insert_text(inserted)
+        await page.keyboard.type(keyed)
+
+    async def _select(self, action: actions.Select) -> None:
+        element = self._find_element(action)
+        if element is None:
+            raise ActionError("It names no element on the screen.")
+        frame, place = self._session.survey.homes[element.number - 1]
+        if not await frame.evaluate(_SELECT, [place, action.option]):
+            raise ActionError(f"Element {element.number} has no such option.")
+
+    async def _scroll(self, page: Page, action: actions.Scroll) -> None:
+        width, height = (side / self._session.scale for side in (self._seen.width, self._seen.height))
+        aimed = action.element is not None or action.point
+        await page.mouse.move(*(self._aim(action) if aimed else (width / 2, height / 2)))
+        across, down = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}[action.direction]
+        await page.mouse.wheel(across * (width - _SCROLL_OVERLAP), down * (height - _SCROLL_OVERLAP))
+        await self._session.tab.probe(0)  # the compositor scrolls first, and the page learns of it a frame later
+
+    async def _press(self, page: Page, keys: str) -> None:
+        """A page never sees the browser's own shortcuts, so the common ones are done here."""
+        if keys == "Alt+ArrowLeft":
+            await self._go_back(page)
+        elif keys == "Alt+ArrowRight":
+            await page.go_forward(wait_until="commit")
+        elif keys in ("F5", "ControlOrMeta+r"):
+            await page.reload(wait_until="commit")
+        elif keys == "ControlOrMeta+w" and len(self._session.tabs) > 1:
+            await page.close()
+        else:
+            if enters_text(keys):
+                await self._inspect_focus(page, None)
+            try:
+                await page.keyboard.press(keys)
+            except Error:
+                if self._secret:  # Playwright's message quotes the key
+                    raise ActionError("The key could not be pressed. Use type to enter text.") from None
+                raise
+
+    async def _navigate(self, page: Page, url: str) -> None:
+        try:
+            locate(url := urljoin(page.url, url) if url.startswith("/") else url)
+        except (InputError, ValueError):
+            raise ActionError("Only whole http and https addresses can be opened.") from None
+        await page.goto(url, wait_until="commit", timeout=LOAD_TIMEOUT_S * 1000)
+
+    async def _go_back(self, page: Page) -> None:
+        history = await self._session.tab.cdp.send("Page.getNavigationHistory")
+        if any(entry["url"] != "about:blank" for entry in history["entries"][: history["currentIndex"]]):
+            await page.go_back(wait_until="commit", timeout=LOAD_TIMEOUT_S * 1000)
+        elif len(self._session.tabs) > 1:
+            await page.close()
+        else:
+            raise ActionError("There is no page before this one.")

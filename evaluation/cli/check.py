@@ -1,0 +1,49 @@
+"""`webbench check`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from evaluation.cli import options
+from evaluation.cli.terminal import progress_bar
+
+
+@click.command()
+@click.argument("bundle", type=options.PATH)
+@options.json_option
+def check(bundle: Path, as_json: bool) -> None:
+    """Verify a BUNDLE offline: its bytes, its deterministic verdicts and every figure."""
+    from evaluation.bundles.checking import check_bundle
+    from evaluation.core.environment import read_limits
+    from evaluation.core.errors import InputError, count_of, printable
+    from evaluation.stats.summaries import SCORE
+
+    with progress_bar("Checking") as progress:
+        audit = check_bundle(bundle, read_limits(), progress)
+    counts = {
+        name: audit.counts[name] for name in ("files", "attempts", "recomputed", "judged", "overridden", "figures")
+    }
+    if as_json:
+        found = {"ok": not audit.problems, "problems": [*map(str, audit.problems)], "unchecked": audit.unchecked}
+        described = {"sha256": audit.sha256, "metrics": audit.head.metrics if audit.head else None}
+        click.echo(json.dumps(found | counts | described, indent=2))
+    if audit.problems or audit.head is None:
+        raise InputError.of(audit.problems)
+    if as_json:
+        return
+    head = audit.head
+    click.echo(
+        printable(f"{head.submission.agent} on {head.suite.name} v{head.suite.version}: {SCORE.show(head.metrics)}")
+    )
+    if head.submission.lacking_tasks or head.submission.lacking_trials:
+        click.echo("Incomplete: it scores 0 on tasks or trials that were added after it was sent")
+    click.echo(f"Unaltered: {count_of(counts['files'], 'file')}, with the manifest {audit.sha256}")
+    click.echo(
+        f"Recomputed alike: {count_of(counts['recomputed'], 'verdict')} and {count_of(counts['figures'], 'figure')}"
+    )
+    for name, whose in (("judged", "a model's"), ("overridden", "a maintainer's")):
+        if counts[name]:
+            click.echo(f"Taken as given: {count_of(counts[name], 'verdict')}, as {whose}")
+    for line in audit.unchecked:
+        click.echo(f"Not checked: {line}")

@@ -1,0 +1,122 @@
+"""The flags with which a command names its judge, and the hearing that follows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from evaluation.cli import options
+from evaluation.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from evaluation.scoring.base import Scorer
+    from evaluation.scoring.judges.client import Ruled
+    from evaluation.scoring.judges.methods import Case
+    from evaluation.scoring.judges.records import JudgeSettings
+
+Key = TypeVar("Key")
+
+_USD = click.FloatRange(0, 1e6)
+
+
+def judge_options(max_tokens: int) -> Callable[[Callable[..., Any]], Any]:
+    def number(flag: str, kind: Any, default: float | None, text: str, metavar: str = "N") -> Any:
+        return click.option(flag, type=kind, default=default, show_default=True, metavar=metavar, help=text)
+
+    flags = (
+        options.model_options,
+        number("--max-workers", click.IntRange(1, 512), 8, "Calls at once."),
+        number("--rate-limit", click.FloatRange(0, min_open=True), None, "Calls a minute."),
+        number("--max-retries", click.IntRange(1, 20), 3, "Tries of each call."),
+        number("--temperature", click.FloatRange(0, 2), 0.1, "The judge's."),
+        number("--max-tokens-llm", click.IntRange(1), max_tokens, "The longest reply."),
+        number("--max-tokens-filter", click.IntRange(1), 120_000, "NavEval's budget for requests."),
+        click.option("--upstream-filter", is_flag=True, help="Filter requests by upstream's exact rules."),
+        number("--judge-input-price", _USD, None, "Of a million tokens.", "USD"),
+        number("--judge-output-price", _USD, None, "Of a million tokens.", "USD"),
+        number("--max-cost", _USD, None, "Make no call that could take the bill past this.", "USD"),
+        click.option("--estimate", is_flag=True, help="Say what judging would take, and make no call."),
+    )
+
+    def decorate(command: Callable[..., Any]) -> Any:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class JudgeFlags:
+    model: str | None
+    api_base: str | None
+    api_key: str | None
+    vlm_ports: tuple[list[int], ...]
+    model_timeout: int
+    max_workers: int
+    rate_limit: float | None
+    max_retries: int
+    temperature: float
+    max_tokens_llm: int
+    max_tokens_filter: int
+    upstream_filter: bool
+    judge_input_price: float | None
+    judge_output_price: float | None
+    max_cost: float | None
+    estimate: bool
+
+    @property
+    def settings(self) -> "JudgeSettings":
+        from evaluation.scoring.judges.records import JudgeSettings
+
+        sizes = {"max_tokens": self.max_tokens_llm, "filter_tokens": self.max_tokens_filter}
+        return JudgeSettings(temperature=self.temperature, upstream_filter=self.upstream_filter, **sizes)
+
+    def hear(
+        self,
+        scorer: "Scorer",
+        list_cases: Callable[[], Iterable[tuple[Key, "Case"]]],
+        record: Callable[[Key, "Ruled"], None],
+    ) -> None:
+        """The estimate comes first, on stderr."""
+        from dataclasses import replace
+
+        from evaluation.core.environment import find_data_dir
+        from evaluation.scoring.judges.batch import Sitting
+        from evaluation.scoring.judges.budget import Estimate, FolderLedger
+        from evaluation.stats.summaries import Unit, format_figure
+
+        prices = options.read_prices(self.judge_input_price, self.judge_output_price, "judge-")
+        if self.max_cost is not None and prices is None:
+            raise click.UsageError("--max-cost needs --judge-input-price and --judge-output-price.")
+        estimate, total, done = Estimate(), 0, 0
+        for _, case in list_cases():
+            estimate.add(scorer, case)
+            total += 1
+        click.echo(f"{estimate.describe(prices)}.", err=not self.estimate)
+        if self.estimate:
+            click.get_current_context().exit()
+        if not total:
+            return
+        endpoint = options.read_endpoint(
+            self.model or "", self.api_base, self.api_key, self.vlm_ports, self.model_timeout
+        )
+        if endpoint is None:
+            raise click.UsageError(
+                f"{scorer.title} needs a model. Give --api-base or --vlm-ports, and perhaps --model."
+            )
+        ledger = FolderLedger(find_data_dir() / "cache" / "judgements", self.rate_limit, self.max_cost)
+        sitting = Sitting(
+            replace(endpoint, tries=self.max_retries, first_pause_s=2), self.settings, ledger, prices, self.max_workers
+        )
+        with progress_bar("Judging") as progress:
+
+            def count(key: Key, ruled: "Ruled") -> None:
+                nonlocal done
+                record(key, ruled)
+                progress(done := done + 1, total)
+
+            sitting.hear_all(scorer, list_cases(), count)
+        if prices:
+            click.echo(f"Judging cost {format_figure(max(round(ledger.spent_usd, 9), 0), Unit.USD)}.", err=True)

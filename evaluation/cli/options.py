@@ -1,0 +1,120 @@
+"""Arguments that several subcommands share."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evaluation.core.limits import MAX_TRIALS
+
+if TYPE_CHECKING:
+    from evaluation.llm.client import Endpoint
+    from evaluation.stats.outcomes import Prices
+
+_ARCHIVE_ENDING = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
+_OPENAI = "https://api.openai.com/v1"
+
+# A path that does not exist is bad input (exit 1), which its reader reports, not bad usage (exit 2).
+PATH = click.Path(path_type=Path, readable=False)
+TRIALS = click.IntRange(1, MAX_TRIALS)
+
+results_argument = click.argument("results", type=PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
+
+
+def name_results(path: Path) -> str:
+    return _ARCHIVE_ENDING.sub("", path.resolve().name)[:120] or "Results"
+
+
+def price_options(command: Callable[..., Any]) -> Any:
+    for side in ("output", "input"):
+        command = click.option(
+            f"--{side}-price",
+            type=click.FloatRange(0, 1e6),
+            metavar="USD",
+            help=f"The price of a million {side} tokens.",
+        )(command)
+    return command
+
+
+def read_prices(input_price: float | None, output_price: float | None, prefix: str = "") -> "Prices | None":
+    from evaluation.stats.outcomes import Prices
+
+    if input_price is None and output_price is None:
+        return None
+    if input_price is None or output_price is None or math.isnan(input_price + output_price):
+        raise click.UsageError(f"Give both --{prefix}input-price and --{prefix}output-price, as numbers.")
+    return Prices(input_price, output_price)
+
+
+class Numbers(click.ParamType):
+    name = "N,N"
+
+    def __init__(self, least: int, most: int) -> None:
+        self._each: Any = click.IntRange(least, most)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[int]:
+        return [self._each.convert(part, param, ctx) for part in str(value).replace(",", " ").split()]
+
+
+PORTS = Numbers(1, 65535)
+
+
+def join(lists: Sequence[list[int]]) -> list[int]:
+    return [number for numbers in lists for number in numbers]
+
+
+def model_options(command: Callable[..., Any]) -> Any:
+    for option in (
+        click.option(
+            "--model-timeout",
+            type=click.IntRange(1),
+            default=180,
+            show_default=True,
+            metavar="SECONDS",
+            help="For each call.",
+        ),
+        click.option("--vlm-ports", type=PORTS, multiple=True, help="Local model servers, used in rotation."),
+        click.option("--api-key", metavar="KEY", envvar="WEBBENCH_API_KEY", help="Its key, or set WEBBENCH_API_KEY."),
+        click.option("--api-base", metavar="URL", help="An OpenAI-compatible address, such as https://host/v1."),
+        click.option("--model", metavar="NAME", help="The first that the server lists, by default."),
+    ):
+        command = option(command)
+    return command
+
+
+def check_address(url: str, flag: str, schemes: Sequence[str] = ("http", "https")) -> None:
+    from evaluation.core.errors import InputError
+    from evaluation.network.guard import locate
+
+    try:
+        locate(url, schemes)
+    except InputError as error:
+        raise click.UsageError(f"{flag} {error}.") from None
+
+
+def read_key(api_key: str | None) -> str:
+    if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
+        raise click.UsageError("--api-key holds a character that no key has.")
+    return (api_key or "").strip()
+
+
+def read_endpoint(
+    model: str, api_base: str | None, api_key: str | None, ports: Sequence[list[int]], timeout_s: int
+) -> "Endpoint | None":
+    """OPENAI_API_KEY goes only to OPENAI_BASE_URL or to OpenAI, never to an address given here."""
+    from evaluation.llm.client import Endpoint
+
+    if api_base and ports:
+        raise click.UsageError("Give --api-base or --vlm-ports, not both.")
+    bases = [api_base] if api_base else [f"http://127.0.0.1:{port}/v1" for port in join(ports)]
+    if not bases and model and (api_key := api_key or os.environ.get("OPENAI_API_KEY")):
+        bases = [os.environ.get("OPENAI_BASE_URL") or _OPENAI]
+    for base in bases:
+        check_address(base, "--api-base")
+    key = read_key(api_key)
+    return Endpoint(tuple(bases), model, key, timeout_s) if bases else None

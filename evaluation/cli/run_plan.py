@@ -1,0 +1,201 @@
+"""From `webbench run`'s flags and configuration to a finished folder."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import sys
+from contextlib import AsyncExitStack, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from evaluation.agents.catalogue import find_agent, list_agents, read_definition
+from evaluation.agents.interface import AgentKind, AgentOptions, Coordinates
+from evaluation.browser.hosts import BrowserSettings
+from evaluation.browser.remote import CDP_SCHEMES
+from evaluation.browser.sandboxes import read_list
+from evaluation.cli import options
+from evaluation.cli.practice import open_shop
+from evaluation.cli.score_tables import describe_score
+from evaluation.cli.terminal import progress_bar, warn
+from evaluation.core.environment import find_agents_file, read_limits
+from evaluation.core.errors import InputError, count_of, name_some
+from evaluation.core.tasks import Task, read_protocol
+from evaluation.family import Family
+from evaluation.files.downloads import download
+from evaluation.files.sources import open_source
+from evaluation.files.tables import TextFile
+from evaluation.llm.client import Endpoint, ModelClient
+from evaluation.pipeline.reading import check_size
+from evaluation.pipeline.scoring import score_results
+from evaluation.practice.suites.catalogue import SUITES
+from evaluation.registry import SOURCES, detect_tasks
+from evaluation.running.agent_runner import DEFAULT_TIME_LIMIT_S, RunSettings
+from evaluation.running.batch import Batch
+from evaluation.running.config import RunConfig, read_config
+from evaluation.running.output_folder import Author, OutputFolder, Slot
+from evaluation.stats.summaries import Summary
+
+
+@dataclass(frozen=True)
+class Flags:
+    tasks: str | None
+    agent: str | None
+    command: str | None
+    output: Path
+    config: Path | None
+    trials: int | None
+    only: tuple[str, ...]
+    protocol: str | None
+    model: str | None
+    api_base: str | None
+    api_key: str | None
+    vlm_ports: tuple[list[int], ...]
+    model_timeout: int
+    vision: bool | None
+    coordinates: Coordinates
+    history: int
+    max_steps: int | None
+    time_limit: int | None
+    workers: int | None
+    cdp_url: tuple[str, ...]
+    sandboxes: Path | None
+    viewport: str
+    scale: int
+    headed: bool
+    as_json: bool
+
+
+def carry_out(flags: Flags) -> None:
+    config = read_config(flags.config) if flags.config else RunConfig()
+    warn(config.warnings)
+    agent, browsers = _choose_agent(flags, config), _list_browsers(flags, config)
+    model = flags.model or config.agent.model or ""
+    endpoint = options.read_endpoint(model, flags.api_base, flags.api_key, flags.vlm_ports, flags.model_timeout)
+    if agent.needs_model and endpoint is None:
+        raise click.UsageError(f"{agent.name} needs a model. Give --api-base or --vlm-ports, and perhaps --model.")
+    trials = flags.trials or config.parameters.tries_per_task or 1
+    with ExitStack() as stack:
+        family, tasks = _read_tasks(flags, config, stack)
+        chosen = _choose_tasks(family, tasks, flags, config)
+        check_size(len(chosen), trials)
+        vision = next(choice for choice in (flags.vision, config.agent.use_vision, True) if choice is not None)
+        settings = RunSettings(
+            family,
+            agent,
+            AgentOptions(vision, flags.coordinates, flags.history),
+            flags.max_steps or config.agent.max_steps,
+            flags.time_limit or config.parameters.max_task_duration_in_s or DEFAULT_TIME_LIMIT_S,
+        )
+        slots = [Slot(task, index, trial) for trial in range(trials) for index, task in chosen]
+        folder = OutputFolder(flags.output, trials, Author(family.name, agent.name, model))
+        with progress_bar("Running") as progress:
+            batch = Batch(settings, folder, slots, None, progress)
+            stopped = asyncio.run(_run(batch, browsers, endpoint))
+    unfinished = folder.summarise(slots)
+    summary = None if unfinished else _score(family, [task for _, task in chosen], trials, flags.output)
+    _report(flags, len(slots), batch.ran, unfinished, summary)
+    if unfinished:
+        cause = "The run was stopped." if stopped else batch.faults[-1] if batch.faults else ""
+        raise InputError(
+            f"{cause.rstrip('.')}. Run the same command again to do the {count_of(unfinished, 'attempt')} left"
+        )
+
+
+async def _run(batch: Batch, browsers: list[BrowserSettings], endpoint: Endpoint | None) -> bool:
+    """True if a signal stopped it."""
+    async with AsyncExitStack() as stack:
+        batch.client = await stack.enter_async_context(ModelClient(endpoint)) if endpoint else None
+        running = asyncio.create_task(batch.run(browsers))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        await asyncio.wait([running])
+        return running.cancelled() or bool(running.result())
+
+
+def _choose_agent(flags: Flags, config: RunConfig) -> AgentKind:
+    if flags.command:
+        return read_definition(flags.agent or "command", {"command": flags.command}, None)
+    if config.own_agent and flags.agent in (None, config.agent_name):
+        name = None
+    elif not (name := flags.agent or config.agent_name):
+        raise click.UsageError("Give --agent, --command, or a --config that names an agent.")
+    sys.path.append(os.curdir)  # for module:Class, last so that it shadows nothing
+    agent = find_agent(name, list_agents(find_agents_file())) if name else config.own_agent
+    assert agent
+    return agent
+
+
+def _list_browsers(flags: Flags, config: RunConfig) -> list[BrowserSettings]:
+    size = re.fullmatch(r"([0-9]{3,4})[x×]([0-9]{3,4})", flags.viewport.lower())
+    if not size or not all(200 <= int(side) <= 4096 for side in size.groups()):
+        raise click.UsageError("--viewport is a width and height from 200 to 4096, such as 1920x1080.")
+    urls = [*flags.cdp_url, *(sandbox.cdp_url for sandbox in (read_list(flags.sandboxes) if flags.sandboxes else []))]
+    if flags.sandboxes and not urls:
+        raise InputError("lists no sandbox", file=flags.sandboxes.name)
+    if urls and flags.workers:
+        raise click.UsageError("Each CDP address gets one worker, so leave out --workers.")
+    for url in urls:
+        options.check_address(url, "--cdp-url", CDP_SCHEMES)
+    headless = not flags.headed and config.agent.headless is not False
+    places: list[str | None] = [*urls] or [None] * (flags.workers or config.parameters.n_jobs or 1)
+    return [BrowserSettings(url, None, headless, int(size[1]), int(size[2]), flags.scale) for url in places]
+
+
+def _read_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> tuple[Family, list[Task]]:
+    name = flags.tasks or config.parameters.task_set.name
+    if not name:
+        raise click.UsageError("Give --tasks, or a --config with a task_set.")
+    path = Path(name) if flags.tasks or not flags.config else flags.config.parent / name
+    if name in SUITES and not path.is_file():
+        return detect_tasks(SUITES[name].write_file(open_shop(stack, 0)))
+    if name.casefold() in SOURCES and not path.is_file():
+        return detect_tasks(download(SOURCES[name.casefold()][1], None)[0])
+    return detect_tasks(TextFile.read(path, read_limits()))
+
+
+def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunConfig) -> list[tuple[int, Task]]:
+    """Each with the number that names its folder, which is the same whichever others are run."""
+    if not family.runs_agents:
+        raise InputError(f"{family.title} tasks are not done by a browsing agent. See: webbench {family.name} --help")
+    if flags.protocol:
+        protocol = {"protocol": read_protocol(flags.protocol)}
+        tasks = [task.model_copy(update={"facets": task.facets | protocol}) for task in tasks]
+    known, only = {family.match_id(task.id) for task in tasks}, {family.match_id(name) for name in flags.only}
+    if unknown := sorted(only - known):
+        raise InputError(f"Not among the tasks: {name_some(unknown)}")
+    span = config.parameters.task_set
+    numbered = [(place if task.index is None else task.index, task) for place, task in enumerate(tasks)]
+    chosen = [
+        (index, task)
+        for index, task in numbered[span.start : span.end]
+        if not task.retired_reason and (not only or family.match_id(task.id) in only)
+    ]
+    if not chosen:
+        raise InputError("No task is left to run")
+    if homeless := [task.id for _, task in chosen if not task.start_url]:
+        raise InputError(f"These tasks have no start page: {name_some(homeless)}")
+    return chosen
+
+
+def _score(family: Family, tasks: list[Task], trials: int, output: Path) -> Summary | None:
+    with open_source(output, read_limits()) as source:
+        summary = score_results(family, source, tasks=tasks, trials=trials).summary
+    return None if summary["unscored"] else summary
+
+
+def _report(flags: Flags, attempts: int, ran: int, unfinished: int, summary: Summary | None) -> None:
+    if flags.as_json:
+        counts = {"attempts": attempts, "ran": ran, "unfinished": unfinished}
+        click.echo(json.dumps({"output": str(flags.output), **counts, "metrics": summary}, indent=2))
+        return
+    click.echo(
+        f"{attempts - unfinished} of {count_of(attempts, 'attempt')} are finished in {flags.output}; {ran} ran now."
+    )
+    if summary:
+        click.echo(f"By the tasks' rules: {describe_score(summary)}")
+    elif not unfinished:
+        click.echo("Not every task has rules, so the run has no score yet.")

@@ -1,0 +1,61 @@
+"""A report as tables for a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from evaluation.core.errors import count_of, printable
+from evaluation.core.verdicts import Status
+from evaluation.family import TRIAL
+from evaluation.pipeline.scoring import Report
+from evaluation.stats.summaries import DIAGNOSTIC, SCORE, Summary, Unit, format_figure, format_score
+
+
+def describe_score(summary: Summary) -> str:
+    low, high = summary["interval"]
+    size = f"{count_of(summary['tasks'], 'task')} × {count_of(summary['trials'], 'trial')}"
+    if summary["unscored"]:
+        unscored = count_of(summary["unscored"], "attempt")
+        return f"at least {format_score(summary['score'])} (provisional, with {unscored} unscored; {size})"
+    return f"{format_score(summary['score'])} (95% interval {low:.1%} to {high:.1%}; {size})"
+
+
+def print_report(report: Report) -> None:
+    family, summary = report.family, report.summary
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(f"Score: {describe_score(summary)}", style="bold", soft_wrap=True)
+    console.print(f"Family: {family.name}. Scorer: {report.scorer.title.lower()}.")
+    if summary.get("diagnostic"):
+        console.print(f"Diagnostic: {DIAGNOSTIC}", soft_wrap=True)
+
+    for (task_id, _), verdict in report.verdicts.items():
+        if task_id in summary.get("invalid_tasks", ()) and verdict.status is Status.CRASHED:
+            console.print(printable(f"{task_id}: {verdict.reason}"), soft_wrap=True)
+
+    figures = [("Standard error", format_figure(summary["standard_error"], Unit.RATE))]
+    figures += [(metric.label, metric.show(summary)) for metric in family.metrics]
+    console.print(_table(("Metric", "Value"), figures))
+
+    if summary["trials"] > 1 and family.curves:
+        points = [
+            (str(k), *(curve.at(k).show(summary) for curve in family.curves)) for k in range(1, summary["trials"] + 1)
+        ]
+        console.print(_table(("k", *(curve.label for curve in family.curves)), points))
+
+    columns = (SCORE, *family.breakdown_columns)
+    for facet in (*family.facets, TRIAL):
+        parts = report.breakdowns.get(facet.key, {})
+        if len(parts) > 1:
+            rows = [(printable(value), *(metric.show(part) for metric in columns)) for value, part in parts.items()]
+            console.print(_table((facet.label, *(metric.label for metric in columns)), rows))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if index else "left")
+    for row in rows:
+        table.add_row(*row)
+    return table

@@ -1,0 +1,47 @@
+"""The settings that commands read from the environment, with or without a site."""
+
+import os
+from pathlib import Path
+
+from evaluation.core.errors import InputError
+from evaluation.core.limits import DEFAULT_LIMITS, MIB, Limits
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+IN_CHECKOUT = (CHECKOUT / "manage.py").exists() and (CHECKOUT / "templates").is_dir()
+
+
+def find_data_dir() -> Path:
+    """The same folder from any working directory, so that a command never starts a second site by accident."""
+    if chosen := os.environ.get("WEBBENCH_DATA_DIR"):
+        return Path(chosen).expanduser().resolve()
+    if IN_CHECKOUT:
+        return CHECKOUT / "data"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "webbench"
+
+
+def find_agents_file() -> Path | None:
+    """Where a maintainer names their own agents. It is a file, so that no web page can add a command."""
+    if chosen := os.environ.get("WEBBENCH_AGENTS_FILE"):
+        return Path(chosen).expanduser().resolve()
+    default = find_data_dir() / "agents.toml"
+    return default if default.exists() else None
+
+
+def read_number(name: str, default: int, least: int = 1) -> int:
+    value = os.environ.get(name, "").strip()
+    if not value:
+        return default
+    if not value.isdecimal() or int(value) < least:
+        raise InputError(f"{name} should be a whole number{' above 0' * least}, not {value!r}")
+    return int(value)
+
+
+def read_limits() -> Limits:
+    return Limits(
+        unpacked_bytes=read_number("WEBBENCH_MAX_UNPACKED_MB", DEFAULT_LIMITS.unpacked_bytes // MIB) * MIB,
+        file_bytes=read_number("WEBBENCH_MAX_FILE_MB", DEFAULT_LIMITS.file_bytes // MIB) * MIB,
+        files=read_number("WEBBENCH_MAX_FILES", DEFAULT_LIMITS.files),
+        image_pixels=read_number("WEBBENCH_MAX_IMAGE_PIXELS", DEFAULT_LIMITS.image_pixels),
+    )

@@ -1,0 +1,221 @@
+"""What an attempt left behind. Scorers and pages read these types, never an upstream file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, FiniteFloat, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from evaluation.core.base import Frozen, Seconds
+from evaluation.core.limits import MAX_STEPS
+from evaluation.core.tasks import Task
+from evaluation.core.traffic import Capture, Epoch
+from evaluation.core.verdicts import Verdict
+from evaluation.kinds.cases import Verification
+from evaluation.kinds.fetch import Retrieval
+from evaluation.kinds.visual import Reply
+
+Tokens = Annotated[int, Field(ge=0, le=10**16)]
+Fraction = Annotated[FiniteFloat, Field(ge=0, le=1)]
+
+
+class Screenshot(Frozen):
+    """One frame of one of the attempt's image files."""
+
+    file: str
+    frame: int = 0
+    width: int
+    height: int
+
+
+class Note(Frozen):
+    """A labelled piece of text, such as one part of a thought, or one log."""
+
+    label: str
+    text: str
+
+
+class Mark(Frozen):
+    """Where an action landed, in fractions of its screenshot, so that it is drawn alike at any scale."""
+
+    kind: Literal["click", "double_click", "right_click", "hover", "drag", "scroll", "type", "press"]
+    at: tuple[Fraction, Fraction] | None = None
+    to: tuple[Fraction, Fraction] | None = None
+    box: tuple[Fraction, Fraction, Fraction, Fraction] | None = None  # left, top, right, bottom
+    text: str = ""  # what was typed or pressed, or a scroll's direction
+
+
+class Action(Frozen):
+    name: str
+    arguments: dict[str, bool | int | str] = {}  # any other value as JSON text
+    mark: Mark | None = None
+
+    @property
+    def argument_items(self) -> list[tuple[str, bool | int | str]]:
+        """For templates, where an argument called "items" would hide the dictionary's method."""
+        return list(self.arguments.items())
+
+
+class Step(Frozen):
+    url: str = ""
+    thoughts: list[Note] = []
+    actions: list[Action] = []
+    unparsed: str = ""  # a reply in a form that we do not know
+    started_at: Epoch | None = None
+    duration_s: Seconds | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    model_calls: int = 0
+    screenshot: Screenshot | None = None
+    events: list[Note] = []  # what followed the action: a dialog, a download, a new tab, an error
+    request_count: int = Field(default=0, ge=0)  # filled in when a site stores the capture apart
+    blocked: bool = False  # the page is a challenge to robots
+
+    @property
+    def deed(self) -> str:
+        """The same for the same actions, wherever they were drawn."""
+        return repr([(action.name, sorted(action.argument_items)) for action in self.actions])
+
+
+class Trajectory(Frozen):
+    steps: list[Step] = Field(default=[], max_length=MAX_STEPS + 1)
+    screenshot_timing: Literal["before", "after"] | None = None
+    pairing_uncertain: bool = False  # the screenshots do not number one a step
+    spare_screenshots: list[Screenshot] = []  # those past the last step
+
+    @property
+    def screenshots(self) -> list[Screenshot]:
+        return [step.screenshot for step in self.steps if step.screenshot] + self.spare_screenshots
+
+    @property
+    def ends_in_loop(self) -> bool:
+        """Three of the last six steps do the same thing on the same page."""
+        repeats = Counter((step.url, step.deed) for step in self.steps[-6:] if step.actions)
+        return max(repeats.values(), default=0) >= 3
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"  # the agent said that it was done, with success or without
+    GAVE_UP = "gave_up"
+    STEP_LIMIT = "step_limit"
+    TIME_LIMIT = "time_limit"
+    LOOP = "loop"  # it did nothing but scroll
+
+
+_FORFEITS = {
+    Ending.GAVE_UP: "It gave up.",
+    Ending.STEP_LIMIT: "It ran out of steps.",
+    Ending.TIME_LIMIT: "It ran out of time.",
+}
+
+
+class Evidence(Frozen):
+    """Everything that a scorer may read. None means unknown."""
+
+    format: Literal[1] = 1
+    answer: str = ""
+    claimed_success: bool | None = None
+    crash: str | None = None
+    reported: Verdict | None = None  # the verdict that came with the results
+    duration_s: Seconds | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    trajectory: Trajectory | None = None
+    log_count: int = 0
+    ending: Ending | None = None
+    blocked: bool = False  # it ended on a challenge to robots
+    outage: str | None = None  # why this site could not run the attempt, which is no fault of the agent's
+    final_url: str | None = None
+    page_text: str | None = None  # of the last page
+    capture: Capture | None = None  # a site stores this apart, and loads it for the scorers that read it
+    retrieval: SkipJsonSchema[Retrieval | None] = None
+    reply: SkipJsonSchema[Reply | None] = None
+    verification: SkipJsonSchema[Verification | None] = None
+    cost_usd: SkipJsonSchema[Annotated[FiniteFloat, Field(ge=0, le=10**9)] | None] = None  # as its harness was billed
+
+    @property
+    def forfeit(self) -> str:
+        """Why the attempt fails whatever page it reached, if it does."""
+        return _FORFEITS.get(self.ending, "") if self.ending else ""
+
+    @property
+    def looped(self) -> bool:
+        return self.trajectory is not None and self.trajectory.ends_in_loop
+
+    @property
+    def step_count(self) -> int | None:
+        if self.trajectory is None or (self.crash is not None and not self.trajectory.steps):
+            return None
+        return len(self.trajectory.steps)
+
+
+class Message(Frozen):
+    role: str
+    text: str
+
+
+class ModelCall(Frozen):
+    """One request to a model. `sent` and `reply` are places in the transcript's messages."""
+
+    step: int
+    sent: list[int]
+    reply: int
+
+
+class Transcript(Frozen):
+    """The bulk that is opened on demand. Agents resend their history, so each message is kept once."""
+
+    format: Literal[1] = 1
+    messages: list[Message] = []
+    calls: list[ModelCall] = []
+    logs: list[Note] = []
+
+    @model_validator(mode="after")
+    def _check_places(self) -> Self:
+        if not all(0 <= place < len(self.messages) for call in self.calls for place in (*call.sent, call.reply)):
+            raise ValueError("names a message that it does not hold")
+        return self
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    content: bytes
+    media_type: str
+
+
+class LazyImages(Mapping[str, ImageFile]):
+    """Each is read when it is asked for, so that an attempt's thousands need not be in memory together."""
+
+    def __init__(self, readers: Mapping[str, Callable[[], ImageFile]]) -> None:
+        self._readers = readers
+
+    def __getitem__(self, name: str) -> ImageFile:
+        return self._readers[name]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._readers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readers)
+
+    def __len__(self) -> int:
+        return len(self._readers)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One attempt as read from a results folder."""
+
+    task: Task  # as the results describe it
+    trial: int
+    path: str
+    digest: str  # of the attempt's content, however it was saved and packed
+    evidence: Evidence
+    transcript: Transcript | None = None
+    images: Mapping[str, ImageFile] = field(default_factory=dict)
+    unreadable: tuple[str, ...] = ()  # images that were left out because they are damaged
+    files: dict[str, bytes] = field(default_factory=dict)  # that its calls delivered, by SHA-256
+    withheld: tuple[str, ...] = ()  # the parts that a site hid from whoever downloaded it

@@ -1,0 +1,119 @@
+"""A benchmark item: what the agent may see, and apart from that the reference."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from evaluation.core.limits import MAX_STEPS
+from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
+from evaluation.kinds.visual import IMAGE_KEY
+
+MAX_ID_LENGTH = 200
+
+
+def _check_id(task_id: str) -> str:
+    # Ids appear in addresses, where a browser would resolve these segments away.
+    if not task_id.isprintable() or {"", ".", ".."} & set(task_id.split("/")):
+        raise ValueError('should be printable text, with no empty, "." or ".." part between slashes')
+    return task_id
+
+
+TaskId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_check_id)]
+
+
+class Protocol(StrEnum):
+    """WebRetriever's. II also gives the agent a manual, and III also scores its answer."""
+
+    I = "I"  # noqa: E741
+    II = "II"
+    III = "III"
+
+
+def read_protocol(written: Any) -> str:
+    name = str(written).upper().removeprefix("PROTOCOL").strip()
+    return {"1": "I", "2": "II", "3": "III"}.get(name, name)
+
+
+class Reference(BaseModel):
+    """What scorers may read and agents must never see."""
+
+    model_config = ConfigDict(frozen=True)
+
+    answer: str | None = None
+    rules: list[Rule] = Field(default=[], max_length=MAX_RULES)
+    route: list[Move] = Field(default=[], max_length=MAX_MOVES)  # one way to do the task
+    key_points: str = ""  # hints for a judge
+    domains: list[str] = []  # besides the start page's, whose requests a judge should see
+    requirements: dict[str, Any] = {}  # a family's own rules, as its task files write them
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: TaskId
+    instruction: str = Field(min_length=1)
+    start_url: str | None = None
+    facets: dict[str, str] = {}
+    reference: Reference = Reference()
+    tags: list[str] = []
+    retired_reason: str = ""  # a task with one stays on record, and is in no denominator
+    manual: str = ""
+    reference_length: int | None = Field(default=None, ge=1, le=MAX_STEPS // 2)  # the steps that a person needs
+    index: int | None = Field(default=None, ge=0)  # its number upstream, which names its folder of results
+    details: dict[str, Any] = {}  # what else a family's files say that anyone may see
+    unscorable_reason: str = ""  # its family works this out. A task with one is in no denominator either
+    sizes: SkipJsonSchema[dict[str, int]] = {}  # if it is made of cases: how many, in all and at each level
+
+    @property
+    def protocol(self) -> Protocol | None:
+        return Protocol.__members__.get(read_protocol(self.facets.get("protocol")))
+
+    @property
+    def image_sha256(self) -> str | None:
+        return find_image_hash(self.details)
+
+    def without_reference(self) -> Self:
+        """All that an agent may see."""
+        manual = self.manual if self.protocol is Protocol.II else ""
+        return self.model_copy(update={"reference": type(self.reference)(), "manual": manual})
+
+
+def find_image_hash(details: Mapping[str, Any]) -> str | None:
+    named = str(details.get(IMAGE_KEY))
+    return named if re.fullmatch("[0-9a-f]{64}", named) else None
+
+
+def drop_retired(tasks: Iterable[Task]) -> list[Task]:
+    return [task for task in tasks if not task.retired_reason]
+
+
+def list_counted(tasks: Iterable[Task]) -> list[Task]:
+    return [task for task in drop_retired(tasks) if not task.unscorable_reason]
+
+
+def split_tags(text: str) -> list[str]:
+    return sorted({" ".join(tag.split()) for tag in re.split("[,;]", text)} - {""})
+
+
+def hash_tasks(tasks: Iterable[Task], trials: int) -> str:
+    """Name a task set by its content. Defaults are left out, so a new optional field moves no hash."""
+    content = [task.model_dump(exclude_defaults=True) for task in sorted(tasks, key=lambda task: task.id)]
+    return hashlib.sha256(json.dumps([trials, content], sort_keys=True).encode()).hexdigest()
+
+
+def name_folder(task_id: str) -> str:
+    """A name that any file system takes, and that differs for each id."""
+    safe = re.sub(r'[<>:"/\\|?*]|[. ]$|^\.', "_", task_id).encode()[:150].decode(errors="ignore")
+    return safe if safe == task_id else f"{safe}-{hashlib.sha256(task_id.encode()).hexdigest()[:8]}"
+
+
+def natural_order(text: str) -> list[tuple[int, str]]:
+    """A sort key under which "task 2" comes before "task 10"."""
+    parts = re.split(r"([0-9]+)", text.casefold())
+    return [(len(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]

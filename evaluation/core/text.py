@@ -1,0 +1,115 @@
+"""Bytes to text and JSON, whatever editor saved them."""
+
+import codecs
+import json
+import re
+import tomllib
+from itertools import islice
+from typing import Any
+
+from pydantic_core import from_json
+
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MAX_JSON_DEPTH, MAX_JSON_VALUES
+
+# Up to the next comma or opening bracket that is outside a string.
+_VALUE_START = re.compile(r"""(?:[^",\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[,\[{]|\Z)""", re.DOTALL)
+# UTF-32 comes first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode_text(content: bytes, file: str) -> str:
+    encoding = _detect_encoding(content)
+    try:
+        return content.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(f"is not {encoding.upper()} text; save it as UTF-8", file=file, line=line) from None
+
+
+def _detect_encoding(content: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return encoding
+    head = content[:200]
+    if head.count(0) > len(head) // 4:
+        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    return "utf-8"
+
+
+def parse_toml(content: bytes, file: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(content, file).replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line ([0-9]+)", str(error))
+        raise InputError(f"is not valid TOML: {error}", file=file, line=int(line[1]) if line else None) from None
+
+
+def parse_json(text: str, file: str, first_line: int = 1) -> Any:
+    """Parse JSON into data that is bounded in depth and safe to store."""
+    if _has_too_many_values(text):
+        raise InputError(f"is over the limit of {MAX_JSON_VALUES:,} JSON values", file=file, line=first_line)
+    try:
+        # The quick parser has the same depth limit. What it refuses is explained, or mended, below.
+        document = from_json(text)
+    except ValueError:
+        return mend_strings(_parse_slowly(text, file, first_line))
+    return mend_strings(document) if "\\u0000" in text else document
+
+
+def _has_too_many_values(text: str) -> bool:
+    if len(text) <= MAX_JSON_VALUES or sum(map(text.count, ",[{")) <= MAX_JSON_VALUES:
+        return False
+    return next(islice(_VALUE_START.finditer(text), MAX_JSON_VALUES, None), None) is not None
+
+
+def _parse_slowly(text: str, file: str, first_line: int) -> Any:
+    too_deep = InputError(f"is nested more than {MAX_JSON_DEPTH} levels deep", file=file, line=first_line)
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}" if text.strip() else "it is empty"
+        line = first_line + error.lineno - 1
+        raise InputError(f"is not valid JSON: {cause}", file=file, line=line) from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        raise InputError("holds a number too long to read", file=file, line=first_line) from None
+    if _is_too_deep(document):
+        raise too_deep
+    return document
+
+
+def _is_too_deep(document: Any) -> bool:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(MAX_JSON_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def mend_strings(value: Any) -> Any:
+    """Replace NUL and half emoji, which JSON can carry but databases and UTF-8 cannot."""
+    if type(value) is str:
+        if not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return value.replace("\0", "\ufffd")
+    if type(value) is dict:
+        return {mend_strings(key): mend_strings(item) for key, item in value.items()}
+    if type(value) is list:
+        return [mend_strings(item) for item in value]
+    return value

@@ -1,0 +1,71 @@
+"""What a scorer says of one attempt."""
+
+from enum import StrEnum
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from evaluation.kinds.cases import Tally
+from evaluation.kinds.fetch import Reading
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"  # the judge looked and could not tell
+    CRASHED = "crashed"
+    MISSING = "missing"  # the submission has no such attempt
+    UNSCORED = "unscored"  # no verdict could be had, which is not the agent's failure
+    HIDDEN = "hidden"  # never stored: what a reader gets in place of a verdict that they may not see
+
+
+COUNTED_STATUSES = tuple(status for status in Status if status is not Status.HIDDEN)
+
+
+class Provenance(StrEnum):
+    """How a score is known."""
+
+    RUN_HERE = "run_here"
+    SCORED_HERE = "scored_here"
+    REPORTED = "reported"
+
+
+class Check(BaseModel):
+    """One thing that a verdict required, and the evidence that it rests on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    label: str
+    passed: bool
+    detail: str = ""
+    steps: list[int] = []  # from 1
+    requests: list[int] = []  # places in the capture, from 1
+    decisive: bool = True  # else it is shown for information
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    status: Status
+    score: FiniteFloat | None = Field(ge=0, le=1)
+    reason: str = ""
+    caveat: str = ""  # why a reader should doubt this verdict
+    measures: dict[str, FiniteFloat] = {}  # figures that the family's summary adds up
+    checks: list[Check] = []
+    reading: SkipJsonSchema[Reading | None] = Field(default=None, exclude=True)  # a site stores these apart
+    tally: SkipJsonSchema[Tally | None] = Field(default=None, exclude=True)
+
+    @model_validator(mode="after")
+    def _check_score(self) -> Self:
+        if (self.score is None) != (self.status is Status.UNSCORED):
+            raise ValueError("an unscored verdict, and no other, has no score")
+        return self
+
+    @property
+    def is_possible(self) -> bool:
+        """For one that comes from outside."""
+        if self.status in (Status.CRASHED, Status.UNKNOWN):
+            return self.score == 0
+        return self.status in (Status.PASSED, Status.UNSCORED) or (self.status is Status.FAILED and self.score != 1)

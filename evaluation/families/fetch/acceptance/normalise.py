@@ -1,0 +1,90 @@
+"""The forms in which two texts are compared."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from urllib.parse import urljoin
+
+import regex
+
+from evaluation.families.fetch.acceptance import markdown
+from evaluation.families.fetch.acceptance.deadline import check_time
+
+CJK = "\u3400-\u9fff"
+
+INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad"))
+_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
+_STRAIGHT = str.maketrans("‘’“”–—−", "''\"\"---")
+_NUMERIC = re.compile(r"[\d+\-.−]{2}")
+_DEEPEST_LABEL = 3
+_PATH_IN_ANGLES = re.compile(r"<(/[^\s<>]*+)>")
+_BESIDE_CJK = re.compile(rf"(?<=[{CJK}])\s++|(?<!\s)\s++(?=[{CJK}])")
+_YAML_LINE = re.compile(r"(?m)^[ \t]*+([\w.-]++):[ \t]*+'([^'\n]*+)'[ \t]*+$")
+_SPACING = (
+    (re.compile(r" (?<!\d )(?=[,.;:!?])| (?<=[$£€¥] )(?=\d)"), ""),
+    (re.compile(r"(?<=\d) ?([x×]) ?(?=[$£€¥]\d)"), r" \1 "),
+    (re.compile(r"(?<=\w) ?> ?(?=\w)"), ">"),
+)
+
+
+def _break_marks(text: str) -> str:
+    """NFKC is quadratic in a run of combining marks, so a joiner follows every 30, as in Unicode's stream-safe form."""
+    return text if text.isascii() else _MARKS.sub("\\g<0>\u034f", text)
+
+
+def compose(text: str) -> str:
+    return unicodedata.normalize("NFKC", _break_marks(text))
+
+
+def fold(text: str) -> str:
+    return compose(text).casefold()
+
+
+def resolve(base_url: str, target: str) -> str:
+    """Raises ValueError. Python puts a host through NFKC to check it."""
+    check_time()
+    return urljoin(_break_marks(base_url), _break_marks(target))
+
+
+def key(text: str) -> str:
+    """What names a record, a column or a literal."""
+    return " ".join(fold(text).split())
+
+
+def normalise(text: str) -> str:
+    """Upstream's N(s), which forgives width, case, Markdown and spacing. It applies to needle and text alike."""
+    text = _PATH_IN_ANGLES.sub(r"\1", _read_labels(fold(text).translate(INVISIBLE)))
+    text = markdown.unwrap(markdown.unescape(_flatten_tables(text))).translate(_STRAIGHT)
+    text = " ".join(_YAML_LINE.sub(r'"\1": "\2"', _BESIDE_CJK.sub("", text)).split())
+    for pattern, replacement in _SPACING:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+normalise_needle = lru_cache(maxsize=4096)(normalise)
+
+
+def compact(normal: str) -> str:
+    """Only letters and digits."""
+    return re.sub(r"[\W_]+", "", normal)
+
+
+def _read_labels(text: str, depth: int = _DEEPEST_LABEL) -> str:
+    parts, position, last = [], 0, ""  # `last` ends the label of a link that this one touches
+    for link in markdown.find_links(text, spaced=True) if depth else []:
+        label, gap = _read_labels(link.label, depth - 1), text[position : link.start]
+        apart = label.startswith(("/", "#")) or len(label.split()) > 1
+        touches_link = not gap and bool(last) and not _NUMERIC.fullmatch(last + label[:1])
+        before = touches_link or (apart and gap[-1:].isalnum())
+        parts += [gap, " " * before, label, " " * (apart and text[link.end : link.end + 1].isalnum())]
+        position, last = link.end, label[-1:] or ("" if gap else last)
+    return "".join([*parts, text[position:]])
+
+
+def _flatten_tables(text: str) -> str:
+    grids = markdown.find_pipe_tables(text)
+    lines = text.split("\n") if grids else [text]
+    for grid in grids:
+        for number in grid.lines:
+            lines[number] = "" if number == grid.lines.start + 1 else markdown.PIPE.sub(" ", lines[number])
+    return "\n".join(lines)

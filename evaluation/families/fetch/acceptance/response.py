@@ -1,0 +1,113 @@
+"""One response, in each of the forms that rules read. A form is made when it is first asked for."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag
+
+from evaluation.families.fetch.acceptance import documents, markdown, markup
+from evaluation.families.fetch.acceptance.normalise import normalise
+from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
+
+_INLINE_LITERAL = re.compile(
+    r"((?<!`)`++[^`\n]++`++|<(?:[a-zA-Z][\w+.-]{1,30}:|[\w.+-]++@)[^\s<>]*+>|\\<[^<>\n]*+>?|<[^<>\n\\]*+\\>"
+    r"""|(?<=\]\()<[^<>\n]*+>(?=\)| ["']))"""
+)
+_ENTITY = re.compile(r"&#?\w{1,32};")
+
+
+def decode_entities(text: str) -> str:
+    """Only whole ones, since `&copy=1` in an address is none."""
+    return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+
+
+@dataclass
+class Answer:
+    given: str
+    base_url: str = ""
+    title: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def raw(self) -> str:
+        """As it was given, with one kind of line ending."""
+        return self.given.replace("\r\n", "\n").replace("\r", "\n")
+
+    @cached_property
+    def is_html(self) -> bool:
+        return documents.is_html(self.raw)
+
+    @cached_property
+    def _pieces(self) -> list[tuple[str, bool]]:
+        """The text in order, each piece with whether it is literal: code, an address in angles or an escaped tag."""
+        if "<" not in self.raw and "&" not in self.raw:
+            return [(self.raw, True)]
+        return list(_split_literals(self.raw))
+
+    def parse(self) -> BeautifulSoup | None:
+        """With its hidden elements. None unless it is HTML, or text with HTML in it."""
+        if self.is_html:
+            return documents.parse_html(self.raw)
+        if not any(documents.COMMON_TAG.search(piece) for piece, literal in self._pieces if not literal):
+            return None
+        return documents.parse_html(
+            "".join(html.escape(piece) if literal else piece for piece, literal in self._pieces)
+        )
+
+    @cached_property
+    def document(self) -> BeautifulSoup | None:
+        """Without anything that a reader cannot see."""
+        parsed = self.parse()
+        return documents.empty_unseen(parsed) if parsed else None
+
+    @cached_property
+    def anchors(self) -> frozenset[str]:
+        """The targets by which the marked text's links that were HTML anchors are known."""
+        return frozenset(map(markup.read_target, self.document.find_all("a") if self.document else ())) - {""}
+
+    def _render(self, *, marks: bool, without: Sequence[Tag] = ()) -> str:
+        if self.document is None:
+            return "".join(piece if literal else decode_entities(piece) for piece, literal in self._pieces).strip()
+        return markup.render(self.document, marks=marks, newlines=not self.is_html, without=without)
+
+    @cached_property
+    def visible(self) -> str:
+        return self._render(marks=False)
+
+    @cached_property
+    def marked(self) -> str:
+        """The visible text, with HTML's links and headings as Markdown."""
+        return self._render(marks=True) if self.document else self.visible
+
+    @cached_property
+    def normal(self) -> str:
+        return normalise(self.visible)
+
+    @property
+    def titled(self) -> str:
+        return f"{self.title}\n{self.visible}" if self.title else self.visible
+
+    @cached_property
+    def titled_normal(self) -> str:
+        return normalise(self.titled) if self.title else self.normal
+
+    def cut(self, selectors: Sequence[str], patterns: Sequence[str], *, marks: bool) -> str:
+        """The visible or the marked text, less the elements and passages named."""
+        unwanted = [tag for selector in selectors for tag in self.document.select(selector)] if self.document else []
+        text = self._render(marks=marks, without=unwanted) if unwanted else self.marked if marks else self.visible
+        for pattern in patterns:
+            text = Pattern(pattern, LINES).cut_from(text)
+        return text
+
+
+def _split_literals(text: str) -> Iterator[tuple[str, bool]]:
+    lines, position = [f"{line}\n" for line in text.split("\n")], 0
+    for fenced in (*(found for found, _ in markdown.find_fences(text)), range(len(lines), len(lines))):
+        prose = _INLINE_LITERAL.split("".join(lines[position : fenced.start]))
+        yield from ((piece, bool(place % 2)) for place, piece in enumerate(prose))
+        yield "".join(lines[fenced.start : fenced.stop]), True
+        position = fenced.stop

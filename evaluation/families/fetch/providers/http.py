@@ -1,0 +1,112 @@
+"""The providers that make one plain request: `http`, and `extract` on top of it."""
+
+import asyncio
+import codecs
+import posixpath
+import re
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from email.message import Message
+from functools import partial
+
+import httpx
+from bs4.dammit import EncodingDetector
+
+from evaluation.core.tasks import Task
+from evaluation.core.text import mend_strings
+from evaluation.families.fetch.calls import decode_response
+from evaluation.families.fetch.providers.base import OWN_VERSION, CallError, Ready, Returned, check_length, find_pause
+from evaluation.families.fetch.providers.http_client import Client, Reply
+from evaluation.kinds.fetch import Call, Delivered
+
+_MOST_REDIRECTS = 10
+_HEADERS = {"User-Agent": OWN_VERSION.replace(" ", "/"), "Accept": "text/html,*/*;q=0.8"}
+_TEXT_TYPE = re.compile(r"text/.*|application/(?:.*\+)?(?:json|xml|javascript)")
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252", "ascii": "cp1252"}  # as browsers read them
+
+
+def read_media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def is_text(media_type: str) -> bool:
+    return bool(_TEXT_TYPE.fullmatch(media_type))
+
+
+def decode_body(reply: Reply) -> str:
+    """By its mark, its header or its own declaration, in that order."""
+    header = re.search(r"""(?i)charset=["']?([\w-]+)""", reply.headers.get("content-type", ""))
+    declared = header[1] if header else EncodingDetector.find_declared_encoding(reply.content[:4096], is_html=True)
+    if declared and not reply.content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(LookupError, ValueError):
+            name = codecs.lookup(declared).name
+            if name not in ("punycode", "idna"):  # no page is in these, and they are slow
+                return str(mend_strings(reply.content.decode(_SUPERSETS.get(name, name), "replace")))
+    return decode_response(reply.content)
+
+
+def read_reply(reply: Reply) -> Returned:
+    media_type = read_media_type(reply.headers.get("content-type", ""))
+    facts = {"status_code": reply.status_code, "final_url": str(reply.url), "metadata": {"content_type": media_type}}
+    pause_s = find_pause(reply.status_code, reply.headers.get("retry-after", ""))
+    if is_text(media_type) or (not media_type and b"\0" not in reply.content[:1024]):
+        check_length(len(text := decode_body(reply)))
+        return Returned(Call.model_validate({"text": text, **facts}), retry_after_s=pause_s)
+    disposition = Message()
+    disposition["Content-Disposition"] = reply.headers.get("content-disposition", "")
+    name = mend_strings(disposition.get_filename() or posixpath.basename(reply.url.path) or "file")
+    file = Delivered.of(name, reply.content, media_type)
+    return Returned(Call.model_validate({"files": [file], **facts}), {file.sha256: reply.content}, pause_s)
+
+
+async def fetch_plainly(client: Client, task: Task) -> Returned:
+    """Cookies last for one call's redirects."""
+    cookies = None
+    try:
+        request = httpx.Request("GET", task.start_url or "", headers=_HEADERS)
+        for _ in range(_MOST_REDIRECTS + 1):
+            try:
+                reply = await client.send(request)
+            except CallError as error:
+                error.outage &= cookies is None  # where a page sends us is no fault of ours
+                raise
+            if reply.status_code not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+                return read_reply(reply)
+            cookies = cookies or httpx.Cookies()
+            cookies.extract_cookies(httpx.Response(reply.status_code, headers=reply.headers, request=request))
+            request = httpx.Request(
+                "GET", request.url.join(reply.headers["location"]), headers=_HEADERS, cookies=cookies
+            )
+    except (httpx.InvalidURL, ValueError):
+        raise CallError("The address, or one that it redirects to, is not valid.") from None
+    raise CallError(f"It redirects more than {_MOST_REDIRECTS} times.")
+
+
+@asynccontextmanager
+async def open_http(client: Client) -> AsyncIterator[Ready]:
+    yield Ready(f"{OWN_VERSION}, httpx {httpx.__version__}", partial(fetch_plainly, client))
+
+
+def _extract(call: Call) -> Call:
+    import trafilatura
+
+    kept = {"include_links": True, "include_images": True, "include_tables": True, "include_comments": False}
+    text = trafilatura.extract(call.text, call.final_url, output_format="markdown", **kept) or ""  # type: ignore[arg-type]
+    check_length(len(text))
+    return call.model_copy(update={"text": mend_strings(text)})
+
+
+@asynccontextmanager
+async def open_extract(client: Client) -> AsyncIterator[Ready]:
+    warnings.filterwarnings("ignore", "SOCKS support")  # of its own downloader, which is not used
+    import trafilatura
+
+    async def fetch(task: Task) -> Returned:
+        returned = await fetch_plainly(client, task)
+        if "html" not in (returned.call.metadata["content_type"] or "html") or not returned.call.text:
+            return returned
+        return replace(returned, call=await asyncio.to_thread(_extract, returned.call))
+
+    yield Ready(f"{OWN_VERSION}, trafilatura {trafilatura.__version__}", fetch)

@@ -1,0 +1,133 @@
+"""Single HTTP requests, to addresses that the guard has admitted."""
+
+import asyncio
+import os
+import socket
+import ssl
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import httpcore
+import httpx
+
+from evaluation.core.errors import printable
+from evaluation.core.limits import format_size
+from evaluation.families.fetch.providers.base import CallError
+from evaluation.network.guard import Guard, RefusedError
+
+
+class UnreachableError(CallError):
+    """No connection was made."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: httpx.URL
+    status_code: int
+    headers: httpx.Headers
+    content: bytes
+
+
+def explain_unreachable(error: OSError, host: str, port: int) -> UnreachableError:
+    if isinstance(error, RefusedError):
+        return UnreachableError(f"{error}.", outage=True)
+    if isinstance(error, socket.gaierror):
+        offline = error.errno == socket.EAI_AGAIN
+        return UnreachableError(f"The host {printable(host)} was not found.", transient=offline, outage=offline)
+    cause = os.strerror(error.errno) if error.errno else str(error) or "No answer"
+    return UnreachableError(f"{printable(host)}:{port} could not be reached: {printable(cause)}.", transient=True)
+
+
+@dataclass(frozen=True)
+class _Stream(httpcore.AsyncNetworkStream):
+    """The guard's connection, for httpcore. Time limits are the caller's."""
+
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
+    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return await self.reader.read(max_bytes)
+
+    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self.writer.write(buffer)
+        await self.writer.drain()
+
+    async def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> Self:
+        await self.writer.start_tls(ssl_context, server_hostname=server_hostname)
+        return self
+
+    async def aclose(self) -> None:
+        self.writer.transport.abort()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self.reader.at_eof() if info == "is_readable" else self.writer.get_extra_info(info)
+
+
+@dataclass(frozen=True)
+class _GuardedNetwork(httpcore.AsyncNetworkBackend):
+    guard: Guard
+
+    async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> _Stream:
+        try:
+            return _Stream(*await self.guard.connect(host, port))
+        except OSError as error:
+            raise explain_unreachable(error, host, port) from None
+
+
+@cache
+def load_certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+async def _read_body(response: httpcore.Response, declared: str, max_bytes: int) -> bytes:
+    """The cap applies as it unpacks, so a small compressed body cannot fill memory."""
+    if (encoding := declared.strip().lower()) not in ("", "identity", "gzip", "x-gzip", "deflate"):
+        raise CallError("The body has an encoding that was not asked for.", quoted=f"Content-Encoding: {declared}")
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if "gzip" in encoding or encoding == "deflate" else None
+    body, sent_bytes = bytearray(), 0
+    async for chunk in response.aiter_stream():
+        sent_bytes += len(chunk)
+        try:
+            body += inflater.decompress(chunk, max_bytes + 1 - len(body)) if inflater else chunk
+        except zlib.error:
+            raise CallError("The body's compression is damaged.") from None
+        if max(len(body), sent_bytes) > max_bytes:
+            raise CallError(f"The body is over the limit of {format_size(max_bytes)}.")
+    return bytes(body)
+
+
+class Client:
+    """httpx's own would connect by name, share cookies between tasks, and unpack a body without bound."""
+
+    def __init__(self, guard: Guard, max_bytes: int) -> None:
+        self.guard = guard
+        self._max_bytes = max_bytes
+        limits: dict[str, Any] = {"max_connections": None, "max_keepalive_connections": 20, "keepalive_expiry": 2}
+        self._pool = httpcore.AsyncConnectionPool(load_certificates(), network_backend=_GuardedNetwork(guard), **limits)
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+    async def send(self, request: httpx.Request) -> Reply:
+        url = request.url
+        if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) <= 65535:
+            raise CallError(f"{printable(str(url))} is not an HTTP address.")
+        request.headers["Accept-Encoding"] = "gzip"
+        target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        try:
+            async with self._pool.stream(
+                request.method, target, headers=request.headers.raw, content=request.content
+            ) as response:
+                headers = httpx.Headers(response.headers)
+                content = await _read_body(response, headers.get("content-encoding", ""), self._max_bytes)
+        except httpcore.ProtocolError as error:
+            raise CallError(
+                "The connection failed: it broke off or was not valid HTTP.", transient=True, quoted=str(error)
+            ) from None
+        except OSError as error:
+            raise CallError(f"The connection failed: {printable(str(error) or repr(error))}", transient=True) from None
+        return Reply(url, response.status, headers, content)

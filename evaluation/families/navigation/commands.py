@@ -1,0 +1,73 @@
+"""`webbench naveval`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evaluation.cli import options
+from evaluation.cli.judging import JudgeFlags, judge_options
+from evaluation.cli.terminal import warn
+
+
+@click.command()
+@click.option("--mode", type=click.Choice(["filter", "eval", "both"]), default="eval", show_default=True)
+@click.option("--test-dir", required=True, type=options.PATH, metavar="DIR", help="A run's output.")
+@click.option("--save-dir", type=options.PATH, metavar="DIR", help="Where the verdicts go.")
+@click.option(
+    "--tasks", "task_file", type=options.PATH, metavar="FILE", help="For references, and for the denominator."
+)
+@judge_options(max_tokens=36_384)
+@options.json_option
+def naveval(
+    mode: str, test_dir: Path, save_dir: Path | None, task_file: Path | None, as_json: bool, **judge: Any
+) -> None:
+    """Filter and judge a folder of WebRetriever's results, as upstream's script does. Finished work is skipped."""
+    from evaluation.core.environment import read_limits
+    from evaluation.core.errors import InputError, count_of
+    from evaluation.core.tasks import drop_retired
+    from evaluation.families.navigation.naveval_files import Docket
+    from evaluation.files.sources import open_source
+    from evaluation.files.tables import TextFile
+    from evaluation.pipeline.reading import Inventory
+    from evaluation.registry import detect_results
+    from evaluation.scoring.judges.naveval import NAVEVAL
+
+    if mode != "filter" and save_dir is None:
+        raise click.UsageError("Give --save-dir, for the verdicts.")
+    if not test_dir.is_dir():
+        raise InputError("is not a folder", file=str(test_dir))
+    flags, limits = JudgeFlags(**judge), read_limits()
+    with open_source(test_dir, limits) as source:
+        family = detect_results(source)
+        inventory = Inventory(family, source, NAVEVAL.name)
+        inventory.check()
+        tasks = drop_retired(family.read_tasks(TextFile.read(task_file, limits))) if task_file else inventory.tasks
+        fit, by_id = inventory.fit(tasks, inventory.trials), {task.id: task for task in tasks}
+        warn(fit.warnings)
+        docket = Docket(
+            test_dir, save_dir, inventory, {path: by_id[key] for path, key in fit.task_ids.items()}, flags.settings
+        )
+        filtered = docket.filter_all() if mode != "eval" and not flags.estimate else 0
+        if mode != "filter":
+            flags.hear(NAVEVAL, docket.list_open, docket.record)
+
+    if docket.filtered_otherwise:
+        kept = count_of(len(docket.filtered_otherwise), "file")
+        advice = "Remove each, and its verdict, to filter and judge again."
+        warn([f"Kept {kept} that other rules or flags filtered, such as {min(docket.filtered_otherwise)}. {advice}"])
+    if mode == "filter":
+        click.echo(json.dumps({"filtered": filtered}) if as_json else f"Filtered {count_of(filtered, 'attempt')}.")
+        return
+    attempts, passed, unscored = len(tasks) * inventory.trials, sum(docket.passed.values()), len(docket.unscored)
+    if as_json:
+        counts = {"attempts": attempts, "passed": passed, "unscored": unscored}
+        click.echo(json.dumps({"filtered": filtered, **counts, "score": passed / attempts}, indent=2))
+    else:
+        click.echo(
+            f"Passed: {passed} of {attempts} ({'at least ' * bool(unscored)}{passed / attempts:.1%}), over all tasks."
+        )
+    if unscored:
+        reasons = " ".join(sorted(set(docket.unscored.values()))[:3])
+        raise InputError(f"Unscored: {count_of(unscored, 'attempt')}. {reasons} Run this again to retry only those")

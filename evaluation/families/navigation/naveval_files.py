@@ -1,0 +1,120 @@
+"""NavEval on a folder of WebRetriever's results, with upstream's output files."""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evaluation.core.errors import InputError
+from evaluation.core.evidence import Result
+from evaluation.core.tasks import Task
+from evaluation.core.text import decode_text, parse_json
+from evaluation.core.verdicts import Status
+from evaluation.files.writing import encode_json, write_whole
+from evaluation.pipeline.reading import Inventory
+from evaluation.scoring.judges.batch import make_case
+from evaluation.scoring.judges.client import Ruled
+from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.naveval import NAVEVAL, filter_case
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.scoring.judges.traffic_filter import Filtered
+
+FILTERED_FILE = "filtered_requests.json"
+
+
+@dataclass
+class Docket:
+    """The attempts under `test_dir`, and the verdicts on them under `save_dir`."""
+
+    test_dir: Path
+    save_dir: Path | None
+    inventory: Inventory
+    tasks: Mapping[str, Task]  # by the path of each result that counts
+    settings: JudgeSettings
+    passed: dict[str, bool] = field(default_factory=dict)
+    unscored: dict[str, str] = field(default_factory=dict)
+    filtered_otherwise: set[Path] = field(default_factory=set)  # kept files that `settings` would not have given
+
+    def _read_cases(self) -> Iterator[tuple[Result, Case, Path]]:
+        for path, task in self.tasks.items():
+            result = self.inventory.read_one(path)
+            yield (
+                result,
+                make_case(task, result, self.settings),
+                self.test_dir / posixpath.dirname(path) / FILTERED_FILE,
+            )
+
+    def filter_all(self) -> int:
+        """Gives the number of files written."""
+        written = 0
+        for _, case, path in self._read_cases():
+            if case.evidence.capture and not NAVEVAL.settle(case.evidence) and self._reuse(case, path) is None:
+                _write(path, filter_case(case).entries)
+                written += 1
+        return written
+
+    def _reuse(self, case: Case, path: Path) -> list[Any] | None:
+        if not _is_fresh(path) or not isinstance(entries := _read(path), list):
+            return None
+        if case.evidence.capture and entries != filter_case(case).entries:
+            self.filtered_otherwise.add(path)
+        return entries
+
+    def _locate(self, result: Result) -> Path:
+        assert self.save_dir
+        name = posixpath.basename(posixpath.dirname(result.path)) or self.test_dir.resolve().name
+        return self.save_dir / (f"trial-{result.trial}" if result.trial else "") / f"{name}.json"
+
+    def list_open(self) -> Iterator[tuple[Result, Case]]:
+        """A verdict stands unless it is unreadable, or its attempt has been run again since."""
+        for result, case, filtered_path in self._read_cases():
+            with suppress(FileNotFoundError, InputError):
+                saved = _read(self._locate(result))
+                sound = isinstance(saved, dict) and isinstance(saved.get("all_passed"), bool)
+                if sound and saved.get("evidence_digest", result.digest) == result.digest:
+                    self.passed[result.path] = saved["all_passed"]
+                    continue
+            if (entries := self._reuse(case, filtered_path)) is not None:
+                numbers = (entry.get("request") for entry in entries if isinstance(entry, dict))
+                case.filtered = Filtered(entries, [number for number in numbers if isinstance(number, int)])
+            yield result, case
+
+    def record(self, result: Result, ruled: Ruled) -> None:
+        """Upstream leaves no file for an attempt that it does not judge, which then drops out of a count of files."""
+        verdict, path = ruled.verdict, self._locate(result)
+        if verdict.status is Status.UNSCORED:
+            self.unscored[result.path] = verdict.reason
+            path.unlink(missing_ok=True)
+            return
+        passed = self.passed[result.path] = verdict.status is Status.PASSED
+        details = [
+            {
+                "action": check.label,
+                "passed": check.passed,
+                "reason": check.detail,
+                "steps": check.steps,
+                "requests": check.requests,
+            }
+            for check in verdict.checks
+        ]
+        score = verdict.measures.get("judge_score", verdict.score)
+        judgement = ruled.judgement.model_dump(mode="json") if ruled.judgement else None
+        document = {"all_passed": passed, "score": score, "reasoning": verdict.reason, "details": details}
+        _write(path, document | {"evidence_digest": result.digest, "judgement": judgement})
+
+
+def _is_fresh(filtered: Path) -> bool:
+    """Not if its attempt has been run again over it."""
+    sources = (path for path in filtered.parent.iterdir() if path.suffix.lower() in (".json", ".har"))
+    return filtered.exists() and all(path.stat().st_mtime_ns <= filtered.stat().st_mtime_ns for path in sources)
+
+
+def _read(path: Path) -> Any:
+    return parse_json(decode_text(path.read_bytes(), str(path)), str(path))
+
+
+def _write(path: Path, document: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, encode_json(document))

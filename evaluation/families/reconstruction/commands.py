@@ -1,0 +1,122 @@
+"""The commands `webbench harbor` and `webbench verify`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from evaluation.cli import options
+from evaluation.cli.score import show_report
+from evaluation.cli.terminal import progress_bar
+
+
+@click.group()
+def harbor() -> None:
+    """Harbor task folders."""
+
+
+@harbor.command("hash")
+@click.argument("task", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@options.json_option
+def hash_task(task: Path, as_json: bool) -> None:
+    """Print the content hash of the task folder TASK."""
+    from evaluation.core.environment import read_limits
+    from evaluation.families.reconstruction.hashing import hash_files, list_hashed
+    from evaluation.families.reconstruction.task_folders import TASK_FILE
+    from evaluation.files.folders import Folder
+
+    folder = Folder(task, read_limits())
+    folder.read(TASK_FILE)
+    digest = hash_files(folder, paths := list_hashed(folder))
+    click.echo(
+        json.dumps({"content_hash": digest, "file_count": len(paths), "files": paths}, indent=2) if as_json else digest
+    )
+
+
+@harbor.command()
+@click.argument("index", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--output", required=True, type=click.Path(path_type=Path), metavar="FOLDER", help="Gets a folder for each task."
+)
+@click.option("--task", "task_ids", multiple=True, metavar="ID", help="Only this task. Give it again for more.")
+@click.option("--mirror", metavar="URL", help="In place of the Hugging Face hub.")
+def download(index: Path, output: Path, task_ids: tuple[str, ...], mirror: str | None) -> None:
+    """Download the tasks that a release's INDEX lists, check their hashes and restore their permissions."""
+    from evaluation.core.environment import read_limits
+    from evaluation.core.errors import count_of, name_some
+    from evaluation.families.reconstruction.releases import download_task, read_release
+    from evaluation.files.folders import Folder
+
+    release = read_release(Folder(index.resolve().parent), index.resolve().name)
+    if unknown := [task_id for task_id in task_ids if task_id not in release.tasks]:
+        raise click.ClickException(f"{index} does not list {name_some(unknown)}.")
+    wanted = task_ids or list(release.tasks)
+    with progress_bar("Downloading") as progress:
+        for done, task_id in enumerate(wanted):
+            progress(done, len(wanted))
+            download_task(release, task_id, output, read_limits(), mirror)
+    click.echo(f"{count_of(len(wanted), 'task')} in {output}, each with the release's content hash.")
+
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("task", type=_FOLDER)
+@click.argument("candidate", type=_FOLDER)
+@click.option(
+    "--output", required=True, type=click.Path(path_type=Path), metavar="FOLDER", help="A new folder for the results."
+)
+@click.option("--reference", type=_FOLDER, metavar="FOLDER", help="The reference site, if it is not in TASK.")
+@click.option("--workers", type=click.IntRange(1, 64), default=4, show_default=True, metavar="N", help="Cases at once.")
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help="The trial's seed.")
+@click.option(
+    "--captures",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Keep and reuse the reference's captures here.",
+)
+@options.json_option
+def verify(
+    task: Path,
+    candidate: Path,
+    output: Path,
+    reference: Path | None,
+    workers: int,
+    seed: int,
+    captures: Path | None,
+    as_json: bool,
+) -> None:
+    """Build the site in CANDIDATE, and compare it with the reference of the Harbor task in TASK.
+
+    Both folders' code runs on this machine, with your rights. Journeys use one browser driver, and official
+    scoring repeats them with a second, so these results are ranked apart from official ones.
+    """
+    import asyncio
+
+    from evaluation.browser.errors import BrowserLostError
+    from evaluation.core.environment import read_limits
+    from evaluation.families.reconstruction import RECONSTRUCTION
+    from evaluation.families.reconstruction.task_folders import read_task_folder
+    from evaluation.families.reconstruction.verifier import runs
+    from evaluation.files.folders import Folder
+    from evaluation.files.sources import open_source
+    from evaluation.pipeline.scoring import score_results
+
+    if output.exists() and any(output.iterdir()):
+        raise click.ClickException(f"{output} is not empty. Name a new folder.")
+    plan = runs.Plan(
+        read_task_folder(Folder(task, read_limits())), task, candidate, output, reference, seed, workers, captures
+    )
+    if captures and not plan.task.details.get("reuse_reference"):
+        raise click.ClickException("The task does not allow --captures: its [metadata] lacks reuse_reference = true.")
+    try:
+        with progress_bar("Verifying") as progress:
+            asyncio.run(runs.verify(plan, progress))
+    except BrowserLostError as error:
+        raise click.ClickException(str(error)) from None
+    with open_source(output, read_limits()) as source:
+        report = score_results(RECONSTRUCTION, source, tasks=[plan.task])
+    show_report(report, as_json)
+    if report.summary["invalid"]:
+        raise SystemExit(1)

@@ -1,0 +1,119 @@
+"""What the families' task files share: rows with a few spellings of each column, and exclusion lists."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from evaluation.core.errors import InputError, Problem, explain_invalid
+from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
+from evaluation.core.tasks import Task, TaskId, split_tags
+from evaluation.core.text import parse_json
+from evaluation.files.tables import Record, TextFile, read_records
+
+Columns = Mapping[str, tuple[str, ...]]  # each field's spellings
+FacetValue = Annotated[str, Field(max_length=200)]
+
+SHARED_COLUMNS: Columns = {name: (name,) for name in ("level", "tags", "retired_reason", "rules", "route", "domains")}
+
+
+def column(spellings: Sequence[str], **options: Any) -> Any:
+    return Field(validation_alias=AliasChoices(*spellings), **options)
+
+
+def read_json_cell(cell: Any) -> Any:
+    """A spreadsheet's cell holds a list as JSON text."""
+    try:
+        return parse_json(cell, "") if isinstance(cell, str) else cell
+    except InputError as error:
+        raise ValueError(error.problems[0].message) from None
+
+
+def _read_tags(tags: Any) -> list[str]:
+    return split_tags(",".join(map(str, tags)) if isinstance(tags, list) else str(tags))
+
+
+Tags = Annotated[list[FacetValue], BeforeValidator(_read_tags)]
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    id: TaskId = column(("id", "task_id"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, row: Any) -> Any:
+        if not isinstance(row, dict):
+            return row
+        return {key: value for key, value in row.items() if value is not None and str(value).strip()}
+
+
+class SharedRow(Row):
+    level: FacetValue | None = None
+    tags: Tags = []
+    retired_reason: str = Field(default="", max_length=10_000)
+    rules: Annotated[list[Rule], BeforeValidator(read_json_cell)] = Field(default=[], max_length=MAX_RULES)
+    route: Annotated[list[Move], BeforeValidator(read_json_cell)] = Field(default=[], max_length=MAX_MOVES)
+    domains: Tags = []
+
+
+class ExclusionRow(Row):
+    reason: str = ""
+    excluded: bool
+
+
+AnyRow = TypeVar("AnyRow", bound=Row)
+
+
+def write_shared(task: Task) -> dict[str, Any]:
+    reference = task.reference.model_dump(exclude_defaults=True)
+    shared = {"tags": task.tags, "retired_reason": task.retired_reason}
+    return shared | {name: reference.get(name) for name in ("rules", "route", "domains")}
+
+
+def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
+    records = _read_records(file, columns)
+    first = records[0]
+    if "excluded" in first.values and not first.values.keys() & set(columns["instruction"]):
+        raise InputError("is a list of exclusions, not of tasks", file=file.name, line=first.line)
+    return records
+
+
+def read_exclusions(file: TextFile) -> dict[str, str]:
+    rows = read_rows(ExclusionRow, _read_records(file, {"id": ("id", "task_id")}), file.name, str.casefold)
+    return {row.id: row.reason for row in rows if row.excluded}
+
+
+def _read_records(file: TextFile, columns: Columns) -> list[Record]:
+    return read_records(file, {"reason", "excluded"}.union(*columns.values()))
+
+
+def _is_storable(row: Row) -> bool:
+    try:
+        json.dumps(row.model_dump(warnings=False), allow_nan=False, default=str)
+    except ValueError:
+        return False
+    return True
+
+
+def read_rows(row_type: type[AnyRow], records: list[Record], file: str, match_id: Callable[[str], str]) -> list[AnyRow]:
+    rows: list[AnyRow] = []
+    problems: list[Problem] = []
+    lines: dict[str, int] = {}
+    for record in records:
+        try:
+            row = row_type.model_validate(record.values)
+        except ValidationError as error:
+            problems += explain_invalid(error, file, record.line)
+            continue
+        if not _is_storable(row):
+            problems.append(Problem("holds NaN or an infinite number; write null or leave it out", file, record.line))
+        if (key := match_id(row.id)) in lines:
+            problems.append(Problem(f"repeats {row.id} from line {lines[key]}", file, record.line, "id"))
+        lines.setdefault(key, record.line)
+        rows.append(row)
+    if problems:
+        raise InputError.of(problems)
+    return rows

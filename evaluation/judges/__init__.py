@@ -1,1 +1,0 @@
-"""Model judges. docs/judges.md says what each sees, and the rules that bind them all."""

@@ -1,0 +1,118 @@
+"""The helpers with which layouts read JSON documents and folders of numbered screenshots."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
+
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.evidence import Evidence, ImageFile, Screenshot
+from evaluation.core.limits import MAX_FRAMES, MAX_TRIALS, Limits
+from evaluation.core.tasks import Task
+from evaluation.core.text import decode_text, parse_json
+from evaluation.files.images import inspect_image
+from evaluation.files.sources import Source
+from evaluation.llm.messages import as_text
+
+Document = TypeVar("Document", bound=BaseModel)
+AnyText = Annotated[str, BeforeValidator(lambda value: "" if value is None else as_text(value))]
+
+UNWORDED = "(The results do not give the task's text.)"
+_TRIAL_FOLDER = re.compile(r"(?:^|/)trial[-_ ]([0-9]{1,9})/", re.IGNORECASE)
+
+
+def read_json(source: Source, path: str) -> Any:
+    return parse_json(decode_text(source.read(path), path), path)
+
+
+def validate(document: Any, document_type: type[Document], path: str) -> Document:
+    try:
+        return document_type.model_validate(document)
+    except ValidationError as error:
+        raise InputError.of(explain_invalid(error, path)) from None
+
+
+def read_document(source: Source, path: str, document_type: type[Document]) -> Document:
+    return validate(read_json(source, path), document_type, path)
+
+
+def find_named(source: Source, name: str) -> list[str]:
+    """Hidden folders hold attempts that a runner is still writing."""
+    named = (path for path in source.paths if posixpath.basename(path).casefold() == name)
+    return [path for path in named if not posixpath.basename(posixpath.dirname(path)).startswith(".")]
+
+
+def name_folder(source: Source, path: str) -> str:
+    return posixpath.basename(posixpath.dirname(path)) or source.name
+
+
+def make_task(path: str, task_id: str, instruction: str, start_url: str | None = None) -> Task:
+    return validate({"id": task_id, "instruction": instruction or UNWORDED, "start_url": start_url}, Task, path)
+
+
+def read_trial(path: str, default: int = 0) -> int:
+    """A `trial-N` folder decides, so that separate runs can be put together as trials."""
+    trial = int(folders[-1]) if (folders := _TRIAL_FOLDER.findall(path)) else default
+    if trial >= MAX_TRIALS:
+        raise InputError(f"is in trial {trial}, and trials are limited to {MAX_TRIALS}", file=path)
+    return trial
+
+
+def make_digest(task_id: str, evidence: Evidence, images: Iterable[ImageFile]) -> str:
+    """Defaults are left out, so that a new optional field moves no digest."""
+    digest = hashlib.sha256(f"{task_id}\n{evidence.model_dump_json(exclude_defaults=True)}".encode())
+    for image in images:
+        digest.update(image.content)
+    return digest.hexdigest()
+
+
+_NUMBERED = re.compile(r"[^0-9]{0,100}([0-9]{1,18}).{0,100}\.(?:png|jpe?g|webp)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Screenshots:
+    by_number: dict[int, Screenshot]  # the first number in each name, in order
+    files: dict[str, ImageFile]
+    unreadable: tuple[str, ...]
+
+    def after(self, steps: int) -> list[Screenshot]:
+        return [screenshot for number, screenshot in self.by_number.items() if number >= steps]
+
+
+def read_screenshots(source: Source, folder: str) -> Screenshots:
+    numbered = ((_NUMBERED.fullmatch(posixpath.basename(path)), path) for path in source.list_folder(folder))
+    paths = {int(match[1]): path for match, path in numbered if match}
+    if len(paths) > MAX_FRAMES:
+        raise InputError(f"is over the limit of {MAX_FRAMES:,} screenshots", file=folder)
+    by_number, files, unreadable = {}, {}, []
+    size_bytes = 0
+    for number, path in sorted(paths.items()):
+        content, name = source.read(path), posixpath.basename(path)
+        size_bytes += len(content)
+        source.check_attempt_size(folder, size_bytes)
+        if info := inspect_image(content, path, source.limits):
+            by_number[number] = Screenshot(file=name, width=info.width, height=info.height)
+            files[name] = ImageFile(content, info.media_type)
+        else:
+            unreadable.append(path)
+    return Screenshots(by_number, files, tuple(unreadable))
+
+
+def check_screenshots(evidence: Evidence, images: Mapping[str, ImageFile], path: str, limits: Limits) -> None:
+    """For evidence that names its own screenshots, with their sizes."""
+    sizes = {}
+    for screenshot in evidence.trajectory.screenshots if evidence.trajectory else []:
+        name = screenshot.file
+        if name not in sizes:
+            sizes[name] = inspect_image(images[name].content, name, limits) if name in images else None
+        if (info := sizes[name]) is None:
+            raise InputError(f"names the screenshot {name}, which is not among its images", file=path)
+        if (screenshot.width, screenshot.height) != (
+            info.width,
+            info.height,
+        ) or not 0 <= screenshot.frame < info.frames:
+            raise InputError(f"gives {name} a size or frame that it lacks: it is {info.width}x{info.height}", file=path)

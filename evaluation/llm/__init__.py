@@ -1,0 +1,1 @@
+"""Talks to language models, counts their use, and starts their servers."""

@@ -1,1 +1,0 @@
-"""Talking to models, and starting their servers."""

@@ -1,0 +1,115 @@
+"""Small servers on loopback that pass bytes on to where the guard allows."""
+
+import asyncio
+import secrets
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from ipaddress import ip_address
+
+from evaluation.core.traffic import split_url
+from evaluation.network.guard import Guard, RefusedError, Streams, locate
+
+_Opener = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[Streams]]
+
+_HANDSHAKE_TIMEOUT_S = 60
+_SOCKS_GRANTED, _SOCKS_NOT_ALLOWED, _SOCKS_UNREACHABLE = 0, 2, 4
+
+
+async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with suppress(OSError):
+        while data := await reader.read(2**16):
+            writer.write(data)
+            await writer.drain()
+    writer.close()
+
+
+@asynccontextmanager
+async def _serve(open_far_end: _Opener) -> AsyncIterator[int]:
+    handlers: set[asyncio.Task[None]] = set()
+
+    async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        ends = [writer]
+        try:
+            far_reader, far_writer = await asyncio.wait_for(open_far_end(reader, writer), _HANDSHAKE_TIMEOUT_S)
+            ends.append(far_writer)
+            await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
+        except (OSError, EOFError, ValueError, asyncio.LimitOverrunError):
+            pass
+        finally:
+            for end in ends:
+                end.close()
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        handlers.add(handler := asyncio.create_task(handle(reader, writer)))
+        handler.add_done_callback(handlers.discard)
+
+    server = await asyncio.start_server(accept, "127.0.0.1", 0)
+    try:
+        yield server.sockets[0].getsockname()[1]
+    finally:
+        server.close()
+        for handler in handlers:
+            handler.cancel()
+        await asyncio.gather(*handlers, return_exceptions=True)
+
+
+@asynccontextmanager
+async def open_proxy(guard: Guard | None) -> AsyncIterator[str | None]:
+    """A SOCKS5 proxy. It sees every connection by host name, so redirects and new DNS answers meet the guard too."""
+    if guard is None:
+        yield None
+        return
+
+    async def negotiate(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+        await reader.readexactly((await reader.readexactly(2))[1])
+        writer.write(b"\x05\x00")
+        _, command, _, address_type = await reader.readexactly(4)
+        size = {1: 4, 4: 16}.get(address_type) or (await reader.readexactly(1))[0]
+        address, port = await reader.readexactly(size), int.from_bytes(await reader.readexactly(2))
+        host = address.decode().strip("[]") if address_type == 3 else str(ip_address(address))
+        reply = _SOCKS_UNREACHABLE
+        try:
+            if command != 1:
+                raise RefusedError(host, port)
+            streams, reply = await guard.connect(host, port), _SOCKS_GRANTED
+        except RefusedError:
+            reply = _SOCKS_NOT_ALLOWED
+            raise
+        finally:
+            writer.write(bytes([5, reply, 0, 1, 0, 0, 0, 0, 0, 0]))
+        return streams
+
+    async with _serve(negotiate) as port:
+        yield f"socks5://127.0.0.1:{port}"
+
+
+@asynccontextmanager
+async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) -> AsyncIterator[str]:
+    """A local address for one remote WebSocket, since Playwright's own connection takes no proxy."""
+    parts, (host, port) = split_url(url), locate(url, ("ws", "wss"))
+    secret_path = f"/{secrets.token_urlsafe(24)}"
+
+    async def shake_hands(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+        request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")[:-2]
+        if request.split()[1:2] != [secret_path]:
+            raise ValueError("Not our client")
+        far_reader, far_writer = await guard.connect(host, port)
+        try:
+            if parts.scheme == "wss":
+                await far_writer.start_tls(ssl.create_default_context(), server_hostname=host)
+            head = [f"GET {parts.path or '/'}{'?' * bool(parts.query)}{parts.query} HTTP/1.1"]
+            head += [line for line in lines if not line.lower().startswith("host:")]
+            own = {"Host": parts.netloc.rpartition("@")[2], **headers}
+            far_writer.write("\r\n".join([*head, *(f"{name}: {own[name]}" for name in own), "", ""]).encode())
+            answer = await far_reader.readuntil(b"\r\n\r\n")
+            if answer.split()[1:2] != [b"101"]:  # the client would follow a redirect, unguarded
+                raise OSError("Not a WebSocket")
+        except BaseException:
+            far_writer.close()
+            raise
+        writer.write(answer)
+        return far_reader, far_writer
+
+    async with _serve(shake_hands) as local_port:
+        yield f"ws://127.0.0.1:{local_port}{secret_path}"

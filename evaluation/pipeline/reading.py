@@ -1,0 +1,240 @@
+"""Reading a whole set of results, and fitting it to a set of tasks."""
+
+import hashlib
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from evaluation.core.errors import LISTED_PROBLEMS, InputError, Problem, count_of, name_some
+from evaluation.core.evidence import Result
+from evaluation.core.limits import MAX_ATTEMPTS
+from evaluation.core.progress import Progress, ignore_progress
+from evaluation.core.redaction import REDACTED, redact, redact_text
+from evaluation.core.tasks import Task, list_counted, natural_order
+from evaluation.core.verdicts import Provenance
+from evaluation.family import Family
+from evaluation.files.sources import Source
+from evaluation.layouts.base import Layout, OwnSuite, find_layout
+from evaluation.layouts.common import UNWORDED
+from evaluation.layouts.har import attach_har
+from evaluation.layouts.withholding import read_note
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is remembered of a result once its evidence has passed by."""
+
+    trial: int
+    path: str
+    digest: str
+    lacks_verdict: bool
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How results meet a set of tasks."""
+
+    task_ids: dict[str, str]  # for each result that counts, by path: its task's id in the set
+    fingerprint: str  # the same for the same results, however they were packed
+    warnings: list[Problem]
+
+
+@dataclass
+class Inventory:
+    """Reads results one at a time, so memory holds one attempt's evidence and a short line for the rest."""
+
+    family: Family
+    source: Source
+    scorer_name: str | None = None
+    entries: dict[tuple[str, int], Entry] = field(default_factory=dict)
+    complete: bool = False  # every file has been looked at
+    layout: Layout = field(init=False)  # known once reading has begun
+    _tasks: dict[str, Task] = field(default_factory=dict)
+    _crowds: Counter[str] = field(default_factory=Counter)  # the results in each folder
+    _unreadable: list[str] = field(default_factory=list)
+
+    def read(self, progress: Progress = ignore_progress) -> Iterator[Result]:
+        """Yield each sound result. Problems are gathered and raised together, after the last."""
+        self.layout, paths = find_layout(self.family.readable_layouts, self.source)
+        self._crowds = Counter(map(posixpath.dirname, paths))
+        problems: list[Problem] = []
+        duplicates: list[Problem] = []
+        for done, path in enumerate(paths):
+            progress(done, len(paths))
+            try:
+                result = self.read_one(path)
+            except InputError as error:
+                problems += error.problems
+                if len(problems) >= LISTED_PROBLEMS:
+                    raise InputError.of(problems) from None
+                continue
+            if duplicate := self._add(result):
+                duplicates.append(duplicate)
+            else:
+                yield result
+        self.complete = True
+        progress(len(paths), len(paths))
+        if problems or duplicates:
+            raise InputError.of(problems + duplicates[:LISTED_PROBLEMS])
+
+    def read_one(self, path: str) -> Result:
+        alone = self._crowds[posixpath.dirname(path)] == 1
+        result = attach_har(self.source, self.layout.read_result(self.source, path), alone=alone)
+        if (verdict := result.evidence.reported) and not verdict.is_possible:
+            message = f"cannot be {verdict.status} with a score of {verdict.score}"
+            raise InputError(message, file=path, field=self.layout.verdict_field)
+        result = replace(result, withheld=result.withheld or read_note(self.source, path))
+        if result.withheld and self.scorer_name:
+            scorer = self.family.find_scorer(self.scorer_name)
+            if lack := scorer.name_lack(result.evidence, result.withheld):
+                message = f"was downloaded without its {lack}, which the scorer {scorer.name} reads"
+                raise InputError(f"{message}. Ask the site's staff for a whole copy", file=path)
+        return result
+
+    def check(self, progress: Progress = ignore_progress) -> None:
+        """Read everything and keep no evidence."""
+        for _ in self.read(progress):
+            pass
+
+    def _add(self, result: Result) -> Problem | None:
+        key = self.family.match_id(result.task.id)
+        if first := self.entries.get((key, result.trial)):
+            message = f"repeats trial {result.trial} of {result.task.id}, already in {first.path}"
+            advice = "give one run of one agent at a time"
+            return Problem(f"{message}; {advice}", result.path, field=self.layout.trial_field, kind="duplicate")
+        lacks_verdict = not (result.evidence.reported or result.evidence.verification) and result.evidence.crash is None
+        self.entries[key, result.trial] = Entry(result.trial, result.path, result.digest, lacks_verdict)
+        if key not in self._tasks or (result.task.sizes and not self._tasks[key].sizes):
+            self._tasks[key] = _redact_task(result.task)
+        self._unreadable += result.unreadable
+        return None
+
+    @property
+    def tasks(self) -> list[Task]:
+        """The tasks that the results themselves name."""
+        return sorted(map(self.family.review_task, self._tasks.values()), key=lambda task: natural_order(task.id))
+
+    def list_own_tasks(self) -> list[Task]:
+        """For scoring results with no task file."""
+        if not list_counted(tasks := self.tasks):
+            raise InputError("does not hold its tasks' rules. Give them with --tasks", file=self.source.name)
+        return tasks
+
+    @property
+    def trials(self) -> int:
+        return 1 + max(trial for _, trial in self.entries)
+
+    def _resolve_aliases(self, tasks: Sequence[Task]) -> None:
+        keys = {key: self.family.match_id(task.id) for key, task in self.family.key_tasks(tasks).items()}
+        self.entries = {(keys.get(key, key), trial): entry for (key, trial), entry in self.entries.items()}
+        self._tasks = {keys.get(key, key): task for key, task in self._tasks.items()}
+
+    def fit(self, tasks: Sequence[Task], trials: int) -> Fit:
+        """Results for other tasks or later trials are left out; nothing in them changes the denominator."""
+        check_size(len(tasks), trials)
+        self._resolve_aliases(tasks)
+        if not list_counted(tasks):
+            raise InputError(f"None of the tasks can be scored. {tasks[0].id}: {tasks[0].unscorable_reason}")
+        known = {self.family.match_id(task.id): task for task in list_counted(tasks)}
+        counted = {place: entry for place, entry in self.entries.items() if place[0] in known and place[1] < trials}
+        if not counted:
+            found, expected = (
+                name_some([task.id for task in self.tasks]),
+                name_some([task.id for task in tasks]),
+            )
+            raise InputError(
+                f"has no attempt at the first {count_of(trials, 'trial')} of these tasks: "
+                f"it holds {found}, where {expected} were expected",
+                file=self.source.name,
+            )
+        digests = "".join(sorted(entry.digest + str(entry.trial) for entry in counted.values()))
+        return Fit(
+            task_ids={entry.path: known[key].id for (key, _), entry in counted.items()},
+            fingerprint=hashlib.sha256(digests.encode()).hexdigest(),
+            warnings=_summarise(self._compare(tasks, trials), trials),
+        )
+
+    def list_findings(self, tasks: Sequence[Task], trials: int) -> list[Problem]:
+        """What `fit` warns of, one by one, with file and field."""
+        self._resolve_aliases(tasks)
+        listed: Counter[str] = Counter()
+        findings = []
+        for problem in dict.fromkeys(problem for _, problem in self._compare(tasks, trials)):
+            listed[problem.kind] += 1
+            if listed[problem.kind] <= LISTED_PROBLEMS:
+                findings.append(problem)
+        return findings
+
+    def _compare(self, tasks: Sequence[Task], trials: int) -> Iterator[tuple[str, Problem]]:
+        """Each difference between results and tasks, with a short name for what it concerns."""
+        known = {self.family.match_id(task.id): task for task in tasks}
+        id_field, trial_field = self.layout.id_field, self.layout.trial_field
+        needs_verdicts = self.family.find_scorer(self.scorer_name).provenance is Provenance.REPORTED
+        first_files: dict[str, str] = {}
+        for (key, trial), entry in self.entries.items():
+            first_files.setdefault(key, entry.path)
+            if key in known and trial >= trials:
+                message = f"is {trial}, and only trials 0 to {trials - 1} count"
+                yield entry.path, Problem(message, entry.path, field=trial_field, kind="extra")
+            elif key in known and entry.lacks_verdict and needs_verdicts:
+                message = "is empty, and the verdicts in the results are what is scored"
+                yield entry.path, Problem(message, entry.path, field=self.layout.verdict_field, kind="unjudged")
+        for key, task in self._tasks.items():
+            if key not in known:
+                message = f"is {task.id}, which is not among the tasks"
+                yield task.id, Problem(message, first_files[key], field=id_field, kind="unknown")
+            elif not (known[key].sizes or _is_same_wording(task.instruction, redact_text(known[key].instruction))):
+                yield task.id, Problem(f"words {task.id} differently", first_files[key], kind="reworded")
+        for key, task in known.items():
+            if task.unscorable_reason:
+                yield task.id, Problem(f"{task.id} cannot be scored. {task.unscorable_reason}", kind="unscorable")
+            elif absent := [str(trial) for trial in range(trials) if (key, trial) not in self.entries]:
+                which = f"trial {absent[0]}" if len(absent) == 1 else f"trials {', '.join(absent)}"
+                problem = Problem(f"no file has {task.id} {which}", kind="missing")
+                yield from ((f"{task.id} trial {trial}", problem) for trial in absent)
+        for path in self._unreadable:
+            yield path, Problem("is damaged, or not what its name says", path, kind="damaged")
+
+
+def find_own_suite(family: Family, source: Source) -> OwnSuite | None:
+    return find_layout(family.readable_layouts, source)[0].read_suite(source)
+
+
+def _redact_task(task: Task) -> Task:
+    """Ids, facets and cases are names, and must stay apart however they look."""
+    is_scored_as_written = task.sizes or "answer" in task.reference.requirements
+    kept = {"id": task.id, "facets": task.facets, **({"reference": task.reference} if is_scored_as_written else {})}
+    return redact(task).model_copy(update=kept | {"tags": [], "retired_reason": ""})
+
+
+def _is_same_wording(found: str, known: str) -> bool:
+    """A run redacts a password from its task too, so only the words around one are compared."""
+    found, known = " ".join(found.split()), " ".join(known.split())
+    parts = found.split(REDACTED)
+    return found in (known, UNWORDED) or (len(parts) > 1 and known.startswith(parts[0]) and known.endswith(parts[-1]))
+
+
+def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Problem]:
+    headings = {
+        "unknown": ("Left out, as not among the tasks", "task"),
+        "unscorable": ("Left out for everyone, as they cannot be scored", "task"),
+        "extra": (f"Left out, as only trials 0 to {trials - 1} count", "attempt"),
+        "missing": ("Missing, and scored 0", "attempt"),
+        "unjudged": ("Without a verdict, which keeps the whole entry from being ranked", "attempt"),
+        "reworded": ("Worded differently in the results", "task"),
+        "damaged": ("Damaged or absent, and left out", "file"),
+    }
+    names = defaultdict(list)
+    for name, problem in findings:
+        names[problem.kind].append(name)
+    return [
+        Problem(f"{heading}: {count_of(len(names[kind]), noun)} ({name_some(names[kind])})", kind=kind)
+        for kind, (heading, noun) in headings.items()
+        if names[kind]
+    ]
+
+
+def check_size(tasks: int, trials: int) -> None:
+    if tasks * trials > MAX_ATTEMPTS:
+        raise InputError(f"{tasks:,} tasks of {trials} trials are over the limit of {MAX_ATTEMPTS:,} attempts")

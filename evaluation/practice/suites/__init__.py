@@ -1,0 +1,1 @@
+"""The starter suites, whose tasks are set in the practice shop."""

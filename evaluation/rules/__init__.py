@@ -1,1 +1,0 @@
-"""Rules that decide a task with no model. docs/rules.md describes them."""

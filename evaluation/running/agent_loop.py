@@ -1,0 +1,116 @@
+"""The loop for agents that are asked what to do at each step."""
+
+import asyncio
+import inspect
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+from evaluation.agents import actions
+from evaluation.agents.interface import Agent, Decision, Observation
+from evaluation.browser.executor import Hands
+from evaluation.browser.sessions import Session
+from evaluation.core.evidence import Ending, Note, Step
+from evaluation.core.text import mend_strings
+from evaluation.llm.client import ModelError
+from evaluation.running.recorder import Journal
+
+SCROLLS_OF_A_LOOP = 10
+_MOST_ACTIONS = 20
+
+
+class AgentError(Exception):
+    """The agent's own code failed."""
+
+
+async def call_agent(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Blocking code gets a thread that can be abandoned, so that a time limit holds whatever it does."""
+    outcome: Future[Any] = Future()
+
+    def call() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(function(*arguments))
+            except BaseException as error:
+                outcome.set_exception(AgentError("".join(traceback.format_exception(error))))
+
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(*arguments)
+        threading.Thread(target=call, daemon=True).start()
+        return await asyncio.wrap_future(outcome)
+    except (ModelError, AgentError):
+        raise
+    except Exception as error:
+        raise AgentError("".join(traceback.format_exception(error))) from None
+
+
+def _check(decision: Any) -> Decision:
+    decision = Decision([decision]) if isinstance(decision, actions.AgentAction) else decision
+    listed = isinstance(decision, Decision) and isinstance(decision.actions, list | tuple)
+    if not listed or not all(isinstance(action, actions.AgentAction) for action in decision.actions):
+        raise AgentError(f"act() should return an action, or a Decision with a list of them, not {decision!r:.200}")
+    thought, unparsed, problem = mend_strings([str(decision.thought), str(decision.unparsed), str(decision.problem)])
+    return Decision(decision.actions[:_MOST_ACTIONS], thought, unparsed, problem)
+
+
+async def run_steps(agent: Agent, session: Session, journal: Journal, max_steps: int, elements: bool) -> None:
+    scrolls = 0
+    while journal.ending is None:
+        began = time.monotonic()
+        seen = await session.observe(elements=elements)
+        journal.add_events(session.take_events())
+        events = journal.steps[-1].events if journal.steps else []
+        seen = replace(seen, events=[f"{note.label}: {note.text}" for note in events])
+        journal.last_screenshot, journal.final_url = journal.keep_screenshot(seen.screenshot), seen.url
+
+        decision = _check(await call_agent(agent.act, seen))
+        await _carry_out(decision, seen, session, journal)
+        journal.amend_step(duration_s=round(time.monotonic() - began, 3))
+
+        only_scrolls = decision.actions and all(isinstance(action, actions.Scroll) for action in decision.actions)
+        scrolls = scrolls + 1 if only_scrolls else 0
+        if journal.ending is None and scrolls >= SCROLLS_OF_A_LOOP:
+            journal.ending = Ending.LOOP
+        elif journal.ending is None and len(journal.steps) >= max_steps:
+            journal.ending = Ending.STEP_LIMIT
+
+
+async def _carry_out(decision: Decision, seen: Observation, session: Session, journal: Journal) -> None:
+    """The step is written down before it is done, so that an action that hangs the page is on record."""
+    hands = Hands(session, seen)
+    journal.add_step(
+        Step(
+            url=seen.url,
+            thoughts=[Note(label="Thinks", text=decision.thought)] if decision.thought else [],
+            actions=[hands.describe(action) for action in decision.actions],
+            unparsed=decision.unparsed,
+            screenshot=journal.last_screenshot,
+            blocked=seen.blocked,
+        )
+    )
+    session.recorder.begin_step(len(journal.steps))
+    if decision.problem:
+        session.note("Error", f"{decision.problem}.")
+    done = []
+    try:
+        for action in decision.actions:
+            went_well = False
+            try:
+                if isinstance(action, actions.Finish):
+                    journal.ending, journal.answer = Ending.FINISHED, action.answer
+                    journal.claimed_success = action.success
+                elif isinstance(action, actions.GiveUp):
+                    journal.ending, journal.claimed_success = Ending.GAVE_UP, False
+                else:
+                    went_well = await hands.perform(action)
+            finally:
+                done.append(hands.describe(action))  # again, now that a password field is known for one
+            if not went_well:
+                break
+    finally:
+        journal.amend_step(actions=done)

@@ -1,0 +1,235 @@
+"""Runs an agent that is a program and drives the browser itself, and records its steps. See docs/agents.md."""
+
+import asyncio
+import base64
+import json
+import os
+import tempfile
+import time
+from collections.abc import Coroutine, Sequence
+from contextlib import ExitStack, suppress
+from typing import IO, Annotated, Any
+
+from playwright.async_api import BrowserContext, Error, Page, Request
+from pydantic import BaseModel, BeforeValidator
+
+from evaluation.agents.interface import Briefing
+from evaluation.browser.hooks import Hooks
+from evaluation.browser.hosts import Place, without_settings
+from evaluation.browser.sessions import Session
+from evaluation.browser.tabs import Tab, read_report
+from evaluation.core.evidence import Action, Ending, Mark, Note, Step
+from evaluation.core.limits import MAX_STEPS
+from evaluation.core.redaction import REDACTED
+from evaluation.llm.messages import as_text
+from evaluation.llm.relay import Relay, open_relay
+from evaluation.running.agent_loop import AgentError
+from evaluation.running.recorder import Journal
+from evaluation.running.subprocesses import run_tethered
+
+_LOOK_EVERY_S = 0.25
+_CAUSED_WITHIN_S = 1.0
+_NAMES = {"right_click": "right_single", "press": "hotkey"}
+_TEXT_ARGUMENTS = {"type": "content", "press": "key", "scroll": "direction"}
+
+
+class _Input(Mark):
+    target: str = ""
+    node: float | None = None  # tells one element from another
+    secret: bool = False
+
+
+class Watcher:
+    def __init__(self, session: Session, journal: Journal) -> None:
+        self._session = session
+        self._journal = journal
+        self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._last: tuple[_Input | None, float] = (None, 0.0)
+        self._hooks, self._listeners = Hooks(), ExitStack()
+        self.recording = False
+        self._opened_by_agent: set[Tab] = set()
+        session.on_tab = self._note_tab
+
+    def _note_tab(self, tab: Tab) -> None:
+        if self.recording:
+            self._opened_by_agent.add(tab)
+        self._spawn(self._film(tab))
+
+    async def watch(self, context: BrowserContext) -> None:
+        context.on("request", self._note_navigation)
+        self._listeners.callback(context.remove_listener, "request", self._note_navigation)
+        await self._hooks.add(context, "inputs", "webbenchReport", self._note_input)
+
+    async def close(self) -> None:
+        self.recording = False
+        for task in self._tasks:
+            task.cancel()
+        self._listeners.close()
+        await self._hooks.remove()
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
+        async def run() -> None:
+            with suppress(Error):
+                await work
+
+        self._tasks.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _film(self, tab: Tab) -> None:
+        """A screencast is passive, where screenshots of our own could disturb the agent's."""
+
+        def keep(frame: dict[str, Any]) -> None:
+            self._frames[tab] = base64.b64decode(frame["data"])
+            self._spawn(tab.cdp.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]}))
+
+        tab.cdp.on("Page.screencastFrame", keep)
+        while tab not in self._frames and tab in self._session.tabs:
+            with suppress(Error):  # it is refused while the tab is between pages
+                await tab.cdp.send("Page.stopScreencast")
+                await tab.cdp.send("Page.startScreencast", {"format": "png"})
+            await asyncio.sleep(_LOOK_EVERY_S)
+
+    async def keep_looking(self, max_steps: int) -> None:
+        """Until the agent is past its steps. Pages in a context of its own vanish with it, so each is noted in time."""
+        while len(self._journal.steps) <= max_steps:
+            with suppress(TimeoutError):
+                if (tab := self._session.front) and not self._session.lost_front:
+                    summary = await asyncio.wait_for(tab.summarise(whole=True), 2)
+                    if tab in self._session.tabs and tab.page.url != "about:blank":
+                        self._journal.final_url, self._journal.page_text = tab.page.url, summary.text
+                        self._journal.blocked = summary.blocked
+                        self._journal.last_screenshot = self._journal.keep_screenshot(self._frames.get(tab))
+            await asyncio.sleep(_LOOK_EVERY_S)
+
+    def _note_navigation(self, request: Request) -> None:
+        """One with no referrer, that no page asked for, was typed into the address bar, so to speak."""
+        if not self.recording or not request.is_navigation_request() or request.redirected_from:
+            return
+        with suppress(Error):  # a popup's first request has no frame yet
+            tab = self._find_tab(request.frame.page)
+            caused = "referer" in request.headers or (tab and time.monotonic() - tab.asked_at < _CAUSED_WITHIN_S)
+            if request.frame.parent_frame is None and not caused:
+                self._add(tab, None, Action(name="navigate", arguments={"url": request.url}))
+                self._session.recorder.reassign(request)
+
+    def _find_tab(self, page: Page) -> Tab | None:
+        return next((tab for tab in self._session.tabs if tab.page is page), None)
+
+    def _note_input(self, source: dict[str, Any], report: Any) -> None:
+        tab = self._find_tab(source["page"])
+        given = read_report(report, _Input)
+        if not self.recording or tab is None or given is None:
+            return
+        if not self._journal.steps and tab in self._opened_by_agent:
+            # It can send a tab of its own somewhere before we have attached to that tab.
+            self._add(None, None, Action(name="navigate", arguments={"url": tab.page.url}))
+        text = REDACTED if given.secret else given.text[:2000]
+        arguments: dict[str, Any] = {_TEXT_ARGUMENTS[given.kind]: text} if given.kind in _TEXT_ARGUMENTS else {}
+        arguments |= {"target": given.target[:80]} if given.target else {}
+        mark = Mark(**given.model_dump(exclude={"target", "node", "secret"}) | {"text": text})
+        action = Action(name=_NAMES.get(given.kind, given.kind), arguments=arguments, mark=mark)
+        last, last_at = self._last
+        same_node = last is not None and last.node == given.node
+        # Keystrokes in one field, with the click that focused it, are one step; so is one turn of the wheel.
+        typing_on = given.kind == "type" and last is not None and last.kind in ("type", "click") and same_node
+        if typing_on or (given.kind == "scroll" and last is not None and last.kind == "scroll" and _is_recent(last_at)):
+            self._journal.amend_step(actions=[action])
+            self._last = (given, time.monotonic())
+        else:
+            self._add(tab, given, action)
+
+    def _add(self, tab: Tab | None, given: _Input | None, action: Action) -> None:
+        journal = self._journal
+        if len(journal.steps) >= MAX_STEPS:
+            return
+        self._session.secret_fields.learn()
+        journal.add_events(self._session.take_events())
+        screenshot, url = None, ""
+        if tab:
+            self._session.front, self._session.lost_front = tab, False
+            screenshot, url = journal.keep_screenshot(self._frames.get(tab)), tab.page.url
+        journal.add_step(Step(url=url, actions=[action], screenshot=screenshot, blocked=journal.blocked))
+        self._session.recorder.begin_step(len(journal.steps))
+        self._last = (given, time.monotonic())
+
+
+def _is_recent(moment: float) -> bool:
+    return time.monotonic() - moment < _CAUSED_WITHIN_S / 2
+
+
+_KEPT_OUTPUT_BYTES = 200_000
+_LONGEST_ANSWER = 20_000
+
+
+def _flatten(answer: Any) -> str:
+    return ", ".join(map(as_text, answer)) if isinstance(answer, list) else "" if answer is None else as_text(answer)
+
+
+class _Report(BaseModel):
+    answer: Annotated[str, BeforeValidator(_flatten)]
+    success: bool | None = None
+
+
+async def run_command(
+    command: Sequence[str], briefing: Briefing, model_name: str, place: Place, watcher: Watcher, journal: Journal
+) -> None:
+    with ExitStack() as stack:
+        relay = stack.enter_context(open_relay(briefing.model)) if briefing.model else None
+        stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+        handed = _hand_over(briefing, model_name, place, relay)
+        stdin.write(json.dumps(handed).encode() + b"\n")
+        stdin.seek(0)
+        environment = without_settings()
+        if relay:
+            environment |= {"OPENAI_BASE_URL": relay.api_base, "OPENAI_API_KEY": relay.api_key}
+            journal.vault.learn(relay.api_key)
+        watcher.recording = True
+        try:
+            async with run_tethered(command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment) as process:
+                waits = [
+                    asyncio.create_task(process.wait()),
+                    asyncio.create_task(watcher.keep_looking(briefing.max_steps)),
+                ]
+                stack.callback(waits[1].cancel)
+                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+                exit_code = process.returncode
+                waits[1].cancel()
+        finally:
+            output, errors = _read_tail(stdout), _read_tail(stderr)
+            journal.logs += [
+                Note(label=label, text=text) for label, text in (("stdout", output), ("stderr", errors)) if text
+            ]
+    if len(journal.steps) > briefing.max_steps:
+        journal.ending = Ending.STEP_LIMIT
+    elif relay and relay.failure:
+        raise relay.failure
+    elif exit_code:
+        last_lines = "\n".join(errors.splitlines()[-30:])
+        raise AgentError(f"The command ended with code {exit_code}.\n{last_lines}".strip())
+    else:
+        _read_answer(output, journal)
+
+
+def _hand_over(briefing: Briefing, model_name: str, place: Place, relay: Relay | None) -> dict[str, Any]:
+    told = ("task_id", "trial", "instruction", "start_url", "manual", "wants_answer", "max_steps")
+    model = {"name": model_name, "api_base": relay.api_base, "api_key": relay.api_key} if relay else None
+    browser = {"cdp_url": place.cdp_url, "cdp_headers": place.cdp_headers}
+    return {"format": 1, **browser, **{name: getattr(briefing, name) for name in told}} | {
+        "model": model,
+        "vision": briefing.options.vision,
+    }
+
+
+def _read_tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _KEPT_OUTPUT_BYTES))
+    return file.read().decode(errors="replace").replace("\0", "").strip()
+
+
+def _read_answer(output: str, journal: Journal) -> None:
+    """The last line that is a report, else the last line as it stands."""
+    lines = output.split("\n")
+    report = next((found for line in reversed(lines) if (found := read_report(line, _Report))), None)
+    journal.ending = Ending.FINISHED
+    journal.answer = (report.answer if report else lines[-1])[:_LONGEST_ANSWER]
+    journal.claimed_success = report.success if report else None

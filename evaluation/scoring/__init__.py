@@ -1,0 +1,1 @@
+"""Scorers turn evidence into verdicts, by rules or by asking a model."""

@@ -1,0 +1,71 @@
+"""Scorers turn stored evidence into verdicts."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from evaluation.core.evidence import Evidence, ImageFile
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Provenance, Status, Verdict
+from evaluation.scoring.judges.methods import Method
+
+ReadImage = Callable[[str], ImageFile]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    name: str
+    title: str
+    revision: int  # raised by any change that can move a verdict
+    provenance: Provenance
+    judge: Callable[[Task, Evidence, ReadImage | None], Verdict]
+    reads_capture: bool = False
+    fits: Callable[[Task], bool] = lambda _task: False  # the task was written for this scorer
+    method: Method | None = None  # a model judges, by way of `evaluation.scoring.judges.client`
+    reads_crashes: bool = False  # it gives a crash its verdict itself
+    reads_images: bool = False  # so it can recompute, and doubt, what the results report
+    claims: Callable[[Evidence], bool] = lambda _evidence: False  # no other scorer takes this evidence
+
+    def needs(self, part: str, withheld: Collection[str]) -> bool:
+        """Whether it could rule otherwise without this part of the evidence. Text goes with the last of two."""
+        no_text = "screenshots" in withheld and "network" in withheld
+        optional = {"screenshots": self.reads_images, "network": self.reads_capture}
+        return no_text or optional.get(part, True)
+
+    def name_lack(self, evidence: Evidence, withheld: Collection[str]) -> str:
+        """What was withheld from this evidence, if its absence would be scored as the agent's failure."""
+        if self.provenance is Provenance.REPORTED or evidence.crash is not None:
+            return ""
+        lacks = {
+            "steps": "steps" in withheld,
+            "response": "screenshots" in withheld and "network" in withheld and evidence.retrieval,
+            "requests": "network" in withheld and self.reads_capture,
+            "screenshots": "screenshots" in withheld and self.method,
+        }
+        return next((part for part, is_lacking in lacks.items() if is_lacking), "")
+
+    def settle(self, evidence: Evidence) -> Verdict | None:
+        """The verdict, if it needs no judging."""
+        if evidence.outage is not None:
+            return Verdict(status=Status.UNSCORED, score=None, reason="This site could not run the attempt.")
+        if evidence.crash is not None and not self.reads_crashes:
+            return Verdict(status=Status.CRASHED, score=0, reason="The run crashed before it gave an answer.")
+        if self.method and evidence.forfeit:
+            return Verdict(status=Status.FAILED, score=0, reason=f"{evidence.forfeit} It was not put to the judge.")
+        return None
+
+    def score(self, task: Task, evidence: Evidence, read_image: ReadImage | None = None) -> Verdict:
+        return self.settle(evidence) or self.judge(task, evidence, read_image)
+
+
+def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:
+    unheard = Verdict(status=Status.UNSCORED, score=None, reason="No judge has heard it.")
+    return Scorer(name, title, revision, Provenance.SCORED_HERE, lambda *_: unheard, True, method=method)
+
+
+def _accept_reported(_task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
+    return evidence.reported or Verdict(
+        status=Status.UNSCORED, score=None, reason="The results carry no verdict for this attempt."
+    )
+
+
+REPORTED = Scorer("reported", "Accept reported verdicts", 1, Provenance.REPORTED, _accept_reported)

@@ -1,0 +1,55 @@
+"""Judging many cases at once in one process, with no database."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from evaluation.core.evidence import Result
+from evaluation.core.redaction import redact
+from evaluation.core.tasks import Task
+from evaluation.llm.client import Endpoint, ModelClient
+from evaluation.scoring.base import Scorer
+from evaluation.scoring.judges.budget import FolderLedger
+from evaluation.scoring.judges.client import Court, Ruled
+from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.stats.outcomes import Prices
+
+Key = TypeVar("Key")
+
+
+def make_case(task: Task, result: Result, settings: JudgeSettings) -> Case:
+    """Redacted, as a site's stored evidence is, since a judge is a third party."""
+    return Case(task, redact(result.evidence), result.images.__getitem__, settings)
+
+
+@dataclass(frozen=True)
+class Sitting:
+    endpoint: Endpoint
+    settings: JudgeSettings = field(default_factory=JudgeSettings)
+    ledger: FolderLedger = field(default_factory=FolderLedger)
+    prices: Prices | None = None
+    parallel: int = 8
+
+    def hear_all(self, scorer: Scorer, cases: Iterable[tuple[Key, Case]], record: Callable[[Key, Ruled], None]) -> None:
+        """Cases are read as seats fall free, so memory holds only those being heard."""
+        asyncio.run(self._hear_all(scorer, cases, record))
+
+    async def _hear_all(
+        self, scorer: Scorer, cases: Iterable[tuple[Key, Case]], record: Callable[[Key, Ruled], None]
+    ) -> None:
+        waiting, reading = iter(cases), asyncio.Lock()
+
+        async def sit(court: Court) -> None:
+            while True:
+                async with reading:
+                    found = await asyncio.to_thread(lambda: next(waiting, None))
+                if found is None:
+                    return
+                record(found[0], await court.hear(scorer, found[1]))
+
+        async with ModelClient(self.endpoint) as client:
+            court = Court(client, self.ledger, self.prices, self.parallel)
+            # A few more than there are seats, so that the next case is ready when one falls free.
+            await asyncio.gather(*(sit(court) for _ in range(self.parallel + 1 + self.parallel // 4)))

@@ -1,0 +1,182 @@
+"""NavEval's first stage picks, in one pass, the requests that a judge should read, and strips their noise."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from evaluation.core.errors import InputError
+from evaluation.core.text import parse_json
+from evaluation.core.traffic import SCRIPTED_TYPES, Request, read_json_body, split_url
+from evaluation.scoring.judges.records import JudgeSettings
+from evaluation.scoring.judges.tokens import estimate_tokens
+
+_NOISE = {"browser", "userAgent", "sec-ch-ua", "sec-ch-ua-platform", "cookie", "identities", "appState", "session"}
+_NOISE |= {"eventUuid", "interaction", "experiments", "deviceAndBrowser", "token"}
+# Upstream drops these too, though a site may well put what the user chose under them.
+_UPSTREAM_NOISE = _NOISE | {"application", "device", "source", "content", "event", "events"}
+
+_OPERATION = re.compile(
+    r"\s*(?:(?:query|mutation|subscription)\b\s*(\w+)?\s*(?:\(([^{]{0,5000})\))?\s*)?\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*)"
+)
+_VARIABLE = re.compile(r"\$(\w+)\s*:\s*([\w\[\]!]+)")
+_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_HEX = re.compile(r"(?:[0-9A-Fa-f]{2})++")
+_BINARY_FROM = 500
+_LONGEST_STRING = 2000
+_DEEPEST = 60
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    upstream: bool
+
+    def clean(self, value: Any, depth: int = 0) -> Any:
+        if depth > _DEEPEST:
+            return "…"
+        if isinstance(value, dict):
+            noise = _UPSTREAM_NOISE if self.upstream else _NOISE
+            pairs = ((key, item) for key, item in value.items() if key not in noise and not self._is_empty(item))
+            cleaned = {key: self._clean_field(key, item, depth + 1) for key, item in pairs}
+            return {key: item for key, item in cleaned.items() if item != {}}
+        if isinstance(value, list):
+            return [self.clean(item, depth + 1) for item in value]
+        return self._clean_text(value, depth) if isinstance(value, str) else value
+
+    def _is_empty(self, value: Any) -> bool:
+        return not value and (self.upstream or not isinstance(value, int | float))
+
+    def _clean_field(self, key: str, value: Any, depth: int) -> Any:
+        if key in ("query", "graphql"):
+            operation = self._read_operation(value) if isinstance(value, str) else None
+            if operation or self.upstream:
+                return operation
+        return self.clean(value, depth)
+
+    def _read_operation(self, text: str) -> dict[str, Any] | None:
+        found = _OPERATION.match(text)
+        if found is None:
+            return None
+        parameters = [
+            {"param_name": name, "param_type": kind.rstrip("!"), "is_required": kind[-1] == "!" and not self.upstream}
+            for name, kind in _VARIABLE.findall(found[2] or "")
+        ]
+        operation = {"operation_name": found[1], "query_target": found[3], "parameters": parameters}
+        # With no variables, what was asked for is written in the query itself.
+        return operation if self.upstream or parameters else operation | {"text": " ".join(text.split())[:_BINARY_FROM]}
+
+    def _clean_text(self, text: str, depth: int) -> Any:
+        if text.startswith("http"):
+            text = unquote(text)
+        elif text.lstrip()[:1] in (tuple('{["-0123456789tfn') if self.upstream else ("{", "[")):
+            try:
+                return self.clean(parse_json(text, "value"), depth + 1)
+            except InputError:
+                pass
+        if len(text) >= _BINARY_FROM and _BASE64.fullmatch(text):
+            return "base64 data"
+        if len(text) >= _BINARY_FROM and _HEX.fullmatch(text):
+            return "hex data"
+        return text if self.upstream or len(text) <= _LONGEST_STRING else f"{text[:_LONGEST_STRING]}…"
+
+
+REASONS = {
+    "type": "not XHR or a form",
+    "site": "another site",
+    "analytics": "analytics",
+    "repeat": "repeated later",
+    "budget": "over the token budget",
+}
+
+# A host or a last path segment that does nothing else. A site's own /analytics/report or /events?city= is evidence.
+_ANALYTICS_HOST = re.compile(r"(?:telemetry|beacons?|sentry|rum|pixel|tracking|tracker|smetrics|hm)\.")
+_ANALYTICS_PATH = re.compile(
+    r"/(?:collect|beacon|telemetry|heartbeat|ping|pixel|rum|envelope|csp-report|client_?logs?|gen_204|log_?events?"
+    r"|pageview|(?:v[0-9]|analytics)/(?:track|t|identify|events?|batch))(?:\.\w+)?/?$|^/cdn-cgi/|^/b/ss/"
+)
+_CACHE_BUSTER = re.compile(r"(?<=[?&])(?:_|_?ts?|timestamp|rand(?:om)?|nocache|cb)=[0-9.]{6,}")
+
+
+@dataclass(frozen=True)
+class Filtered:
+    entries: list[Any]
+    kept: list[int] = field(default_factory=list)  # places in the capture, from 1
+    dropped: dict[int, str] = field(default_factory=dict)  # a key of REASONS for each
+
+
+@cache
+def _load_suffixes() -> Any:
+    import tldextract
+
+    return tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)  # its bundled list, and no download
+
+
+@lru_cache(maxsize=4096)
+def _name_site(host: str) -> str:
+    """The registrable name without its suffix, so that api.shop.cn goes with www.shop.com."""
+    parts = _load_suffixes()(host)
+    return str(parts.domain if parts.suffix or "." in parts.domain else ".".join(host.split(".")[-2:]))
+
+
+def filter_requests(
+    requests: Sequence[Request], website: str, domains: Sequence[str], settings: JudgeSettings
+) -> Filtered:
+    """Newest first, so that of repeats the last is kept, and the oldest go when the budget is spent."""
+    upstream, cleaner = settings.upstream_filter, Cleaner(settings.upstream_filter)
+    site, extra = _name_site(split_url(website).hostname or ""), tuple(f".{name.lower()}" for name in domains)
+    kept: dict[int, Any] = {}
+    dropped, seen, room = {}, set(), settings.filter_tokens
+    for number in range(len(requests), 0, -1):
+        request = requests[number - 1]
+        reason = _find_reason(request, site, () if upstream else extra, upstream)
+        mark = (request.method, _CACHE_BUSTER.sub("", request.url), request.body, request.went_wrong)
+        reason = reason or ("repeat" if not upstream and mark in seen else "budget" if room < 0 else "")
+        if not reason:
+            entry = _describe_as_upstream(request, cleaner) if upstream else _describe(number, request, cleaner)
+            cost = estimate_tokens(json.dumps(entry, ensure_ascii=False)) + 1
+            if cost > settings.filter_tokens // 4 and not upstream:  # one upload must not crowd out all the rest
+                entry |= {key: "too long" for key in ("json_data", "form") if key in entry}
+                cost = estimate_tokens(json.dumps(entry, ensure_ascii=False)) + 1
+            room -= cost
+            reason = "budget" if room < 0 and kept else ""
+        if reason:
+            dropped[number] = reason
+        else:
+            kept[number] = entry
+            seen.add(mark)
+    return Filtered(list(reversed(kept.values())), list(reversed(kept)), dropped)
+
+
+def _find_reason(request: Request, site: str, extra: tuple[str, ...], upstream: bool) -> str:
+    is_form = request.resource_type == "document" and request.method != "GET"
+    if request.resource_type not in SCRIPTED_TYPES and (upstream or not is_form):
+        return "type"
+    parts = split_url(request.url)
+    host = parts.hostname or ""
+    if f".{host}".endswith(extra):
+        return ""
+    if site and _name_site(host) != site:
+        return "site"
+    return "analytics" if not upstream and (_ANALYTICS_HOST.match(host) or _ANALYTICS_PATH.search(parts.path)) else ""
+
+
+def _describe_as_upstream(request: Request, cleaner: Cleaner) -> Any:
+    entry = {"timestamp": request.started_at, "url": request.url, "method": request.method}
+    return cleaner.clean(entry | {"resource_type": request.resource_type, "json_data": read_json_body(request.body)})
+
+
+def _describe(number: int, request: Request, cleaner: Cleaner) -> Any:
+    entry = {"request": number, "step": request.step, "status": request.status or request.failure}
+    entry |= _describe_as_upstream(request, cleaner)
+    body = (request.body or "").lstrip()
+    if body and "json_data" not in entry and (body.startswith(("<", "{", "[")) or "=" not in body):
+        entry["text"] = cleaner.clean(body)
+    elif "json_data" not in entry:
+        fields = request.model_copy(update={"url": ""}).read_parameters()
+        entry["form"] = cleaner.clean(
+            {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+        )
+    return {key: value for key, value in entry.items() if value not in (None, "", {})}

@@ -1,0 +1,1 @@
+"""Rules decide a task with no model. docs/rules.md describes them."""

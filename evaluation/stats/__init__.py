@@ -1,0 +1,1 @@
+"""Turns the outcomes of attempts into metrics, intervals and ranks."""

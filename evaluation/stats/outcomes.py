@@ -1,0 +1,144 @@
+"""Outcomes: the small record per task and trial from which every figure is computed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.verdicts import Status
+from evaluation.kinds.cases import ALL_CASES
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Outcome(NamedTuple):
+    """Standings store these as JSON arrays: add fields at the end, with a default."""
+
+    task_id: str
+    trial: int
+    status: Status
+    score: float | None
+    claimed_success: bool | None = None
+    duration_s: float | None = None
+    steps: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    measures: Mapping[str, float] = {}
+    overridden: bool | None = False  # None with a hidden verdict
+    ending: str | None = None
+    blocked: bool = False
+    sizes: Mapping[str, int] = {}  # its task's
+    stratum: str | None = None  # its task's, if the score is a mean over strata
+    looped: bool = False
+
+    @property
+    def was_blocked(self) -> bool:
+        return self.blocked or "blocked" in self.measures
+
+    @property
+    def weight(self) -> int:
+        """A task that is made of cases counts once for each."""
+        return self.sizes.get(ALL_CASES, 1)
+
+    @property
+    def cases_passed(self) -> int:
+        return round((self.score or 0) * self.weight)
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.sizes) and 0 < (self.score or 0) < 1
+
+    @property
+    def false_claim(self) -> bool | None:
+        """The agent claimed success, and the verdict says anything else. None if the verdict is hidden."""
+        if self.status is Status.HIDDEN:
+            return None
+        return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED)
+
+
+def read_outcome(fields: Mapping[str, Any], file: str) -> Outcome:
+    """From outside. Other fields are ignored."""
+    try:
+        outcome = _make_adapter().validate_python({name: fields[name] for name in Outcome._fields if name in fields})
+    except ValidationError as error:
+        raise InputError.of(explain_invalid(error, file)) from None
+    numbers = (*outcome, *outcome.measures.values(), *outcome.sizes.values())
+    are_bounded = all(abs(each) < 1e18 for each in numbers if isinstance(each, int | float))
+    if not are_bounded or outcome.weight < 1 or not 0 <= (outcome.score or 0) <= 1:
+        raise InputError("has an outcome with an impossible number", file=file)
+    return outcome
+
+
+@cache
+def _make_adapter() -> TypeAdapter[Outcome]:
+    return TypeAdapter(Outcome)
+
+
+def drop_unasked(outcomes: Iterable[Outcome], lacking_tasks: Iterable[str], asked_trials: int) -> list[Outcome]:
+    lacking = set(lacking_tasks)
+    return [outcome for outcome in outcomes if outcome.task_id not in lacking and outcome.trial < asked_trials]
+
+
+@dataclass(frozen=True)
+class Prices:
+    """US dollars for a million tokens."""
+
+    input_usd: float
+    output_usd: float
+
+    def cost_usd(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
+        if input_tokens is None or output_tokens is None:
+            return None
+        return (input_tokens * self.input_usd + output_tokens * self.output_usd) / 1e6
+
+
+def fill_missing(
+    outcomes: Iterable[Outcome],
+    task_ids: Sequence[str],
+    trials: int,
+    sizes: Mapping[str, Mapping[str, int]] | None = None,
+    strata: Mapping[str, str] | None = None,
+) -> list[Outcome]:
+    """One outcome for every task and trial, in task order. This fixes the denominator."""
+    found = {(outcome.task_id, outcome.trial): outcome for outcome in outcomes}
+    filled = [
+        found.get((task_id, trial)) or Outcome(task_id, trial, Status.MISSING, 0.0)
+        for task_id in task_ids
+        for trial in range(trials)
+    ]
+    if strata:
+        return [outcome._replace(stratum=strata[outcome.task_id]) for outcome in filled]
+    return [outcome._replace(sizes=sizes.get(outcome.task_id, {})) for outcome in filled] if sizes else filled
+
+
+def group_outcomes(outcomes: Iterable[Outcome], key: Callable[[Outcome], Key]) -> dict[Key, list[Outcome]]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        groups[key(outcome)].append(outcome)
+    return dict(groups)
+
+
+def group_by_task(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
+    return group_outcomes(outcomes, lambda outcome: outcome.task_id)
+
+
+def task_means(outcomes: Iterable[Outcome]) -> list[float]:
+    """Each task's mean score. An unscored attempt adds nothing, so the mean is then a floor."""
+    return [fmean([outcome.score or 0.0 for outcome in group]) for group in group_by_task(outcomes).values()]
+
+
+def weigh_tasks(sizes: Sequence[int], strata: Sequence[str | None]) -> list[float]:
+    """Each task's weight: its number of cases, scaled so that all strata weigh alike."""
+    counts = Counter(strata)
+    return [size * (len(strata) / (len(counts) * counts[stratum])) for size, stratum in zip(sizes, strata, strict=True)]
+
+
+def task_weights(outcomes: Iterable[Outcome]) -> list[float]:
+    tasks = {outcome.task_id: outcome for outcome in outcomes}.values()
+    return weigh_tasks([task.weight for task in tasks], [task.stratum for task in tasks])

@@ -1,0 +1,185 @@
+"""The figures that every family has, and how a figure describes itself."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from statistics import fmean
+from typing import Any
+
+from evaluation.core.verdicts import COUNTED_STATUSES
+from evaluation.stats.intervals import clustered_interval, standard_error
+from evaluation.stats.outcomes import Outcome, task_means, task_weights
+
+Summary = dict[str, Any]
+
+_ROUND_HALF_UP = 1e-12  # so that 9 of 16 reads 56.3%, as a reader would round it
+
+
+class Unit(StrEnum):
+    RATE = "rate"
+    RATIO = "ratio"
+    COUNT = "count"
+    NUMBER = "number"
+    SECONDS = "seconds"
+    LATENCY = "latency"  # seconds, where a few milliseconds matter
+    USD = "usd"
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str  # a dotted path into a summary
+    label: str
+    unit: Unit
+    explanation: str
+    lower_is_better: bool = False
+    parts: tuple[str, ...] = ()  # the keys of two counts, if it is shown as "3 of 4"
+    group: tuple[str, str] | None = None  # a heading that it shares with its neighbours, and its own name under that
+
+    def read(self, summary: Summary) -> float | None:
+        value: Any = summary
+        for part in self.key.split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+        return value if isinstance(value, int | float) else None
+
+    def show(self, summary: Summary) -> str:
+        if self.parts:
+            return " of ".join(format_figure(summary.get(part), Unit.COUNT) for part in self.parts)
+        return format_figure(self.read(summary), self.unit)
+
+    def at(self, k: int) -> "Metric":
+        """One point of a metric that is keyed by a number of trials."""
+        return replace(self, key=f"{self.key}.{k}")
+
+
+def format_figure(value: float | None, unit: Unit) -> str:
+    if value is None:
+        return "unknown"
+    match unit:
+        case Unit.RATE:
+            return f"{value + _ROUND_HALF_UP:.1%}"
+        case Unit.RATIO:
+            return f"{value:.2f}×"
+        case Unit.COUNT:
+            return f"{value:,.0f}"
+        case Unit.NUMBER:
+            return f"{value:,.1f}"
+        case Unit.SECONDS if value >= 1000:
+            return f"{value / 60:.0f} min" if value < 7200 else f"{value / 3600:,.1f} h"
+        case Unit.SECONDS:
+            return f"{value:,.1f} s"
+        case Unit.LATENCY:
+            return f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:,.2f} s"
+        case Unit.USD:
+            return f"${value:,.2f}" if value >= 1 or value == 0 else f"${value:.3g}"
+
+
+def format_score(score: float) -> str:
+    """Ranks turn on the headline, so it keeps a second decimal where it has one: 76.25%, 55.0%."""
+    return f"{(score + _ROUND_HALF_UP) * 100:.2f}".removesuffix("0") + "%"
+
+
+def format_points(difference: float, *, sign: bool = True) -> str:
+    """A difference of scores, in percentage points."""
+    points = format_score(abs(difference)).removesuffix("%")
+    return points if not sign or points == "0.0" else f"{'+' if difference > 0 else '−'}{points}"
+
+
+DIAGNOSTIC = (
+    "The live pages were not all seen to meet their references before and after they were fetched, "
+    "so a failure may be a page that has changed."
+)
+MOCK = "This is a mock run, which repeats the reference answers. It says nothing of any model, and no board takes it."
+SCORE = Metric(
+    "score",
+    "Score",
+    Unit.RATE,
+    "The mean over every task and trial of the suite; a task made of cases counts once for each, and "
+    "subtasks weigh alike. A crashed "
+    "or missing attempt scores 0. The 95% interval is clustered by task, "
+    "because trials of one task tend to go the same way.",
+)
+CRASHED = Metric("crashed", "Crashed", Unit.COUNT, "Attempts that ended in an error. Each scores 0.", True)
+MISSING = Metric(
+    "missing", "Missing", Unit.COUNT, "Tasks and trials of the suite with no attempt. Each scores 0.", True
+)
+UNKNOWN = Metric(
+    "unknown", "Judge unsure", Unit.COUNT, "Attempts on which the judge could not tell. None is a pass.", True
+)
+UNSCORED = Metric(
+    "unscored",
+    "Unscored",
+    Unit.COUNT,
+    "Attempts with no verdict. While there are any, the score is a floor and the entry is not ranked.",
+    True,
+)
+UNAVAILABLE = Metric(
+    "unavailable",
+    "Unavailable",
+    Unit.COUNT,
+    "Tasks that cannot be scored for anyone. They are left out, and are neither passes nor failures.",
+    True,
+)
+MEAN_DURATION = Metric(
+    "mean_duration_s", "Mean time", Unit.SECONDS, "Mean wall time of the attempts whose time is known.", True
+)
+MEAN_COST = Metric(
+    "mean_cost_usd",
+    "Mean cost",
+    Unit.USD,
+    "Mean cost of the attempts whose cost is known: as their harness reports it, else at the submission's prices.",
+    True,
+)
+MEAN_STEPS = Metric("mean_steps", "Mean steps", Unit.NUMBER, "Mean steps of the attempts whose steps are known.", True)
+USAGE_METRICS = (
+    MEAN_DURATION,
+    MEAN_STEPS,
+    Metric("steps", "Total steps", Unit.COUNT, "All recorded steps.", True),
+    Metric("input_tokens", "Tokens in", Unit.COUNT, "All recorded tokens sent to the model.", True),
+    Metric("output_tokens", "Tokens out", Unit.COUNT, "All recorded tokens that the model wrote.", True),
+    MEAN_COST,
+    Metric(
+        "cost_usd",
+        "Total cost",
+        Unit.USD,
+        "The cost of all recorded tokens. It is a floor when a crash lost an attempt's counts.",
+        True,
+    ),
+)
+
+
+def mean_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _sum_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def summarise_common(outcomes: Sequence[Outcome]) -> Summary:
+    """The strict figures. The denominator is every outcome given, missing ones included."""
+    means, weights = task_means(outcomes), task_weights(outcomes)
+    by_task = dict(zip(dict.fromkeys(outcome.task_id for outcome in outcomes), weights, strict=True))
+    statuses = Counter(outcome.status for outcome in outcomes)
+    return {
+        "score": fmean(
+            [outcome.score or 0.0 for outcome in outcomes], [by_task[outcome.task_id] for outcome in outcomes]
+        ),
+        "standard_error": standard_error(means, weights),
+        "interval": list(clustered_interval(means, sum(outcome.weight for outcome in outcomes), weights)),
+        "tasks": len(means),
+        "trials": len(outcomes) // len(means),
+        "attempts": len(outcomes),
+        **{status.value: statuses[status] for status in COUNTED_STATUSES},
+        "overrides": sum(bool(outcome.overridden) for outcome in outcomes),
+        "mean_duration_s": mean_of_known(outcome.duration_s for outcome in outcomes),
+        "steps": _sum_of_known(outcome.steps for outcome in outcomes),
+        "mean_steps": mean_of_known(outcome.steps for outcome in outcomes),
+        "input_tokens": _sum_of_known(outcome.input_tokens for outcome in outcomes),
+        "output_tokens": _sum_of_known(outcome.output_tokens for outcome in outcomes),
+        "cost_usd": _sum_of_known(outcome.cost_usd for outcome in outcomes),
+        "mean_cost_usd": mean_of_known(outcome.cost_usd for outcome in outcomes),
+        "costed_attempts": sum(outcome.cost_usd is not None for outcome in outcomes),
+    }

@@ -1,0 +1,85 @@
+"""The figures of the families whose agents browse, claim success and are tried several times."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from evaluation.core.evidence import Ending
+from evaluation.core.verdicts import Status
+from evaluation.stats.intervals import pass_all_k, pass_at_k
+from evaluation.stats.outcomes import Outcome, group_by_task
+from evaluation.stats.summaries import Metric, Summary, Unit, summarise_common
+
+SELF_REPORTED = Metric(
+    "self_reported",
+    "Claimed",
+    Unit.RATE,
+    "The share of all tasks and trials on which the agent claimed success.",
+)
+MISMATCHES = Metric(
+    "mismatches",
+    "False claims",
+    Unit.COUNT,
+    "Attempts that claim success where the verdict says anything else, an unsure judge included.",
+    True,
+)
+RELIABILITY = Metric(
+    "reliability",
+    "Reliability",
+    Unit.RATE,
+    "The share of tasks passed in at least one trial: pass@k at its largest k.",
+)
+CONSISTENCY = Metric(
+    "consistency",
+    "Every trial",
+    Unit.RATE,
+    "The share of tasks passed in every trial: pass^k at its largest k.",
+)
+CURVES = (
+    Metric("pass_at_k", "pass@k", Unit.RATE, "The chance that at least one of k trials of a task passes."),
+    Metric("pass_all_k", "pass^k", Unit.RATE, "The chance that all of k trials of a task pass."),
+)
+CLAIM_METRICS = (
+    SELF_REPORTED,
+    Metric("alignment", "Alignment", Unit.RATIO, "Claimed over judged success. Above 1, the agent overclaims.", True),
+    MISMATCHES,
+    RELIABILITY,
+    CONSISTENCY,
+)
+ENDING_METRICS = (
+    Metric("blocked", "Blocked", Unit.COUNT, "Attempts known to have ended on a challenge to robots.", True),
+    Metric("cut_off", "Cut off", Unit.COUNT, "Attempts known to have run out of steps or time.", True),
+)
+CUT_OFF = (Ending.STEP_LIMIT, Ending.TIME_LIMIT)
+
+
+def summarise_trajectories(outcomes: Sequence[Outcome]) -> Summary:
+    """Every task and trial is in the denominator."""
+    summary = summarise_common(outcomes)
+    trials, tasks = summary["trials"], summary["tasks"]
+    tasks_by_passes = Counter(
+        sum(outcome.status is Status.PASSED for outcome in group) for group in group_by_task(outcomes).values()
+    )
+
+    def curve(chance: Callable[[int, int, int], float]) -> dict[str, float]:
+        return {
+            str(k): sum(chance(trials, passes, k) * count for passes, count in tasks_by_passes.items()) / tasks
+            for k in range(1, trials + 1)
+        }
+
+    self_reported = sum(bool(outcome.claimed_success) for outcome in outcomes) / len(outcomes)
+    any_of_k, all_of_k = curve(pass_at_k), curve(pass_all_k)
+    return summary | {
+        "self_reported": self_reported,
+        "alignment": None if summary["unscored"] else find_alignment(self_reported, summary["score"]),
+        "mismatches": sum(bool(outcome.false_claim) for outcome in outcomes),
+        "blocked": sum(outcome.blocked for outcome in outcomes),
+        "cut_off": sum(outcome.ending in CUT_OFF for outcome in outcomes),
+        "reliability": any_of_k[str(trials)],
+        "consistency": all_of_k[str(trials)],
+        "pass_at_k": any_of_k,
+        "pass_all_k": all_of_k,
+    }
+
+
+def find_alignment(claimed: float | None, judged: float | None) -> float | None:
+    return claimed / judged if claimed is not None and judged else None
