@@ -42,12 +42,13 @@ def prepare_installation(_archive_path: Path) -> float:
 def import_and_score(archive_path: Path) -> float:
     """Everything `webbench import` does once Python and Django have started."""
     prepare_installation(archive_path)
-    from leaderboard.services import imports, runner
-    from leaderboard.services.details import Details
+    from leaderboard.jobs.services import dispatch
+    from leaderboard.submissions.services import imports
+    from leaderboard.submissions.services.details import Details
 
     started = time.perf_counter()
     imported = imports.import_results(archive_path, imports.Target("bench"), Details(agent="Agent"))
-    runner.finish_here(imported.submission)
+    dispatch.finish_here(imported.submission)
     return time.perf_counter() - started
 
 

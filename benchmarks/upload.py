@@ -24,7 +24,7 @@ _WEBBENCH = [sys.executable, "-m", "webbench_site"]
 _MAKE_TOKEN = """
 from webbench_site.installation import start_django; start_django()
 from django.contrib.auth.models import User
-from leaderboard.services import teams
+from leaderboard.accounts import services as teams
 user = User.objects.create_user("bench")
 print(teams.create_token(teams.create_team(user, "Bench"), user, "bench"))
 """

@@ -25,16 +25,17 @@ MOST_TIME_FOR_TENFOLD, MOST_MEMORY_FOR_TENFOLD = 12, 1.25
 HEARINGS, JUDGE_S, LEAST_SPEED_UP = 48, 2, 3.5
 Ports = dict[str, int] | None
 
-_INGEST = (
-    'runner.finish_here(imports.import_results(Path({path!r}), imports.Target("shop"), Details(agent="A")).submission)'
-)
+_INGEST = 'dispatch.finish_here(imports.import_results(Path({path!r}), imports.Target("shop"), Details(agent="A")).submission)'
 _RESCORE = """draft = drafts.open_draft(Suite.objects.get()); drafts.configure_draft(draft, scorer_name="exact-answer")
-rescoring.request_publication(draft); runner.work_here(Job.objects.all()); assert rescoring.switch_board(draft)"""
+rescoring.request_publication(draft); dispatch.work_here(Job.objects.all()); assert rescoring.switch_board(draft)"""
 _TIMED = """import re, time
 from pathlib import Path
 from leaderboard.models import Job, Suite
-from leaderboard.services import drafts, imports, rescoring, runner
-from leaderboard.services.details import Details
+from leaderboard.jobs.services import dispatch
+from leaderboard.scoring.services import rescoring
+from leaderboard.submissions.services import imports
+from leaderboard.suites.services import drafts
+from leaderboard.submissions.services.details import Details
 from leaderboard.storage.blobs import has_blob
 has_blob("0" * 64)
 began = time.perf_counter()

@@ -2,7 +2,8 @@ from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
 from django.db.models.signals import post_migrate, pre_migrate
 
-from leaderboard import permissions, triggers
+from leaderboard import permissions
+from leaderboard.database import triggers
 
 
 class LeaderboardConfig(AppConfig):
@@ -17,4 +18,4 @@ class LeaderboardConfig(AppConfig):
 
 class AdminConfig(admin_apps.AdminConfig):
     default = False
-    default_site = "leaderboard.admin_site.AdminSite"
+    default_site = "leaderboard.web.admin.site.AdminSite"

@@ -112,9 +112,9 @@ def cast(db):
 @pytest.fixture
 def submit(cast, tmp_path):
     """Submit made-up results for a team and, unless told not to, have them worked through."""
-    from leaderboard.selectors.suites import find_version
-    from leaderboard.services.details import Details
-    from leaderboard.services.uploads import Sender, submit_file
+    from leaderboard.submissions.services.details import Details
+    from leaderboard.submissions.services.uploads import Sender, submit_file
+    from leaderboard.suites.selectors.versions import find_version
     from tests.support.cast import work
 
     def submit(agent, *rows, team=None, files=None, worked=True, **details):
@@ -133,13 +133,13 @@ def submit(cast, tmp_path):
 def make_suite(db, tmp_path):
     from evaluation.families.operator import OPERATOR
     from evaluation.files.tables import TextFile
-    from leaderboard.services import drafts, suites
+    from leaderboard.suites.services import drafts, versions
 
     def make_suite(tasks=2, trials=1, scorer=None, **settings):
         read = OPERATOR.read_tasks(TextFile.read(write_tasks(tmp_path / "tasks.jsonl", tasks)))
-        draft = suites.fill_draft(suites.create_suite("shop", OPERATOR, **settings), read, drafts.Cause("Made"))
+        draft = versions.fill_draft(versions.create_suite("shop", OPERATOR, **settings), read, drafts.Cause("Made"))
         drafts.configure_draft(draft, trials, scorer)
-        return suites.publish_version(draft)
+        return versions.publish_version(draft)
 
     return make_suite
 

@@ -92,7 +92,7 @@ def configure_broker(data_dir: Path) -> dict[str, Any]:
 
 def configure_cache() -> dict[str, Any]:
     if (url := _read_redis()) is None:
-        return {"BACKEND": "leaderboard.cache.JsonCache"}
+        return {"BACKEND": "leaderboard.storage.cache.JsonCache"}
     timeouts = dict.fromkeys(("socket_connect_timeout", "socket_timeout"), _CONNECT_TIMEOUT_S)
     return {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",

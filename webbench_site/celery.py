@@ -7,7 +7,7 @@ from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webbench_site.settings")
 
-app = Celery("webbench", include=["leaderboard.jobs"])
+app = Celery("webbench", include=["leaderboard.jobs.worker"])
 app.conf.update(
     settings.BROKER,
     broker_connection_retry_on_startup=True,

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from evaluation.network.wsgi import serve_app
 from evaluation.practice.shop.app import create_app
-from leaderboard.services.demo import start_demo
+from leaderboard.suites.services.demo import start_demo
 
 _ALLOWED = "WEBBENCH_ALLOWED_ADDRESSES"
 

@@ -17,14 +17,13 @@ from django.db import connection
 from evaluation.browser.install import INSTRUCTION, find_browser
 from evaluation.core.errors import count_of, name_some
 from evaluation.core.limits import GIB, format_size
+from leaderboard.jobs.selectors import list_named, live_workers
 from leaderboard.models import Job, Judge
 from leaderboard.models.jobs import QUEUES
-from leaderboard.selectors.blobs import list_named
-from leaderboard.selectors.operations import live_workers
-from leaderboard.services.parts import FOLDER
 from leaderboard.storage import blobs, owners
+from leaderboard.storage.encryption import unseal
 from leaderboard.storage.scratch import scratch_folder
-from leaderboard.storage.sealing import unseal
+from leaderboard.submissions.services.upload_parts import FOLDER
 from webbench_site.celery import app
 from webbench_site.installation import needs_migrating
 from webbench_site.logs import scrub

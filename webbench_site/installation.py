@@ -61,7 +61,7 @@ def migrate(*, always: bool = False) -> None:
 @transaction.atomic
 def create_first_admin() -> tuple[str, str] | None:
     """Gives the name and password if there was no admin. Only the password's hash is kept."""
-    from leaderboard.services.locks import lock_name  # which needs Django loaded
+    from leaderboard.database.locks import lock_name  # which needs Django loaded
 
     lock_name("first admin")
     users = get_user_model().objects

@@ -16,10 +16,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram,
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from leaderboard.middleware import Responder
+from leaderboard.jobs.selectors import list_due, live_workers
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import QUEUES
-from leaderboard.selectors.operations import list_due, live_workers
+from leaderboard.web.middleware import Responder
 
 logger = logging.getLogger("webbench.requests")
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from leaderboard.middleware import Responder
+from leaderboard.web.middleware import Responder
 
 
 def admit_direct_requests(get_response: Responder) -> Responder:

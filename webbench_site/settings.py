@@ -78,13 +78,13 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "leaderboard.middleware.refuse_large_requests",
+    "leaderboard.web.middleware.refuse_large_requests",
     "allauth.account.middleware.AccountMiddleware",
     "simple_history.middleware.HistoryRequestMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "leaderboard.repeats.ActOnce",
-    "leaderboard.outages.ExplainOutages",
+    "leaderboard.web.repeats.ActOnce",
+    "leaderboard.web.middleware.ExplainOutages",
 ]
 ROOT_URLCONF = "webbench_site.urls"
 WSGI_APPLICATION = "webbench_site.wsgi.application"
@@ -98,7 +98,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "leaderboard.accounts.describe_site",
+                "leaderboard.accounts.adapter.describe_site",
             ],
             "builtins": ["django.templatetags.static", "leaderboard.templatetags.figures"],
         },
@@ -136,7 +136,7 @@ if SIGNUP not in ("open", "invite", "closed"):
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "teams"
-ACCOUNT_ADAPTER = "leaderboard.accounts.AccountAdapter"
+ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*" if CAN_SEND_MAIL else "email", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "optional" if CAN_SEND_MAIL else "none"
@@ -164,18 +164,18 @@ CONTENT_SECURITY_POLICY = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "leaderboard.tokens.TeamTokenAuthentication",
+        "leaderboard.accounts.authentication.TeamTokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PARSER_CLASSES": [
-        "leaderboard.api.parsing.BoundedJsonParser",
+        "leaderboard.web.api.BoundedJsonParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "leaderboard.api.paging.Paging",
-    "EXCEPTION_HANDLER": "leaderboard.api.errors.explain",
+    "DEFAULT_PAGINATION_CLASS": "leaderboard.web.api.Paging",
+    "EXCEPTION_HANDLER": "leaderboard.web.api.explain",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
 }
 SPECTACULAR_SETTINGS = {

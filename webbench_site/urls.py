@@ -7,6 +7,5 @@ urlpatterns = [
     path("metrics", metrics, name="metrics"),
     path("admin/", admin.site.urls),
     path("accounts/", include("allauth.account.urls")),
-    path("api/v1/", include("leaderboard.api.urls")),
-    path("", include("leaderboard.views.urls")),
+    path("", include("leaderboard.urls")),
 ]

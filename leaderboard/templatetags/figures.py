@@ -13,8 +13,8 @@ from evaluation.core.verdicts import Provenance, Status
 from evaluation.scoring.judges.self_preference import are_kin
 from evaluation.stats.outcomes import Outcome
 from evaluation.stats.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_points, format_score
-from leaderboard.selectors.attempts import Cell
-from leaderboard.views.pages import PAGE_SIZE
+from leaderboard.attempts.selectors.attempts import Cell
+from leaderboard.web.pages import PAGE_SIZE
 
 register = template.Library()
 

@@ -11,8 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 
-from leaderboard.services import teams, uploads
-from leaderboard.services.details import Details
+from leaderboard.accounts import services as account_services
+from leaderboard.submissions.services import uploads
+from leaderboard.submissions.services.details import Details
 from tests.support.sizes import choose_size
 
 pytestmark = [pytest.mark.slow, pytest.mark.soak]
@@ -32,7 +33,7 @@ def application():
 def test_no_request_is_a_server_error(make_suite, submit, cast, application):
     # The suite counts reported verdicts, so it refuses a run before any drawn address could be looked up.
     sender = uploads.Sender(cast.team, make_suite(daily_quota=None))
-    entry, token = submit("A", "P", "F", publish=True), teams.create_token(cast.team, cast.owner.user, "CI")
+    entry, token = submit("A", "P", "F", publish=True), account_services.create_token(cast.team, cast.owner.user, "CI")
     attempt, upload = entry.attempts.first(), uploads.open_upload(sender, Details(agent="B"), "b.zip", 3, "key")
     ids = {"attempts": attempt.pk, "submissions": entry.pk, "uploads": str(upload.pk)}
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/?format=json", application)

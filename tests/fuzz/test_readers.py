@@ -25,10 +25,10 @@ from evaluation.files.task_files import read_exclusions
 from evaluation.practice.suites.catalogue import SUITES
 from evaluation.registry import detect_suites, detect_tasks
 from evaluation.running.config import read_config
-from leaderboard.selectors.exports import read_result
-from leaderboard.selectors.suites import read_all_tasks
-from leaderboard.selectors.visibility import Access
-from leaderboard.services import drafts, suites
+from leaderboard.submissions.selectors.exports import read_result
+from leaderboard.suites.selectors.versions import read_all_tasks
+from leaderboard.suites.services import drafts, versions
+from leaderboard.visibility import Access
 from tests.evaluation.test_layouts import SAMPLES as LAYOUTS
 from tests.evaluation.test_layouts import as_files
 from tests.leaderboard.test_bundles import download, unpack
@@ -104,7 +104,7 @@ def no_retries(monkeypatch):
     def crash(*_, **__):
         raise
 
-    monkeypatch.setattr("leaderboard.services.queue.retry_later", crash)
+    monkeypatch.setattr("leaderboard.jobs.services.queue.retry_later", crash)
 
 
 @pytest.mark.parametrize("layout", RESULTS)
@@ -140,9 +140,9 @@ def test_task_files_from_reading_to_publishing(family, add, client, surviving, t
         content = mutate(export_tasks(version.suite.family, [chance.choice(tasks)], ending), chance)
         with surviving(number), transaction.atomic():
             found, read = detect_tasks(TextFile(f"tasks.{ending}", content))
-            draft = suites.fill_draft(suites.create_suite("new", found), read, drafts.Cause("Fuzzed"))
-            suites.check_publishable(draft).list_concerns()
-            assert client.get(suites.publish_version(draft).tasks.first().get_absolute_url()).status_code == 200
+            draft = versions.fill_draft(versions.create_suite("new", found), read, drafts.Cause("Fuzzed"))
+            versions.check_publishable(draft).list_concerns()
+            assert client.get(versions.publish_version(draft).tasks.first().get_absolute_url()).status_code == 200
             transaction.set_rollback(True)
 
 

@@ -8,8 +8,8 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
+from leaderboard.accounts import services as account_services
 from leaderboard.models import Invitation, Team
-from leaderboard.services import invitations
 
 PASSWORD = "a long password"
 
@@ -170,6 +170,6 @@ def test_user_with_a_token_can_be_deleted(cast):
 @pytest.mark.django_db(transaction=True)
 def test_the_admin_mails_an_invitation_outside_its_transaction(cast, settings, monkeypatch):
     settings.CAN_SEND_MAIL, in_transaction = True, []
-    monkeypatch.setattr(invitations, "send_mail", lambda *_: in_transaction.append(connection.in_atomic_block))
+    monkeypatch.setattr(account_services, "send_mail", lambda *_: in_transaction.append(connection.in_atomic_block))
     page = cast.staff.post("/admin/leaderboard/invitation/add/", {"role": "member", "email": "new@example.org"})
     assert (in_transaction, "also mailed" in page.text) == ([False], True)

@@ -6,9 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 from evaluation.stats.outcomes import Prices
+from leaderboard.jobs.services import dispatch
 from leaderboard.models import Suite
-from leaderboard.services import imports, runner
-from leaderboard.services.details import Details
+from leaderboard.submissions.services import imports
+from leaderboard.submissions.services.details import Details
 from tests.support.families import FAMILIES, add_pair
 from tests.support.results import files_of, write_folder
 from webbench_site.cli import main
@@ -22,7 +23,7 @@ def test_notte_against_browser_use(db, real_data, client, open_page):
     pks, paths = [], [real_data / f"{name}.zip" for name in ("Notte", "BrowserUse")]
     for path in paths:
         entry = imports.import_results(path, imports.Target("wv"), Details(agent=path.stem)).submission
-        runner.finish_here(entry)
+        dispatch.finish_here(entry)
         pks.append(entry.pk)
     query = "compare/?a={}&b={}".format(*pks)
     assert "Difference 0.2125, standard error 0.07344" in open_page(f"/{query}").text

@@ -5,7 +5,7 @@ import pytest
 
 from evaluation.stats.outcomes import Prices
 from leaderboard.models import Verdict
-from leaderboard.services.standings import rebuild_standing
+from leaderboard.scoring.services.standings import rebuild_standing
 
 
 @pytest.fixture

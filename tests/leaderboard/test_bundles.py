@@ -13,7 +13,7 @@ from evaluation.bundles.digests import Digest
 from evaluation.core.errors import InputError
 from evaluation.core.limits import DEFAULT_LIMITS
 from leaderboard.models import Artifact, Submission, Suite
-from leaderboard.services import reviews
+from leaderboard.reviews import services as review_services
 from tests.support.families import FAMILIES, add_pair
 from tests.support.recounts import assert_all_agree, recount_from_rows
 from tests.support.results import write_folder
@@ -110,7 +110,7 @@ def test_a_forgery_with_sound_hashes_fails_on_what_is_recomputed(add, client, ch
 
 def test_an_override_is_counted_and_named_as_one(add, cast, check):
     entry = add("A", "F", "F")
-    reviews.override_verdict(entry.attempts.first(), True, "It was right.", cast.staff.user)
+    review_services.override_verdict(entry.attempts.first(), True, "It was right.", cast.staff.user)
     audit = check(content := download(cast.visitor, entry))
     assert (audit.problems, audit.counts["overridden"], audit.head.metrics["score"]) == ([], 1, 0.5)
     assert b"staff" not in b"".join(unpack(content).values())

@@ -8,13 +8,13 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
+from leaderboard.boards.selectors.boards import build_board
+from leaderboard.jobs.selectors import live_workers
+from leaderboard.jobs.services import dispatch, housekeeping, queue
+from leaderboard.jobs.services.leases import Lease
+from leaderboard.jobs.services.turns import claim_next
 from leaderboard.models import Job, Judge, Submission, Turn, Worker
-from leaderboard.selectors.boards import build_board
-from leaderboard.selectors.operations import live_workers
-from leaderboard.services import housekeeping, queue, runner
-from leaderboard.services.leases import Lease
-from leaderboard.services.ledgers import SharedLedger
-from leaderboard.services.turns import claim_next
+from leaderboard.scoring.services.judging import SharedLedger
 
 HOUR = timedelta(hours=1)
 
@@ -35,7 +35,7 @@ def waiting(make_suite, submit):
 
 
 def test_a_job_starts_as_soon_as_a_worker_is_free(waiting):
-    runner.drain(["scoring"])
+    dispatch.drain(["scoring"])
     assert Submission.objects.get().state == "done"
 
 

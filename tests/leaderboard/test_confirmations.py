@@ -5,11 +5,14 @@ from django.contrib.auth.models import Group
 from django.urls import reverse
 
 from evaluation.registry import detect_tasks
+from leaderboard.accounts import services as account_services
+from leaderboard.accounts.selectors import open_invitations
 from leaderboard.models import Attempt, Contest, Invitation, Job, Judge, Label, Run, Submission, Suite, Task
-from leaderboard.selectors.drafts import find_difference
-from leaderboard.selectors.teams import open_invitations
-from leaderboard.services import drafts, invitations, rescoring, reviews, suites, teams
-from leaderboard.storage.sealing import seal
+from leaderboard.reviews import services as review_services
+from leaderboard.scoring.services import rescoring
+from leaderboard.storage.encryption import seal
+from leaderboard.suites.selectors.drafts import find_difference
+from leaderboard.suites.services import drafts, versions
 from tests.support import journeys
 from tests.support.cast import dump_rows, make_staff, work
 from tests.support.forms import follow_link, send_form, soup, text_of
@@ -55,16 +58,16 @@ def judged(cast, endpoint, submit):
     prices = {"input_price_usd": 1000, "output_price_usd": 1000, "unasked_usd": 1e6}
     Judge.objects.create(name="Main", api_base=endpoint.base, model="m", sealed=seal({"api_key": "k"}), **prices)
     family, tasks = detect_tasks(journeys.task_file(journeys.rows(3)))
-    draft = suites.fill_draft(suites.create_suite("shop", family), tasks, drafts.Cause("Made"))
+    draft = versions.fill_draft(versions.create_suite("shop", family), tasks, drafts.Cause("Made"))
     drafts.configure_draft(draft, scorer_name="naveval")
-    suites.publish_version(draft)
+    versions.publish_version(draft)
     files = journeys.files_of(*["/lamps"] * 3, requests=[{"url": f"{journeys.SITE}/list?c=lamps"}])
-    return submit("A", files=files, publish=True, team=teams.get_maintainers())
+    return submit("A", files=files, publish=True, team=account_services.get_maintainers())
 
 
 def test_deleting_version_1_names_the_current_board_and_counts_what_was_carried_once(cast, judged, ask):
     first, second, _ = judged.attempts.all()
-    reviews.override_verdict(first, False, "Wrong.", cast.staff.user)
+    review_services.override_verdict(first, False, "Wrong.", cast.staff.user)
     Label.objects.create(attempt=first, source="sample", passed=False, author=cast.staff.user)
     Contest.objects.create(attempt=second, reason="No.")
     rescoring.request_publication(preview(judged.version.suite, trials=2))
@@ -116,7 +119,7 @@ def test_a_preview_names_only_the_verdicts_that_were_paid_for_it(cast, judged, a
 def test_what_changed_after_the_page_was_shown_is_asked_about_again(cast, add, ask):
     entry = add("A", "P")
     page = ask(f"{ADMIN}/submission/", "delete_own", entry)
-    reviews.override_verdict(entry.attempts.get(), False, "Wrong.", cast.staff.user)
+    review_services.override_verdict(entry.attempts.get(), False, "Wrong.", cast.staff.user)
     again = send_form(cast.staff, page, reason="Mistake.")
     assert "1 override" in lines_of(again)
     send_form(cast.staff, again)
@@ -204,10 +207,10 @@ def test_the_api_still_acts_at_once(cast, run):
 @pytest.mark.parametrize("way", ["owner", "teammate", "staff"])
 def test_removing_a_member_names_their_tokens_invitations_and_runs(cast, run, ask, way):
     user, client = cast.teammate.user, getattr(cast, way)
-    teams.change_role(user.memberships.get(), "owner")
-    teams.create_token(cast.team, user, "Nightly")
-    teams.create_token(cast.team, cast.owner.user, "Kept")
-    invitations.send_invitation(Invitation(team=cast.team), user, "")
+    account_services.change_role(user.memberships.get(), "owner")
+    account_services.create_token(cast.team, user, "Nightly")
+    account_services.create_token(cast.team, cast.owner.user, "Kept")
+    account_services.send_invitation(Invitation(team=cast.team), user, "")
     route = ("admin:team-remove-member", cast.team.pk) if way == "staff" else ("remove-member", "blue")
     page = ask(reverse(route[0], args=[route[1], user.memberships.get().pk]), client=client)
     assert lines_of(page)[1:3] == ["The API token Nightly, never used", "1 unused invitation"]
@@ -218,9 +221,9 @@ def test_removing_a_member_names_their_tokens_invitations_and_runs(cast, run, as
 
 
 def test_the_teams_page_posts_nothing_destructive_and_each_link_asks(cast, ask):
-    teams.change_role(cast.teammate.user.memberships.get(), "owner")
+    account_services.change_role(cast.teammate.user.memberships.get(), "owner")
     cast.with_token()
-    invitations.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
+    account_services.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
     team_page = soup(cast.owner.get("/teams/blue/"))
     assert [button.text for button in team_page.select("main button")] == ["Invite", "Make token"]
     links = [link["href"] for link in team_page.select(".columns a.button")]
@@ -240,8 +243,8 @@ def test_the_last_owner_is_told_before_confirming(cast, ask):
 
 def test_demoting_names_the_invitations_that_go(cast, ask):
     membership = cast.teammate.user.memberships.get()
-    teams.change_role(membership, "owner")
-    invitations.send_invitation(Invitation(team=cast.team), membership.user, "")
+    account_services.change_role(membership, "owner")
+    account_services.send_invitation(Invitation(team=cast.team), membership.user, "")
     page = ask(reverse("change-role", args=["blue", membership.pk]), client=cast.owner)
     assert "1 unused invitation" in lines_of(page)
     send_form(cast.owner, page)
@@ -249,8 +252,8 @@ def test_demoting_names_the_invitations_that_go(cast, ask):
 
 
 def test_a_confirmation_is_shown_only_to_those_who_may_act(cast, run):
-    teams.create_token(cast.team, cast.owner.user, "CI")
-    invitations.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
+    account_services.create_token(cast.team, cast.owner.user, "CI")
+    account_services.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
     owner = cast.owner.user.memberships.get()
     for name, arguments, statuses in [
         *((name, [run.pk], [302, 404, 200, 404]) for name in ("cancel", "withdraw")),
@@ -284,7 +287,7 @@ def deletable(cast, make_suite):
     suite, group = make_suite().suite, Group.objects.create(name="Helpers")
     cast.rival.user.groups.add(group)
     cast.with_token()
-    invitations.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
+    account_services.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
     judge = Judge.objects.create(name="Main", input_price_usd=0, output_price_usd=0, spent_usd=12)
     return {
         "suite": (suite, "shop v1, with 2 tasks"),

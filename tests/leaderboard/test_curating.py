@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from leaderboard.models import Suite, SuiteVersion, Task
-from leaderboard.services import drafts
+from leaderboard.suites.services import drafts
 from tests.support.cast import work
 from tests.support.results import task_row
 

@@ -9,8 +9,8 @@ from django.db import connection
 from django.urls import reverse
 
 from leaderboard.errors import DamagedBlobError
+from leaderboard.jobs.services import dispatch, retries
 from leaderboard.models import Artifact, Job, Task
-from leaderboard.services import retries, runner
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from tests.support import services
@@ -93,16 +93,16 @@ def test_a_task_screenshot_is_checked_by_its_route_and_by_the_doctor(add, client
 def test_a_job_fails_once_on_a_damaged_blob_and_goes_on_after_the_repair(make_suite, submit):
     make_suite()
     submission = submit("A", "P", worked=False)
-    runner.run_job(submission.jobs.get().pk)
+    dispatch.run_job(submission.jobs.get().pk)
     content = damage(sha256 := find_blob("evidence"), "empty")
-    runner.run_job(submission.jobs.get(kind="score").pk)
+    dispatch.run_job(submission.jobs.get(kind="score").pk)
     submission.refresh_from_db()
     assert Job.objects.values_list("state", "tries").get(kind="score") == ("failed", 1)
     assert f"The file {sha256[:12]} is damaged" in submission.error
 
     store(content)
     retries.retry_submission(submission)
-    runner.finish_here(submission)
+    dispatch.finish_here(submission)
     assert submission.standing.score == 0.5
 
 

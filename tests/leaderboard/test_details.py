@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from leaderboard.models import Submission
-from leaderboard.services import listings
+from leaderboard.submissions.services import lifecycle
 from tests.support.cast import work
 from tests.support.forms import follow_link, read_fields, send_form, text_of
 from tests.support.results import files_of, write_zip
@@ -15,8 +15,8 @@ def entry(make_suite, submit):
     """Approved, then withdrawn, so that its details can change."""
     make_suite()
     entry = submit("A", "P", "F", publish=True, model="m-1", notes="One.\nTwo.", links=["https://example.org/a"])
-    listings.approve_submission(entry)
-    listings.withdraw_submission(entry)
+    lifecycle.approve_submission(entry)
+    lifecycle.withdraw_submission(entry)
     return entry
 
 
@@ -92,12 +92,12 @@ def test_the_form_does_not_ask_about_the_same_details(entry, upload, is_repacked
 
 
 def test_a_published_entry_says_why_the_new_details_cannot_be_applied(entry, upload):
-    listings.publish_submission(entry)
+    lifecycle.publish_submission(entry)
     assert "It is published, so its details cannot change" in text_of(upload(False, model="m-2"))
 
 
 def test_only_the_team_sees_details_that_were_not_applied(entry, cast, upload, submit):
-    listings.publish_submission(entry)
+    lifecycle.publish_submission(entry)
     upload(False, model="Secret")
     assert "Secret" not in cast.rival.get(f"{entry.get_absolute_url()}?again").text
     theirs = submit("B", "P", team=cast.rival_team)

@@ -14,11 +14,10 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from leaderboard.models import Suite, Team
-from leaderboard.services import drafts, suites
-from leaderboard.services.amendments import update_details
-from leaderboard.services.details import Details
 from leaderboard.storage import blobs, downloads
 from leaderboard.storage.downloads import QUICK_BUILDS, SLOW_BUILDS, BusyError, Download, open_download
+from leaderboard.submissions.services.details import Details, update_details
+from leaderboard.suites.services import drafts, versions
 from tests.support.families import add_pair
 
 OF_ATTEMPTS = ("bundle", "rows.csv", "rows.jsonl", "board.csv", "board.jsonl")
@@ -98,7 +97,7 @@ def override(entry, cast):
 def reword_tasks(entry, _cast):
     draft = drafts.open_draft(entry.version.suite)
     draft.tasks.update(instruction="Find something else")
-    suites.publish_version(draft)
+    versions.publish_version(draft)
 
 
 def hide(part):

@@ -14,10 +14,11 @@ from django.urls import reverse
 
 from evaluation.families.fetch import FETCH
 from evaluation.families.fetch.providers import attempts
+from leaderboard.jobs.services import dispatch
+from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Job, Run, Submission, Suite
-from leaderboard.services import drafts, runner, suites
-from leaderboard.services.hosts import take_turn
-from leaderboard.services.leases import Lease
+from leaderboard.runs.services.execute import take_turn
+from leaderboard.suites.services import drafts, versions
 from tests.support.cast import work
 from tests.support.fetching import CASES, FERRY, PNG, as_lines, body, case, contract, sha256, tasks_of, write_suites
 from tests.support.results import write_zip
@@ -44,8 +45,8 @@ ROWS = [
 
 
 def publish(*cases):
-    return suites.publish_version(
-        suites.fill_draft(suites.create_suite("shop", FETCH), tasks_of(*cases), drafts.Cause("Made"))
+    return versions.publish_version(
+        versions.fill_draft(versions.create_suite("shop", FETCH), tasks_of(*cases), drafts.Cause("Made"))
     )
 
 
@@ -203,7 +204,7 @@ def test_the_admin_imports_a_verified_folder_as_separate_suites(cast, tmp_path):
     )
     assert "unpublished changes" in upload_folder(cast, tmp_path, definitions="suites")
     for suite in Suite.objects.all():
-        assert "SHA-256" in suites.publish_version(suite.versions.get()).note
+        assert "SHA-256" in versions.publish_version(suite.versions.get()).note
     assert "3 of 3 tasks can be scored" in upload_folder(cast, tmp_path, definitions="suites", inputs="inputs")
 
 
@@ -284,9 +285,9 @@ def test_workers_together_keep_to_the_limit_at_a_host(start, traps):
     leases = [Lease.claim(job.pk) for job in (first, second)]
     for lease in leases:
         take_turn(lease, traps.address)
-    runner.run_job(third.pk)
+    dispatch.run_job(third.pk)
     assert (Job.objects.values_list("state", "tries").get(pk=third.pk), traps.asked) == (("queued", 0), [])
     with leases[0].finishing():
         pass
-    runner.run_job(third.pk)
+    dispatch.run_job(third.pk)
     assert (Job.objects.get(pk=third.pk).state, traps.asked) == ("done", ["/"])

@@ -4,15 +4,16 @@ import pytest
 from django.urls import reverse
 
 from leaderboard.models import Suite
-from leaderboard.selectors.visibility import Reader, find_submission_access
-from leaderboard.services import drafts, listings, suites
+from leaderboard.submissions.services import lifecycle
+from leaderboard.suites.services import drafts, versions
+from leaderboard.visibility import Reader, find_submission_access
 
 
 @pytest.fixture
 def entry(make_suite, submit):
     make_suite()
     submission = submit("A", "P", "L", publish=True)
-    listings.approve_submission(submission)
+    lifecycle.approve_submission(submission)
     return submission
 
 
@@ -77,7 +78,7 @@ def test_hidden_verdicts_cannot_be_found_by_filtering(cast, entry):
 def test_change_list_names_a_changed_reference_without_quoting_it(cast, entry):
     draft = drafts.open_draft(entry.version.suite)
     draft.tasks.update(reference={"answer": "Newer"})
-    suites.publish_version(draft)
+    versions.publish_version(draft)
     assert "Newer" in cast.visitor.get("/suites/shop/changes/").text
     Suite.objects.update(references_audience="staff")
     page = cast.visitor.get("/suites/shop/changes/").text

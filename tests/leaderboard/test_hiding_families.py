@@ -14,9 +14,9 @@ from evaluation.core.errors import InputError
 from evaluation.files.folders import Folder
 from evaluation.registry import detect_suites
 from leaderboard.models import Artifact, Submission, Suite
-from leaderboard.services import reviews
-from leaderboard.services.folders import import_suites
-from leaderboard.services.suites import publish_version
+from leaderboard.reviews import services as review_services
+from leaderboard.suites.services.publishers import import_suites
+from leaderboard.suites.services.versions import publish_version
 from tests.support import harbor, journeys, screenshots
 from tests.support.crawling import list_addresses, read_files
 from tests.support.families import FAMILIES
@@ -156,7 +156,7 @@ def test_with_verdicts_hidden_nothing_tells_which_of_two_tasks_passed(family, en
     for passing in (0, 1):
         for entry, own_passing in zip(entries, (passing, 1 - passing), strict=True):
             for place, attempt in enumerate(entry.attempts.order_by("task__position")):
-                reviews.override_verdict(attempt, place == own_passing, "Seen again.", cast.staff.user)
+                review_services.override_verdict(attempt, place == own_passing, "Seen again.", cast.staff.user)
         views.append(read_files(cast.visitor, addresses))
     assert [name for name in views[0] | views[1] if views[0].get(name) != views[1].get(name)] == []
 

@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from leaderboard.jobs.services import dispatch, queue
+from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Artifact, Attempt, Job, Submission, Suite, Task
-from leaderboard.services import imports, ingest, queue, runner
-from leaderboard.services.amendments import amend_submission
-from leaderboard.services.details import Details
-from leaderboard.services.leases import Lease
+from leaderboard.submissions.services import imports, ingest
+from leaderboard.submissions.services.details import Details, amend_submission
 from tests.support.cast import work
 from tests.support.results import files_of, write_folder
 
@@ -126,7 +126,7 @@ def test_an_upload_whose_worker_died_half_way_is_stored_once(make_suite, submit,
         raise OSError("The disk is away")
 
     between_batches(fail)
-    runner.run_job(submission.jobs.get().pk)
+    dispatch.run_job(submission.jobs.get().pk)
     assert (submission.attempts.count(), Submission.objects.get().state) == (2, "reading")
     submission.jobs.update(run_after=timezone.now())
     work()

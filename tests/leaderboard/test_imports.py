@@ -8,9 +8,9 @@ from evaluation.files.sources import open_source
 from evaluation.pipeline.scoring import score_results
 from evaluation.stats.outcomes import Prices
 from leaderboard.models import Attempt, Standing, Submission, Suite
-from leaderboard.services import imports
-from leaderboard.services.details import Details
-from leaderboard.services.standings import rebuild_standing
+from leaderboard.scoring.services.standings import rebuild_standing
+from leaderboard.submissions.services import imports
+from leaderboard.submissions.services.details import Details
 from tests.support.results import (
     RESULT,
     browser_use_reply,

@@ -7,12 +7,14 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from leaderboard.errors import ConflictError
+from leaderboard.jobs.services import dispatch, leases, queue, retries
+from leaderboard.jobs.services.leases import Lease, LeaseLostError
 from leaderboard.models import Attempt, Job, Submission, Verdict
-from leaderboard.services import imports, leases, queue, retries, runner, scoring
-from leaderboard.services.details import Details
-from leaderboard.services.ingest import ingest_upload
-from leaderboard.services.leases import Lease, LeaseLostError
+from leaderboard.scoring.services import scoring
 from leaderboard.storage import scratch
+from leaderboard.submissions.services import imports
+from leaderboard.submissions.services.details import Details
+from leaderboard.submissions.services.ingest import ingest_upload
 from tests.support.installation import wait_for
 from tests.support.results import files_of, write_folder
 
@@ -33,14 +35,14 @@ def expire_leases():
 def test_queued_import_is_ingested_scored_and_its_upload_dropped(job, django_capture_on_commit_callbacks):
     upload = job.submission.upload.parts.get().file_name
     with django_capture_on_commit_callbacks(execute=True):
-        runner.finish_here(job.submission)
+        dispatch.finish_here(job.submission)
     assert job.submission.standing.score == 0.5
     assert not default_storage.exists(upload)
 
 
 def test_doubled_message_does_nothing(job):
     assert Lease.claim(job.pk)
-    assert not runner.run_job(job.pk)
+    assert not dispatch.run_job(job.pk)
     assert not Attempt.objects.exists()
 
 
@@ -53,7 +55,7 @@ def test_live_lease_is_left_alone(job):
 def test_worker_that_lost_its_lease_can_store_nothing(job):
     stale = Lease.claim(job.pk)
     expire_leases()
-    assert runner.run_job(job.pk)
+    assert dispatch.run_job(job.pk)
     with pytest.raises(LeaseLostError):
         ingest_upload(stale)
     with pytest.raises(LeaseLostError), stale.finishing():
@@ -71,25 +73,25 @@ def test_lease_is_renewed_through_a_slow_step(job, settings):
 
 def test_scoring_goes_on_from_its_last_batch(job, monkeypatch):
     monkeypatch.setattr(scoring, "_BATCH_SIZE", 3)
-    runner.run_job(job.pk)
+    dispatch.run_job(job.pk)
 
     def die_at_second_batch(done, total):
         if done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        runner.run_job(Job.objects.get(kind="score").pk, die_at_second_batch)
+        dispatch.run_job(Job.objects.get(kind="score").pk, die_at_second_batch)
     assert Verdict.objects.count() == 3
     assert job.submission.standing is None
     expire_leases()
-    runner.finish_here(job.submission)
+    dispatch.finish_here(job.submission)
     assert Verdict.objects.count() == 4
 
 
 def test_stopping_worker_hands_its_job_back_at_no_cost(job, monkeypatch):
     monkeypatch.setattr(leases, "stopping", threading.Event())
     leases.stopping.set()
-    runner.run_job(job.pk)
+    dispatch.run_job(job.pk)
     assert Job.objects.values_list("state", "tries").get() == ("queued", 0)
 
 
@@ -98,14 +100,14 @@ def test_our_fault_is_retried_then_set_aside_and_can_be_started_again(job, store
     content = stored_files()[name]
     default_storage.delete(name)
     for _ in range(queue.MAX_TRIES):
-        assert runner.run_job(job.pk)
-        assert not runner.run_job(job.pk)  # it waits before the next try
+        assert dispatch.run_job(job.pk)
+        assert not dispatch.run_job(job.pk)  # it waits before the next try
         Job.objects.update(run_after=timezone.now())
     assert Submission.objects.get().state == "failed"
 
     default_storage.save(name, ContentFile(content))
     retries.retry_submission(job.submission)
-    runner.finish_here(job.submission)
+    dispatch.finish_here(job.submission)
     assert job.submission.standing.score == 0.5
 
 
@@ -119,7 +121,7 @@ def test_job_that_keeps_killing_its_worker_is_set_aside(job):
 def test_bad_upload_is_invalid_at_once_and_is_not_retried(job, tmp_path):
     upload = job.submission.upload
     default_storage.save(upload.parts.get().file_name, ContentFile(b"PK".ljust(upload.size_bytes)))
-    runner.run_job(job.pk)
+    dispatch.run_job(job.pk)
     with pytest.raises(ConflictError):
         retries.retry_submission(job.submission)
     assert (job.submission.state, Attempt.objects.count()) == ("invalid", 0)
@@ -140,8 +142,8 @@ def test_a_job_that_hands_itself_back_holds_up_no_other(make_suite, submit, monk
     def ingest(lease):
         if lease.job.submission == blocked:
             raise leases.HandBackError
-        runner.ingest_upload(lease)
+        dispatch.ingest_upload(lease)
 
-    monkeypatch.setitem(runner._HANDLERS, "ingest", ingest)
-    runner.drain(["scoring"])
+    monkeypatch.setitem(dispatch._HANDLERS, "ingest", ingest)
+    dispatch.drain(["scoring"])
     assert [Submission.objects.get(pk=each.pk).state for each in (blocked, other)] == ["reading", "done"]

@@ -9,11 +9,12 @@ from django.urls import reverse
 
 from evaluation.core.errors import InputError
 from evaluation.registry import detect_tasks
+from leaderboard.boards.selectors.boards import build_board
+from leaderboard.jobs.services import dispatch, retries
 from leaderboard.models import Job, Judge, Submission, Suite
-from leaderboard.selectors.boards import build_board
-from leaderboard.selectors.reviews import list_queue
-from leaderboard.services import drafts, retries, runner, suites
-from leaderboard.storage.sealing import seal
+from leaderboard.reviews.selectors import list_queue
+from leaderboard.storage.encryption import seal
+from leaderboard.suites.services import drafts, versions
 from tests.support import journeys
 from tests.support.cast import work
 from tests.support.judging import findings
@@ -24,9 +25,9 @@ PASS = findings(requests=[1], steps=[1])
 
 def publish(scorer="naveval"):
     family, tasks = detect_tasks(journeys.task_file(journeys.rows(10)))
-    draft = suites.fill_draft(suites.create_suite("shop", family), tasks, drafts.Cause("Made"))
+    draft = versions.fill_draft(versions.create_suite("shop", family), tasks, drafts.Cause("Made"))
     drafts.configure_draft(draft, scorer_name=scorer)
-    return suites.publish_version(draft)
+    return versions.publish_version(draft)
 
 
 @pytest.fixture
@@ -135,11 +136,11 @@ def test_jobs_that_run_at_once_share_one_call_and_wait_for_room_under_the_cap(se
     entries = [submit(agent, files=files, worked=False) for agent in "AB"]
     for kind in ("ingest", "score"):
         for job in Job.objects.filter(kind=kind):
-            runner.run_job(job.pk)
+            dispatch.run_job(job.pk)
     with ThreadPoolExecutor(8) as pool:
         list(
             pool.map(
-                lambda pk: (runner.run_job(pk), connection.close()),
+                lambda pk: (dispatch.run_job(pk), connection.close()),
                 Job.objects.filter(kind="judge").values_list("pk", flat=True),
             )
         )

@@ -3,7 +3,7 @@ from django.db import IntegrityError, transaction
 
 from leaderboard.errors import ConflictError
 from leaderboard.models import Standing, Submission
-from leaderboard.services import listings
+from leaderboard.submissions.services import lifecycle
 from tests.support.results import files_of
 
 CHANGE_LIST = "/admin/leaderboard/submission/"
@@ -67,7 +67,7 @@ def test_rejection_is_told_to_the_team_alone_and_is_final_for_it(make_suite, sub
     assert "Verdicts were edited." in cast.teammate.get(entry.get_absolute_url()).text
     assert "Verdicts were edited." not in cast.visitor.get("/suites/shop/").text
     with pytest.raises(ConflictError):
-        listings.publish_submission(entry)
+        lifecycle.publish_submission(entry)
 
 
 def test_removal_needs_a_reason_which_stays_public(make_suite, submit, cast, board, moderate):
@@ -80,7 +80,7 @@ def test_removal_needs_a_reason_which_stays_public(make_suite, submit, cast, boa
     assert "It read the answers." in page.text
     assert "It read the answers." in cast.visitor.get("/suites/shop/").text
     assert cast.visitor.get(entry.attempts.get().get_absolute_url()).status_code == 404
-    for action in (listings.publish_submission, listings.withdraw_submission):
+    for action in (lifecycle.publish_submission, lifecycle.withdraw_submission):
         with pytest.raises(ConflictError):
             action(entry)
 
@@ -103,8 +103,8 @@ def test_eight_of_ten_with_two_omitted_is_below_nine(make_suite, submit, cast, b
     make_suite(tasks=10)
     eight = submit("Eight", *"PPPPPPPP--", publish=True)
     for entry in (eight, submit("Nine", *"PPPPPPPPPF", team=cast.rival_team, publish=True)):
-        listings.approve_submission(entry)
-    listings.approve_submission(submit("Unjudged", *"PPPPPPPPPN", publish=True))
+        lifecycle.approve_submission(entry)
+    lifecycle.approve_submission(submit("Unjudged", *"PPPPPPPPPN", publish=True))
     assert eight.standing.summary["missing"] == 2
     assert board() == [("Nine", 1, 0.9), ("Eight", 2, 0.8), ("Unjudged", None, 0.9)]
     assert board("sort=score") == [("Eight", 2, 0.8), ("Nine", 1, 0.9), ("Unjudged", None, 0.9)]
@@ -136,10 +136,10 @@ def test_operations_page_shows_the_queue_and_retries_a_failed_job(make_suite, su
 def test_published_details_change_only_after_withdrawing_and_then_need_approval(make_suite, submit, cast, board):
     make_suite()
     entry = submit("A", "P", publish=True, notes="Typo", input_price_usd=1, output_price_usd=1)
-    listings.approve_submission(entry)
+    lifecycle.approve_submission(entry)
     with pytest.raises(ConflictError, match="Withdraw it first"):
         submit("A", "P", model="m-2")
-    listings.withdraw_submission(entry)
+    lifecycle.withdraw_submission(entry)
     cast.teammate.post(f"{entry.get_absolute_url()}edit/", {"model": "m-2"})
     entry = submit("A", "P", publish=True)
     assert (entry.model, entry.notes, entry.standing.summary["cost_usd"]) == ("m-2", "", None)
@@ -148,7 +148,7 @@ def test_published_details_change_only_after_withdrawing_and_then_need_approval(
 
 def test_rejected_entry_can_be_put_forward_again_once_corrected(make_suite, submit):
     make_suite(requires_approval=True)
-    listings.reject_submission(submit("A", "P", publish=True), "Name the model.")
+    lifecycle.reject_submission(submit("A", "P", publish=True), "Name the model.")
     with pytest.raises(ConflictError, match="rejected"):
         submit("A", "P", publish=True)
     assert submit("A", "P", publish=True, model="m-2").listing == "pending"

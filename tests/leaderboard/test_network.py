@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from leaderboard.models import Suite, Task
-from leaderboard.services import drafts
+from leaderboard.suites.services import drafts
 from tests.support import journeys
 
 MARKUP = "<script>alert(1)</script>"

@@ -7,9 +7,10 @@ from django.db import transaction
 from django.urls import reverse
 
 from leaderboard import permissions
+from leaderboard.accounts import services as account_services
 from leaderboard.models import Invitation, Submission, TeamToken
-from leaderboard.selectors.reviews import list_queue
-from leaderboard.services import drafts, teams
+from leaderboard.reviews.selectors import list_queue
+from leaderboard.suites.services import drafts
 from tests.support.cast import dump_rows, make_staff, sign_in
 
 ADMIN = "/admin/leaderboard"
@@ -114,7 +115,7 @@ def list_account_writes(user):
 
 
 def test_only_a_superuser_manages_an_account_that_has_rights(cast, manager):
-    teams.get_maintainers().memberships.create(user=cast.rival.user)
+    account_services.get_maintainers().memberships.create(user=cast.rival.user)
     dormant = User.objects.create(username="dormant", is_superuser=True)
     for user in (cast.staff.user, dormant, cast.viewer.user, manager.user, cast.rival.user):
         for url, form in list_account_writes(user):
@@ -139,7 +140,7 @@ def test_only_a_superuser_gives_rights(cast, manager):
 
 
 def test_only_a_superuser_writes_groups_addresses_and_the_maintainers_team(cast, manager):
-    group, maintainers = Group.objects.create(name="Helpers"), teams.get_maintainers()
+    group, maintainers = Group.objects.create(name="Helpers"), account_services.get_maintainers()
     address = EmailAddress.objects.create(user=cast.staff.user, email="staff@example.org")
     membership = maintainers.memberships.create(user=manager.user, role="owner")
     joining = {"name": "Maintainers", "slug": "maintainers", "memberships-0-user": cast.rival.user.pk}
@@ -168,7 +169,7 @@ def test_inviting_to_the_site_alone_needs_no_permission_on_teams(cast):
 
 def test_a_curators_token_for_the_maintainers_stops_with_the_permission(cast):
     user = make_staff("helper", "act_for_maintainers").user
-    robot = cast.with_token(teams.get_maintainers(), user)
+    robot = cast.with_token(account_services.get_maintainers(), user)
     assert robot.get("/api/v1/submissions/").status_code == 200
     user.user_permissions.clear()
     assert robot.get("/api/v1/submissions/").status_code == 401

@@ -10,11 +10,13 @@ from evaluation.core.errors import InputError
 from evaluation.files.tables import TextFile
 from leaderboard.errors import ConflictError
 from leaderboard.models import Contest, Label, Verdict
-from leaderboard.selectors.audits import read_scorecard
-from leaderboard.selectors.reviews import list_queue
-from leaderboard.selectors.suites import find_version, read_all_tasks
-from leaderboard.services import drafts, listings, rescoring, reviews
-from leaderboard.services.labels import import_labels
+from leaderboard.reviews import services as review_services
+from leaderboard.reviews.selectors import list_queue, read_scorecard
+from leaderboard.reviews.services import import_labels
+from leaderboard.scoring.services import rescoring
+from leaderboard.submissions.services import lifecycle
+from leaderboard.suites.selectors.versions import find_version, read_all_tasks
+from leaderboard.suites.services import drafts
 from tests.support.cast import work
 
 
@@ -67,9 +69,9 @@ def test_a_preview_takes_no_override_label_or_contest(page, draft, cast):
     before = list(Verdict.objects.values())
     cast.staff.post(reverse("override", args=[attempt.pk]), {"answer": "passed", "reason": "It is there."})
     for act in (
-        lambda: reviews.override_verdict(attempt, True, "It is there.", cast.staff.user),
-        lambda: reviews.label_attempt(attempt, "disputed", True, cast.staff.user),
-        lambda: reviews.contest_verdict(attempt, "It is there."),
+        lambda: review_services.override_verdict(attempt, True, "It is there.", cast.staff.user),
+        lambda: review_services.label_attempt(attempt, "disputed", True, cast.staff.user),
+        lambda: review_services.contest_verdict(attempt, "It is there."),
     ):
         with pytest.raises(ConflictError, match="This is a preview"):
             act()
@@ -83,7 +85,7 @@ def test_an_unchanged_preview_is_published_with_no_warning(page):
 
 
 def test_an_override_on_the_board_since_the_preview_is_kept_and_named(page, entry, cast):
-    reviews.override_verdict(entry.attempts.get(task__position=1), True, "It is there.", cast.staff.user)
+    review_services.override_verdict(entry.attempts.get(task__position=1), True, "It is there.", cast.staff.user)
     assert "This preview is out of date for A." in cast.staff.get(page.url).text
     (warning,) = page.press()
     assert (warning.startswith("Since the preview, A changed"), read_scores()) == (True, {"A": 0.5, "B": 0.5})
@@ -96,13 +98,13 @@ def test_an_entry_that_arrived_since_the_preview_is_named(page, add):
 
 
 def test_an_entry_that_left_since_the_preview_is_mentioned(page, entry):
-    listings.withdraw_submission(entry)
+    lifecycle.withdraw_submission(entry)
     (warning,) = page.press()
     assert "Since the preview" in warning
 
 
 def test_a_preview_that_is_brought_up_to_date_needs_no_warning(page, entry, cast):
-    reviews.override_verdict(entry.attempts.get(task__position=1), True, "It is there.", cast.staff.user)
+    review_services.override_verdict(entry.attempts.get(task__position=1), True, "It is there.", cast.staff.user)
     page.press(preview="1")
     assert ("out of date" in page.load(), page.press()) == (False, [])
 
@@ -114,22 +116,24 @@ def test_an_earlier_version_takes_no_label_that_would_not_count(entry, draft, ca
     shown = cast.staff.get("/suites/shop/review/?version=1")
     assert ("This is an earlier version" in shown.text, "verdict-bar" in shown.text) == (True, False)
     with pytest.raises(ConflictError, match="has moved on"):
-        reviews.label_attempt(waiting, "sample", True, cast.staff.user)
+        review_services.label_attempt(waiting, "sample", True, cast.staff.user)
     row = {"agent": "A", "task_id": waiting.task.key, "trial": 0, "label": "passed"}
     with pytest.raises(InputError, match="moved on to a later version"):
         import_labels(entry.version, TextFile("labels.jsonl", json.dumps(row).encode()), "Someone", sampled=True)
 
     latest = find_version("shop")
-    reviews.label_attempt(list_queue(latest, "sample").first(), "sample", True, cast.staff.user)
+    review_services.label_attempt(list_queue(latest, "sample").first(), "sample", True, cast.staff.user)
     assert (Label.objects.count(), read_scorecard(latest.scorer).overall.labels) == (1, 1)
 
 
 def test_a_label_an_override_or_a_contest_sent_twice_is_stored_once(entry, cast):
     first, second = list_queue(entry.version, "sample").first(), entry.attempts.get(task__position=3)
     for _ in range(2):
-        reviews.label_attempt(first, "sample", True, cast.staff.user)
-        reviews.override_verdict(entry.attempts.get(task__position=0), False, "It is not there.", cast.staff.user)
-        reviews.contest_verdict(second, "It is there.")
+        review_services.label_attempt(first, "sample", True, cast.staff.user)
+        review_services.override_verdict(
+            entry.attempts.get(task__position=0), False, "It is not there.", cast.staff.user
+        )
+        review_services.contest_verdict(second, "It is there.")
     overrides = Verdict.objects.filter(author=cast.staff.user)
     assert (Label.objects.filter(source="sample").count(), overrides.count(), Contest.objects.count()) == (1, 1, 1)
 

@@ -12,14 +12,13 @@ from evaluation.core.errors import InputError
 from evaluation.files.folders import Folder
 from evaluation.practice.suites.reconstruction import write_rebuilds
 from evaluation.registry import detect_suites
+from leaderboard.accounts.services import get_maintainers
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite
-from leaderboard.services import drafts, suites
-from leaderboard.services.amendments import apply_request
-from leaderboard.services.details import Details
-from leaderboard.services.runs import Setup, start_run
-from leaderboard.services.teams import get_maintainers
-from leaderboard.services.uploads import Sender
+from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.submissions.services.details import Details, apply_request
+from leaderboard.submissions.services.uploads import Sender
+from leaderboard.suites.services import drafts, versions
 from tests.support.cast import work
 from tests.support.harbor import picture, task_files, trial_files
 from tests.support.results import write_folder
@@ -30,12 +29,12 @@ MANY = {f"n{number}": ("T1", None) for number in range(2016)}
 
 def fill(folder):
     family, (found,) = detect_suites(Folder(folder))
-    return suites.fill_draft(suites.create_suite("shop", family), found.tasks, drafts.Cause("Made"))
+    return versions.fill_draft(versions.create_suite("shop", family), found.tasks, drafts.Cause("Made"))
 
 
 @pytest.fixture
 def entry(db, tmp_path, add):
-    suites.publish_version(fill(write_folder(tmp_path / "t", task_files("books") | task_files("diner", MANY))))
+    versions.publish_version(fill(write_folder(tmp_path / "t", task_files("books") | task_files("diner", MANY))))
     files = trial_files("books", ["request", "looks"], pair=(picture(), picture("Boats")), steps=STEPS)
     files["job/books__Ab3dE7g/verifier/runtime.log"] = b"secret-reason"
     return add(
@@ -141,7 +140,7 @@ def test_workers_verify_only_what_a_maintainer_set_up_and_only_unchanged(cast, s
     task = write_rebuilds(tmp_path / "candidates")
     cases = json.loads((manifest := task / "tests/fixtures/case-manifest.json").read_text())["cases"]
     manifest.write_text(json.dumps({"cases": [case for case in cases if case["tier"] == "T3"]}))
-    version = suites.publish_version(fill(task))
+    version = versions.publish_version(fill(task))
 
     def run(team, agent):
         submission = start_run(Sender(team, version), Details(agent=agent), Setup(harness="stateless"))

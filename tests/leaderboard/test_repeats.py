@@ -17,13 +17,16 @@ from django.test import Client
 from django.urls import reverse
 
 from evaluation.registry import detect_tasks
-from leaderboard import repeats
-from leaderboard.admin.base import PagedAdmin
-from leaderboard.admin.task_filters import VERSION_PARAMETER
+from leaderboard.accounts import services as account_services
+from leaderboard.accounts import views as team_views
+from leaderboard.jobs.services import housekeeping
 from leaderboard.models import Invitation, Judge, Receipt, Submission, TeamToken
-from leaderboard.services import drafts, housekeeping, invitations, parts, receipts, suites
-from leaderboard.services.submissions import cancel_submission
-from leaderboard.views import teams as team_views
+from leaderboard.submissions.services import upload_parts
+from leaderboard.submissions.services.stopping import cancel_submission
+from leaderboard.suites.admin.task_filters import VERSION_PARAMETER
+from leaderboard.suites.services import drafts, versions
+from leaderboard.web import receipts, repeats
+from leaderboard.web.admin.base import PagedAdmin
 from tests.leaderboard.test_routes import list_routes
 from tests.support import journeys
 from tests.support.cast import dump_rows, make_staff, sign_in
@@ -74,7 +77,9 @@ def walks(cast, settings):
     """A suite that takes runs. No worker starts them."""
     settings.ALLOWED_ADDRESSES = frozenset([("127.0.0.1", 9)])
     family, tasks = detect_tasks(journeys.task_file(journeys.rows(2, rules=[{"kind": "url", "url": "/lamps"}])))
-    return suites.publish_version(suites.fill_draft(suites.create_suite("walks", family), tasks, drafts.Cause("Made")))
+    return versions.publish_version(
+        versions.fill_draft(versions.create_suite("walks", family), tasks, drafts.Cause("Made"))
+    )
 
 
 def load(client, page="/teams/"):
@@ -265,9 +270,9 @@ def test_receipts_expire(cast, days, left):
 @pytest.mark.django_db(transaction=True)
 def test_an_upload_is_known_by_its_bytes_and_is_stored_outside_any_transaction(cast, make_suite, tmp_path, monkeypatch):
     make_suite()
-    fields, in_transaction, store = {"agent": "A", "team": "blue"} | load(cast.owner), [], parts.store_file
+    fields, in_transaction, store = {"agent": "A", "team": "blue"} | load(cast.owner), [], upload_parts.store_file
     monkeypatch.setattr(
-        parts, "store_file", lambda *given: (in_transaction.append(connection.in_atomic_block), store(*given))
+        upload_parts, "store_file", lambda *given: (in_transaction.append(connection.in_atomic_block), store(*given))
     )
 
     def upload(content):
@@ -291,7 +296,7 @@ def test_a_double_click_on_sign_up_makes_one_account_and_signs_in(db):
 
 
 def test_an_invitation_is_accepted_twice_without_an_error(cast):
-    link = invitations.send_invitation(Invitation(team=cast.team), cast.owner.user, "").link
+    link = account_services.send_invitation(Invitation(team=cast.team), cast.owner.user, "").link
     assert send_twice(cast.rival, f"{link}accept/", load(cast.rival)).url == "/teams/blue/"
 
 

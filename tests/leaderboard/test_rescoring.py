@@ -7,11 +7,15 @@ from django.urls import reverse
 
 from evaluation.core.tasks import Reference
 from leaderboard.errors import ConflictError
+from leaderboard.jobs.services import dispatch
 from leaderboard.models import Artifact, Contest, Job, Judge, Label, Submission, Verdict
-from leaderboard.selectors.audits import read_scorecard
-from leaderboard.selectors.rescoring import find_rescoring, foresee_effect
-from leaderboard.selectors.suites import find_version, read_all_tasks
-from leaderboard.services import drafts, listings, rescoring, reviews, runner
+from leaderboard.reviews import services as review_services
+from leaderboard.reviews.selectors import read_scorecard
+from leaderboard.scoring.selectors.rescoring import find_rescoring, foresee_effect
+from leaderboard.scoring.services import rescoring
+from leaderboard.submissions.services import lifecycle
+from leaderboard.suites.selectors.versions import find_version, read_all_tasks
+from leaderboard.suites.services import drafts
 from tests.support.cast import work
 from tests.support.families import FAMILIES, add_pair
 from tests.support.judging import findings
@@ -54,7 +58,7 @@ def test_readers_see_the_whole_old_board_after_every_job_and_then_the_whole_new_
         rescoring.switch_ready_boards()
         assert (board(client), client.get("/api/v1/submissions/").json()["count"]) == (old, 2)
         assert client.get(job.submission.get_absolute_url()).status_code == 404
-        jobs += runner.run_job(job.pk)
+        jobs += dispatch.run_job(job.pk)
     rescoring.switch_ready_boards()
     assert (jobs, board(client), board(client, "?version=1")) == (4, [("B", 1), ("A", 0.5)], old)
     assert (list(Verdict.objects.values())[:6], set(Artifact.objects.values_list("sha256"))) == stored
@@ -116,7 +120,7 @@ def test_every_family_carries_over_with_its_figures_and_pages(family, add, clien
 def test_what_people_said_carries_over_unless_the_reference_changed_and_counts_once(add, cast):
     entry = add("A", "F", "F")
     for attempt in entry.attempts.all():
-        reviews.override_verdict(attempt, True, "It was right.", cast.staff.user)
+        review_services.override_verdict(attempt, True, "It was right.", cast.staff.user)
         Label.objects.create(attempt=attempt, source="sample", passed=True, author=cast.staff.user)
     copy = publish(edit(entry.version, changing(0, reference=Reference(answer="Other")))).submissions.get()
     assert (copy.standing.task_scores, [len(each.pairs) for each in read_scorecard(entry.version.scorer).audits]) == (
@@ -131,13 +135,13 @@ def test_changes_to_the_board_during_a_rescoring_are_not_lost(make_suite, submit
     draft = edit(version, changing(0, tags=["new"]))
     rescoring.start_rescoring(draft)
     work()
-    reviews.override_verdict(kept.attempts.first(), True, "It was right.", cast.staff.user)
-    listings.withdraw_submission(withdrawn)
+    review_services.override_verdict(kept.attempts.first(), True, "It was right.", cast.staff.user)
+    lifecycle.withdraw_submission(withdrawn)
     submit("Meanwhile", "P", "P", publish=True)
     publish(draft)
     assert (draft.published_at is not None, board(client)) == (True, [("Meanwhile", 1), ("Kept", 0.5)])
 
-    listings.remove_submission(draft.submissions.get(agent="Kept"), "Copied")
+    lifecycle.remove_submission(draft.submissions.get(agent="Kept"), "Copied")
     assert board(client) == board(client, "?version=1") == [("Meanwhile", 1)]
 
 
@@ -151,7 +155,7 @@ def test_a_submission_that_is_scored_after_the_switch_follows(make_suite, submit
 def test_an_edit_calls_off_the_publication_and_a_draft_can_still_be_discarded(add):
     entry = add("A", "P", "F")
     rescoring.request_publication(draft := edit(entry.version, changing(0, tags=["new"])))
-    runner.work_here(Job.objects.all())
+    dispatch.work_here(Job.objects.all())
     edit(entry.version, lambda tasks: tasks[:1])
     work()
     assert (find_version("shop"), Submission.objects.count()) == (entry.version, 1)
@@ -197,17 +201,17 @@ def test_a_task_that_is_brought_back_gets_its_attempts_back(add, client):
 
 def test_a_reinstated_entry_and_an_open_contest_reach_the_current_board(add, cast, client):
     removed, contested = add("Removed", "P", "P"), add("Contested", "F", "F")
-    listings.remove_submission(removed, "A mistake")
-    reviews.contest_verdict(attempt := contested.attempts.first(), "It was right.")
+    lifecycle.remove_submission(removed, "A mistake")
+    review_services.contest_verdict(attempt := contested.attempts.first(), "It was right.")
     version = publish(edit(removed.version, changing(0, tags=["new"])))
-    listings.approve_submission(removed)
+    lifecycle.approve_submission(removed)
     work()
     assert (board(client), Contest.objects.get().attempt.submission.version) == (
         [("Removed", 1), ("Contested", 0)],
         version,
     )
     with pytest.raises(ConflictError, match="moved on"):
-        reviews.override_verdict(attempt, True, "It was.", cast.staff.user)
+        review_services.override_verdict(attempt, True, "It was.", cast.staff.user)
 
 
 def test_a_scorer_that_cannot_score_the_board_does_not_replace_it_unasked(add, tmp_path):

@@ -7,12 +7,10 @@ from django.urls import reverse
 
 from evaluation.core.errors import InputError
 from evaluation.files.tables import TextFile
+from leaderboard.boards.selectors.boards import build_board
 from leaderboard.models import Label, Verdict
-from leaderboard.selectors.audits import read_scorecard
-from leaderboard.selectors.boards import build_board
-from leaderboard.selectors.reviews import list_queue
-from leaderboard.services.labels import import_labels
-from leaderboard.services.reviews import label_attempt
+from leaderboard.reviews.selectors import list_queue, read_scorecard
+from leaderboard.reviews.services import import_labels, label_attempt
 
 REVIEW = "/suites/shop/review/"
 

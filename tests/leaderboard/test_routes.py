@@ -12,11 +12,13 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from evaluation.files.folders import Folder
 from evaluation.registry import detect_suites
+from leaderboard.accounts import services as account_services
 from leaderboard.models import Invitation, Job, Judge, Submission, Suite
-from leaderboard.services import drafts, invitations, teams, uploads
-from leaderboard.services.details import Details
-from leaderboard.services.folders import import_suites
-from leaderboard.services.suites import publish_version
+from leaderboard.submissions.services import uploads
+from leaderboard.submissions.services.details import Details
+from leaderboard.suites.services import drafts
+from leaderboard.suites.services.publishers import import_suites
+from leaderboard.suites.services.versions import publish_version
 from tests.support import harbor, journeys, screenshots
 from tests.support.cast import dump_rows
 from tests.support.fetching import PNG, as_lines, case, sha256
@@ -138,8 +140,8 @@ def things(cast, make_suite, submit, add, tmp_path):
     version = make_suite()
     submission = submit("Secret agent", "P", "F", notes="Secret notes")
     attempt, owner = submission.attempts.first(), cast.owner.user
-    teams.create_token(cast.team, owner, "CI")
-    link = invitations.send_invitation(Invitation(team=cast.team), owner, "").link
+    account_services.create_token(cast.team, owner, "CI")
+    link = account_services.send_invitation(Invitation(team=cast.team), owner, "").link
     journey = submit("Secret walker", files=journeys.files_of("/Secret", ids=[attempt.task.key])).attempts.get()
     (tmp_path / "fetch.jsonl").write_bytes(as_lines(case("a")))
     saved = {"a/response.md": b"Secret page", "a/files/a.png": PNG}
@@ -255,7 +257,7 @@ def admin_urls(cast, own_ids):
 
 def test_view_only_staff_read_as_staff_and_write_nothing_on_the_site_or_the_api(cast, things):
     # Their team is the one whose things staff could otherwise act on.
-    Submission.objects.filter(pk=things["submission"]).update(team=teams.get_maintainers())
+    Submission.objects.filter(pk=things["submission"]).update(team=account_services.get_maintainers())
     viewer, found, expected = cast.viewer, {}, {}
     before = dump_rows()
     for name, (method, arguments, statuses) in TABLE.items():

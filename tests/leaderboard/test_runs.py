@@ -11,19 +11,20 @@ from django.urls import reverse
 
 from evaluation.core.errors import InputError
 from evaluation.registry import detect_tasks
+from leaderboard.accounts.services import get_maintainers
+from leaderboard.boards.selectors.boards import build_board
 from leaderboard.errors import ConflictError, QuotaError
+from leaderboard.jobs.services import dispatch, queue, retries
+from leaderboard.jobs.services.leases import Lease
+from leaderboard.jobs.services.turns import claim_next
 from leaderboard.models import Artifact, Job, LiveView, Run, Submission, Suite
-from leaderboard.selectors.boards import build_board
-from leaderboard.services import drafts, listings, queue, retries, runner, suites
-from leaderboard.services.amendments import amend_submission
-from leaderboard.services.details import Details
-from leaderboard.services.leases import Lease
-from leaderboard.services.runs import Setup, start_run
-from leaderboard.services.submissions import cancel_submission
-from leaderboard.services.teams import get_maintainers
-from leaderboard.services.turns import claim_next
-from leaderboard.services.uploads import Sender
+from leaderboard.runs.services.start import Setup, start_run
 from leaderboard.storage.blobs import read_blob
+from leaderboard.submissions.services import lifecycle
+from leaderboard.submissions.services.details import Details, amend_submission
+from leaderboard.submissions.services.stopping import cancel_submission
+from leaderboard.submissions.services.uploads import Sender
+from leaderboard.suites.services import drafts, versions
 from tests.support import journeys
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.cast import work
@@ -43,7 +44,9 @@ def version(cast, traps, endpoint, settings):
     route = [{"do": "click", "on": "Lamps"}]
     rows = journeys.rows(2, website=traps.address, rules=[{"kind": "url", "url": "/lamps"}], route=route)
     family, tasks = detect_tasks(journeys.task_file(rows))
-    return suites.publish_version(suites.fill_draft(suites.create_suite("shop", family), tasks, drafts.Cause("Made")))
+    return versions.publish_version(
+        versions.fill_draft(versions.create_suite("shop", family), tasks, drafts.Cause("Made"))
+    )
 
 
 @pytest.fixture
@@ -153,7 +156,7 @@ def test_our_own_outage_is_unscored_and_a_retry_runs_only_that_attempt(
 ):
     monkeypatch.setattr(queue, "MAX_TRIES", 2)
     submission, allowed = start("keywords"), settings.ALLOWED_ADDRESSES
-    runner.run_job(submission.jobs.first().pk)
+    dispatch.run_job(submission.jobs.first().pk)
     settings.ALLOWED_ADDRESSES = frozenset()  # so the start page will not open
     done = finish(submission)
     assert (done.standing.summary["unscored"], done.standing.summary["missing"], done.standing.is_ranked) == (
@@ -231,11 +234,11 @@ def test_teams_take_turns_however_much_one_has_queued(start, cast):
 
 def test_the_model_of_a_run_cannot_be_renamed_and_removal_stops_the_run(start):
     submission = start()
-    listings.withdraw_submission(submission)
+    lifecycle.withdraw_submission(submission)
     with pytest.raises(ConflictError, match="its model stays"):
         amend_submission(submission, Details(agent="ui-tars", model="a smaller one"))
-    listings.publish_submission(submission)
-    listings.remove_submission(submission, "Spam")
+    lifecycle.publish_submission(submission)
+    lifecycle.remove_submission(submission, "Spam")
     assert (submission.state, submission.listing, submission.reason) == ("cancelled", "removed", "Spam")
     assert not submission.jobs.filter(state="queued").exists()
 

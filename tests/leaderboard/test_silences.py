@@ -8,15 +8,17 @@ from django.utils import timezone
 
 from evaluation.files.folders import Folder
 from evaluation.registry import detect_suites, detect_tasks
+from leaderboard.jobs.services import dispatch, housekeeping, retries
+from leaderboard.jobs.services.leases import Lease
+from leaderboard.jobs.services.turns import claim_for_spare_slot, claim_next
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import WENT_SILENT
-from leaderboard.services import drafts, housekeeping, retries, runner, silences, suites
-from leaderboard.services.details import Details
-from leaderboard.services.folders import import_suites
-from leaderboard.services.leases import Lease
-from leaderboard.services.runs import Setup, start_run
-from leaderboard.services.turns import claim_for_spare_slot, claim_next
-from leaderboard.services.uploads import Sender
+from leaderboard.runs.services import execute
+from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.submissions.services.details import Details
+from leaderboard.submissions.services.uploads import Sender
+from leaderboard.suites.services import drafts, versions
+from leaderboard.suites.services.publishers import import_suites
 from tests.support import journeys
 from tests.support.cast import work
 from tests.support.results import write_folder
@@ -37,7 +39,7 @@ def hang(endpoint, settings):
 def start(cast, tmp_path, endpoint, hang):
     rows = [{"id": f"h{number}", "task_type": "heading_ocr", "answer": "News"} for number in range(6)]
     (draft,) = import_suites(*detect_suites(Folder(write_folder(tmp_path / "shop", task_files(rows)))))
-    version, setup = suites.publish_version(draft), Setup(harness="model", api_base=endpoint.base)
+    version, setup = versions.publish_version(draft), Setup(harness="model", api_base=endpoint.base)
     return lambda team=cast.team: start_run(Sender(team, version), Details(agent="Mine", model="scripted"), setup)
 
 
@@ -84,10 +86,10 @@ def test_the_page_and_the_api_say_how_long_it_has_been_silent(start, cast, monke
             seen.append(cast.teammate.get(run.get_absolute_url()).text)
         update(lease, **columns)
 
-    monkeypatch.setattr(silences, "NOTED_AFTER_S", 0)
+    monkeypatch.setattr(execute, "NOTED_AFTER_S", 0)
     monkeypatch.setattr(Lease, "update", look)
     settings.SILENCE_S = 2
-    runner.run_job(run.jobs.first().pk)
+    dispatch.run_job(run.jobs.first().pk)
     assert (100 <= seen[0] < 160, "endpoint has been silent for 1" in seen[1]) == (True, True)
 
 
@@ -105,7 +107,9 @@ def test_a_team_that_holds_every_slot_in_silence_does_not_keep_another_waiting(s
 def test_an_agent_in_a_browser_stops_early_too(cast, hang, endpoint, traps, settings):
     settings.ALLOWED_ADDRESSES |= {("127.0.0.1", traps.port)}
     family, tasks = detect_tasks(journeys.task_file(journeys.rows(4, website=traps.page("Hello"))))
-    version = suites.publish_version(suites.fill_draft(suites.create_suite("shop", family), tasks, drafts.Cause("New")))
+    version = versions.publish_version(
+        versions.fill_draft(versions.create_suite("shop", family), tasks, drafts.Cause("New"))
+    )
     start_run(Sender(cast.team, version), Details(agent="A"), Setup(harness="ui-tars", api_base=endpoint.base))
     work()
     ended = Submission.objects.get()

@@ -9,9 +9,10 @@ from django.contrib.auth.models import Group, Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from leaderboard.accounts import services as account_services
 from leaderboard.models import Judge, Task
-from leaderboard.selectors.drafts import find_difference
-from leaderboard.services import drafts, suites, teams
+from leaderboard.suites.selectors.drafts import find_difference
+from leaderboard.suites.services import drafts, versions
 from tests.support.cast import dump_rows
 from tests.support.families import FAMILIES, add_pair
 from tests.support.forms import read_fields, send_form, soup, text_of
@@ -141,7 +142,7 @@ def test_a_bulk_action_makes_an_open_task_stale(cast, draft, open_tab):
     assert "They set Retired reason to “Gone.”" in text_of(send_form(cast.staff, tab, instruction="Mine."))
 
 
-@pytest.mark.parametrize(("end", "told"), [(suites.publish_version, "published"), (drafts.discard_draft, "deleted")])
+@pytest.mark.parametrize(("end", "told"), [(versions.publish_version, "published"), (drafts.discard_draft, "deleted")])
 def test_text_typed_into_a_draft_that_has_ended_is_given_back(cast, draft, open_tab, end, told):
     drafts.configure_draft(draft, trials=2)
     tab = open_tab(draft.tasks.first())
@@ -154,7 +155,7 @@ def test_text_typed_into_a_draft_that_has_ended_is_given_back(cast, draft, open_
 
 def test_a_stale_team_form_does_not_undo_a_change_of_role(cast, open_tab):
     tab, membership = open_tab(cast.team), cast.team.memberships.get(user=cast.teammate.user)
-    teams.change_role(membership, "owner")
+    account_services.change_role(membership, "owner")
     refused = send_form(cast.staff, tab, name="Navy")
     assert "They set Role to “Owner”." in text_of(refused)
     send_form(cast.staff, refused)
@@ -165,7 +166,7 @@ def test_a_stale_team_form_does_not_undo_a_change_of_role(cast, open_tab):
 def test_a_stale_team_form_does_not_bring_back_a_member(cast, open_tab):
     cast.team.memberships.create(user=cast.rival.user)
     tab = open_tab(cast.team)
-    teams.remove_member(cast.team.memberships.get(user=cast.teammate.user))
+    account_services.remove_member(cast.team.memberships.get(user=cast.teammate.user))
     saved = send_form(cast.staff, tab, follow=True, **{"memberships-2-role": "owner"})
     assert "Someone else removed 1 membership" in soup(saved).text
     assert list(cast.team.memberships.values_list("user__username", "role")) == [("owner", "owner"), ("rival", "owner")]

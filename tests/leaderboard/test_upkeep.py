@@ -11,10 +11,10 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from evaluation.core.errors import InputError
+from leaderboard.jobs.services.housekeeping import clean_files
 from leaderboard.models import Artifact, Orphan, Suite
-from leaderboard.services import listings
-from leaderboard.services.cleaning import clean_files
 from leaderboard.storage import blobs
+from leaderboard.submissions.services import lifecycle
 from tests.support.families import add_pair
 from tests.support.results import RECORDING
 from webbench_site import backends, logs
@@ -74,12 +74,12 @@ def test_only_a_blob_that_stays_unnamed_through_its_grace_is_removed(add, tmp_pa
     kept = set(blobs.list_blobs())
     assert kept > set(Artifact.objects.values_list("sha256", flat=True))  # a task's screenshot
     for agent, row in (("Gone", "P"), ("Back", "F")):
-        listings.delete_submission(add(agent, row))
+        lifecycle.delete_submission(add(agent, row))
     everything = set(blobs.list_blobs())
     assert (clean_files(DAY).waiting, set(blobs.list_blobs())) == (len(everything - kept), everything)
 
     Orphan.objects.update(found_at=timezone.now() - 2 * DAY)
-    listings.delete_submission(add("Back", "F"))  # as an import would that has stored its blobs, and not yet its rows
+    lifecycle.delete_submission(add("Back", "F"))  # as an import would that has stored its blobs, and not yet its rows
     assert (clean_files(DAY, dry_run=True).removed, set(blobs.list_blobs())) == (1, everything)
     assert (clean_files(DAY).removed, len(set(blobs.list_blobs()))) == (1, len(everything) - 1)
     clean_files(timedelta(0))
@@ -87,7 +87,7 @@ def test_only_a_blob_that_stays_unnamed_through_its_grace_is_removed(add, tmp_pa
 
 
 def test_the_wrong_database_cleans_nothing(add):
-    listings.delete_submission(add("A", "P"))
+    lifecycle.delete_submission(add("A", "P"))
     default_storage.save("owner.txt", ContentFile(b"postgresql elsewhere site"))
     with pytest.raises(InputError, match="another database"):
         clean_files(timedelta(0))

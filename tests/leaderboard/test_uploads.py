@@ -10,11 +10,13 @@ from django.utils import timezone
 
 from evaluation.core.limits import MIB
 from leaderboard.errors import ConflictError, QuotaError
+from leaderboard.jobs.services import dispatch, housekeeping, queue
+from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Attempt, Job, Submission, Upload
-from leaderboard.services import drafts, housekeeping, parts, queue, runner, suites, uploads
-from leaderboard.services.details import Details
-from leaderboard.services.leases import Lease
-from leaderboard.services.submissions import cancel_submission
+from leaderboard.submissions.services import upload_parts, uploads
+from leaderboard.submissions.services.details import Details
+from leaderboard.submissions.services.stopping import cancel_submission
+from leaderboard.suites.services import drafts, versions
 from tests.support.cast import work
 from tests.support.results import RESULT, files_of, result, write_zip
 
@@ -68,7 +70,7 @@ def test_damaged_or_short_part_is_not_kept(make_suite, robot, archive, stored_fi
     assert send_part(robot, upload, archive[:100], 0) == 400
     assert send_part(robot, upload, archive, 99) == 400
     with pytest.raises(ConflictError, match="400 bytes short"):
-        parts.store_part(Upload.objects.get(), 0, io.BytesIO(archive[:100]))
+        upload_parts.store_part(Upload.objects.get(), 0, io.BytesIO(archive[:100]))
     assert not stored_files()
 
 
@@ -189,7 +191,7 @@ def test_quota_holds_when_requests_arrive_at_once(make_suite, cast, archive):
     sender = uploads.Sender(cast.team, make_suite(daily_quota=2))
     ready = [uploads.open_upload(sender, Details(agent=agent), "r.zip", len(archive), "k") for agent in "ABCDE"]
     for upload in ready:
-        parts.store_file(upload, io.BytesIO(archive))
+        upload_parts.store_file(upload, io.BytesIO(archive))
 
     def try_finishing(upload):
         try:
@@ -206,7 +208,7 @@ def test_quota_holds_when_requests_arrive_at_once(make_suite, cast, archive):
 def test_cancelling_stops_a_running_job_and_the_results_can_come_again(make_suite, submit):
     make_suite()
     submission = submit("A", "P", "F", worked=False)
-    runner.run_job(submission.jobs.get().pk, lambda done, total: done == 1 and cancel_submission(submission))
+    dispatch.run_job(submission.jobs.get().pk, lambda done, total: done == 1 and cancel_submission(submission))
     assert (Submission.objects.get().state, Attempt.objects.count()) == ("cancelled", 0)
     assert submit("A", "P", "F").state == "done"
 
@@ -277,5 +279,5 @@ def test_failed_upload_is_not_kept_for_ever(make_suite, submit):
 def test_replaced_version_takes_no_submissions(make_suite, robot, archive):
     draft = drafts.open_draft(make_suite().suite)
     drafts.configure_draft(draft, trials=2)
-    suites.publish_version(draft)
+    versions.publish_version(draft)
     assert [open_upload(robot, archive, version=number).status_code for number in (1, 2)] == [409, 200]

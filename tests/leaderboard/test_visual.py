@@ -8,11 +8,11 @@ import pytest
 from evaluation.files.folders import Folder
 from evaluation.registry import detect_suites
 from leaderboard.models import Suite
-from leaderboard.services import suites
-from leaderboard.services.details import Details
-from leaderboard.services.folders import import_suites
-from leaderboard.services.runs import Setup, start_run
-from leaderboard.services.uploads import Sender
+from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.submissions.services.details import Details
+from leaderboard.submissions.services.uploads import Sender
+from leaderboard.suites.services import versions
+from leaderboard.suites.services.publishers import import_suites
 from tests.support.cast import work
 from tests.support.harbor import picture
 from tests.support.results import write_folder
@@ -24,7 +24,7 @@ HEADING = {"id": "h1", "task_type": "heading_ocr", "answer": "News"}
 @pytest.fixture
 def version(db, tmp_path):
     (draft,) = import_suites(*detect_suites(Folder(write_folder(tmp_path / "shop", task_files([*ROWS, HEADING])))))
-    return suites.publish_version(draft)
+    return versions.publish_version(draft)
 
 
 @pytest.fixture

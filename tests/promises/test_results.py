@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from django.core.files.storage import default_storage
 
 from leaderboard.models import Artifact, Judge, JudgeReply
-from leaderboard.services import drafts
+from leaderboard.suites.services import drafts
 from tests.promises.record import assert_kept
 from tests.support import journeys
 from tests.support.families import FAMILIES, add_pair

@@ -6,8 +6,10 @@ from django.apps import apps
 from django.contrib.auth.models import Group, Permission, User
 from django.test import Client
 
+from leaderboard.accounts import services as account_services
+from leaderboard.jobs.services import dispatch
 from leaderboard.models import Job
-from leaderboard.services import rescoring, runner, teams
+from leaderboard.scoring.services import rescoring
 
 
 def sign_in(user):
@@ -40,9 +42,9 @@ class Cast:
             for name in ("owner", "teammate", "rival")
         )
         self.staff = sign_in(User.objects.create_superuser("staff", password="a long password"))
-        self.team = teams.create_team(self.owner.user, "Blue")
+        self.team = account_services.create_team(self.owner.user, "Blue")
         self.team.memberships.create(user=self.teammate.user)
-        self.rival_team = teams.create_team(self.rival.user, "Red")
+        self.rival_team = account_services.create_team(self.rival.user, "Red")
 
     @cached_property
     def viewer(self):
@@ -51,12 +53,12 @@ class Cast:
         return make_staff("viewer", *viewing.values_list("codename", flat=True))
 
     def with_token(self, team=None, user=None):
-        token = teams.create_token(team or self.team, user or self.teammate.user, "CI")
+        token = account_services.create_token(team or self.team, user or self.teammate.user, "CI")
         return Client(headers={"Authorization": f"Token {token}"}, enforce_csrf_checks=True)
 
 
 def work():
     """Run queued jobs here, as a worker would."""
-    while any([runner.run_job(pk) for pk in Job.objects.filter(state="queued").values_list("pk", flat=True)]):  # noqa: C419
+    while any([dispatch.run_job(pk) for pk in Job.objects.filter(state="queued").values_list("pk", flat=True)]):  # noqa: C419
         pass
     rescoring.switch_ready_boards()

@@ -11,9 +11,9 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection, transaction
 from django.test import Client
 
+from leaderboard.database.locks import lock_suite
 from leaderboard.models import Attempt, Suite
-from leaderboard.services import reviews
-from leaderboard.services.locks import lock_suite
+from leaderboard.reviews import services as review_services
 from tests.support.families import make_adder
 from tests.support.installation import wait_for
 
@@ -29,7 +29,7 @@ def override(slug, hold=lambda: None):
     """`hold` is called while its transaction is open."""
     with closing(connection), transaction.atomic():
         attempt = Attempt.objects.filter(submission__version__suite__slug=slug).earliest("pk")
-        reviews.override_verdict(attempt, False, f"Looked at {time.time()}", User.objects.get(username="staff"))
+        review_services.override_verdict(attempt, False, f"Looked at {time.time()}", User.objects.get(username="staff"))
         hold()
 
 

@@ -8,10 +8,9 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from evaluation.stats.failures import CAUSES
-from leaderboard.api.urls import urlpatterns as api_patterns
 from leaderboard.models import Artifact, Attempt
-from leaderboard.selectors.submissions import LENSES
-from leaderboard.views.urls import urlpatterns as page_patterns
+from leaderboard.submissions.selectors.submissions import LENSES
+from leaderboard.urls import api_patterns, page_patterns
 
 _ACTIONS = "publish withdraw cancel retry"
 # These write, or are about people or the site itself. Any other route is read, so a new one is too.

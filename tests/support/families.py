@@ -4,10 +4,11 @@ import itertools
 
 from evaluation.files.folders import Folder
 from evaluation.registry import detect_suites
-from leaderboard.services import imports, runner
-from leaderboard.services.details import Details
-from leaderboard.services.folders import import_suites
-from leaderboard.services.suites import publish_version
+from leaderboard.jobs.services import dispatch
+from leaderboard.submissions.services import imports
+from leaderboard.submissions.services.details import Details
+from leaderboard.suites.services.publishers import import_suites
+from leaderboard.suites.services.versions import publish_version
 from tests.support import harbor, journeys, screenshots
 from tests.support.fetching import PNG, as_lines, case
 from tests.support.results import files_of, write_folder
@@ -22,7 +23,7 @@ def make_adder(folder):
         target = imports.Target(suite, task_file, trials)
         priced = {"input_price_usd": prices.input_usd, "output_price_usd": prices.output_usd} if prices else {}
         submission = imports.import_results(results, target, Details.read(agent=agent, **priced)).submission
-        runner.finish_here(submission)
+        dispatch.finish_here(submission)
         return submission
 
     return add

@@ -79,7 +79,7 @@ class Installation:
     def make_token(self):
         return self.manage("""
             from django.contrib.auth.models import User
-            from leaderboard.services import teams
+            from leaderboard.accounts import services as teams
             user = User.objects.create_user("owner")
             print(teams.create_token(teams.create_team(user, "Blue"), user, "CI"))
         """)

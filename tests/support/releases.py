@@ -56,7 +56,7 @@ def compare_answers(expected_path):
     from evaluation.bundles.checking import check_bundle
     from evaluation.core.limits import DEFAULT_LIMITS
     from leaderboard.models import Attempt, Judge, Standing
-    from leaderboard.storage.sealing import unseal
+    from leaderboard.storage.encryption import unseal
 
     expected = json.loads(Path(expected_path).read_text())
     client, answers = read_answers(expected)
@@ -77,9 +77,12 @@ def fill(folder):
     """Every family, a judge's verdicts, an override, a label, a private entry and a second version."""
     from django.contrib.auth.models import User
 
+    from leaderboard.accounts import services as account_services
     from leaderboard.models import Attempt, Judge, Label, Submission, SuiteVersion
-    from leaderboard.services import drafts, listings, reviews, teams
-    from leaderboard.storage.sealing import seal
+    from leaderboard.reviews import services as review_services
+    from leaderboard.storage.encryption import seal
+    from leaderboard.submissions.services import lifecycle
+    from leaderboard.suites.services import drafts
     from tests.support import journeys
     from tests.support.endpoints import ScriptedModel
     from tests.support.families import fill_site, make_adder
@@ -87,10 +90,10 @@ def fill(folder):
     from webbench_site.cli import main
 
     entries, owner = fill_site(folder), User.objects.create_user("owner", password="a dummy password")
-    token = teams.create_token(team := teams.create_team(owner, "Blue"), owner, "CI")
-    reviews.override_verdict(attempt := entries[1].attempts.first(), True, "It was right.", owner)
+    token = account_services.create_token(team := account_services.create_team(owner, "Blue"), owner, "CI")
+    review_services.override_verdict(attempt := entries[1].attempts.first(), True, "It was right.", owner)
     Label.objects.create(attempt=attempt, source="chosen", passed=True, credit="A scripted model")
-    listings.withdraw_submission(entries[5])
+    lifecycle.withdraw_submission(entries[5])
     Submission.objects.filter(pk=entries[5].pk).update(team=team)
     with ScriptedModel().serve() as model:
         model.otherwise, key = findings(), seal({"api_key": "dummy-judge-key"})

@@ -20,7 +20,7 @@ CASES = {"product", "note-by-id", "documented", "uses-its-data-folder"}
 
 def run_with_small_demo():
     load_django()
-    from leaderboard.services import demo
+    from leaderboard.suites.services import demo
 
     read_all = demo._read_tasks
 

@@ -13,9 +13,10 @@ from django.db import connection
 from django.test import Client
 
 from evaluation.families.operator import OPERATOR
+from leaderboard.accounts import services as account_services
 from leaderboard.models import Invitation, Judge, Membership, ScorerRevision, Suite, Team
-from leaderboard.services import drafts, invitations, suites, teams
-from leaderboard.services.scorers import register_scorer
+from leaderboard.scoring.services.revisions import register_scorer
+from leaderboard.suites.services import drafts, versions
 from tests.support.cast import sign_in
 from tests.support.forms import read_fields
 from tests.support.installation import wait_for
@@ -58,13 +59,13 @@ def post(user, url, **fields):
 def make_team(name):
     """With two owners."""
     ann, bob = (User.objects.create_user(f"{name}-{person}") for person in ("ann", "bob"))
-    team = teams.create_team(ann, name)
+    team = account_services.create_team(ann, name)
     team.memberships.create(user=bob, role="owner")
     return team, ann, bob
 
 
 def remove(team, user):
-    return partial(teams.remove_member, team.memberships.get(user=user))
+    return partial(account_services.remove_member, team.memberships.get(user=user))
 
 
 def set_role(team, user, role):
@@ -107,25 +108,25 @@ def an_owner_invites_as_they_are_removed():
 
 def two_take_the_last_token():
     team, ann, bob = make_team("tokens")
-    for _ in range(teams.MAX_TOKENS - 1):
-        teams.create_token(team, ann, "CI")
+    for _ in range(account_services.MAX_TOKENS - 1):
+        account_services.create_token(team, ann, "CI")
     race(*(post(user, "/teams/tokens/tokens/", name="Last") for user in (ann, bob)))
     return team.tokens.count()
 
 
 def the_days_last_invitation_goes_to_two_teams():
     team, ann, _ = make_team("day")
-    teams.create_team(ann, "night")
-    for _ in range(invitations.MAX_A_DAY - 1):
-        invitations.send_invitation(Invitation(team=team), ann, "")
+    account_services.create_team(ann, "night")
+    for _ in range(account_services.MAX_A_DAY - 1):
+        account_services.send_invitation(Invitation(team=team), ann, "")
     race(*(post(ann, f"/teams/{slug}/invitations/", role="member") for slug in ("day", "night")))
     return Invitation.objects.filter(invited_by=ann).count()
 
 
 def one_person_makes_their_last_team_twice():
     user = User.objects.create_user("founder")
-    for number in range(teams.MAX_TEAMS_OWNED - 1):
-        teams.create_team(user, f"Founded {number}")
+    for number in range(account_services.MAX_TEAMS_OWNED - 1):
+        account_services.create_team(user, f"Founded {number}")
     race(*(post(user, "/teams/new/", name=name) for name in ("Last", "Later")))
     return user.memberships.count()
 
@@ -139,13 +140,13 @@ def the_site_and_the_admin_take_one_team_name():
 
 def two_people_accept_one_invitation():
     team, ann, _ = make_team("accept")
-    link = invitations.send_invitation(Invitation(team=team), ann, "").link
+    link = account_services.send_invitation(Invitation(team=team), ann, "").link
     race(*(post(User.objects.create_user(name), f"{link}accept/") for name in ("guest", "other-guest")))
     return team.memberships.filter(role="member").count()
 
 
 def two_sign_up_with_one_invitation():
-    link, acts = invitations.send_invitation(Invitation(), find_admin(), "").link, []
+    link, acts = account_services.send_invitation(Invitation(), find_admin(), "").link, []
     for name in ("invited-1", "invited-2"):
         (client := Client()).get(link)
         acts.append(partial(client.post, "/accounts/signup/", {"username": name} | _PASSWORDS))
@@ -174,7 +175,10 @@ def staff_edit_a_user_who_is_being_promoted():
 
 def the_admin_adds_a_member_who_is_accepting():
     team, ann, _ = make_team("inline")
-    link, guest = invitations.send_invitation(Invitation(team=team), ann, "").link, User.objects.create_user("both")
+    link, guest = (
+        account_services.send_invitation(Invitation(team=team), ann, "").link,
+        User.objects.create_user("both"),
+    )
     form = {"name": "inline", "slug": "inline", "memberships-TOTAL_FORMS": 1, "memberships-INITIAL_FORMS": 0}
     form |= {"memberships-0-user": guest.pk, "memberships-0-role": "member"}
     race(post(find_admin(), f"/admin/leaderboard/team/{team.pk}/change/", **form), post(guest, f"{link}accept/"))
@@ -189,14 +193,14 @@ def two_add_one_suite():
 
 
 def two_add_one_task():
-    draft = drafts.open_draft(suites.create_suite("tasks", OPERATOR))
+    draft = drafts.open_draft(versions.create_suite("tasks", OPERATOR))
     url = f"/admin/leaderboard/task/add/?version__id__exact={draft.pk}"
     race(*(post(find_admin(), url, key="one", instruction=text) for text in ("Find it.", "Buy it.")))
     return draft.tasks.count()
 
 
 def two_tabs_save_one_task():
-    draft = drafts.open_draft(suites.create_suite("tabs", OPERATOR))
+    draft = drafts.open_draft(versions.create_suite("tabs", OPERATOR))
     task = draft.tasks.create(key="one", position=0, instruction="Old.")
     url = f"/admin/leaderboard/task/{task.pk}/change/"
     page = sign_in(find_admin()).get(url)
@@ -214,9 +218,9 @@ def two_tabs_save_one_entrys_details():
 
 
 def _publish(slug):
-    draft = drafts.open_draft(suites.create_suite(slug, OPERATOR))
+    draft = drafts.open_draft(versions.create_suite(slug, OPERATOR))
     draft.tasks.create(key="one", position=0, instruction="Find it.")
-    return suites.publish_version(draft)
+    return versions.publish_version(draft)
 
 
 def a_judge_changes_as_it_is_first_used():
@@ -238,7 +242,7 @@ def one_form_is_sent_twice():
 def run(names):
     settings.ALLOWED_HOSTS = ["testserver"]
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-    teams.get_maintainers()
+    account_services.get_maintainers()
     found = {}
     for name in names:
         try:

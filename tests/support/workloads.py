@@ -6,8 +6,11 @@ from django.contrib.auth.models import User
 
 from evaluation.practice.suites.catalogue import SUITES
 from evaluation.registry import detect_tasks
+from leaderboard.accounts import services as account_services
+from leaderboard.jobs.services import queue, retries
 from leaderboard.models import Job, Judge, Submission, Suite
-from leaderboard.services import drafts, queue, rescoring, retries, suites, teams
+from leaderboard.scoring.services import rescoring
+from leaderboard.suites.services import drafts, versions
 from tests.support import journeys
 from tests.support.families import make_adder
 from tests.support.sizes import choose_size
@@ -17,9 +20,9 @@ ROWS = ["PFLC", "PPPU", "FFP-"] * choose_size(4, 12)
 
 
 def _publish(slug, family, tasks, **configured):
-    draft = suites.fill_draft(suites.create_suite(slug, family, daily_quota=None), tasks, drafts.Cause("Made"))
+    draft = versions.fill_draft(versions.create_suite(slug, family, daily_quota=None), tasks, drafts.Cause("Made"))
     drafts.configure_draft(draft, **configured)
-    suites.publish_version(draft)
+    versions.publish_version(draft)
 
 
 def prepare_judging(api_base, tasks):
@@ -35,7 +38,9 @@ def prepare_mixture(folder, shop):
     for slug, practice, count in (("fetches", "practice-fetch", 4), ("journeys", "practice-navigation", 1)):
         family, tasks = detect_tasks(SUITES[practice].write_file(shop))
         _publish(slug, family, tasks[:count])
-    return teams.create_token(teams.get_maintainers(), User.objects.create_superuser("staff"), "Faults")
+    return account_services.create_token(
+        account_services.get_maintainers(), User.objects.create_superuser("staff"), "Faults"
+    )
 
 
 def rescore():

@@ -8,10 +8,10 @@ import pytest
 from django.core.files.storage import default_storage
 
 from evaluation.core.errors import InputError
+from leaderboard.jobs.services.housekeeping import clean_files
 from leaderboard.models import Artifact, DatabaseIdentity, Suite
-from leaderboard.services import listings
-from leaderboard.services.cleaning import clean_files
 from leaderboard.storage import blobs, owners
+from leaderboard.submissions.services import lifecycle
 from tests.support.damage import damage
 from tests.support.installation import Installation
 from tests.support.releases import RELEASES, assert_opens_whole, unpack_release
@@ -106,7 +106,7 @@ def test_earlier_generations_keep_their_blobs_until_they_go(add, folder):
     add("Stays", "F")
     staying, gone = set(blobs.list_blobs()), add("Goes", "P")
     back_up(folder)
-    listings.delete_submission(gone)
+    lifecycle.delete_submission(gone)
     for _ in range(generations.EARLIER_KEPT):
         back_up(folder)
     assert list_whole(folder) == [1, 2, 3, 4, 5]
@@ -122,7 +122,7 @@ def test_a_generation_with_no_identity_never_goes(add, folder, monkeypatch):
     gone = add("A", "P")
     back_up(folder)
     make_format_1(folder)
-    listings.delete_submission(gone)
+    lifecycle.delete_submission(gone)
     for _ in range(3):
         back_up(folder)
     assert list_whole(folder) == [1, 3, 4]
@@ -143,7 +143,7 @@ def test_an_interrupted_backup_leaves_the_last_one_whole(add, folder, monkeypatc
     if is_format_1:
         make_format_1(folder)
     saved = {path: content for path, content in read_files(folder).items() if path != folder / "backup.json"}
-    listings.delete_submission(gone)
+    lifecycle.delete_submission(gone)
     add("B", "F")
     with monkeypatch.context() as patch:
         patch.setattr(module, step, interrupt)
@@ -159,7 +159,7 @@ def test_nothing_is_pruned_while_a_generation_cannot_say_what_it_needs(add, fold
     gone = add("A", "P")
     back_up(folder)
     (folder / "generations" / "1" / name).write_bytes(b"")
-    listings.delete_submission(gone)
+    lifecycle.delete_submission(gone)
     back_up(folder)
     assert set(generations.list_held_blobs(folder)) == set(blobs.list_blobs())
     assert len([*folder.glob("database-*")]) == 2
@@ -202,7 +202,7 @@ def test_the_store_and_the_backup_repair_each_other_and_damage_never_spreads(add
 
 @pytest.mark.parametrize("registered", [True, False], ids=["with an identity", "from before identities"])
 def test_a_new_database_cleans_the_store_only_once_it_adopts_it(add, registered):
-    listings.delete_submission(add("Lost", "P"))
+    lifecycle.delete_submission(add("Lost", "P"))
     lost = set(blobs.list_blobs())
     if not registered:
         default_storage.delete(f"databases/{DatabaseIdentity.read()}")
@@ -218,7 +218,7 @@ def test_a_new_database_cleans_the_store_only_once_it_adopts_it(add, registered)
 
 
 def test_an_upgraded_database_owns_the_store_that_it_came_with(add):
-    listings.delete_submission(add("A", "P"))
+    lifecycle.delete_submission(add("A", "P"))
     default_storage.delete(f"databases/{DatabaseIdentity.read()}")
     Suite.objects.update(created_at="2001-01-01T00:00Z")
     add("B", "F")

@@ -32,7 +32,7 @@ def site(tmp_path_factory):
         import random
         from django.contrib.auth.models import User
         from leaderboard.models import Attempt
-        from leaderboard.services import teams
+        from leaderboard.accounts import services as teams
         from leaderboard.storage import blobs, scratch
         with scratch.scratch_folder() as folder:
             sha256 = blobs.stage(folder, random.randbytes(12_000_000))

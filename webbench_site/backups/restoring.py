@@ -12,9 +12,9 @@ from django.db import connection, transaction
 
 from evaluation.core.errors import InputError, count_of, name_some
 from evaluation.files.writing import write_synced
-from leaderboard import triggers
+from leaderboard.database import triggers
+from leaderboard.jobs.selectors import list_claimed, list_task_images
 from leaderboard.models import DatabaseIdentity
-from leaderboard.selectors.blobs import list_claimed, list_task_images
 from leaderboard.storage import blobs
 from leaderboard.storage.folders import saving_many
 from webbench_site.backups import generations, tables

@@ -21,8 +21,8 @@ from evaluation.core.errors import InputError
 from evaluation.files.writing import sync_path, write_synced, write_whole
 from evaluation.running.runner import CANDIDATES
 from leaderboard.errors import DamagedBlobError
+from leaderboard.jobs.selectors import list_claimed, list_task_images, select_claimed
 from leaderboard.models import DatabaseIdentity, UploadPart
-from leaderboard.selectors.blobs import list_claimed, list_task_images, select_claimed
 from leaderboard.storage import blobs
 from leaderboard.storage.folders import DRAFTS, FolderStore, saving_many
 from webbench_site.backups import generations, tables

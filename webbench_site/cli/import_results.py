@@ -40,8 +40,9 @@ def import_results(
     options.read_prices(input_price, output_price)
     start_django()
     from evaluation.cli.score_tables import describe_score
-    from leaderboard.services import imports, runner
-    from leaderboard.services.details import Details
+    from leaderboard.jobs.services import dispatch
+    from leaderboard.submissions.services import imports
+    from leaderboard.submissions.services.details import Details
 
     details = Details.read(agent=agent, model=model, input_price_usd=input_price, output_price_usd=output_price)
     target = imports.Target(suite, task_file, trials)
@@ -52,7 +53,7 @@ def import_results(
     submission = imported.submission
     if not queue:
         with progress_bar("Scoring") as progress:
-            runner.finish_here(submission, progress)
+            dispatch.finish_here(submission, progress)
 
     standing, url = submission.standing, find_address() + submission.get_absolute_url()
     if as_json:

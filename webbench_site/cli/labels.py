@@ -28,8 +28,8 @@ def import_file(file: Path, suite: str, credit: str, agent: str, random_sample: 
 
     from evaluation.core.errors import count_of
     from evaluation.files.tables import TextFile
-    from leaderboard.selectors.suites import find_version
-    from leaderboard.services.labels import import_labels
+    from leaderboard.reviews.services import import_labels
+    from leaderboard.suites.selectors.versions import find_version
 
     version = find_version(suite)
     if version is None:

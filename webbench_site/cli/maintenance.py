@@ -136,7 +136,7 @@ def clean(grace_hours: int, dry_run: bool, adopt_store: bool, as_json: bool) -> 
 
     start_django()
     from evaluation.core.errors import count_of
-    from leaderboard.services.cleaning import clean_files
+    from leaderboard.jobs.services.housekeeping import clean_files
 
     done = clean_files(timedelta(hours=grace_hours), dry_run=dry_run, adopt=adopt_store)
     if as_json:

@@ -36,8 +36,8 @@ def publishing_options(command: Callable[..., Any]) -> Any:
 def show_difference(draft: "SuiteVersion") -> str | None:
     """Gives its summary. A draft that changes nothing is discarded."""
     from evaluation.core.errors import printable
-    from leaderboard.selectors.drafts import find_difference
-    from leaderboard.services import drafts
+    from leaderboard.suites.selectors.drafts import find_difference
+    from leaderboard.suites.services import drafts
 
     difference = find_difference(draft)
     if difference.is_empty and difference.previous:
@@ -56,8 +56,8 @@ def show_difference(draft: "SuiteVersion") -> str | None:
 
 def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: bool = False) -> None:
     """Call outside any transaction, so that workers can share the rescoring."""
-    from leaderboard.selectors.rescoring import find_rescoring
-    from leaderboard.services import rescoring
+    from leaderboard.scoring.selectors.rescoring import find_rescoring
+    from leaderboard.scoring.services import rescoring
     from webbench_site.installation import find_address
 
     if (summary := show_difference(draft)) is None:
@@ -80,10 +80,11 @@ def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: boo
 
 def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
     from evaluation.core.errors import count_of, name_some, printable
+    from leaderboard.jobs.services import dispatch
     from leaderboard.models import Job
-    from leaderboard.selectors.drafts import find_previous
-    from leaderboard.selectors.rescoring import find_rescoring, list_stale_agents
-    from leaderboard.services import rescoring, runner
+    from leaderboard.scoring.selectors.rescoring import find_rescoring, list_stale_agents
+    from leaderboard.scoring.services import rescoring
+    from leaderboard.suites.selectors.drafts import find_previous
 
     previous = find_previous(draft)
     if previous and draft.rescored_stamp and (stale := list_stale_agents(previous, draft)):
@@ -93,10 +94,10 @@ def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
         return
     jobs = Job.objects.filter(submission__version=draft)
     with progress_bar("Rescoring") as progress:
-        runner.work_here(jobs, progress)
+        dispatch.work_here(jobs, progress)
         if go_ahead or find_rescoring(draft).is_cheap:
             rescoring.resume_rescoring(draft)
-            runner.work_here(jobs, progress)
+            dispatch.work_here(jobs, progress)
     state = find_rescoring(draft)
     if state.held:
         warn([f"Waiting for a go-ahead: {state.estimate}"])
@@ -110,9 +111,9 @@ def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
 def _show_effect(draft: "SuiteVersion") -> None:
     from evaluation.core.errors import count_of, printable
     from evaluation.stats.summaries import format_score
-    from leaderboard.selectors.boards import Row
-    from leaderboard.selectors.drafts import find_previous
-    from leaderboard.selectors.rescoring import foresee_effect
+    from leaderboard.boards.selectors.boards import Row
+    from leaderboard.scoring.selectors.rescoring import foresee_effect
+    from leaderboard.suites.selectors.drafts import find_previous
 
     def describe(row: Row | None) -> str:
         if row is None:

@@ -49,7 +49,7 @@ def open_site(
 
 
 def _greet_first_admin() -> None:
-    from leaderboard.services.teams import get_maintainers
+    from leaderboard.accounts.services import get_maintainers
     from webbench_site.installation import create_first_admin
 
     get_maintainers()  # so that staff have a team to submit for
@@ -139,7 +139,7 @@ def worker(concurrency: int, queues: tuple[str, ...], check: bool) -> None:
 
     if check:
         load_django()
-        from leaderboard.selectors.operations import live_workers
+        from leaderboard.jobs.selectors import live_workers
 
         if not live_workers().filter(name__startswith=f"{socket.gethostname()},").exists():
             raise click.ClickException("No worker on this machine is alive.")

@@ -74,9 +74,12 @@ def import_tasks(
     from evaluation.curation.changes import retire_tasks
     from evaluation.files.tables import TextFile
     from evaluation.registry import detect_tasks
+    from leaderboard.database import locks
     from leaderboard.models import Suite
-    from leaderboard.selectors.drafts import find_difference, find_draft
-    from leaderboard.services import drafts, locks, previews, scorers, suites
+    from leaderboard.scoring.services import revisions
+    from leaderboard.suites.selectors.drafts import find_difference, find_draft
+    from leaderboard.suites.services import drafts, previews
+    from leaderboard.suites.services import versions as suites
 
     if file.is_dir():
         raise click.ClickException(f"{file} is a folder. For a publisher's suites, use: webbench suite import-folder")
@@ -94,7 +97,7 @@ def import_tasks(
             tasks, warnings = retire_tasks(target.family, tasks, reasons)
             warn(warnings)
         draft = suites.fill_draft(target, tasks, drafts.Cause(f"Imported from {file.name}"))
-        drafts.configure_draft(draft, trials, scorer, scorers.find_judge(judge))
+        drafts.configure_draft(draft, trials, scorer, revisions.find_judge(judge))
         if dry_run and (summary := show_difference(draft)):
             click.echo(f"{draft}: {summary}. Nothing was stored.")
         elif not (dry_run or keep_draft or find_difference(draft).is_empty):
@@ -116,15 +119,15 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
 
     from evaluation.files.folders import open_folder
     from evaluation.registry import detect_suites
-    from leaderboard.services import folders
+    from leaderboard.suites.services import publishers
 
     with (
         open_folder(folder, settings.LIMITS) as definitions,
         open_folder(source, settings.LIMITS) if source else nullcontext() as inputs,
     ):
         found = detect_suites(definitions, inputs)
-    for draft in folders.import_suites(*found, force=force):
-        click.echo(f"{draft.suite.slug}: {folders.count_scorable(draft)}.")
+    for draft in publishers.import_suites(*found, force=force):
+        click.echo(f"{draft.suite.slug}: {publishers.count_scorable(draft)}.")
         conclude(draft, Terms(), publish=draft.live_tasks.exists() and not keep_draft)
 
 
@@ -134,7 +137,7 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
 def publish(slug: str, **terms: Any) -> None:
     """Publish a suite's draft."""
     _start()
-    from leaderboard.selectors.drafts import find_draft
+    from leaderboard.suites.selectors.drafts import find_draft
 
     draft = find_draft(_find_suite(slug))
     if draft is None:
@@ -152,11 +155,12 @@ def preview(slug: str, scorer: str | None, judge: str | None, go_ahead: bool) ->
     _start()
     from django.db import transaction
 
-    from leaderboard.services import drafts, scorers
+    from leaderboard.scoring.services import revisions
+    from leaderboard.suites.services import drafts
 
     with transaction.atomic():
         draft = drafts.open_draft(_find_suite(slug))
-        drafts.configure_draft(draft, None, scorer, scorers.find_judge(judge))
+        drafts.configure_draft(draft, None, scorer, revisions.find_judge(judge))
     conclude(draft, Terms(go_ahead=go_ahead), publish=False, preview=True)
 
 
@@ -174,7 +178,7 @@ def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) 
     family, source = SOURCES[name.lower()]
     click.echo(f"{source.title}, from {mirror or source.repository} at {source.revision}\nLicence: {source.licence}")
     _start()
-    from leaderboard.services.suites import download_suite
+    from leaderboard.suites.services.versions import download_suite
 
     conclude(download_suite(family, source, slug or source.name, mirror=mirror), Terms(), publish=not keep_draft)
 
@@ -190,7 +194,7 @@ def export(slug: str, number: int | None, file_format: str | None, output: Path 
     """Write a suite's tasks, retired ones and reference answers included."""
     _start()
     from evaluation.curation.exports import export_tasks
-    from leaderboard.selectors.suites import find_version, read_all_tasks
+    from leaderboard.suites.selectors.versions import find_version, read_all_tasks
 
     found = _find_suite(slug)
     version = found.versions.filter(number=number).first() if number else find_version(slug) or found.versions.first()

@@ -49,16 +49,17 @@ def _import(results: tuple[Path, ...], task_file: Path | None, trials: int | Non
     """Gives the page to open."""
     from django.db import connections
 
+    from leaderboard.jobs.services import dispatch
     from leaderboard.models import Suite
-    from leaderboard.services import imports, runner
-    from leaderboard.services.details import Details
+    from leaderboard.submissions.services import imports
+    from leaderboard.submissions.services.details import Details
 
     names = [options.name_results(path) for path in results]
     for number, (path, name) in enumerate(zip(results, names, strict=True), start=1):
         details = Details.read(agent=name if names.count(name) == 1 else f"{name[:100]} {number}")
         with progress_bar("Reading") as progress:
             imported = imports.import_results(path, imports.Target("results", task_file, trials), details, progress)
-            runner.finish_here(imported.submission, progress)
+            dispatch.finish_here(imported.submission, progress)
         warn(imported.warnings)
     Suite.objects.filter(name="results").update(name="Your results")
     Suite.objects.update(accepts_runs=False)

@@ -17,7 +17,7 @@ from waitress.task import WSGITask
 from waitress.utilities import RequestEntityTooLarge
 
 from evaluation.core.limits import format_size
-from leaderboard.middleware import BODY_IS_PENDING, FORM_BYTES
+from leaderboard.web.middleware import BODY_IS_PENDING, FORM_BYTES
 
 
 class _Request(HTTPRequestParser):

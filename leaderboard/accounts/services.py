@@ -1,0 +1,170 @@
+"""Changes teams, their members, their invitations and their API tokens.
+
+An invitation is a link, so it works without a mail server. With one, the link is also sent.
+"""
+
+import logging
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.mail import send_mail
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import slugify
+from knox.models import AuthToken
+
+from evaluation.core.errors import InputError
+from leaderboard.accounts.selectors import hash_secret, open_invitations
+from leaderboard.database.locks import lock_name, lock_team, lock_team_names
+from leaderboard.errors import ConflictError, QuotaError
+from leaderboard.models import Invitation, Membership, Role, Team, TeamToken
+from leaderboard.permissions import ADD_MEMBER, may
+from leaderboard.submissions.selectors.quotas import DAY
+from leaderboard.visibility import teams_of
+
+MAX_TEAMS_OWNED = 5  # each team has its own quota
+MAX_TOKENS = 50
+
+
+def get_maintainers() -> Team:
+    """The team to which local imports belong."""
+    named = {"slug": "maintainers", "name": "Maintainers"}
+    return Team.objects.get_or_create(is_maintainers=True, defaults=named)[0]
+
+
+@transaction.atomic
+def create_team(user: User, name: str) -> Team:
+    lock_team_names()
+    get_maintainers()  # so that nobody else takes that name
+    name = " ".join(name.split())
+    if not name or not name.isprintable():
+        raise InputError("A team's name should be printable text")
+    if Team.objects.filter(name__iexact=name).exists():
+        raise ConflictError(f"There is already a team called {name}. Ask one of its owners to invite you")
+    if Membership.objects.filter(user=user, role=Role.OWNER).count() >= MAX_TEAMS_OWNED:
+        raise QuotaError(f"You are at the limit of {MAX_TEAMS_OWNED} teams of your own")
+    slug = slugify(name)[:70]
+    if slug in ("", "new") or Team.objects.filter(slug=slug).exists():
+        slug = f"{slug or 'team'}-{secrets.token_hex(3)}"
+    team = Team.objects.create(name=name, slug=slug)
+    team.memberships.create(user=user, role=Role.OWNER)
+    return team
+
+
+def _check_another_owner(membership: Membership) -> None:
+    team = membership.team
+    if not team.is_maintainers and not team.memberships.filter(role=Role.OWNER).exclude(pk=membership.pk).exists():
+        raise ConflictError("A team needs an owner. Make someone else an owner first")
+
+
+@transaction.atomic
+def change_role(membership: Membership, role: str) -> None:
+    lock_team(membership.team_id)
+    if not Membership.objects.filter(pk=membership.pk).exists():
+        raise ConflictError("That person is no longer in the team")
+    if role != Role.OWNER:
+        _check_another_owner(membership)
+        membership.team.invitations.filter(invited_by=membership.user, accepted_by=None).delete()
+    membership.role = role
+    membership.save()
+
+
+@transaction.atomic
+def remove_member(membership: Membership) -> None:
+    """Their tokens and unused invitations go with them."""
+    change_role(membership, Role.MEMBER)
+    AuthToken.objects.filter(user=membership.user, team_token__team=membership.team).delete()
+    membership.delete()
+
+
+@transaction.atomic
+def create_token(team: Team, user: User, name: str) -> str:
+    """Gives the token itself, which is not kept."""
+    lock_team(team.pk)
+    if not teams_of(user).filter(pk=team.pk).exists():
+        raise ConflictError(f"{user} is no longer in {team}")
+    if team.tokens.count() >= MAX_TOKENS:
+        raise QuotaError(f"{team} is at the limit of {MAX_TOKENS} tokens. Revoke one first")
+    token, secret = AuthToken.objects.create(user, expiry=None)
+    team.tokens.create(token=token, name=name)
+    return str(secret)
+
+
+def revoke_token(team_token: TeamToken) -> None:
+    team_token.token.delete()
+
+
+def note_token_use(team_token: TeamToken) -> None:
+    if team_token.last_used_on != (today := timezone.localdate()):
+        TeamToken.objects.filter(pk=team_token.pk).update(last_used_on=today)
+
+
+logger = logging.getLogger(__name__)
+
+LIFETIME = timedelta(days=14)
+MAX_A_DAY = 50
+
+
+@dataclass(frozen=True)
+class Sent:
+    link: str
+    mailed: bool
+
+
+def send_invitation(invitation: Invitation, inviter: User, site_url: str) -> Sent:
+    link = save_invitation(invitation, inviter, site_url)
+    return Sent(link, mail_invitation(invitation, link))
+
+
+@transaction.atomic
+def save_invitation(invitation: Invitation, inviter: User, site_url: str) -> str:
+    """Save one whose team, role and address are filled in, and give its link."""
+    lock_name(f"inviter {inviter.pk}")
+    if team := invitation.team:
+        lock_team(team.pk)
+        is_owner = team.memberships.filter(user=inviter, role=Role.OWNER).exists()
+        if not (is_owner or inviter.is_superuser or may(inviter, ADD_MEMBER)):
+            raise ConflictError(f"{inviter} is no longer an owner of {team}")
+    made_today = Invitation.objects.filter(invited_by=inviter, created_at__gt=timezone.now() - DAY).count()
+    if made_today >= MAX_A_DAY and not inviter.is_staff:
+        raise QuotaError(f"You are at the limit of {MAX_A_DAY} invitations a day")
+    secret = secrets.token_urlsafe(24)
+    invitation.digest, invitation.invited_by = hash_secret(secret), inviter
+    invitation.expires_at = timezone.now() + LIFETIME
+    invitation.save()
+    return site_url.rstrip("/") + reverse("invitation", args=[secret])
+
+
+def mail_invitation(invitation: Invitation, link: str) -> bool:
+    """Gives whether it was sent. Call it outside any transaction, or others would wait for the mail server."""
+    if not (invitation.email and settings.CAN_SEND_MAIL):
+        return False
+    place = f"the team {invitation.team} on Webbench" if invitation.team else "Webbench"
+    body = (
+        f"{invitation.invited_by} invites you to {place}. This link works once, for {LIFETIME.days} days:\n\n{link}\n"
+    )
+    try:
+        send_mail("An invitation to Webbench", body, None, [invitation.email])
+    except OSError:
+        logger.exception("Could not mail an invitation")
+        return False
+    return True
+
+
+@transaction.atomic
+def accept_invitation(invitation: Invitation, user: User) -> None:
+    if invitation.team_id:
+        lock_team(invitation.team_id)
+    if not open_invitations().filter(pk=invitation.pk).update(accepted_by=user):
+        raise ConflictError("This invitation has been used, or has expired")
+    if invitation.team:
+        invitation.team.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+
+
+def revoke_invitation(invitation: Invitation) -> None:
+    """The row stays, since it still counts towards the day's limit."""
+    Invitation.objects.filter(pk=invitation.pk).update(expires_at=timezone.now())

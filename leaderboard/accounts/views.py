@@ -1,0 +1,164 @@
+"""The pages of teams and invitations."""
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from leaderboard.accounts import services as account_services
+from leaderboard.accounts.adapter import INVITATION_KEY
+from leaderboard.accounts.forms import InvitationForm, NameForm, RoleForm
+from leaderboard.accounts.selectors import (
+    describe_demotion,
+    describe_departure,
+    describe_invitation,
+    describe_token,
+    find_invitation,
+    find_token,
+    hash_secret,
+    is_owner,
+    open_invitations,
+)
+from leaderboard.analysis.selectors.histories import list_histories
+from leaderboard.models import Invitation, Role, Team
+from leaderboard.submissions.selectors.submissions import with_scores
+from leaderboard.suites.selectors.versions import current_versions
+from leaderboard.visibility import identify, teams_of, visible_submissions, visible_teams
+from leaderboard.web.forms import read_form
+from leaderboard.web.pages import action_view, confirm, confirmed_view, page_view, paginate, signed_in_user
+from leaderboard.web.repeats import note_done
+
+
+def find_own_team(request: HttpRequest, slug: str) -> Team:
+    return get_object_or_404(teams_of(signed_in_user(request)), slug=slug)
+
+
+def require_owner(request: HttpRequest, team: Team) -> Team:
+    if not is_owner(identify(request), team):
+        raise PermissionDenied(f"Only {'superusers' if team.is_maintainers else 'its owners'} can do that for {team}.")
+    return team
+
+
+@page_view
+@login_required
+def team_list(request: HttpRequest) -> HttpResponse:
+    return render(request, "teams.html", {"teams": teams_of(signed_in_user(request))})
+
+
+@action_view
+def create_team(request: HttpRequest) -> HttpResponse:
+    created = account_services.create_team(signed_in_user(request), read_form(NameForm(request.POST))["name"])
+    note_done(request, created)
+    going_to = request.POST.get("next", "")
+    return redirect(
+        going_to if going_to.startswith("/") and url_has_allowed_host_and_scheme(going_to, None) else created
+    )
+
+
+@page_view
+@login_required
+def team(request: HttpRequest, slug: str) -> HttpResponse:
+    reader = identify(request)
+    shown = get_object_or_404(visible_teams(reader), slug=slug)
+    context = {
+        "team": shown,
+        "own": shown.pk in reader.team_ids,
+        "owner": is_owner(reader, shown),
+        "page": paginate(request, with_scores(visible_submissions(reader).filter(team=shown))),
+        "histories": list_histories(visible_submissions(reader).filter(team=shown)),
+        "versions": current_versions(),
+        "memberships": shown.memberships.select_related("user"),
+        "invitations": open_invitations().filter(team=shown),
+        "tokens": shown.tokens.select_related("token__user"),
+    }
+    return render(request, "team.html", context)
+
+
+@confirmed_view
+def change_role(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    own = require_owner(request, find_own_team(request, slug))
+    membership = get_object_or_404(own.memberships, pk=pk)
+    if request.method != "POST":
+        question, losses = f"Make {membership.user} a member?", [describe_demotion(membership)]
+        return confirm(request, question, losses, "Make member", own.get_absolute_url(), role=Role.MEMBER)
+    account_services.change_role(membership, read_form(RoleForm(request.POST))["role"])
+    return redirect(own)
+
+
+@confirmed_view
+def remove_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    own = find_own_team(request, slug)
+    membership = get_object_or_404(own.memberships, pk=pk)
+    leaving = membership.user == request.user
+    if not leaving:
+        require_owner(request, own)
+    if request.method != "POST":
+        action = f"Leave {own}" if leaving else f"Remove {membership.user}"
+        return confirm(request, f"{action}?", [describe_departure(membership)], action, own.get_absolute_url())
+    account_services.remove_member(membership)
+    messages.success(request, f"{membership.user} has left {own}, and their tokens for it are revoked.")
+    return redirect("teams" if leaving else own)
+
+
+@action_view
+def create_token(request: HttpRequest, slug: str) -> HttpResponse:
+    own, name = find_own_team(request, slug), read_form(NameForm(request.POST))["name"]
+    secret = account_services.create_token(own, signed_in_user(request), name)
+    note_done(request, find_token(secret))
+    # Rendered here rather than after a redirect, so that the token is never in the session.
+    return render(request, "token.html", {"team": own, "name": name, "secret": secret})
+
+
+@confirmed_view
+def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    own = find_own_team(request, slug)
+    token = get_object_or_404(own.tokens, pk=pk)
+    if token.token.user != request.user:
+        require_owner(request, own)
+    if request.method != "POST":
+        return confirm(request, "Revoke this token?", [describe_token(token)], "Revoke", own.get_absolute_url())
+    account_services.revoke_token(token)
+    messages.success(request, f"The token {token} is revoked.")
+    return redirect(own)
+
+
+@action_view
+def invite(request: HttpRequest, slug: str) -> HttpResponse:
+    team = require_owner(request, find_own_team(request, slug))
+    made = Invitation(team=team, **read_form(InvitationForm(request.POST)))
+    sent = account_services.send_invitation(made, signed_in_user(request), request.build_absolute_uri("/"))
+    note_done(request, made)
+    return render(request, "invited.html", {"team": team, "invitation": made, "sent": sent})
+
+
+@confirmed_view
+def revoke(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    team = require_owner(request, find_own_team(request, slug))
+    found = get_object_or_404(team.invitations, pk=pk)
+    if request.method != "POST":
+        losses = [describe_invitation(found)]
+        return confirm(request, "Revoke this invitation?", losses, "Revoke", team.get_absolute_url())
+    account_services.revoke_invitation(found)
+    return redirect(team)
+
+
+@page_view
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    found = find_invitation(secret)
+    if found and not request.user.is_authenticated:
+        request.session[INVITATION_KEY] = secret  # which opens sign-up on a site that is by invitation
+    elif request.user.is_authenticated and (
+        used := Invitation.objects.filter(digest=hash_secret(secret), accepted_by=request.user).first()
+    ):
+        return redirect(used.team or "teams")
+    return render(request, "invitation.html", {"invitation": found, "secret": secret}, status=200 if found else 404)
+
+
+@action_view
+def accept(request: HttpRequest, secret: str) -> HttpResponse:
+    found = get_object_or_404(open_invitations(), digest=hash_secret(secret))
+    account_services.accept_invitation(found, signed_in_user(request))
+    note_done(request, found)
+    return redirect(found.team or "teams")

@@ -1,0 +1,1 @@
+"""Comparisons, charts, histories and task health."""

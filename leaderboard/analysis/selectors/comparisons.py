@@ -1,0 +1,124 @@
+"""Two submissions, or two attempts, beside each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.urls import reverse
+
+from evaluation.analysis.comparison import Comparison, TaskPair, compare, cut_at_parting, find_parting_step
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import list_counted
+from evaluation.stats.outcomes import Outcome
+from leaderboard.attempts.selectors.attempts import Cell, describe_passes
+from leaderboard.attempts.selectors.replays import Replay
+from leaderboard.models import Submission, Task
+from leaderboard.submissions.selectors.submissions import link_cells
+from leaderboard.suites.selectors.versions import read_facets, read_tasks
+from leaderboard.visibility import Reader, find_submission_access
+
+_SHARED_TEXT, _OWN_TEXT = 300, 3000
+
+
+@dataclass(frozen=True)
+class Compared:
+    a: Submission
+    b: Submission
+    comparison: Comparison
+    by_task: bool  # the reader may see both sides' verdicts
+    b_keys: dict[str, str]  # B's id for each of A's tasks
+    left_out: int  # tasks that only one was given
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return (self.a.agent, self.b.agent) if self.a.agent != self.b.agent else (str(self.a), str(self.b))
+
+    @property
+    def summary(self) -> str:
+        return self.comparison.describe(*self.names)
+
+
+def _read_asked(submission: Submission) -> list[Outcome]:
+    if (standing := submission.standing) is None:
+        raise InputError(f"{submission} has no score yet")
+    return submission.drop_unasked(standing.read_outcomes())
+
+
+def _match_tasks(a: Submission, b: Submission) -> dict[str, str]:
+    """Of two versions, the tasks that ask the same."""
+    family = a.version.suite.family
+    if b.version.suite.family is not family:
+        return {}
+    theirs = {family.match_id(task.id): task for task in list_counted(read_tasks(b.version))}
+    pairs = ((task, theirs.get(family.match_id(task.id))) for task in list_counted(read_tasks(a.version)))
+    return {task.id: other.id for task, other in pairs if other and family.asks_alike(task, other)}
+
+
+def compare_submissions(reader: Reader, a: Submission, b: Submission) -> Compared:
+    by_task = all(find_submission_access(reader, each).verdicts for each in (a, b))
+    facets, first, second = read_facets(a.version), _read_asked(a), _read_asked(b)
+    if a.version_id == b.version_id:
+        b_keys = {key: key for key in facets}
+    else:
+        b_keys = _match_tasks(a, b)
+        a_keys = {theirs: ours for ours, theirs in b_keys.items()}
+        second = [each._replace(task_id=a_keys[each.task_id]) for each in second if each.task_id in a_keys]
+    comparison = compare(first, second, a.version.suite.family.facets if by_task else (), facets)
+    left_out = a.version.task_count + b.version.task_count - len(b_keys) - comparison.score.tasks - comparison.unscored
+    if not by_task:
+        if left_out or comparison.unscored:  # a part of the tasks can be a single one
+            raise InputError("Verdicts are private here, so only whole entries on the same tasks can be compared")
+        comparison = replace(comparison, fixed=[], broken=[])
+    return Compared(a, b, comparison, by_task, b_keys, left_out)
+
+
+@dataclass(frozen=True)
+class Change:
+    task: Task
+    difference: float
+    a: list[Cell]
+    b: list[Cell]
+
+    @property
+    def sides(self) -> list[tuple[list[Cell], str]]:
+        return [(cells, describe_passes(cells)) for cells in (self.a, self.b)]
+
+    @property
+    def url(self) -> str | None:
+        """The better side's best attempt, beside the other's worst."""
+        picks = (max, min) if self.difference > 0 else (min, max)
+        made = [[cell for cell in cells if cell.attempt_id] for cells in (self.a, self.b)]
+        if not all(made):
+            return None
+        chosen = [
+            pick(cells, key=lambda cell: cell.outcome.score or 0) for pick, cells in zip(picks, made, strict=True)
+        ]
+        return reverse("beside", args=[cell.attempt_id for cell in chosen])
+
+
+def link_changes(compared: Compared, pairs: Sequence[TaskPair]) -> list[Change]:
+    """For a page's worth."""
+    tasks = compared.a.version.tasks.filter(key__in=[pair.task_id for pair in pairs]).defer("reference", "extras")
+    by_key = {task.key: task for task in tasks}
+    ours = iter(link_cells(compared.a, [each for pair in pairs for each in pair.a]))
+    renamed = [each._replace(task_id=compared.b_keys[each.task_id]) for pair in pairs for each in pair.b]
+    theirs = iter(link_cells(compared.b, renamed))
+    return [
+        Change(by_key[pair.task_id], pair.difference, [next(ours) for _ in pair.a], [next(theirs) for _ in pair.b])
+        for pair in pairs
+    ]
+
+
+@dataclass(frozen=True)
+class Parting:
+    step: int | None = None
+    shared_text: str = ""
+    texts: tuple[str, str] | None = None  # how each goes on
+
+
+def find_parting(a: Replay, b: Replay) -> Parting:
+    first, second = a.evidence, b.evidence
+    if first.retrieval and second.retrieval:
+        shared, *own = cut_at_parting(first.retrieval.last.text, second.retrieval.last.text, _SHARED_TEXT, _OWN_TEXT)
+        return Parting(shared_text=shared, texts=(own[0], own[1]))
+    steps = [each.trajectory.steps if each.trajectory else [] for each in (first, second)]
+    return Parting(step=find_parting_step(*steps) if all(steps) else None)

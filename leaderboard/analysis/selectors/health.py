@@ -1,0 +1,48 @@
+"""A version's tasks, by the signs that something is wrong with them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from evaluation.analysis.task_health import SIGNS, Showing, Sign, list_signs
+from evaluation.core.verdicts import Status
+from evaluation.stats.outcomes import group_by_task
+from leaderboard.boards.selectors.rankings import read_stamp
+from leaderboard.models import Standing, Submission, SuiteVersion
+from leaderboard.suites.selectors.versions import read_facets
+
+MOST_SUBMISSIONS = 200
+_SAYS_NOTHING = (Status.MISSING, Status.UNSCORED)
+
+
+@dataclass(frozen=True)
+class Health:
+    submissions: int
+    flagged: dict[Sign, dict[str, str]]  # the grounds, by task id
+    unsolved: dict[int, list[str]]  # by listed submission: the tasks that it tried and never scored on
+
+
+def find_health(version: SuiteVersion) -> Health:
+    """From the latest published submissions, whoever is reading. A ceiling is no agent."""
+    return _examine(version, read_stamp(version))
+
+
+@lru_cache(maxsize=16)
+def _examine(version: SuiteVersion, _stamp: UUID) -> Health:
+    published = version.submissions.filter(listing=Submission.Listing.PUBLISHED, is_ceiling=False)
+    standings = Standing.objects.filter(submission__in=published, scorer=version.scorer_id).select_related("submission")
+    latest = standings.defer("summary", "breakdowns").order_by("-submission__created_at", "-submission_id")
+    showings, unsolved, count = defaultdict(list), dict[int, list[str]](), 0
+    for standing in reversed(latest[:MOST_SUBMISSIONS]):
+        count += 1
+        told = (outcome for outcome in standing.read_outcomes() if outcome.status not in _SAYS_NOTHING)
+        for task_id, outcomes in group_by_task(told).items():
+            showings[task_id].append(showing := Showing(standing.submission.created_at, standing.score, outcomes))
+            if standing.submission.listed and not showing.mean:
+                unsolved.setdefault(standing.submission_id, []).append(task_id)
+    flagged: dict[Sign, dict[str, str]] = {sign: {} for sign in SIGNS}
+    for task_id in read_facets(version):
+        for sign, grounds in list_signs(showings[task_id]):
+            flagged[sign][task_id] = grounds
+    return Health(count, flagged, unsolved)

@@ -1,0 +1,73 @@
+"""A team's agents over time, and one agent across suites. Scores of different suites are never blended."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from django.db.models import QuerySet
+
+from evaluation.stats.summaries import format_score
+from leaderboard.analysis.selectors.charts import COLOURS, Axis, Chart, Point, Series, draw_chart
+from leaderboard.boards.selectors.rankings import Place, find_ranking
+from leaderboard.models import Standing, Submission, SuiteVersion
+
+MOST_POINTS = 40
+_DAY_S = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Entry:
+    standing: Standing
+    place: Place | None
+    previous: Submission | None  # of the same agent
+
+
+@dataclass(frozen=True)
+class History:
+    version: SuiteVersion
+    entries: list[Entry]  # the newest first
+    chart: Chart | None
+
+
+def list_histories(submissions: QuerySet[Submission]) -> list[History]:
+    """For each suite, on the latest version that any of them has a score on."""
+    scored = SuiteVersion.objects.filter(pk__in=submissions.filter(standings__isnull=False).values("version"))
+    versions = scored.select_related("suite", "scorer").order_by("suite__name", "number")
+    return [_read_history(version, submissions) for version in {each.suite_id: each for each in versions}.values()]
+
+
+def _read_history(version: SuiteVersion, submissions: QuerySet[Submission]) -> History:
+    standings = Standing.objects.filter(submission__in=submissions.filter(version=version), scorer=version.scorer_id)
+    light = standings.select_related("submission").defer("outcome_rows", "task_scores", "breakdowns")
+    places, entries = find_ranking(version).places, list[Entry]()
+    by_agent: dict[str, list[Standing]] = defaultdict(list)
+    for standing in reversed(light.order_by("-submission__created_at", "-submission_id")[:MOST_POINTS]):
+        earlier = by_agent[standing.submission.agent]
+        entries.append(Entry(standing, places.get(standing.submission_id), earlier[-1].submission if earlier else None))
+        earlier.append(standing)
+    return History(version, entries[::-1], _draw(version, by_agent) if len(entries) > 1 else None)
+
+
+def _draw(version: SuiteVersion, by_agent: dict[str, list[Standing]]) -> Chart:
+    def point(standing: Standing) -> Point:
+        made = standing.submission
+        title = f"{made.agent}, {made.created_at:%-d %b %Y}: {format_score(standing.score)}"
+        place = (made.created_at.timestamp(), standing.score, made.get_absolute_url())
+        return Point(*place, title, is_hollow=standing.provisional, interval=tuple(standing.summary["interval"]))
+
+    latest = sorted(by_agent, key=lambda agent: by_agent[agent][-1].submission.created_at, reverse=True)
+    series = [
+        Series([*map(point, by_agent[agent])], agent if at <= COLOURS else "", min(at, COLOURS + 1))
+        for at, agent in enumerate(latest, start=1)
+    ]
+    return draw_chart(
+        f"Scores on {version.suite} over time", _fit_dates([p.x for s in series for p in s.points]), series
+    )
+
+
+def _fit_dates(times: Sequence[float]) -> Axis:
+    low, high = min(times), max(times)
+    form = "%-d %b %y" if high - low > 2 * _DAY_S else "%-d %b %H:%M"
+    ticks = {f"{datetime.fromtimestamp(time, UTC):{form}}": time for time in (low, (low + high) / 2, high)}
+    return Axis("Submitted, UTC", low, high, [(time, text) for text, time in ticks.items()])

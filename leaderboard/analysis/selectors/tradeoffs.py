@@ -1,0 +1,80 @@
+"""A board's ranked entries by what they cost, how long they take and how they fare over several tries."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evaluation.stats.ranks import find_front
+from evaluation.stats.summaries import MEAN_COST, Metric, Unit, format_figure, format_score
+from leaderboard.analysis.selectors.charts import COLOURS, Axis, Chart, Point, Series, draw_chart, fit_axis
+from leaderboard.boards.selectors.boards import Row
+
+_MOST_LINES = 30
+_MOST_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class Offer:
+    row: Row
+    price: float | None
+    is_complete: bool
+    on_front: bool
+
+
+@dataclass(frozen=True)
+class Tradeoff:
+    metric: Metric
+    chart: Chart | None
+    offers: list[Offer]  # the front, and the leaders
+    unlisted: int
+
+
+def weigh_tradeoff(rows: Sequence[Row], metric: Metric) -> Tradeoff:
+    """A cost that leaves out some attempts could be anything, so it earns no place on the front."""
+    prices = [metric.read(row.summary) for row in rows]
+    whole = [metric != MEAN_COST or row.summary["costed_attempts"] == row.summary["attempts"] for row in rows]
+    rivals = [at for at, price in enumerate(prices) if price is not None and whole[at]]
+    front = {rivals[at] for at in find_front([(prices[at] or 0, rows[at].summary["score"]) for at in rivals])}
+    offers = [Offer(row, prices[at], whole[at], at in front) for at, row in enumerate(rows)]
+    listed = [offer for at, offer in enumerate(offers) if offer.on_front or at < _MOST_LINES]
+    drawn = [offer for offer in listed if offer.price is not None]
+    return Tradeoff(metric, _draw(drawn, metric) if drawn else None, listed, len(offers) - len(listed))
+
+
+def _draw(offers: Sequence[Offer], metric: Metric) -> Chart:
+    def point(offer: Offer) -> Point:
+        submission, summary = offer.row.submission, offer.row.summary
+        title = f"{submission.agent}: {format_score(summary['score'])} at {metric.show(summary)}"
+        title += ", on the front" if offer.on_front else "" if offer.is_complete else ", which is incomplete"
+        place = (offer.price or 0, summary["score"], submission.get_absolute_url())
+        return Point(*place, title, submission.agent, not offer.is_complete, tuple(summary["interval"]))
+
+    def show(value: float) -> str:
+        return f"${value:,g}" if metric.unit is Unit.USD else f"{value:,g} s"
+
+    front = sorted((point(offer) for offer in offers if offer.on_front), key=lambda each: each.x)
+    others = [point(offer) for offer in offers if not offer.on_front]
+    axis = fit_axis(f"{metric.label} of an attempt", [offer.price or 0 for offer in offers], show)
+    series = [Series(front, is_stepped=True), Series(others, colour=COLOURS, is_joined=False)]
+    return draw_chart(f"Score against {metric.label.lower()}", axis, series)
+
+
+@dataclass(frozen=True)
+class Curves:
+    metric: Metric
+    chart: Chart
+    rows: Sequence[Row]
+    lines: list[tuple[int, list[str]]]  # each k, with the rows' figures
+
+
+def draw_curves(rows: Sequence[Row], metric: Metric, trials: int) -> Curves:
+    rows, ks = rows[:COLOURS], sorted({*range(1, trials + 1, math.ceil(trials / _MOST_COLUMNS)), trials})
+
+    def point(row: Row, k: int) -> Point:
+        rate = metric.at(k).read(row.summary) or 0
+        title = f"{row.submission.agent}, k = {k}: {format_figure(rate, Unit.RATE)}"
+        return Point(k, rate, f"{row.submission.get_absolute_url()}#attempts", title)
+
+    series = [Series([point(row, k) for k in ks], row.submission.agent, at) for at, row in enumerate(rows, start=1)]
+    chart = draw_chart(metric.label, Axis("k, the number of tries", 1, trials, [(k, str(k)) for k in ks]), series)
+    return Curves(metric, chart, rows, [(k, [metric.at(k).show(row.summary) for row in rows]) for k in ks])

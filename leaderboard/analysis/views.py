@@ -1,0 +1,178 @@
+"""The pages that compare submissions, chart trade-offs, follow an agent across suites and show task health."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from evaluation.core.errors import InputError
+from evaluation.stats.summaries import MEAN_COST, MEAN_DURATION
+from leaderboard.analysis.selectors.comparisons import Compared, compare_submissions, find_parting, link_changes
+from leaderboard.analysis.selectors.health import MOST_SUBMISSIONS, find_health
+from leaderboard.analysis.selectors.histories import list_histories
+from leaderboard.analysis.selectors.tradeoffs import draw_curves, weigh_tradeoff
+from leaderboard.attempts.selectors.replays import open_replay
+from leaderboard.attempts.views.attempts import describe_player, open_attempt
+from leaderboard.boards.selectors.boards import build_board
+from leaderboard.models import Submission, Team
+from leaderboard.permissions import CHANGE_TASK, may
+from leaderboard.submissions.selectors.submissions import list_rivals
+from leaderboard.suites.selectors.drafts import find_draft
+from leaderboard.suites.selectors.losses import list_preview_losses
+from leaderboard.suites.selectors.versions import find_version
+from leaderboard.suites.services import drafts
+from leaderboard.viewers.cases.selectors import list_case_rows
+from leaderboard.viewers.visual.selectors import show_task
+from leaderboard.visibility import Reader, find_access, identify, visible_submissions
+from leaderboard.web import parameters
+from leaderboard.web.pages import (
+    BOARD_PAGE_SIZE,
+    PAGE_SIZE,
+    confirm,
+    confirmed_view,
+    describe_board_filters,
+    page_view,
+    paginate,
+    signed_in_user,
+    staff_view,
+)
+
+_CHANGES_A_PAGE = 20
+
+
+@page_view
+def compare(request: HttpRequest) -> HttpResponse:
+    reader = identify(request)
+    a, b = (parameters.read_submission(reader, request.GET, name) for name in "ab")
+    if a is None:
+        raise InputError("is needed. Choose Compare on a board or a submission", field="a")
+    choices: list[Submission] = list(
+        {each.pk: each for each in [a, *([b] if b else []), *list_rivals(reader, a)]}.values()
+    )
+    context: dict[str, Any] = {"a": a, "b": b, "version": a.version, "choices": choices}
+    try:
+        context |= _describe(request, compare_submissions(reader, a, b)) if b else {}
+    except InputError as error:
+        context["problem"] = str(error)
+    return render(request, "compare.html", context)
+
+
+def _describe(request: HttpRequest, compared: Compared) -> dict[str, Any]:
+    comparison, lists = compared.comparison, []
+    for name, pairs in (("broken", comparison.broken), ("fixed", comparison.fixed)):
+        page = paginate(request, pairs, name, _CHANGES_A_PAGE)
+        lists.append({"name": name, "page": page, "changes": link_changes(compared, list(page))})
+    facets = [(facet, [*parts.items()]) for facet, parts in comparison.facets.items()]
+    return {"facets": facets, "compared": compared, "comparison": comparison, "score": comparison.score, "lists": lists}
+
+
+@page_view
+def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
+    opened = [open_attempt(request, each) for each in (pk, other)]
+    (first, access), (second, _) = opened
+    family = first.submission.version.suite.family
+    if family.match_id(first.task.key) != family.match_id(second.task.key):
+        raise InputError("Those attempts are at different tasks")
+    replays = [open_replay(*each) for each in opened]
+    parting = find_parting(*replays)
+    sides = [
+        describe_player(request, replay, own_access, parting.step or 1)
+        | {"shown": show_task(replay.attempt.task, own_access, replay.evidence), "text": text}
+        for replay, (_, own_access), text in zip(replays, opened, parting.texts or ("", ""), strict=True)
+    ]
+    are_ruled = first.task.sizes and all(own_access.verdicts for _, own_access in opened)
+    rows = list_case_rows(first.task, access, opened) if are_ruled else []
+    differing = [row for row in rows if len({mark and mark.ruling.passed for mark in row.marks}) > 1]
+    context = {"task": first.task, "sides": sides, "parting": parting, "page": paginate(request, differing)}
+    return render(request, "beside.html", context | {"version": first.submission.version})
+
+
+_MATRIX_COLUMNS = 12
+
+
+@page_view
+def charts(request: HttpRequest, slug: str) -> HttpResponse:
+    board = parameters.read_board(identify(request), slug, request.GET)
+    version, rows = board.version, [row for row in board.rows if row.rank]
+    curves = version.suite.family.curves if rows and version.trials > 1 else ()
+    context = {
+        "version": version,
+        "tradeoffs": [weigh_tradeoff(rows, metric) for metric in (MEAN_COST, MEAN_DURATION)] if rows else [],
+        "curves": [draw_curves(rows, metric, version.trials) for metric in curves],
+    }
+    return render(request, "charts.html", context | describe_board_filters(request, board))
+
+
+@page_view
+def matrix(request: HttpRequest, slug: str) -> HttpResponse:
+    board = parameters.read_board(identify(request), slug, request.GET)
+    version = board.version
+    shown = find_access(identify(request), version.suite).verdicts
+    entries = paginate(request, board.rows if shown else [], "entries", _MATRIX_COLUMNS)
+    hardest_first = sorted(enumerate(board.task_ids), key=lambda task: board.task_means.get(task[1], 0))
+    page = paginate(request, hardest_first if entries else [])
+    tasks = {task.key: task for task in version.tasks.filter(key__in=[key for _, key in page]).defer("reference")}
+    lines = [
+        (tasks[key], [(row, None if key in row.submission.lacking_tasks else row.task_scores[at]) for row in entries])
+        for at, key in page
+    ]
+    context = {"version": version, "verdicts_shown": shown, "entries": entries, "page": page, "lines": lines}
+    return render(request, "matrix.html", context | describe_board_filters(request, board))
+
+
+@page_view
+def agents(request: HttpRequest, slug: str) -> HttpResponse:
+    """Only what is published, whoever is reading."""
+    team, name = get_object_or_404(Team, slug=slug), request.GET.get("name", "")
+    published = visible_submissions(Reader()).filter(team=team)
+    histories = list_histories(published.filter(agent=name) if name else published)
+    if not histories:
+        raise Http404("Nothing is published under that name")
+    return render(request, "agents.html", {"team": team, "name": name, "histories": histories})
+
+
+@page_view
+def task_health(request: HttpRequest, slug: str) -> HttpResponse:
+    reader, version = identify(request), parameters.read_version(slug, request.GET)
+    if not find_access(reader, version.suite).verdicts:
+        return render(request, "health.html", {"version": version})
+    health, draft = find_health(version), find_draft(version.suite) if reader.is_staff else None
+    tasks = {task.key: task for task in version.live_tasks.defer("reference", "extras")}
+    context = {
+        "version": version,
+        "health": health,
+        "most": MOST_SUBMISSIONS,
+        "signs": [
+            (sign, len(found), [(tasks[key], grounds) for key, grounds in [*found.items()][:PAGE_SIZE]])
+            for sign, found in health.flagged.items()
+        ],
+        "unsolved": [
+            (row.submission, len(keys), [tasks[key] for key in keys[:BOARD_PAGE_SIZE]])
+            for row in build_board(version).rows[:BOARD_PAGE_SIZE]
+            if (keys := health.unsolved.get(row.submission.pk))
+        ],
+        "can_retire": may(request.user, CHANGE_TASK) and find_version(slug) == version,
+        "draft": draft,
+        "retiring": set(draft.tasks.exclude(retired_reason="").values_list("key", flat=True)) if draft else set(),
+    }
+    return render(request, "health.html", context)
+
+
+@staff_view(CHANGE_TASK)
+@confirmed_view
+def retire(request: HttpRequest, slug: str) -> HttpResponse:
+    user, version = signed_in_user(request), parameters.require_version(slug)
+    given, back = request.POST or request.GET, reverse("task-health", args=[slug])
+    key, sign_key = given.get("task", ""), given.get("sign", "")
+    if request.method != "POST":
+        losses = list_preview_losses(version.suite)
+        return confirm(request, f"Retire {key} in the draft?", losses, "Retire", back, task=key, sign=sign_key)
+    flagged = find_health(version).flagged
+    reason = next(
+        (f"{sign.label}. {found[key]}" for sign, found in flagged.items() if sign.key == sign_key and key in found), ""
+    )
+    draft = drafts.retire_task(version.suite, key, reason, user)
+    messages.success(request, f"{key} is retired in {draft}. It takes effect when you publish that.")
+    return redirect(f"{back}#{sign_key}")

@@ -1,0 +1,1 @@
+"""One attempt: its replay, logs and network requests."""

@@ -1,0 +1,120 @@
+"""An attempt's requests, filtered and laid along one time axis."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import parse_qsl
+
+from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, read_json_body, split_url
+from evaluation.scoring.judges.records import Judgement
+from evaluation.scoring.judges.traffic_filter import REASONS
+from leaderboard.models import Artifact, Attempt
+from leaderboard.storage.blobs import read_document
+from leaderboard.visibility import Access
+
+TYPES: dict[str, tuple[str, Callable[[str], bool]]] = {
+    "xhr": ("XHR and fetch", lambda kind: kind in SCRIPTED_TYPES),
+    "document": ("Pages and forms", lambda kind: kind == "document"),
+    "script": ("Scripts", lambda kind: kind == "script"),
+    "stylesheet": ("Styles", lambda kind: kind == "stylesheet"),
+    "image": ("Images", lambda kind: kind == "image"),
+    "other": ("Other", lambda kind: kind not in (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image")),
+}
+STATUSES = {
+    "2xx": "2xx success",
+    "3xx": "3xx redirect",
+    "4xx": "4xx refused",
+    "5xx": "5xx error",
+    "failed": "No response",
+}
+
+_THINNEST_BAR = 0.006
+
+
+@dataclass(frozen=True)
+class RequestFilter:
+    step: int | None = None
+    type: str = ""
+    status: str = ""
+    text: str = ""
+
+    def matches(self, request: Request) -> bool:
+        status = f"{request.status // 100}xx" if request.status else "failed" if request.failure else ""
+        if self.step not in (None, request.step) or self.status not in ("", status):
+            return False
+        if self.type and not TYPES[self.type][1](request.resource_type):
+            return False
+        texts = (request.method, request.url, request.body, request.response_body)
+        return not self.text or any(self.text.casefold() in text.casefold() for text in texts if text)
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int  # its place in the whole capture, from 1
+    request: Request
+    fate: str | None  # why a judge's filter dropped it, or empty if it was kept
+    offset: float | None = None  # these three are fractions of the axis
+    length: float = 0
+    wait: float = 0
+
+    @property
+    def host(self) -> str:
+        return split_url(self.request.url).netloc
+
+    @property
+    def path(self) -> str:
+        return (split_url(self.request.url)._replace(scheme="", netloc="").geturl() or self.request.url)[:300]
+
+
+@dataclass(frozen=True)
+class Waterfall:
+    lines: list[Line]
+    span_s: float
+
+
+@lru_cache(maxsize=2)  # a reader filters and opens one capture many times in a row
+def _read(sha256: str) -> Capture:
+    return read_document(sha256, Capture)
+
+
+def read_capture(attempt: Attempt, access: Access) -> Capture | None:
+    """None if there is none, or the reader may not see it."""
+    artifact = access.artifacts(attempt).filter(kind=Artifact.Kind.NETWORK).first()
+    return _read(artifact.sha256) if artifact else None
+
+
+def select_requests(capture: Capture, wanted: RequestFilter) -> list[tuple[int, Request]]:
+    return [(number, request) for number, request in enumerate(capture.requests, start=1) if wanted.matches(request)]
+
+
+def list_fates(judgement: Judgement) -> dict[int, str]:
+    return dict.fromkeys(judgement.kept, "") | {number: REASONS[key] for number, key in judgement.dropped.items()}
+
+
+def lay_out(numbered: list[tuple[int, Request]], fates: dict[int, str]) -> Waterfall:
+    timed = [
+        (r.started_at, r.started_at + (r.duration_ms or 0) / 1000) for _, r in numbered if r.started_at is not None
+    ]
+    start = min((began for began, _ in timed), default=0)
+    span_s = max(max((ended for _, ended in timed), default=0) - start, 0.001)
+
+    def place(number: int, request: Request) -> Line:
+        if request.started_at is None:
+            return Line(number, request, fates.get(number))
+        length = max((request.duration_ms or 0) / 1000 / span_s, _THINNEST_BAR)
+        offset = min((request.started_at - start) / span_s, 1 - length)
+        return Line(
+            number, request, fates.get(number), offset, length, min((request.wait_ms or 0) / 1000 / span_s, length)
+        )
+
+    return Waterfall([place(*pair) for pair in numbered], span_s)
+
+
+def format_body(body: str | None, headers: dict[str, str]) -> str:
+    """JSON indented, and a form one field to a line."""
+    if (document := read_json_body(body)) is not None:
+        return json.dumps(document, indent=2, ensure_ascii=False)
+    if body and "urlencoded" in headers.get("content-type", ""):
+        return "\n".join(f"{name} = {value}" for name, value in parse_qsl(body, keep_blank_values=True))
+    return body or ""

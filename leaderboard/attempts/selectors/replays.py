@@ -1,0 +1,205 @@
+"""Opens one attempt's evidence for reading, with each action's mark as shapes."""
+
+import math
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from django.urls import reverse
+
+from evaluation.core.evidence import Evidence, Mark, Message, Note, Screenshot, Step, Trajectory, Transcript
+from evaluation.core.verdicts import Check
+from evaluation.kinds.cases import CASES_LOG
+from evaluation.stats.outcomes import Outcome
+from leaderboard.attempts.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.models import Artifact, Attempt, Verdict
+from leaderboard.scoring.selectors.judgements import may_see_judgement
+from leaderboard.storage.blobs import read_document
+from leaderboard.visibility import Access
+
+_REFERENCE_WIDTH = 1280  # sizes below are for a screenshot this wide, and grow with it
+_ARROWS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+_WORDS = {"double_click": "double click", "right_click": "right click"}
+_LONGEST_LABEL = 48
+_FONT_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    x: float
+    y: float
+    width: float
+    height: float
+    font_size: float
+
+
+@dataclass(frozen=True)
+class Drawing:
+    kind: str
+    point: tuple[float, float] | None
+    radius: float
+    arrow: str  # an SVG path
+    box: tuple[float, float, float, float] | None  # x, y, width, height
+    label: Label | None
+
+
+def draw_mark(mark: Mark, width: int, height: int) -> Drawing:
+    unit = width / _REFERENCE_WIDTH
+    point = (mark.at[0] * width, mark.at[1] * height) if mark.at else None
+    end = (mark.to[0] * width, mark.to[1] * height) if mark.to else None
+    if mark.kind == "scroll":
+        (across, down), point = _ARROWS.get(mark.text.lower(), (0, 1)), point or (width / 2, height / 2)
+        end = (point[0] + across * 110 * unit, point[1] + down * 110 * unit)
+    box = None
+    if mark.box:
+        left, top, right, bottom = mark.box
+        box = (left * width, top * height, max(right - left, 0) * width, max(bottom - top, 0) * height)
+    anchor = (box[0] + box[2] / 2, box[1] + box[3]) if box else point
+    arrow = _draw_arrow(point, end, 20 * unit) if point and end else ""
+    shown = None if box and mark.kind == "type" else point
+    return Drawing(mark.kind, shown, 17 * unit, arrow, box, _place_label(_word(mark), anchor, width, height))
+
+
+def _word(mark: Mark) -> str:
+    if mark.kind not in ("type", "press"):
+        return _WORDS.get(mark.kind, "")
+    text = mark.text.replace("\n", " ⏎") or "(nothing)"
+    text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    return text if mark.kind == "type" else f"press {text}"
+
+
+def _draw_arrow(start: tuple[float, float], end: tuple[float, float], head: float) -> str:
+    angle = math.atan2(end[1] - start[1], end[0] - start[0])
+    left, right = (
+        f"{end[0] - head * math.cos(angle + turn):.1f} {end[1] - head * math.sin(angle + turn):.1f}"
+        for turn in (-0.55, 0.55)
+    )
+    tip = f"{end[0]:.1f} {end[1]:.1f}"
+    return f"M{start[0]:.1f} {start[1]:.1f}L{tip}M{left}L{tip}L{right}"
+
+
+def _place_label(text: str, anchor: tuple[float, float] | None, width: int, height: int) -> Label | None:
+    """Under its anchor, or at the foot of the screen, and always inside it. The font is monospaced."""
+    if not text:
+        return None
+    size = _FONT_SIZE * width / _REFERENCE_WIDTH
+    columns = sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
+    wide, tall = (columns * 0.61 + 1.2) * size, 1.8 * size
+    x, y = anchor or (width / 2, height - 3 * tall)
+    y = y + 0.8 * size if y + 0.8 * size + tall < height else y - 3 * tall
+    return Label(text, min(max(x, wide / 2), width - wide / 2), max(y, 0) + tall / 2, wide, tall, size)
+
+
+STILL_TYPES = ("image/png", "image/jpeg")  # served as they came; a recording is cut into frames
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str
+    thumbnail_url: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Slide:
+    """A step with its screenshot. Where their counts differ, either can be absent."""
+
+    number: int  # from 1
+    step: Step | None
+    picture: Picture | None
+
+    @property
+    def drawings(self) -> list[Drawing]:
+        if self.step is None or self.picture is None:
+            return []
+        size = (self.picture.width, self.picture.height)
+        return [draw_mark(action.mark, *size) for action in self.step.actions if action.mark]
+
+
+@dataclass(frozen=True)
+class Replay:
+    attempt: Attempt
+    evidence: Evidence
+    verdict: Verdict | None
+    outcome: Outcome
+    slides: list[Slide]
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class Exchange:
+    sent: list[Message]
+    reply: Message
+
+
+def find_pictures(attempt: Attempt, access: Access) -> Callable[[Screenshot | None], Picture | None]:
+    images = {artifact.name: artifact for artifact in access.artifacts(attempt).filter(kind=Artifact.Kind.IMAGE)}
+
+    def picture(screenshot: Screenshot | None) -> Picture | None:
+        if screenshot is None or screenshot.file not in images:
+            return None
+        image = images[screenshot.file]
+        place = [attempt.pk, image.sha256, screenshot.frame]
+        is_still = screenshot.frame == 0 and image.media_type in STILL_TYPES
+        url = reverse("image", args=place[:2]) if is_still else reverse("frame", args=place)
+        return Picture(url, reverse("thumbnail", args=place), screenshot.width, screenshot.height)
+
+    return picture
+
+
+def read_evidence(attempt: Attempt, access: Access) -> Evidence:
+    return access.screen_evidence(read_document(attempt.artifacts.get(kind=Artifact.Kind.EVIDENCE).sha256, Evidence))
+
+
+def open_replay(attempt: Attempt, access: Access) -> Replay:
+    """Whatever the reader may not see is absent from the result, so no page can show it by mistake."""
+    evidence, picture = read_evidence(attempt, access), find_pictures(attempt, access)
+    trajectory = evidence.trajectory or Trajectory()
+    screenshots = [*(step.screenshot for step in trajectory.steps), *trajectory.spare_screenshots]
+    slides = [
+        Slide(number, step, picture(screenshot))
+        for number, (step, screenshot) in enumerate(zip_longest(trajectory.steps, screenshots), start=1)
+    ]
+    scorer = attempt.submission.version.scorer
+    verdict = find_verdicts(Attempt.objects.filter(pk=attempt.pk), scorer).get(attempt.pk)
+    outcome = access.screen(make_outcome(attempt.task.key, attempt, verdict))
+    checks = screen_verdict(verdict, attempt, evidence, access) if verdict else []
+    return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks)
+
+
+def screen_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
+    """Blank what the reader may not see of it, and give its checks."""
+    if not (access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)):
+        verdict.reason, verdict.caveat, verdict.checks = "", "", []
+    checks = [access.screen_check(Check(**check)) for check in verdict.checks]
+    if evidence.retrieval and not access.transcripts:  # details quote the response
+        checks = [check.model_copy(update={"detail": ""}) for check in checks]
+    verdict.checks = [check.model_dump() for check in checks]
+    return checks
+
+
+def read_transcript(attempt: Attempt, access: Access) -> Transcript:
+    artifact = access.artifacts(attempt).filter(kind=Artifact.Kind.TRANSCRIPT).first()
+    transcript = read_document(artifact.sha256, Transcript) if artifact else Transcript()
+    return transcript.model_copy(
+        update={"logs": [log for log in transcript.logs if access.reasons or log.label != CASES_LOG]}
+    )
+
+
+def read_exchanges(attempt: Attempt, access: Access, step_number: int) -> list[Exchange] | None:
+    """What the model was sent at a step and what it replied, or None if there is no such step."""
+    if not 1 <= step_number <= (attempt.step_count or 0):
+        return None
+    transcript = read_transcript(attempt, access)
+    return [
+        Exchange([transcript.messages[place] for place in call.sent], transcript.messages[call.reply])
+        for call in transcript.calls
+        if call.step == step_number - 1
+    ]
+
+
+def read_logs(attempt: Attempt, access: Access) -> list[Note]:
+    return read_transcript(attempt, access).logs

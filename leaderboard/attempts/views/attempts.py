@@ -1,0 +1,135 @@
+from functools import partial
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from evaluation.core.limits import MAX_FRAMES
+from leaderboard.attempts.selectors.replays import STILL_TYPES, Replay, Slide, open_replay, read_exchanges, read_logs
+from leaderboard.models import Artifact, Attempt
+from leaderboard.reviews.selectors import list_judged
+from leaderboard.scoring.selectors.judgements import find_judged, list_history, may_see_judgement
+from leaderboard.storage.blobs import open_blob
+from leaderboard.storage.frames import find_frame
+from leaderboard.submissions.selectors.downloads import plan_attempt_archive
+from leaderboard.suites.selectors.tasks import list_entries, read_task_results
+from leaderboard.viewers.cases.selectors import count_levels, list_case_rows
+from leaderboard.viewers.fetch.selectors import open_retrieval
+from leaderboard.viewers.visual.selectors import show_task
+from leaderboard.visibility import Access, find_submission_access, identify, is_insider, visible_attempts
+from leaderboard.web.files import attach_download, serve_file
+from leaderboard.web.pages import describe_cases, page_view
+from leaderboard.web.parameters import parse_number
+
+_OTHER_AGENTS = 10
+
+
+def open_attempt(request: HttpRequest, pk: int) -> tuple[Attempt, Access]:
+    reader = identify(request)
+    attempt = get_object_or_404(visible_attempts(reader), pk=pk)
+    return attempt, find_submission_access(reader, attempt.submission)
+
+
+def describe_player(request: HttpRequest, shown: Replay, access: Access, first_step: int = 1) -> dict[str, Any]:
+    step = parse_number(request.GET.get("step", "")) or first_step
+    return {
+        "replay": shown,
+        "access": access,
+        "attempt": shown.attempt,
+        "slides": _with_last_seen(shown.slides),
+        "current": min(step, len(shown.slides) or 1),
+        "has_network": access.network and shown.attempt.request_count is not None,
+        "has_marks": any(slide.drawings for slide in shown.slides),
+        "is_last_page": bool(shown.evidence.ending and shown.evidence.final_url),
+    }
+
+
+@page_view
+def replay(request: HttpRequest, pk: int) -> HttpResponse:
+    (attempt, access), reader = open_attempt(request, pk), identify(request)
+    submission, shown = attempt.submission, open_replay(attempt, access)
+    others = [entry for entry in list_entries(attempt.task) if entry != submission.pk]
+    own, *rivals = read_task_results(reader, attempt.task, [submission.pk, *others[:_OTHER_AGENTS]])
+    context = {
+        "task": attempt.task,
+        "submission": submission,
+        "version": submission.version,
+        "own": own,
+        "rivals": rivals,
+        "insider": is_insider(reader, submission),
+        "own_team": submission.team_id in reader.team_ids,
+        "can_contest": access.verdicts and list_judged(submission.version.scorer).filter(attempt=attempt).exists(),
+        "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,
+        "history": list_history(attempt, access),
+    }
+    if retrieved := open_retrieval(shown, access):
+        return render(
+            request,
+            "retrieval.html",
+            context | {"replay": shown, "retrieved": retrieved, "access": access, "attempt": attempt},
+        )
+    if exhibited := show_task(attempt.task, access, shown.evidence):
+        return render(request, "exhibit.html", describe_player(request, shown, access) | context | {"shown": exhibited})
+    if attempt.task.sizes:
+        rows = list_case_rows(attempt.task, access, [(attempt, access)])
+        ruled = any(row.marks[0] for row in rows)
+        context["cases"] = describe_cases(request, rows, [attempt])
+        context["level_entries"] = [(None, {"levels": count_levels(rows)})] if ruled else []
+        return render(request, "verification.html", describe_player(request, shown, access) | context)
+    return render(request, "replay.html", describe_player(request, shown, access) | context)
+
+
+def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
+    """Pair each slide with the latest one, itself included, that has a screenshot."""
+    pairs, seen = [], None
+    for slide in slides:
+        seen = slide if slide.picture else seen
+        pairs.append((slide, seen))
+    return pairs
+
+
+@page_view
+def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    attempt, access = open_attempt(request, pk)
+    exchanges = read_exchanges(attempt, access, number)
+    if exchanges is None:
+        raise Http404("No such step")
+    return render(
+        request, "messages.html", {"attempt": attempt, "access": access, "number": number, "exchanges": exchanges}
+    )
+
+
+@page_view
+def logs(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt, access = open_attempt(request, pk)
+    may_lack = not access.transcripts or (attempt.task.sizes and not access.reasons)
+    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt, access), "may_lack": may_lack})
+
+
+def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:
+    attempt, access = open_attempt(request, pk)
+    found = access.artifacts(attempt).filter(kind=Artifact.Kind.IMAGE, sha256=sha256).first()
+    if found is None:
+        raise Http404("No such image")
+    return found
+
+
+@page_view
+def image(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
+    found = _find_image(request, pk, sha256)
+    media_type = found.media_type if found.media_type in STILL_TYPES else "image/webp"
+    return serve_file(request, sha256, partial(open_blob, sha256), media_type)
+
+
+@page_view
+def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: bool = False) -> HttpResponseBase:
+    _find_image(request, pk, sha256)
+    path = find_frame(sha256, frame, thumbnail=thumbnail) if frame < MAX_FRAMES else None
+    if path is None:
+        raise Http404("No such frame")
+    return serve_file(request, f"{sha256}-{path.stem}", lambda: path.open("rb"), "image/jpeg")
+
+
+@page_view
+def export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    return attach_download(request, plan_attempt_archive(*open_attempt(request, pk)), f"attempt-{pk}.zip")

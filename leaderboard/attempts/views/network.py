@@ -1,0 +1,75 @@
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from evaluation.core.traffic import Capture
+from leaderboard.attempts.selectors import network
+from leaderboard.attempts.views.attempts import open_attempt
+from leaderboard.models import Attempt
+from leaderboard.scoring.selectors.judgements import read_judgement
+from leaderboard.submissions.selectors.downloads import plan_har
+from leaderboard.visibility import Access
+from leaderboard.web import parameters
+from leaderboard.web.files import attach_download
+from leaderboard.web.pages import page_view, paginate
+
+
+def _open(request: HttpRequest, pk: int) -> tuple[Attempt, Access, Capture]:
+    attempt, access = open_attempt(request, pk)
+    capture = network.read_capture(attempt, access)
+    if capture is None:
+        raise Http404("No network capture")
+    return attempt, access, capture
+
+
+@page_view
+def panel(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt, access, capture = _open(request, pk)
+    wanted, judged = parameters.read_request_filter(request.GET), read_judgement(attempt, access)
+    fates, fate = network.list_fates(judged[1]) if judged else {}, request.GET.get("judge", "")
+    selected = network.select_requests(capture, wanted)
+    page = paginate(request, [pair for pair in selected if not fate or (fates.get(pair[0]) == "") == (fate == "kept")])
+    context = {
+        "attempt": attempt,
+        "capture": capture,
+        "wanted": wanted,
+        "page": page,
+        "waterfall": network.lay_out(list(page), fates),
+        "filtered": bool(fates),
+        "fate": fate,
+        "steps": sorted(
+            {step for step in (wanted.step, *(each.step for each in capture.requests)) if step is not None}
+        ),
+        "types": {key: label for key, (label, _) in network.TYPES.items()},
+        "statuses": network.STATUSES,
+    }
+    return render(request, "network.html", context)
+
+
+@page_view
+def one_request(request: HttpRequest, pk: int, number: int) -> HttpResponse:
+    attempt, _, capture = _open(request, pk)
+    if not 1 <= number <= len(capture.requests):
+        raise Http404("No such request")
+    shown = capture.requests[number - 1]
+    context = {
+        "attempt": attempt,
+        "number": number,
+        "shown": shown,
+        "sides": [
+            ("Request", shown.headers.items(), network.format_body(shown.body, shown.headers)),
+            (
+                "Response",
+                shown.response_headers.items(),
+                network.format_body(shown.response_body, shown.response_headers),
+            ),
+        ],
+    }
+    return render(request, "request.html", context)
+
+
+@page_view
+def har(request: HttpRequest, pk: int) -> HttpResponseBase:
+    download = plan_har(*open_attempt(request, pk))
+    if download is None:
+        raise Http404("No network capture")
+    return attach_download(request, download, f"attempt-{pk}.har")

@@ -1,0 +1,1 @@
+"""The front page and each suite's leaderboard."""

@@ -1,0 +1,215 @@
+"""Boards. They are made from standings alone, never from attempts or verdicts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import lru_cache, partial
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, QuerySet
+
+from evaluation.core.errors import InputError
+from evaluation.family import Facet, Family
+from evaluation.stats.outcomes import task_means
+from evaluation.stats.summaries import CRASHED, MISSING, SCORE, Metric, Summary
+from leaderboard.boards.selectors.rankings import Place, find_ranking, read_stamp
+from leaderboard.models import Standing, Submission, SuiteVersion
+from leaderboard.suites.selectors.versions import (
+    Filters,
+    count_unscorable,
+    current_versions,
+    list_facet_values,
+    read_facets,
+    select_tasks,
+)
+from leaderboard.visibility import FULL_ACCESS, Access
+
+DEFAULT_SORT = "-score"
+_LEADERS = 3
+_ROWS_AT_ONCE = 500
+
+
+@dataclass
+class Row:
+    standing: Standing
+    summary: Summary  # over the board's tasks, which a filter narrows
+    task_scores: list[float]
+    rank: int | None = None
+    rank_range: tuple[int, int] | None = None
+    corrected: dict[str, float] | None = None  # only over all the tasks
+    private_tries: int = 0  # by its team, on this version
+
+    @property
+    def submission(self) -> Submission:
+        return self.standing.submission
+
+
+@dataclass(frozen=True)
+class Rows(Sequence[Row]):
+    """Loaded as they are asked for, so that a page costs the same on a board of any length."""
+
+    places: Sequence[Place]
+    load: Callable[[Sequence[Place]], list[Row]]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.load(self.places[index]) if isinstance(index, slice) else self.load([self.places[index]])[0]
+
+    def __iter__(self) -> Iterator[Row]:
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self[start : start + _ROWS_AT_ONCE]
+
+
+@dataclass(frozen=True)
+class Board:
+    version: SuiteVersion
+    family: Family  # with the metrics that its rows have
+    rows: Rows
+    task_ids: list[str]
+    facet_values: dict[Facet, list[str]]
+    task_means: dict[str, float]  # over the ranked agents
+
+
+@dataclass(frozen=True)
+class _Narrowing:
+    task_ids: tuple[str, ...]
+    unscorable: int
+
+
+def board_columns(family: Family) -> tuple[Metric, ...]:
+    return (family.published, *family.columns, CRASHED, MISSING)
+
+
+def build_board(
+    version: SuiteVersion, filters: Filters | None = None, sort: str = DEFAULT_SORT, access: Access = FULL_ACCESS
+) -> Board:
+    """Rank the version's entries over the tasks that pass the filters. Sorting never changes a rank."""
+    family, facets = version.suite.family, read_facets(version)
+    task_ids, values = select_tasks(facets, filters or {}), list_facet_values(family, facets)
+    shown = access.screen_family(family)
+    if filters and not access.verdicts:
+        raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
+    _find_sort_metric(shown, sort)
+    if not task_ids:
+        return Board(version, shown, Rows([], lambda _: []), task_ids, values, {})
+    narrowing = None
+    if filters and (len(task_ids) < len(facets) or version.unscorable_tasks.exists()):
+        narrowing = _Narrowing(tuple(task_ids), count_unscorable(version, filters))
+    ranking = find_ranking(version, narrowing.task_ids if narrowing else None)
+    order = [*ranking.places.values()] if sort == DEFAULT_SORT else _sort(version, read_stamp(version), narrowing, sort)
+    rows = Rows(order, lambda places: [_screen(row, family, access) for row in _load_rows(version, narrowing, places)])
+    return Board(version, shown, rows, task_ids, values, ranking.task_means if access.verdicts else {})
+
+
+def _screen(row: Row, family: Family, access: Access) -> Row:
+    scores = row.task_scores if access.verdicts else []
+    return replace(row, summary=access.screen_summary(family, row.summary), task_scores=scores)
+
+
+def _light_standings() -> QuerySet[Standing]:
+    bulk = ("breakdowns", "submission__findings", "submission__notes")
+    return Standing.objects.select_related("submission__team").defer(*bulk)
+
+
+def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequence[Place]) -> list[Row]:
+    standings = _light_standings() if narrowing else _light_standings().defer("outcome_rows")
+    found, tries = standings.in_bulk([place.standing_id for place in places]), _count_private_tries(version)
+    selected, rows = set(narrowing.task_ids if narrowing else ()), []
+    for place in places:
+        if (standing := found.get(place.standing_id)) is None:  # deleted just now
+            continue
+        standing.submission.version = version
+        row = Row(standing, standing.summary, standing.task_scores, place.rank, place.rank_range, standing.corrected)
+        if narrowing:
+            outcomes = standing.read_outcomes(selected)
+            row.summary = version.suite.family.summarise_suite(outcomes, narrowing.unscorable)
+            row.task_scores, row.corrected = task_means(outcomes), None
+            standing.outcome_rows = []
+        row.private_tries = tries.get(standing.submission.team_id, 0)
+        rows.append(row)
+    return rows
+
+
+def _count_private_tries(version: SuiteVersion) -> dict[int, int]:
+    """By team: scored submissions that the public cannot see. Many of them make a public score look lucky."""
+    unseen = version.submissions.filter(state=Submission.State.DONE).exclude(listing=Submission.Listing.PUBLISHED)
+    return dict(unseen.order_by().values_list("team").annotate(Count("pk")))
+
+
+def _find_sort_metric(family: Family, sort: str) -> Metric | None:
+    """None for the agent's name."""
+    key = sort.removeprefix("-")
+    metrics = {metric.key: metric for metric in (SCORE, *board_columns(family), *family.metrics)}
+    if key != "agent" and key not in metrics:
+        raise InputError(f"should be one of agent, {', '.join(metrics)}, with - in front for descending", field="sort")
+    return metrics.get(key)
+
+
+@lru_cache(maxsize=64)
+def _sort(version: SuiteVersion, _stamp: UUID, narrowing: _Narrowing | None, sort: str) -> list[Place]:
+    """Unranked rows, and before them rows with an unknown value, come last in either direction."""
+    metric = _find_sort_metric(version.suite.family, sort)
+    places = find_ranking(version, narrowing.task_ids if narrowing else None).places
+    values: dict[int, Any] = {
+        row.submission.pk: metric.read(row.summary) if metric else row.submission.agent.casefold()
+        for row in Rows([*places.values()], partial(_load_rows, version, narrowing if metric else None))
+    }
+    order = sorted(values, key=lambda pk: values[pk] or 0, reverse=sort.startswith("-"))
+    return [places[pk] for pk in sorted(order, key=lambda pk: (places[pk].rank is None, values[pk] is None))]
+
+
+@dataclass(frozen=True)
+class Overview:
+    version: SuiteVersion
+    entries: int = 0
+    leaders: list[Row] = field(default_factory=list)
+
+
+def list_overviews() -> list[Overview]:
+    """Each suite with the top of its current board."""
+    ranked = {
+        version: [place for place in find_ranking(version, stamp=version.board_stamp).places.values() if place.rank]
+        for version in current_versions()
+    }
+    top = [place for places in ranked.values() for place in places[:_LEADERS]]
+    found = _light_standings().defer("outcome_rows", "task_scores").in_bulk([place.standing_id for place in top])
+    leaders = defaultdict(list)
+    for place in top:
+        if standing := found.get(place.standing_id):
+            leaders[standing.submission.version_id].append(Row(standing, standing.summary, [], place.rank))
+    return [Overview(version, len(places), leaders[version.pk]) for version, places in ranked.items()]
+
+
+_TEX_WORDS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_TEX_WORDS |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}  # BibTeX counts escaped braces too
+
+
+@dataclass(frozen=True)
+class Citation:
+    text: str
+    bibtex: str
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\~^{}&%$#_]", lambda found: _TEX_WORDS.get(found[0], f"\\{found[0]}"), " ".join(text.split()))
+
+
+def cite_board(version: SuiteVersion, url: str, today: date) -> Citation:
+    title = f"{version.suite.name} leaderboard, version {version.number}"
+    note = (
+        f"Tasks {version.content_hash[:12]}. Scorer: {version.scorer} ({version.scorer.digest[:12]}). Read on {today}"
+    )
+    fields = {
+        "title": f"{{{_escape(title)}}}",
+        "howpublished": "Webbench",
+        "year": str((version.published_at or today).year),
+        "url": url,
+        "note": _escape(note),
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+    return Citation(f"{title}. Webbench. {note}. {url}", f"@misc{{{version.suite.slug}-v{version.number},\n{lines}}}")

@@ -1,0 +1,48 @@
+"""A board's leading entries side by side, for each value of each facet."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from evaluation.core.tasks import natural_order
+from evaluation.family import NO_VALUE, Facet
+from leaderboard.boards.selectors.boards import Board, Row
+from leaderboard.suites.selectors.versions import read_facets
+
+MOST_ENTRIES = 6
+
+
+@dataclass(frozen=True)
+class Share:
+    row: Row
+    score: float
+    passed: int
+    is_best: bool
+
+
+@dataclass(frozen=True)
+class Part:
+    value: str
+    attempts: int
+    shares: list[Share]
+
+
+def break_down_board(board: Board) -> list[tuple[Facet, list[Part]]]:
+    """From each row's per-task scores, which the board holds already."""
+    rows, trials, facets = board.rows[:MOST_ENTRIES], board.version.trials, read_facets(board.version)
+    tables = []
+    for facet in board.facet_values if rows else ():
+        places = defaultdict(list)
+        for place, task_id in enumerate(board.task_ids):
+            places[facets[task_id].get(facet.key, NO_VALUE)].append(place)
+        parts = []
+        for value in sorted(places, key=natural_order):
+            attempts = len(places[value]) * trials
+            scores = [fmean(row.task_scores[place] for place in places[value]) for row in rows]
+            shares = [
+                Share(row, score, round(score * attempts), min(scores) < score == max(scores))
+                for row, score in zip(rows, scores, strict=True)
+            ]
+            parts.append(Part(value, attempts, shares))
+        tables.append((facet, parts))
+    return tables

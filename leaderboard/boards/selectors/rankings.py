@@ -1,0 +1,73 @@
+"""The order of a board. It takes every entry's scores, so each process remembers it until the board changes."""
+
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import fmean
+from uuid import UUID
+
+from django.db.models import BooleanField, ExpressionWrapper, F, QuerySet
+
+from evaluation.kinds.cases import ALL_CASES
+from evaluation.stats.outcomes import weigh_tasks
+from evaluation.stats.ranks import DIGITS, places, rank_ranges
+from leaderboard.models import Standing, SuiteVersion
+from leaderboard.models.scoring import RANKED
+from leaderboard.suites.selectors.versions import read_facets, read_sizes
+
+_ranking = threading.Lock()  # readers who arrive together wait for one answer
+
+
+@dataclass(frozen=True)
+class Place:
+    standing_id: int
+    submission_id: int
+    rank: int | None
+    rank_range: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    places: dict[int, Place]  # by submission: the ranked ones first, and each part by score
+    task_means: dict[str, float]  # over the ranked entries
+
+
+def listed_standings() -> QuerySet[Standing]:
+    return Standing.objects.filter(submission__listed=True, scorer=F("submission__version__scorer"))
+
+
+def read_stamp(version: SuiteVersion) -> UUID:
+    return SuiteVersion.objects.values_list("board_stamp", flat=True).get(pk=version.pk)
+
+
+def find_ranking(version: SuiteVersion, task_ids: tuple[str, ...] | None = None, stamp: UUID | None = None) -> Ranking:
+    """Over these tasks, else all. A caller that has only just read the version can give its stamp."""
+    stamp = stamp or read_stamp(version)
+    with _ranking:
+        return _rank(version, stamp, task_ids)
+
+
+@lru_cache(maxsize=64)
+def _rank(version: SuiteVersion, _stamp: UUID, task_ids: tuple[str, ...] | None) -> Ranking:
+    facets, sizes = read_facets(version), read_sizes(version)
+    keys, strata = task_ids or tuple(facets), version.suite.family.read_strata(facets)
+    columns = {key: place for place, key in enumerate(facets)}
+    weights = weigh_tasks([sizes[key][ALL_CASES] if sizes else 1 for key in keys], [strata.get(key) for key in keys])
+    standings = listed_standings().filter(submission__version=version).order_by("provisional", "submission_id")
+    described = standings.annotate(ranked=ExpressionWrapper(RANKED, BooleanField()))
+    entries = []
+    for pk, submission_id, is_ranked, score, scores in described.values_list(
+        "pk", "submission_id", "ranked", "score", "task_scores"
+    ):
+        if task_ids:
+            scores = [scores[columns[key]] for key in keys]
+            score = fmean(scores, weights)
+        entries.append((pk, submission_id, is_ranked, round(score, DIGITS), scores))
+    entries.sort(key=lambda entry: (not entry[2], -entry[3]))
+    table = [entry[4] for entry in entries if entry[2]]
+    ranks = dict(enumerate(places([entry[3] for entry in entries[: len(table)]])))
+    ranges = dict(enumerate(rank_ranges(table, weights)))
+    return Ranking(
+        {entry[1]: Place(entry[0], entry[1], ranks.get(at), ranges.get(at)) for at, entry in enumerate(entries)},
+        dict(zip(keys, map(fmean, zip(*table, strict=True)), strict=False)),
+    )

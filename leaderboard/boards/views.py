@@ -1,0 +1,131 @@
+"""The front page, and each suite's board as a page and as CSV."""
+
+import csv
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.timezone import localdate
+
+from evaluation.files.tables import guard_cell
+from evaluation.stats.summaries import SCORE, UNAVAILABLE, UNSCORED, Metric
+from leaderboard.analysis.selectors.profiles import draw_profile
+from leaderboard.boards.selectors.boards import board_columns, cite_board, list_overviews
+from leaderboard.boards.selectors.facets import break_down_board
+from leaderboard.runs.selectors import list_public_runs
+from leaderboard.submissions.selectors.submissions import LENS_BY_METRIC
+from leaderboard.visibility import find_access, identify, removed_submissions, visible_versions
+from leaderboard.web import parameters
+from leaderboard.web.pages import BOARD_PAGE_SIZE, PAGE_SIZE, describe_board_filters, page_view, paginate
+
+_CSV_HEADINGS = (
+    *("rank", "rank_best", "rank_worst", "agent", "team", "model"),
+    *("score", "interval_low", "interval_high", "tasks", "attempts", "provenance", "private_tries"),
+)
+
+
+@dataclass(frozen=True)
+class Heading:
+    metric: Metric
+    order: str | None  # as aria-sort names it, if the board is sorted by this column
+    best_first: str
+    next_sort: str
+    lens: str | None  # that shows the attempts behind the figure
+
+
+def _heading(metric: Metric, sort: str) -> Heading:
+    up, down = metric.key, f"-{metric.key}"
+    best_first = up if metric.lower_is_better else down
+    order = {up: "ascending", down: "descending"}.get(sort)
+    return Heading(
+        metric, order, best_first, {up: down, down: up}.get(sort, best_first), LENS_BY_METRIC.get(metric.key)
+    )
+
+
+@page_view
+def board(request: HttpRequest, slug: str) -> HttpResponse:
+    reader = identify(request)
+    shown, sort = parameters.read_board(reader, slug, request.GET), parameters.read_sort(request.GET)
+    suite = shown.version.suite
+    verdicts_shown = find_access(reader, suite).verdicts
+    headings = [_heading(metric, sort) for metric in board_columns(shown.family) if metric != UNAVAILABLE]
+    groups = [
+        (name, len(list(run))) for name, run in groupby(each.metric.group and each.metric.group[0] for each in headings)
+    ]
+    context = {
+        "board": shown,
+        "version": shown.version,
+        "versions": visible_versions().filter(suite=suite),
+        "page": (page := paginate(request, shown.rows, size=BOARD_PAGE_SIZE)),
+        "level_entries": [(row.submission, row.summary) for row in page] if shown.family.levels else [],
+        "profile": draw_profile(shown.family.profile, list(page), request.GET.getlist("compare")),
+        "sort": sort,
+        "score_heading": _heading(SCORE, sort),
+        "headings": headings,
+        "groups": groups if len(groups) > 1 else [],
+        "board_parts": break_down_board(shown) if shown.family.breaks_down_board else [],
+        "any_diagnostic": any(row.summary.get("diagnostic") for row in page),
+        "verdicts_shown": verdicts_shown,
+        "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
+        "runs": list_public_runs([shown.version]),
+        "provenances": sorted({(row.standing.provenance, row.standing.get_provenance_display()) for row in page}),
+        "citation": cite_board(
+            shown.version, request.build_absolute_uri(shown.version.get_absolute_url()), localdate()
+        ),
+    }
+    return render(request, "board.html", context | describe_board_filters(request, shown))
+
+
+@page_view
+def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
+    shown = parameters.read_board(identify(request), slug, request.GET)
+    family = shown.version.suite.family  # the same columns for every reader, with hidden figures left empty
+    metrics = (*board_columns(family), UNSCORED, *family.levels)
+    counts = [*family.published.parts, *(["diagnostic"] if UNAVAILABLE in family.columns else [])]
+    disposition = f'attachment; filename="{shown.version.suite.slug}-v{shown.version.number}.csv"'
+    response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    writer = csv.writer(response)
+    writer.writerow([*_CSV_HEADINGS, *(metric.key for metric in metrics), *counts, "url", "incomplete"])
+    for row in shown.rows:
+        submission, summary = row.submission, row.summary
+        cells = [
+            row.rank,
+            *(row.rank_range or (None, None)),
+            submission.agent,
+            submission.team.name,
+            submission.model,
+        ]
+        cells += [
+            summary["score"],
+            *summary["interval"],
+            summary["tasks"],
+            summary["attempts"],
+            row.standing.provenance,
+            row.private_tries,
+        ]
+        cells += [
+            *(metric.read(summary) for metric in metrics),
+            *map(summary.get, counts),
+            request.build_absolute_uri(submission.get_absolute_url()),
+            submission.is_incomplete,
+        ]
+        writer.writerow(map(guard_cell, cells))
+    return response
+
+
+@page_view
+def home(request: HttpRequest) -> HttpResponse:
+    overviews = list_overviews()
+    runs = list_public_runs([overview.version for overview in overviews])
+    return render(request, "home.html", {"overviews": overviews, "runs": runs})
+
+
+@page_view
+def health(_request: HttpRequest) -> HttpResponse:
+    try:
+        visible_versions().exists()
+    except DatabaseError:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    return JsonResponse({"status": "ok"})

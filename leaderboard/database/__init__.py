@@ -1,0 +1,1 @@
+"""Locks, triggers and bulk writes."""

@@ -1,0 +1,1 @@
+"""The job queue, its workers and their leases."""

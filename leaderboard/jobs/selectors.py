@@ -1,0 +1,116 @@
+"""Reads the state of the queue and its workers, and which blobs the database names."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Min, Q, QuerySet
+from django.utils import timezone
+
+from evaluation.core.verdicts import Provenance
+from leaderboard.models import Artifact, Contest, Job, Submission, SuiteVersion, Task, Worker
+from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
+from leaderboard.storage.blobs import has_blob
+from leaderboard.suites.selectors.versions import current_versions
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    running: bool
+    done: int
+    total: int
+    queue_position: int | None  # from 1, while it waits
+    workers: int
+    retrying: bool
+    silent_s: int | None  # how long its team's endpoint has kept a running attempt waiting
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_S)).order_by("name")
+
+
+def list_due(queue: str) -> QuerySet[Job]:
+    return Job.objects.filter(is_due(), kind__in=QUEUES[queue])
+
+
+def find_progress(submission: Submission) -> Progress | None:
+    open_jobs = submission.jobs.filter(state__in=OPEN_STATES)
+    job = open_jobs.order_by("pk").first()
+    if job is None:
+        return None
+    running = open_jobs.filter(lease_ends_at__gt=timezone.now()).exists()
+    ahead = Job.objects.filter(state=Job.State.QUEUED, kind__in=QUEUES[job.queue], pk__lt=job.pk)
+    position = None if running else 1 + ahead.values("submission").distinct().count()
+    done, total = job.done, job.total
+    if job.task_id:
+        total = submission.jobs.filter(kind=job.kind).count()
+        done = total - open_jobs.count()
+    workers = live_workers().filter(queues__contains=job.queue).count()
+    since = open_jobs.filter(state=Job.State.RUNNING).aggregate(since=Min("silent_since"))["since"]
+    silent_s = since and max(0, round((timezone.now() - since).total_seconds()))
+    retrying = open_jobs.exclude(error="").exists()
+    return Progress(submission.state, running, done, total, position, workers, retrying, silent_s)
+
+
+def list_unscored_reasons(submission: Submission) -> list[str]:
+    """What its jobs said in public. One that was set aside holds an exception instead, which is for staff."""
+    public = Q(kind=Job.Kind.JUDGE, error__startswith="The judge") | Q(error=WENT_SILENT)
+    unheard = submission.jobs.filter(public, state=Job.State.FAILED)
+    return sorted(set(unheard.values_list("error", flat=True)))[:3]
+
+
+def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """Those that wait to be public, and those that are public and wait to rank."""
+    reported = Q(listing=Submission.Listing.PUBLISHED, version__scorer__provenance=Provenance.REPORTED)
+    waiting = reported | Q(listing=Submission.Listing.PENDING)
+    unapproved = submissions.filter(waiting, approved_at=None, state=Submission.State.DONE)
+    return unapproved.filter(version__in=current_versions().values("pk"))
+
+
+def awaiting_go_ahead(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    held = Job.objects.filter(state=Job.State.HELD).values("submission")
+    return submissions.filter(pk__in=held, version__published_at__isnull=False)  # a draft's are on its own page
+
+
+def count_chores() -> dict[str, Any]:
+    contests = Contest.objects.filter(reviewed_at=None).values_list("attempt__submission__version")
+    contested = dict(contests.annotate(Count("pk")))
+    versions = SuiteVersion.objects.filter(pk__in=contested).select_related("suite")
+    return {
+        "go_aheads": awaiting_go_ahead(Submission.objects.all()).count(),
+        "contests": [(version, contested[version.pk]) for version in versions],
+        "approvals": awaiting_approval(Submission.objects.all()).count(),
+        "workers": live_workers().count(),
+        **{state: Job.objects.filter(state=state).count() for state in ("queued", "running", "failed")},
+    }
+
+
+_BATCH_SIZE = 5000
+
+
+def list_task_images() -> set[str]:
+    named = Task.objects.filter(extras__details__image_sha256__isnull=False)
+    return {
+        str(sha256) for sha256 in named.values_list("extras__details__image_sha256", flat=True).order_by().distinct()
+    }
+
+
+def select_claimed(hashes: Collection[str]) -> set[str]:
+    return set(Artifact.objects.filter(sha256__in=hashes).values_list("sha256", flat=True).distinct())
+
+
+def list_claimed() -> Iterator[list[str]]:
+    """In batches, each blob once."""
+    hashes, last = Artifact.objects.order_by("sha256").values_list("sha256", flat=True).distinct(), ""
+    while batch := list(hashes.filter(sha256__gt=last)[:_BATCH_SIZE]):
+        yield batch
+        last = batch[-1]
+
+
+def list_named() -> Iterator[list[str]]:
+    """As `list_claimed`, then the tasks' screenshots. A suite that came as a task file alone never stored those."""
+    yield from list_claimed()
+    yield [sha256 for sha256 in sorted(list_task_images()) if has_blob(sha256) and not select_claimed([sha256])]

@@ -1,0 +1,130 @@
+"""Running one job under its lease, in a worker or in a command's own process."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from django.db.models import F, QuerySet
+
+from evaluation.core.errors import InputError
+from evaluation.core.progress import Progress, ignore_progress
+from leaderboard.errors import DamagedBlobError, OutageError
+from leaderboard.jobs.services import leases, queue
+from leaderboard.jobs.services.leases import HandBackError, Lease, LeaseLostError
+from leaderboard.jobs.services.turns import claim_for_spare_slot, claim_next
+from leaderboard.models import Job, Submission
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.scoring.services.copying import carry_attempts
+from leaderboard.scoring.services.scoring import score_submission
+from leaderboard.submissions.services.ingest import discard_import, ingest_upload
+from leaderboard.submissions.services.stopping import end_submission, record_findings
+
+logger = logging.getLogger(__name__)
+job_log = logging.getLogger("webbench.jobs")
+
+
+def _ingest(lease: Lease) -> None:
+    """A running import holds its own job, so a worker gets that only if the command was killed."""
+    is_abandoned = lease.job.submission.state == Submission.State.IMPORTING
+    (discard_import if is_abandoned else ingest_upload)(lease)
+
+
+def _play_attempt(lease: Lease) -> None:
+    from leaderboard.runs.services.execute import play_attempt  # only a worker that runs browsers loads Playwright
+
+    play_attempt(lease)
+
+
+def _hear_attempt(lease: Lease) -> None:
+    from leaderboard.scoring.services.judging import hear_attempt  # likewise the model client
+
+    hear_attempt(lease)
+
+
+_HANDLERS: dict[str, Callable[[Lease], None]] = {
+    Job.Kind.INGEST: _ingest,
+    Job.Kind.SCORE: score_submission,
+    Job.Kind.CARRY: carry_attempts,
+    Job.Kind.RUN: _play_attempt,
+    Job.Kind.JUDGE: _hear_attempt,
+}
+_POLL_S = 0.2
+
+
+def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
+    """Gives False if the job was not there to be claimed."""
+    lease = Lease.claim(job_id, progress)
+    if lease is None:
+        return False
+    _run_leased(lease)
+    return True
+
+
+def drain(queues: Sequence[str]) -> None:
+    """Take jobs until none is due. The queues take turns, as teams do on each."""
+    order, blocked = deque(queues), set[int]()  # submissions that have handed a job back, since one last ran
+    while not leases.stopping.is_set() and (lease := claim_next(order, blocked)):
+        blocked = set() if _run_leased(lease) else blocked | {lease.job.submission_id}
+        order.rotate(-1 - order.index(lease.job.queue))
+
+
+def use_spare_slot() -> None:
+    """One job beyond a worker's concurrency, so that a hanging endpoint cannot keep other teams from its browsers."""
+    while not leases.stopping.is_set() and (lease := claim_for_spare_slot()) and _run_leased(lease):
+        pass
+
+
+def _run_leased(lease: Lease) -> bool:
+    """False if the job was handed back, or lost."""
+    job, began, went_on = lease.job, time.monotonic(), False
+    with lease.renewing(), suppress(LeaseLostError):
+        went_on = _run(lease)
+    fields = {"job": job.pk, "kind": job.kind, "submission": job.submission_id, "tries": job.tries}
+    job_log.info("%s ended", job, extra=fields | {"duration_ms": round((time.monotonic() - began) * 1000)})
+    return went_on
+
+
+def _run(lease: Lease) -> bool:
+    job = lease.job
+    try:
+        _HANDLERS[job.kind](lease)
+    except LeaseLostError:
+        logger.warning("%s is no longer this worker's", job)
+    except HandBackError:
+        with lease.finishing(Job.State.QUEUED, tries=F("tries") - 1):
+            return False
+    except InputError as error:
+        with lease.finishing():
+            record_findings(job.submission, error.problems)
+            end_submission(job.submission, Submission.State.INVALID, str(error.problems[0]))
+    except DamagedBlobError as error:
+        logger.error("%s needs the blob %s, which is missing or damaged", job, error.sha256)
+        with lease.holding():
+            queue.set_aside(job, str(error), f"Work on this submission stopped. {error}")
+    except OutageError as error:
+        logger.warning("%s failed on try %s: %s", job, job.tries, error)
+        with lease.holding():
+            queue.retry_later(job, str(error)[:2000], pause_s=2**job.tries)
+    except Exception as error:
+        logger.exception("%s failed on try %s", job, job.tries)
+        with lease.holding():
+            queue.retry_later(job, f"{type(error).__name__}: {error}"[:2000], pause_s=2**job.tries)
+    return True
+
+
+def work_here(jobs: QuerySet[Job], progress: Progress = ignore_progress) -> None:
+    """Run these jobs in this process, or wait for the worker that got there first."""
+    while job := jobs.filter(state__in=OPEN_STATES).order_by("state", "run_after").first():
+        if not run_job(job.pk, progress):
+            progress(job.done, job.total)
+            queue.requeue_expired()
+            time.sleep(_POLL_S)
+
+
+def finish_here(submission: Submission, progress: Progress = ignore_progress) -> None:
+    work_here(submission.jobs.all(), progress)
+    submission.refresh_from_db()
+    if submission.state != Submission.State.DONE:
+        raise InputError(submission.error or f"{submission} is {submission.state}")

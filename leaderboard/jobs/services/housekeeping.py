@@ -1,0 +1,150 @@
+"""What workers do between jobs: send a heartbeat, and remove expired rows and the files that nothing needs."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
+from django.utils import timezone
+
+from evaluation.core.errors import InputError, name_some
+from leaderboard.jobs.selectors import list_task_images, select_claimed
+from leaderboard.models import CacheEntry, Orphan, Receipt, Run, Submission, Suite, Upload, UploadPart, Worker
+from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
+from leaderboard.storage import blobs, owners, scratch
+from leaderboard.storage.blobs import list_folder
+from leaderboard.storage.folders import DRAFTS
+from leaderboard.submissions.services import upload_parts
+from leaderboard.submissions.services.stopping import cancel_submission
+from leaderboard.web import receipts
+
+KEEP_UNFINISHED = timedelta(days=1)
+KEEP_UNSCORED = timedelta(days=7)
+
+
+def report_alive(name: str, concurrency: int, busy: int, queues: Sequence[str] = ("scoring",)) -> None:
+    """With no transaction, so that a long one elsewhere cannot make a worker look dead."""
+    state = {"concurrency": concurrency, "busy": busy, "queues": " ".join(queues)}
+    if not Worker.objects.filter(name=name).update(seen_at=timezone.now(), **state):
+        Worker.objects.create(name=name, **state)
+
+
+def report_gone(name: str) -> None:
+    Worker.objects.filter(name=name).delete()
+
+
+def clear_expired() -> None:
+    now = timezone.now()
+    upload_parts.delete_uploads(Upload.objects.filter(submission=None, touched_at__lt=now - KEEP_UNFINISHED))
+    Submission.objects.filter(dry_run=True, created_at__lt=now - KEEP_UNSCORED).delete()
+    unread = Submission.objects.filter(state=Submission.State.FAILED, upload__parts__isnull=False).distinct()
+    for submission in unread.filter(created_at__lt=now - KEEP_UNSCORED):
+        cancel_submission(submission)  # which discards its unredacted upload
+    over = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
+    stale = list(over.filter(submission__created_at__lt=now - KEEP_UNSCORED).values_list("pk", flat=True))
+    Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
+    let_down = Submission.objects.filter(pk__in=stale).exclude(jobs__error=WENT_SILENT)
+    let_down.update(uses_quota=False)  # our fault has left these unfinished for good
+    Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
+    Session.objects.filter(expire_date__lt=now).delete()
+    Receipt.objects.filter(created_at__lt=now - receipts.LIFETIME).delete()
+    CacheEntry.objects.filter(expires_at__lt=now.timestamp()).delete()
+
+    # Previews of task files, and files whose process was killed before it recorded them.
+    stored = {f"{folder}/{name}" for folder in (upload_parts.FOLDER, DRAFTS) for name in list_folder(folder)}
+    for name in stored - set(UploadPart.objects.values_list("file_name", flat=True)):
+        with suppress(FileNotFoundError):
+            if default_storage.get_modified_time(name) < now - KEEP_UNFINISHED:
+                default_storage.delete(name)
+
+
+KEEP_FRAMES = timedelta(days=30)
+_OWNER = "owner.txt"
+_BATCH_SIZE = 500
+
+
+@dataclass
+class Cleaning:
+    removed: int = 0  # blobs
+    waiting: int = 0  # blobs that nothing names, and that are still within their grace
+    cached: int = 0  # frames and heatmaps
+
+
+def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False) -> Cleaning:
+    """A blob is stored before its row, so one goes only if it has been seen unnamed for the whole of `grace`.
+
+    `adopt` makes the store this database's alone, whatever other databases have blobs in it.
+    """
+    if not adopt:
+        _check_store_is_ours()
+    if not dry_run and (adopt or Suite.objects.exists()):
+        default_storage.save(_OWNER, ContentFile(_name_place()))
+        if adopt:
+            owners.forget_other_databases()
+    done, images, now = Cleaning(), list_task_images(), timezone.now()
+    stored = blobs.list_blobs()
+    while batch := set(islice(stored, _BATCH_SIZE)):
+        unnamed, marks = batch - images - select_claimed(batch), Orphan.objects.filter(sha256__in=batch)
+        found_at = dict(marks.values_list("sha256", "found_at"))
+        due = {sha256 for sha256 in unnamed if found_at.get(sha256, now) <= now - grace}
+        done.waiting += len(unnamed - due)
+        if dry_run:
+            done.removed += len(due)
+            continue
+        marks.exclude(sha256__in=unnamed).delete()
+        Orphan.objects.bulk_create([Orphan(sha256, now) for sha256 in unnamed - found_at.keys()], ignore_conflicts=True)
+        done.removed += sum(map(_remove, due))
+    done.cached = _expire_frames(dry_run)
+    if not dry_run:
+        clear_expired()
+        scratch.remove_abandoned()
+    return done
+
+
+def _name_place() -> bytes:
+    """A restored copy has its original's identity, so only the place tells the two apart."""
+    place = [connection.settings_dict[name] for name in ("HOST", "NAME")] if connection.vendor != "sqlite" else []
+    return " ".join([connection.vendor, *place]).encode()
+
+
+def _check_store_is_ours() -> None:
+    """To the wrong database, every blob looks unused."""
+    advice = "If the store is this database's alone, and the other's files may go, add --adopt-store"
+    if default_storage.exists(_OWNER):
+        with default_storage.open(_OWNER) as file:
+            if (owner := file.read(500)) != _name_place():
+                raise InputError(f"The store belongs to another database ({owner.decode(errors='replace')}). {advice}")
+    if not Suite.objects.exists() and next(blobs.list_blobs(), None):
+        remedy = "Check WEBBENCH_DATABASE_URL, or restore the database from a backup"
+        raise InputError(f"The store holds evidence and the database has no suite. {remedy}")
+    if others := owners.list_other_databases(blobs.list_blobs()):
+        found = f"The store holds files of another database ({name_some(others)})"
+        raise InputError(f"{found}. If that one was lost, restore it from a backup. {advice}")
+
+
+@transaction.atomic
+def _remove(sha256: str) -> bool:
+    """Whoever stores it again meanwhile waits for this row, and then finds that it must write the blob."""
+    if not Orphan.objects.filter(sha256=sha256).delete()[0] or select_claimed([sha256]):
+        return False
+    blobs.delete_blob(sha256)
+    return True
+
+
+def _expire_frames(dry_run: bool) -> int:
+    count, oldest = 0, time.time() - KEEP_FRAMES.total_seconds()
+    # A mark says that its frames were cut, so it must not outlive them.
+    for pattern in ("*.cut", "*"):
+        for path in settings.FRAME_CACHE_DIR.rglob(pattern):
+            if path.is_file() and path.stat().st_mtime < oldest + (pattern != "*") * 3600:
+                count += path.suffix in (".jpg", ".png")
+                if not dry_run:
+                    path.unlink(missing_ok=True)
+    return count

@@ -1,0 +1,129 @@
+"""A worker's right to run one job. It lapses unless renewed, and every write checks that it still holds."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from evaluation.core.progress import Progress, ignore_progress
+from leaderboard.database.locks import lock_suite
+from leaderboard.models import Job
+from leaderboard.models.jobs import is_due
+
+logger = logging.getLogger(__name__)
+
+NO_LEASE: dict[str, Any] = {"lease_token": None, "lease_ends_at": None}
+_REPORT_EVERY_S = 0.25
+
+# Set when this process is shutting down, so that running jobs hand themselves back.
+stopping = threading.Event()
+
+
+class LeaseLostError(Exception):
+    """The job is no longer ours. Whatever we have not yet written must stay unwritten."""
+
+
+class HandBackError(Exception):
+    """The job cannot go on for now, through no fault of its own."""
+
+
+class StoppingError(HandBackError):
+    """This process is shutting down."""
+
+
+def _deadline() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_S)
+
+
+class Lease:
+    def __init__(self, job: Job, token: uuid.UUID, progress: Progress) -> None:
+        self.job = job
+        self._held = Job.objects.filter(pk=job.pk, lease_token=token)
+        self._suite_id = job.submission.version.suite_id
+        self._progress = progress
+        self._reported_at = 0.0
+
+    @classmethod
+    def claim(cls, job_id: int, progress: Progress = ignore_progress) -> "Lease | None":
+        # Messages can be delivered twice; only the worker that flips the row proceeds.
+        token = uuid.uuid4()
+        due = Job.objects.filter(is_due(), pk=job_id)
+        lease = {"lease_token": token, "lease_ends_at": _deadline(), "slot": "", "silent_since": None}
+        if not due.update(state=Job.State.RUNNING, tries=F("tries") + 1, **lease):
+            return None
+        return cls(Job.objects.select_related("submission__version__suite").get(pk=job_id), token, progress)
+
+    def update(self, **columns: Any) -> None:
+        if not self._held.update(**columns):
+            raise LeaseLostError
+
+    def report(self, done: int, total: int) -> None:
+        """Record progress. This is also where a job learns that it should stop."""
+        self._progress(done, total)
+        if stopping.is_set():
+            raise StoppingError
+        if done == total or time.monotonic() - self._reported_at > _REPORT_EVERY_S:
+            self.update(done=done, total=total)
+            self._reported_at = time.monotonic()
+
+    def check(self) -> None:
+        """For a job with no progress to report."""
+        if stopping.is_set():
+            raise StoppingError
+        if not self._held.exists():
+            raise LeaseLostError
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """A transaction that happens only if the job is still ours."""
+        with transaction.atomic():
+            lock_suite(self._suite_id)
+            self.update(lease_ends_at=_deadline())
+            yield
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """As `holding`, for one of many. SQLite has no queue of writers, so they need a gap in which to get in."""
+        with self.holding():
+            began = time.monotonic()
+            yield
+        if connection.vendor == "sqlite" and not connection.in_atomic_block:
+            time.sleep(time.monotonic() - began)
+
+    @contextmanager
+    def finishing(self, state: str = Job.State.DONE, **columns: Any) -> Iterator[None]:
+        """As `holding`, and the job changes state in the same transaction as its last writes."""
+        with transaction.atomic():
+            lock_suite(self._suite_id)
+            self.update(state=state, **NO_LEASE, **columns)
+            yield
+
+    @contextmanager
+    def renewing(self) -> Iterator[None]:
+        """Renew from another thread, so that one slow step is not taken for a death."""
+        finished = threading.Event()
+        thread = threading.Thread(target=self._renew_until, args=[finished], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            thread.join()
+
+    def _renew_until(self, finished: threading.Event) -> None:
+        while not finished.wait(settings.LEASE_S / 4):
+            try:
+                self._held.update(lease_ends_at=_deadline())
+            except DatabaseError:
+                logger.warning("Could not renew the lease on %s", self.job, exc_info=True)
+            finally:
+                connection.close()

@@ -1,0 +1,99 @@
+"""What a Celery worker runs: one task, and a sweeper beside it."""
+
+import logging
+import math
+import os
+import socket
+import threading
+import time
+from typing import Any
+
+from celery import shared_task, signals
+from celery.worker import state
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
+from django.utils.module_loading import import_string
+
+from leaderboard.jobs.services import dispatch, housekeeping, leases, queue, retries
+from leaderboard.models.jobs import QUEUES
+from leaderboard.scoring.services import rescoring
+from leaderboard.storage import scratch
+
+logger = logging.getLogger(__name__)
+
+_SWEEP_EVERY_S = 1
+_CLEAR_EVERY_S = 3600
+
+
+@shared_task(name=queue.RUN_JOB)
+def run_job(_job_id: int | None = None) -> None:
+    """A message says only that there may be work. Older releases' messages also name a job."""
+    try:
+        dispatch.drain(_list_queues())
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database failed, so a job waits for its lease to end: %s", error)
+
+
+def _list_queues() -> list[str]:
+    return [name for name in import_string(settings.CELERY_APP).amqp.queues.consume_from if name in QUEUES]
+
+
+@signals.worker_ready.connect
+def start_sweeper(sender: Any, **_: Any) -> None:
+    """Every worker sweeps, so recovery needs no scheduler and survives any one worker."""
+    arguments = [sender.controller.concurrency, _list_queues()]
+    threading.Thread(target=_sweep, args=arguments, name="sweeper", daemon=True).start()
+    if "browsers" in _list_queues():
+        threading.Thread(target=_keep_spare_slot, name="spare slot", daemon=True).start()
+
+
+@signals.worker_shutting_down.connect
+def hand_back_jobs(**_: Any) -> None:
+    leases.stopping.set()
+
+
+@signals.worker_shutdown.connect
+def sign_off(**_: Any) -> None:
+    for thread in threading.enumerate():
+        if thread.name == "sweeper":  # or its last heartbeat could follow the goodbye
+            thread.join(_SWEEP_EVERY_S)
+        elif thread.name == "spare slot":  # which is handing its job back
+            thread.join(settings.LEASE_S)
+    housekeeping.report_gone(_name_worker())
+
+
+def _name_worker() -> str:
+    return f"{socket.gethostname()}, process {os.getpid()}"
+
+
+def _keep_spare_slot() -> None:
+    while not leases.stopping.wait(_SWEEP_EVERY_S):
+        try:
+            dispatch.use_spare_slot()
+        except Exception as error:
+            logger.warning("The spare slot failed: %s", error)
+            connection.close()
+
+
+def _sweep(concurrency: int, queues: list[str]) -> None:
+    reported_at = cleared_at = -math.inf
+    while not leases.stopping.is_set():
+        now, busy = time.monotonic(), len(state.active_requests)
+        try:
+            if now - reported_at > settings.LEASE_S / 4:
+                housekeeping.report_alive(_name_worker(), concurrency, busy, queues)
+                reported_at = now
+            queue.requeue_expired()
+            queue.announce_waiting(max(0, concurrency - busy), queues)
+            rescoring.switch_ready_boards()
+            scratch.remove_abandoned()
+            if now - cleared_at > _CLEAR_EVERY_S:
+                if cleared_at > -math.inf:  # not at each start of a worker
+                    retries.retry_judge_outages()
+                cleared_at = now
+                housekeeping.clear_expired()
+        except Exception as error:
+            is_outage = isinstance(error, OperationalError | InterfaceError | OSError)
+            logger.warning("A sweep failed: %s", error, exc_info=not is_outage)
+            connection.close()
+        leases.stopping.wait(min(_SWEEP_EVERY_S, settings.LEASE_S / 4))

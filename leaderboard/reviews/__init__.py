@@ -1,0 +1,1 @@
+"""People's labels, overrides and contests of verdicts."""

@@ -1,0 +1,138 @@
+"""Reads the review queues, and compares a scorer's verdicts with people's labels.
+
+Only a random sample, or a fully labelled submission, counts towards that comparison.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.db.models import CharField, Count, Exists, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import MD5, Cast, Concat
+from django.utils.crypto import salted_hmac
+
+from evaluation.analysis.judge_agreement import Agreement, Corrected, correct_score
+from evaluation.core.verdicts import Status
+from leaderboard.models import Attempt, Label, ScorerRevision, Submission, SuiteVersion, Verdict
+from leaderboard.visibility import Reader, visible_submissions, visible_versions
+
+QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.value: "Disputed"}
+
+
+def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
+    """The sample's order is fixed by a secret, so that reloading never offers an easier case."""
+    verdicts = list_judged(version.scorer).filter(attempt=OuterRef("pk"))
+    attempts = Attempt.objects.filter(
+        Exists(verdicts), submission__version=version, submission__state=Submission.State.DONE
+    ).select_related("task", "submission__version__suite", "submission__version__scorer")
+    labels = Label.objects.filter(attempt=OuterRef("pk"))
+    published = Q(submission__listing=Submission.Listing.PUBLISHED) & ~Q(submission__in=list_superseded(version.scorer))
+    if queue == Label.Source.SAMPLE:
+        secret = Value(salted_hmac("webbench.sample", "1").hexdigest())
+        lot = MD5(Concat(secret, Cast("pk", CharField()), output_field=CharField()))
+        return attempts.filter(published, ~Exists(labels.filter(source=queue))).order_by(lot)
+    contested = Q(contest__isnull=False, contest__reviewed_at=None)
+    false_claim = Q(Exists(verdicts.filter(status=Status.FAILED)), claimed_success=True)
+    doubtful = (false_claim | Q(Exists(verdicts.filter(status=Status.UNKNOWN)))) & published
+    overridden = Exists(Verdict.objects.filter(attempt=OuterRef("pk"), scorer=None))
+    unseen = doubtful & ~Exists(labels.filter(author__isnull=False)) & ~overridden
+    return attempts.filter(contested | unseen).alias(urgent=contested).order_by("-urgent", "pk")
+
+
+JUDGED = (Status.PASSED, Status.FAILED, Status.UNKNOWN)
+_PREFERRED_LAST = (Label.Source.DISPUTED, Label.Source.CHOSEN, Label.Source.SAMPLE)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Of one submission, before any override."""
+
+    submission: Submission
+    pairs: list[tuple[bool, bool]]  # the scorer passed it, a person passed it
+    unsure: int
+    whole: bool  # every judged attempt has a label
+    credits: set[str]
+    judged_passes: int
+    judged_failures: int
+
+    @property
+    def agreement(self) -> Agreement:
+        return Agreement.of(self.pairs)
+
+    def correct(self, attempts: int) -> Corrected | None:
+        return correct_score(self.agreement, self.judged_passes, self.judged_failures, attempts)
+
+
+def list_judged(scorer: ScorerRevision) -> QuerySet[Verdict]:
+    """An attempt that failed without reaching the model says nothing of it."""
+    verdicts = Verdict.objects.filter(scorer=scorer, status__in=JUDGED)
+    return verdicts.filter(judgement__isnull=False) if scorer.judge_id else verdicts
+
+
+def audit_submissions(submissions: QuerySet[Submission], scorer: ScorerRevision) -> list[Audit]:
+    """Those of them that have labels that count."""
+    labels: dict[int, dict[int, list[Label]]] = defaultdict(lambda: defaultdict(list))
+    for label in Label.objects.filter(attempt__submission__in=submissions).select_related("attempt"):
+        labels[label.attempt.submission_id][label.attempt_id].append(label)
+    if not labels:
+        return []
+    verdicts = list_judged(scorer).filter(attempt__submission__in=labels)
+    statuses = dict(verdicts.filter(attempt__labels__isnull=False).values_list("attempt", "status"))
+    counts = verdicts.values_list("attempt__submission").annotate(
+        Count("pk"), passes=Count("pk", filter=Q(status=Status.PASSED))
+    )
+    totals = {pk: (judged, passes) for pk, judged, passes in counts}
+    audits = []
+    for submission in submissions.filter(pk__in=totals):
+        judged, passes = totals[submission.pk]
+        best = [
+            max(each, key=lambda label: _PREFERRED_LAST.index(Label.Source(label.source)))
+            for attempt_pk, each in labels[submission.pk].items()
+            if attempt_pk in statuses
+        ]
+        whole = len(best) == judged
+        if used := [label for label in best if whole or label.source == Label.Source.SAMPLE]:
+            pairs = [
+                (statuses[label.attempt_id] == Status.PASSED, label.passed)
+                for label in used
+                if label.passed is not None
+            ]
+            credits = {label.credit or "this site's staff" for label in used}
+            audits.append(Audit(submission, pairs, len(used) - len(pairs), whole, credits, passes, judged - passes))
+    return audits
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    scorer: ScorerRevision
+    versions: list[SuiteVersion]
+    audits: list[Audit]
+
+    @property
+    def overall(self) -> Agreement:
+        return Agreement.of(pair for audit in self.audits for pair in audit.pairs)
+
+    @property
+    def unsure(self) -> int:
+        return sum(audit.unsure for audit in self.audits)
+
+    @property
+    def credits(self) -> list[str]:
+        return sorted({credit for audit in self.audits for credit in audit.credits})
+
+
+def list_used_scorers() -> QuerySet[ScorerRevision]:
+    return ScorerRevision.objects.filter(pk__in=visible_versions().values("scorer")).order_by("title", "pk")
+
+
+def list_superseded(scorer: ScorerRevision) -> QuerySet[Submission]:
+    """Entries that are on a later version with this same scorer. Labels are on both, and count on the later alone."""
+    scored = Submission.objects.filter(version__scorer=scorer, version__published_at__isnull=False)
+    same = Q(origin=OuterRef("pk")) | Q(origin=OuterRef("origin"))
+    return scored.filter(Exists(scored.filter(same, version__number__gt=OuterRef("version__number"))))
+
+
+def read_scorecard(scorer: ScorerRevision) -> Scorecard:
+    """From published submissions alone, whoever is reading."""
+    published = visible_submissions(Reader()).filter(version__scorer=scorer).order_by("agent", "pk")
+    published = published.exclude(pk__in=list_superseded(scorer))
+    return Scorecard(scorer, list(visible_versions().filter(scorer=scorer)), audit_submissions(published, scorer))

@@ -1,0 +1,1 @@
+"""Runs that this site's workers make of an agent."""

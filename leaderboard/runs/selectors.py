@@ -1,0 +1,94 @@
+"""What can be run on this site, and what is running."""
+
+import base64
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Q
+
+from evaluation.agents.catalogue import list_agents
+from evaluation.agents.interface import AgentKind
+from evaluation.core.verdicts import Provenance
+from evaluation.family import Family
+from evaluation.network.guard import Guard
+from leaderboard.models import Job, LiveView, Submission, SuiteVersion
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.visibility import Access, Reader, visible_submissions
+
+MOST_SCREENS = 4
+_SHOWN_RUNS = 12
+
+
+def list_harnesses(*, with_ceilings: bool) -> dict[str, AgentKind]:
+    """Built in, or named in the maintainer's file. Nothing that a team sends can add to these."""
+    return {
+        name: kind for name, kind in list_agents(settings.AGENTS_FILE).items() if with_ceilings or not kind.is_ceiling
+    }
+
+
+def describe_harnesses(family: Family, *, with_ceilings: bool) -> dict[str, str]:
+    """Ceilings, and candidates that are built and run on the server, are for maintainers."""
+    if family.runner and family.runner.list_configured:
+        return dict(family.runner.list_configured(settings.DATA_DIR)) if with_ceilings else {}
+    if family.runner:
+        return dict(family.runner.harnesses)
+    return {name: kind.description for name, kind in list_harnesses(with_ceilings=with_ceilings).items()}
+
+
+def make_guard() -> Guard:
+    return Guard(settings.ALLOWED_ADDRESSES)
+
+
+def explain_no_runs(version: SuiteVersion) -> str:
+    """Why agents cannot be run on this version, if they cannot."""
+    if not version.suite.family.is_runnable:
+        return f"{version.suite.family.title} tasks are not done in a browser"
+    if not version.suite.accepts_runs:
+        return f"{version.suite} takes only uploaded results"
+    if (runner := version.suite.family.runner) and runner.scorer:
+        return "" if version.scorer.name == runner.scorer else f"{version} ranks another verifier's results"
+    if version.scorer.provenance == Provenance.REPORTED:
+        return f"{version} counts the verdicts that come with results, and a run here would have none"
+    if not (runner and runner.takes_model) and version.live_tasks.filter(start_url="").exists():
+        return f"Some tasks of {version} have no start page"
+    return ""
+
+
+@dataclass(frozen=True)
+class Screen:
+    """An attempt under way, or one that has just ended."""
+
+    job: Job
+    steps: list[dict[str, Any]]
+    picture: str  # a data: address, so that it is always this step's; empty if there is none for this reader
+
+
+def list_screens(submission: Submission, access: Access) -> list[Screen]:
+    """An attempt that has ended stays on show until the next has a first step."""
+    if not access.steps:
+        return []
+    views = LiveView.objects.filter(job__submission=submission).select_related("job__task")
+    running = submission.jobs.filter(state=Job.State.RUNNING).count()
+    latest = views.order_by("-job__state", "-job_id")[: min(max(running, 1), MOST_SCREENS)]  # running before done
+    return [
+        Screen(view.job, view.steps, _as_address(view.frame) if access.screenshots and view.frame else "")
+        for view in sorted(latest, key=lambda view: view.job_id)
+    ]
+
+
+def _as_address(frame: bytes | memoryview) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(frame).decode()}"
+
+
+def list_public_runs(versions: list[SuiteVersion]) -> list[Submission]:
+    """Published runs that have no score yet, each with `done` and `total` attempts."""
+    states = (Submission.State.RUNNING, Submission.State.SCORING)
+    under_way = visible_submissions(Reader()).filter(
+        version__in=versions, state__in=states, run__isnull=False, origin=None
+    )
+    attempts = Q(jobs__kind=Job.Kind.RUN)
+    counted = under_way.annotate(
+        total=Count("jobs", filter=attempts), done=Count("jobs", filter=attempts & ~Q(jobs__state__in=OPEN_STATES))
+    )
+    return list(counted.order_by("pk")[:_SHOWN_RUNS])

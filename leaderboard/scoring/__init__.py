@@ -1,0 +1,1 @@
+"""Scoring stored evidence, judges, standings and rescoring."""

@@ -1,0 +1,174 @@
+"""Carrying a submission to its suite's next version. The copy names the same blobs, and the original never changes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import models
+
+from evaluation.core.tasks import list_counted
+from evaluation.core.verdicts import Status
+from leaderboard.jobs.services import queue
+from leaderboard.jobs.services.leases import Lease
+from leaderboard.models import Artifact, Attempt, Contest, Job, Label, Run, Standing, Submission, SuiteVersion, Verdict
+from leaderboard.scoring.selectors.rescoring import list_carried
+from leaderboard.suites.selectors.versions import read_tasks
+from leaderboard.visibility import visible_versions
+
+Stored = TypeVar("Stored", bound=models.Model)
+_BATCH_SIZE = 50  # attempts, each of which can have dozens of artifacts
+_WORKINGS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind.TALLY)
+
+
+@dataclass(frozen=True)
+class Bridge:
+    """How the tasks of one version lead to those of a later one."""
+
+    old: SuiteVersion
+    new: SuiteVersion
+    keys: dict[str, str]  # of the tasks that ask the same, from old to new
+    same_references: set[str]  # old keys of those whose right answer is the same too
+
+    @classmethod
+    def build(cls, old: SuiteVersion, new: SuiteVersion) -> "Bridge":
+        family, tasks = new.suite.family, list_counted(read_tasks(new))
+        before = {family.match_id(task.id): task for task in list_counted(read_tasks(old))}
+        pairs = [(was, task) for task in tasks if (was := before.get(family.match_id(task.id)))]
+        pairs = [pair for pair in pairs if family.asks_alike(*pair)]
+        same = {was.id for was, task in pairs if (was.reference, was.protocol) == (task.reference, task.protocol)}
+        return cls(old, new, {was.id: task.id for was, task in pairs}, same)
+
+
+class Crossing:
+    """The ways into one version. A task that was retired for a while is reached from a version that had it."""
+
+    def __init__(self, version: SuiteVersion) -> None:
+        self.version, self.keys = version, list(version.live_tasks.values_list("key", flat=True))
+        self._find_bridge = cache(lambda old: Bridge.build(old, version))
+
+    def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, Bridge, dict[str, str]]]:
+        """Each earlier form of the entry, newest first, with the tasks that are to come from it."""
+        wanted = set(self.keys)
+        earlier = entry.lineage.filter(version__number__lt=self.version.number).order_by("-version__number")
+        for source in earlier.select_related("version__suite"):
+            if not wanted:
+                break
+            bridge, lacking = self._find_bridge(source.version), set(source.lacking_tasks)
+            if keys := {old: new for old, new in bridge.keys.items() if new in wanted and old not in lacking}:
+                wanted -= set(keys.values())
+                yield source, bridge, keys
+
+
+def _clone(row: Stored, **changes: Any) -> Stored:
+    columns = {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+    return type(row)(**(columns | {"id": None} if "id" in columns else columns) | changes)
+
+
+def open_copy(standing: Standing, crossing: Crossing) -> Job | None:
+    """Call in a transaction. Gives the job that will fill it, or None if it has none of the tasks."""
+    source, version = standing.submission, crossing.version
+    found = list(crossing.list_sources(source))
+    if not found:
+        return None
+    reached = {new for _, _, keys in found for new in keys.values()}
+    asked_trials = min(bridge.old.trials - each.lacking_trials for each, bridge, _ in found)
+    copy = _clone(
+        source,
+        version_id=version.pk,
+        origin_id=source.origin_id or source.pk,
+        carried_as_of=standing.built_at,
+        lacking_tasks=[key for key in crossing.keys if key not in reached],
+        lacking_trials=max(0, version.trials - asked_trials),
+        state=Submission.State.SCORING,
+        listed=False,
+        uses_quota=False,
+        estimate={},
+        error="",
+    )
+    if copy.is_incomplete:  # so that the same results can be sent again, and fill it
+        copy.fingerprint = ""
+    elif copy.fingerprint:
+        twins = version.submissions.filter(team=source.team_id, agent=source.agent, fingerprint=copy.fingerprint)
+        copy.fingerprint = "" if twins.exists() else copy.fingerprint
+    copy.save()
+    for run in Run.objects.filter(submission=source):
+        _clone(run, submission_id=copy.pk, sealed="").save()
+    return copy.jobs.create(kind=Job.Kind.CARRY)
+
+
+def carry_onward(submission: Submission) -> None:
+    """Call in the transaction that scores or reinstates a submission, in case its version has been replaced."""
+    later = visible_versions().filter(suite=submission.version.suite, number__gt=submission.version.number)
+    following = later.order_by("number").first()
+    standing = list_carried(submission.version).filter(submission=submission).first()
+    if following is None or not following.rescored_stamp or standing is None:
+        return
+    copy = submission.lineage.filter(version=following).first()
+    if copy is None and (job := open_copy(standing, Crossing(following))):
+        queue.announce(job)
+    elif copy and copy.state == Submission.State.DONE and copy.standings.filter(provisional=True).exists():
+        # A retry has made or judged attempts that were gaps when they were copied.
+        scored = Verdict.objects.filter(attempt__submission=copy).exclude(status=Status.UNSCORED)
+        copy.attempts.exclude(pk__in=scored.values("attempt")).delete()
+        copy.jobs.filter(kind=Job.Kind.JUDGE).delete()
+        Submission.objects.filter(pk=copy.pk).update(state=Submission.State.SCORING)
+        queue.announce(copy.jobs.create(kind=Job.Kind.CARRY))
+
+
+def carry_attempts(lease: Lease) -> None:
+    """The carry job. One that is cut off goes on from its last batch."""
+    copy = lease.job.submission
+    for source, bridge, keys in Crossing(copy.version).list_sources(copy):
+        _carry_from(lease, source, bridge, keys)
+    with lease.finishing():
+        queue.announce(copy.jobs.create(kind=Job.Kind.SCORE))
+
+
+def _carry_from(lease: Lease, source: Submission, bridge: Bridge, wanted: dict[str, str]) -> None:
+    copy = lease.job.submission
+    task_pks = dict(copy.version.tasks.values_list("key", "pk"))
+    done = set(copy.attempts.values_list("task__key", "trial"))
+    attempts = source.attempts.filter(trial__lt=copy.version.trials - copy.lacking_trials).order_by("pk")
+    waiting = [
+        (pk, key)
+        for pk, key, trial in attempts.values_list("pk", "task__key", "trial")
+        if key in wanted and (bridge.keys[key], trial) not in done
+    ]
+    for start in range(0, len(waiting), _BATCH_SIZE):
+        lease.report(start, len(waiting))
+        keys = dict(waiting[start : start + _BATCH_SIZE])
+        batch = list(attempts.filter(pk__in=keys))
+        with lease.batch():
+            copies = Attempt.objects.bulk_create(
+                _clone(each, submission_id=copy.pk, task_id=task_pks[bridge.keys[keys[each.pk]]]) for each in batch
+            )
+            new_pks = {old.pk: new.pk for old, new in zip(batch, copies, strict=True)}
+            _copy_parts(bridge, new_pks, [pk for pk in new_pks if keys[pk] in bridge.same_references])
+
+
+def _copy_parts(bridge: Bridge, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:
+    """What people said holds while the reference does. A scorer's verdict also needs the same scorer."""
+    settled = same_reference if bridge.old.scorer_id == bridge.new.scorer_id else []
+    wanted = ~models.Q(kind__in=_WORKINGS) | models.Q(attempt__in=settled)
+    artifacts = list(Artifact.objects.filter(wanted, attempt__in=new_pks))
+    copies = Artifact.objects.bulk_create(_clone(each, attempt_id=new_pks[each.attempt_id]) for each in artifacts)
+    artifact_pks = {old.pk: new.pk for old, new in zip(artifacts, copies, strict=True)}
+    standing = models.Q(attempt__in=settled) | models.Q(attempt__in=same_reference, scorer=None)
+    Verdict.objects.bulk_create(
+        _clone(each, attempt_id=new_pks[each.attempt_id], judgement_id=artifact_pks.get(each.judgement_id or 0))
+        for each in Verdict.objects.filter(standing).exclude(status=Status.UNSCORED).order_by("pk")
+    )
+    labels = Label.objects.filter(attempt__in=same_reference)
+    Label.objects.bulk_create(_clone(each, attempt_id=new_pks[each.attempt_id]) for each in labels)
+
+
+def move_contests(previous: SuiteVersion, version: SuiteVersion) -> None:
+    """An open objection follows its attempt, so that the answer counts on the current board."""
+    for contest in Contest.objects.filter(attempt__submission__version=previous, reviewed_at=None):
+        attempt = contest.attempt
+        copies = attempt.submission.lineage.filter(version=version)
+        if copy := Attempt.objects.filter(
+            submission__in=copies, task__key=attempt.task.key, trial=attempt.trial
+        ).first():
+            Contest.objects.filter(pk=contest.pk).update(attempt=copy)

@@ -1,0 +1,132 @@
+"""The judge job, which puts one attempt to a model, and the judge's budget, which all workers share."""
+
+import asyncio
+import io
+import time
+from dataclasses import dataclass
+
+from asgiref.sync import async_to_sync, sync_to_async
+from django.db import transaction
+from django.db.models import F
+from PIL import Image
+
+from evaluation.core.errors import InputError, printable
+from evaluation.core.verdicts import Status
+from evaluation.llm.client import Endpoint, ModelClient, ModelError, image_part
+from evaluation.scoring.judges.budget import WAIT_S, CapError
+from evaluation.scoring.judges.client import Court, Ruled
+from evaluation.scoring.judges.records import Reply
+from leaderboard.errors import OutageError
+from leaderboard.jobs.services import queue
+from leaderboard.jobs.services.leases import Lease
+from leaderboard.models import Artifact, Job, Judge, JudgeReply, Verdict
+from leaderboard.scoring.selectors.inputs import read_case
+from leaderboard.storage.encryption import unseal
+from leaderboard.submissions.services.staging import store_document
+
+_TEST_TIMEOUT_S = 25
+
+
+def _read_key(judge: Judge) -> str | None:
+    secrets = unseal(judge.sealed) if judge.sealed else {"api_key": ""}
+    return secrets["api_key"] if secrets else None
+
+
+def hear_attempt(lease: Lease) -> None:
+    """The job fails if the attempt stays unscored, so a retry finds exactly those."""
+    job = lease.job
+    family, revision = job.submission.version.suite.family, job.submission.version.scorer
+    attempt = job.submission.attempts.select_related("task").get(task=job.task, trial=job.trial or 0)
+    judge, case = revision.judge, read_case(attempt, family, revision)
+    assert judge
+    if (api_key := _read_key(judge)) is None:
+        raise OutageError(f"The key of {judge} can no longer be read. Enter it again.")
+
+    async def hear() -> Ruled:
+        async with ModelClient(Endpoint((judge.api_base,), revision.settings["model"], api_key, tries=3)) as client:
+            court = Court(client, SharedLedger(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
+            return await court.hear(family.find_scorer(revision.name), case)
+
+    ruled = async_to_sync(hear)()
+    assert ruled.judgement
+    stored = store_document(ruled.judgement)
+    unscored = ruled.verdict.status is Status.UNSCORED
+    with lease.finishing(Job.State.FAILED if unscored else Job.State.DONE, error=ruled.verdict.reason * unscored):
+        artifact, _ = attempt.artifacts.get_or_create(
+            kind=Artifact.Kind.JUDGEMENT, name=stored["sha256"], defaults=stored
+        )
+        paid = {"judgement": artifact, "cost_usd": ruled.judgement.cost_usd}
+        Verdict.objects.create(attempt=attempt, scorer=revision, **paid, **ruled.verdict.model_dump())
+        queue.conclude(job.submission)
+
+
+def try_judge(judge: Judge) -> str:
+    """One small call with a picture, outside the cap. Raises InputError with what the endpoint said."""
+    Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
+    question = [{"type": "text", "text": "What colour is this? One word."}, image_part(picture.getvalue())]
+
+    async def ask() -> str:
+        endpoint = Endpoint((judge.api_base,), judge.model, _read_key(judge) or "", _TEST_TIMEOUT_S, tries=1)
+        async with ModelClient(endpoint) as client:
+            return (await client.complete([{"role": "user", "content": question}])).text
+
+    began = time.monotonic()
+    try:
+        reply = async_to_sync(ask)()
+    except ModelError as error:
+        raise InputError(str(error)) from None
+    return f"Shown a red square, {judge.model} said “{printable(reply[:80])}” in {time.monotonic() - began:.1f} s."
+
+
+CALLS_AT_ONCE = 4  # for one attempt; a worker's concurrency says how many attempts
+_LONGEST_CALL_S = 900  # with its retries. What is set aside for longer belonged to a worker that died
+
+
+@dataclass(frozen=True)
+class SharedLedger:
+    judge_pk: int
+    job_pk: int
+
+    async def claim(self, key: str) -> Reply | None:
+        while (row := await sync_to_async(self._claim)(key)).reply is None and row.asker_id != self.job_pk:
+            await asyncio.sleep(2 * WAIT_S)
+        return Reply.model_validate(row.reply) if row.reply else None
+
+    def _claim(self, key: str) -> JudgeReply:
+        row, _ = JudgeReply.objects.get_or_create(key=key, defaults={"asker_id": self.job_pk})
+        if row.reply is None and not Job.objects.filter(pk=row.asker_id or 0, state=Job.State.RUNNING).exists():
+            dropped = JudgeReply.objects.filter(key=key, reply__isnull=True, asker=row.asker_id)
+            row.asker_id = self.job_pk if dropped.update(asker=self.job_pk) else None
+        return row
+
+    async def release(self, key: str, reply: Reply | None) -> None:
+        unanswered = JudgeReply.objects.filter(key=key, reply__isnull=True)
+        await unanswered.aupdate(asker=None, **{"reply": reply.model_dump()} if reply else {})
+
+    async def reserve(self, most_usd: float) -> None:
+        while (turn := await sync_to_async(self._take_turn)(most_usd)) is None:
+            await asyncio.sleep(2 * WAIT_S)
+        await asyncio.sleep(turn - time.time())
+
+    @transaction.atomic
+    def _take_turn(self, most_usd: float) -> float | None:
+        """When the call may start, or None while calls under way hold the room that it needs."""
+        judge, now = Judge.objects.select_for_update().get(pk=self.judge_pk), time.time()
+        if now > judge.next_turn + _LONGEST_CALL_S:
+            judge.spent_usd, judge.reserved_usd = judge.spent_usd + judge.reserved_usd, 0
+        if judge.cap_usd is not None and judge.spent_usd + most_usd > judge.cap_usd:
+            raise CapError
+        if judge.cap_usd is not None and judge.spent_usd + judge.reserved_usd + most_usd > judge.cap_usd + 1e-9:
+            return None
+        gap_s = 60 / judge.calls_a_minute if judge.calls_a_minute else 0
+        # Only running jobs hold turns, so a later one than they can account for was set by a clock that was ahead.
+        most_ahead = CALLS_AT_ONCE * max(1, Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.RUNNING).count())
+        turn = min(max(judge.next_turn, now), now + most_ahead * gap_s)
+        judge.reserved_usd += most_usd
+        judge.next_turn = turn + gap_s
+        judge.save(update_fields=["spent_usd", "reserved_usd", "next_turn"])
+        return turn
+
+    async def settle(self, reserved_usd: float, spent_usd: float) -> None:
+        judge = Judge.objects.filter(pk=self.judge_pk)
+        await judge.aupdate(reserved_usd=F("reserved_usd") - reserved_usd, spent_usd=F("spent_usd") + spent_usd)

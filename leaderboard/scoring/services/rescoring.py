@@ -1,0 +1,104 @@
+"""Scoring the board's entries on a draft, and publishing it once they all are. Until then only staff see any of it."""
+
+import logging
+
+from django.db import transaction
+
+from evaluation.core.errors import InputError
+from leaderboard.database.rows import delete_attempts
+from leaderboard.errors import ConflictError
+from leaderboard.jobs.services import queue, retries
+from leaderboard.models import Attempt, Job, SuiteVersion
+from leaderboard.scoring.selectors.rescoring import find_rescoring, list_behind
+from leaderboard.scoring.services.copying import Crossing, move_contests, open_copy
+from leaderboard.suites.selectors.drafts import find_difference, find_previous
+from leaderboard.suites.services import versions
+from leaderboard.suites.services.drafts import forget_rescoring, lock_draft
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def start_rescoring(draft: SuiteVersion, reviewed: str | None = None) -> None:
+    """Safe to repeat. It then catches up with what has changed on the board since."""
+    lock_draft(draft)
+    difference = versions.check_publishable(draft, reviewed)
+    if draft.rescored_stamp != difference.stamp:
+        forget_rescoring(draft)
+    draft.rescored_stamp = difference.stamp
+    draft.save(update_fields=["rescored_stamp"])
+    _catch_up(draft)
+
+
+def _catch_up(draft: SuiteVersion) -> bool:
+    """Gives whether there is new work."""
+    previous = find_previous(draft)
+    if previous is None:
+        return False
+    crossing, jobs = Crossing(draft), list[Job]()
+    for standing in list_behind(previous, draft):
+        stale = draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id)
+        delete_attempts(Attempt.objects.filter(submission__in=stale))
+        stale.delete()
+        jobs += filter(None, [open_copy(standing, crossing)])
+    for job in jobs[:1]:
+        queue.announce(job)
+    return bool(jobs)
+
+
+@transaction.atomic
+def request_publication(
+    draft: SuiteVersion, note: str = "", reviewed: str | None = None, empty_board: bool = False
+) -> None:
+    """It is published here if there is nothing to wait for, and otherwise by a worker."""
+    if empty_board:
+        lock_draft(draft)
+        forget_rescoring(draft)
+        versions.publish_version(draft, note, reviewed)
+        return
+    start_rescoring(draft, reviewed)
+    draft.note, draft.publishes_when_rescored = note or draft.note, True
+    draft.save(update_fields=["note", "publishes_when_rescored"])
+    switch_board(draft)
+
+
+@transaction.atomic
+def switch_board(draft: SuiteVersion, note: str = "", *, with_gaps: bool = False) -> bool:
+    """One row changes, so readers see the whole old board or the whole new one. False if it is too early.
+
+    `with_gaps` does not wait for entries that need a person: a go-ahead for the judge, or a retry.
+    """
+    lock_draft(draft)
+    state = find_rescoring(draft)
+    if not draft.rescored_stamp or state.working or (state.stuck and not with_gaps) or _catch_up(draft):
+        return False
+    versions.publish_version(draft, note, draft.rescored_stamp)
+    if previous := find_previous(draft):
+        move_contests(previous, draft)
+    return True
+
+
+def switch_ready_boards() -> None:
+    """For the sweeper."""
+    for draft in SuiteVersion.objects.filter(published_at=None, publishes_when_rescored=True):
+        state = find_rescoring(draft)
+        if state.working or state.stuck:
+            continue
+        try:
+            switch_board(draft)
+        except InputError as error:
+            if SuiteVersion.objects.filter(pk=draft.pk, published_at=None).update(publishes_when_rescored=False):
+                logger.warning("%s was not published: %s", draft, error)
+
+
+@transaction.atomic
+def resume_rescoring(draft: SuiteVersion, stamp: str | None = None) -> None:
+    """Have the judge paid for what waits, and try again what failed."""
+    lock_draft(draft)
+    if stamp not in (None, find_difference(draft).stamp):
+        raise ConflictError("The draft has changed since you opened this page. Look at it again")
+    for submission in draft.submissions.filter(jobs__state__in=(Job.State.HELD, Job.State.FAILED)).distinct():
+        if submission.can_retry or submission.has_gaps:
+            retries.retry_submission(submission)
+        elif not submission.in_progress:
+            retries.give_go_ahead(submission)

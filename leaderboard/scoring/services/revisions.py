@@ -1,0 +1,44 @@
+import hashlib
+import json
+
+from django.db import transaction
+
+from evaluation.core.errors import InputError
+from evaluation.scoring.base import Scorer
+from leaderboard.database.locks import lock_judges
+from leaderboard.models import Judge, ScorerRevision
+
+
+def find_judge(name: str | None) -> Judge | None:
+    judge = Judge.objects.filter(name__iexact=name).first() if name else None
+    if name and judge is None:
+        raise InputError(f"There is no judge called {name}. Judges are set up in the admin")
+    return judge
+
+
+@transaction.atomic
+def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevision:
+    """A method needs a judge, which goes without saying if the site has only one."""
+    settings, title = {}, scorer.title
+    judge = (judge or _find_only_judge(scorer)) if scorer.method else None
+    if judge and scorer.method:
+        if not ScorerRevision.objects.filter(judge=judge).exists():
+            lock_judges()
+            judge.refresh_from_db()
+        settings = {name: getattr(judge, name) for name in Judge.DECIDING} | {"prompts": scorer.method.prompt_hash}
+        title = f"{title} by {judge.model}"[:120]
+    identity = [scorer.name, scorer.revision, settings, *([judge.pk] if judge else [])]
+    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+    described = {"name": scorer.name, "title": title, "code_revision": scorer.revision, "provenance": scorer.provenance}
+    return ScorerRevision.objects.get_or_create(
+        digest=digest, defaults=described | {"settings": settings, "judge": judge}
+    )[0]
+
+
+def _find_only_judge(scorer: Scorer) -> Judge:
+    judges = list(Judge.objects.all())
+    if not judges:
+        raise InputError(f"{scorer.title} needs a judge, and none is configured. Add one in the admin, under Judges")
+    if len(judges) > 1:
+        raise InputError(f"{scorer.title} needs one of the judges: {', '.join(judge.name for judge in judges)}")
+    return judges[0]

@@ -1,0 +1,107 @@
+"""Scoring stored evidence. A job that is cut off goes on from its last batch."""
+
+from dataclasses import asdict
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from evaluation.core.evidence import Evidence
+from evaluation.core.verdicts import Status
+from evaluation.scoring.judges.budget import Estimate
+from leaderboard.database.rows import insert_rows
+from leaderboard.jobs.services import queue
+from leaderboard.jobs.services.leases import Lease
+from leaderboard.models import Artifact, Attempt, Job, Run, Submission, Verdict
+from leaderboard.scoring.selectors.inputs import read_case
+from leaderboard.scoring.services.copying import carry_onward
+from leaderboard.scoring.services.standings import compute_standing, store_standing
+from leaderboard.submissions.services.ingest import add_attempt
+from leaderboard.submissions.services.staging import store_document, store_evidence
+
+_BATCH_SIZE = 200
+
+
+def score_submission(lease: Lease) -> None:
+    """The score job. What needs a model is left to one judge job an attempt, after which this runs again."""
+    submission = lease.job.submission
+    revision = submission.version.scorer
+    had_outages = _note_outages(lease)
+    unheard, estimate = _score_batches(lease)
+    computed = compute_standing(submission, revision)
+    with lease.finishing():
+        if not had_outages:
+            Run.objects.filter(submission=submission).update(sealed="")
+        if unheard and _queue_hearings(submission, unheard, estimate):
+            return
+        submission.state = Submission.State.DONE
+        submission.save(update_fields=["state"])
+        store_standing(submission, revision, computed)
+        carry_onward(submission)
+
+
+def _list_waiting(submission: Submission) -> QuerySet[Attempt]:
+    scored = Verdict.objects.filter(attempt=OuterRef("pk"), scorer=submission.version.scorer).exclude(
+        status=Status.UNSCORED
+    )
+    heard = submission.jobs.filter(kind=Job.Kind.JUDGE, task=OuterRef("task"), trial=OuterRef("trial"))
+    return submission.attempts.filter(~Exists(scored), ~Exists(heard))
+
+
+def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
+    """Gives the task and trial of each attempt that a judge must hear, and what that will take."""
+    submission = lease.job.submission
+    family, revision = submission.version.suite.family, submission.version.scorer
+    scorer, waiting = (
+        family.find_scorer(revision.name),
+        list(_list_waiting(submission).order_by("pk").values_list("pk", flat=True)),
+    )
+    unheard, estimate = [], Estimate()
+    for start in range(0, len(waiting), _BATCH_SIZE):
+        verdicts, readings = [], []
+        batch = Attempt.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).order_by("pk")
+        lease.report(start, len(waiting))
+        for attempt in batch.select_related("task").prefetch_related("artifacts"):
+            lease.check()
+            case = read_case(attempt, family, revision)
+            if scorer.method and not scorer.settle(case.evidence):
+                unheard.append((attempt.task_id, attempt.trial))
+                estimate.add(scorer, case)
+            else:
+                verdict = scorer.score(case.task, case.evidence, case.read_image)
+                verdicts.append(Verdict(attempt=attempt, scorer=revision, **verdict.model_dump()))
+                workings = {Artifact.Kind.READING: verdict.reading, Artifact.Kind.TALLY: verdict.tally}
+                readings += [
+                    Artifact(attempt=attempt, kind=kind, name=revision.digest, **store_document(document))
+                    for kind, document in workings.items()
+                    if document
+                ]
+        with lease.holding():
+            Artifact.objects.bulk_create(readings)
+            Verdict.objects.bulk_create(verdicts)
+    lease.report(len(waiting), len(waiting))
+    return unheard, estimate
+
+
+def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], estimate: Estimate) -> bool:
+    """False if they are held until a maintainer has seen the estimate."""
+    judge = submission.version.scorer.judge
+    assert judge
+    # A whole board is rescored at once, so its many small bills wait to be seen as one.
+    held = (estimate.cost_usd(judge.prices) or 0) > (judge.unasked_usd if submission.version.published_at else 0)
+    earlier = submission.estimate if submission.awaits_go_ahead else {}
+    submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
+    submission.save(update_fields=["estimate"])
+    job = Job(submission=submission, kind=Job.Kind.JUDGE, state=Job.State.HELD if held else Job.State.QUEUED)
+    insert_rows(job, ("task_id", "trial"), unheard)
+    queue.announce(job)
+    return not held
+
+
+def _note_outages(lease: Lease) -> bool:
+    """An attempt that we could not run is unscored. Left out, it would count as missing, and score 0."""
+    submission = lease.job.submission
+    failed = submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.FAILED)
+    for job in failed.filter(~Exists(submission.attempts.filter(task=OuterRef("task"), trial=OuterRef("trial")))):
+        staged = store_evidence(job.trial or 0, Evidence(outage=job.error))
+        with lease.holding():
+            add_attempt(job, staged)
+    return failed.exists()

@@ -1,0 +1,93 @@
+"""From verdicts to a standing, and from standings to each agent's one row on the board."""
+
+import uuid
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db import transaction
+
+from evaluation.core.verdicts import Provenance
+from evaluation.stats.outcomes import fill_missing, task_means
+from leaderboard.attempts.selectors.attempts import find_verdicts, make_outcome
+from leaderboard.database.locks import lock_suite
+from leaderboard.models import Run, ScorerRevision, Standing, Submission, SuiteVersion
+from leaderboard.models.scoring import RANKED
+from leaderboard.reviews.selectors import audit_submissions
+from leaderboard.suites.selectors.versions import read_facets, read_sizes
+
+
+@dataclass(frozen=True)
+class Computed:
+    """A standing that is not stored yet."""
+
+    figures: dict[str, Any]
+    basis: list[tuple[object, ...]]
+
+
+def _read_basis(submission: Submission) -> list[tuple[object, ...]]:
+    """An override, a label or a new price changes this, since each rebuilds the standing."""
+    stored = Submission.objects.filter(pk=submission.pk).order_by("standings")
+    return list(stored.values_list("input_price_usd", "output_price_usd", "standings__built_at"))
+
+
+@transaction.atomic
+def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing:
+    lock_suite(submission.version.suite_id)
+    return store_standing(submission, scorer, compute_standing(submission, scorer))
+
+
+def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed:
+    """This is the slow part, and needs no lock."""
+    version, basis = submission.version, _read_basis(submission)
+    family, facets = version.suite.family, read_facets(version)
+    task_ids = dict(version.tasks.values_list("pk", "key"))
+    verdicts = find_verdicts(submission.attempts.all(), scorer)
+    found = (
+        make_outcome(task_ids[attempt.task_id], attempt, verdicts.get(attempt.pk))
+        for attempt in submission.attempts.iterator()
+    )
+    outcomes = fill_missing(found, list(facets), version.trials, read_sizes(version), family.read_strata(facets))
+    summary = family.summarise_suite(outcomes, version.unscorable_tasks.count())
+    run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
+    audits = [] if summary["unscored"] else audit_submissions(Submission.objects.filter(pk=submission.pk), scorer)
+    corrected = audits[0].correct(len(outcomes)) if audits else None
+    figures = {
+        "format": Standing.FORMAT,
+        "provenance": Provenance.RUN_HERE if run_here else scorer.provenance,
+        "score": summary["score"],
+        "provisional": summary["unscored"] > 0,
+        "summary": summary,
+        "task_scores": task_means(outcomes),
+        "breakdowns": family.break_down(outcomes, facets),
+        "corrected": asdict(corrected) if corrected else None,
+        "outcome_rows": outcomes,
+    }
+    return Computed(figures, basis)
+
+
+def store_standing(submission: Submission, scorer: ScorerRevision, computed: Computed) -> Standing:
+    """Call under the suite's lock. It is computed again if the submission has changed meanwhile."""
+    if computed.basis != _read_basis(submission):
+        computed = compute_standing(submission, scorer)
+    standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=computed.figures)
+    relist_agent(submission)
+    return standing
+
+
+@transaction.atomic
+def relist_agent(submission: Submission) -> None:
+    """List the agent's latest published entry, not its best, and a ranked one before an unranked one."""
+    lock_suite(submission.version.suite_id)
+    SuiteVersion.objects.filter(pk=submission.version_id).update(board_stamp=uuid.uuid4())
+    entries = Submission.objects.filter(version=submission.version, team=submission.team, agent=submission.agent)
+    standings = Standing.objects.filter(
+        submission__in=entries.filter(listing=Submission.Listing.PUBLISHED), scorer=submission.version.scorer_id
+    )
+    newest_first = standings.order_by("-submission__published_at", "-submission_id").values_list(
+        "submission", flat=True
+    )
+    latest = newest_first.filter(RANKED).first() or newest_first.first()
+    entries.filter(listed=True).update(listed=False)
+    if latest is not None:
+        entries.filter(pk=latest).update(listed=True)
+    submission.listed = submission.pk == latest

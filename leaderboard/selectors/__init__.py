@@ -1,1 +1,0 @@
-"""Everything that reads. `visibility` alone decides who may see what."""

@@ -1,1 +1,0 @@
-"""What a destructive action would take away, for the page that asks first."""

@@ -1,1 +1,0 @@
-"""Everything that writes. Pages, the API, the admin, commands and workers all come through here."""

@@ -1,0 +1,1 @@
+"""Uploading, importing, listing and exporting a team's results."""

@@ -1,0 +1,97 @@
+"""Submissions and their attempts."""
+
+from functools import partial
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics, parsers, permissions, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from leaderboard.models import Submission
+from leaderboard.submissions.api.serializers import EntrySerializer, SubmissionDetailSerializer, SubmissionSerializer
+from leaderboard.submissions.selectors.submissions import LENSES, link_cells, read_outcomes, with_scores
+from leaderboard.submissions.services.lifecycle import TEAM_ACTIONS
+from leaderboard.submissions.services.uploads import submit_file
+from leaderboard.suites.selectors.versions import read_facets, select_tasks
+from leaderboard.visibility import find_submission_access, identify, own_submissions, visible_submissions
+from leaderboard.web import parameters
+from leaderboard.web.api import FACET_PARAMETERS, CellSerializer, respond_with_page
+
+
+def respond_with_submission(request: Request, submission: Submission, created: bool = False) -> Response:
+    shown = SubmissionDetailSerializer(submission, context={"request": request})
+    return Response(shown.data, status=201 if created else 200)
+
+
+class WholeFileSerializer(EntrySerializer):
+    file = serializers.FileField(help_text="A zip or tar of the results.")
+
+
+class SubmissionFilter(django_filters.FilterSet):
+    suite = django_filters.CharFilter("version__suite__slug")
+    team = django_filters.CharFilter("team__slug")
+
+    class Meta:
+        model = Submission
+        fields = ["agent", "state", "listing"]
+
+
+class SubmissionList(generics.ListAPIView):
+    """Public submissions and your team's own, newest first. Dry runs are not listed."""
+
+    serializer_class = SubmissionSerializer
+    filterset_class = SubmissionFilter
+    parser_classes = [parsers.MultiPartParser]
+    permission_classes = [permissions.IsAuthenticatedOrReadOnly]
+
+    def get_queryset(self) -> QuerySet[Submission]:
+        return with_scores(visible_submissions(identify(self.request)).filter(dry_run=False))
+
+    @extend_schema(request=WholeFileSerializer, responses={201: SubmissionDetailSerializer})
+    def post(self, request: Request) -> Response:
+        """Submit in one request. For a large file use `/uploads/`, which can be resumed."""
+        entry = WholeFileSerializer(data=request.data)
+        sender, details = entry.read(request)
+        file = entry.validated_data["file"]
+        return respond_with_submission(request, *submit_file(sender, details, file.name, file.file))
+
+
+class SubmissionDetail(generics.RetrieveAPIView):
+    """One submission: its progress, then all its figures and their breakdown by facet and trial."""
+
+    serializer_class = SubmissionDetailSerializer
+
+    def get_queryset(self) -> QuerySet[Submission]:
+        return with_scores(visible_submissions(identify(self.request)))
+
+
+class Act(APIView):
+    permission_classes = [permissions.IsAuthenticated]
+
+    @extend_schema(request=None, responses=SubmissionDetailSerializer)
+    def post(self, request: Request, pk: int, action: str) -> Response:
+        """Act on your team's submission. If its state does not allow that, the answer is 409."""
+        submission = get_object_or_404(own_submissions(identify(request)), pk=pk)
+        TEAM_ACTIONS[action](submission)
+        return respond_with_submission(request, submission)
+
+
+@extend_schema(parameters=[OpenApiParameter("show", str, enum=list(LENSES)), *FACET_PARAMETERS])
+class AttemptList(generics.ListAPIView):
+    """A scored submission's attempts in task order, missing ones included."""
+
+    serializer_class = CellSerializer
+    filter_backends = ()
+
+    def list(self, request: Request, *args: Any, **route: Any) -> Response:
+        reader, query = identify(request), request.query_params
+        submission = get_object_or_404(visible_submissions(reader), pk=route["pk"])
+        version, lens = submission.version, parameters.read_lens(query)
+        task_ids = set(select_tasks(read_facets(version), parameters.read_filters(version.suite.family, query)))
+        outcomes = read_outcomes(submission, find_submission_access(reader, submission), task_ids)
+        return respond_with_page(self, [*filter(lens.matches, outcomes)], partial(link_cells, submission))

@@ -1,0 +1,139 @@
+"""Each large download: how it is written, and the key under which it is kept.
+
+A key must change whenever the bytes would. So a file is written from the same objects that its key was made of, and
+from rows that cannot change: a published version's tasks, and what a standing was built from.
+"""
+
+import csv
+import io
+import json
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
+from itertools import chain
+from typing import IO, Any
+
+from django.db.models import Count, Max
+
+from evaluation.bundles.archives import write_archive
+from evaluation.core.traffic import Capture
+from evaluation.files.tables import guard_cell
+from evaluation.layouts.har import write_har
+from leaderboard.boards.selectors.rankings import find_ranking, listed_standings
+from leaderboard.models import Artifact, Attempt, Standing, SuiteVersion, Task
+from leaderboard.storage.blobs import read_document
+from leaderboard.storage.downloads import QUICK_BUILDS, SLOW_BUILDS, Download
+from leaderboard.submissions.selectors.bundles import describe_bundle, list_absent_images, list_bundle_files
+from leaderboard.submissions.selectors.exports import ATTEMPT_COLUMNS, list_attempt_files, list_attempt_rows
+from leaderboard.visibility import Access, Reader, find_submission_access
+
+_TASKS_AT_ONCE = 20
+
+
+def _key_version(version: SuiteVersion) -> list[Any]:
+    return [version.pk, version.published_at, version.content_hash, version.suite.slug, version.suite.family_name]
+
+
+def _key_attempts(**wanted: Any) -> dict[str, Any]:
+    """A retry replaces attempts some time before their standing is built again."""
+    return Attempt.objects.filter(**wanted).aggregate(Count("pk"), Max("pk"))
+
+
+def plan_bundle(standing: Standing, access: Access) -> Download:
+    version, head = standing.submission.version, describe_bundle(standing, access).model_dump()
+    key = [_key_version(version), standing.pk, standing.built_at, head, _key_attempts(submission=standing.submission)]
+    return Download(
+        ["bundle", *key],
+        lambda file: file.writelines(write_archive(list_bundle_files(standing, access))),
+        SLOW_BUILDS,
+        lambda: list_absent_images(version, access),
+    )
+
+
+def plan_task_file(version: SuiteVersion, access: Access) -> Download:
+    """Of a published version, less its retired tasks."""
+    family = version.suite.family
+
+    def write(file: IO[bytes]) -> None:
+        for row in version.tasks.filter(retired_reason="").iterator(_TASKS_AT_ONCE):
+            task = row.to_library(family)
+            file.write(family.write_tasks([task if access.references else task.without_reference()]))
+
+    return Download(["tasks", _key_version(version), access.references], write)
+
+
+def list_board_standings(version: SuiteVersion) -> list[Standing]:
+    """In the board's order, without their figures."""
+    bulk = ("summary", "task_scores", "breakdowns", "outcome_rows", "submission__findings", "submission__notes")
+    listed = listed_standings().filter(submission__version=version).select_related("submission__team", "scorer")
+    found = {standing.pk: standing for standing in listed.defer(*bulk)}
+    for standing in found.values():
+        standing.submission.version = version
+    return [found[place.standing_id] for place in find_ranking(version).places.values() if place.standing_id in found]
+
+
+def plan_attempt_table(
+    reader: Reader, version: SuiteVersion, standings: Sequence[Standing], site: str, file_format: str
+) -> Download:
+    entries = [(each, find_submission_access(reader, each.submission)) for each in standings]
+
+    def read_batches() -> Iterator[list[dict[str, Any]]]:
+        """Holds one entry's outcomes at a time."""
+        for standing, access in entries:
+            if whole := Standing.objects.filter(pk=standing.pk).only("outcome_rows").first():
+                whole.submission, whole.scorer = standing.submission, standing.scorer
+                yield list_attempt_rows(whole, access, site)
+
+    def write(file: IO[bytes]) -> None:
+        file.writelines(_write_csv(version, read_batches()) if file_format == "csv" else _write_lines(read_batches()))
+
+    def key_entry(standing: Standing, access: Access) -> list[Any]:
+        entry = standing.submission
+        names = [entry.agent, entry.team.name, entry.lacking_tasks, entry.lacking_trials]
+        return [standing.pk, standing.built_at, astuple(access), *names]
+
+    is_one = len(standings) == 1
+    wanted: dict[str, Any] = {"submission__version": version, "submission__listed": True}
+    attempts = _key_attempts(submission=standings[0].submission) if is_one else _key_attempts(**wanted)
+    key = ["attempts", _key_version(version), site, file_format, attempts, [key_entry(*each) for each in entries]]
+    return Download(key, write, QUICK_BUILDS if is_one else SLOW_BUILDS)
+
+
+def _write_lines(batches: Iterable[list[dict[str, Any]]]) -> Iterator[bytes]:
+    return ("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode() for rows in batches)
+
+
+def _write_csv(version: SuiteVersion, batches: Iterable[list[dict[str, Any]]]) -> Iterator[bytes]:
+    facets = [facet.key for facet in version.suite.family.facets]
+    rows = ([[*map(row.get, ATTEMPT_COLUMNS), *map(row["facets"].get, facets)] for row in rows] for rows in batches)
+    headings: list[list[Any]] = [[*ATTEMPT_COLUMNS, *facets]]
+    for lines in chain([headings], rows):
+        csv.writer(text := io.StringIO()).writerows(map(guard_cell, line) for line in lines)
+        yield text.getvalue().encode()
+
+
+def _key_attempt(attempt: Attempt) -> list[Any]:
+    return [attempt.pk, attempt.submission.created_at]
+
+
+def plan_attempt_archive(attempt: Attempt, access: Access) -> Download:
+    def write(file: IO[bytes]) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, content in list_attempt_files(attempt, access):
+                packing = zipfile.ZIP_DEFLATED if name.endswith((".json", ".txt")) else None
+                archive.writestr(f"attempt-{attempt.pk}/{name}", content, packing)
+
+    task = [getattr(attempt.task, name) for name in Task.CONTENT]  # a draft's can change
+    artifacts = list(attempt.artifacts.order_by("pk").values_list("name", "sha256"))
+    return Download(["attempt", _key_attempt(attempt), astuple(access), task, artifacts], write)
+
+
+def plan_har(attempt: Attempt, access: Access) -> Download | None:
+    """None if it has no capture that the reader may see."""
+    capture = access.artifacts(attempt).filter(kind=Artifact.Kind.NETWORK).first()
+    if capture is None:
+        return None
+    return Download(
+        ["har", _key_attempt(attempt), capture.sha256],
+        lambda file: file.write(json.dumps(write_har(read_document(capture.sha256, Capture))).encode()),
+    )

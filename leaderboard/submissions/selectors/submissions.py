@@ -1,0 +1,111 @@
+"""One submission: its standing, its grid of attempts and its relatives."""
+
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db.models import Prefetch, QuerySet
+
+from evaluation.core.verdicts import Status
+from evaluation.stats.outcomes import Outcome, group_by_task
+from evaluation.stats.summaries import Summary
+from evaluation.stats.trajectory_summaries import CUT_OFF
+from leaderboard.attempts.selectors.attempts import Cell, count_passes, describe_passes
+from leaderboard.boards.selectors.rankings import find_ranking
+from leaderboard.models import Standing, Submission, Task
+from leaderboard.visibility import Access, Reader, visible_submissions
+
+_RIVALS = 20
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A way to narrow the grid."""
+
+    key: str
+    label: str
+    matches: Callable[[Outcome], bool | None]
+    reads_verdicts: bool = False  # so its count would be too low where they are hidden
+
+
+LENSES = {
+    lens.key: lens
+    for lens in (
+        Lens("all", "All", lambda _: True),
+        Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN), True),
+        Lens("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
+        Lens("false-claims", "False claims", lambda outcome: outcome.false_claim, True),
+        Lens("blocked", "Blocked", lambda outcome: outcome.was_blocked),
+        Lens("retried", "Retried", lambda outcome: "retried" in outcome.measures, True),
+        Lens("cut-off", "Cut off", lambda outcome: outcome.ending in CUT_OFF),
+        Lens("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
+        Lens("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
+    )
+}
+LENS_BY_METRIC = {"crashed": "crashes", "mismatches": "false-claims", "missing": "missing"}
+
+
+@dataclass(frozen=True)
+class GridRow:
+    task: Task
+    cells: list[Cell]
+
+    @property
+    def passes(self) -> int:
+        return count_passes(self.cells)
+
+    @property
+    def share(self) -> str:
+        return describe_passes(self.cells)
+
+
+def with_scores(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """For lists: each submission's `standing` at no further query, without its bulky columns."""
+    light = Standing.objects.defer("outcome_rows", "task_scores", "breakdowns")
+    return submissions.prefetch_related(Prefetch("standings", light))
+
+
+def list_rivals(reader: Reader, submission: Submission) -> list[Submission]:
+    """What it is likely to be compared with: the top of its board, and its team's latest."""
+    visible = visible_submissions(reader).filter(version=submission.version).exclude(pk=submission.pk).defer("findings")
+    own = visible.filter(team=submission.team, state=Submission.State.DONE).order_by("-created_at")[:_RIVALS]
+    leaders = [*islice(find_ranking(submission.version).places, _RIVALS)]
+    found = visible.in_bulk(leaders)
+    return list(dict.fromkeys([*(found[pk] for pk in leaders if pk in found), *own]))
+
+
+def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
+    """Another submission of the same results, for the same version, team and agent."""
+    same = {"version": submission.version, "team": submission.team, "agent": submission.agent}
+    return Submission.objects.filter(fingerprint=fingerprint, **same).exclude(pk=submission.pk).first()
+
+
+def read_outcomes(submission: Submission, access: Access, task_ids: Container[str] | None = None) -> list[Outcome]:
+    standing = submission.standing
+    return [access.screen(outcome) for outcome in standing.read_outcomes(task_ids)] if standing else []
+
+
+def read_summary(submission: Submission, access: Access) -> Summary | None:
+    standing = submission.standing
+    return access.screen_summary(submission.version.suite.family, standing.summary) if standing else None
+
+
+def read_breakdowns(submission: Submission, access: Access) -> dict[str, dict[str, Summary]]:
+    """A facet can hold a single task, so its figures are as private as verdicts."""
+    standing = submission.standing
+    return dict(standing.breakdowns) if standing and access.verdicts else {}
+
+
+def link_cells(submission: Submission, outcomes: Sequence[Outcome]) -> list[Cell]:
+    """Join a page's worth of outcomes to their attempts."""
+    attempts = submission.attempts.filter(task__key__in={outcome.task_id for outcome in outcomes})
+    ids = {(key, trial): pk for key, trial, pk in attempts.values_list("task__key", "trial", "pk")}
+    return [Cell(outcome, ids.get((outcome.task_id, outcome.trial))) for outcome in outcomes]
+
+
+def build_grid(submission: Submission, outcomes: Sequence[Outcome]) -> list[GridRow]:
+    by_task = group_by_task(outcomes)
+    rows = {task.key: GridRow(task, []) for task in submission.version.tasks.filter(key__in=by_task)}
+    for cell in link_cells(submission, outcomes):
+        rows[cell.outcome.task_id].cells.append(cell)
+    return list(rows.values())

@@ -1,0 +1,129 @@
+"""Validates what a submitter says of their results, and corrects it once they are stored."""
+
+from typing import Annotated, Any, Self
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.core.validators import URLValidator
+from django.db import transaction
+from django.db.models import F
+from pydantic import AfterValidator, Field, FiniteFloat, field_validator, model_validator
+
+from leaderboard.database.locks import lock_submission, lock_suite
+from leaderboard.errors import ConflictError
+from leaderboard.inputs import Input, unify_line_ends
+from leaderboard.models import Submission, Upload
+from leaderboard.models.submissions import MAX_NAME_LENGTH
+from leaderboard.scoring.services.standings import rebuild_standing
+from leaderboard.submissions.services.lifecycle import publish_submission
+
+MAX_LINKS = 5
+MAX_NOTES_LENGTH = 5000
+
+
+def _tidy_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not name.isprintable():
+        raise ValueError("should be printable text")
+    return name
+
+
+def _check_links(links: list[str]) -> list[str]:
+    for link in links:
+        try:
+            URLValidator(schemes=["http", "https"])(link)
+        except DjangoValidationError:
+            raise ValueError(f"should be whole addresses that start with https:// or http://, unlike {link}") from None
+    return links
+
+
+Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_tidy_name)]
+Price = Annotated[FiniteFloat, Field(ge=0, le=1e6)]
+
+
+class Details(Input):
+    """An upload keeps these until it is finished, so add fields only with a default."""
+
+    agent: Annotated[Name, Field(min_length=1)]
+    model: Name = ""
+    links: Annotated[list[str], Field(max_length=MAX_LINKS), AfterValidator(_check_links)] = []
+    notes: str = Field(default="", max_length=MAX_NOTES_LENGTH)
+    input_price_usd: Price | None = None
+    output_price_usd: Price | None = None
+    dry_run: bool = False
+    publish: bool = False
+    keep_details: bool = False  # if the results are stored already, leave that entry's details as they are
+
+    @field_validator("notes", mode="before")
+    @classmethod
+    def _unify_notes(cls, notes: Any) -> Any:
+        return unify_line_ends(notes) if isinstance(notes, str) else notes
+
+    @model_validator(mode="after")
+    def _check_prices(self) -> Self:
+        if (self.input_price_usd is None) != (self.output_price_usd is None):
+            raise ValueError("Give both token prices, or neither")
+        return self
+
+    def _list_given(self, replace: bool) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=not replace, exclude={"publish", "keep_details"})
+
+    def list_changes(self, submission: Submission, *, replace: bool = False) -> dict[str, Any]:
+        """The given values that differ from the submission's. Stored notes can have any line ends."""
+        given = self._list_given(replace)
+        stored = {name: getattr(submission, name) for name in given} | {"notes": unify_line_ends(submission.notes)}
+        return {name: value for name, value in given.items() if value != stored[name]}
+
+    def apply_to(self, submission: Submission, *, replace: bool = False) -> None:
+        for name, value in self._list_given(replace).items():
+            setattr(submission, name, value)
+
+
+@transaction.atomic
+def update_details(submission: Submission, details: Details, *, replace: bool = False) -> None:
+    """What is not given stays as it is, unless `replace` clears it."""
+    lock_suite(submission.version.suite_id)
+    for entry in submission.lineage.order_by("version__number"):
+        old_prices = entry.prices
+        details.apply_to(entry, replace=replace)
+        entry.save()
+        if (prices := entry.prices) != old_prices:
+            cost = prices and (F("input_tokens") * prices.input_usd + F("output_tokens") * prices.output_usd) / 1e6
+            entry.attempts.filter(cost_is_reported=False).update(cost_usd=cost)
+            for standing in entry.standings.select_related("scorer"):
+                rebuild_standing(entry, standing.scorer)
+    submission.refresh_from_db()
+
+
+@transaction.atomic
+def amend_submission(submission: Submission, details: Details, *, replace: bool = False) -> None:
+    """A team's correction. It needs approving afresh, and lets a rejected entry be put forward again."""
+    lock_submission(submission)
+    if not details.list_changes(submission, replace=replace):
+        return
+    if not submission.can_amend:
+        advice = " Withdraw it first" if submission.can_withdraw else ""
+        raise ConflictError(f"{submission} is {submission.listing}, so its details cannot change.{advice}")
+    if hasattr(submission, "run") and details.model != submission.model and (details.model or replace):
+        raise ConflictError(f"{submission} was run here, so its model stays the one that was called")
+    if submission.listing == Submission.Listing.REJECTED:
+        submission.listing, submission.reason = Submission.Listing.PRIVATE, ""
+    submission.lineage.update(approved_at=None, listing=submission.listing, reason=submission.reason)
+    update_details(submission, details, replace=replace)
+
+
+@transaction.atomic
+def apply_request(submission: Submission, details: Details) -> None:
+    """Do what an upload asked for, or refuse, also when its results turn out to be this earlier submission's."""
+    if not details.keep_details:
+        amend_submission(submission, details)
+    if details.publish and not details.dry_run and not submission.can_withdraw:
+        publish_submission(submission)
+
+
+def list_unapplied(submission: Submission) -> dict[str, Any]:
+    """The details that came with the latest upload of its results, and were held back to ask about."""
+    upload, entry = Upload.objects.filter(submission=submission).first(), submission.duplicate_of or submission
+    if upload is None or submission.dry_run:
+        return {}
+    details = Details.model_validate(upload.details)
+    return details.list_changes(entry) if details.keep_details else {}

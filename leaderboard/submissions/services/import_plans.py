@@ -1,0 +1,88 @@
+"""What a local import is measured against: a suite that is here, or one that it will make."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+from evaluation.core.errors import InputError, Problem, count_of
+from evaluation.core.tasks import Task, drop_retired
+from evaluation.curation.changes import compare_tasks
+from evaluation.files.sources import Source
+from evaluation.pipeline.reading import Fit, Inventory, find_own_suite
+from evaluation.registry import detect_results, read_task_file
+from leaderboard.models import Submission, Suite, SuiteVersion
+from leaderboard.submissions.services.staging import store_task_images
+from leaderboard.suites.selectors.versions import find_version, read_tasks
+from leaderboard.suites.services import versions
+
+
+@dataclass(frozen=True)
+class Target:
+    """The suite to import into, and what it holds if it is new."""
+
+    slug: str
+    task_file: Path | None = None
+    trials: int | None = None
+
+
+class Plan:
+    """Settles which tasks and trials the results are measured against. It writes no row."""
+
+    def __init__(self, source: Source, target: Target) -> None:
+        versions.check_slug(target.slug)
+        self.target = target
+        self.version = find_version(target.slug)
+        unpublished = Suite.objects.filter(slug=target.slug).exclude(versions__published_at__isnull=False)
+        if unpublished.exclude(versions__submissions__state=Submission.State.IMPORTING).exists():
+            raise InputError(f"{target.slug} has only a draft. Publish it first: webbench suite publish {target.slug}")
+        task_file = read_task_file(target.task_file, settings.LIMITS) if target.task_file else None
+        self.family = self.version.suite.family if self.version else detect_results(source, task_file)
+        self.warnings: list[Problem] = []
+        self.tasks: list[Task] = []
+        self.trials = target.trials or 0
+        if task_file:
+            self.tasks = self.family.read_tasks(task_file)
+        self.own = find_own_suite(self.family, source)
+        self.scorer_name: str | None = None  # of a suite that the results bring
+        if self.own and not (task_file or self.version):
+            self.tasks, scorer = self.family.adopt_suite(self.own)
+            self.scorer_name = scorer.name
+            store_task_images(self.own.images)
+        self.trials = self.trials or (self.own.trials if self.own and not self.version else 0)
+        if self.version:
+            stored = read_tasks(self.version)
+            self._check_agrees(self.version, stored)
+            self.tasks, self.trials = stored, self.version.trials
+        scorer_name = self.version.scorer.name if self.version else self.scorer_name
+        self.inventory = Inventory(self.family, source, scorer_name or self.family.choose_scorer(self.tasks).name)
+
+    def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
+        def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
+            return {(self.family.match_id(task.id), *task.instruction.split()) for task in drop_retired(tasks)}
+
+        if (self.tasks and identify(self.tasks) != identify(stored)) or self.trials not in (
+            0,
+            version.trials,
+        ):
+            raise InputError(
+                f"{version} already exists, with {count_of(len(stored), 'task')} and "
+                f"{count_of(version.trials, 'trial')} that differ from those given. "
+                "Leave out --tasks and --trials, or name a new suite"
+            )
+        edits = (edit for change in compare_tasks(self.family, stored, self.tasks) for edit in change.edits)
+        if fields := sorted({edit.field for edit in edits if edit.new and edit.field != "id"}):
+            self.warnings.append(Problem(f"{version} keeps its own {', '.join(fields)}, which --tasks has otherwise"))
+
+    def fit(self) -> Fit:
+        guessed = []
+        if not self.tasks:
+            self.tasks = self.inventory.list_own_tasks()
+            guessed.append(f"{count_of(len(self.tasks), 'task')} (no --tasks)")
+        if not self.trials:
+            self.trials = self.inventory.trials
+            guessed.append(f"{count_of(self.trials, 'trial')} (no --trials)")
+        if guessed:
+            message = f"The new suite takes its {' and '.join(guessed)} from these results"
+            self.warnings.append(Problem(f"{message}, so what they leave out is not counted"))
+        return self.inventory.fit(drop_retired(self.tasks), self.trials)

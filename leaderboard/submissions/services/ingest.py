@@ -1,0 +1,180 @@
+"""Storing staged results as a submission's attempts: all of them, or none."""
+
+from collections.abc import Iterable, Iterator
+
+from django.conf import settings
+
+from evaluation.core.errors import InputError, Problem
+from evaluation.files.sources import open_source
+from evaluation.layouts.base import OwnSuite
+from evaluation.pipeline.reading import Fit, Inventory
+from evaluation.stats.outcomes import Prices
+from leaderboard.database.rows import delete_attempts, delete_rows, insert_rows
+from leaderboard.jobs.services import queue
+from leaderboard.jobs.services.leases import HandBackError, Lease
+from leaderboard.models import Artifact, Attempt, Job, Submission, SuiteVersion, Task
+from leaderboard.storage import blobs
+from leaderboard.storage.scratch import scratch_folder
+from leaderboard.submissions.selectors.quotas import find_allowance
+from leaderboard.submissions.selectors.submissions import find_twin
+from leaderboard.submissions.services import upload_parts
+from leaderboard.submissions.services.details import Details, apply_request
+from leaderboard.submissions.services.staging import Staged, StagedAttempt, stage_results
+from leaderboard.submissions.services.stopping import end_submission, record_findings
+from leaderboard.suites.selectors.versions import read_tasks
+from leaderboard.visibility import Reader, visible_submissions
+
+_BATCH_ROWS = 1000  # in one transaction, which then takes well under a tenth of a second
+_BATCH_ATTEMPTS = 200
+_ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
+
+
+def store_blobs(staged: Staged, fit: Fit) -> None:
+    """Call before `store_attempts`. For results that are stored already, it repairs what is damaged."""
+    blobs.promote(staged.folder, (file["sha256"] for _, each in staged.read(fit) for file in each.artifacts))
+
+
+def _price(attempt: Attempt, prices: Prices | None) -> None:
+    if prices and not attempt.cost_is_reported:
+        attempt.cost_usd = prices.cost_usd(attempt.input_tokens, attempt.output_tokens)
+
+
+def store_attempts(lease: Lease, staged: Staged, fit: Fit) -> None:
+    """In short transactions. Nobody sees the rows until `start_scoring`."""
+    submission = lease.job.submission
+    task_pks = dict(submission.version.tasks.values_list("key", "pk"))
+    for batch in _split(staged.read(fit)):
+        lease.check()
+        attempts = [Attempt(submission=submission, task_id=task_pks[key], **each.columns) for key, each in batch]
+        with lease.batch():
+            submission.refresh_from_db(fields=["input_price_usd", "output_price_usd"])  # its team may edit them
+            for attempt in attempts:
+                _price(attempt, submission.prices)
+            Attempt.objects.bulk_create(attempts)
+            files = (
+                (attempt.pk, *(file[name] for name in _ARTIFACT_COLUMNS))
+                for attempt, (_, each) in zip(attempts, batch, strict=True)
+                for file in each.artifacts
+            )
+            insert_rows(Artifact(), ("attempt_id", *_ARTIFACT_COLUMNS), files)
+
+
+def _split(attempts: Iterable[tuple[str, StagedAttempt]]) -> Iterator[list[tuple[str, StagedAttempt]]]:
+    batch, rows = [], 0
+    for key, attempt in attempts:
+        batch.append((key, attempt))
+        rows += len(attempt.artifacts)
+        if rows >= _BATCH_ROWS or len(batch) == _BATCH_ATTEMPTS:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def discard_attempts(lease: Lease) -> None:
+    """Those that a job stored before it was cut off."""
+    attempts = lease.job.submission.attempts
+    while pks := list(attempts.values_list("pk", flat=True)[:_BATCH_ATTEMPTS]):
+        with lease.batch():
+            delete_attempts(attempts.filter(pk__in=pks))
+
+
+def discard_import(lease: Lease) -> None:
+    """Remove all that an unfinished import has stored. Its version is a draft only if it made that suite."""
+    submission, version = lease.job.submission, lease.job.submission.version
+    discard_attempts(lease)
+    made_suite = SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists()
+    while made_suite and (pks := list(version.tasks.values_list("pk", flat=True)[:_BATCH_ROWS])):
+        with lease.batch():
+            delete_rows(Task.history.filter(id__in=pks))
+            delete_rows(version.tasks.filter(pk__in=pks))
+    with lease.holding():
+        submission.delete()
+        if made_suite:
+            version.suite.delete()
+
+
+def start_scoring(submission: Submission, fit: Fit) -> Job:
+    """Call in a transaction, once every attempt is stored. They appear together."""
+    submission.state = Submission.State.SCORING
+    submission.fingerprint = fit.fingerprint
+    submission.warnings = [str(warning) for warning in fit.warnings]
+    submission.save()
+    return submission.jobs.create(kind=Job.Kind.SCORE)
+
+
+def add_attempt(job: Job, staged: StagedAttempt) -> None:
+    """Call in a transaction. It takes the place of the note that an outage left."""
+    submission, prices = job.submission, job.submission.prices
+    assert job.task_id
+    attempt = Attempt(submission=submission, task_id=job.task_id, **staged.columns)
+    submission.attempts.filter(task=attempt.task_id, trial=attempt.trial).delete()
+    _price(attempt, prices)
+    attempt.save()
+    Artifact.objects.bulk_create(Artifact(attempt=attempt, **file) for file in staged.artifacts)
+
+
+def ingest_upload(lease: Lease) -> None:
+    """The ingest job. A dry run takes the same path, and stops short of storing."""
+    submission = lease.job.submission
+    version, tasks = submission.version, read_tasks(submission.version)
+    lease.report(0, 0)
+    discard_attempts(lease)
+    with scratch_folder() as folder:
+        upload_parts.join_parts(submission.upload, folder / "upload")
+        with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
+            inventory = Inventory(version.suite.family, source, version.scorer.name)
+            try:
+                staged = stage_results(inventory, folder, lease.report)
+                fit, own = inventory.fit(tasks, version.trials), inventory.layout.read_suite(source)
+                _check_maker(submission, own)
+            except InputError as error:
+                others = inventory.list_findings(tasks, version.trials) if inventory.complete else []
+                raise InputError.of(error.problems + others) from None
+        if not submission.dry_run:
+            store_blobs(staged, fit)
+        if is_stored := not (submission.dry_run or find_twin(submission, fit.fingerprint)):
+            store_attempts(lease, staged, fit)
+    findings = inventory.list_findings(tasks, version.trials)
+    with lease.finishing():
+        submission.refresh_from_db()
+        submission.is_ceiling = bool(own and own.is_ceiling)
+        twin = submission.duplicate_of = find_twin(submission, fit.fingerprint)
+        submission.save()
+        warnings = fit.warnings + (_foresee_refusals(submission) if submission.dry_run else [])
+        record_findings(submission, findings, warnings)
+        if submission.dry_run:
+            end_submission(submission, Submission.State.CHECKED)
+        elif twin:
+            delete_attempts(submission.attempts.all())  # there are some if it arrived while they were being stored
+            end_submission(submission, Submission.State.DUPLICATE, _hand_request_to(twin, submission))
+        elif is_stored:
+            queue.announce(start_scoring(submission, fit))
+            upload_parts.discard_parts(submission)
+        else:
+            raise HandBackError  # its twin has been deleted meanwhile
+
+
+def _check_maker(submission: Submission, own: OwnSuite | None) -> None:
+    """A public entry's bundle is anybody's to download, but not to enter as their own."""
+    if own is None or submission.team.is_maintainers:
+        return
+    rivals = visible_submissions(Reader()).filter(version__suite=submission.version.suite).exclude(team=submission.team)
+    if rival := rivals.filter(team__name=own.maker[0], agent=own.maker[1]).first():
+        raise InputError(f"is the bundle of {rival}, by {rival.team}", file=submission.source_name)
+
+
+def _foresee_refusals(dry_run: Submission) -> list[Problem]:
+    if dry_run.duplicate_of:
+        return [Problem(f"These results are already stored, as {dry_run.duplicate_of}")]
+    refusal = find_allowance(dry_run.team, dry_run.version).refusal
+    return [Problem(f"A submission would be refused now: {refusal}")] if refusal else []
+
+
+def _hand_request_to(twin: Submission, duplicate: Submission) -> str:
+    """Gives the reason if what the duplicate's upload asked for cannot be done to the original."""
+    try:
+        apply_request(twin, Details.model_validate(duplicate.upload.details))
+    except InputError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,134 @@
+"""Whether a submission is public: what its team decides, and what maintainers do."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Max, Q
+from django.utils import timezone
+
+from evaluation.core.errors import InputError
+from leaderboard.database.locks import lock_submission, lock_suite
+from leaderboard.database.rows import delete_attempts
+from leaderboard.errors import ConflictError
+from leaderboard.jobs.services.retries import retry_for_team, stop_submission
+from leaderboard.models import Attempt, Submission
+from leaderboard.scoring.services.copying import carry_onward
+from leaderboard.scoring.services.standings import relist_agent
+from leaderboard.submissions.services.upload_parts import discard_parts
+
+Listing = Submission.Listing
+
+
+def date_publication(submission: Submission) -> datetime:
+    """Now, or just after its agent's latest if the clock has been set back, since the latest is the one listed."""
+    entries = Submission.objects.filter(version__suite=submission.version.suite_id, team=submission.team_id)
+    latest = entries.filter(agent=submission.agent).aggregate(latest=Max("published_at"))["latest"]
+    return max(timezone.now(), latest + timedelta(microseconds=1)) if latest else timezone.now()
+
+
+def _move(submission: Submission, listing: str) -> None:
+    if listing == Listing.PUBLISHED and submission.listing != listing:
+        submission.published_at = date_publication(submission)
+    submission.listing, submission.listed = listing, False
+    shared = {
+        name: getattr(submission, name) for name in ("listing", "listed", "published_at", "approved_at", "reason")
+    }
+    entries = submission.lineage.filter(Q(pk=submission.pk) | ~Q(state=Submission.State.CANCELLED))
+    entries.update(**shared)  # on every version, so that what is withdrawn or removed is gone from older boards too
+    for entry in entries.order_by("version__number"):
+        relist_agent(submission if entry == submission else entry)
+    if entry.state == Submission.State.DONE:
+        carry_onward(entry)
+
+
+def _refuse(submission: Submission, verb: str) -> ConflictError:
+    state = f"{submission.state} and {submission.get_listing_display().lower()}"
+    return ConflictError(f"{submission} is {'a dry run' if submission.dry_run else state}, so it cannot be {verb}")
+
+
+@transaction.atomic
+def publish_submission(submission: Submission) -> None:
+    lock_submission(submission)
+    if not submission.can_publish:
+        raise _refuse(submission, "published")
+    if submission.team.is_maintainers:
+        submission.approved_at = timezone.now()
+    must_wait = submission.version.suite.requires_approval and submission.approved_at is None
+    _move(submission, Listing.PENDING if must_wait else Listing.PUBLISHED)
+
+
+@transaction.atomic
+def bring_to_front(submission: Submission) -> None:
+    """Publish an entry afresh, which makes it its agent's latest."""
+    lock_submission(submission)
+    if submission.can_withdraw:
+        withdraw_submission(submission)
+    publish_submission(submission)
+
+
+@transaction.atomic
+def delete_submission(submission: Submission) -> None:
+    """For the maintainers' own mistakes. A team's entry is removed instead, with a public reason."""
+    lock_suite(submission.version.suite_id)
+    if not submission.team.is_maintainers:
+        raise _refuse(submission, "deleted")
+    discard_parts(submission)
+    entries = list(submission.lineage.order_by("version__number"))
+    delete_attempts(Attempt.objects.filter(submission__in=entries))
+    submission.lineage.delete()
+    for entry in entries:
+        relist_agent(entry)
+
+
+@transaction.atomic
+def withdraw_submission(submission: Submission) -> None:
+    lock_submission(submission)
+    if not submission.can_withdraw:
+        raise _refuse(submission, "withdrawn")
+    _move(submission, Listing.WITHDRAWN if submission.listing == Listing.PUBLISHED else Listing.PRIVATE)
+
+
+@transaction.atomic
+def approve_submission(submission: Submission) -> None:
+    """Also undoes a rejection or removal. What a team keeps private is never a maintainer's to publish."""
+    lock_submission(submission)
+    if submission.state != Submission.State.DONE or submission.listing in (Listing.PRIVATE, Listing.WITHDRAWN):
+        raise _refuse(submission, "approved")
+    submission.approved_at, submission.reason = timezone.now(), ""
+    _move(submission, Listing.PUBLISHED)
+
+
+@transaction.atomic
+def reject_submission(submission: Submission, reason: str) -> None:
+    """Turn down an entry that was never approved. Only its team is told why."""
+    lock_submission(submission)
+    if not submission.can_reject:
+        raise _refuse(submission, "rejected")
+    _take_down(submission, Listing.REJECTED, reason)
+
+
+@transaction.atomic
+def remove_submission(submission: Submission, reason: str) -> None:
+    """Take down a public entry. The reason stays on the board in its place."""
+    lock_submission(submission)
+    if submission.listing != Listing.PUBLISHED:
+        raise _refuse(submission, "removed")
+    _take_down(submission, Listing.REMOVED, reason)
+
+
+def _take_down(submission: Submission, listing: str, reason: str) -> None:
+    if not reason.strip():
+        raise InputError("is needed", field="reason")
+    submission.reason, submission.approved_at = reason.strip(), None
+    _move(submission, listing)
+    if submission.has_attempts_under_way:
+        stop_submission(submission)  # browsers and judges cost something
+
+
+TEAM_ACTIONS: dict[str, Callable[[Submission], None]] = {
+    "publish": publish_submission,
+    "withdraw": withdraw_submission,
+    "cancel": stop_submission,
+    "retry": retry_for_team,
+}

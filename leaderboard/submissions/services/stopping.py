@@ -1,0 +1,49 @@
+"""Ending a submission that will not be scored, and recording why."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.db import transaction
+
+from evaluation.core.errors import Problem
+from leaderboard.database.locks import lock_submission
+from leaderboard.database.rows import delete_attempts
+from leaderboard.errors import ConflictError
+from leaderboard.jobs.services.leases import NO_LEASE
+from leaderboard.models import Job, LiveView, Run, Submission
+from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.submissions.services.upload_parts import discard_parts
+
+
+def record_findings(submission: Submission, findings: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
+    submission.findings = [asdict(finding) for finding in findings]
+    submission.warnings = [str(warning) for warning in warnings]
+    submission.save(update_fields=["findings", "warnings"])
+
+
+def end_submission(submission: Submission, state: str, error: str = "") -> None:
+    """Call in a transaction. It gave no score, so it costs no quota."""
+    submission.state, submission.error, submission.uses_quota = state, error, False
+    submission.save(update_fields=["state", "error", "uses_quota"])
+    if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
+        discard_parts(submission)
+        submission.jobs.filter(state__in=(*OPEN_STATES, Job.State.HELD)).update(state=Job.State.CANCELLED, **NO_LEASE)
+        LiveView.objects.filter(job__submission=submission).delete()
+        Run.objects.filter(submission=submission).update(sealed="")
+        # A maintainer's decision, and its reason, stand.
+        Submission.objects.filter(pk=submission.pk, reason="").update(
+            listing=Submission.Listing.PRIVATE, published_at=None, listed=False
+        )
+
+
+@transaction.atomic
+def cancel_submission(submission: Submission) -> None:
+    """Taking the lease away stops a worker at its next write."""
+    lock_submission(submission)
+    if not submission.in_progress and not submission.can_retry:
+        raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
+    had_a_look = submission.uses_quota and submission.has_shown_results
+    delete_attempts(submission.attempts.all())
+    end_submission(submission, Submission.State.CANCELLED)
+    Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=had_a_look)
+    submission.refresh_from_db()

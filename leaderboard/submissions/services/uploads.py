@@ -1,0 +1,128 @@
+"""Submitting: open an upload, send its parts, finish it. The form, the API and the commands all do this."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import IO
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from evaluation.core.errors import InputError, name_some, printable
+from evaluation.core.limits import format_size
+from leaderboard.database.locks import lock_suite, lock_team
+from leaderboard.errors import ConflictError, QuotaError, TooLargeError
+from leaderboard.jobs.services import queue
+from leaderboard.jobs.services.retries import retry_submission
+from leaderboard.models import Job, Submission, SuiteVersion, Team, Upload
+from leaderboard.submissions.selectors.quotas import DAY, find_allowance
+from leaderboard.submissions.services import upload_parts
+from leaderboard.submissions.services.details import Details, apply_request
+from leaderboard.submissions.services.stopping import cancel_submission
+from leaderboard.visibility import visible_versions
+
+MAX_OPEN_UPLOADS = 5
+MAX_UPLOADS_A_DAY = 200  # of any outcome: dry runs and bad files cost no quota, but they do cost work
+
+_REUSABLE = (Submission.State.READING, Submission.State.SCORING, Submission.State.DONE, Submission.State.FAILED)
+
+
+@dataclass(frozen=True)
+class Sender:
+    team: Team
+    version: SuiteVersion
+    user: User | None = None
+
+
+@transaction.atomic
+def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
+    """Refuse what can be refused before a byte is sent. The same `key` goes on with an earlier upload."""
+    team, version = _lock(sender.team, sender.version), sender.version
+    _check_latest(version)
+    if size_bytes < 1:
+        raise InputError("is empty", file=name)
+    if size_bytes > (limit := version.suite.max_upload_bytes):
+        message = f"is {format_size(size_bytes)}, over the limit of {format_size(limit)} for {version.suite}"
+        raise TooLargeError(message, file=name)
+
+    sent = [team.pk, version.pk, details.agent, details.dry_run, size_bytes, key]
+    identity = hashlib.sha256(json.dumps(sent).encode()).hexdigest()
+    upload = Upload.objects.filter(identity=identity).select_related("submission").first()
+    if upload and upload.submission and upload.submission.can_retry and not upload.submission.fingerprint:
+        cancel_submission(upload.submission)  # it was never read, perhaps because our copy is at fault
+    if upload and upload.submission and upload.submission.state not in _REUSABLE:
+        upload.delete()
+        upload = None
+    if not (upload and upload.submission):
+        _check_quota(team, version, details)
+    if upload is None:
+        # An abandoned upload gives way to a new one, so that it can never block a team.
+        stale = team.uploads.filter(submission=None).order_by("-touched_at")[MAX_OPEN_UPLOADS - 1 :]
+        upload_parts.delete_uploads(Upload.objects.filter(pk__in=list(stale.values_list("pk", flat=True))))
+        upload = Upload(team=team, version=version, identity=identity, size_bytes=size_bytes)
+        upload.part_bytes = settings.UPLOAD_PART_BYTES
+    upload.name, upload.created_by, upload.details = printable(name)[:255], sender.user, details.model_dump()
+    upload.save()
+    return upload
+
+
+@transaction.atomic
+def finish_upload(upload: Upload) -> tuple[Submission, bool]:
+    """Gives the submission, and whether this call made it. However often it is called, there is one."""
+    team = _lock(upload.team, upload.version)
+    upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
+    details, submission = Details.model_validate(upload.details), upload.submission
+    created = submission is None
+    if submission is None:
+        if missing := upload.missing_parts:
+            raise ConflictError(f"The upload still lacks parts {name_some([str(number) for number in missing])}")
+        _check_quota(team, upload.version, details)
+        submission = Submission(version=upload.version, team=team, submitted_by=upload.created_by)
+        submission.source_name, submission.uses_quota = upload.name, not details.dry_run
+        details.apply_to(submission)
+        submission.save()
+        upload.submission = submission
+        upload.save()
+        queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
+    elif submission.can_retry:
+        retry_submission(submission)
+    apply_request(submission, details)
+    return submission, created
+
+
+def submit_file(sender: Sender, details: Details, name: str, file: IO[bytes]) -> tuple[Submission, bool]:
+    """All three steps, for a file that is already here."""
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    upload = open_upload(sender, details, name, file.seek(0, 2), digest)
+    upload_parts.store_file(upload, file)
+    return finish_upload(upload)
+
+
+def admit(sender: Sender, details: Details) -> Team:
+    """Call in the transaction that makes a submission with no upload."""
+    team = _lock(sender.team, sender.version)
+    _check_latest(sender.version)
+    _check_quota(team, sender.version, details)
+    return team
+
+
+def _check_latest(version: SuiteVersion) -> None:
+    if visible_versions().filter(suite=version.suite, number__gt=version.number).exists():
+        raise ConflictError(f"{version} has been replaced. Only a suite's latest version takes submissions")
+
+
+def _lock(team: Team, version: SuiteVersion) -> Team:
+    """One request of a team at a time gets past here, so quotas hold however many arrive at once."""
+    lock_suite(version.suite_id)
+    lock_team(team.pk)
+    return Team.objects.get(pk=team.pk)
+
+
+def _check_quota(team: Team, version: SuiteVersion, details: Details) -> None:
+    if not details.dry_run and (refusal := find_allowance(team, version).refusal):
+        raise QuotaError(refusal)
+    sent_today = team.submissions.filter(origin=None, created_at__gt=timezone.now() - DAY).count()
+    if sent_today >= MAX_UPLOADS_A_DAY and not team.is_maintainers:
+        raise QuotaError(f"{team} is at the limit of {MAX_UPLOADS_A_DAY} uploads a day, dry runs included")

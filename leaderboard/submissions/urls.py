@@ -1,0 +1,37 @@
+from django.urls import path
+
+from leaderboard.submissions.api import submissions as submission_api
+from leaderboard.submissions.api import uploads as upload_api
+from leaderboard.submissions.services.lifecycle import TEAM_ACTIONS
+from leaderboard.submissions.views import exports, submissions, submit
+
+urlpatterns = [
+    path("suites/<slug:slug>/submit/", submit.submit, name="submit"),
+    *(
+        path(f"{route}/attempts.{ending}", view, {"file_format": ending}, name=f"{name}-attempts-{ending}")
+        for route, view, name in (
+            ("suites/<slug:slug>", exports.board_attempts, "board"),
+            ("submissions/<int:pk>", exports.submission_attempts, "submission"),
+        )
+        for ending in ("csv", "jsonl")
+    ),
+    path("submissions/<int:pk>/bundle.zip", exports.bundle, name="bundle"),
+    path("submissions/<int:pk>/", submissions.submission, name="submission"),
+    *(
+        path(f"submissions/<int:pk>/{action}/", submissions.act, {"action": action}, name=action)
+        for action in TEAM_ACTIONS
+    ),
+    path("submissions/<int:pk>/edit/", submit.edit, name="edit"),
+]
+api_urlpatterns = [
+    path("submissions/", submission_api.SubmissionList.as_view(), name="submissions"),
+    path("submissions/<int:pk>/", submission_api.SubmissionDetail.as_view(), name="submission"),
+    path("submissions/<int:pk>/attempts/", submission_api.AttemptList.as_view(), name="attempts"),
+    *(
+        path(f"submissions/<int:pk>/{action}/", submission_api.Act.as_view(), {"action": action}, name=action)
+        for action in TEAM_ACTIONS
+    ),
+    path("uploads/", upload_api.OpenUpload.as_view(), name="uploads"),
+    path("uploads/<uuid:pk>/parts/<int:number>/", upload_api.SendPart.as_view(), name="part"),
+    path("uploads/<uuid:pk>/finish/", upload_api.FinishUpload.as_view(), name="finish"),
+]

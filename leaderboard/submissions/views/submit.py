@@ -1,0 +1,93 @@
+"""The pages that submit results and edit an entry's details."""
+
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from evaluation.core.errors import InputError
+from evaluation.core.limits import format_size
+from evaluation.curation.changes import Edit
+from leaderboard.database.locks import lock_submission
+from leaderboard.errors import find_status
+from leaderboard.models import Submission
+from leaderboard.submissions.forms import EditDetailsForm, SubmitForm
+from leaderboard.submissions.selectors.quotas import find_allowance
+from leaderboard.submissions.services.details import amend_submission, list_unapplied
+from leaderboard.submissions.services.uploads import Sender, submit_file
+from leaderboard.visibility import identify, own_submissions, teams_of
+from leaderboard.web import parameters
+from leaderboard.web.forms import LOADED
+from leaderboard.web.pages import signed_in_user
+from leaderboard.web.parameters import parse_number
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def submit(request: HttpRequest, slug: str) -> HttpResponse:
+    """With scripts, the form sends its file in parts through the API. Without, it is posted here whole."""
+    version, user = parameters.require_version(slug), signed_in_user(request)
+    teams, status = teams_of(user), 200
+    form = SubmitForm(teams, request.POST or None, request.FILES or None, initial={"team": request.GET.get("team")})
+    if form.is_valid():
+        try:
+            sender, file = Sender(form.cleaned_data["team"], version, user), form.cleaned_data["file"]
+            submission, is_new = submit_file(sender, form.read_details(keep_details=True), file.name, file.file)
+            return redirect(submission if is_new else f"{submission.get_absolute_url()}?again")
+        except InputError as error:
+            form.add_error(None, str(error))
+            status = find_status(error)
+    context = {
+        "version": version,
+        "form": form,
+        "allowances": [(team, find_allowance(team, version)) for team in teams],
+        "limit": format_size(version.suite.max_upload_bytes),
+    }
+    return render(request, "submit.html", context, status=status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    """With `from`, it starts from the details that were uploaded for that submission."""
+    own = own_submissions(identify(request))
+    submission = get_object_or_404(own, pk=pk, dry_run=False)
+    if request.method == "POST":
+        return _save(request, submission)
+    form = EditDetailsForm(initial=EditDetailsForm.read_initial(submission))
+    sent = own.filter(pk=parse_number(request.GET.get("from", "")) or 0).first()
+    if changes := list_unapplied(sent) if sent and (sent.duplicate_of_id or sent.pk) == pk else {}:
+        form = EditDetailsForm(initial=form.read_initial(submission, **changes) | {LOADED: form.write_digests()})
+    return render(request, "edit.html", {"submission": submission, "form": form, "is_prefilled": bool(changes)})
+
+
+def _save(request: HttpRequest, submission: Submission) -> HttpResponse:
+    with transaction.atomic():
+        lock_submission(submission)
+        form = EditDetailsForm(request.POST, initial=EditDetailsForm.read_initial(submission))
+        if form.is_valid():
+            try:
+                if form.has_changed():
+                    amend_submission(submission, form.read_details(agent=submission.agent), replace=True)
+                return redirect(submission)
+            except InputError as error:
+                form.add_error(None, str(error))
+    return render(request, "edit.html", {"submission": submission, "form": form})
+
+
+def describe_unapplied(submission: Submission) -> dict[str, Any]:
+    entry = submission.duplicate_of or submission
+    form = EditDetailsForm()
+    edits = [
+        Edit(field=form[name].label, old=_show(getattr(entry, name)), new=_show(value))
+        for name, value in list_unapplied(submission).items()
+        if name in form.fields
+    ]
+    return {"entry": entry, "unapplied": edits}
+
+
+def _show(value: Any) -> str:
+    return ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)

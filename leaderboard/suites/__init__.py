@@ -1,0 +1,1 @@
+"""Suites, their versions and tasks, and how maintainers curate them."""

@@ -1,0 +1,60 @@
+"""Suites, versions and their tasks."""
+
+from collections.abc import Mapping, Sequence
+
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from evaluation.core.tasks import Task, drop_retired, natural_order
+from evaluation.family import NO_VALUE, Facet, Family
+from leaderboard.models import SuiteVersion
+from leaderboard.visibility import visible_versions
+
+TaskFacets = Mapping[str, Mapping[str, str]]  # by task id, in task order
+Filters = Mapping[str, Sequence[str]]  # by facet: the values that are let through
+
+
+def current_versions() -> QuerySet[SuiteVersion]:
+    """The latest published version of each suite."""
+    latest = visible_versions().filter(suite=OuterRef("suite")).order_by("-number").values("number")[:1]
+    return visible_versions().filter(number=Subquery(latest)).order_by("suite__name", "suite__slug")
+
+
+def find_version(slug: str, number: int | None = None) -> SuiteVersion | None:
+    versions = visible_versions().filter(suite__slug=slug).order_by("-number")
+    return (versions if number is None else versions.filter(number=number)).first()
+
+
+def read_all_tasks(version: SuiteVersion) -> list[Task]:
+    return [task.to_library(version.suite.family) for task in version.tasks.all()]
+
+
+def read_tasks(version: SuiteVersion) -> list[Task]:
+    """All but the retired ones."""
+    return drop_retired(read_all_tasks(version))
+
+
+def read_facets(version: SuiteVersion) -> TaskFacets:
+    return dict(version.live_tasks.values_list("key", "facets"))
+
+
+def read_sizes(version: SuiteVersion) -> dict[str, dict[str, int]]:
+    """By task id, if the tasks are made of cases."""
+    return dict(version.live_tasks.values_list("key", "extras__sizes")) if version.suite.family.levels else {}
+
+
+def count_unscorable(version: SuiteVersion, filters: Filters) -> int:
+    return len(select_tasks(dict(version.unscorable_tasks.values_list("key", "facets")), filters))
+
+
+def list_facet_values(family: Family, task_facets: TaskFacets) -> dict[Facet, list[str]]:
+    """The facets that tell this version's tasks apart."""
+    values = {facet: {facets.get(facet.key, NO_VALUE) for facets in task_facets.values()} for facet in family.facets}
+    return {facet: sorted(found, key=natural_order) for facet, found in values.items() if len(found) > 1}
+
+
+def select_tasks(task_facets: TaskFacets, filters: Filters) -> list[str]:
+    return [
+        task_id
+        for task_id, facets in task_facets.items()
+        if all(facets.get(key, NO_VALUE) in values for key, values in filters.items())
+    ]

@@ -1,0 +1,167 @@
+"""Editing a suite's draft. Every change to a task goes into its history, with who made it and why."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from simple_history.utils import bulk_create_with_history, bulk_update_with_history
+
+from evaluation.core import tasks as library
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MAX_TASKS
+from leaderboard.database.locks import lock_suite
+from leaderboard.database.rows import delete_attempts
+from leaderboard.errors import ConflictError
+from leaderboard.models import Attempt, Judge, Submission, Suite, SuiteVersion, Task
+from leaderboard.scoring.services.revisions import register_scorer
+from leaderboard.suites.selectors.drafts import find_draft, find_working_version
+from leaderboard.suites.selectors.versions import read_all_tasks
+
+_BATCH_SIZE = 500
+_LONGEST_REASON = 100
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Who made a change, and how."""
+
+    reason: str
+    user: User | None = None
+
+    def as_options(self) -> dict[str, object]:
+        reason = self.reason[:_LONGEST_REASON]
+        return {"default_user": self.user, "default_change_reason": reason, "batch_size": _BATCH_SIZE}
+
+
+@transaction.atomic
+def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
+    """The suite's draft, started as a copy of its latest version if there is none."""
+    lock_suite(suite.pk)
+    if draft := find_draft(suite):
+        return draft
+    latest = find_working_version(suite)
+    scorer = register_scorer(
+        suite.family.find_scorer(latest.scorer.name if latest else None), latest.scorer.judge if latest else None
+    )
+    if latest is None:
+        return suite.versions.create(number=1, scorer=scorer)
+    draft = suite.versions.create(number=latest.number + 1, trials=latest.trials, scorer=scorer)
+    tasks = list(map(suite.family.review_task, read_all_tasks(latest)))  # this release may know more rules
+    set_tasks(draft, tasks, Cause(f"Copied from version {latest.number}", user))
+    return draft
+
+
+@transaction.atomic
+def configure_draft(
+    draft: SuiteVersion, trials: int | None = None, scorer_name: str | None = None, judge: Judge | None = None
+) -> None:
+    lock_draft(draft)
+    before, draft.trials = (draft.trials, draft.scorer_id), trials or draft.trials
+    if scorer_name or judge:
+        draft.scorer = register_scorer(
+            draft.suite.family.find_scorer(scorer_name or draft.scorer.name), judge or draft.scorer.judge
+        )
+    draft.save()
+    if before != (draft.trials, draft.scorer_id):
+        forget_rescoring(draft)
+
+
+@transaction.atomic
+def discard_draft(draft: SuiteVersion) -> None:
+    lock_draft(draft)
+    forget_rescoring(draft)
+    draft.delete()
+
+
+@transaction.atomic
+def delete_task(task: Task) -> None:
+    lock_draft(task.version)
+    forget_rescoring(task.version)
+    task.delete()
+
+
+def check_task_count(tasks: Sequence[library.Task]) -> None:
+    if len(tasks) > MAX_TASKS:
+        raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")
+
+
+@transaction.atomic
+def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) -> None:
+    """Make the draft hold exactly these tasks, in this order."""
+    lock_draft(draft)
+    check_task_count(tasks)
+    family = draft.suite.family
+    stored = {family.match_id(row.key): row for row in draft.tasks.all()}
+    added, edited, moved = [], [], []
+    for position, task in enumerate(tasks):
+        row, old = Task.from_library(draft, position, task), stored.pop(family.match_id(task.id), None)
+        if old is None:
+            added.append(row)
+            continue
+        row.pk = old.pk
+        if old.to_library(family) != task:
+            edited.append(row)
+        if old.position != position:
+            moved.append(row)
+    if added or edited or moved or stored:
+        forget_rescoring(draft)
+    for row in stored.values():
+        row.delete()
+    bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
+    Task.objects.bulk_update(moved, ["position"], batch_size=_BATCH_SIZE)
+    bulk_create_with_history(added, Task, **cause.as_options())
+
+
+@transaction.atomic
+def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause) -> int:
+    """Apply one edit to many of a draft's tasks, and give the number that it changed."""
+    for suite_id in sorted(set(tasks.values_list("version__suite", flat=True))):
+        lock_suite(suite_id)
+    if tasks.filter(version__published_at__isnull=False).exists():
+        raise ConflictError("Some of those tasks are in a published version, which cannot change. Edit the draft")
+    edited = []
+    for row in tasks.all():
+        before = [getattr(row, name) for name in Task.CONTENT]
+        edit(row)
+        if before != [getattr(row, name) for name in Task.CONTENT]:
+            edited.append(row)
+    for draft in SuiteVersion.objects.filter(pk__in={row.version_id for row in edited}):
+        lock_draft(draft)
+        forget_rescoring(draft)
+    bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
+    return len(edited)
+
+
+@transaction.atomic
+def retire_task(suite: Suite, key: str, reason: str, user: User) -> SuiteVersion:
+    if not reason:
+        raise ConflictError("That task is no longer flagged")
+    draft = open_draft(suite, user)
+    task = draft.tasks.filter(key=key, retired_reason="")
+    if not edit_tasks(task, lambda row: setattr(row, "retired_reason", reason), Cause("Retired for its health", user)):
+        raise ConflictError(f"{key} is already retired in {draft}, or is not in it")
+    return draft
+
+
+def lock_draft(draft: SuiteVersion) -> None:
+    """Call in a transaction. It also brings the draft up to date."""
+    lock_suite(draft.suite_id)
+    if not SuiteVersion.objects.filter(pk=draft.pk, published_at=None).first():
+        raise ConflictError(f"{draft.suite} v{draft.number} is no longer a draft")
+    if draft.submissions.filter(state=Submission.State.IMPORTING).exists():
+        raise ConflictError(f"{draft.suite} is being made by an import. Try again when that has ended")
+    draft.refresh_from_db()
+
+
+@transaction.atomic
+def forget_rescoring(draft: SuiteVersion) -> None:
+    """Any change to a draft voids the copies that were scored on it, and a request to publish it."""
+    lock_suite(draft.suite_id)
+    draft.rescored_stamp, draft.publishes_when_rescored, draft.board_stamp = "", False, uuid.uuid4()
+    draft.save(update_fields=["rescored_stamp", "publishes_when_rescored", "board_stamp"])
+    delete_attempts(Attempt.objects.filter(submission__in=draft.submissions.all()))
+    for pk in list(draft.submissions.values_list("pk", flat=True)):  # one at a time, to bound memory
+        draft.submissions.filter(pk=pk).delete()

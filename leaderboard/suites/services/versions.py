@@ -1,0 +1,108 @@
+"""Making suites, filling them from files and publishers, and freezing their versions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from evaluation.core import tasks as library
+from evaluation.core.errors import InputError
+from evaluation.curation.changes import retire_tasks
+from evaluation.family import Family
+from evaluation.files.downloads import SuiteSource, download
+from evaluation.pipeline.reading import check_size
+from leaderboard.database.locks import lock_name
+from leaderboard.errors import ConflictError
+from leaderboard.models import Suite, SuiteVersion
+from leaderboard.suites.selectors.drafts import Difference, find_difference
+from leaderboard.suites.services import drafts
+
+
+def check_slug(slug: str) -> None:
+    try:
+        Suite._meta.get_field("slug").clean(slug, None)
+    except ValidationError:
+        example = slugify(slug)[:80] or "webvoyager30"
+        message = f"A suite's slug is up to 80 letters, digits, hyphens and underscores, such as {example}"
+        raise InputError(message) from None
+
+
+def lock_slug(slug: str) -> None:
+    """Call in a transaction that may make this suite, before it looks whether there is one."""
+    lock_name(f"slug {slug.lower()}")
+
+
+@transaction.atomic
+def create_suite(slug: str, family: Family, **described: Any) -> Suite:
+    check_slug(slug)
+    lock_slug(slug)
+    if namesake := Suite.objects.filter(slug__iexact=slug).first():
+        raise ConflictError(f"There is already a suite called {namesake.slug}")
+    return Suite.objects.create(slug=slug, family_name=family.name, **{"name": slug, **described})
+
+
+@transaction.atomic
+def fill_draft(
+    suite: Suite, tasks: Sequence[library.Task], cause: drafts.Cause, trials: int | None = None
+) -> SuiteVersion:
+    """A suite's first tasks choose its scorer, if they were all written for one."""
+    draft = drafts.open_draft(suite, cause.user)
+    first = draft.number == 1 and not draft.tasks.exists() and draft.scorer.name == suite.family.find_scorer().name
+    drafts.set_tasks(draft, tasks, cause)
+    drafts.configure_draft(draft, trials, suite.family.choose_scorer(tasks).name if first else None)
+    return draft
+
+
+def download_suite(
+    family: Family, source: SuiteSource, slug: str, user: User | None = None, mirror: str | None = None
+) -> SuiteVersion:
+    """A new suite, as a draft. Nothing is stored unless every file arrives and matches its hash."""
+    check_slug(slug)
+    task_file, exclusion_file = download(source, mirror)
+    tasks = family.read_tasks(task_file)
+    if exclusion_file:
+        tasks, _ = retire_tasks(family, tasks, family.read_exclusions(exclusion_file))
+    licence = f"{source.licence} From {source.repository} at {source.revision[:12]}."
+    with transaction.atomic():
+        suite = create_suite(slug, family, name=source.title, description=source.description, licence=licence)
+        return fill_draft(suite, tasks, drafts.Cause(f"Downloaded at {source.revision[:12]}", user), source.trials)
+
+
+def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Difference:
+    """`reviewed` is the stamp of the difference that the maintainer was shown."""
+    difference = find_difference(draft)
+    live = library.list_counted(difference.tasks)
+    if reviewed not in (None, difference.stamp):
+        raise ConflictError("The draft has changed since you opened this page. Look at the difference again")
+    if not live:
+        reason = next((task.unscorable_reason for task in library.drop_retired(difference.tasks)), None)
+        raise InputError(
+            f"No task of {draft} can be scored. {reason}" if reason else f"{draft} has no tasks to publish"
+        )
+    if difference.is_empty:
+        raise ConflictError(f"{draft} is the same as version {draft.number - 1}")
+    check_size(len(live), draft.trials)
+    return difference
+
+
+@transaction.atomic
+def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
+    """Freeze and hash a draft, with whatever board it has. `rescoring` gives it one first."""
+    drafts.lock_draft(draft)
+    draft.note = note or draft.note
+    return freeze_version(draft, *measure_tasks(check_publishable(draft, reviewed)))
+
+
+def measure_tasks(difference: Difference) -> tuple[int, str]:
+    """The number that count, and their hash."""
+    return len(library.list_counted(difference.tasks)), library.hash_tasks(difference.tasks, difference.version.trials)
+
+
+def freeze_version(draft: SuiteVersion, task_count: int, content_hash: str) -> SuiteVersion:
+    draft.task_count, draft.content_hash, draft.published_at = task_count, content_hash, timezone.now()
+    draft.save()
+    return draft

@@ -1,0 +1,86 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from evaluation.scoring.rules.scorer import list_rules
+from leaderboard.boards.selectors.boards import build_board
+from leaderboard.submissions.selectors.downloads import plan_task_file
+from leaderboard.suites.selectors.drafts import find_difference
+from leaderboard.suites.selectors.tasks import list_entries, list_first_attempts, read_task_results
+from leaderboard.viewers.cases.selectors import list_case_rows
+from leaderboard.viewers.visual.selectors import show_task
+from leaderboard.visibility import find_access, identify, visible_versions
+from leaderboard.web import parameters
+from leaderboard.web.files import attach_download
+from leaderboard.web.pages import BOARD_PAGE_SIZE, describe_cases, describe_filters, page_view, paginate
+
+
+@page_view
+def task_list(request: HttpRequest, slug: str) -> HttpResponse:
+    version = parameters.read_version(slug, request.GET)
+    filters = parameters.read_filters(version.suite.family, request.GET)
+    board, access = build_board(version, filters), find_access(identify(request), version.suite)
+    means, page = board.task_means if access.verdicts else {}, paginate(request, board.task_ids)
+    context = {
+        "version": version,
+        "access": access,
+        "page": page,
+        "tasks": [(task, means.get(task.key)) for task in version.tasks.filter(key__in=list(page))],
+        "filters": describe_filters(board.facet_values, filters),
+        "filtered": bool(filters),
+        "unscorable": paginate(request, version.unscorable_tasks.defer("reference", "extras"), "left_out"),
+    }
+    return render(request, "tasks.html", context)
+
+
+@page_view
+def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
+    reader, version = identify(request), parameters.read_version(slug, request.GET)
+    shown = get_object_or_404(version.tasks, key=task_id)
+    entries = [] if shown.retired_reason or shown.unscorable_reason else list_entries(shown)
+    if only := parameters.read_submission(reader, request.GET, "submission"):
+        entries = [only.pk] if entries and only.version_id == version.pk else []
+    page = paginate(request, entries, size=BOARD_PAGE_SIZE)
+    access, content = find_access(reader, version.suite), shown.to_library(version.suite.family)
+    content = content if access.references else content.without_reference()
+    context: dict[str, Any] = {
+        "version": version,
+        "task": shown,
+        "only": only,
+        "content": content,
+        "shown": show_task(shown, access),
+        "rules": [
+            *list_rules(content),
+            *(version.suite.family.list_requirements(content) if access.references else []),
+        ],
+        "access": access,
+        "page": page,
+        "results": (results := read_task_results(reader, shown, list(page))),
+    }
+    if shown.sizes:
+        compared = list_first_attempts(reader, results)
+        rows = list_case_rows(shown, access, compared)
+        context["cases"] = describe_cases(request, rows, [attempt for attempt, _ in compared])
+    return render(request, "task.html", context)
+
+
+@page_view
+def changes(request: HttpRequest, slug: str) -> HttpResponse:
+    version = parameters.read_version(slug, request.GET)
+    difference = find_difference(version)
+    context = {
+        "version": version,
+        "versions": visible_versions().filter(suite=version.suite).order_by("-number"),
+        "difference": difference,
+        "page": paginate(request, difference.changes),
+        "access": find_access(identify(request), version.suite),
+    }
+    return render(request, "changes.html", context)
+
+
+@page_view
+def task_file(request: HttpRequest, slug: str) -> HttpResponseBase:
+    version = parameters.read_version(slug, request.GET)
+    download = plan_task_file(version, find_access(identify(request), version.suite))
+    return attach_download(request, download, f"{version.suite.slug}-v{version.number}.jsonl")

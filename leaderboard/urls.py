@@ -1,0 +1,35 @@
+"""Gathers every topic's routes. A topic lists its pages in `urlpatterns` and its API in `api_urlpatterns`."""
+
+from importlib import import_module
+
+from django.urls import include, path
+from django.views.generic import RedirectView, TemplateView
+from drf_spectacular.views import SpectacularAPIView
+
+_TOPICS = (
+    "accounts",
+    "analysis",
+    "attempts",
+    "boards",
+    "reviews",
+    "runs",
+    "scoring",
+    "submissions",
+    "suites",
+    "viewers.cases",
+    "viewers.fetch",
+    "viewers.visual",
+)
+_MODULES = [import_module(f"leaderboard.{topic}.urls") for topic in _TOPICS]
+
+api_patterns = [
+    path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
+    path("docs/", TemplateView.as_view(template_name="api_docs.html"), name="docs"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    *(route for module in _MODULES for route in getattr(module, "api_urlpatterns", ())),
+]
+page_patterns = [
+    path("rules/", TemplateView.as_view(template_name="rules.html"), name="rules"),
+    *(route for module in _MODULES for route in module.urlpatterns),
+]
+urlpatterns = [path("api/v1/", include((api_patterns, "api"))), *page_patterns]

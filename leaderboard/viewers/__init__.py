@@ -1,0 +1,1 @@
+"""The pages and API of each kind of evidence."""

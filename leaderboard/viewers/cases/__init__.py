@@ -1,0 +1,1 @@
+"""Shows a verifier's cases and screenshot pairs."""

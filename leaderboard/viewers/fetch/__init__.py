@@ -1,0 +1,1 @@
+"""Shows a fetched response and its files."""

@@ -1,0 +1,1 @@
+"""Shows a question about a screenshot, and the reply."""

@@ -1,1 +1,0 @@
-"""The public pages. Each parses its request, calls selectors and renders."""

@@ -1,0 +1,1 @@
+"""What the pages, the API and the admin of every topic share."""

@@ -1,0 +1,96 @@
+"""Refuses requests that are too large, and explains an outage or a damaged file."""
+
+import logging
+from collections.abc import Callable
+
+from django.conf import settings
+from django.db import DataError, InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
+from rest_framework.request import Request
+
+from evaluation.core.limits import MIB, format_size
+from leaderboard.accounts.authentication import TeamTokenAuthentication
+from leaderboard.errors import DamagedBlobError
+
+FORM_BYTES = MIB  # what a request may hold besides its file
+# In the WSGI environment: the server has read only the headers. It reads the body if it is answered with 100.
+BODY_IS_PENDING = "webbench.body_is_pending"
+
+Responder = Callable[[HttpRequest], HttpResponse]
+
+
+def refuse_large_requests(get_response: Responder) -> Responder:
+    """Refuse by the stated length. Django would write a whole multipart body to disk before any view saw it."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        stated = request.headers.get("Content-Length", "")
+        size_bytes = int(stated[:20]) if stated.isdecimal() else 0
+        if size_bytes <= FORM_BYTES:
+            return get_response(request)
+        # The API checks its token before it reads a body.
+        in_api = request.path.startswith("/api/")
+        limit = settings.MAX_UPLOAD_BYTES if in_api or request.user.is_authenticated else 0
+        if size_bytes <= limit + FORM_BYTES:
+            return _answer_preflight(request) if request.META.get(BODY_IS_PENDING) else get_response(request)
+        problem = f"The request is over this site's limit of {format_size(limit)}." if limit else "Sign in to upload."
+        if in_api:
+            return JsonResponse({"detail": problem}, status=413)
+        return render(request, "400.html", {"problem": problem}, status=413)
+
+    return respond
+
+
+def _answer_preflight(request: HttpRequest) -> HttpResponse:
+    """Only someone who is signed in, or has a token, may have the server store a large body."""
+    try:
+        if request.user.is_authenticated or TeamTokenAuthentication().authenticate(Request(request)):
+            return HttpResponse(status=100)
+        problem = str(NotAuthenticated.default_detail)
+    except AuthenticationFailed as error:
+        problem = str(error.detail)
+    return JsonResponse({"detail": problem}, status=401, headers={"WWW-Authenticate": "Token"})
+
+
+logger = logging.getLogger(__name__)
+
+_DOWN = "The site cannot reach its database or files just now. Nothing was lost: try again shortly."
+_LOST = "A file that this needs is not in the site's store. Its maintainers can look for it with webbench doctor."
+_UNSTORABLE = "The request holds a character or a length that cannot be stored."
+
+
+class ExplainOutages(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return explain_outage(request, error)
+
+
+def explain_outage(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    if isinstance(error, DamagedBlobError):
+        return _explain_damage(request, error)
+    if isinstance(error, DataError):
+        problem, status, template = _UNSTORABLE, 400, "400.html"
+    elif isinstance(error, FileNotFoundError):
+        problem, status, template = _LOST, 500, "503.html"
+        logger.error("A stored file is absent", exc_info=error)
+    elif isinstance(error, OperationalError | InterfaceError | OSError) or type(error).__module__ == "redis.exceptions":
+        problem, status, template = _DOWN, 503, "503.html"
+        logger.error("A request met an outage", exc_info=error)
+    else:
+        return None
+    headers = {"Retry-After": "5"} if status == 503 else {}
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": problem}, status=status, headers=headers)
+    # With no request, so that rendering asks the database nothing.
+    return HttpResponse(render_to_string(template, {"problem": problem}), status=status, headers=headers)
+
+
+def _explain_damage(request: HttpRequest, error: DamagedBlobError) -> HttpResponse:
+    """With no Retry-After, since waiting repairs nothing."""
+    logger.error("The blob %s is %s", error.sha256, "missing" if error.missing else "damaged")
+    headers = {"Cache-Control": "no-store"}
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": str(error), "code": "damaged_file"}, status=503, headers=headers)
+    return HttpResponse(render_to_string("damaged.html", {"error": error}, request), status=503, headers=headers)

@@ -1,0 +1,132 @@
+"""What every page shares."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from evaluation.core.errors import InputError
+from evaluation.family import Facet
+from leaderboard.boards.selectors.boards import Board
+from leaderboard.losses import Loss
+from leaderboard.models import Attempt
+from leaderboard.permissions import require_permissions
+from leaderboard.suites.selectors.versions import Filters
+from leaderboard.viewers.cases.selectors import SHOWS, CaseRow
+from leaderboard.visibility import find_access, identify
+from leaderboard.web.parameters import read_case_filter, read_filters
+
+PAGE_SIZE = 100
+BOARD_PAGE_SIZE = 20  # of entries
+
+View = Callable[..., HttpResponseBase]
+
+
+def page_view(view: View) -> View:
+    """A read-only page, which explains a parameter that it cannot use."""
+
+    @require_safe
+    @wraps(view)
+    def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
+        try:
+            response = view(request, **route)
+        except InputError as error:
+            return render(request, "400.html", {"problem": str(error)}, status=400)
+        # A copy may be kept, but is checked by its ETag each time, since who may see it can change.
+        response.headers.setdefault("Cache-Control", "private, no-cache")
+        return response
+
+    return respond
+
+
+def action_view(view: View) -> View:
+    """A signed-in POST. A refusal is shown on the page that it came from."""
+    return require_POST(_show_refusals(view))
+
+
+def confirmed_view(view: View) -> View:
+    """An action that loses something. The view answers a GET with `confirm`, after the same checks as for its POST."""
+    return require_http_methods(["GET", "HEAD", "POST"])(_show_refusals(view))
+
+
+def confirm(
+    request: HttpRequest, question: str, losses: list[Loss], button: str, back: str, **fields: str
+) -> HttpResponse:
+    """The page that names what would go. Its form posts `fields` to the same URL."""
+    context = {"question": question, "losses": losses, "button": button, "back": back, "fields": fields}
+    return render(request, "confirm.html", context | {"can_act": not any(loss.refusal for loss in losses)})
+
+
+def _show_refusals(view: View) -> View:
+    @login_required
+    @never_cache
+    @wraps(view)
+    def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
+        try:
+            return view(request, **route)
+        except InputError as error:
+            messages.error(request, str(error))
+            came_from = request.headers.get("Referer", "")
+            is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
+            return redirect(came_from if is_ours else "teams")
+
+    return respond
+
+
+def staff_view(*permissions: str) -> Callable[[View], View]:
+    """A view for staff who hold these permissions. Others do not learn that it exists."""
+
+    def guard(view: View) -> View:
+        @login_required
+        @never_cache
+        @wraps(view)
+        def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
+            if not request.user.is_staff:
+                raise Http404("For staff")
+            require_permissions(request.user, *permissions)
+            return view(request, **route)
+
+        return respond
+
+    return guard
+
+
+def signed_in_user(request: HttpRequest) -> User:
+    """For views behind `login_required`."""
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def paginate(
+    request: HttpRequest, items: Sequence[Any] | QuerySet, parameter: str = "page", size: int = PAGE_SIZE
+) -> Page:
+    return Paginator(items, size).get_page(request.GET.get(parameter))
+
+
+def describe_filters(facet_values: dict[Facet, list[str]], filters: Filters) -> list[dict[str, Any]]:
+    return [
+        {"facet": facet, "options": values, "chosen": filters.get(facet.key, [])}
+        for facet, values in facet_values.items()
+    ]
+
+
+def describe_board_filters(request: HttpRequest, board: Board) -> dict[str, Any]:
+    suite = board.version.suite
+    filters, offered = read_filters(suite.family, request.GET), find_access(identify(request), suite).verdicts
+    return {"filters": describe_filters(board.facet_values, filters) if offered else [], "filtered": bool(filters)}
+
+
+def describe_cases(request: HttpRequest, rows: Sequence[CaseRow], attempts: Sequence[Attempt]) -> dict[str, Any]:
+    wanted = read_case_filter(request.GET)
+    page = paginate(request, [row for row in rows if row.matches(wanted)], "cases")
+    return {"page": page, "total": len(rows), "wanted": wanted, "shows": SHOWS, "attempts": attempts}

@@ -1,0 +1,91 @@
+"""Query parameters that pages and the API share."""
+
+from django.http import Http404, QueryDict
+from django.shortcuts import get_object_or_404
+
+from evaluation.core.errors import InputError
+from evaluation.family import Family
+from evaluation.stats.failures import CAUSES, Cause
+from leaderboard.attempts.selectors.network import STATUSES, TYPES, RequestFilter
+from leaderboard.boards.selectors.boards import DEFAULT_SORT, Board, build_board
+from leaderboard.models import Standing, Submission, SuiteVersion
+from leaderboard.submissions.selectors.submissions import LENSES, Lens
+from leaderboard.suites.selectors.versions import Filters, find_version
+from leaderboard.viewers.cases.selectors import CaseFilter
+from leaderboard.visibility import Reader, find_access, visible_submissions
+
+
+def parse_number(text: str) -> int | None:
+    """A whole number small enough for any database, else None."""
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def require_version(slug: str, number: int | None = None) -> SuiteVersion:
+    version = find_version(slug, number)
+    if version is None:
+        raise Http404("No such suite or version")
+    return version
+
+
+def read_version(slug: str, query: QueryDict) -> SuiteVersion:
+    """The version that `?version=` names, else the latest."""
+    named = query.get("version", "")
+    number = parse_number(named)
+    if named and number is None:
+        raise Http404("No such version")
+    return require_version(slug, number)
+
+
+def read_submission(reader: Reader, query: QueryDict, name: str) -> Submission | None:
+    if not query.get(name):
+        return None
+    return get_object_or_404(visible_submissions(reader), pk=parse_number(query.get(name, "")) or 0)
+
+
+def require_standing(reader: Reader, pk: int) -> Standing:
+    submission = get_object_or_404(visible_submissions(reader), pk=pk)
+    if (standing := submission.standing) is None:
+        raise Http404("It has no score yet")
+    return standing
+
+
+def read_cause(query: QueryDict) -> Cause | None:
+    if query.get("cause", "") not in ("", *CAUSES):
+        raise InputError(f"should be one of {', '.join(CAUSES)}", field="cause")
+    return CAUSES.get(query.get("cause", ""))
+
+
+def read_filters(family: Family, query: QueryDict) -> Filters:
+    chosen = {facet.key: [value for value in query.getlist(facet.key) if value] for facet in family.facets}
+    return {key: values for key, values in chosen.items() if values}
+
+
+def read_sort(query: QueryDict) -> str:
+    return query.get("sort") or DEFAULT_SORT
+
+
+def read_board(reader: Reader, slug: str, query: QueryDict) -> Board:
+    version = read_version(slug, query)
+    filters = read_filters(version.suite.family, query)
+    return build_board(version, filters, read_sort(query), find_access(reader, version.suite))
+
+
+def read_lens(query: QueryDict) -> Lens:
+    lens = LENSES.get(query.get("show") or "all")
+    if lens is None:
+        raise InputError(f"should be one of {', '.join(LENSES)}", field="show")
+    return lens
+
+
+def read_request_filter(query: QueryDict) -> RequestFilter:
+    step = parse_number(query.get("step", ""))
+    if query.get("step") and step is None:
+        raise InputError("should be a step's number", field="step")
+    for name, choices in (("type", TYPES), ("status", STATUSES)):
+        if query.get(name, "") not in ("", *choices):
+            raise InputError(f"should be one of {', '.join(choices)}", field=name)
+    return RequestFilter(step, query.get("type", ""), query.get("status", ""), query.get("q", "").strip()[:200])
+
+
+def read_case_filter(query: QueryDict) -> CaseFilter:
+    return CaseFilter(query.get("level", ""), query.get("show", ""), query.get("q", "").strip()[:200])
