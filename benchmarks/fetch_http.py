@@ -17,7 +17,7 @@ from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.batches import fetch_all
 from evaluation.network.guard import Guard
-from evaluation.running.runner import Made
+from evaluation.running.runner import RunResult
 
 MOST_TIMES_THE_BARE = 1.5
 _AT_ONCE = 8
@@ -55,7 +55,7 @@ async def _fetch_bare(client: httpx.AsyncClient, url: str) -> list[int]:
 async def _fetch_ours(url: str, port: int) -> list[int]:
     sizes = []
 
-    async def keep(_task: Task, _trial: int, made: Made) -> None:
+    async def keep(_task: Task, _trial: int, made: RunResult) -> None:
         sizes.append(len(made.evidence.retrieval.last.text) if made.evidence.retrieval else 0)
 
     fetcher = Fetcher("http", Policy(host_limit=_AT_ONCE), Guard(frozenset([("127.0.0.1", port)])))

@@ -20,7 +20,7 @@ from evaluation.core.tasks import Task
 from evaluation.core.traffic import Capture, Request
 from evaluation.llm.client import Endpoint
 from evaluation.network.wsgi import serve_app
-from evaluation.scoring.judges.batch import Sitting, make_case
+from evaluation.scoring.judges.batch import JudgeBatch, make_case
 from evaluation.scoring.judges.naveval import NAVEVAL
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.traffic_filter import filter_requests
@@ -79,7 +79,7 @@ def time_judging() -> float:
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=serve_slowly, args=[theirs])
     server.start()
-    sitting, scores = Sitting(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL), list[float | None]()
+    sitting, scores = JudgeBatch(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL), list[float | None]()
     began = time.perf_counter()
     sitting.hear_all(NAVEVAL, cases, lambda _, ruled: scores.append(ruled.verdict.score))
     elapsed = time.perf_counter() - began

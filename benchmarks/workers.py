@@ -25,7 +25,8 @@ MOST_TIME_FOR_TENFOLD, MOST_MEMORY_FOR_TENFOLD = 12, 1.25
 HEARINGS, JUDGE_S, LEAST_SPEED_UP = 48, 2, 3.5
 Ports = dict[str, int] | None
 
-_INGEST = 'dispatch.finish_here(imports.import_results(Path({path!r}), imports.Target("shop"), Details(agent="A")).submission)'
+_INGEST = """done = imports.import_results(Path({path!r}), imports.Target("shop"), Details(agent="A"))
+dispatch.finish_here(done.submission)"""
 _RESCORE = """draft = drafts.open_draft(Suite.objects.get()); drafts.configure_draft(draft, scorer_name="exact-answer")
 rescoring.request_publication(draft); dispatch.work_here(Job.objects.all()); assert rescoring.switch_board(draft)"""
 _TIMED = """import re, time

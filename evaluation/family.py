@@ -18,7 +18,7 @@ from evaluation.files.folders import Folder
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import Columns
 from evaluation.kinds.cases import Outline
-from evaluation.kinds.visual import Exhibit
+from evaluation.kinds.visual import VisualQuestionView
 from evaluation.layouts import native, withholding
 from evaluation.layouts.base import Layout, OwnSuite
 from evaluation.running.runner import Runner
@@ -94,7 +94,9 @@ class Family:
     strata: str | None = None  # a facet whose values weigh alike in the score, however many tasks each has
     profile: tuple[Metric, ...] = ()  # the score in each of those, for a chart
     partial_figures: tuple[str, ...] = ()  # paths to the groups in a summary that tell of some tasks and not all
-    exhibit: Callable[[Task, Evidence | None, str], Exhibit] | None = None  # if a task is a screenshot; by scorer
+    exhibit: Callable[[Task, Evidence | None, str], VisualQuestionView] | None = (
+        None  # if a task is a screenshot; by scorer
+    )
     name_alias: Callable[[Task], str | None] = lambda _task: None  # by which results with no ids know it
     claims_row: Callable[[Mapping[str, Any]], bool] = lambda _row: False  # of a task file, whatever its other columns
 
@@ -178,7 +180,7 @@ class Family:
         rows = ({key: cell for key, cell in self.write_task(task).items() if cell or cell == 0} for task in tasks)
         return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 
-    def asks_alike(self, old: Task, new: Task) -> bool:
+    def has_same_input(self, old: Task, new: Task) -> bool:
         """Whether an attempt at one is an attempt at the other: all that the agent was given is the same."""
 
         def given(task: Task) -> tuple[object, ...]:

@@ -20,19 +20,21 @@ _NOT_VERDICTS = (Status.CRASHED, Status.MISSING, Status.UNSCORED)
 
 
 @dataclass(frozen=True)
-class Reader:
+class Requester:
     user: User | None = None
     is_staff: bool = False
     team_ids: frozenset[int] = frozenset()  # the teams that they act for
 
 
-def identify(request: Any) -> Reader:
+def identify(request: Any) -> Requester:
     """A token acts for its one team, and never carries its maker's staff rights."""
     if isinstance(token := getattr(request, "auth", None), TeamToken):
-        return Reader(request.user, False, frozenset([token.team_id]))
+        return Requester(request.user, False, frozenset([token.team_id]))
     if not request.user.is_authenticated:
-        return Reader()
-    return Reader(request.user, request.user.is_staff, frozenset(teams_of(request.user).values_list("pk", flat=True)))
+        return Requester()
+    return Requester(
+        request.user, request.user.is_staff, frozenset(teams_of(request.user).values_list("pk", flat=True))
+    )
 
 
 def teams_of(user: User) -> QuerySet[Team]:
@@ -126,7 +128,7 @@ class Access:
 FULL_ACCESS = Access(references=True, verdicts=True, screenshots=True, network=True)
 
 
-def find_access(reader: Reader, suite: Suite, team_id: int | None = None) -> Access:
+def find_access(reader: Requester, suite: Suite, team_id: int | None = None) -> Access:
     """For the material of one team's submission or, with no team, of the suite as a whole."""
 
     def allows(audience: str) -> bool:
@@ -141,14 +143,14 @@ def find_access(reader: Reader, suite: Suite, team_id: int | None = None) -> Acc
     )
 
 
-def find_submission_access(reader: Reader, submission: Submission) -> Access:
+def find_submission_access(reader: Requester, submission: Submission) -> Access:
     access = find_access(reader, submission.version.suite, submission.team_id)
     if submission.is_ceiling and not access.references:
         return replace(access, screenshots=False, network=False, steps=False)
     return access
 
 
-def is_insider(reader: Reader, submission: Submission) -> bool:
+def is_insider(reader: Requester, submission: Submission) -> bool:
     return reader.is_staff or submission.team_id in reader.team_ids
 
 
@@ -156,7 +158,7 @@ def visible_versions() -> QuerySet[SuiteVersion]:
     return SuiteVersion.objects.filter(published_at__isnull=False).select_related("suite", "scorer")
 
 
-def visible_submissions(reader: Reader, *, with_drafts: bool = False) -> QuerySet[Submission]:
+def visible_submissions(reader: Requester, *, with_drafts: bool = False) -> QuerySet[Submission]:
     """Staff can open a copy that is being rescored on a draft, and no list shows one."""
     submissions = Submission.objects.select_related("team", "version__suite", "version__scorer")
     submissions = submissions.exclude(state=Submission.State.IMPORTING)
@@ -168,7 +170,7 @@ def visible_submissions(reader: Reader, *, with_drafts: bool = False) -> QuerySe
     return submissions.filter(public | Q(team__in=reader.team_ids))
 
 
-def own_submissions(reader: Reader) -> QuerySet[Submission]:
+def own_submissions(reader: Requester) -> QuerySet[Submission]:
     return visible_submissions(reader).filter(team__in=reader.team_ids)
 
 
@@ -178,7 +180,7 @@ def removed_submissions() -> QuerySet[Submission]:
     return removed.select_related("team", "version__suite")
 
 
-def visible_attempts(reader: Reader) -> QuerySet[Attempt]:
+def visible_attempts(reader: Requester) -> QuerySet[Attempt]:
     """An upload's attempts are stored in batches, and appear together when it has been read."""
     stored = visible_submissions(reader, with_drafts=True).exclude(state=Submission.State.READING)
     return Attempt.objects.filter(submission__in=stored).select_related(
@@ -186,5 +188,5 @@ def visible_attempts(reader: Reader) -> QuerySet[Attempt]:
     )
 
 
-def visible_teams(reader: Reader) -> QuerySet[Team]:
+def visible_teams(reader: Requester) -> QuerySet[Team]:
     return Team.objects.all() if reader.is_staff else Team.objects.filter(pk__in=reader.team_ids)

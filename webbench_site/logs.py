@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from django.conf import settings
 
 from evaluation.core.redaction import REDACTED, redact_text
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 
 FIELDS = ("method", "route", "status", "duration_ms", "job", "kind", "submission", "tries")  # that `extra` may give
 _SECRET_SETTING = re.compile(r"(?:WEBBENCH|AWS)_.*(?:KEY|TOKEN)")
@@ -20,11 +20,11 @@ _SECRET_PATH = re.compile(r"(/(?:invitations|password/reset/key|confirm-email)/)
 
 
 @cache
-def _know_secrets() -> Vault:
+def _know_secrets() -> SecretScrubber:
     values = [value for name, value in os.environ.items() if _SECRET_SETTING.fullmatch(name)]
     urls = (_PASSWORD_IN_URL.match(value) for name, value in os.environ.items() if name.startswith("WEBBENCH_"))
     passwords = [found[1] for found in urls if found]
-    return Vault([str(settings.SECRET_KEY), *values, *passwords, *map(unquote, passwords)])
+    return SecretScrubber([str(settings.SECRET_KEY), *values, *passwords, *map(unquote, passwords)])
 
 
 def scrub(text: str) -> str:

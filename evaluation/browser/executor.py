@@ -35,7 +35,7 @@ _SELECT = """([place, wanted]) => {
 }"""
 
 
-class Hands:
+class ActionExecutor:
     """Acts on one observation."""
 
     def __init__(self, session: Session, seen: Observation) -> None:
@@ -99,9 +99,9 @@ class Hands:
                 self._secret or fields.input_count > input_count
             )
             if self._secret and isinstance(action, actions.Type):
-                self._session.vault.learn(action.content.removesuffix("\n"))
+                self._session.scrubber.learn(action.content.removesuffix("\n"))
             elif self._secret and isinstance(action, actions.Press):
-                self._session.vault.learn_key(action.key)
+                self._session.scrubber.learn_key(action.key)
             if not is_key:
                 fields.learn()
 

@@ -11,7 +11,7 @@ from playwright.async_api import BrowserContext, Error, Response
 from playwright.async_api import Request as LiveRequest
 
 from evaluation.core.limits import MAX_BODY_BYTES, MAX_REQUESTS, MIB
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import mend_strings
 from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
 
@@ -26,11 +26,11 @@ _REPEATS_OF_A_POLL = 3
 _SHORTEST_POLL_GAP_S, _LONGEST_POLL_GAP_S = 0.04, 3
 
 
-class Recorder:
-    def __init__(self, vault: Vault) -> None:
+class TrafficRecorder:
+    def __init__(self, scrubber: SecretScrubber) -> None:
         self.step = 0
         self.activity = 0  # rises whenever an awaited request starts or ends
-        self._vault = vault
+        self._scrubber = scrubber
         self._entries: list[dict[str, Any]] = []
         self._open: dict[LiveRequest, dict[str, Any]] = {}
         self._awaited: dict[LiveRequest, tuple[str, str]] = {}
@@ -93,8 +93,10 @@ class Recorder:
             "url": live.url[:_LONGEST_URL],
         }
         entry |= {"resource_type": live.resource_type, "headers": mask_headers(live.headers)}
-        self._vault.learn_named(live.headers.items())
-        self._vault.learn_random(value for name, value in live.headers.items() if entry["headers"].get(name) != value)
+        self._scrubber.learn_named(live.headers.items())
+        self._scrubber.learn_random(
+            value for name, value in live.headers.items() if entry["headers"].get(name) != value
+        )
         self._keep(entry, "body", live.post_data_buffer)
         self._entries.append(entry)
         self._open[live] = entry
@@ -116,7 +118,7 @@ class Recorder:
 
     def _answer(self, response: Response) -> None:
         if entry := self._open.get(response.request):
-            self._vault.learn_named(response.headers.items())
+            self._scrubber.learn_named(response.headers.items())
             entry |= {"status": response.status, "response_headers": mask_headers(response.headers)}
             entry["wait_ms"] = _since(entry)
             if "event-stream" in response.headers.get("content-type", ""):
@@ -168,7 +170,7 @@ class Recorder:
                 fetch.cancel()
         requests = [Request.model_validate(mend_strings(entry)) for entry in self._entries]
         for request in requests:
-            self._vault.learn_from(request)
+            self._scrubber.learn_from(request)
         return Capture(requests=requests, dropped=self._dropped)
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from evaluation.browser.hooks import Hooks
 from evaluation.browser.tabs import read_report
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 
 _MOST_ENTRIES = 500  # a page can make up reports
 
@@ -19,9 +19,9 @@ class _Entry(BaseModel):
 
 
 class SecretFields:
-    def __init__(self, vault: Vault) -> None:
+    def __init__(self, scrubber: SecretScrubber) -> None:
         self.input_count = 0  # of keys and pastes that reached such a field
-        self._vault = vault
+        self._scrubber = scrubber
         self._entries: dict[float, str] = {}
         self._hooks = Hooks()
 
@@ -38,7 +38,7 @@ class SecretFields:
         """Call between entries, and not after each key: a password's first letters would be removed from every text."""
         for text in self._entries.values():
             if len(text) > 1:
-                self._vault.learn(text)
+                self._scrubber.learn(text)
 
     async def close(self) -> None:
         self.learn()

@@ -10,13 +10,13 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page
 from evaluation.agents.interface import Observation
 from evaluation.browser.elements import Survey, survey_page
 from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
-from evaluation.browser.recorder import Recorder
+from evaluation.browser.recorder import TrafficRecorder
 from evaluation.browser.secret_fields import SecretFields
 from evaluation.browser.tabs import Tab, read_script
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Note
 from evaluation.core.limits import DEFAULT_LIMITS
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import mend_strings
 from evaluation.files.images import inspect_image
 from evaluation.network.guard import locate
@@ -30,12 +30,12 @@ _POLL_S = 0.02
 
 
 class Session:
-    def __init__(self, context: BrowserContext, vault: Vault, scale: float = 1) -> None:
+    def __init__(self, context: BrowserContext, scrubber: SecretScrubber, scale: float = 1) -> None:
         self.context = context
-        self.vault = vault
+        self.scrubber = scrubber
         self.scale = scale
-        self.recorder = Recorder(vault)
-        self.secret_fields = SecretFields(vault)
+        self.recorder = TrafficRecorder(scrubber)
+        self.secret_fields = SecretFields(scrubber)
         self.survey = Survey()
         self.tabs: list[Tab] = []  # as they were opened
         self.front: Tab | None = None
@@ -61,7 +61,7 @@ class Session:
             cookies = await asyncio.wait_for(self.context.cookies(), 5)
         except Exception:
             return True
-        self.vault.learn_cookies(cookies)
+        self.scrubber.learn_cookies(cookies)
         return False
 
     async def watch(self, context: BrowserContext) -> None:

@@ -141,7 +141,7 @@ def _drop_reworded(a: Side, b: Side) -> list[str]:
     match_id = a.family.match_id
     theirs = {match_id(key): task for key, task in b.tasks.items()}
     pairs = ((task, theirs.get(match_id(key))) for key, task in a.tasks.items())
-    changed = {match_id(task.id) for task, other in pairs if other and not a.family.asks_alike(task, other)}
+    changed = {match_id(task.id) for task, other in pairs if other and not a.family.has_same_input(task, other)}
     for side in (a, b):
         side.outcomes = [each for each in side.outcomes if match_id(each.task_id) not in changed]
     return [f"Left out, as they ask different things: {count_of(len(changed), 'task')}"] if changed else []

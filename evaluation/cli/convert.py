@@ -19,7 +19,7 @@ def convert(results: Path, output: Path) -> None:
     from evaluation.core.errors import InputError, count_of
     from evaluation.core.tasks import name_folder
     from evaluation.files.sources import open_source
-    from evaluation.pipeline.reading import Inventory
+    from evaluation.pipeline.reading import ResultsReader
     from evaluation.registry import detect_results
 
     if output.exists():
@@ -29,7 +29,7 @@ def convert(results: Path, output: Path) -> None:
         open_source(results, read_limits()) as source,
         tempfile.TemporaryDirectory(dir=output.parent, prefix=".") as draft,
     ):
-        inventory = Inventory(detect_results(source), source)
+        inventory = ResultsReader(detect_results(source), source)
         with progress_bar("Writing") as progress:
             for result in inventory.read(progress):
                 for name, content in inventory.family.write_attempt(result):

@@ -11,8 +11,8 @@ from evaluation.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from evaluation.scoring.base import Scorer
-    from evaluation.scoring.judges.client import Ruled
-    from evaluation.scoring.judges.methods import Case
+    from evaluation.scoring.judges.client import JudgeResult
+    from evaluation.scoring.judges.methods import ScoringInput
     from evaluation.scoring.judges.records import JudgeSettings
 
 Key = TypeVar("Key")
@@ -76,15 +76,15 @@ class JudgeFlags:
     def hear(
         self,
         scorer: "Scorer",
-        list_cases: Callable[[], Iterable[tuple[Key, "Case"]]],
-        record: Callable[[Key, "Ruled"], None],
+        list_cases: Callable[[], Iterable[tuple[Key, "ScoringInput"]]],
+        record: Callable[[Key, "JudgeResult"], None],
     ) -> None:
         """The estimate comes first, on stderr."""
         from dataclasses import replace
 
         from evaluation.core.environment import find_data_dir
-        from evaluation.scoring.judges.batch import Sitting
-        from evaluation.scoring.judges.budget import Estimate, FolderLedger
+        from evaluation.scoring.judges.batch import JudgeBatch
+        from evaluation.scoring.judges.budget import Estimate, FolderBudget
         from evaluation.stats.summaries import Unit, format_figure
 
         prices = options.read_prices(self.judge_input_price, self.judge_output_price, "judge-")
@@ -106,13 +106,13 @@ class JudgeFlags:
             raise click.UsageError(
                 f"{scorer.title} needs a model. Give --api-base or --vlm-ports, and perhaps --model."
             )
-        ledger = FolderLedger(find_data_dir() / "cache" / "judgements", self.rate_limit, self.max_cost)
-        sitting = Sitting(
+        ledger = FolderBudget(find_data_dir() / "cache" / "judgements", self.rate_limit, self.max_cost)
+        sitting = JudgeBatch(
             replace(endpoint, tries=self.max_retries, first_pause_s=2), self.settings, ledger, prices, self.max_workers
         )
         with progress_bar("Judging") as progress:
 
-            def count(key: Key, ruled: "Ruled") -> None:
+            def count(key: Key, ruled: "JudgeResult") -> None:
                 nonlocal done
                 record(key, ruled)
                 progress(done := done + 1, total)

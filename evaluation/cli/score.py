@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from evaluation.core.verdicts import Verdict
     from evaluation.pipeline.scoring import Report
     from evaluation.scoring.base import Scorer
-    from evaluation.scoring.judges.methods import Case
+    from evaluation.scoring.judges.methods import ScoringInput
 
 
 @click.command()
@@ -95,7 +95,7 @@ def _judge(
 ) -> dict[str, "Verdict"]:
     from evaluation.scoring.judges.batch import make_case
 
-    def list_cases() -> Iterator[tuple[str, "Case"]]:
+    def list_cases() -> Iterator[tuple[str, "ScoringInput"]]:
         return ((result.path, make_case(task, result, flags.settings)) for task, result in read())
 
     verdicts: dict[str, Verdict] = {}

@@ -29,7 +29,7 @@ _MOST_GUESSED = 200
 _OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_type", "screenshot_timing", "sha256")
 
 
-class Vault:
+class SecretScrubber:
     def __init__(self, known: Iterable[str] = (), spared: str = "") -> None:
         """Nothing in `spared`, such as a part of the start page's address, is guessed to be secret."""
         self._spared = spared

@@ -6,8 +6,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from evaluation.kinds.cases import Tally
-from evaluation.kinds.fetch import Reading
+from evaluation.kinds.cases import CaseVerdicts
+from evaluation.kinds.fetch import HighlightedText
 
 
 class Status(StrEnum):
@@ -54,8 +54,8 @@ class Verdict(BaseModel):
     caveat: str = ""  # why a reader should doubt this verdict
     measures: dict[str, FiniteFloat] = {}  # figures that the family's summary adds up
     checks: list[Check] = []
-    reading: SkipJsonSchema[Reading | None] = Field(default=None, exclude=True)  # a site stores these apart
-    tally: SkipJsonSchema[Tally | None] = Field(default=None, exclude=True)
+    reading: SkipJsonSchema[HighlightedText | None] = Field(default=None, exclude=True)  # a site stores these apart
+    tally: SkipJsonSchema[CaseVerdicts | None] = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _check_score(self) -> Self:

@@ -39,7 +39,7 @@ class Observed(Frozen):
     matched: bool | None = None
 
 
-class Look(Frozen):
+class VisualCheck(Frozen):
     """A visual checkpoint. The images are names among the attempt's."""
 
     checkpoint_id: str
@@ -65,7 +65,7 @@ class CaseResult(Frozen):
     error: str = ""
     infrastructure: bool = False  # the verifier's fault, twice over
     tries: int = 1
-    look: Look | None = None
+    look: VisualCheck | None = None
     observed: list[Observed] = []
     reported_pass: bool | None = None  # from the verifier's events
 
@@ -93,7 +93,7 @@ class Verification(Frozen):
         )
 
 
-class Ruling(Frozen):
+class CaseVerdict(Frozen):
     id: str
     level: str
     passed: bool
@@ -104,8 +104,8 @@ class Ruling(Frozen):
     flagged: bool = False  # it passes with differences that can be seen
 
 
-class Tally(Frozen):
+class CaseVerdicts(Frozen):
     """Kept beside the verdict, so that no page has to compare screenshots again."""
 
     format: Literal[1] = 1
-    rulings: list[Ruling]
+    rulings: list[CaseVerdict]

@@ -153,7 +153,7 @@ class Table(Frozen):
     total: int
 
 
-class Reading(Frozen):
+class HighlightedText(Frozen):
     format: Literal[1] = 1
     text: str
     length: int  # before it was cut to what a page shows

@@ -33,7 +33,7 @@ Words = list[tuple[str, bool]]  # a text in pieces, each with whether the other 
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class VisualQuestionView:
     prompt: str
     options: list[Option]
     reply: Words = field(default_factory=list)  # as it was scored

@@ -32,7 +32,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Fit:
+class TaskMatch:
     """How results meet a set of tasks."""
 
     task_ids: dict[str, str]  # for each result that counts, by path: its task's id in the set
@@ -41,7 +41,7 @@ class Fit:
 
 
 @dataclass
-class Inventory:
+class ResultsReader:
     """Reads results one at a time, so memory holds one attempt's evidence and a short line for the rest."""
 
     family: Family
@@ -130,7 +130,7 @@ class Inventory:
         self.entries = {(keys.get(key, key), trial): entry for (key, trial), entry in self.entries.items()}
         self._tasks = {keys.get(key, key): task for key, task in self._tasks.items()}
 
-    def fit(self, tasks: Sequence[Task], trials: int) -> Fit:
+    def fit(self, tasks: Sequence[Task], trials: int) -> TaskMatch:
         """Results for other tasks or later trials are left out; nothing in them changes the denominator."""
         check_size(len(tasks), trials)
         self._resolve_aliases(tasks)
@@ -149,7 +149,7 @@ class Inventory:
                 file=self.source.name,
             )
         digests = "".join(sorted(entry.digest + str(entry.trial) for entry in counted.values()))
-        return Fit(
+        return TaskMatch(
             task_ids={entry.path: known[key].id for (key, _), entry in counted.items()},
             fingerprint=hashlib.sha256(digests.encode()).hexdigest(),
             warnings=_summarise(self._compare(tasks, trials), trials),

@@ -10,7 +10,7 @@ from evaluation.core.tasks import Task, drop_retired, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.family import Family
 from evaluation.files.sources import Source
-from evaluation.pipeline.reading import Inventory, find_own_suite
+from evaluation.pipeline.reading import ResultsReader, find_own_suite
 from evaluation.scoring.base import Scorer
 from evaluation.stats.outcomes import Outcome, Prices, fill_missing
 from evaluation.stats.summaries import MOCK, Summary
@@ -50,7 +50,7 @@ def score_results(
             scorer_name = scorer_name or adopted.name
         trials = trials or own.trials
     scorer = family.find_scorer(scorer_name) if scorer_name else family.choose_scorer(tasks or ())
-    inventory = Inventory(family, source, scorer.name)
+    inventory = ResultsReader(family, source, scorer.name)
     given = family.key_tasks(tasks or ())
     found, verdicts = dict[str, Outcome](), dict[str, Verdict]()
     for result in inventory.read(progress):

@@ -12,12 +12,12 @@ from typing import Any
 
 from evaluation.agents import actions
 from evaluation.agents.interface import Agent, Decision, Observation
-from evaluation.browser.executor import Hands
+from evaluation.browser.executor import ActionExecutor
 from evaluation.browser.sessions import Session
 from evaluation.core.evidence import Ending, Note, Step
 from evaluation.core.text import mend_strings
 from evaluation.llm.client import ModelError
-from evaluation.running.recorder import Journal
+from evaluation.running.recorder import StepRecorder
 
 SCROLLS_OF_A_LOOP = 10
 _MOST_ACTIONS = 20
@@ -58,7 +58,7 @@ def _check(decision: Any) -> Decision:
     return Decision(decision.actions[:_MOST_ACTIONS], thought, unparsed, problem)
 
 
-async def run_steps(agent: Agent, session: Session, journal: Journal, max_steps: int, elements: bool) -> None:
+async def run_steps(agent: Agent, session: Session, journal: StepRecorder, max_steps: int, elements: bool) -> None:
     scrolls = 0
     while journal.ending is None:
         began = time.monotonic()
@@ -80,9 +80,9 @@ async def run_steps(agent: Agent, session: Session, journal: Journal, max_steps:
             journal.ending = Ending.STEP_LIMIT
 
 
-async def _carry_out(decision: Decision, seen: Observation, session: Session, journal: Journal) -> None:
+async def _carry_out(decision: Decision, seen: Observation, session: Session, journal: StepRecorder) -> None:
     """The step is written down before it is done, so that an action that hangs the page is on record."""
-    hands = Hands(session, seen)
+    hands = ActionExecutor(session, seen)
     journal.add_step(
         Step(
             url=seen.url,

@@ -19,7 +19,7 @@ from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
 from evaluation.browser.tabs import read_script
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Ending, Evidence, ImageFile, Transcript
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Protocol, Task
 from evaluation.core.traffic import split_url
 from evaluation.family import Family
@@ -27,7 +27,7 @@ from evaluation.llm.client import ModelClient, ModelError
 from evaluation.llm.usage import Model
 from evaluation.running.agent_loop import AgentError, call_agent, run_steps
 from evaluation.running.external_agent import Watcher, run_command
-from evaluation.running.recorder import Journal, LiveStep
+from evaluation.running.recorder import LiveStep, StepRecorder
 
 DEFAULT_TIME_LIMIT_S = 600
 _CLOSING_ACTIONS = ("finished", "call_user")
@@ -71,8 +71,8 @@ async def run_attempt(
     cdp_url = host.settings.cdp_url or ""
     in_address = [value for _, value in parse_qsl(split_url(cdp_url).query) if len(value) >= 8]
     known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_address]
-    vault = Vault(known, spared=task.start_url or "")
-    journal, fault = Journal(vault, Model(client) if client else None, on_step), None
+    scrubber = SecretScrubber(known, spared=task.start_url or "")
+    journal, fault = StepRecorder(scrubber, Model(client) if client else None, on_step), None
     try:
         async with host.open(shared=bool(settings.agent.command)) as place:
             await _Attempt(settings, task, trial, place, journal, host.settings.scale, client).play()
@@ -92,7 +92,7 @@ async def run_attempt(
     if settings.agent.spends_nothing:
         evidence = evidence.model_copy(update={"input_tokens": 0, "output_tokens": 0})
     seen = task.without_reference()
-    cleaned = {name: vault.clean_text(getattr(seen, name) or "") for name in ("instruction", "manual", "start_url")}
+    cleaned = {name: scrubber.clean_text(getattr(seen, name) or "") for name in ("instruction", "manual", "start_url")}
     used = {shot.file for shot in evidence.trajectory.screenshots} if evidence.trajectory else set()
     images = {name: image for name, image in journal.images.items() if name in used}
     return Played(seen.model_copy(update=cleaned), evidence, transcript, images, fault, bool(journal.images))
@@ -104,13 +104,13 @@ class _Attempt:
     task: Task
     trial: int
     place: Place
-    journal: Journal
+    journal: StepRecorder
     scale: float
     client: ModelClient | None
 
     async def play(self) -> None:
         journal = self.journal
-        session = Session(self.place.context, journal.vault, self.scale)
+        session = Session(self.place.context, journal.scrubber, self.scale)
         watcher = Watcher(session, journal) if self.settings.agent.command else None
         try:
             async with unless_hung():

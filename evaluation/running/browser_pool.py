@@ -25,7 +25,7 @@ _TICK_S = 0.25
 _WIND_DOWN_S = 30
 
 
-class Station:
+class BrowserPool:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._idle: dict[BrowserHost, asyncio.Task[None]] = {}

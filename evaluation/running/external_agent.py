@@ -24,7 +24,7 @@ from evaluation.core.redaction import REDACTED
 from evaluation.llm.messages import as_text
 from evaluation.llm.relay import Relay, open_relay
 from evaluation.running.agent_loop import AgentError
-from evaluation.running.recorder import Journal
+from evaluation.running.recorder import StepRecorder
 from evaluation.running.subprocesses import run_tethered
 
 _LOOK_EVERY_S = 0.25
@@ -40,7 +40,7 @@ class _Input(Mark):
 
 
 class Watcher:
-    def __init__(self, session: Session, journal: Journal) -> None:
+    def __init__(self, session: Session, journal: StepRecorder) -> None:
         self._session = session
         self._journal = journal
         self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
@@ -172,7 +172,7 @@ class _Report(BaseModel):
 
 
 async def run_command(
-    command: Sequence[str], briefing: Briefing, model_name: str, place: Place, watcher: Watcher, journal: Journal
+    command: Sequence[str], briefing: Briefing, model_name: str, place: Place, watcher: Watcher, journal: StepRecorder
 ) -> None:
     with ExitStack() as stack:
         relay = stack.enter_context(open_relay(briefing.model)) if briefing.model else None
@@ -183,7 +183,7 @@ async def run_command(
         environment = without_settings()
         if relay:
             environment |= {"OPENAI_BASE_URL": relay.api_base, "OPENAI_API_KEY": relay.api_key}
-            journal.vault.learn(relay.api_key)
+            journal.scrubber.learn(relay.api_key)
         watcher.recording = True
         try:
             async with run_tethered(command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment) as process:
@@ -226,7 +226,7 @@ def _read_tail(file: IO[bytes]) -> str:
     return file.read().decode(errors="replace").replace("\0", "").strip()
 
 
-def _read_answer(output: str, journal: Journal) -> None:
+def _read_answer(output: str, journal: StepRecorder) -> None:
     """The last line that is a report, else the last line as it stands."""
     lines = output.split("\n")
     report = next((found for line in reversed(lines) if (found := read_report(line, _Report))), None)

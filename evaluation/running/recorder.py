@@ -7,7 +7,7 @@ from typing import Any
 from evaluation.core.action_syntax import write_call
 from evaluation.core.evidence import Ending, Evidence, ImageFile, Note, Screenshot, Step, Trajectory, Transcript
 from evaluation.core.limits import DEFAULT_LIMITS
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.traffic import Capture
 from evaluation.files.images import inspect_image
 from evaluation.llm.usage import Model
@@ -24,8 +24,8 @@ class LiveStep:
 
 
 @dataclass
-class Journal:
-    vault: Vault
+class StepRecorder:
+    scrubber: SecretScrubber
     model: Model | None
     on_step: Callable[[LiveStep], None]
     steps: list[Step] = field(default_factory=list)
@@ -59,8 +59,8 @@ class Journal:
         shown = [(action.name, {"target": action.arguments.get("target")}) for action in step.actions]
         action = "; ".join(write_call(name, given) if given["target"] else name for name, given in shown)
         image = self.images[step.screenshot.file].content if step.screenshot else None
-        url = self.vault.clean_text(step.url)[:500]
-        self.on_step(LiveStep(len(self.steps), url, self.vault.clean_text(action)[:200], image))
+        url = self.scrubber.clean_text(step.url)[:500]
+        self.on_step(LiveStep(len(self.steps), url, self.scrubber.clean_text(action)[:200], image))
 
     def amend_step(self, **changes: Any) -> None:
         if self.steps:
@@ -91,4 +91,4 @@ class Journal:
             **(model.count() if model else {}),
         )
         transcript = model.transcript.build(self.logs) if model else Transcript(logs=self.logs)
-        return self.vault.clean(evidence), self.vault.clean(transcript) if transcript.calls or self.logs else None
+        return self.scrubber.clean(evidence), self.scrubber.clean(transcript) if transcript.calls or self.logs else None

@@ -16,7 +16,7 @@ CANDIDATES = "candidates"  # in the data folder: what a maintainer lets the work
 
 
 @dataclass(frozen=True)
-class Order:
+class RunOptions:
     """What a team chose for a run, and what the site adds."""
 
     harness: str
@@ -34,7 +34,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Made:
+class RunResult:
     evidence: Evidence
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
     outage: str = ""  # the fault was this machine's, so the evidence says nothing of the entrant
@@ -43,15 +43,15 @@ class Made:
     images: Mapping[str, ImageFile] = field(default_factory=dict)
 
     @classmethod
-    def from_outage(cls, cause: str) -> "Made":
+    def from_outage(cls, cause: str) -> "RunResult":
         return cls(Evidence(), outage=cause)
 
 
 @dataclass(frozen=True)
 class Runner:
     harnesses: Mapping[str, str]  # each name, with what it does
-    check: Callable[[Order], str | None]  # refuses a bad order, and gives the team's address that it will call
-    make: Callable[["BrowserHost", Order, Task], Awaitable[Made]]
+    check: Callable[[RunOptions], str | None]  # refuses a bad order, and gives the team's address that it will call
+    make: Callable[["BrowserHost", RunOptions, Task], Awaitable[RunResult]]
     list_configured: Callable[[Path], Mapping[str, str]] | None = None  # those in the data folder, for maintainers only
     scorer: str | None = None  # the only one that takes its evidence
     takes_model: bool = False  # it calls an endpoint of the team's, and no task's own address

@@ -11,10 +11,10 @@ from knox.crypto import hash_token
 from evaluation.core.errors import count_of, name_some
 from leaderboard.losses import Loss, count_any
 from leaderboard.models import Invitation, Membership, Role, Submission, Team, TeamToken
-from leaderboard.visibility import Reader
+from leaderboard.visibility import Requester
 
 
-def is_owner(reader: Reader, team: Team) -> bool:
+def is_owner(reader: Requester, team: Team) -> bool:
     if team.is_maintainers:
         return bool(reader.user and reader.user.is_superuser)
     return team.memberships.filter(user=reader.user, role=Role.OWNER).exists()

@@ -25,7 +25,7 @@ from leaderboard.suites.selectors.versions import find_version
 from leaderboard.suites.services import drafts
 from leaderboard.viewers.cases.selectors import list_case_rows
 from leaderboard.viewers.visual.selectors import show_task
-from leaderboard.visibility import Reader, find_access, identify, visible_submissions
+from leaderboard.visibility import Requester, find_access, identify, visible_submissions
 from leaderboard.web import parameters
 from leaderboard.web.pages import (
     BOARD_PAGE_SIZE,
@@ -126,7 +126,7 @@ def matrix(request: HttpRequest, slug: str) -> HttpResponse:
 def agents(request: HttpRequest, slug: str) -> HttpResponse:
     """Only what is published, whoever is reading."""
     team, name = get_object_or_404(Team, slug=slug), request.GET.get("name", "")
-    published = visible_submissions(Reader()).filter(team=team)
+    published = visible_submissions(Requester()).filter(team=team)
     histories = list_histories(published.filter(agent=name) if name else published)
     if not histories:
         raise Http404("Nothing is published under that name")

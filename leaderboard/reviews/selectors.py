@@ -13,7 +13,7 @@ from django.utils.crypto import salted_hmac
 from evaluation.analysis.judge_agreement import Agreement, Corrected, correct_score
 from evaluation.core.verdicts import Status
 from leaderboard.models import Attempt, Label, ScorerRevision, Submission, SuiteVersion, Verdict
-from leaderboard.visibility import Reader, visible_submissions, visible_versions
+from leaderboard.visibility import Requester, visible_submissions, visible_versions
 
 QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.value: "Disputed"}
 
@@ -133,6 +133,6 @@ def list_superseded(scorer: ScorerRevision) -> QuerySet[Submission]:
 
 def read_scorecard(scorer: ScorerRevision) -> Scorecard:
     """From published submissions alone, whoever is reading."""
-    published = visible_submissions(Reader()).filter(version__scorer=scorer).order_by("agent", "pk")
+    published = visible_submissions(Requester()).filter(version__scorer=scorer).order_by("agent", "pk")
     published = published.exclude(pk__in=list_superseded(scorer))
     return Scorecard(scorer, list(visible_versions().filter(scorer=scorer)), audit_submissions(published, scorer))

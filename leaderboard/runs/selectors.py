@@ -14,7 +14,7 @@ from evaluation.family import Family
 from evaluation.network.guard import Guard
 from leaderboard.models import Job, LiveView, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
-from leaderboard.visibility import Access, Reader, visible_submissions
+from leaderboard.visibility import Access, Requester, visible_submissions
 
 MOST_SCREENS = 4
 _SHOWN_RUNS = 12
@@ -84,7 +84,7 @@ def _as_address(frame: bytes | memoryview) -> str:
 def list_public_runs(versions: list[SuiteVersion]) -> list[Submission]:
     """Published runs that have no score yet, each with `done` and `total` attempts."""
     states = (Submission.State.RUNNING, Submission.State.SCORING)
-    under_way = visible_submissions(Reader()).filter(
+    under_way = visible_submissions(Requester()).filter(
         version__in=versions, state__in=states, run__isnull=False, origin=None
     )
     attempts = Q(jobs__kind=Job.Kind.RUN)

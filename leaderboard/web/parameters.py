@@ -9,10 +9,10 @@ from evaluation.stats.failures import CAUSES, Cause
 from leaderboard.attempts.selectors.network import STATUSES, TYPES, RequestFilter
 from leaderboard.boards.selectors.boards import DEFAULT_SORT, Board, build_board
 from leaderboard.models import Standing, Submission, SuiteVersion
-from leaderboard.submissions.selectors.submissions import LENSES, Lens
+from leaderboard.submissions.selectors.submissions import ATTEMPT_FILTERS, AttemptFilter
 from leaderboard.suites.selectors.versions import Filters, find_version
 from leaderboard.viewers.cases.selectors import CaseFilter
-from leaderboard.visibility import Reader, find_access, visible_submissions
+from leaderboard.visibility import Requester, find_access, visible_submissions
 
 
 def parse_number(text: str) -> int | None:
@@ -36,13 +36,13 @@ def read_version(slug: str, query: QueryDict) -> SuiteVersion:
     return require_version(slug, number)
 
 
-def read_submission(reader: Reader, query: QueryDict, name: str) -> Submission | None:
+def read_submission(reader: Requester, query: QueryDict, name: str) -> Submission | None:
     if not query.get(name):
         return None
     return get_object_or_404(visible_submissions(reader), pk=parse_number(query.get(name, "")) or 0)
 
 
-def require_standing(reader: Reader, pk: int) -> Standing:
+def require_standing(reader: Requester, pk: int) -> Standing:
     submission = get_object_or_404(visible_submissions(reader), pk=pk)
     if (standing := submission.standing) is None:
         raise Http404("It has no score yet")
@@ -64,16 +64,16 @@ def read_sort(query: QueryDict) -> str:
     return query.get("sort") or DEFAULT_SORT
 
 
-def read_board(reader: Reader, slug: str, query: QueryDict) -> Board:
+def read_board(reader: Requester, slug: str, query: QueryDict) -> Board:
     version = read_version(slug, query)
     filters = read_filters(version.suite.family, query)
     return build_board(version, filters, read_sort(query), find_access(reader, version.suite))
 
 
-def read_lens(query: QueryDict) -> Lens:
-    lens = LENSES.get(query.get("show") or "all")
+def read_lens(query: QueryDict) -> AttemptFilter:
+    lens = ATTEMPT_FILTERS.get(query.get("show") or "all")
     if lens is None:
-        raise InputError(f"should be one of {', '.join(LENSES)}", field="show")
+        raise InputError(f"should be one of {', '.join(ATTEMPT_FILTERS)}", field="show")
     return lens
 
 

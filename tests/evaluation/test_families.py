@@ -7,7 +7,7 @@ import pytest
 
 from evaluation.core.evidence import Evidence
 from evaluation.files.sources import open_source
-from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
 from evaluation.registry import FAMILIES, detect_results
 from evaluation.stats.summaries import SCORE
@@ -40,7 +40,7 @@ def test_family_is_detected_and_tells_good_from_bad(sample):
 def test_saved_evidence_rescores_alike_and_empty_evidence_never_passes(sample):
     family, source = sample
     for scorer in family.scorers:
-        for result in Inventory(family, source).read():
+        for result in ResultsReader(family, source).read():
             task = TASKS.get(family.name, [result.task])[0]
             saved = Evidence.model_validate_json(result.evidence.model_dump_json())
             assert scorer.score(task, saved) == scorer.score(task, result.evidence)

@@ -12,7 +12,7 @@ from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.layouts.har import write_har
 from evaluation.layouts.native import MAIN_FILE, describe_format, write_result
-from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.registry import detect_results, detect_tasks
 from tests.support import journeys
 from tests.support.results import files_of, write_folder
@@ -134,7 +134,7 @@ def read(tmp_path):
         )
         with open_source(path) as source:
             family = detect_results(source)
-            return family.name, *Inventory(family, source).read()
+            return family.name, *ResultsReader(family, source).read()
 
     return read
 

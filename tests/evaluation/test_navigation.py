@@ -6,7 +6,7 @@ from evaluation.core.errors import InputError
 from evaluation.curation.exports import export_tasks
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
-from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import SUITES
 from evaluation.registry import FAMILIES, detect_tasks
@@ -20,7 +20,7 @@ NAVIGATION = FAMILIES["navigation"]
 def read(tmp_path):
     def read(files):
         with open_source(write_folder(tmp_path / str(len(list(tmp_path.iterdir()))), files)) as source:
-            return list(Inventory(NAVIGATION, source).read())
+            return list(ResultsReader(NAVIGATION, source).read())
 
     return read
 

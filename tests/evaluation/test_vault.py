@@ -5,36 +5,40 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.core.evidence import Action, Ending, Evidence, Step, Trajectory
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=12))
 def test_a_password_goes_in_every_spelling(tail):
     password = f"zq9xk7{tail}"
     for text in (password, urlencode({"x": password}), quote(password, safe=""), json.dumps({"x": password})):
-        assert "zq9xk7" not in Vault([password]).clean_text(text)
+        assert "zq9xk7" not in SecretScrubber([password]).clean_text(text)
 
 
 def test_a_short_password_goes_only_where_it_is_a_whole_value():
-    assert Vault(["cat"]).clean_text("category=cat&b='cat' a cat") == "category=[redacted]&b='[redacted]' a cat"
+    assert (
+        SecretScrubber(["cat"]).clean_text("category=cat&b='cat' a cat") == "category=[redacted]&b='[redacted]' a cat"
+    )
 
 
 def test_a_password_that_is_one_of_our_own_words_leaves_the_record_whole():
     evidence = Evidence(ending=Ending.FINISHED, trajectory=Trajectory(steps=[Step(actions=[Action(name="finished")])]))
-    assert Vault(["finished"]).clean(evidence) == evidence
+    assert SecretScrubber(["finished"]).clean(evidence) == evidence
 
 
 def test_an_ordinary_word_as_password_spoils_neither_the_name_nor_the_address():
-    assert Vault(["admin"]).clean_text('user=admin&p=admin {"login": "admin", "p": "admin"}') == (
+    assert SecretScrubber(["admin"]).clean_text('user=admin&p=admin {"login": "admin", "p": "admin"}') == (
         'user=admin&p=[redacted] {"login": "admin", "p": "[redacted]"}'
     )
-    assert Vault(["password"]).clean_text("/password-changed") == "/password-changed"
+    assert SecretScrubber(["password"]).clean_text("/password-changed") == "/password-changed"
 
 
 def test_older_encodings_and_short_names():
-    assert Vault(["dummy é1"]).clean_text("x=dummy+%E91") == "x=[redacted]"
-    assert "dummy" not in Vault().clean_text('{"pass": "dummy", "otp": "dummy"}') + Vault().clean_text("pw=dummy")
+    assert SecretScrubber(["dummy é1"]).clean_text("x=dummy+%E91") == "x=[redacted]"
+    assert "dummy" not in SecretScrubber().clean_text(
+        '{"pass": "dummy", "otp": "dummy"}'
+    ) + SecretScrubber().clean_text("pw=dummy")
 
 
 def test_a_secret_goes_from_bytes_unless_it_could_be_there_by_chance():
-    assert Vault(["dummy-key-41", "cat"]).scrub_bytes(b"\xff dummy-key-41 ='cat'") == b"\xff [redacted] ='cat'"
+    assert SecretScrubber(["dummy-key-41", "cat"]).scrub_bytes(b"\xff dummy-key-41 ='cat'") == b"\xff [redacted] ='cat'"

@@ -14,7 +14,7 @@ from leaderboard.jobs.services import dispatch, housekeeping, queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.jobs.services.turns import claim_next
 from leaderboard.models import Job, Judge, Submission, Turn, Worker
-from leaderboard.scoring.services.judging import SharedLedger
+from leaderboard.scoring.services.judging import SharedBudget
 
 HOUR = timedelta(hours=1)
 
@@ -62,7 +62,7 @@ def test_a_dead_workers_lease_and_heartbeat_lapse(waiting, settings):
 def test_a_judges_next_call_is_not_put_off(db):
     prices = {"input_price_usd": 0, "output_price_usd": 0}
     judge = Judge.objects.create(name="J", model="m", calls_a_minute=60, next_turn=time.time() + 3600, **prices)
-    assert SharedLedger(judge.pk, 0)._take_turn(0) < time.time() + 5
+    assert SharedBudget(judge.pk, 0)._take_turn(0) < time.time() + 5
 
 
 def test_the_entry_published_last_is_the_one_on_the_board(add):

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from evaluation.stats.failures import CAUSES
 from leaderboard.models import Artifact, Attempt
-from leaderboard.submissions.selectors.submissions import LENSES
+from leaderboard.submissions.selectors.submissions import ATTEMPT_FILTERS
 from leaderboard.urls import api_patterns, page_patterns
 
 _ACTIONS = "publish withdraw cancel retry"
@@ -43,7 +43,7 @@ def list_addresses(first, second):
     }
     filters = [{key: value} for key, value in task.facets.items() if key in {facet.key for facet in family.facets}][:1]
     sorts = [{"sort": f"-{metric.key}"} for metric in {each.key[:6]: each for each in family.metrics}.values()]
-    lenses = [{"show": key} for key in LENSES]
+    lenses = [{"show": key} for key in ATTEMPT_FILTERS]
     queries = {
         **dict.fromkeys(("board", "board-csv", "charts", "matrix", "tasks", "api:tasks", "mistakes"), filters),
         "api:leaderboard": filters + sorts,

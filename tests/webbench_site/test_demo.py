@@ -83,8 +83,8 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
 
     # What the reference routes answer is what the shop showed them.
     unseen = site.manage("""
-        from evaluation.evidence import Evidence
-        from evaluation.rules.values import contains_phrase
+        from evaluation.core.evidence import Evidence
+        from evaluation.core.values import contains_phrase
         from leaderboard.models import Artifact
         from leaderboard.storage.blobs import read_document
         for blob in Artifact.objects.filter(kind="evidence", attempt__submission__is_ceiling=True):

@@ -79,8 +79,8 @@ def test_ui_tars_completes_practice_tasks_locally_and_over_cdp_and_the_output_im
     user.run("import", user.folder / "cdp", "--suite", "shop", "--agent", "A", "--tasks", tasks)
     stored = user.manage("""
         import json
-        from evaluation.evidence import Evidence
-        from evaluation.traffic import Capture
+        from evaluation.core.evidence import Evidence
+        from evaluation.core.traffic import Capture
         from leaderboard.models import Attempt
         from leaderboard.storage.blobs import read_document
         attempt = Attempt.objects.get(task__key="hard-4")

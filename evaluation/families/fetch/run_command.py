@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from evaluation.core.tasks import Task
     from evaluation.families.fetch.providers.attempts import Fetcher
     from evaluation.network.guard import Guard
-    from evaluation.running.runner import Made
+    from evaluation.running.runner import RunResult
 
 _PRACTICE = "practice-fetch"
 
@@ -59,7 +59,7 @@ def _fetch(fetcher: "Fetcher", tasks: Sequence["Task"], trials: int, concurrency
     done, total = 0, len(tasks) * trials
     with progress_bar("Fetching") as progress:
 
-        async def keep(task: "Task", trial: int, made: "Made") -> None:
+        async def keep(task: "Task", trial: int, made: "RunResult") -> None:
             nonlocal done
             await asyncio.to_thread(
                 save_attempt, output / f"trial-{trial}" if trials > 1 else output, task, trial, made

@@ -9,13 +9,13 @@ from evaluation.core.tasks import Task
 from evaluation.families.fetch.providers import PROVIDERS
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.templates import Template, read_template
-from evaluation.running.runner import Made, Order, Runner
+from evaluation.running.runner import Runner, RunOptions, RunResult
 
 if TYPE_CHECKING:
     from evaluation.browser.hosts import BrowserHost
 
 
-def _read_template(order: Order) -> Template | None:
+def _read_template(order: RunOptions) -> Template | None:
     if order.harness != "service":
         return None
     if not order.template.strip():
@@ -27,12 +27,12 @@ def _read_template(order: Order) -> Template | None:
         raise InputError(f"cannot be used: {str(problem).replace('line:', 'line ', 1)}", field="template") from None
 
 
-def _check(order: Order) -> str | None:
+def _check(order: RunOptions) -> str | None:
     template = _read_template(order)
     return template.url if template else None
 
 
-async def _make(host: "BrowserHost", order: Order, task: Task) -> Made:
+async def _make(host: "BrowserHost", order: RunOptions, task: Task) -> RunResult:
     from evaluation.families.fetch.providers.attempts import Fetcher  # only a worker loads Playwright
 
     assert host.settings.guard

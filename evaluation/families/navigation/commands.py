@@ -27,10 +27,10 @@ def naveval(
     from evaluation.core.environment import read_limits
     from evaluation.core.errors import InputError, count_of
     from evaluation.core.tasks import drop_retired
-    from evaluation.families.navigation.naveval_files import Docket
+    from evaluation.families.navigation.naveval_files import NavEvalJob
     from evaluation.files.sources import open_source
     from evaluation.files.tables import TextFile
-    from evaluation.pipeline.reading import Inventory
+    from evaluation.pipeline.reading import ResultsReader
     from evaluation.registry import detect_results
     from evaluation.scoring.judges.naveval import NAVEVAL
 
@@ -41,12 +41,12 @@ def naveval(
     flags, limits = JudgeFlags(**judge), read_limits()
     with open_source(test_dir, limits) as source:
         family = detect_results(source)
-        inventory = Inventory(family, source, NAVEVAL.name)
+        inventory = ResultsReader(family, source, NAVEVAL.name)
         inventory.check()
         tasks = drop_retired(family.read_tasks(TextFile.read(task_file, limits))) if task_file else inventory.tasks
         fit, by_id = inventory.fit(tasks, inventory.trials), {task.id: task for task in tasks}
         warn(fit.warnings)
-        docket = Docket(
+        docket = NavEvalJob(
             test_dir, save_dir, inventory, {path: by_id[key] for path, key in fit.task_ids.items()}, flags.settings
         )
         filtered = docket.filter_all() if mode != "eval" and not flags.estimate else 0

@@ -13,10 +13,10 @@ from evaluation.core.tasks import Task
 from evaluation.core.text import decode_text, parse_json
 from evaluation.core.verdicts import Status
 from evaluation.files.writing import encode_json, write_whole
-from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.scoring.judges.batch import make_case
-from evaluation.scoring.judges.client import Ruled
-from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.client import JudgeResult
+from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.naveval import NAVEVAL, filter_case
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.traffic_filter import Filtered
@@ -25,19 +25,19 @@ FILTERED_FILE = "filtered_requests.json"
 
 
 @dataclass
-class Docket:
+class NavEvalJob:
     """The attempts under `test_dir`, and the verdicts on them under `save_dir`."""
 
     test_dir: Path
     save_dir: Path | None
-    inventory: Inventory
+    inventory: ResultsReader
     tasks: Mapping[str, Task]  # by the path of each result that counts
     settings: JudgeSettings
     passed: dict[str, bool] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
     filtered_otherwise: set[Path] = field(default_factory=set)  # kept files that `settings` would not have given
 
-    def _read_cases(self) -> Iterator[tuple[Result, Case, Path]]:
+    def _read_cases(self) -> Iterator[tuple[Result, ScoringInput, Path]]:
         for path, task in self.tasks.items():
             result = self.inventory.read_one(path)
             yield (
@@ -55,7 +55,7 @@ class Docket:
                 written += 1
         return written
 
-    def _reuse(self, case: Case, path: Path) -> list[Any] | None:
+    def _reuse(self, case: ScoringInput, path: Path) -> list[Any] | None:
         if not _is_fresh(path) or not isinstance(entries := _read(path), list):
             return None
         if case.evidence.capture and entries != filter_case(case).entries:
@@ -67,7 +67,7 @@ class Docket:
         name = posixpath.basename(posixpath.dirname(result.path)) or self.test_dir.resolve().name
         return self.save_dir / (f"trial-{result.trial}" if result.trial else "") / f"{name}.json"
 
-    def list_open(self) -> Iterator[tuple[Result, Case]]:
+    def list_open(self) -> Iterator[tuple[Result, ScoringInput]]:
         """A verdict stands unless it is unreadable, or its attempt has been run again since."""
         for result, case, filtered_path in self._read_cases():
             with suppress(FileNotFoundError, InputError):
@@ -81,7 +81,7 @@ class Docket:
                 case.filtered = Filtered(entries, [number for number in numbers if isinstance(number, int)])
             yield result, case
 
-    def record(self, result: Result, ruled: Ruled) -> None:
+    def record(self, result: Result, ruled: JudgeResult) -> None:
         """Upstream leaves no file for an attempt that it does not judge, which then drops out of a count of files."""
         verdict, path = ruled.verdict, self._locate(result)
         if verdict.status is Status.UNSCORED:

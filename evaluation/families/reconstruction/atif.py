@@ -14,9 +14,9 @@ import ijson
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Action, Message, ModelCall, Note, Screenshot, Step, Trajectory
 from evaluation.core.limits import MAX_JSON_DEPTH, MAX_STEPS, MIB
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import mend_strings
-from evaluation.families.reconstruction.images import Album
+from evaluation.families.reconstruction.images import ImageSet
 from evaluation.files.sources import Source
 
 EXCERPT = 600
@@ -83,11 +83,11 @@ def _read_time(value: Any) -> float | None:
     return None
 
 
-class Story:
+class TrajectoryExcerpt:
     """What is kept of one trajectory."""
 
-    def __init__(self, source: Source, album: Album, vault: Vault) -> None:
-        self._source, self._album, self._vault = source, album, vault
+    def __init__(self, source: Source, album: ImageSet, scrubber: SecretScrubber) -> None:
+        self._source, self._album, self._scrubber = source, album, scrubber
         self._steps: list[Step] = []
         self._times: list[float | None] = []
         self._unsent: list[int] = []
@@ -126,7 +126,7 @@ class Story:
 
     def _cut(self, text: str, length: int) -> str:
         """Secrets go first, or half of one could stay."""
-        clean = self._vault.clean_text(mend_strings(text[: length + _LONGEST_SECRET]))
+        clean = self._scrubber.clean_text(mend_strings(text[: length + _LONGEST_SECRET]))
         return clean if len(text) <= length else f"{clean[:length]}… ({len(text):,} characters in all)"
 
     def _keep(self, role: str, text: str) -> int:

@@ -8,7 +8,7 @@ from evaluation.files.images import ImageInfo, inspect_image
 from evaluation.files.sources import Source
 
 
-class Album:
+class ImageSet:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._readers: dict[str, Callable[[], ImageFile]] = {}

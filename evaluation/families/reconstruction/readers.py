@@ -10,11 +10,11 @@ from weakref import WeakKeyDictionary
 
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ImageFile, Note, Result, Transcript
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.families.reconstruction import schema
-from evaluation.families.reconstruction.atif import Story
+from evaluation.families.reconstruction.atif import TrajectoryExcerpt
 from evaluation.families.reconstruction.cases import match_id, with_cases
-from evaluation.families.reconstruction.images import Album
+from evaluation.families.reconstruction.images import ImageSet
 from evaluation.families.reconstruction.verifier_files import VerifierFolder, show_value
 from evaluation.files.sources import Source
 from evaluation.layouts import common
@@ -86,18 +86,18 @@ def _read_if_there(source: Source, path: str) -> Any:
     return None
 
 
-def _learn_secrets(source: Source, folder: str, trial: schema.Trial) -> Vault:
+def _learn_secrets(source: Source, folder: str, trial: schema.Trial) -> SecretScrubber:
     """An agent's commands and a traceback can repeat what the job's settings hold."""
     configs = [
         _read_if_there(source, posixpath.join(each, "config.json")) for each in (folder, posixpath.dirname(folder))
     ]
-    vault, settings = Vault(), list(_list_settings([trial.config, *configs]))
-    vault.learn_named(settings)
+    scrubber, settings = SecretScrubber(), list(_list_settings([trial.config, *configs]))
+    scrubber.learn_named(settings)
     private = [value for name, value in settings if "model" not in name.casefold()]
-    vault.learn_random(private)
+    scrubber.learn_random(private)
     for address in (value for value in private if "://" in value):
-        vault.learn(address)
-    return vault
+        scrubber.learn(address)
+    return scrubber
 
 
 def _read_content_hash(source: Source, folder: str) -> str:
@@ -108,30 +108,30 @@ def _read_content_hash(source: Source, folder: str) -> str:
 
 
 def _read_result(source: Source, path: str) -> Result:
-    folder, album = posixpath.dirname(path), Album(source)
+    folder, album = posixpath.dirname(path), ImageSet(source)
     alone = posixpath.basename(path).casefold() == schema.EVAL
     trial = schema.Trial(task_name="unnamed") if alone else common.read_document(source, path, schema.Trial)
-    vault = Vault() if alone else _learn_secrets(source, folder, trial)
-    verifier = VerifierFolder(source, folder if alone else posixpath.join(folder, "verifier"), album, vault)
+    scrubber = SecretScrubber() if alone else _learn_secrets(source, folder, trial)
+    verifier = VerifierFolder(source, folder if alone else posixpath.join(folder, "verifier"), album, scrubber)
     name = (verifier.name_task() or common.name_folder(source, path)) if alone else trial.task_name
-    verification, story = verifier.read_verification(), Story(source, album, vault)
+    verification, story = verifier.read_verification(), TrajectoryExcerpt(source, album, scrubber)
     told = None if alone else source.find(posixpath.join(folder, "agent/trajectory.json"))
     trajectory, logs, invalidity = story.read(told) if told else None, verifier.read_logs(), verifier.invalidity
     if raised := trial.exception_info:
         said = f"{raised.exception_type}: {raised.exception_message}"
-        logs.append(Note(label="Exception", text=show_value(vault.clean_text(said))))
+        logs.append(Note(label="Exception", text=show_value(scrubber.clean_text(said))))
         if not invalidity and not _REWARD_STANDS.match(raised.exception_type):
             invalidity = f"HARBOR_EXCEPTION:{raised.exception_type}, after which Harbor counts no reward"
     rewards = (trial.verifier_result and trial.verifier_result.rewards) or {}
     additions = {
         "rewards": verification.rewards | ({_TRIAL_FILE: rewards["reward"]} if "reward" in rewards else {}),
         "content_hash": verification.content_hash or _read_content_hash(source, folder),
-        "reason": show_value(vault.clean_text(invalidity or verification.reason)),
+        "reason": show_value(scrubber.clean_text(invalidity or verification.reason)),
     }
     usage, logs = trial.agent_result or schema.Usage(), logs + story.notes
     evidence = Evidence(
         answer=story.answer,
-        crash=vault.clean_text(show_value(invalidity.partition(":")[0])) if invalidity else None,
+        crash=scrubber.clean_text(show_value(invalidity.partition(":")[0])) if invalidity else None,
         duration_s=(trial.agent_execution or trial).seconds,
         input_tokens=usage.n_input_tokens,
         output_tokens=usage.n_output_tokens,

@@ -17,7 +17,7 @@ from evaluation.families.reconstruction.task_folders import read_task_folder
 from evaluation.files.folders import Folder, check_relative
 from evaluation.files.sources import open_source
 from evaluation.layouts.common import validate
-from evaluation.running.runner import CANDIDATES, Made, Order, Runner
+from evaluation.running.runner import CANDIDATES, Runner, RunOptions, RunResult
 
 if TYPE_CHECKING:
     from evaluation.browser.hosts import BrowserHost
@@ -44,13 +44,13 @@ def _list_candidates(data_folder: Path) -> dict[str, str]:
     return found
 
 
-def _check(order: Order) -> None:
+def _check(order: RunOptions) -> None:
     if order.template or order.api_key or order.check_references:
         raise InputError("takes no template, key or check of references", field="harness")
     _read_candidate(order.data_folder / CANDIDATES / f"{order.harness}.toml")
 
 
-async def _make(_host: "BrowserHost", order: Order, task: Task) -> Made:
+async def _make(_host: "BrowserHost", order: RunOptions, task: Task) -> RunResult:
     from evaluation.families.reconstruction.verifier.runs import Plan, verify  # only a worker loads Playwright
 
     home = order.data_folder / CANDIDATES
@@ -64,12 +64,14 @@ async def _make(_host: "BrowserHost", order: Order, task: Task) -> Made:
             cache = order.data_folder / "cache/references" if local.details.get("reuse_reference") else None
             await verify(Plan(local, folder, home / candidate.sites / task.id, Path(output), cache=cache))
         except (InputError, OSError) as error:
-            return Made.from_outage(f"The candidate's set-up is wrong: {error}".replace(str(order.data_folder), "…"))
+            return RunResult.from_outage(
+                f"The candidate's set-up is wrong: {error}".replace(str(order.data_folder), "…")
+            )
         with open_source(Path(output)) as source:
             result = HARBOR.read_result(source, HARBOR.find_results(source)[0])
             if (crash := result.evidence.crash) and not crash.startswith("CANDIDATE_"):
-                return Made.from_outage(f"{crash}. To see why, run webbench verify on the same folders.")
-            return Made(result.evidence, transcript=result.transcript, images=dict(result.images))
+                return RunResult.from_outage(f"{crash}. To see why, run webbench verify on the same folders.")
+            return RunResult(result.evidence, transcript=result.transcript, images=dict(result.images))
 
 
 RUNNER = Runner({}, _check, _make, list_configured=_list_candidates, scorer=ONE_DRIVER.name)

@@ -14,7 +14,7 @@ from evaluation.core.tasks import Task
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.families.reconstruction.cases import LEVELS, Checkpoint, read_cases
 from evaluation.files.images import decode_rgb
-from evaluation.kinds.cases import ALL_CASES, CaseResult, Ruling, Tally, Verification
+from evaluation.kinds.cases import ALL_CASES, CaseResult, CaseVerdict, CaseVerdicts, Verification
 from evaluation.scoring.base import ReadImage, Scorer
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ def compare_screenshots(
     return visual_score(wanted, given, checkpoint and checkpoint.regions, heatmap=heatmap)
 
 
-def rule_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: ReadImage | None = None) -> Ruling:
+def rule_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: ReadImage | None = None) -> CaseVerdict:
     """A case passes if it behaves, and if its checkpoint, where it has one, reaches the mark."""
-    ruling, look = Ruling(id=result.id, level=result.level, passed=False), result.look
+    ruling, look = CaseVerdict(id=result.id, level=result.level, passed=False), result.look
     if look and look.reference and look.candidate and read_image:
         found = compare_screenshots(read_image(look.reference).content, read_image(look.candidate).content, checkpoint)
         figures = {"ssim": found.score, "changed_pixels": found.changed_pixels, "flagged": found.flagged}
@@ -61,11 +61,11 @@ def rule_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: Rea
     return ruling.model_copy(update={"passed": True})
 
 
-def _rule_cases(task: Task, run: Verification, read_image: ReadImage | None) -> list[Ruling]:
+def _rule_cases(task: Task, run: Verification, read_image: ReadImage | None) -> list[CaseVerdict]:
     """The suite says which cases there are. Where it only counts them, none beyond its counts is taken."""
     results = {result.id: result for result in run.cases}
     if cases := read_cases(task):
-        absent = partial(Ruling, passed=False, cause="absent")
+        absent = partial(CaseVerdict, passed=False, cause="absent")
         return [
             rule_case(results[case.id].model_copy(update={"level": case.place}), case.checkpoint, read_image)
             if case.id in results
@@ -80,7 +80,7 @@ def _rule_cases(task: Task, run: Verification, read_image: ReadImage | None) -> 
     return rulings
 
 
-def _list_disagreements(run: Verification, rulings: list[Ruling], reward: float) -> Iterator[str]:
+def _list_disagreements(run: Verification, rulings: list[CaseVerdict], reward: float) -> Iterator[str]:
     if wrong := {name: value for name, value in run.rewards.items() if abs(value - reward) > _ROUNDING}:
         said = " and ".join(f"{value:.8g} in {name}" for name, value in wrong.items())
         yield f"The cases give a reward of {reward:.8g}, where the results report {said}."
@@ -94,7 +94,7 @@ def _list_disagreements(run: Verification, rulings: list[Ruling], reward: float)
         yield f"The screenshots give another visual score on {count_of(len(moved), 'case')} ({name_some(moved)})."
 
 
-def _list_doubts(task: Task, run: Verification, rulings: list[Ruling]) -> Iterator[str]:
+def _list_doubts(task: Task, run: Verification, rulings: list[CaseVerdict]) -> Iterator[str]:
     found, known = {result.id for result in run.cases}, {ruling.id for ruling in rulings}
     if absent := task.sizes[ALL_CASES] - len(found & known):
         yield f"The results lack {count_of(absent, 'case')} of the suite, which count as failed."
@@ -143,7 +143,7 @@ def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadI
         reason=f"{passes.total():,} of {count_of(total, 'case')} passed. {reason}".strip(),
         caveat=" ".join([*disagreements, *doubts]),
         measures={name: float(value) for name, value in measures.items() if value},
-        tally=Tally(rulings=rulings),
+        tally=CaseVerdicts(rulings=rulings),
     )
 
 

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Note
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import decode_text, parse_json
 from evaluation.families.reconstruction import schema
 from evaluation.families.reconstruction.cases import Case
-from evaluation.families.reconstruction.images import Album
+from evaluation.families.reconstruction.images import ImageSet
 from evaluation.files.sources import Source
-from evaluation.kinds.cases import CASES_LOG, REFERENCE_IMAGES, CaseResult, Look, Observed, Verification
+from evaluation.kinds.cases import CASES_LOG, REFERENCE_IMAGES, CaseResult, Observed, Verification, VisualCheck
 from evaluation.layouts.common import read_document, validate
 
 Document = TypeVar("Document", bound=BaseModel)
@@ -31,8 +31,8 @@ def show_value(value: Any) -> str:
 
 
 class VerifierFolder:
-    def __init__(self, source: Source, folder: str, album: Album, vault: Vault) -> None:
-        self._source, self._folder, self._album, self._vault = source, folder, album, vault
+    def __init__(self, source: Source, folder: str, album: ImageSet, scrubber: SecretScrubber) -> None:
+        self._source, self._folder, self._album, self._scrubber = source, folder, album, scrubber
         self.eval = self._read(schema.EVAL, schema.Eval)
         self.own = self._read(schema.OWN_FILE, schema.OwnFile)
         self._results = self._read(schema.CASE_RESULTS, schema.CaseResults)
@@ -85,7 +85,7 @@ class VerifierFolder:
             for name, path in found.items()
         }
         return [
-            Note(label=name, text=self._vault.clean_text(text)[-_LOG_CHARACTERS:])
+            Note(label=name, text=self._scrubber.clean_text(text)[-_LOG_CHARACTERS:])
             for name, text in texts.items()
             if text
         ]
@@ -112,7 +112,7 @@ class VerifierFolder:
                 break
         return passes
 
-    def _read_look(self, visual: schema.Visual) -> Look:
+    def _read_look(self, visual: schema.Visual) -> VisualCheck:
         name, pair = visual.checkpoint_id, self._join(f"pairs/{visual.checkpoint_id}")
         failed = {posixpath.basename(posixpath.dirname(path)): path for path in self._failures.get(name, [])}
         places = {
@@ -121,7 +121,7 @@ class VerifierFolder:
             "heatmap": (f"{REFERENCE_IMAGES}heatmap/{name}", failed.get("heatmaps")),
         }
         found = {part: image for part, (image, path) in places.items() if self._album.add(image, path)}
-        return Look(checkpoint_id=name, ssim=visual.ssim, area=visual.area, **found)
+        return VisualCheck(checkpoint_id=name, ssim=visual.ssim, area=visual.area, **found)
 
     def _read_seen(self, case_id: str) -> schema.Seen:
         if self.own:
@@ -142,7 +142,7 @@ class VerifierFolder:
     def read_verification(self) -> Verification:
         events, cases = self._read_events(), []
         for row in self._rows:
-            seen = self._vault.scrub(self._read_seen(row.case_id))  # never an id, which must still match the suite's
+            seen = self._scrubber.scrub(self._read_seen(row.case_id))  # never an id, which must still match the suite's
             drivers = {name: passed for name, passed in row.functional.items() if passed is not None}
             result = CaseResult(
                 id=row.case_id,
@@ -151,7 +151,7 @@ class VerifierFolder:
                 kind=row.kind,
                 functional=row.status == "passed" and all(drivers.values()),
                 drivers=drivers,
-                reason=show_value(self._vault.clean_text(row.reason or "")),
+                reason=show_value(self._scrubber.clean_text(row.reason or "")),
                 error=seen.error,
                 infrastructure=row.failure_kind == "infrastructure",
                 tries=row.attempts,

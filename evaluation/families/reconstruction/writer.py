@@ -14,10 +14,10 @@ from evaluation.families.reconstruction.cases import LEVELS, read_cases
 from evaluation.families.reconstruction.scorer import rule_case
 from evaluation.families.reconstruction.verifier_files import LOGS
 from evaluation.files.writing import encode_json
-from evaluation.kinds.cases import CaseResult, Ruling, Verification
+from evaluation.kinds.cases import CaseResult, CaseVerdict, Verification
 
 _TIERS = ("T1", "T2", "T3")
-Ruled = tuple[CaseResult, Ruling]
+Ruled = tuple[CaseResult, CaseVerdict]
 
 
 def _leading_number(text: str) -> int:

@@ -7,7 +7,7 @@ from evaluation.core.evidence import Evidence
 from evaluation.core.tasks import Task
 from evaluation.families.visual.scorer import PARSERS, find_choice, find_right_choice, list_references, read_text
 from evaluation.families.visual.subtasks import LETTERS, find_subtask, list_options, make_prompt
-from evaluation.kinds.visual import Exhibit, Option, Words
+from evaluation.kinds.visual import Option, VisualQuestionView, Words
 
 _SHOWN_CHARACTERS = 40_000
 _BETWEEN_WORDS = re.compile(r"([\s.]+)")  # as ROUGE splits them
@@ -26,7 +26,7 @@ def _highlight(text: str, others: list[str]) -> Words:
     return [(piece, piece in shared) for piece in _BETWEEN_WORDS.split(text[:_SHOWN_CHARACTERS]) if piece]
 
 
-def make_exhibit(task: Task, evidence: Evidence | None, scorer_name: str) -> Exhibit:
+def make_exhibit(task: Task, evidence: Evidence | None, scorer_name: str) -> VisualQuestionView:
     """It shows whatever reference the task still has."""
     subtask, asked = find_subtask(task), [Option(box=box)] if (box := _read_box(task.details.get("bbox"))) else []
     evidence = evidence if evidence and evidence.crash is None and subtask else None
@@ -40,10 +40,10 @@ def make_exhibit(task: Task, evidence: Evidence | None, scorer_name: str) -> Exh
             for place, (letter, option) in enumerate(zip(LETTERS, [*given, *[None] * len(LETTERS)], strict=False))
             if place < len(given) or place in (chosen, right)
         ]
-        return Exhibit(
+        return VisualQuestionView(
             make_prompt(task), asked + options, _highlight(evidence.answer if evidence else "", []), is_choice=True
         )
     text, references = read_text(task, evidence) if evidence else "", list_references(task)
-    return Exhibit(
+    return VisualQuestionView(
         make_prompt(task), asked, _highlight(text, references), [_highlight(each, [text]) for each in references]
     )

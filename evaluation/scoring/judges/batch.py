@@ -10,38 +10,40 @@ from evaluation.core.redaction import redact
 from evaluation.core.tasks import Task
 from evaluation.llm.client import Endpoint, ModelClient
 from evaluation.scoring.base import Scorer
-from evaluation.scoring.judges.budget import FolderLedger
-from evaluation.scoring.judges.client import Court, Ruled
-from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.budget import FolderBudget
+from evaluation.scoring.judges.client import JudgeClient, JudgeResult
+from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.stats.outcomes import Prices
 
 Key = TypeVar("Key")
 
 
-def make_case(task: Task, result: Result, settings: JudgeSettings) -> Case:
+def make_case(task: Task, result: Result, settings: JudgeSettings) -> ScoringInput:
     """Redacted, as a site's stored evidence is, since a judge is a third party."""
-    return Case(task, redact(result.evidence), result.images.__getitem__, settings)
+    return ScoringInput(task, redact(result.evidence), result.images.__getitem__, settings)
 
 
 @dataclass(frozen=True)
-class Sitting:
+class JudgeBatch:
     endpoint: Endpoint
     settings: JudgeSettings = field(default_factory=JudgeSettings)
-    ledger: FolderLedger = field(default_factory=FolderLedger)
+    ledger: FolderBudget = field(default_factory=FolderBudget)
     prices: Prices | None = None
     parallel: int = 8
 
-    def hear_all(self, scorer: Scorer, cases: Iterable[tuple[Key, Case]], record: Callable[[Key, Ruled], None]) -> None:
+    def hear_all(
+        self, scorer: Scorer, cases: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
+    ) -> None:
         """Cases are read as seats fall free, so memory holds only those being heard."""
         asyncio.run(self._hear_all(scorer, cases, record))
 
     async def _hear_all(
-        self, scorer: Scorer, cases: Iterable[tuple[Key, Case]], record: Callable[[Key, Ruled], None]
+        self, scorer: Scorer, cases: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
     ) -> None:
         waiting, reading = iter(cases), asyncio.Lock()
 
-        async def sit(court: Court) -> None:
+        async def sit(court: JudgeClient) -> None:
             while True:
                 async with reading:
                     found = await asyncio.to_thread(lambda: next(waiting, None))
@@ -50,6 +52,6 @@ class Sitting:
                 record(found[0], await court.hear(scorer, found[1]))
 
         async with ModelClient(self.endpoint) as client:
-            court = Court(client, self.ledger, self.prices, self.parallel)
+            court = JudgeClient(client, self.ledger, self.prices, self.parallel)
             # A few more than there are seats, so that the next case is ready when one falls free.
             await asyncio.gather(*(sit(court) for _ in range(self.parallel + 1 + self.parallel // 4)))

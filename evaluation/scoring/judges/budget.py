@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from evaluation.core.errors import count_of
 from evaluation.files.writing import write_whole
 from evaluation.scoring.base import Scorer
-from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.records import Reply
 from evaluation.scoring.judges.tokens import TYPICAL_REPLY, estimate_question
 from evaluation.stats.outcomes import Prices
@@ -25,7 +25,7 @@ class CapError(Exception):
         super().__init__("The judge has reached its spending cap.")
 
 
-class Ledger(Protocol):
+class JudgeBudget(Protocol):
     async def claim(self, key: str) -> Reply | None:
         """The reply to this call, after waiting for anyone who is making it. With None, it is ours to make."""
 
@@ -38,7 +38,7 @@ class Ledger(Protocol):
 
 
 @dataclass
-class FolderLedger:
+class FolderBudget:
     """For one process. Replies are kept as files."""
 
     folder: Path | None = None
@@ -85,7 +85,7 @@ class Estimate:
     calls: int = 0
     input_tokens: int = 0
 
-    def add(self, scorer: Scorer, case: Case) -> None:
+    def add(self, scorer: Scorer, case: ScoringInput) -> None:
         if scorer.method and not scorer.settle(case.evidence):
             questions = scorer.method.foresee(case)
             self.attempts += 1

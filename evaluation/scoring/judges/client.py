@@ -13,8 +13,8 @@ from evaluation.core.verdicts import Status, Verdict
 from evaluation.files.images import extract_still
 from evaluation.llm.client import Completion, ModelClient, ModelError, image_part
 from evaluation.scoring.base import Scorer
-from evaluation.scoring.judges.budget import CapError, Ledger
-from evaluation.scoring.judges.methods import Case, Shape
+from evaluation.scoring.judges.budget import CapError, JudgeBudget
+from evaluation.scoring.judges.methods import ScoringInput, Shape
 from evaluation.scoring.judges.records import Exchange, Judgement, Question, Reply
 from evaluation.scoring.judges.replies import UnreadableError, describe_shape, read_reply
 from evaluation.scoring.judges.tokens import estimate_question
@@ -24,13 +24,13 @@ _BAD_REQUEST = (400, 422, 501)
 
 
 @dataclass(frozen=True)
-class Ruled:
+class JudgeResult:
     verdict: Verdict
     judgement: Judgement | None = None  # None if no judge was needed
 
 
-class Court:
-    def __init__(self, client: ModelClient, ledger: Ledger, prices: Prices | None, parallel: int) -> None:
+class JudgeClient:
+    def __init__(self, client: ModelClient, ledger: JudgeBudget, prices: Prices | None, parallel: int) -> None:
         self._client = client
         self._ledger = ledger
         self._prices = prices
@@ -38,10 +38,10 @@ class Court:
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._refused: set[str] = set()  # options that this server does not take
 
-    async def hear(self, scorer: Scorer, case: Case) -> Ruled:
+    async def hear(self, scorer: Scorer, case: ScoringInput) -> JudgeResult:
         assert scorer.method
         if verdict := scorer.settle(case.evidence):
-            return Ruled(verdict)
+            return JudgeResult(verdict)
         exchanges: list[Exchange] = []
         try:
             verdict = await scorer.method.judge(
@@ -52,9 +52,11 @@ class Court:
         if not case.screenshots and verdict.score is not None:
             verdict = verdict.model_copy(update={"caveat": f"The judge had no screenshot. {verdict.caveat}".strip()})
         fates = {"kept": case.filtered.kept, "dropped": case.filtered.dropped} if case.filtered else {}
-        return Ruled(verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **fates}))
+        return JudgeResult(verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **fates}))
 
-    async def _ask(self, case: Case, question: Question, shape: type[Shape], exchanges: list[Exchange]) -> Shape:
+    async def _ask(
+        self, case: ScoringInput, question: Question, shape: type[Shape], exchanges: list[Exchange]
+    ) -> Shape:
         place = len(exchanges)
         exchanges.append(Exchange(question=question))
         record: dict[str, Any] = {}
@@ -141,7 +143,7 @@ class Court:
                 return completion, options
 
 
-def _load_images(case: Case, question: Question) -> list[tuple[Any, ImageFile]]:
+def _load_images(case: ScoringInput, question: Question) -> list[tuple[Any, ImageFile]]:
     """One that is damaged is left out."""
     stills = ((shot, extract_still(case.read_image(shot.file), shot.frame)) for shot in question.screenshots)
     return [(shot, still) for shot, still in stills if still]

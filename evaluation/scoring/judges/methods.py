@@ -27,7 +27,7 @@ _LONGEST_ACTION = 500
 
 
 @dataclass
-class Case:
+class ScoringInput:
     task: Task
     evidence: Evidence
     read_image: Callable[[str], ImageFile]
@@ -63,8 +63,8 @@ class Ask(Protocol):
 @dataclass(frozen=True)
 class Method:
     prompts: tuple[str, ...]
-    judge: Callable[[Case, Ask], Awaitable[Verdict]]
-    foresee: Callable[[Case], Sequence[Question]]  # the most that it will ask, for an estimate
+    judge: Callable[[ScoringInput, Ask], Awaitable[Verdict]]
+    foresee: Callable[[ScoringInput], Sequence[Question]]  # the most that it will ask, for an estimate
 
     @property
     def prompt_hash(self) -> str:

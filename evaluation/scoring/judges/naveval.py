@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, StrictBool, mo
 from evaluation.core.tasks import Protocol
 from evaluation.core.verdicts import Check, Status, Verdict
 from evaluation.scoring.base import make_judge
-from evaluation.scoring.judges.methods import QUOTED, Ask, Case, Method, quote
+from evaluation.scoring.judges.methods import QUOTED, Ask, Method, ScoringInput, quote
 from evaluation.scoring.judges.records import Question
 from evaluation.scoring.judges.traffic_filter import Filtered, filter_requests
 
@@ -72,7 +72,7 @@ class Findings(BaseModel):
         return self
 
 
-def filter_case(case: Case) -> Filtered:
+def filter_case(case: ScoringInput) -> Filtered:
     if case.filtered is None:
         requests = case.evidence.capture.requests if case.evidence.capture else []
         website = case.task.start_url or next((step.url for step in case.steps if step.url.startswith("http")), "")
@@ -80,11 +80,11 @@ def filter_case(case: Case) -> Filtered:
     return case.filtered
 
 
-def _wants_answer(case: Case) -> bool:
+def _wants_answer(case: ScoringInput) -> bool:
     return case.task.protocol in (None, Protocol.III)
 
 
-def _list_questions(case: Case) -> list[Question]:
+def _list_questions(case: ScoringInput) -> list[Question]:
     """The answer has a call of its own, so that an agent's account cannot sway the finding of what it did."""
     task, last = case.task, [screenshot for _, screenshot in case.screenshots[-1:]]
     seen = quote(
@@ -103,7 +103,7 @@ def _list_questions(case: Case) -> list[Question]:
     return questions
 
 
-def _cite(requirement: Requirement, case: Case, kind: str) -> Check:
+def _cite(requirement: Requirement, case: ScoringInput, kind: str) -> Check:
     """A citation of something that the judge was never shown is left out."""
     kept, captured = set(filter_case(case).kept), case.evidence.capture.requests if case.evidence.capture else []
     requests = sorted({number for number in requirement.requests if number in kept and 0 < number <= len(captured)})
@@ -116,7 +116,7 @@ def _cite(requirement: Requirement, case: Case, kind: str) -> Check:
     )
 
 
-async def _judge(case: Case, ask: Ask) -> Verdict:
+async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
     navigation, *answer = _list_questions(case)
     found = await ask(navigation, Findings)
     checks, passed, reason = (

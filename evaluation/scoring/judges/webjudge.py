@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StrictBool, model_validator
 from evaluation.core.evidence import Screenshot
 from evaluation.core.verdicts import Check, Verdict
 from evaluation.scoring.base import make_judge
-from evaluation.scoring.judges.methods import QUOTED, Ask, Case, Method, quote
+from evaluation.scoring.judges.methods import QUOTED, Ask, Method, ScoringInput, quote
 from evaluation.scoring.judges.records import Question
 from evaluation.scoring.judges.webvoyager import Ruling
 
@@ -72,11 +72,11 @@ class Decision(Ruling, _Findings):  # in this order, the findings are written be
         return self
 
 
-def _ask_to_list(case: Case) -> Question:
+def _ask_to_list(case: ScoringInput) -> Question:
     return Question(purpose="Requirements", system=_LIST, data=quote(task=case.task.instruction))
 
 
-def _ask_to_rate(case: Case, requirements: list[str]) -> list[Question]:
+def _ask_to_rate(case: ScoringInput, requirements: list[str]) -> list[Question]:
     data = quote(task=case.task.instruction, requirements=requirements)
     return [
         Question(purpose=f"Screenshot {number}", system=_RATE, data=data, screenshots=[screenshot])
@@ -84,18 +84,18 @@ def _ask_to_rate(case: Case, requirements: list[str]) -> list[Question]:
     ]
 
 
-def _ask_to_decide(case: Case, requirements: list[str], kept: list[tuple[int, Screenshot, str]]) -> Question:
+def _ask_to_decide(case: ScoringInput, requirements: list[str], kept: list[tuple[int, Screenshot, str]]) -> Question:
     notes: list[Any] = [{"step": number, "note": note} for number, _, note in kept]
     data = quote(task=case.task.instruction, requirements=requirements, steps=case.list_actions(), screenshots=notes)
     return Question(purpose="Verdict", system=_DECIDE, data=data, screenshots=[screenshot for _, screenshot, _ in kept])
 
 
-def _foresee(case: Case) -> list[Question]:
+def _foresee(case: ScoringInput) -> list[Question]:
     listed, kept = [case.task.instruction], [(number, shot, "") for number, shot in case.screenshots[:_MOST_KEPT]]
     return [_ask_to_list(case), *_ask_to_rate(case, listed), _ask_to_decide(case, listed, kept)]
 
 
-async def _judge(case: Case, ask: Ask) -> Verdict:
+async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
     """Upstream rates an unreadable reply 0, which loses evidence by the judge's fault. Here it is unscored."""
     requirements = (await ask(_ask_to_list(case), Requirements)).requirements
     asked = (ask(question, Rating) for question in _ask_to_rate(case, requirements))

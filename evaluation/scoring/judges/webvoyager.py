@@ -4,7 +4,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from evaluation.core.verdicts import Check, Status, Verdict
 from evaluation.scoring.base import make_judge
-from evaluation.scoring.judges.methods import QUOTED, Ask, Case, Method, quote
+from evaluation.scoring.judges.methods import QUOTED, Ask, Method, ScoringInput, quote
 from evaluation.scoring.judges.records import Question
 from evaluation.scoring.judges.replies import Word
 
@@ -33,13 +33,13 @@ class Ruling(BaseModel):
         return Verdict(status=status, score=int(status is Status.PASSED), reason=self.reasoning, checks=checks)
 
 
-def _list_questions(case: Case) -> list[Question]:
+def _list_questions(case: ScoringInput) -> list[Question]:
     last = [screenshot for _, screenshot in case.screenshots[-_LAST_SCREENSHOTS:]]
     data = quote(task=case.task.instruction, answer=case.evidence.answer)
     return [Question(purpose="Verdict", system=_PROMPT, data=data, screenshots=last)]
 
 
-async def _judge(case: Case, ask: Ask) -> Verdict:
+async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
     return (await ask(_list_questions(case)[0], Ruling)).to_verdict([])
 
 

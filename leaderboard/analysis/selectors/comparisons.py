@@ -14,7 +14,7 @@ from leaderboard.attempts.selectors.replays import Replay
 from leaderboard.models import Submission, Task
 from leaderboard.submissions.selectors.submissions import link_cells
 from leaderboard.suites.selectors.versions import read_facets, read_tasks
-from leaderboard.visibility import Reader, find_submission_access
+from leaderboard.visibility import Requester, find_submission_access
 
 _SHARED_TEXT, _OWN_TEXT = 300, 3000
 
@@ -50,10 +50,10 @@ def _match_tasks(a: Submission, b: Submission) -> dict[str, str]:
         return {}
     theirs = {family.match_id(task.id): task for task in list_counted(read_tasks(b.version))}
     pairs = ((task, theirs.get(family.match_id(task.id))) for task in list_counted(read_tasks(a.version)))
-    return {task.id: other.id for task, other in pairs if other and family.asks_alike(task, other)}
+    return {task.id: other.id for task, other in pairs if other and family.has_same_input(task, other)}
 
 
-def compare_submissions(reader: Reader, a: Submission, b: Submission) -> Compared:
+def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Compared:
     by_task = all(find_submission_access(reader, each).verdicts for each in (a, b))
     facets, first, second = read_facets(a.version), _read_asked(a), _read_asked(b)
     if a.version_id == b.version_id:

@@ -21,9 +21,9 @@ from evaluation.core.traffic import split_url
 from evaluation.llm.client import Endpoint
 from evaluation.llm.silence import Silence
 from evaluation.running.agent_runner import Fault, Played, RunSettings
-from evaluation.running.browser_pool import Station
+from evaluation.running.browser_pool import BrowserPool
 from evaluation.running.recorder import LiveStep
-from evaluation.running.runner import Made, Order, Runner
+from evaluation.running.runner import Runner, RunOptions, RunResult
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
@@ -90,10 +90,10 @@ _LIVE_FRAME_SIZE = (720, 720)
 _starting = threading.Lock()
 
 
-_start_station = cache(Station)
+_start_station = cache(BrowserPool)
 
 
-def _find_station() -> Station:
+def _find_station() -> BrowserPool:
     with _starting:
         return _start_station()
 
@@ -134,13 +134,13 @@ def _read_secrets(run: Run) -> dict[str, str]:
     return secrets
 
 
-def _make(lease: Lease, run: Run, runner: Runner, report: SilenceReport) -> Made:
+def _make(lease: Lease, run: Run, runner: Runner, report: SilenceReport) -> RunResult:
     version, secrets = lease.job.submission.version, _read_secrets(run)
     assert lease.job.task
     task = lease.job.task.to_library(version.suite.family)
     if not runner.takes_model:
         take_turn(lease, task.start_url or "")
-    order = Order(
+    order = RunOptions(
         *(run.harness, secrets["template"], secrets["api_key"], run.options["check_references"]),
         suite_hash=version.content_hash,
         host_limit=settings.HOST_LIMIT,

@@ -13,7 +13,7 @@ from evaluation.browser.remote import CDP_SCHEMES
 from evaluation.core.errors import InputError
 from evaluation.family import Family
 from evaluation.network.guard import CONNECT_TIMEOUT_S, RefusedError, locate
-from evaluation.running.runner import Order
+from evaluation.running.runner import RunOptions
 from leaderboard.database.rows import insert_rows
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.inputs import Input
@@ -98,7 +98,7 @@ def _check_setup(family: Family, setup: Setup, *, with_ceilings: bool) -> bool:
             raise InputError(f"has no use on {family.title.lower()} tasks", field=name)
     if family.runner:
         if address := family.runner.check(
-            Order(
+            RunOptions(
                 setup.harness,
                 setup.template,
                 setup.api_key,

@@ -3,13 +3,13 @@
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.traffic import Capture
 from evaluation.family import Family
-from evaluation.scoring.judges.methods import Case
+from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.records import JudgeSettings
 from leaderboard.models import Artifact, Attempt, ScorerRevision
 from leaderboard.storage.blobs import read_blob, read_document
 
 
-def read_case(attempt: Attempt, family: Family, revision: ScorerRevision) -> Case:
+def read_case(attempt: Attempt, family: Family, revision: ScorerRevision) -> ScoringInput:
     """Nothing in it makes a query later, so it can be used from any thread."""
     artifacts = {(artifact.kind, artifact.name): artifact for artifact in attempt.artifacts.all()}
     evidence = read_document(artifacts[Artifact.Kind.EVIDENCE, "evidence"].sha256, Evidence)
@@ -22,4 +22,6 @@ def read_case(attempt: Attempt, family: Family, revision: ScorerRevision) -> Cas
         image = artifacts[Artifact.Kind.IMAGE, name]
         return ImageFile(read_blob(image.sha256), image.media_type)
 
-    return Case(attempt.task.to_library(family), evidence, read_image, JudgeSettings.model_validate(revision.settings))
+    return ScoringInput(
+        attempt.task.to_library(family), evidence, read_image, JudgeSettings.model_validate(revision.settings)
+    )

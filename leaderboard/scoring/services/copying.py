@@ -22,7 +22,7 @@ _WORKINGS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind.TALLY
 
 
 @dataclass(frozen=True)
-class Bridge:
+class TaskMapping:
     """How the tasks of one version lead to those of a later one."""
 
     old: SuiteVersion
@@ -31,23 +31,23 @@ class Bridge:
     same_references: set[str]  # old keys of those whose right answer is the same too
 
     @classmethod
-    def build(cls, old: SuiteVersion, new: SuiteVersion) -> "Bridge":
+    def build(cls, old: SuiteVersion, new: SuiteVersion) -> "TaskMapping":
         family, tasks = new.suite.family, list_counted(read_tasks(new))
         before = {family.match_id(task.id): task for task in list_counted(read_tasks(old))}
         pairs = [(was, task) for task in tasks if (was := before.get(family.match_id(task.id)))]
-        pairs = [pair for pair in pairs if family.asks_alike(*pair)]
+        pairs = [pair for pair in pairs if family.has_same_input(*pair)]
         same = {was.id for was, task in pairs if (was.reference, was.protocol) == (task.reference, task.protocol)}
         return cls(old, new, {was.id: task.id for was, task in pairs}, same)
 
 
-class Crossing:
+class VersionCopier:
     """The ways into one version. A task that was retired for a while is reached from a version that had it."""
 
     def __init__(self, version: SuiteVersion) -> None:
         self.version, self.keys = version, list(version.live_tasks.values_list("key", flat=True))
-        self._find_bridge = cache(lambda old: Bridge.build(old, version))
+        self._find_bridge = cache(lambda old: TaskMapping.build(old, version))
 
-    def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, Bridge, dict[str, str]]]:
+    def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, TaskMapping, dict[str, str]]]:
         """Each earlier form of the entry, newest first, with the tasks that are to come from it."""
         wanted = set(self.keys)
         earlier = entry.lineage.filter(version__number__lt=self.version.number).order_by("-version__number")
@@ -65,7 +65,7 @@ def _clone(row: Stored, **changes: Any) -> Stored:
     return type(row)(**(columns | {"id": None} if "id" in columns else columns) | changes)
 
 
-def open_copy(standing: Standing, crossing: Crossing) -> Job | None:
+def open_copy(standing: Standing, crossing: VersionCopier) -> Job | None:
     """Call in a transaction. Gives the job that will fill it, or None if it has none of the tasks."""
     source, version = standing.submission, crossing.version
     found = list(crossing.list_sources(source))
@@ -105,7 +105,7 @@ def carry_onward(submission: Submission) -> None:
     if following is None or not following.rescored_stamp or standing is None:
         return
     copy = submission.lineage.filter(version=following).first()
-    if copy is None and (job := open_copy(standing, Crossing(following))):
+    if copy is None and (job := open_copy(standing, VersionCopier(following))):
         queue.announce(job)
     elif copy and copy.state == Submission.State.DONE and copy.standings.filter(provisional=True).exists():
         # A retry has made or judged attempts that were gaps when they were copied.
@@ -119,13 +119,13 @@ def carry_onward(submission: Submission) -> None:
 def carry_attempts(lease: Lease) -> None:
     """The carry job. One that is cut off goes on from its last batch."""
     copy = lease.job.submission
-    for source, bridge, keys in Crossing(copy.version).list_sources(copy):
+    for source, bridge, keys in VersionCopier(copy.version).list_sources(copy):
         _carry_from(lease, source, bridge, keys)
     with lease.finishing():
         queue.announce(copy.jobs.create(kind=Job.Kind.SCORE))
 
 
-def _carry_from(lease: Lease, source: Submission, bridge: Bridge, wanted: dict[str, str]) -> None:
+def _carry_from(lease: Lease, source: Submission, bridge: TaskMapping, wanted: dict[str, str]) -> None:
     copy = lease.job.submission
     task_pks = dict(copy.version.tasks.values_list("key", "pk"))
     done = set(copy.attempts.values_list("task__key", "trial"))
@@ -147,7 +147,7 @@ def _carry_from(lease: Lease, source: Submission, bridge: Bridge, wanted: dict[s
             _copy_parts(bridge, new_pks, [pk for pk in new_pks if keys[pk] in bridge.same_references])
 
 
-def _copy_parts(bridge: Bridge, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:
+def _copy_parts(bridge: TaskMapping, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:
     """What people said holds while the reference does. A scorer's verdict also needs the same scorer."""
     settled = same_reference if bridge.old.scorer_id == bridge.new.scorer_id else []
     wanted = ~models.Q(kind__in=_WORKINGS) | models.Q(attempt__in=settled)

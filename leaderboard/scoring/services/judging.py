@@ -14,7 +14,7 @@ from evaluation.core.errors import InputError, printable
 from evaluation.core.verdicts import Status
 from evaluation.llm.client import Endpoint, ModelClient, ModelError, image_part
 from evaluation.scoring.judges.budget import WAIT_S, CapError
-from evaluation.scoring.judges.client import Court, Ruled
+from evaluation.scoring.judges.client import JudgeClient, JudgeResult
 from evaluation.scoring.judges.records import Reply
 from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
@@ -42,9 +42,9 @@ def hear_attempt(lease: Lease) -> None:
     if (api_key := _read_key(judge)) is None:
         raise OutageError(f"The key of {judge} can no longer be read. Enter it again.")
 
-    async def hear() -> Ruled:
+    async def hear() -> JudgeResult:
         async with ModelClient(Endpoint((judge.api_base,), revision.settings["model"], api_key, tries=3)) as client:
-            court = Court(client, SharedLedger(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
+            court = JudgeClient(client, SharedBudget(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
             return await court.hear(family.find_scorer(revision.name), case)
 
     ruled = async_to_sync(hear)()
@@ -83,7 +83,7 @@ _LONGEST_CALL_S = 900  # with its retries. What is set aside for longer belonged
 
 
 @dataclass(frozen=True)
-class SharedLedger:
+class SharedBudget:
     judge_pk: int
     job_pk: int
 

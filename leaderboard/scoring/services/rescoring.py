@@ -10,7 +10,7 @@ from leaderboard.errors import ConflictError
 from leaderboard.jobs.services import queue, retries
 from leaderboard.models import Attempt, Job, SuiteVersion
 from leaderboard.scoring.selectors.rescoring import find_rescoring, list_behind
-from leaderboard.scoring.services.copying import Crossing, move_contests, open_copy
+from leaderboard.scoring.services.copying import VersionCopier, move_contests, open_copy
 from leaderboard.suites.selectors.drafts import find_difference, find_previous
 from leaderboard.suites.services import versions
 from leaderboard.suites.services.drafts import forget_rescoring, lock_draft
@@ -35,7 +35,7 @@ def _catch_up(draft: SuiteVersion) -> bool:
     previous = find_previous(draft)
     if previous is None:
         return False
-    crossing, jobs = Crossing(draft), list[Job]()
+    crossing, jobs = VersionCopier(draft), list[Job]()
     for standing in list_behind(previous, draft):
         stale = draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id)
         delete_attempts(Attempt.objects.filter(submission__in=stale))

@@ -14,7 +14,7 @@ from leaderboard.models import Submission, Team
 from leaderboard.submissions.selectors.submissions import read_breakdowns, read_summary
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.uploads import Sender
-from leaderboard.visibility import Reader, find_submission_access, identify, is_insider
+from leaderboard.visibility import Requester, find_submission_access, identify, is_insider
 from leaderboard.web import parameters
 from leaderboard.web.api import Link, ProblemSerializer
 
@@ -94,7 +94,7 @@ class SubmissionDetailSerializer(SubmissionSerializer):
         ]
 
     @cached_property
-    def _reader(self) -> Reader:
+    def _reader(self) -> Requester:
         return identify(self.context["request"])
 
     def _for_insiders(self, submission: Submission, items: list[Any]) -> list[Any]:

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 
 from leaderboard.models import Submission
 from leaderboard.submissions.api.serializers import EntrySerializer, SubmissionDetailSerializer, SubmissionSerializer
-from leaderboard.submissions.selectors.submissions import LENSES, link_cells, read_outcomes, with_scores
+from leaderboard.submissions.selectors.submissions import ATTEMPT_FILTERS, link_cells, read_outcomes, with_scores
 from leaderboard.submissions.services.lifecycle import TEAM_ACTIONS
 from leaderboard.submissions.services.uploads import submit_file
 from leaderboard.suites.selectors.versions import read_facets, select_tasks
@@ -81,7 +81,7 @@ class Act(APIView):
         return respond_with_submission(request, submission)
 
 
-@extend_schema(parameters=[OpenApiParameter("show", str, enum=list(LENSES)), *FACET_PARAMETERS])
+@extend_schema(parameters=[OpenApiParameter("show", str, enum=list(ATTEMPT_FILTERS)), *FACET_PARAMETERS])
 class AttemptList(generics.ListAPIView):
     """A scored submission's attempts in task order, missing ones included."""
 

@@ -25,7 +25,7 @@ from leaderboard.storage.blobs import read_document
 from leaderboard.storage.downloads import QUICK_BUILDS, SLOW_BUILDS, Download
 from leaderboard.submissions.selectors.bundles import describe_bundle, list_absent_images, list_bundle_files
 from leaderboard.submissions.selectors.exports import ATTEMPT_COLUMNS, list_attempt_files, list_attempt_rows
-from leaderboard.visibility import Access, Reader, find_submission_access
+from leaderboard.visibility import Access, Requester, find_submission_access
 
 _TASKS_AT_ONCE = 20
 
@@ -73,7 +73,7 @@ def list_board_standings(version: SuiteVersion) -> list[Standing]:
 
 
 def plan_attempt_table(
-    reader: Reader, version: SuiteVersion, standings: Sequence[Standing], site: str, file_format: str
+    reader: Requester, version: SuiteVersion, standings: Sequence[Standing], site: str, file_format: str
 ) -> Download:
     entries = [(each, find_submission_access(reader, each.submission)) for each in standings]
 

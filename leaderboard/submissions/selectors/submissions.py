@@ -13,13 +13,13 @@ from evaluation.stats.trajectory_summaries import CUT_OFF
 from leaderboard.attempts.selectors.attempts import Cell, count_passes, describe_passes
 from leaderboard.boards.selectors.rankings import find_ranking
 from leaderboard.models import Standing, Submission, Task
-from leaderboard.visibility import Access, Reader, visible_submissions
+from leaderboard.visibility import Access, Requester, visible_submissions
 
 _RIVALS = 20
 
 
 @dataclass(frozen=True)
-class Lens:
+class AttemptFilter:
     """A way to narrow the grid."""
 
     key: str
@@ -28,18 +28,18 @@ class Lens:
     reads_verdicts: bool = False  # so its count would be too low where they are hidden
 
 
-LENSES = {
+ATTEMPT_FILTERS = {
     lens.key: lens
     for lens in (
-        Lens("all", "All", lambda _: True),
-        Lens("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN), True),
-        Lens("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
-        Lens("false-claims", "False claims", lambda outcome: outcome.false_claim, True),
-        Lens("blocked", "Blocked", lambda outcome: outcome.was_blocked),
-        Lens("retried", "Retried", lambda outcome: "retried" in outcome.measures, True),
-        Lens("cut-off", "Cut off", lambda outcome: outcome.ending in CUT_OFF),
-        Lens("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
-        Lens("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
+        AttemptFilter("all", "All", lambda _: True),
+        AttemptFilter("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN), True),
+        AttemptFilter("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
+        AttemptFilter("false-claims", "False claims", lambda outcome: outcome.false_claim, True),
+        AttemptFilter("blocked", "Blocked", lambda outcome: outcome.was_blocked),
+        AttemptFilter("retried", "Retried", lambda outcome: "retried" in outcome.measures, True),
+        AttemptFilter("cut-off", "Cut off", lambda outcome: outcome.ending in CUT_OFF),
+        AttemptFilter("missing", "Missing", lambda outcome: outcome.status is Status.MISSING),
+        AttemptFilter("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
     )
 }
 LENS_BY_METRIC = {"crashed": "crashes", "mismatches": "false-claims", "missing": "missing"}
@@ -65,7 +65,7 @@ def with_scores(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
     return submissions.prefetch_related(Prefetch("standings", light))
 
 
-def list_rivals(reader: Reader, submission: Submission) -> list[Submission]:
+def list_rivals(reader: Requester, submission: Submission) -> list[Submission]:
     """What it is likely to be compared with: the top of its board, and its team's latest."""
     visible = visible_submissions(reader).filter(version=submission.version).exclude(pk=submission.pk).defer("findings")
     own = visible.filter(team=submission.team, state=Submission.State.DONE).order_by("-created_at")[:_RIVALS]

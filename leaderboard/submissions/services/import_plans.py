@@ -9,7 +9,7 @@ from evaluation.core.errors import InputError, Problem, count_of
 from evaluation.core.tasks import Task, drop_retired
 from evaluation.curation.changes import compare_tasks
 from evaluation.files.sources import Source
-from evaluation.pipeline.reading import Fit, Inventory, find_own_suite
+from evaluation.pipeline.reading import ResultsReader, TaskMatch, find_own_suite
 from evaluation.registry import detect_results, read_task_file
 from leaderboard.models import Submission, Suite, SuiteVersion
 from leaderboard.submissions.services.staging import store_task_images
@@ -55,7 +55,7 @@ class Plan:
             self._check_agrees(self.version, stored)
             self.tasks, self.trials = stored, self.version.trials
         scorer_name = self.version.scorer.name if self.version else self.scorer_name
-        self.inventory = Inventory(self.family, source, scorer_name or self.family.choose_scorer(self.tasks).name)
+        self.inventory = ResultsReader(self.family, source, scorer_name or self.family.choose_scorer(self.tasks).name)
 
     def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
         def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
@@ -74,7 +74,7 @@ class Plan:
         if fields := sorted({edit.field for edit in edits if edit.new and edit.field != "id"}):
             self.warnings.append(Problem(f"{version} keeps its own {', '.join(fields)}, which --tasks has otherwise"))
 
-    def fit(self) -> Fit:
+    def fit(self) -> TaskMatch:
         guessed = []
         if not self.tasks:
             self.tasks = self.inventory.list_own_tasks()

@@ -21,7 +21,7 @@ from evaluation.core.errors import InputError, Problem, count_of
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.core.tasks import hash_tasks
 from evaluation.files.sources import open_source, pack_source
-from evaluation.pipeline.reading import Fit
+from evaluation.pipeline.reading import TaskMatch
 from evaluation.scoring.base import REPORTED
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.database.locks import lock_suite
@@ -105,7 +105,7 @@ def _list_makers(slug: str) -> QuerySet[Job]:
     return Job.objects.filter(submission__version__in=drafts, submission__state=Submission.State.IMPORTING)
 
 
-def _store(plan: Plan, details: Details, fit: Fit, fill: Fill, finish: Finish) -> Imported:
+def _store(plan: Plan, details: Details, fit: TaskMatch, fill: Fill, finish: Finish) -> Imported:
     """Gives the stored submission instead if these results are already here."""
     while True:
         opened = _open(plan, details, fit)
@@ -130,7 +130,7 @@ def _describe(plan: Plan, version: SuiteVersion, details: Details) -> Submission
 
 
 @transaction.atomic
-def _open(plan: Plan, details: Details, fit: Fit) -> Submission | Lease | None:
+def _open(plan: Plan, details: Details, fit: TaskMatch) -> Submission | Lease | None:
     """Gives the twin, or the lease of a hidden submission, or None while another import is making the suite.
 
     If this process is killed, the lease lapses, and whoever takes the job discards the submission.
@@ -166,7 +166,7 @@ def _find_or_draft(plan: Plan) -> SuiteVersion:
     return version
 
 
-def _complete_or_discard(plan: Plan, lease: Lease, fit: Fit, fill: Fill, finish: Finish) -> bool:
+def _complete_or_discard(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, finish: Finish) -> bool:
     is_complete = False
     with lease.renewing():
         try:
@@ -180,7 +180,7 @@ def _complete_or_discard(plan: Plan, lease: Lease, fit: Fit, fill: Fill, finish:
     return is_complete
 
 
-def _complete(plan: Plan, lease: Lease, fit: Fit, fill: Fill, finish: Finish) -> bool:
+def _complete(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, finish: Finish) -> bool:
     """False if another import of the same results ended first."""
     submission, version = lease.job.submission, lease.job.submission.version
     measured = None if version.published_at else _fill_draft(plan, lease, version)
@@ -206,7 +206,7 @@ def _fill_draft(plan: Plan, lease: Lease, draft: SuiteVersion) -> tuple[int, str
     return versions.measure_tasks(versions.check_publishable(draft))
 
 
-def _list_warnings(plan: Plan, submission: Submission, fit: Fit) -> list[Problem]:
+def _list_warnings(plan: Plan, submission: Submission, fit: TaskMatch) -> list[Problem]:
     warnings = plan.warnings + fit.warnings
     if plan.own and plan.own.overrides and submission.version.scorer.name != REPORTED.name:
         warnings.append(Problem(f"Scored afresh, without the bundle's {count_of(plan.own.overrides, 'override')}"))

@@ -7,7 +7,7 @@ from django.conf import settings
 from evaluation.core.errors import InputError, Problem
 from evaluation.files.sources import open_source
 from evaluation.layouts.base import OwnSuite
-from evaluation.pipeline.reading import Fit, Inventory
+from evaluation.pipeline.reading import ResultsReader, TaskMatch
 from evaluation.stats.outcomes import Prices
 from leaderboard.database.rows import delete_attempts, delete_rows, insert_rows
 from leaderboard.jobs.services import queue
@@ -22,14 +22,14 @@ from leaderboard.submissions.services.details import Details, apply_request
 from leaderboard.submissions.services.staging import Staged, StagedAttempt, stage_results
 from leaderboard.submissions.services.stopping import end_submission, record_findings
 from leaderboard.suites.selectors.versions import read_tasks
-from leaderboard.visibility import Reader, visible_submissions
+from leaderboard.visibility import Requester, visible_submissions
 
 _BATCH_ROWS = 1000  # in one transaction, which then takes well under a tenth of a second
 _BATCH_ATTEMPTS = 200
 _ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
 
 
-def store_blobs(staged: Staged, fit: Fit) -> None:
+def store_blobs(staged: Staged, fit: TaskMatch) -> None:
     """Call before `store_attempts`. For results that are stored already, it repairs what is damaged."""
     blobs.promote(staged.folder, (file["sha256"] for _, each in staged.read(fit) for file in each.artifacts))
 
@@ -39,7 +39,7 @@ def _price(attempt: Attempt, prices: Prices | None) -> None:
         attempt.cost_usd = prices.cost_usd(attempt.input_tokens, attempt.output_tokens)
 
 
-def store_attempts(lease: Lease, staged: Staged, fit: Fit) -> None:
+def store_attempts(lease: Lease, staged: Staged, fit: TaskMatch) -> None:
     """In short transactions. Nobody sees the rows until `start_scoring`."""
     submission = lease.job.submission
     task_pks = dict(submission.version.tasks.values_list("key", "pk"))
@@ -94,7 +94,7 @@ def discard_import(lease: Lease) -> None:
             version.suite.delete()
 
 
-def start_scoring(submission: Submission, fit: Fit) -> Job:
+def start_scoring(submission: Submission, fit: TaskMatch) -> Job:
     """Call in a transaction, once every attempt is stored. They appear together."""
     submission.state = Submission.State.SCORING
     submission.fingerprint = fit.fingerprint
@@ -123,7 +123,7 @@ def ingest_upload(lease: Lease) -> None:
     with scratch_folder() as folder:
         upload_parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
-            inventory = Inventory(version.suite.family, source, version.scorer.name)
+            inventory = ResultsReader(version.suite.family, source, version.scorer.name)
             try:
                 staged = stage_results(inventory, folder, lease.report)
                 fit, own = inventory.fit(tasks, version.trials), inventory.layout.read_suite(source)
@@ -159,7 +159,9 @@ def _check_maker(submission: Submission, own: OwnSuite | None) -> None:
     """A public entry's bundle is anybody's to download, but not to enter as their own."""
     if own is None or submission.team.is_maintainers:
         return
-    rivals = visible_submissions(Reader()).filter(version__suite=submission.version.suite).exclude(team=submission.team)
+    rivals = (
+        visible_submissions(Requester()).filter(version__suite=submission.version.suite).exclude(team=submission.team)
+    )
     if rival := rivals.filter(team__name=own.maker[0], agent=own.maker[1]).first():
         raise InputError(f"is the bundle of {rival}, by {rival.team}", file=submission.source_name)
 

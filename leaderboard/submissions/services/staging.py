@@ -14,7 +14,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ImageFile, Transcript
 from evaluation.core.progress import Progress
 from evaluation.core.redaction import redact
-from evaluation.pipeline.reading import Fit, Inventory
+from evaluation.pipeline.reading import ResultsReader, TaskMatch
 from evaluation.stats.summaries import MOCK
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH
@@ -36,7 +36,7 @@ class Staged:
 
     folder: Path
 
-    def read(self, fit: Fit) -> Iterator[tuple[str, StagedAttempt]]:
+    def read(self, fit: TaskMatch) -> Iterator[tuple[str, StagedAttempt]]:
         """The attempts that count, each with its task's id."""
         with (self.folder / _ATTEMPTS).open() as lines:
             for path, columns, artifacts in map(json.loads, lines):
@@ -44,7 +44,7 @@ class Staged:
                     yield fit.task_ids[path], StagedAttempt(columns, artifacts)
 
 
-def stage_results(inventory: Inventory, folder: Path, progress: Progress) -> Staged:
+def stage_results(inventory: ResultsReader, folder: Path, progress: Progress) -> Staged:
     with (folder / _ATTEMPTS).open("w") as lines:
         for result in inventory.read(progress):
             if result.evidence.reply and result.evidence.reply.is_mock:

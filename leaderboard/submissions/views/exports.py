@@ -11,13 +11,13 @@ from rest_framework.request import Request
 from leaderboard.accounts.authentication import TeamTokenAuthentication
 from leaderboard.models import Standing, SuiteVersion
 from leaderboard.submissions.selectors.downloads import list_board_standings, plan_attempt_table, plan_bundle
-from leaderboard.visibility import Reader, find_submission_access, identify
+from leaderboard.visibility import Requester, find_submission_access, identify
 from leaderboard.web import parameters
 from leaderboard.web.files import attach_download
 from leaderboard.web.pages import page_view
 
 
-def _identify(request: HttpRequest) -> Reader:
+def _identify(request: HttpRequest) -> Requester:
     """Scripts download these too, so a token counts as it does in the API."""
     if "Authorization" not in request.headers:
         return identify(request)
@@ -33,7 +33,7 @@ def _name_file(standing: Standing) -> str:
 
 
 def _attach_attempts(
-    request: HttpRequest, reader: Reader, version: SuiteVersion, standings: Sequence[Standing], name: str
+    request: HttpRequest, reader: Requester, version: SuiteVersion, standings: Sequence[Standing], name: str
 ) -> HttpResponseBase:
     site, file_format = request.build_absolute_uri("/")[:-1], name.rpartition(".")[2]
     return attach_download(request, plan_attempt_table(reader, version, standings, site, file_format), name)

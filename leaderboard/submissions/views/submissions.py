@@ -13,8 +13,8 @@ from leaderboard.models import Standing, Submission
 from leaderboard.runs.selectors import list_screens
 from leaderboard.submissions.selectors.losses import describe_stop, describe_withdrawal
 from leaderboard.submissions.selectors.submissions import (
+    ATTEMPT_FILTERS,
     LENS_BY_METRIC,
-    LENSES,
     build_grid,
     read_breakdowns,
     read_outcomes,
@@ -121,7 +121,7 @@ def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> d
 
     page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(matches, group))])
     causes = count_causes(outcomes, family.assumed_step_limit) if access.verdicts else []
-    lenses = [other for other in LENSES.values() if access.verdicts or not other.reads_verdicts]
+    lenses = [other for other in ATTEMPT_FILTERS.values() if access.verdicts or not other.reads_verdicts]
     counts = [(other, sum(bool(other.matches(each)) for each in outcomes)) for other in lenses]
     offered = {*_ALWAYS_OFFERED, *(LENS_BY_METRIC.get(metric.key) for metric in family.metrics)} - {"missing"}
     return {

@@ -9,7 +9,7 @@ from leaderboard.attempts.selectors.attempts import Cell, count_passes, describe
 from leaderboard.boards.selectors.facets import MOST_ENTRIES
 from leaderboard.boards.selectors.rankings import find_ranking
 from leaderboard.models import Attempt, Submission, Task
-from leaderboard.visibility import Access, Reader, find_access, find_submission_access, visible_attempts
+from leaderboard.visibility import Access, Requester, find_access, find_submission_access, visible_attempts
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ def list_entries(task: Task) -> list[int]:
     return list(find_ranking(task.version).places)
 
 
-def read_task_results(reader: Reader, task: Task, entries: Sequence[int]) -> list[TaskResult]:
+def read_task_results(reader: Requester, task: Task, entries: Sequence[int]) -> list[TaskResult]:
     """For a page's worth."""
     found = Submission.objects.select_related("team").defer("findings", "notes").in_bulk(entries)
     return _read_results(reader, task, [found[pk] for pk in entries if pk in found])
 
 
-def _read_results(reader: Reader, task: Task, submissions: Sequence[Submission]) -> list[TaskResult]:
+def _read_results(reader: Requester, task: Task, submissions: Sequence[Submission]) -> list[TaskResult]:
     attempts = Attempt.objects.filter(task=task, submission__in=submissions)
     verdicts = find_verdicts(attempts, task.version.scorer)
     by_submission: dict[int, dict[int, Attempt]] = defaultdict(dict)
@@ -73,7 +73,7 @@ def _read_results(reader: Reader, task: Task, submissions: Sequence[Submission])
     return results
 
 
-def list_first_attempts(reader: Reader, results: Sequence[TaskResult]) -> list[tuple[Attempt, Access]]:
+def list_first_attempts(reader: Requester, results: Sequence[TaskResult]) -> list[tuple[Attempt, Access]]:
     """Of the leading entries whose verdicts the reader may see, to be compared case by case."""
     firsts = [
         first.pk for result in results if result.verdicts_shown and (first := next(filter(None, result.attempts), None))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from evaluation.core.evidence import Screenshot
-from evaluation.kinds.cases import CaseResult, Observed, Outline, Ruling, Tally
+from evaluation.kinds.cases import CaseResult, CaseVerdict, CaseVerdicts, Observed, Outline
 from leaderboard.attempts.selectors.replays import find_pictures, read_evidence
 from leaderboard.models import Artifact, Attempt, Task
 from leaderboard.storage.blobs import read_document
@@ -20,7 +20,7 @@ CAUSES = {
     "copied": "disqualified",
     "absent": "not in the results",
 }
-SHOWS: dict[str, tuple[str, Callable[[Ruling], bool]]] = {
+SHOWS: dict[str, tuple[str, Callable[[CaseVerdict], bool]]] = {
     "passed": ("Passed", lambda ruling: ruling.passed),
     "failed": ("Failed", lambda ruling: not ruling.passed),
     "behaviour": ("Behaves differently", lambda ruling: ruling.cause == "behaviour"),
@@ -40,7 +40,7 @@ class CaseFilter:
 @dataclass(frozen=True)
 class Mark:
     attempt: Attempt
-    ruling: Ruling
+    ruling: CaseVerdict
 
     @property
     def url(self) -> str:
@@ -65,10 +65,10 @@ class CaseRow:
         return wanted.level in ("", self.level) and shown and wanted.text.casefold() in words
 
 
-def _read_rulings(attempt: Attempt, access: Access) -> dict[str, Ruling]:
+def _read_rulings(attempt: Attempt, access: Access) -> dict[str, CaseVerdict]:
     digest = attempt.submission.version.scorer.digest
     artifact = attempt.artifacts.filter(kind=Artifact.Kind.TALLY, name=digest).last() if access.verdicts else None
-    return {ruling.id: ruling for ruling in read_document(artifact.sha256, Tally).rulings} if artifact else {}
+    return {ruling.id: ruling for ruling in read_document(artifact.sha256, CaseVerdicts).rulings} if artifact else {}
 
 
 def list_case_rows(task: Task, access: Access, attempts: Sequence[tuple[Attempt, Access]]) -> list[CaseRow]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evaluation.core.verdicts import Check
-from evaluation.kinds.fetch import MAX_SHOWN_CHARACTERS, Call, Reading, Retrieval, Table
+from evaluation.kinds.fetch import MAX_SHOWN_CHARACTERS, Call, HighlightedText, Retrieval, Table
 from leaderboard.attempts.selectors.replays import Replay
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.storage.blobs import read_document
@@ -42,7 +42,7 @@ class ShownCall:
 @dataclass(frozen=True)
 class Retrieved:
     retrieval: Retrieval
-    reading: Reading
+    reading: HighlightedText
     pieces: list[Piece]
     requirements: list[Requirement]
     tables: list[tuple[Table, Check]]
@@ -59,7 +59,7 @@ class Retrieved:
         return [each for each in self.requirements if not each.check.decisive]
 
 
-def _cut(reading: Reading, checks: list[Check]) -> Iterator[Piece]:
+def _cut(reading: HighlightedText, checks: list[Check]) -> Iterator[Piece]:
     position, seen = 0, set[int]()
     for span in reading.spans:
         yield Piece(reading.text[position : span.start])
@@ -70,11 +70,11 @@ def _cut(reading: Reading, checks: list[Check]) -> Iterator[Piece]:
     yield Piece(reading.text[position:])
 
 
-def _read_reading(attempt: Attempt, access: Access, call: Call) -> Reading:
+def _read_reading(attempt: Attempt, access: Access, call: Call) -> HighlightedText:
     name = attempt.submission.version.scorer.digest
     if stored := access.artifacts(attempt).filter(kind=Artifact.Kind.READING, name=name).first():
-        return read_document(stored.sha256, Reading)
-    return Reading(text=call.text[:MAX_SHOWN_CHARACTERS], length=len(call.text))
+        return read_document(stored.sha256, HighlightedText)
+    return HighlightedText(text=call.text[:MAX_SHOWN_CHARACTERS], length=len(call.text))
 
 
 def _list_calls(retrieval: Retrieval, verdict: Verdict | None) -> Iterator[ShownCall]:

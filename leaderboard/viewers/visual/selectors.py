@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.files.images import inspect_image
-from evaluation.kinds.visual import IMAGE_KEY, Exhibit
+from evaluation.kinds.visual import IMAGE_KEY, VisualQuestionView
 from evaluation.stats.outcomes import Outcome
 from leaderboard.attempts.selectors.replays import read_evidence
 from leaderboard.models import Attempt, Submission, Task
@@ -19,7 +19,7 @@ from leaderboard.visibility import Access
 @dataclass(frozen=True)
 class Shown:
     task: Task
-    exhibit: Exhibit
+    exhibit: VisualQuestionView
     image_url: str | None
     attempt: Attempt | None = None
     outcome: Outcome | None = None

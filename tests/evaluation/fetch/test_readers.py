@@ -8,7 +8,7 @@ from evaluation.curation.exports import export_tasks
 from evaluation.families.fetch import FETCH
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
-from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
 from evaluation.registry import detect_results, detect_tasks
 from tests.support.fetching import CASES, FERRY, PNG, as_lines, case, contract, tasks_of
@@ -51,7 +51,7 @@ FORMS = {
 
 def read(tmp_path, files):
     with open_source(write_folder(tmp_path / "results", files)) as source:
-        return list(Inventory(FETCH, source).read())
+        return list(ResultsReader(FETCH, source).read())
 
 
 @pytest.mark.parametrize("files", FORMS.values(), ids=FORMS)

@@ -9,8 +9,8 @@ from evaluation.core.evidence import Action, Ending, Evidence, ImageFile, Note, 
 from evaluation.core.tasks import Reference, Task
 from evaluation.core.traffic import Capture, Request
 from evaluation.llm.client import Endpoint
-from evaluation.scoring.judges.batch import Sitting, make_case
-from evaluation.scoring.judges.budget import FolderLedger
+from evaluation.scoring.judges.batch import JudgeBatch, make_case
+from evaluation.scoring.judges.budget import FolderBudget
 from evaluation.scoring.judges.naveval import NAVEVAL
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.webjudge import WEBJUDGE
@@ -47,7 +47,7 @@ def hear(endpoint, tmp_path):
             for n, task in enumerate(tasks)
         ]
         reached, ruled = Endpoint((endpoint.base,), "m", tries=2, first_pause_s=0), {}
-        Sitting(reached, ledger=ledger or FolderLedger(tmp_path), prices=Prices(1, 10), parallel=parallel).hear_all(
+        JudgeBatch(reached, ledger=ledger or FolderBudget(tmp_path), prices=Prices(1, 10), parallel=parallel).hear_all(
             scorer, cases, ruled.__setitem__
         )
         return ruled[0] if count == 1 else list(ruled.values())
@@ -160,13 +160,13 @@ def test_a_server_without_structured_output_or_sampling_is_asked_plainly_from_th
 
 
 def test_the_cap_is_never_passed_and_the_rate_is_kept(hear, endpoint):
-    endpoint.otherwise, capped = findings(), FolderLedger(cap_usd=0.1)
-    statuses = [ruled.verdict.status for ruled in hear(NAVEVAL, count=4, ledger=FolderLedger(cap_usd=0.01))]
+    endpoint.otherwise, capped = findings(), FolderBudget(cap_usd=0.1)
+    statuses = [ruled.verdict.status for ruled in hear(NAVEVAL, count=4, ledger=FolderBudget(cap_usd=0.01))]
     assert (statuses, endpoint.bodies) == (["unscored"] * 4, [])
     hear(NAVEVAL, count=4, ledger=capped)  # there is room to set aside for two calls at a time
     assert capped.spent_usd == pytest.approx(4 * 0.0002)
     began = time.monotonic()
-    hear(NAVEVAL, count=4, ledger=FolderLedger(calls_a_minute=300))
+    hear(NAVEVAL, count=4, ledger=FolderBudget(calls_a_minute=300))
     assert time.monotonic() - began >= 0.6
 
 

@@ -12,7 +12,7 @@ from evaluation.core.errors import InputError
 from evaluation.families.reconstruction import RECONSTRUCTION, atif
 from evaluation.files.folders import Folder
 from evaluation.files.sources import open_source
-from evaluation.pipeline.reading import Inventory
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
 from evaluation.registry import detect_suites
 from evaluation.stats.intervals import clustered_interval, standard_error
@@ -37,7 +37,7 @@ def score(tmp_path):
 
 def read(path):
     with open_source(path) as source:
-        return next(Inventory(RECONSTRUCTION, source).read())
+        return next(ResultsReader(RECONSTRUCTION, source).read())
 
 
 def test_the_sample_job_gives_its_four_outcomes_and_three_aggregates(shared_data):

@@ -12,7 +12,7 @@ from evaluation.agents.catalogue import BUILT_IN
 from evaluation.agents.interface import AgentKind, AgentOptions
 from evaluation.core.evidence import Ending
 from evaluation.running.agent_runner import Fault
-from evaluation.running.recorder import Journal
+from evaluation.running.recorder import StepRecorder
 from tests.support.browsers import are_gone
 from tests.support.endpoints import call, number_of, read_screen
 from tests.support.installation import wait_for
@@ -118,11 +118,11 @@ def test_a_command_is_recorded_from_outside_in_our_context_or_its_own(play, shop
 
     def make_journal(*arguments, **options):
         nonlocal journal
-        journal = Journal(*arguments, **options)
+        journal = StepRecorder(*arguments, **options)
         return journal
 
     journal = None
-    monkeypatch.setattr("evaluation.running.agent_runner.Journal", make_journal)
+    monkeypatch.setattr("evaluation.running.agent_runner.StepRecorder", make_journal)
     traps.page(lambda: wait_until_recorded("/login"), "/login-recorded")
     traps.page(lambda: wait_until_recorded("/account"), "/account-recorded")
     endpoint.otherwise = "three orders"

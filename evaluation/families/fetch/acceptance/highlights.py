@@ -10,7 +10,7 @@ from evaluation.families.fetch.acceptance.findings import Finding, Record
 from evaluation.families.fetch.acceptance.literals import find_places
 from evaluation.families.fetch.acceptance.normalise import compact, fold, normalise
 from evaluation.families.fetch.acceptance.response import Answer
-from evaluation.kinds.fetch import MAX_ROWS, MAX_SHOWN_CHARACTERS, Reading, Row, Span, Table
+from evaluation.kinds.fetch import MAX_ROWS, MAX_SHOWN_CHARACTERS, HighlightedText, Row, Span, Table
 
 _GRAM = 6
 _SHORTEST_STRETCH = 12  # a shorter one is chance
@@ -95,9 +95,9 @@ def _tabulate(check: int, records: Sequence[Record]) -> Table:
     return Table(check=check, columns=columns, rows=rows, total=len(records))
 
 
-def make_reading(answer: Answer, findings: Sequence[Finding]) -> Reading:
+def make_reading(answer: Answer, findings: Sequence[Finding]) -> HighlightedText:
     text = answer.visible[:MAX_SHOWN_CHARACTERS]
-    return Reading(
+    return HighlightedText(
         text=text,
         length=len(answer.visible),
         from_html=answer.document is not None,

@@ -19,7 +19,7 @@ from evaluation.families.fetch.scorer import meets_rules, read_rules
 from evaluation.kinds.fetch import Call, Origin, Retrieval
 from evaluation.llm.silence import Silence
 from evaluation.network.guard import Guard
-from evaluation.running.runner import Made
+from evaluation.running.runner import RunResult
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 30
@@ -80,7 +80,7 @@ class Fetcher:
                 return tried[-1]
         return tried[0]
 
-    async def attempt(self, host: BrowserHost, task: Task) -> Made:
+    async def attempt(self, host: BrowserHost, task: Task) -> RunResult:
         """The browser starts only if it is needed. Raises BrowserLostError if it is, and cannot."""
         before, calls = await self._check_reference(host, task), []
         for retries in range(self.policy.retries + 1):
@@ -99,4 +99,4 @@ class Fetcher:
             after=after.call if after else None,
         )
         files = {sha256: content for each in (before, *calls, after) if each for sha256, content in each.files.items()}
-        return Made(make_evidence(retrieval), files, last.call.error if last.outage else "", last.false_start)
+        return RunResult(make_evidence(retrieval), files, last.call.error if last.outage else "", last.false_start)

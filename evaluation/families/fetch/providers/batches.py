@@ -11,9 +11,9 @@ from evaluation.core.tasks import Task, name_folder
 from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.writer import write_result
 from evaluation.network.guard import locate
-from evaluation.running.runner import Made
+from evaluation.running.runner import RunResult
 
-Keep = Callable[[Task, int, Made], Awaitable[None]]
+Keep = Callable[[Task, int, RunResult], Awaitable[None]]
 
 
 async def fetch_all(fetcher: Fetcher, tasks: Sequence[Task], trials: int, concurrency: int, keep: Keep) -> None:
@@ -45,7 +45,7 @@ async def fetch_all(fetcher: Fetcher, tasks: Sequence[Task], trials: int, concur
         await asyncio.gather(fetcher.aclose(), *(host.close() for host in hosts))
 
 
-def save_attempt(folder: Path, task: Task, trial: int, made: Made) -> None:
+def save_attempt(folder: Path, task: Task, trial: int, made: RunResult) -> None:
     """Under a hidden name until it is whole, so that an interrupted run still reads."""
     name = name_folder(task.id)
     for path, content in write_result(Result(task, trial, "", "", made.evidence, files=made.files)):

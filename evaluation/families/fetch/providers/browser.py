@@ -14,7 +14,7 @@ from evaluation.browser.hosts import BrowserHost
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab, read_script
 from evaluation.core.limits import MAX_RESPONSE_CHARACTERS, format_size
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
 from evaluation.core.text import mend_strings
 from evaluation.families.fetch.providers.base import (
@@ -106,7 +106,7 @@ async def _fetch(session: Session, client: Client, policy: Policy, task: Task) -
 async def open_browser(host: BrowserHost, client: Client, policy: Policy) -> AsyncIterator[Ready]:
     """Raises BrowserLostError if there is no browser."""
     async with host.open() as place:
-        session = Session(place.context, Vault())
+        session = Session(place.context, SecretScrubber())
         try:
             await place.context.new_page()
             await session.watch(place.context)

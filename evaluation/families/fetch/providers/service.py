@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from evaluation.core.secrets import Vault
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
 from evaluation.core.traffic import read_form, read_json_body, split_url
 from evaluation.families.fetch.providers.base import CallError, Ready, Returned, check_length, fail_call, find_pause
@@ -31,7 +31,7 @@ def _point(document: Any, pointer: str | None) -> Any:
     return None
 
 
-def _read_document(reply: Reply, places: Places, task: Task, vault: Vault) -> Returned:
+def _read_document(reply: Reply, places: Places, task: Task, scrubber: SecretScrubber) -> Returned:
     document = read_json_body(decode_body(reply))
 
     def read(pointer: str | None, kind: type) -> Any:
@@ -39,19 +39,19 @@ def _read_document(reply: Reply, places: Places, task: Task, vault: Vault) -> Re
 
     files = {}
     with suppress(ValueError):
-        if content := vault.scrub_bytes(base64.b64decode(read(places.file, str), validate=True)):
+        if content := scrubber.scrub_bytes(base64.b64decode(read(places.file, str), validate=True)):
             files[Delivered.of(posixpath.basename(split_url(task.start_url or "").path) or "file", content)] = content
     if error := _point(document, places.error):
-        return Returned(fail_call("The service reported an error.", vault.scrub_text(str(error))))
+        return Returned(fail_call("The service reported an error.", scrubber.scrub_text(str(error))))
     if not isinstance(_point(document, places.text), str) and not files:
         message = f"The service's reply has no text at {places.text or 'its root'}."
-        return Returned(fail_call(message, vault.scrub_text(decode_body(reply))), false_start=True)
+        return Returned(fail_call(message, scrubber.scrub_text(decode_body(reply))), false_start=True)
     check_length(len(text := read(places.text, str)))
     status_code = read(places.status_code, int)
     call = Call(
         text=text,
-        title=vault.scrub_text(read(places.title, str))[:10_000],
-        final_url=vault.scrub_text(read(places.final_url, str))[:10_000],
+        title=scrubber.scrub_text(read(places.title, str))[:10_000],
+        final_url=scrubber.scrub_text(read(places.final_url, str))[:10_000],
         status_code=status_code if 0 < status_code < 1000 else None,
         metadata=read(places.metadata, dict),
         files=list(files),
@@ -59,15 +59,15 @@ def _read_document(reply: Reply, places: Places, task: Task, vault: Vault) -> Re
     return Returned(call, {file.sha256: content for file, content in files.items()})
 
 
-def _read_whole(reply: Reply, vault: Vault) -> Returned:
+def _read_whole(reply: Reply, scrubber: SecretScrubber) -> Returned:
     """A file's name and type come from the headers and the path. The status and address are not the page's."""
-    headers = httpx.Headers([(name, vault.scrub_bytes(value)) for name, value in reply.headers.raw])
-    url = httpx.URL(path=quote(f"/{posixpath.basename(vault.scrub_text(reply.url.path))[-200:]}"))
-    returned = read_reply(Reply(url, reply.status_code, headers, vault.scrub_bytes(reply.content)))
+    headers = httpx.Headers([(name, scrubber.scrub_bytes(value)) for name, value in reply.headers.raw])
+    url = httpx.URL(path=quote(f"/{posixpath.basename(scrubber.scrub_text(reply.url.path))[-200:]}"))
+    returned = read_reply(Reply(url, reply.status_code, headers, scrubber.scrub_bytes(reply.content)))
     return replace(returned, call=returned.call.model_copy(update={"status_code": None, "final_url": ""}))
 
 
-async def _call(template: Template, key: str, client: Client, task: Task, vault: Vault) -> Returned:
+async def _call(template: Template, key: str, client: Client, task: Task, scrubber: SecretScrubber) -> Returned:
     """Redirects are not followed, since they would carry the key elsewhere."""
     try:
         request = httpx.Request(**template.fill(task.start_url or "", str(task.details.get("task_prompt", "")), key))
@@ -75,24 +75,24 @@ async def _call(template: Template, key: str, client: Client, task: Task, vault:
     except UnreachableError as error:
         return Returned(Call(ok=False, error=f"The service is unreachable. {error}"), retry_after_s=0, false_start=True)
     except CallError as error:
-        error.quoted = vault.scrub_text(error.quoted)
+        error.quoted = scrubber.scrub_text(error.quoted)
         raise
     except (httpx.InvalidURL, ValueError):
         raise CallError("The template gives no valid request for this task.") from None
     if not 200 <= reply.status_code < 300:
-        failed = fail_call(f"The service answered {reply.status_code}.", vault.scrub_text(decode_body(reply)))
+        failed = fail_call(f"The service answered {reply.status_code}.", scrubber.scrub_text(decode_body(reply)))
         pause_s = find_pause(reply.status_code, reply.headers.get("retry-after", ""))
         return Returned(failed, retry_after_s=pause_s, false_start=reply.status_code == 401)
-    return _read_document(reply, template.reply, task, vault) if template.reply else _read_whole(reply, vault)
+    return _read_document(reply, template.reply, task, scrubber) if template.reply else _read_whole(reply, scrubber)
 
 
 async def _fetch(template: Template, key: str, client: Client, task: Task) -> Returned:
-    vault = Vault([key])
+    scrubber = SecretScrubber([key])
     body = template.body if isinstance(template.body, dict) else {}
     written = (*template.headers.items(), *read_form(split_url(template.url).query), *body.items())
-    vault.learn_named((name, value) for name, value in written if isinstance(value, str))
-    returned = await _call(template, key, client, task, vault)
-    return replace(returned, call=vault.scrub(returned.call))
+    scrubber.learn_named((name, value) for name, value in written if isinstance(value, str))
+    returned = await _call(template, key, client, task, scrubber)
+    return replace(returned, call=scrubber.scrub(returned.call))
 
 
 @asynccontextmanager

@@ -50,7 +50,7 @@ def _explain(error: Exception) -> str:
 
 
 @dataclass(frozen=True)
-class Subject:
+class BuiltSite:
     """A site that has been built."""
 
     root: Path

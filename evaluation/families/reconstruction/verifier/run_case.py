@@ -9,14 +9,14 @@ from evaluation.core.regions import PASS_MARK
 from evaluation.families.reconstruction.cases import Case
 from evaluation.families.reconstruction.scorer import compare_screenshots
 from evaluation.families.reconstruction.verifier.actors import NEVER_IDLE
-from evaluation.families.reconstruction.verifier.captures import Capture, Subject
+from evaluation.families.reconstruction.verifier.captures import BuiltSite, Capture
 from evaluation.families.reconstruction.verifier.comparators import compare
 from evaluation.families.reconstruction.verifier.sites import run_script
 from evaluation.families.reconstruction.verifier_files import show_value
 from evaluation.families.reconstruction.writer import place_images, seed_case
 from evaluation.files.folders import check_relative
 from evaluation.files.images import encode_png
-from evaluation.kinds.cases import CaseResult, Look, Observed
+from evaluation.kinds.cases import CaseResult, Observed, VisualCheck
 
 
 class InvalidRunError(Exception):
@@ -30,9 +30,9 @@ def make_result(case: Case, functional: bool, reason: str, **others: object) -> 
 
 
 @dataclass(frozen=True)
-class Bench:
-    reference: Subject
-    candidate: Subject
+class SitePair:
+    reference: BuiltSite
+    candidate: BuiltSite
     output: Path
     seed: int
     runtime_log: list[str] = field(default_factory=list)
@@ -65,7 +65,7 @@ class Bench:
         return await self._look(case, seed, result) if result.functional and case.checkpoint else result
 
     async def _capture_both(
-        self, case: Case, capture: Callable[[Subject], Awaitable[Capture]]
+        self, case: Case, capture: Callable[[BuiltSite], Awaitable[Capture]]
     ) -> tuple[Capture, Capture, int]:
         """The reference gets a second try at anything. A candidate gets one only if it never started or settled."""
         if (expected := await capture(self.reference)).error and (expected := await capture(self.reference)).error:
@@ -91,7 +91,7 @@ class Bench:
         missed = (
             f"No screenshot was reached. {actual.error}" if actual.error else f"The visual score is under {PASS_MARK}."
         )
-        look = Look(checkpoint_id=checkpoint.id, ssim=found.score, area=found.compared_pixels or 0)
+        look = VisualCheck(checkpoint_id=checkpoint.id, ssim=found.score, area=found.compared_pixels or 0)
         return result.model_copy(
             update={"look": look, "reason": result.reason if found.passed else f"{result.reason} {missed}"}
         )

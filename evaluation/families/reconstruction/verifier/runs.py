@@ -17,11 +17,11 @@ from evaluation.families.reconstruction.hashing import LITTER, hash_files
 from evaluation.families.reconstruction.task_folders import FIXTURES, TASK_FILE
 from evaluation.families.reconstruction.verifier import actors
 from evaluation.families.reconstruction.verifier.actions import OPS
-from evaluation.families.reconstruction.verifier.captures import Subject
+from evaluation.families.reconstruction.verifier.captures import BuiltSite
 from evaluation.families.reconstruction.verifier.comparators import is_usable
 from evaluation.families.reconstruction.verifier.mailbox import Mailbox, open_mailbox
 from evaluation.families.reconstruction.verifier.observations import KINDS
-from evaluation.families.reconstruction.verifier.run_case import Bench, InvalidRunError, make_result
+from evaluation.families.reconstruction.verifier.run_case import InvalidRunError, SitePair, make_result
 from evaluation.families.reconstruction.verifier.sites import SiteError, build_site, open_site
 from evaluation.families.reconstruction.writer import write_documents
 from evaluation.files.folders import Folder, check_relative
@@ -99,7 +99,7 @@ def _find_cache(plan: Plan) -> Path | None:
     return plan.cache / "-".join(digest[:24] for digest in hashes)
 
 
-async def _hear_all(bench: Bench, cases: Sequence[Case], workers: int, progress: Progress) -> list[CaseResult]:
+async def _hear_all(bench: SitePair, cases: Sequence[Case], workers: int, progress: Progress) -> list[CaseResult]:
     waiting, results = iter(cases), dict[str, CaseResult]()
 
     async def work() -> None:
@@ -137,9 +137,9 @@ async def _try(
     try:
         async with host.open() as place:
             assert place.context.browser
-            candidate = Subject(scratch / "candidate", place.context.browser, mailbox, plan.fixtures)
+            candidate = BuiltSite(scratch / "candidate", place.context.browser, mailbox, plan.fixtures)
             reference = replace(candidate, root=scratch / "reference", cache=await asyncio.to_thread(_find_cache, plan))
-            bench = Bench(reference, candidate, plan.output, plan.seed)
+            bench = SitePair(reference, candidate, plan.output, plan.seed)
             results = await _hear_all(bench, cases, plan.workers, progress)
     finally:
         await host.close()
