@@ -24,12 +24,12 @@ _MODULES = [import_module(f"leaderboard.{topic}.urls") for topic in _TOPICS]
 
 api_patterns = [
     path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
-    path("docs/", TemplateView.as_view(template_name="api_docs.html"), name="docs"),
+    path("docs/", TemplateView.as_view(template_name="web/api_docs.html"), name="docs"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     *(route for module in _MODULES for route in getattr(module, "api_urlpatterns", ())),
 ]
 page_patterns = [
-    path("rules/", TemplateView.as_view(template_name="rules.html"), name="rules"),
+    path("rules/", TemplateView.as_view(template_name="boards/rules.html"), name="rules"),
     *(route for module in _MODULES for route in module.urlpatterns),
 ]
 urlpatterns = [path("api/v1/", include((api_patterns, "api"))), *page_patterns]

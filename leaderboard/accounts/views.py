@@ -44,7 +44,7 @@ def require_owner(request: HttpRequest, team: Team) -> Team:
 @page_view
 @login_required
 def team_list(request: HttpRequest) -> HttpResponse:
-    return render(request, "teams.html", {"teams": teams_of(signed_in_user(request))})
+    return render(request, "accounts/teams.html", {"teams": teams_of(signed_in_user(request))})
 
 
 @action_view
@@ -73,7 +73,7 @@ def team(request: HttpRequest, slug: str) -> HttpResponse:
         "invitations": open_invitations().filter(team=shown),
         "tokens": shown.tokens.select_related("token__user"),
     }
-    return render(request, "team.html", context)
+    return render(request, "accounts/team.html", context)
 
 
 @confirmed_view
@@ -108,7 +108,7 @@ def create_token(request: HttpRequest, slug: str) -> HttpResponse:
     secret = account_services.create_token(own, signed_in_user(request), name)
     note_done(request, find_token(secret))
     # Rendered here rather than after a redirect, so that the token is never in the session.
-    return render(request, "token.html", {"team": own, "name": name, "secret": secret})
+    return render(request, "accounts/token.html", {"team": own, "name": name, "secret": secret})
 
 
 @confirmed_view
@@ -130,7 +130,7 @@ def invite(request: HttpRequest, slug: str) -> HttpResponse:
     made = Invitation(team=team, **read_form(InvitationForm(request.POST)))
     sent = account_services.send_invitation(made, signed_in_user(request), request.build_absolute_uri("/"))
     note_done(request, made)
-    return render(request, "invited.html", {"team": team, "invitation": made, "sent": sent})
+    return render(request, "accounts/invited.html", {"team": team, "invitation": made, "sent": sent})
 
 
 @confirmed_view
@@ -153,7 +153,9 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         used := Invitation.objects.filter(digest=hash_secret(secret), accepted_by=request.user).first()
     ):
         return redirect(used.team or "teams")
-    return render(request, "invitation.html", {"invitation": found, "secret": secret}, status=200 if found else 404)
+    return render(
+        request, "accounts/invitation.html", {"invitation": found, "secret": secret}, status=200 if found else 404
+    )
 
 
 @action_view

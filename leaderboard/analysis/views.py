@@ -56,7 +56,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         context |= _describe(request, compare_submissions(reader, a, b)) if b else {}
     except InputError as error:
         context["problem"] = str(error)
-    return render(request, "compare.html", context)
+    return render(request, "analysis/compare.html", context)
 
 
 def _describe(request: HttpRequest, compared: Compared) -> dict[str, Any]:
@@ -86,7 +86,7 @@ def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
     rows = list_case_rows(first.task, access, opened) if are_ruled else []
     differing = [row for row in rows if len({mark and mark.ruling.passed for mark in row.marks}) > 1]
     context = {"task": first.task, "sides": sides, "parting": parting, "page": paginate(request, differing)}
-    return render(request, "beside.html", context | {"version": first.submission.version})
+    return render(request, "analysis/beside.html", context | {"version": first.submission.version})
 
 
 _MATRIX_COLUMNS = 12
@@ -102,7 +102,7 @@ def charts(request: HttpRequest, slug: str) -> HttpResponse:
         "tradeoffs": [weigh_tradeoff(rows, metric) for metric in (MEAN_COST, MEAN_DURATION)] if rows else [],
         "curves": [draw_curves(rows, metric, version.trials) for metric in curves],
     }
-    return render(request, "charts.html", context | describe_board_filters(request, board))
+    return render(request, "analysis/charts.html", context | describe_board_filters(request, board))
 
 
 @page_view
@@ -119,7 +119,7 @@ def matrix(request: HttpRequest, slug: str) -> HttpResponse:
         for at, key in page
     ]
     context = {"version": version, "verdicts_shown": shown, "entries": entries, "page": page, "lines": lines}
-    return render(request, "matrix.html", context | describe_board_filters(request, board))
+    return render(request, "analysis/matrix.html", context | describe_board_filters(request, board))
 
 
 @page_view
@@ -130,14 +130,14 @@ def agents(request: HttpRequest, slug: str) -> HttpResponse:
     histories = list_histories(published.filter(agent=name) if name else published)
     if not histories:
         raise Http404("Nothing is published under that name")
-    return render(request, "agents.html", {"team": team, "name": name, "histories": histories})
+    return render(request, "analysis/agents.html", {"team": team, "name": name, "histories": histories})
 
 
 @page_view
 def task_health(request: HttpRequest, slug: str) -> HttpResponse:
     reader, version = identify(request), parameters.read_version(slug, request.GET)
     if not find_access(reader, version.suite).verdicts:
-        return render(request, "health.html", {"version": version})
+        return render(request, "analysis/health.html", {"version": version})
     health, draft = find_health(version), find_draft(version.suite) if reader.is_staff else None
     tasks = {task.key: task for task in version.live_tasks.defer("reference", "extras")}
     context = {
@@ -157,7 +157,7 @@ def task_health(request: HttpRequest, slug: str) -> HttpResponse:
         "draft": draft,
         "retiring": set(draft.tasks.exclude(retired_reason="").values_list("key", flat=True)) if draft else set(),
     }
-    return render(request, "health.html", context)
+    return render(request, "analysis/health.html", context)
 
 
 @staff_view(CHANGE_TASK)

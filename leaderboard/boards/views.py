@@ -75,7 +75,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
             shown.version, request.build_absolute_uri(shown.version.get_absolute_url()), localdate()
         ),
     }
-    return render(request, "board.html", context | describe_board_filters(request, shown))
+    return render(request, "boards/board.html", context | describe_board_filters(request, shown))
 
 
 @page_view
@@ -119,7 +119,7 @@ def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
 def home(request: HttpRequest) -> HttpResponse:
     overviews = list_overviews()
     runs = list_public_runs([overview.version for overview in overviews])
-    return render(request, "home.html", {"overviews": overviews, "runs": runs})
+    return render(request, "boards/home.html", {"overviews": overviews, "runs": runs})
 
 
 @page_view

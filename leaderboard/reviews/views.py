@@ -65,7 +65,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
         shown = open_replay(attempt, access)
         context |= describe_player(request, shown, access)
         context["differs"] = label and label.passed is not None and label.passed != (shown.outcome.status == "passed")
-    return render(request, "review.html", context)
+    return render(request, "reviews/review.html", context)
 
 
 @staff_view(LABEL)

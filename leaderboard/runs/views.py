@@ -27,15 +27,15 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     teams, status = teams_of(user), 200
     family = version.suite.family
     form_type: type[RunForm]
-    form_type, page = (ProviderRunForm, "run_provider.html") if family.runner else (AgentRunForm, "run.html")
+    form_type, page = (ProviderRunForm, "runs/run_provider.html") if family.runner else (AgentRunForm, "runs/run.html")
     harnesses, refusal = (
         describe_harnesses(family, with_ceilings=may(user, ACT_FOR_MAINTAINERS)),
         explain_no_runs(version),
     )
     if family.runner and family.runner.takes_model:
-        form_type, page = ModelRunForm, "run_model.html"
+        form_type, page = ModelRunForm, "runs/run_model.html"
     elif family.runner and family.runner.list_configured:
-        form_type, page = RunForm, "run_configured.html"
+        form_type, page = RunForm, "runs/run_configured.html"
         refusal = refusal or ("" if harnesses else "It builds only what a maintainer has set up on the server")
     form = form_type(teams, harnesses, request.POST or None)
     if form.is_valid():

@@ -14,7 +14,7 @@ from leaderboard.web.pages import page_view
 @page_view
 def judge_list(request: HttpRequest) -> HttpResponse:
     cards = [read_scorecard(scorer) for scorer in list_used_scorers()]
-    return render(request, "judges.html", {"cards": cards, "configured": Judge.objects.exists()})
+    return render(request, "scoring/judges.html", {"cards": cards, "configured": Judge.objects.exists()})
 
 
 @page_view
@@ -24,7 +24,7 @@ def judge(request: HttpRequest, pk: int) -> HttpResponse:
     current = method and method.prompt_hash == card.scorer.settings.get("prompts")
     return render(
         request,
-        "judge.html",
+        "scoring/judge.html",
         {"card": card, "overall": card.overall, "prompts": method.prompts if method and current else ()},
     )
 
@@ -48,4 +48,6 @@ def judgement(request: HttpRequest, pk: int) -> HttpResponse:
         )
         for each in record.exchanges
     ]
-    return render(request, "judgement.html", {"attempt": attempt, "verdict": verdict, "record": record, "calls": calls})
+    return render(
+        request, "scoring/judgement.html", {"attempt": attempt, "verdict": verdict, "record": record, "calls": calls}
+    )

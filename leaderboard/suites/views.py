@@ -31,7 +31,7 @@ def task_list(request: HttpRequest, slug: str) -> HttpResponse:
         "filtered": bool(filters),
         "unscorable": paginate(request, version.unscorable_tasks.defer("reference", "extras"), "left_out"),
     }
-    return render(request, "tasks.html", context)
+    return render(request, "suites/tasks.html", context)
 
 
 @page_view
@@ -62,7 +62,7 @@ def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
         compared = list_first_attempts(reader, results)
         rows = list_case_rows(shown, access, compared)
         context["cases"] = describe_cases(request, rows, [attempt for attempt, _ in compared])
-    return render(request, "task.html", context)
+    return render(request, "suites/task.html", context)
 
 
 @page_view
@@ -76,7 +76,7 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
         "page": paginate(request, difference.changes),
         "access": find_access(identify(request), version.suite),
     }
-    return render(request, "changes.html", context)
+    return render(request, "suites/changes.html", context)
 
 
 @page_view

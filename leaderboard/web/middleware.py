@@ -93,4 +93,4 @@ def _explain_damage(request: HttpRequest, error: DamagedBlobError) -> HttpRespon
     headers = {"Cache-Control": "no-store"}
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": str(error), "code": "damaged_file"}, status=503, headers=headers)
-    return HttpResponse(render_to_string("damaged.html", {"error": error}, request), status=503, headers=headers)
+    return HttpResponse(render_to_string("web/damaged.html", {"error": error}, request), status=503, headers=headers)

@@ -64,7 +64,7 @@ def confirm(
 ) -> HttpResponse:
     """The page that names what would go. Its form posts `fields` to the same URL."""
     context = {"question": question, "losses": losses, "button": button, "back": back, "fields": fields}
-    return render(request, "confirm.html", context | {"can_act": not any(loss.refusal for loss in losses)})
+    return render(request, "web/confirm.html", context | {"can_act": not any(loss.refusal for loss in losses)})
 
 
 def _show_refusals(view: View) -> View:

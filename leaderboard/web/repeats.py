@@ -127,7 +127,7 @@ def _claim_or_answer(request: Any, form: SentForm) -> HttpResponse | None:
         elif receipt.outcome:
             return _repeat(request, form.read(receipt))
         elif time.monotonic() > deadline or _is_old(receipt):
-            return render(request, "already_sent.html", {"pending": True}, status=409)
+            return render(request, "web/already_sent.html", {"pending": True}, status=409)
         has_waited = True
         time.sleep(_POLL_S)
 
@@ -153,7 +153,7 @@ def _repeat(request: HttpRequest, outcome: Outcome) -> HttpResponse:
     if outcome.page and state == outcome.state:
         return HttpResponse(outcome.page)
     if not (outcome.location and state):
-        return render(request, "already_sent.html", status=409)
+        return render(request, "web/already_sent.html", status=409)
     if not request.user.is_authenticated:
         sign_in_after_signup(request)
     waiting = _peek_messages(request)

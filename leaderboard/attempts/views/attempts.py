@@ -65,18 +65,22 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
     if retrieved := open_retrieval(shown, access):
         return render(
             request,
-            "retrieval.html",
+            "viewers/fetch/attempt.html",
             context | {"replay": shown, "retrieved": retrieved, "access": access, "attempt": attempt},
         )
     if exhibited := show_task(attempt.task, access, shown.evidence):
-        return render(request, "exhibit.html", describe_player(request, shown, access) | context | {"shown": exhibited})
+        return render(
+            request,
+            "viewers/visual/attempt.html",
+            describe_player(request, shown, access) | context | {"shown": exhibited},
+        )
     if attempt.task.sizes:
         rows = list_case_rows(attempt.task, access, [(attempt, access)])
         ruled = any(row.marks[0] for row in rows)
         context["cases"] = describe_cases(request, rows, [attempt])
         context["level_entries"] = [(None, {"levels": count_levels(rows)})] if ruled else []
-        return render(request, "verification.html", describe_player(request, shown, access) | context)
-    return render(request, "replay.html", describe_player(request, shown, access) | context)
+        return render(request, "viewers/cases/attempt.html", describe_player(request, shown, access) | context)
+    return render(request, "viewers/trajectory/replay.html", describe_player(request, shown, access) | context)
 
 
 def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
@@ -95,7 +99,9 @@ def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
     if exchanges is None:
         raise Http404("No such step")
     return render(
-        request, "messages.html", {"attempt": attempt, "access": access, "number": number, "exchanges": exchanges}
+        request,
+        "attempts/messages.html",
+        {"attempt": attempt, "access": access, "number": number, "exchanges": exchanges},
     )
 
 
@@ -103,7 +109,9 @@ def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 def logs(request: HttpRequest, pk: int) -> HttpResponse:
     attempt, access = open_attempt(request, pk)
     may_lack = not access.transcripts or (attempt.task.sizes and not access.reasons)
-    return render(request, "logs.html", {"attempt": attempt, "logs": read_logs(attempt, access), "may_lack": may_lack})
+    return render(
+        request, "attempts/logs.html", {"attempt": attempt, "logs": read_logs(attempt, access), "may_lack": may_lack}
+    )
 
 
 def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:

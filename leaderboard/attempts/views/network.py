@@ -42,7 +42,7 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
         "types": {key: label for key, (label, _) in network.TYPES.items()},
         "statuses": network.STATUSES,
     }
-    return render(request, "network.html", context)
+    return render(request, "attempts/network.html", context)
 
 
 @page_view
@@ -64,7 +64,7 @@ def one_request(request: HttpRequest, pk: int, number: int) -> HttpResponse:
             ),
         ],
     }
-    return render(request, "request.html", context)
+    return render(request, "attempts/request.html", context)
 
 
 @page_view

@@ -47,7 +47,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
     shown = visible_submissions(reader, with_drafts=True).filter(pk=pk).prefetch_related("standings").first()
     if shown is None:
         removed = get_object_or_404(removed_submissions(), pk=pk)
-        return render(request, "removed.html", {"submission": removed}, status=410)
+        return render(request, "submissions/removed.html", {"submission": removed}, status=410)
     access = find_submission_access(reader, shown)
     others = visible.filter(version=shown.version, team=shown.team, agent=shown.agent, dry_run=False).exclude(pk=pk)
     context: dict[str, Any] = {
@@ -67,7 +67,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         context |= {"screens": list_screens(shown, access), "finished": finished}
     if standing := shown.standing:
         context |= _describe_standing(shown, standing, access) | _describe_grid(request, shown, access)
-    return render(request, "submission.html", context)
+    return render(request, "submissions/submission.html", context)
 
 
 @confirmed_view

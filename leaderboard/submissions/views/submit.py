@@ -46,7 +46,7 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
         "allowances": [(team, find_allowance(team, version)) for team in teams],
         "limit": format_size(version.suite.max_upload_bytes),
     }
-    return render(request, "submit.html", context, status=status)
+    return render(request, "submissions/submit.html", context, status=status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -61,7 +61,9 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     sent = own.filter(pk=parse_number(request.GET.get("from", "")) or 0).first()
     if changes := list_unapplied(sent) if sent and (sent.duplicate_of_id or sent.pk) == pk else {}:
         form = EditDetailsForm(initial=form.read_initial(submission, **changes) | {LOADED: form.write_digests()})
-    return render(request, "edit.html", {"submission": submission, "form": form, "is_prefilled": bool(changes)})
+    return render(
+        request, "submissions/edit.html", {"submission": submission, "form": form, "is_prefilled": bool(changes)}
+    )
 
 
 def _save(request: HttpRequest, submission: Submission) -> HttpResponse:
@@ -75,7 +77,7 @@ def _save(request: HttpRequest, submission: Submission) -> HttpResponse:
                 return redirect(submission)
             except InputError as error:
                 form.add_error(None, str(error))
-    return render(request, "edit.html", {"submission": submission, "form": form})
+    return render(request, "submissions/edit.html", {"submission": submission, "form": form})
 
 
 def describe_unapplied(submission: Submission) -> dict[str, Any]:

@@ -17,7 +17,11 @@ def case(request: HttpRequest, pk: int, case_id: str) -> HttpResponse:
     shown = open_case(attempt, access, case_id)
     if shown is None:
         raise Http404("No such case")
-    return render(request, "case.html", {"attempt": attempt, "access": access, "case": shown, "pass_mark": PASS_MARK})
+    return render(
+        request,
+        "viewers/cases/case.html",
+        {"attempt": attempt, "access": access, "case": shown, "pass_mark": PASS_MARK},
+    )
 
 
 @page_view

@@ -57,4 +57,4 @@ def mistakes(request: HttpRequest, pk: int) -> HttpResponse:
         "filters": describe_filters(list_facet_values(family, facets), filters),
         "filtered": bool(filters),
     }
-    return render(request, "mistakes.html", context)
+    return render(request, "viewers/visual/mistakes.html", context)
