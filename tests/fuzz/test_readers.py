@@ -29,9 +29,9 @@ from leaderboard.submissions.selectors.exports import read_result
 from leaderboard.suites.selectors.versions import read_all_tasks
 from leaderboard.suites.services import drafts, versions
 from leaderboard.visibility import Access
-from tests.evaluation.test_layouts import SAMPLES as LAYOUTS
-from tests.evaluation.test_layouts import as_files
-from tests.leaderboard.test_bundles import download, unpack
+from tests.evaluation.layouts.test_layouts import SAMPLES as LAYOUTS
+from tests.evaluation.layouts.test_layouts import as_files
+from tests.leaderboard.submissions.test_bundles import download, unpack
 from tests.support import fetching, harbor, journeys, screenshots
 from tests.support.families import FAMILIES, add_pair
 from tests.support.mutations import count_rounds, mutate

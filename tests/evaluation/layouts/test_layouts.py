@@ -259,4 +259,4 @@ def test_our_layout_refuses_a_screenshot_that_is_not_there(read):
 
 
 def test_the_documented_schema_is_the_real_one():
-    assert json.loads((Path(__file__).parents[2] / "docs" / "trajectory.schema.json").read_text()) == describe_format()
+    assert json.loads((Path(__file__).parents[3] / "docs" / "trajectory.schema.json").read_text()) == describe_format()

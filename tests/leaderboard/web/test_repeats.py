@@ -27,7 +27,7 @@ from leaderboard.suites.admin.task_filters import VERSION_PARAMETER
 from leaderboard.suites.services import drafts, versions
 from leaderboard.web import receipts, repeats
 from leaderboard.web.admin.base import PagedAdmin
-from tests.leaderboard.test_routes import list_routes
+from tests.leaderboard.visibility.test_routes import list_routes
 from tests.support import journeys
 from tests.support.cast import dump_rows, make_staff, sign_in
 from tests.support.races import at_once
