@@ -35,7 +35,7 @@ _OVERLAPPING = (
 
 def list_routes(patterns, prefix="", namespace=""):
     for pattern in patterns:
-        route = prefix + str(pattern.pattern)
+        route = prefix + re.sub(r"(?<=<app_label>)[\w|]+", "...", str(pattern.pattern))  # in order of registration
         if isinstance(pattern, URLResolver):
             inner = f"{namespace}{pattern.namespace}:" if pattern.namespace else namespace
             yield from list_routes(pattern.url_patterns, route, inner)
