@@ -115,7 +115,7 @@ def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | No
 def _check_verdict(scorer: Scorer | None, record: schema.AttemptRecord, result: Result, audit: Audit) -> Iterator[str]:
     if scorer is None or record.verdict is None:
         return
-    if scorer.method and not scorer.settle(result.evidence):
+    if scorer.method and not scorer.early_verdict(result.evidence):
         audit.counts["judged"] += 1
         return
     audit.counts["recomputed"] += 1

@@ -17,7 +17,7 @@ class Scorer:
     title: str
     revision: int  # raised by any change that can move a verdict
     provenance: Provenance
-    judge: Callable[[Task, Evidence, ReadImage | None], Verdict]
+    apply: Callable[[Task, Evidence, ReadImage | None], Verdict]
     reads_capture: bool = False
     fits: Callable[[Task], bool] = lambda _task: False  # the task was written for this scorer
     method: Method | None = None  # a model judges, by way of `evaluation.scoring.judges.client`
@@ -43,7 +43,7 @@ class Scorer:
         }
         return next((part for part, is_lacking in lacks.items() if is_lacking), "")
 
-    def settle(self, evidence: Evidence) -> Verdict | None:
+    def early_verdict(self, evidence: Evidence) -> Verdict | None:
         """The verdict, if it needs no judging."""
         if evidence.outage is not None:
             return Verdict(status=Status.UNSCORED, score=None, reason="This site could not run the attempt.")
@@ -54,7 +54,7 @@ class Scorer:
         return None
 
     def score(self, task: Task, evidence: Evidence, read_image: ReadImage | None = None) -> Verdict:
-        return self.settle(evidence) or self.judge(task, evidence, read_image)
+        return self.early_verdict(evidence) or self.apply(task, evidence, read_image)
 
 
 def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:

@@ -50,7 +50,7 @@ class NavEvalJob:
         """Gives the number of files written."""
         written = 0
         for _, case, path in self._read_cases():
-            if case.evidence.capture and not NAVEVAL.settle(case.evidence) and self._reuse(case, path) is None:
+            if case.evidence.capture and not NAVEVAL.early_verdict(case.evidence) and self._reuse(case, path) is None:
                 _write(path, filter_case(case).entries)
                 written += 1
         return written

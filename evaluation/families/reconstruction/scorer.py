@@ -160,7 +160,7 @@ ONE_DRIVER = replace(
     HARBOR,
     name="one-driver",
     title="Webbench's verifier, one driver",
-    judge=partial(_examine, True),
+    apply=partial(_examine, True),
     fits=lambda task: task.details.get("one_driver") is True,
     claims=lambda evidence: bool(evidence.verification and evidence.verification.one_driver),
 )

@@ -92,5 +92,5 @@ STRICT = Scorer(
     "strict", "ROUGE, and choices as the paper reads them", 1, Provenance.SCORED_HERE, partial(_judge, read_choice)
 )
 LENIENT = replace(
-    STRICT, name="lenient", title="ROUGE, and choices read leniently", judge=partial(_judge, read_choice_leniently)
+    STRICT, name="lenient", title="ROUGE, and choices read leniently", apply=partial(_judge, read_choice_leniently)
 )

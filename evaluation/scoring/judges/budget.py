@@ -86,7 +86,7 @@ class Estimate:
     input_tokens: int = 0
 
     def add(self, scorer: Scorer, case: ScoringInput) -> None:
-        if scorer.method and not scorer.settle(case.evidence):
+        if scorer.method and not scorer.early_verdict(case.evidence):
             questions = scorer.method.foresee(case)
             self.attempts += 1
             self.calls += len(questions)

@@ -40,7 +40,7 @@ class JudgeClient:
 
     async def hear(self, scorer: Scorer, case: ScoringInput) -> JudgeResult:
         assert scorer.method
-        if verdict := scorer.settle(case.evidence):
+        if verdict := scorer.early_verdict(case.evidence):
             return JudgeResult(verdict)
         exchanges: list[Exchange] = []
         try:

@@ -62,7 +62,7 @@ def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
         for attempt in batch.select_related("task").prefetch_related("artifacts"):
             lease.check()
             case = read_case(attempt, family, revision)
-            if scorer.method and not scorer.settle(case.evidence):
+            if scorer.method and not scorer.early_verdict(case.evidence):
                 unheard.append((attempt.task_id, attempt.trial))
                 estimate.add(scorer, case)
             else:

@@ -74,7 +74,7 @@ def test_duplicates_ignore_case_and_punctuation_but_not_the_site_or_retirement()
 def test_rules_are_tried_on_the_reference_and_on_an_empty_answer():
     tasks = [task("sound", "1", "Paris"), task("blank", "2", "?"), task("none", "3")]
     assert concerns(*tasks, scorer=EXACT) == [("Empty answer passes", "blank"), ("Cannot be scored", "none")]
-    strict = replace(EXACT, judge=lambda *_: Verdict(status=Status.FAILED, score=0))
+    strict = replace(EXACT, apply=lambda *_: Verdict(status=Status.FAILED, score=0))
     assert concerns(tasks[0], scorer=strict) == [("Reference fails", "sound")]
 
 
