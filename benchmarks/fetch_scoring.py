@@ -14,7 +14,7 @@ from typing import Any
 from evaluation.core.evidence import Evidence
 from evaluation.files.tables import TextFile
 from evaluation.kinds.fetch import Call, Retrieval
-from evaluation.registry import detect_tasks
+from evaluation.pipeline.detection import detect_tasks
 
 MOST_GROWTH = 13  # for ten times the size
 _SIZES = (100_000, 1_000_000)

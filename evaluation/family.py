@@ -1,11 +1,10 @@
-"""What a family must provide."""
+"""Defines a family, which is one kind of benchmark: its tasks, its metrics, and how results are read and scored."""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from itertools import filterfalse
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +20,7 @@ from evaluation.kinds.cases import Outline
 from evaluation.kinds.visual import VisualQuestionView
 from evaluation.layouts import native, withholding
 from evaluation.layouts.base import Layout, OwnSuite
+from evaluation.registry import LAYOUTS, SCORERS
 from evaluation.running.runner import Runner
 from evaluation.scoring.base import REPORTED, Scorer
 from evaluation.stats.outcomes import Outcome, group_outcomes
@@ -42,7 +42,7 @@ TRIAL = Facet("trial", "Trial")
 
 @dataclass(frozen=True)
 class FoundSuite:
-    """One of the suites in a publisher's folder."""
+    """A suite that was found in a publisher's folder."""
 
     slug: str
     name: str
@@ -52,107 +52,136 @@ class FoundSuite:
 
 
 def name_suite(folder: Folder) -> tuple[str, str]:
-    """A slug and a name, for a folder that gives none."""
+    """Return a slug and a name for the suite in a folder that gives neither."""
     name = re.sub(r"(\.(zip|tar|gz|tgz))+$", "", Path(folder.locate()).resolve().name)
     return re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")[:50] or "suite", name
 
 
-@dataclass(frozen=True)
-class Family:
-    name: str
-    title: str
-    layouts: tuple[Layout, ...]  # results in one of these are this family's, unless they name another
-    facets: tuple[Facet, ...]
-    metrics: tuple[Metric, ...]  # every figure besides the score, in reading order
-    columns: tuple[Metric, ...]  # those that a board has room for
-    curves: tuple[Metric, ...]  # figures keyed by k, a number of trials
-    published: Metric  # the headline as upstream computes it
-    scorers: tuple[Scorer, ...]  # the first is the default
-    task_type: type[Task]
-    task_columns: Columns
-    task_parts: tuple[str, ...]  # the optional fields of a task and its reference that its files hold
-    match_id: Callable[[str], str]  # gives the same key for every spelling of one task's id
-    read_tasks: Callable[[TextFile], list[Task]]
-    write_task: Callable[[Task], dict[str, Any]]  # one row of a task file
-    read_exclusions: Callable[[TextFile], dict[str, str]]  # task id to reason
-    sources: tuple[SuiteSource, ...]  # real suites that can be downloaded
-    summarise: Callable[[Sequence[Outcome]], Summary]
-    shared_layouts: tuple[Layout, ...] = ()  # those that other families' suites take too
-    loose_layouts: tuple[Layout, ...] = ()  # too plain to tell a family by, so read only when it is known
-    telling_columns: tuple[str, ...] = ()  # that only its task files have; by default the instruction's
-    part_columns: tuple[Metric, ...] = ()  # for tables by facet; by default the first two columns
-    breaks_down_board: bool = False  # its board also shows every entry by facet
-    step_limit: Callable[[Task], int] | None = None  # if agents can be run on its tasks
-    assumed_step_limit: int | None = None  # for results that do not say how an attempt ended
-    runner: Runner | None = None  # if something other than an agent can
+@dataclass(frozen=True, kw_only=True)
+class TaskFormat:
+    """Says how a family's tasks are read from files, written back and matched to results."""
+
+    columns: Columns  # each field of a task file, with the headings that it may have
+    read: Callable[[TextFile], list[Task]]
+    write_row: Callable[[Task], dict[str, Any]]
+    parts: tuple[str, ...] = ()  # the optional fields of a task and its reference that its files hold
+    match_id: Callable[[str], str] = str.casefold  # gives the same key for every spelling of one task's id
+    find_alias: Callable[[Task], str | None] = lambda _task: None  # what results without ids call a task
+    telling_columns: tuple[str, ...] = ()  # those that only this family's files have; by default the instruction's
+    claims_row: Callable[[Mapping[str, Any]], bool] = lambda _row: False  # recognises a row, whatever its columns
+    sources: tuple[SuiteSource, ...] = ()  # published suites that can be downloaded by name
     read_suites: Callable[[Folder, Folder | None], list[FoundSuite]] = lambda _folder, _inputs: []
-    explain_unscorable: Callable[[Task], str] = lambda _task: ""  # why no attempt at it can get a verdict
-    list_requirements: Callable[[Task], list[str]] = lambda _task: []  # `reference.requirements`, in words
-    write_result: Callable[[Result], Iterator[tuple[str, bytes]]] | None = None  # by default, as a trajectory
-    list_cases: Callable[[Task], Sequence[Outline]] = lambda _task: ()  # if its tasks are made of cases
-    levels: tuple[Metric, ...] = ()  # the score at each level of those
+    explain_unscorable: Callable[[Task], str] = lambda _task: ""  # says why no attempt at a task can get a verdict
+    list_requirements: Callable[[Task], list[str]] = lambda _task: []  # puts `reference.requirements` in words
+    step_limit: Callable[[Task], int] | None = None  # set if browsing agents can be run on the tasks
+
+    def write(self, tasks: Sequence[Task]) -> bytes:
+        """Return the tasks as JSON Lines."""
+        rows = ({key: cell for key, cell in self.write_row(task).items() if cell or cell == 0} for task in tasks)
+        return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+
+    def index(self, tasks: Sequence[Task]) -> dict[str, Task]:
+        """Return the tasks, keyed by every id and alias that results may use for them."""
+        aliases = {self.match_id(alias): task for task in tasks if (alias := self.find_alias(task))}
+        return aliases | {self.match_id(task.id): task for task in tasks}
+
+    def review(self, task: Task) -> Task:
+        """Return the task with its `unscorable_reason` brought up to date."""
+        return task.model_copy(update={"unscorable_reason": self.explain_unscorable(task)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricSet:
+    """Says how a family's outcomes are summarised, and which metrics its pages show."""
+
+    summarise: Callable[[Sequence[Outcome]], Summary]
+    published: Metric  # the headline as the benchmark's publisher computes it
+    all: tuple[Metric, ...]  # every metric besides the score, in reading order
+    columns: tuple[Metric, ...] = ()  # those that a board has room for
+    part_columns: tuple[Metric, ...] = ()  # those for tables by facet; by default the first two columns
+    curves: tuple[Metric, ...] = ()  # metrics keyed by k, a number of trials
+    levels: tuple[Metric, ...] = ()  # the score at each level of case, if tasks are made of cases
     strata: str | None = None  # a facet whose values weigh alike in the score, however many tasks each has
-    profile: tuple[Metric, ...] = ()  # the score in each of those, for a chart
-    partial_figures: tuple[str, ...] = ()  # paths to the groups in a summary that tell of some tasks and not all
-    exhibit: Callable[[Task, Evidence | None, str], VisualQuestionView] | None = (
-        None  # if a task is a screenshot; by scorer
-    )
-    name_alias: Callable[[Task], str | None] = lambda _task: None  # by which results with no ids know it
-    claims_row: Callable[[Mapping[str, Any]], bool] = lambda _row: False  # of a task file, whatever its other columns
+    profile: tuple[Metric, ...] = ()  # the score in each stratum, for a chart
+    partial_groups: tuple[str, ...] = ()  # paths to the groups in a summary that cover only some of the tasks
+    breaks_down_board: bool = False  # the board also shows every entry by facet
+    assumed_step_limit: int | None = None  # explains failures in results that do not say how an attempt ended
 
     @property
     def breakdown_columns(self) -> tuple[Metric, ...]:
-        """What stands beside the score in a table by facet or trial."""
+        """The metrics beside the score in a table by facet or trial."""
         return (*(self.part_columns or self.columns[:2]), CRASHED, MISSING)
 
-    @property
-    def readable_layouts(self) -> list[Layout]:
-        """In the order in which they are looked for."""
-        own = (layout for layout in self.layouts if layout not in self.shared_layouts)
-        return [BUNDLE, *own, *self.shared_layouts, *self.loose_layouts]
+    def without_partial(self) -> Self:
+        """Return only the metrics that cover all tasks, for a reader who may not see single verdicts."""
+        prefixes = tuple(f"{path}." for path in self.partial_groups)
+        kept: dict[str, Any] = {
+            name: tuple(metric for metric in getattr(self, name) if not metric.key.startswith(prefixes))
+            for name in ("all", "columns", "part_columns", "levels", "profile")
+        }
+        return replace(self, **kept, breaks_down_board=False)
+
+    def keep_totals(self, summary: Summary) -> Summary:
+        """Return a copy of a summary in which the `partial_groups` are empty."""
+        return reduce(_empty_group, self.partial_groups, summary)
+
+    def read_strata(self, task_facets: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+        """Return each task's stratum by its id, or nothing if all tasks weigh alike."""
+        return {key: facets.get(self.strata, NO_VALUE) for key, facets in task_facets.items()} if self.strata else {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """A kind of benchmark. Commands, workers and pages know a family only through this record."""
+
+    name: str
+    title: str
+    evidence_kind: str  # its name in `registry.EVIDENCE_KINDS`
+    tasks: TaskFormat
+    metrics: MetricSet
+    facets: tuple[Facet, ...] = ()
+    own_layouts: tuple[Layout, ...] = ()  # results in one of these are this family's, unless they name another
+    own_scorers: tuple[Scorer, ...] = ()  # the first is the default
+    runner: Runner | None = None  # set if something other than a browsing agent can be run on its tasks
+    write_result: Callable[[Result], Iterator[tuple[str, bytes]]] | None = None  # by default, in Webbench's layout
+    list_cases: Callable[[Task], Sequence[Outline]] = lambda _task: ()  # if its tasks are made of cases
+    exhibit: Callable[[Task, Evidence | None, str], VisualQuestionView] | None = None  # if a task is a screenshot
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        """Every layout that this family reads, in the order in which they are looked for."""
+        shared = [layout for layout in LAYOUTS.values() if layout.evidence_kind == self.evidence_kind]
+        own = [layout for layout in self.own_layouts if layout not in shared]
+        return sorted([BUNDLE, *own, *shared], key=lambda layout: layout.is_loose)
+
+    @cached_property
+    def scorers(self) -> list[Scorer]:
+        """Its own scorers, and then the registered ones for its kind of evidence."""
+        own = {scorer.name for scorer in self.own_scorers}
+        shared = (each for each in SCORERS.values() if each.evidence_kind == self.evidence_kind)
+        return [*self.own_scorers, *(scorer for scorer in shared if scorer.name not in own)]
 
     @property
     def runs_agents(self) -> bool:
-        return self.step_limit is not None
+        return self.tasks.step_limit is not None
 
     @property
     def is_runnable(self) -> bool:
         return self.runs_agents or self.runner is not None
 
-    def is_partial(self, metric: Metric) -> bool:
-        return metric.key.startswith(tuple(f"{path}." for path in self.partial_figures))
-
     def with_totals_only(self) -> Self:
-        """For a reader who may not see verdicts."""
-        names = ("metrics", "columns", "part_columns", "levels", "profile")
-        kept: dict[str, Any] = {name: tuple(filterfalse(self.is_partial, getattr(self, name))) for name in names}
-        return replace(self, **kept, breaks_down_board=False)
-
-    def keep_totals(self, summary: Summary) -> Summary:
-        """A copy whose `partial_figures` are empty."""
-        return reduce(_empty_group, self.partial_figures, summary)
+        """Return the family as a reader who may not see single verdicts gets it."""
+        return replace(self, metrics=self.metrics.without_partial())
 
     def write_attempt(self, result: Result) -> Iterator[tuple[str, bytes]]:
-        """As files that it reads back."""
+        """Yield the names and contents of files from which this family reads the attempt back."""
         yield from self.write_result(result) if self.write_result else native.write_result(self.name, result)
         yield from withholding.write_note(result.withheld)
 
-    def read_strata(self, task_facets: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-        """By task id."""
-        return {key: facets.get(self.strata, NO_VALUE) for key, facets in task_facets.items()} if self.strata else {}
-
-    def key_tasks(self, tasks: Sequence[Task]) -> dict[str, Task]:
-        """By everything that results may call them."""
-        aliases = {self.match_id(alias): task for task in tasks if (alias := self.name_alias(task))}
-        return aliases | {self.match_id(task.id): task for task in tasks}
-
-    def review_task(self, task: Task) -> Task:
-        """With its `unscorable_reason` brought up to date."""
-        return task.model_copy(update={"unscorable_reason": self.explain_unscorable(task)})
-
     def summarise_suite(self, outcomes: Sequence[Outcome], unscorable: int) -> Summary:
-        """Unscorable tasks have no outcomes, so their number is added here."""
-        return self.summarise(outcomes) | ({UNAVAILABLE.key: unscorable} if UNAVAILABLE in self.metrics else {})
+        """Summarise a whole suite's outcomes. Unscorable tasks have none, so their number is added here."""
+        counted = {UNAVAILABLE.key: unscorable} if UNAVAILABLE in self.metrics.all else {}
+        return self.metrics.summarise(outcomes) | counted
 
     def find_scorer(self, name: str | None = None) -> Scorer:
         scorer = next((scorer for scorer in self.scorers if name in (None, scorer.name)), None)
@@ -161,31 +190,26 @@ class Family:
         return scorer
 
     def choose_scorer(self, tasks: Sequence[Task]) -> Scorer:
-        """The one that all the tasks were written for, else the default."""
+        """Return the scorer that all the tasks were written for, or else the default."""
         live = drop_retired(tasks)
         return next((scorer for scorer in self.scorers if live and all(map(scorer.fits, live))), self.scorers[0])
 
     def adopt_suite(self, own: OwnSuite) -> tuple[list[Task], Scorer]:
-        """Its tasks, checked as a file's are, and its scorer. If that cannot rule here, its verdicts are reported."""
+        """Return the tasks and scorer of a bundle. If that scorer cannot run here, its verdicts count as reported."""
         scorer = next((each for each in self.scorers if each.name == own.scorer_name and not each.method), None)
         if scorer is None or any(scorer.needs(part, own.withheld) for part in own.withheld):
             if REPORTED not in self.scorers or "verdicts" in own.withheld:
                 lacks = f"its {' and '.join(own.withheld)} were withheld" if scorer else "its scorer is not known here"
                 raise InputError(f"The bundle cannot be scored by itself, as {lacks}. Give --tasks, or a whole bundle")
             scorer = REPORTED
-        return self.read_tasks(TextFile("tasks.jsonl", self.write_tasks(own.tasks))), scorer
-
-    def write_tasks(self, tasks: Sequence[Task]) -> bytes:
-        """As JSON Lines."""
-        rows = ({key: cell for key, cell in self.write_task(task).items() if cell or cell == 0} for task in tasks)
-        return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+        return self.tasks.read(TextFile("tasks.jsonl", self.tasks.write(own.tasks))), scorer
 
     def has_same_input(self, old: Task, new: Task) -> bool:
-        """Whether an attempt at one is an attempt at the other: all that the agent was given is the same."""
+        """Return whether the agent is given the same for both tasks, so that an attempt at one counts for the other."""
 
         def given(task: Task) -> tuple[object, ...]:
-            limit = self.step_limit(task) if self.step_limit else None
-            stratum = task.facets.get(self.strata or "")
+            limit = self.tasks.step_limit(task) if self.tasks.step_limit else None
+            stratum = task.facets.get(self.metrics.strata or "")
             return task.instruction, task.start_url, task.without_reference().manual, task.details, limit, stratum
 
         return given(old) == given(new)
@@ -193,7 +217,7 @@ class Family:
     def break_down(
         self, outcomes: Sequence[Outcome], task_facets: Mapping[str, Mapping[str, str]]
     ) -> dict[str, dict[str, Summary]]:
-        """A summary for each value of each facet that the tasks have, and for each trial."""
+        """Return a summary for each value of each facet that the tasks have, and for each trial."""
         groups = {
             facet.key: _group_by_facet(outcomes, task_facets, facet)
             for facet in self.facets
@@ -201,7 +225,7 @@ class Family:
         }
         groups[TRIAL.key] = group_outcomes(outcomes, lambda outcome: str(outcome.trial))
         return {
-            key: {value: self.summarise(group[value]) for value in sorted(group, key=natural_order)}
+            key: {value: self.metrics.summarise(group[value]) for value in sorted(group, key=natural_order)}
             for key, group in groups.items()
         }
 

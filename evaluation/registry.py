@@ -1,73 +1,84 @@
-"""The one list of families, and telling which one a file belongs to."""
+"""Lists the built-in plugins. They are loaded just as those that other packages declare by entry point are."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from evaluation.bundles.reading import BUNDLE
-from evaluation.core.errors import InputError
-from evaluation.core.limits import Limits
-from evaluation.core.tasks import Task
-from evaluation.curation.exports import export_tasks
-from evaluation.families.fetch import FETCH
-from evaluation.families.navigation import NAVIGATION
-from evaluation.families.operator import OPERATOR
-from evaluation.families.reconstruction import RECONSTRUCTION
-from evaluation.families.visual import VISUAL
-from evaluation.family import Family, FoundSuite
-from evaluation.files.folders import Folder
-from evaluation.files.sources import Source
-from evaluation.files.tables import TextFile, read_records
-from evaluation.layouts.base import find_layout
+from evaluation.core.plugins import PluginGroup
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (OPERATOR, NAVIGATION, FETCH, RECONSTRUCTION, VISUAL)}
-SOURCES = {source.name: (family, source) for family in FAMILIES.values() for source in family.sources}
+if TYPE_CHECKING:
+    from click import Command
 
+    from evaluation.family import Family
+    from evaluation.layouts.base import Layout
+    from evaluation.scoring.base import Scorer
 
-def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
-    """The family is told by a column that only its files have."""
-    known = {name for family in FAMILIES.values() for names in family.task_columns.values() for name in names}
-    records = read_records(file, known | {"reason", "excluded"})
-    present = {key for record in records for key in record.values}
-    family = max(
-        FAMILIES.values(),
-        key=lambda family: (
-            family.claims_row(records[0].values),
-            not present.isdisjoint(family.telling_columns or family.task_columns["instruction"]),
-        ),
-    )
-    return family, family.read_tasks(file)
+# The first family is assumed for files that name none and fit several.
+FAMILIES: "PluginGroup[Family]" = PluginGroup(
+    "webbench.families",
+    "family",
+    "evaluation.family:Family",
+    {
+        "operator": "evaluation.families.operator:OPERATOR",
+        "navigation": "evaluation.families.navigation:NAVIGATION",
+        "fetch": "evaluation.families.fetch:FETCH",
+        "reconstruction": "evaluation.families.reconstruction:RECONSTRUCTION",
+        "visual": "evaluation.families.visual:VISUAL",
+    },
+)
 
+# Every family with a layout's kind of evidence reads it. They are looked for in this order.
+LAYOUTS: "PluginGroup[Layout]" = PluginGroup(
+    "webbench.layouts",
+    "layout",
+    "evaluation.layouts.base:Layout",
+    {
+        "webbench": "evaluation.layouts.native:NATIVE",
+        "online-mind2web": "evaluation.layouts.mind2web:MIND2WEB",
+        "webretriever": "evaluation.layouts.webretriever:WEBRETRIEVER",
+        "webvoyager": "evaluation.layouts.webvoyager:WEBVOYAGER_LAYOUT",
+        "browser-use": "evaluation.layouts.browser_use:BROWSER_USE",
+    },
+)
 
-def detect_results(source: Source, task_file: TextFile | None = None) -> Family:
-    """The family that the results name, else the one whose layout they are in, else that of their tasks."""
-    owners = {layout: family for family in FAMILIES.values() for layout in family.layouts} | {BUNDLE: OPERATOR}
-    in_order = dict.fromkeys(
-        layout for family in FAMILIES.values() for layout in family.readable_layouts if layout in owners
-    )
-    try:
-        layout, paths = find_layout(sorted(in_order, key=lambda layout: not layout.is_unmistakable), source)
-    except InputError:
-        if task_file and (family := detect_tasks(task_file)[0]).loose_layouts:
-            return family
-        raise
-    return FAMILIES.get(layout.read_family(source, paths[0]) or "", owners[layout])
+# Every family with a scorer's kind of evidence offers it.
+SCORERS: "PluginGroup[Scorer]" = PluginGroup(
+    "webbench.scorers",
+    "scorer",
+    "evaluation.scoring.base:Scorer",
+    {
+        "rules": "evaluation.scoring.rules.scorer:RULES",
+        "naveval": "evaluation.scoring.judges.naveval:NAVEVAL",
+        "webvoyager": "evaluation.scoring.judges.webvoyager:WEBVOYAGER",
+        "webjudge": "evaluation.scoring.judges.webjudge:WEBJUDGE",
+        "reported": "evaluation.scoring.base:REPORTED",
+    },
+)
 
+EVIDENCE_KINDS: "PluginGroup[Any]" = PluginGroup("webbench.evidence_kinds", "kind of evidence", "builtins:object", {})
 
-def detect_suites(folder: Folder, inputs: Folder | None = None) -> tuple[Family, list[FoundSuite]]:
-    """The verified suites in a publisher's folder. `inputs` holds their private parts."""
-    for family in FAMILIES.values():
-        if found := family.read_suites(folder, inputs):
-            return family, found
-    raise InputError(
-        "holds no suites in a known form, such as a registry.json, a task.toml, a tasks.jsonl or Parquet files",
-        file=folder.locate(),
-    )
+# An agent is an `AgentKind`, or a class that is called with each attempt's briefing.
+AGENTS: "PluginGroup[Any]" = PluginGroup(
+    "webbench.agents",
+    "agent",
+    "builtins:object",
+    {
+        "tools": "evaluation.agents.catalogue:TOOLS",
+        "ui-tars": "evaluation.agents.catalogue:UI_TARS",
+        "keywords": "evaluation.agents.catalogue:KEYWORDS",
+        "random": "evaluation.agents.catalogue:RANDOM",
+        "reference-route": "evaluation.agents.catalogue:REFERENCE_ROUTE",
+    },
+)
 
-
-def read_task_file(path: Path, limits: Limits) -> TextFile:
-    """A folder of one suite stands for the file that lists its tasks."""
-    if not path.is_dir():
-        return TextFile.read(path, limits)
-    family, found = detect_suites(Folder(path, limits))
-    if len(found) > 1:
-        raise InputError(f"holds {len(found)} suites. Give the task file of one", file=str(path))
-    return TextFile(f"{found[0].slug}.jsonl", export_tasks(family, found[0].tasks, "jsonl"))
+# The families' own subcommands of `webbench`.
+COMMANDS: "PluginGroup[Command]" = PluginGroup(
+    "webbench.commands",
+    "command",
+    "click:Command",
+    {
+        "fetch": "evaluation.families.fetch.commands:fetch",
+        "harbor": "evaluation.families.reconstruction.commands:harbor",
+        "naveval": "evaluation.families.navigation.commands:naveval",
+        "verify": "evaluation.families.reconstruction.commands:verify",
+        "visual": "evaluation.families.visual.commands:visual",
+    },
+)

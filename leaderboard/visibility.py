@@ -72,7 +72,7 @@ class Access:
 
     def screen_summary(self, family: Family, summary: Summary) -> Summary:
         """A subtask or a level can hold a single task, as a facet can."""
-        return summary if self.verdicts else family.keep_totals(summary)
+        return summary if self.verdicts else family.metrics.keep_totals(summary)
 
     def screen_evidence(self, evidence: Evidence) -> Evidence:
         hidden: dict[str, Any] = {} if self.reasons else {"reported": None}

@@ -136,7 +136,7 @@ def make_suite(db, tmp_path):
     from leaderboard.suites.services import drafts, versions
 
     def make_suite(tasks=2, trials=1, scorer=None, **settings):
-        read = OPERATOR.read_tasks(TextFile.read(write_tasks(tmp_path / "tasks.jsonl", tasks)))
+        read = OPERATOR.tasks.read(TextFile.read(write_tasks(tmp_path / "tasks.jsonl", tasks)))
         draft = versions.fill_draft(versions.create_suite("shop", OPERATOR, **settings), read, drafts.Cause("Made"))
         drafts.configure_draft(draft, trials, scorer)
         return versions.publish_version(draft)

@@ -38,7 +38,9 @@ def test_every_command_and_option_is_documented():
 def test_every_family_documents_its_metrics():
     for family in FAMILIES.values():
         page = (DOCS / "families" / f"{family.name}.md").read_text()
-        assert [metric.key for metric in (*family.metrics, *family.curves) if f"`{metric.key}`" not in page] == []
+        assert [
+            metric.key for metric in (*family.metrics.all, *family.metrics.curves) if f"`{metric.key}`" not in page
+        ] == []
 
 
 def test_links_between_pages_lead_somewhere():

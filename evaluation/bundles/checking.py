@@ -66,7 +66,7 @@ def fill_outcomes(bundle: Bundle, found: list[Outcome]) -> list[Outcome]:
     if not tasks:
         raise InputError("has no task that counts", file=schema.TASKS)
     sizes = {task.id: task.sizes for task in tasks if task.sizes}
-    strata = find_family(bundle).read_strata({task.id: task.facets for task in tasks})
+    strata = find_family(bundle).metrics.read_strata({task.id: task.facets for task in tasks})
     return fill_missing(found, [task.id for task in tasks], bundle.head.suite.trials, sizes, strata)
 
 

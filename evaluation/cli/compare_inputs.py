@@ -18,8 +18,9 @@ from evaluation.core.text import parse_json
 from evaluation.core.verdicts import Status
 from evaluation.family import Family
 from evaluation.files.sources import Source, open_source
+from evaluation.pipeline.detection import detect_results, read_task_file
 from evaluation.pipeline.scoring import score_results
-from evaluation.registry import FAMILIES, detect_results, read_task_file
+from evaluation.registry import FAMILIES
 from evaluation.stats.outcomes import Outcome, Prices, drop_unasked, read_outcome
 
 _ADDRESS = re.compile(r"(https?://.+?)(?:/api/v1)?/submissions/([0-9]+)/?(?:[?#].*)?")
@@ -75,7 +76,7 @@ def _score(source: Source, reading: Reading) -> Side:
         report = score_results(
             family,
             source,
-            tasks=family.read_tasks(listed) if listed else None,
+            tasks=family.tasks.read(listed) if listed else None,
             trials=reading.trials,
             prices=reading.prices,
             scorer_name=reading.scorer_name,
@@ -138,7 +139,7 @@ def _drop_reworded(a: Side, b: Side) -> list[str]:
     if not (a.tasks and b.tasks):
         differ = a.version and b.version and a.version != b.version
         return [f"{a.version} and {b.version} may word tasks differently. Their bundles would tell"] if differ else []
-    match_id = a.family.match_id
+    match_id = a.family.tasks.match_id
     theirs = {match_id(key): task for key, task in b.tasks.items()}
     pairs = ((task, theirs.get(match_id(key))) for key, task in a.tasks.items())
     changed = {match_id(task.id) for task, other in pairs if other and not a.family.has_same_input(task, other)}
@@ -152,9 +153,9 @@ def align(a: Side, b: Side) -> list[str]:
     if a.family is not b.family:
         raise InputError(f"{a.name} is of the {a.family.name} family, and {b.name} of the {b.family.name} family")
     warnings = _drop_reworded(a, b)
-    spellings = {a.family.match_id(each.task_id): each.task_id for each in a.outcomes}
+    spellings = {a.family.tasks.match_id(each.task_id): each.task_id for each in a.outcomes}
     b.outcomes = [
-        each._replace(task_id=spellings.get(a.family.match_id(each.task_id), each.task_id)) for each in b.outcomes
+        each._replace(task_id=spellings.get(a.family.tasks.match_id(each.task_id), each.task_id)) for each in b.outcomes
     ]
     tasks = [{each.task_id: each for each in side.outcomes} for side in (a, b)]
     if tasks[0].keys().isdisjoint(tasks[1]):

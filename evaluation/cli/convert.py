@@ -19,8 +19,8 @@ def convert(results: Path, output: Path) -> None:
     from evaluation.core.errors import InputError, count_of
     from evaluation.core.tasks import name_folder
     from evaluation.files.sources import open_source
+    from evaluation.pipeline.detection import detect_results
     from evaluation.pipeline.reading import ResultsReader
-    from evaluation.registry import detect_results
 
     if output.exists():
         raise InputError("exists already; name a new folder", file=str(output))

@@ -29,10 +29,10 @@ from evaluation.files.downloads import download
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.llm.client import Endpoint, ModelClient
+from evaluation.pipeline.detection import detect_tasks, list_sources
 from evaluation.pipeline.reading import check_size
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import SUITES
-from evaluation.registry import SOURCES, detect_tasks
 from evaluation.running.agent_runner import DEFAULT_TIME_LIMIT_S, RunSettings
 from evaluation.running.batch import Batch
 from evaluation.running.config import RunConfig, read_config
@@ -152,8 +152,8 @@ def _read_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> tuple[Fami
     path = Path(name) if flags.tasks or not flags.config else flags.config.parent / name
     if name in SUITES and not path.is_file():
         return detect_tasks(SUITES[name].write_file(open_shop(stack, 0)))
-    if name.casefold() in SOURCES and not path.is_file():
-        return detect_tasks(download(SOURCES[name.casefold()][1], None)[0])
+    if name.casefold() in list_sources() and not path.is_file():
+        return detect_tasks(download(list_sources()[name.casefold()][1], None)[0])
     return detect_tasks(TextFile.read(path, read_limits()))
 
 
@@ -164,7 +164,10 @@ def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunCo
     if flags.protocol:
         protocol = {"protocol": read_protocol(flags.protocol)}
         tasks = [task.model_copy(update={"facets": task.facets | protocol}) for task in tasks]
-    known, only = {family.match_id(task.id) for task in tasks}, {family.match_id(name) for name in flags.only}
+    known, only = (
+        {family.tasks.match_id(task.id) for task in tasks},
+        {family.tasks.match_id(name) for name in flags.only},
+    )
     if unknown := sorted(only - known):
         raise InputError(f"Not among the tasks: {name_some(unknown)}")
     span = config.parameters.task_set
@@ -172,7 +175,7 @@ def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunCo
     chosen = [
         (index, task)
         for index, task in numbered[span.start : span.end]
-        if not task.retired_reason and (not only or family.match_id(task.id) in only)
+        if not task.retired_reason and (not only or family.tasks.match_id(task.id) in only)
     ]
     if not chosen:
         raise InputError("No task is left to run")

@@ -11,6 +11,7 @@ import click
 from evaluation.cli import options
 from evaluation.cli.judging import JudgeFlags, judge_options
 from evaluation.cli.terminal import progress_bar, warn
+from evaluation.files.task_files import read_exclusions
 
 if TYPE_CHECKING:
     from evaluation.core.evidence import Result
@@ -50,15 +51,15 @@ def score(
     from evaluation.core.environment import read_limits
     from evaluation.files.sources import open_source
     from evaluation.files.tables import TextFile
+    from evaluation.pipeline.detection import detect_results, read_task_file
     from evaluation.pipeline.scoring import score_results
-    from evaluation.registry import detect_results, read_task_file
 
     prices, limits = options.read_prices(input_price, output_price), read_limits()
     with open_source(results, limits) as source:
         listed = read_task_file(task_file, limits) if task_file else None
         family = detect_results(source, listed)
-        tasks = family.read_tasks(listed) if listed else None
-        excluded = family.read_exclusions(TextFile.read(exclude, limits)) if exclude else {}
+        tasks = family.tasks.read(listed) if listed else None
+        excluded = read_exclusions(TextFile.read(exclude, limits)) if exclude else {}
         with ExitStack() as reading:
             progress = reading.enter_context(progress_bar("Reading"))
 

@@ -35,16 +35,17 @@ def print_report(report: Report) -> None:
             console.print(printable(f"{task_id}: {verdict.reason}"), soft_wrap=True)
 
     figures = [("Standard error", format_figure(summary["standard_error"], Unit.RATE))]
-    figures += [(metric.label, metric.show(summary)) for metric in family.metrics]
+    figures += [(metric.label, metric.show(summary)) for metric in family.metrics.all]
     console.print(_table(("Metric", "Value"), figures))
 
-    if summary["trials"] > 1 and family.curves:
+    if summary["trials"] > 1 and family.metrics.curves:
         points = [
-            (str(k), *(curve.at(k).show(summary) for curve in family.curves)) for k in range(1, summary["trials"] + 1)
+            (str(k), *(curve.at(k).show(summary) for curve in family.metrics.curves))
+            for k in range(1, summary["trials"] + 1)
         ]
-        console.print(_table(("k", *(curve.label for curve in family.curves)), points))
+        console.print(_table(("k", *(curve.label for curve in family.metrics.curves)), points))
 
-    columns = (SCORE, *family.breakdown_columns)
+    columns = (SCORE, *family.metrics.breakdown_columns)
     for facet in (*family.facets, TRIAL):
         parts = report.breakdowns.get(facet.key, {})
         if len(parts) > 1:

@@ -76,10 +76,10 @@ def _flatten(task: Task) -> dict[str, str]:
 
 
 def compare_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Change]:
-    before = {family.match_id(task.id): task for task in old}
+    before = {family.tasks.match_id(task.id): task for task in old}
     changes = []
     for task in new:
-        was = before.pop(family.match_id(task.id), None)
+        was = before.pop(family.tasks.match_id(task.id), None)
         edits = list_edits(was, task) if was else []
         others = [edit for edit in edits if edit.field != "retirement"]
         if task.retired_reason and not (was and was.retired_reason):
@@ -101,9 +101,9 @@ def count_changes(changes: Sequence[Change]) -> str:
 
 def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Task]:
     """A new task updates its namesake in place, in the fields that it gives. The rest follow."""
-    merged = {family.match_id(task.id): task for task in old}
+    merged = {family.tasks.match_id(task.id): task for task in old}
     for task in new:
-        if was := merged.get(key := family.match_id(task.id)):
+        if was := merged.get(key := family.tasks.match_id(task.id)):
             given = {name: getattr(task, name) for name in task.model_dump(exclude_defaults=True, exclude={"id"})}
             parts = {name: getattr(task.reference, name) for name in task.reference.model_dump(exclude_defaults=True)}
             parts["requirements"] = was.reference.requirements | task.reference.requirements
@@ -113,18 +113,20 @@ def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> lis
                 "reference": was.reference.model_copy(update=parts),
             }
             task = was.model_copy(update=given | merged_parts)
-        merged[key] = family.review_task(task)
+        merged[key] = family.tasks.review(task)
     return list(merged.values())
 
 
 def retire_tasks(family: Family, tasks: Sequence[Task], reasons: Mapping[str, str]) -> tuple[list[Task], list[Problem]]:
     """Apply an exclusion list, and warn of the ids in it that are not among the tasks."""
-    by_key = {family.match_id(task_id): reason or _NO_REASON for task_id, reason in reasons.items()}
+    by_key = {family.tasks.match_id(task_id): reason or _NO_REASON for task_id, reason in reasons.items()}
     retired = [
-        task.model_copy(update={"retired_reason": task.retired_reason or by_key.get(family.match_id(task.id), "")})
+        task.model_copy(
+            update={"retired_reason": task.retired_reason or by_key.get(family.tasks.match_id(task.id), "")}
+        )
         for task in tasks
     ]
-    keys = {family.match_id(task.id) for task in tasks}
-    strangers = [task_id for task_id in reasons if family.match_id(task_id) not in keys]
+    keys = {family.tasks.match_id(task.id) for task in tasks}
+    strangers = [task_id for task_id in reasons if family.tasks.match_id(task_id) not in keys]
     warning = Problem(f"Not among the tasks: {count_of(len(strangers), 'excluded id')} ({name_some(strangers)})")
     return retired, [warning] if strangers else []

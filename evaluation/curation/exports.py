@@ -15,8 +15,8 @@ _WORD_LISTS = ("tags", "domains")
 
 def export_tasks(family: Family, tasks: Sequence[Task], file_format: str) -> bytes:
     if file_format == "jsonl":
-        return family.write_tasks(tasks)
-    rows = [family.write_task(task) for task in tasks]
+        return family.tasks.write(tasks)
+    rows = [family.tasks.write_row(task) for task in tasks]
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns := list(dict.fromkeys(name for row in rows for name in row)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import ImageFile, Result
+from evaluation.core.plugins import call_detector
 from evaluation.core.tasks import Task
 from evaluation.files.sources import Source
 
@@ -35,11 +36,13 @@ class Layout:
     read_family: Callable[[Source, str], str | None] = lambda _source, _path: None
     read_suite: Callable[[Source], OwnSuite | None] = lambda _source: None
     is_unmistakable: bool = False  # so it is looked for before those with which it shares a file's name
+    is_loose: bool = False  # it is too plain to tell a family by, so it is read only when the family is known
+    evidence_kind: str = "trajectory"  # if it is registered, every family with this kind of evidence reads it
 
 
 def find_layout(layouts: Sequence[Layout], source: Source) -> tuple[Layout, list[str]]:
     for layout in layouts:
-        if paths := layout.find_results(source):
+        if paths := call_detector(layout.find_results, source):
             return layout, paths
     expected = "; or ".join(layout.description for layout in layouts)
     message = f"holds no results in a known layout; expected a folder, zip or tar with {expected}"

@@ -56,7 +56,7 @@ class ResultsReader:
 
     def read(self, progress: Progress = ignore_progress) -> Iterator[Result]:
         """Yield each sound result. Problems are gathered and raised together, after the last."""
-        self.layout, paths = find_layout(self.family.readable_layouts, self.source)
+        self.layout, paths = find_layout(self.family.layouts, self.source)
         self._crowds = Counter(map(posixpath.dirname, paths))
         problems: list[Problem] = []
         duplicates: list[Problem] = []
@@ -98,7 +98,7 @@ class ResultsReader:
             pass
 
     def _add(self, result: Result) -> Problem | None:
-        key = self.family.match_id(result.task.id)
+        key = self.family.tasks.match_id(result.task.id)
         if first := self.entries.get((key, result.trial)):
             message = f"repeats trial {result.trial} of {result.task.id}, already in {first.path}"
             advice = "give one run of one agent at a time"
@@ -113,7 +113,7 @@ class ResultsReader:
     @property
     def tasks(self) -> list[Task]:
         """The tasks that the results themselves name."""
-        return sorted(map(self.family.review_task, self._tasks.values()), key=lambda task: natural_order(task.id))
+        return sorted(map(self.family.tasks.review, self._tasks.values()), key=lambda task: natural_order(task.id))
 
     def list_own_tasks(self) -> list[Task]:
         """For scoring results with no task file."""
@@ -126,7 +126,7 @@ class ResultsReader:
         return 1 + max(trial for _, trial in self.entries)
 
     def _resolve_aliases(self, tasks: Sequence[Task]) -> None:
-        keys = {key: self.family.match_id(task.id) for key, task in self.family.key_tasks(tasks).items()}
+        keys = {key: self.family.tasks.match_id(task.id) for key, task in self.family.tasks.index(tasks).items()}
         self.entries = {(keys.get(key, key), trial): entry for (key, trial), entry in self.entries.items()}
         self._tasks = {keys.get(key, key): task for key, task in self._tasks.items()}
 
@@ -136,7 +136,7 @@ class ResultsReader:
         self._resolve_aliases(tasks)
         if not list_counted(tasks):
             raise InputError(f"None of the tasks can be scored. {tasks[0].id}: {tasks[0].unscorable_reason}")
-        known = {self.family.match_id(task.id): task for task in list_counted(tasks)}
+        known = {self.family.tasks.match_id(task.id): task for task in list_counted(tasks)}
         counted = {place: entry for place, entry in self.entries.items() if place[0] in known and place[1] < trials}
         if not counted:
             found, expected = (
@@ -168,7 +168,7 @@ class ResultsReader:
 
     def _compare(self, tasks: Sequence[Task], trials: int) -> Iterator[tuple[str, Problem]]:
         """Each difference between results and tasks, with a short name for what it concerns."""
-        known = {self.family.match_id(task.id): task for task in tasks}
+        known = {self.family.tasks.match_id(task.id): task for task in tasks}
         id_field, trial_field = self.layout.id_field, self.layout.trial_field
         needs_verdicts = self.family.find_scorer(self.scorer_name).provenance is Provenance.REPORTED
         first_files: dict[str, str] = {}
@@ -198,7 +198,7 @@ class ResultsReader:
 
 
 def find_own_suite(family: Family, source: Source) -> OwnSuite | None:
-    return find_layout(family.readable_layouts, source)[0].read_suite(source)
+    return find_layout(family.layouts, source)[0].read_suite(source)
 
 
 def _redact_task(task: Task) -> Task:

@@ -51,19 +51,21 @@ def score_results(
         trials = trials or own.trials
     scorer = family.find_scorer(scorer_name) if scorer_name else family.choose_scorer(tasks or ())
     inventory = ResultsReader(family, source, scorer.name)
-    given = family.key_tasks(tasks or ())
+    given = family.tasks.index(tasks or ())
     found, verdicts = dict[str, Outcome](), dict[str, Verdict]()
     for result in inventory.read(progress):
         if not scorer_name and not found:
             scorer = next((each for each in family.scorers if each.claims(result.evidence)), scorer)
-        task = given.get(family.match_id(result.task.id), result.task)
+        task = given.get(family.tasks.match_id(result.task.id), result.task)
         verdict = scorer.score(task, result.evidence, result.images.__getitem__)
         verdicts[result.path] = verdict.model_copy(update={"reading": None, "tally": None})
         found[result.path] = describe_evidence(result.trial, result.evidence, prices)
 
-    left_out = {family.match_id(task_id) for task_id in excluded}
+    left_out = {family.tasks.match_id(task_id) for task_id in excluded}
     tasks = [
-        task for task in drop_retired(tasks or inventory.list_own_tasks()) if family.match_id(task.id) not in left_out
+        task
+        for task in drop_retired(tasks or inventory.list_own_tasks())
+        if family.tasks.match_id(task.id) not in left_out
     ]
     if not tasks:
         raise InputError("Every task is excluded, so there is nothing to score")
@@ -81,7 +83,7 @@ def score_results(
         {key: task.facets for key, task in by_id.items()},
         {key: task.sizes for key, task in by_id.items() if task.sizes},
     )
-    outcomes = fill_missing(scored, list(by_id), trials, sizes, family.read_strata(facets))
+    outcomes = fill_missing(scored, list(by_id), trials, sizes, family.metrics.read_strata(facets))
     breakdowns = family.break_down(outcomes, facets)
     warnings = fit.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
     warnings += [

@@ -157,7 +157,7 @@ class _Attempt:
             self.journal.duration_s = round(time.monotonic() - began, 3)
 
     def _brief(self) -> Briefing:
-        seen, step_limit = self.task.without_reference(), self.settings.family.step_limit
+        seen, step_limit = self.task.without_reference(), self.settings.family.tasks.step_limit
         assert step_limit
         return Briefing(
             task_id=seen.id,

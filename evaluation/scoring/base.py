@@ -24,6 +24,7 @@ class Scorer:
     reads_crashes: bool = False  # it gives a crash its verdict itself
     reads_images: bool = False  # so it can recompute, and doubt, what the results report
     claims: Callable[[Evidence], bool] = lambda _evidence: False  # no other scorer takes this evidence
+    evidence_kind: str = "trajectory"  # if it is registered, every family with this kind of evidence offers it
 
     def needs(self, part: str, withheld: Collection[str]) -> bool:
         """Whether it could rule otherwise without this part of the evidence. Text goes with the last of two."""

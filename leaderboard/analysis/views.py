@@ -73,7 +73,7 @@ def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
     opened = [open_attempt(request, each) for each in (pk, other)]
     (first, access), (second, _) = opened
     family = first.submission.version.suite.family
-    if family.match_id(first.task.key) != family.match_id(second.task.key):
+    if family.tasks.match_id(first.task.key) != family.tasks.match_id(second.task.key):
         raise InputError("Those attempts are at different tasks")
     replays = [open_replay(*each) for each in opened]
     parting = find_parting(*replays)
@@ -96,7 +96,7 @@ _MATRIX_COLUMNS = 12
 def charts(request: HttpRequest, slug: str) -> HttpResponse:
     board = parameters.read_board(identify(request), slug, request.GET)
     version, rows = board.version, [row for row in board.rows if row.rank]
-    curves = version.suite.family.curves if rows and version.trials > 1 else ()
+    curves = version.suite.family.metrics.curves if rows and version.trials > 1 else ()
     context = {
         "version": version,
         "tradeoffs": [weigh_tradeoff(rows, metric) for metric in (MEAN_COST, MEAN_DURATION)] if rows else [],

@@ -59,13 +59,13 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         "version": shown.version,
         "versions": visible_versions().filter(suite=suite),
         "page": (page := paginate(request, shown.rows, size=BOARD_PAGE_SIZE)),
-        "level_entries": [(row.submission, row.summary) for row in page] if shown.family.levels else [],
-        "profile": draw_profile(shown.family.profile, list(page), request.GET.getlist("compare")),
+        "level_entries": [(row.submission, row.summary) for row in page] if shown.family.metrics.levels else [],
+        "profile": draw_profile(shown.family.metrics.profile, list(page), request.GET.getlist("compare")),
         "sort": sort,
         "score_heading": _heading(SCORE, sort),
         "headings": headings,
         "groups": groups if len(groups) > 1 else [],
-        "board_parts": break_down_board(shown) if shown.family.breaks_down_board else [],
+        "board_parts": break_down_board(shown) if shown.family.metrics.breaks_down_board else [],
         "any_diagnostic": any(row.summary.get("diagnostic") for row in page),
         "verdicts_shown": verdicts_shown,
         "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
@@ -82,8 +82,8 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
     shown = parameters.read_board(identify(request), slug, request.GET)
     family = shown.version.suite.family  # the same columns for every reader, with hidden figures left empty
-    metrics = (*board_columns(family), UNSCORED, *family.levels)
-    counts = [*family.published.parts, *(["diagnostic"] if UNAVAILABLE in family.columns else [])]
+    metrics = (*board_columns(family), UNSCORED, *family.metrics.levels)
+    counts = [*family.metrics.published.parts, *(["diagnostic"] if UNAVAILABLE in family.metrics.columns else [])]
     disposition = f'attachment; filename="{shown.version.suite.slug}-v{shown.version.number}.csv"'
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
     writer = csv.writer(response)

@@ -198,8 +198,8 @@ class Task(models.Model):
             unscorable_reason=task.unscorable_reason,
         )
 
-    def to_library(self, family: Family) -> tasks.Task:
-        return family.task_type(
+    def to_library(self) -> tasks.Task:
+        return tasks.Task(
             id=self.key,
             instruction=self.instruction,
             start_url=self.start_url or None,

@@ -57,7 +57,7 @@ class SuiteDetailSerializer(SuiteSerializer):
     @extend_schema_field(MetricSerializer(many=True))
     def get_metrics(self, version: SuiteVersion) -> Any:
         family = version.suite.family
-        return MetricSerializer([SCORE, *family.metrics, *family.curves], many=True).data
+        return MetricSerializer([SCORE, *family.metrics.all, *family.metrics.curves], many=True).data
 
 
 class RowSerializer(serializers.Serializer):

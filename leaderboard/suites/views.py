@@ -42,7 +42,7 @@ def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     if only := parameters.read_submission(reader, request.GET, "submission"):
         entries = [only.pk] if entries and only.version_id == version.pk else []
     page = paginate(request, entries, size=BOARD_PAGE_SIZE)
-    access, content = find_access(reader, version.suite), shown.to_library(version.suite.family)
+    access, content = find_access(reader, version.suite), shown.to_library()
     content = content if access.references else content.without_reference()
     context: dict[str, Any] = {
         "version": version,
@@ -52,7 +52,7 @@ def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
         "shown": show_task(shown, access),
         "rules": [
             *list_rules(content),
-            *(version.suite.family.list_requirements(content) if access.references else []),
+            *(version.suite.family.tasks.list_requirements(content) if access.references else []),
         ],
         "access": access,
         "page": page,

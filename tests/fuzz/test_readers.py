@@ -22,8 +22,8 @@ from evaluation.files.folders import Folder
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import read_exclusions
+from evaluation.pipeline.detection import detect_suites, detect_tasks
 from evaluation.practice.suites.catalogue import SUITES
-from evaluation.registry import detect_suites, detect_tasks
 from evaluation.running.config import read_config
 from leaderboard.submissions.selectors.exports import read_result
 from leaderboard.suites.selectors.versions import read_all_tasks

@@ -42,7 +42,7 @@ def list_addresses(first, second):
         "frame": [0],
     }
     filters = [{key: value} for key, value in task.facets.items() if key in {facet.key for facet in family.facets}][:1]
-    sorts = [{"sort": f"-{metric.key}"} for metric in {each.key[:6]: each for each in family.metrics}.values()]
+    sorts = [{"sort": f"-{metric.key}"} for metric in {each.key[:6]: each for each in family.metrics.all}.values()]
     lenses = [{"show": key} for key in ATTEMPT_FILTERS]
     queries = {
         **dict.fromkeys(("board", "board-csv", "charts", "matrix", "tasks", "api:tasks", "mistakes"), filters),

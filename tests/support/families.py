@@ -3,7 +3,7 @@
 import itertools
 
 from evaluation.files.folders import Folder
-from evaluation.registry import detect_suites
+from evaluation.pipeline.detection import detect_suites
 from leaderboard.jobs.services import dispatch
 from leaderboard.submissions.services import imports
 from leaderboard.submissions.services.details import Details

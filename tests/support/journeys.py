@@ -6,7 +6,7 @@ import json
 from PIL import Image
 
 from evaluation.files.tables import TextFile
-from evaluation.registry import detect_tasks
+from evaluation.pipeline.detection import detect_tasks
 
 SITE = "https://shop.example.com"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
+from evaluation.pipeline.detection import detect_tasks
 from evaluation.practice.suites.catalogue import SUITES
-from evaluation.registry import detect_tasks
 from leaderboard.accounts import services as account_services
 from leaderboard.jobs.services import queue, retries
 from leaderboard.models import Job, Judge, Submission, Suite

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from evaluation.registry import SOURCES
+from evaluation.pipeline.detection import SOURCES
 from leaderboard.models import Suite, SuiteVersion
 from tests.support.repositories import make_repository
 from tests.support.results import write_tasks

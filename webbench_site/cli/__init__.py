@@ -7,6 +7,9 @@ from typing import Any
 
 import click
 
+from evaluation.core.errors import InputError
+from evaluation.registry import COMMANDS
+
 _COMMANDS = {
     "backup": "webbench_site.cli.maintenance:backup",
     "check": "evaluation.cli.check:check",
@@ -14,12 +17,9 @@ _COMMANDS = {
     "compare": "evaluation.cli.compare:compare",
     "convert": "evaluation.cli.convert:convert",
     "doctor": "webbench_site.cli.maintenance:doctor",
-    "fetch": "evaluation.families.fetch.commands:fetch",
-    "harbor": "evaluation.families.reconstruction.commands:harbor",
     "import": "webbench_site.cli.import_results:import_results",
     "labels": "webbench_site.cli.labels:labels",
     "models": "webbench_site.cli.models:models",
-    "naveval": "evaluation.families.navigation.commands:naveval",
     "practice": "evaluation.cli.practice:practice",
     "restore": "webbench_site.cli.maintenance:restore",
     "run": "evaluation.cli.run:run",
@@ -30,9 +30,7 @@ _COMMANDS = {
     "ssim": "evaluation.cli.ssim:ssim",
     "submit": "evaluation.cli.submit:submit",
     "suite": "webbench_site.cli.suite:suite",
-    "verify": "evaluation.families.reconstruction.commands:verify",
     "view": "webbench_site.cli.view:view",
-    "visual": "evaluation.families.visual.commands:visual",
     "web": "webbench_site.cli.serve:web",
     "worker": "webbench_site.cli.serve:worker",
 }
@@ -40,14 +38,15 @@ _COMMANDS = {
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_COMMANDS)
+        return sorted({*_COMMANDS, *COMMANDS})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return pkgutil.resolve_name(_COMMANDS[cmd_name]) if cmd_name in _COMMANDS else None
+        if cmd_name in _COMMANDS:
+            command: click.Command = pkgutil.resolve_name(_COMMANDS[cmd_name])
+            return command
+        return COMMANDS[cmd_name] if cmd_name in COMMANDS.names else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        from evaluation.core.errors import InputError
-
         try:
             return super().invoke(ctx)
         except (InputError, OSError) as error:

@@ -9,6 +9,7 @@ import click
 
 from evaluation.cli import options
 from evaluation.cli.terminal import warn
+from evaluation.files.task_files import read_exclusions
 from webbench_site.cli.publishing import Terms, conclude, publishing_options, show_difference
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def import_tasks(
 
     from evaluation.curation.changes import retire_tasks
     from evaluation.files.tables import TextFile
-    from evaluation.registry import detect_tasks
+    from evaluation.pipeline.detection import detect_tasks
     from leaderboard.database import locks
     from leaderboard.models import Suite
     from leaderboard.scoring.services import revisions
@@ -93,7 +94,7 @@ def import_tasks(
             raise click.ClickException(f"{draft} has unpublished changes. Publish or discard them, or pass --force.")
         tasks = previews.preview_file(target, task_file, "merge" if merge else "replace").tasks
         if exclude:
-            reasons = target.family.read_exclusions(TextFile.read(exclude, settings.LIMITS))
+            reasons = read_exclusions(TextFile.read(exclude, settings.LIMITS))
             tasks, warnings = retire_tasks(target.family, tasks, reasons)
             warn(warnings)
         draft = suites.fill_draft(target, tasks, drafts.Cause(f"Imported from {file.name}"))
@@ -118,7 +119,7 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
     from django.conf import settings
 
     from evaluation.files.folders import open_folder
-    from evaluation.registry import detect_suites
+    from evaluation.pipeline.detection import detect_suites
     from leaderboard.suites.services import publishers
 
     with (
@@ -171,11 +172,11 @@ def preview(slug: str, scorer: str | None, judge: str | None, go_ahead: bool) ->
 @draft_option
 def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) -> None:
     """Get the suite NAME from its publisher, at a pinned revision. `webbench suite list` has the names."""
-    from evaluation.registry import SOURCES
+    from evaluation.pipeline.detection import list_sources
 
-    if name.lower() not in SOURCES:
-        raise click.ClickException(f"There is no source called {name}. There are: {', '.join(SOURCES)}.")
-    family, source = SOURCES[name.lower()]
+    if name.lower() not in list_sources():
+        raise click.ClickException(f"There is no source called {name}. There are: {', '.join(list_sources())}.")
+    family, source = list_sources()[name.lower()]
     click.echo(f"{source.title}, from {mirror or source.repository} at {source.revision}\nLicence: {source.licence}")
     _start()
     from leaderboard.suites.services.versions import download_suite
@@ -214,7 +215,7 @@ def list_suites(as_json: bool) -> None:
     """List this installation's suites, and those that can be downloaded."""
     _start()
     from evaluation.core.errors import count_of
-    from evaluation.registry import SOURCES
+    from evaluation.pipeline.detection import list_sources
     from leaderboard.models import SuiteVersion
 
     versions: list[dict[str, Any]] = [
@@ -229,12 +230,12 @@ def list_suites(as_json: bool) -> None:
         for version in SuiteVersion.objects.select_related("suite").order_by("suite__slug", "number")
     ]
     if as_json:
-        click.echo(json.dumps({"suites": versions, "sources": list(SOURCES)}, indent=2))
+        click.echo(json.dumps({"suites": versions, "sources": list(list_sources())}, indent=2))
         return
     for row in versions:
         size = f"{count_of(row['tasks'], 'task')} × {count_of(row['trials'], 'trial')}"
         click.echo(f"{row['slug']} v{row['version']}: {row['family']}, {size}, {(row['content_hash'] or 'draft')[:12]}")
-    click.echo(f"{'' if versions else 'There are no suites yet. '}To download: {', '.join(SOURCES)}")
+    click.echo(f"{'' if versions else 'There are no suites yet. '}To download: {', '.join(list_sources())}")
 
 
 @suite.command()
@@ -249,7 +250,7 @@ def validate(file: Path, scorer: str | None, as_json: bool) -> None:
     from evaluation.core.errors import count_of, printable
     from evaluation.core.tasks import drop_retired, list_counted
     from evaluation.curation.review import review_tasks
-    from evaluation.registry import detect_tasks, read_task_file
+    from evaluation.pipeline.detection import detect_tasks, read_task_file
 
     family, tasks = detect_tasks(read_task_file(file, read_limits()))
     warnings = [str(concern) for concern in review_tasks(tasks, family.find_scorer(scorer), date.today())]

@@ -184,4 +184,4 @@ LINES = Layout("JSON Lines of task_id and response (fetch)", _find_lines, _read_
 FOLDERS = replace(
     LINES, description="<task id>/response.md (fetch)", find_results=_find_folders, read_result=_read_folder
 )
-LOOSE_FILES = replace(LINES, description="<task id>.md (fetch)", find_results=_find_loose_files)
+LOOSE_FILES = replace(LINES, description="<task id>.md (fetch)", find_results=_find_loose_files, is_loose=True)

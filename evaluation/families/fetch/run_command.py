@@ -44,8 +44,8 @@ def _read_tasks(task_file: Path, stack: ExitStack) -> list["Task"]:
     from evaluation.practice.suites.catalogue import SUITES
 
     if str(task_file) == _PRACTICE and not task_file.is_file():
-        return FETCH.read_tasks(SUITES[_PRACTICE].write_file(practice.open_shop(stack, 0)))
-    return FETCH.read_tasks(TextFile.read(task_file, read_limits()))
+        return FETCH.tasks.read(SUITES[_PRACTICE].write_file(practice.open_shop(stack, 0)))
+    return FETCH.tasks.read(TextFile.read(task_file, read_limits()))
 
 
 def _fetch(fetcher: "Fetcher", tasks: Sequence["Task"], trials: int, concurrency: int, output: Path) -> None:

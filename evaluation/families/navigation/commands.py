@@ -30,8 +30,8 @@ def naveval(
     from evaluation.families.navigation.naveval_files import NavEvalJob
     from evaluation.files.sources import open_source
     from evaluation.files.tables import TextFile
+    from evaluation.pipeline.detection import detect_results
     from evaluation.pipeline.reading import ResultsReader
-    from evaluation.registry import detect_results
     from evaluation.scoring.judges.naveval import NAVEVAL
 
     if mode != "filter" and save_dir is None:
@@ -43,7 +43,7 @@ def naveval(
         family = detect_results(source)
         inventory = ResultsReader(family, source, NAVEVAL.name)
         inventory.check()
-        tasks = drop_retired(family.read_tasks(TextFile.read(task_file, limits))) if task_file else inventory.tasks
+        tasks = drop_retired(family.tasks.read(TextFile.read(task_file, limits))) if task_file else inventory.tasks
         fit, by_id = inventory.fit(tasks, inventory.trials), {task.id: task for task in tasks}
         warn(fit.warnings)
         docket = NavEvalJob(

@@ -82,7 +82,7 @@ class _Narrowing:
 
 
 def board_columns(family: Family) -> tuple[Metric, ...]:
-    return (family.published, *family.columns, CRASHED, MISSING)
+    return (family.metrics.published, *family.metrics.columns, CRASHED, MISSING)
 
 
 def build_board(
@@ -144,7 +144,7 @@ def _count_private_tries(version: SuiteVersion) -> dict[int, int]:
 def _find_sort_metric(family: Family, sort: str) -> Metric | None:
     """None for the agent's name."""
     key = sort.removeprefix("-")
-    metrics = {metric.key: metric for metric in (SCORE, *board_columns(family), *family.metrics)}
+    metrics = {metric.key: metric for metric in (SCORE, *board_columns(family), *family.metrics.all)}
     if key != "agent" and key not in metrics:
         raise InputError(f"should be one of agent, {', '.join(metrics)}, with - in front for descending", field="sort")
     return metrics.get(key)

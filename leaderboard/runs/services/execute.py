@@ -137,7 +137,7 @@ def _read_secrets(run: Run) -> dict[str, str]:
 def _make(lease: Lease, run: Run, runner: Runner, report: SilenceReport) -> RunResult:
     version, secrets = lease.job.submission.version, _read_secrets(run)
     assert lease.job.task
-    task = lease.job.task.to_library(version.suite.family)
+    task = lease.job.task.to_library()
     if not runner.takes_model:
         take_turn(lease, task.start_url or "")
     order = RunOptions(
@@ -170,7 +170,7 @@ def _play(lease: Lease, run: Run, report: SilenceReport) -> Played:
         raise OutageError(f"The agent {run.harness} is no longer set up on this site.")
     assert job.task
     browser = BrowserSettings(secrets["cdp_url"] or None, make_guard())
-    base, task = secrets["api_base"], job.task.to_library(family)
+    base, task = secrets["api_base"], job.task.to_library()
     endpoint = Endpoint((base,), job.submission.model, secrets["api_key"], settings.SILENCE_S) if base else None
     run_settings = RunSettings(family, kind, AgentOptions(**run.options), time_limit_s=settings.ATTEMPT_S)
     for number in range(1, _CONNECTION_TRIES + 1):

@@ -23,5 +23,5 @@ def read_case(attempt: Attempt, family: Family, revision: ScorerRevision) -> Sco
         return ImageFile(read_blob(image.sha256), image.media_type)
 
     return ScoringInput(
-        attempt.task.to_library(family), evidence, read_image, JudgeSettings.model_validate(revision.settings)
+        attempt.task.to_library(), evidence, read_image, JudgeSettings.model_validate(revision.settings)
     )

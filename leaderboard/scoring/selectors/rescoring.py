@@ -148,7 +148,7 @@ class Effect:
 
 
 def foresee_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
-    rows, match_id = build_board(previous).rows, draft.suite.family.match_id
+    rows, match_id = build_board(previous).rows, draft.suite.family.tasks.match_id
     after = {row.submission.origin_id: row for row in build_board(draft).rows}
     moves = [Move(row, after.get(row.submission.origin_id or row.submission.pk)) for row in rows[:MOST_ENTRIES]]
     flips, count = list[Flip](), 0

@@ -46,7 +46,9 @@ def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed
         make_outcome(task_ids[attempt.task_id], attempt, verdicts.get(attempt.pk))
         for attempt in submission.attempts.iterator()
     )
-    outcomes = fill_missing(found, list(facets), version.trials, read_sizes(version), family.read_strata(facets))
+    outcomes = fill_missing(
+        found, list(facets), version.trials, read_sizes(version), family.metrics.read_strata(facets)
+    )
     summary = family.summarise_suite(outcomes, version.unscorable_tasks.count())
     run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
     audits = [] if summary["unscored"] else audit_submissions(Submission.objects.filter(pk=submission.pk), scorer)

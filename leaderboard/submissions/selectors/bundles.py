@@ -28,7 +28,7 @@ def _encode(document: BaseModel) -> bytes:
 def list_bundle_files(standing: Standing, access: Access) -> Files:
     """As of the standing, so that a verdict that arrives during a download is left out."""
     submission, sent = standing.submission, set[str]()
-    version, family = submission.version, submission.version.suite.family
+    version = submission.version
 
     def send(hashes: list[str]) -> Files:
         for sha256 in hashes:
@@ -39,7 +39,7 @@ def list_bundle_files(standing: Standing, access: Access) -> Files:
     yield schema.HEAD, _encode(describe_bundle(standing, access))
     lines = []
     for row in version.tasks.iterator(_BATCH_SIZE):
-        task = row.to_library(family) if access.references else row.to_library(family).without_reference()
+        task = row.to_library() if access.references else row.to_library().without_reference()
         lines.append(task.model_dump_json(exclude_defaults=True).encode() + b"\n")
         yield from send([image] if (image := find_image(row, access)) else [])
     yield schema.TASKS, b"".join(lines)

@@ -56,8 +56,8 @@ def plan_task_file(version: SuiteVersion, access: Access) -> Download:
 
     def write(file: IO[bytes]) -> None:
         for row in version.tasks.filter(retired_reason="").iterator(_TASKS_AT_ONCE):
-            task = row.to_library(family)
-            file.write(family.write_tasks([task if access.references else task.without_reference()]))
+            task = row.to_library()
+            file.write(family.tasks.write([task if access.references else task.without_reference()]))
 
     return Download(["tasks", _key_version(version), access.references], write)
 

@@ -45,7 +45,7 @@ def list_attempt_rows(standing: Standing, access: Access, site: str) -> list[dic
     }
 
     def describe(outcome: Outcome) -> dict[str, Any]:
-        place, cause = (outcome.task_id, outcome.trial), find_cause(outcome, family.assumed_step_limit)
+        place, cause = (outcome.task_id, outcome.trial), find_cause(outcome, family.metrics.assumed_step_limit)
         path = Cell(outcome, ids.get(place)).url
         own = {"weight": weights[outcome.task_id], "cause": cause and cause.key, "asked": place in asked}
         return shared | outcome._asdict() | own | {"facets": facets[outcome.task_id], "url": path and site + path}
@@ -71,7 +71,7 @@ def read_result(attempt: Attempt, access: Access) -> Result:
         if total <= MAX_ATTEMPT_IMAGE_BYTES
     }
     task, transcript = (
-        attempt.task.to_library(attempt.submission.version.suite.family),
+        attempt.task.to_library(),
         read_transcript(attempt, access),
     )
     return Result(

@@ -9,8 +9,8 @@ from evaluation.core.errors import InputError, Problem, count_of
 from evaluation.core.tasks import Task, drop_retired
 from evaluation.curation.changes import compare_tasks
 from evaluation.files.sources import Source
+from evaluation.pipeline.detection import detect_results, read_task_file
 from evaluation.pipeline.reading import ResultsReader, TaskMatch, find_own_suite
-from evaluation.registry import detect_results, read_task_file
 from leaderboard.models import Submission, Suite, SuiteVersion
 from leaderboard.submissions.services.staging import store_task_images
 from leaderboard.suites.selectors.versions import find_version, read_tasks
@@ -42,7 +42,7 @@ class Plan:
         self.tasks: list[Task] = []
         self.trials = target.trials or 0
         if task_file:
-            self.tasks = self.family.read_tasks(task_file)
+            self.tasks = self.family.tasks.read(task_file)
         self.own = find_own_suite(self.family, source)
         self.scorer_name: str | None = None  # of a suite that the results bring
         if self.own and not (task_file or self.version):
@@ -59,7 +59,7 @@ class Plan:
 
     def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
         def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
-            return {(self.family.match_id(task.id), *task.instruction.split()) for task in drop_retired(tasks)}
+            return {(self.family.tasks.match_id(task.id), *task.instruction.split()) for task in drop_retired(tasks)}
 
         if (self.tasks and identify(self.tasks) != identify(stored)) or self.trials not in (
             0,

@@ -87,7 +87,7 @@ def _describe_standing(shown: Submission, standing: Standing, access: Access) ->
     family = access.screen_family(shown.version.suite.family)
     summary = access.screen_summary(family, standing.summary)
     breakdowns, places = read_breakdowns(shown, access), find_ranking(shown.version).places
-    headline = (family.published, *family.columns)
+    headline = (family.metrics.published, *family.metrics.columns)
     return {
         "standing": standing,
         "summary": summary,
@@ -95,11 +95,13 @@ def _describe_standing(shown: Submission, standing: Standing, access: Access) ->
         "row": places.get(shown.pk),
         "rival": next((pk for pk in places if pk != shown.pk), None),
         "headline": headline,
-        "details": [metric for metric in family.metrics if metric not in (*headline, *family.levels)],
-        "level_entries": [(None, summary)] if family.levels else [],
-        "curves": family.curves,
-        "curve_points": [(k, [curve.at(k) for curve in family.curves]) for k in range(1, summary["trials"] + 1)],
-        "breakdown_columns": family.breakdown_columns,
+        "details": [metric for metric in family.metrics.all if metric not in (*headline, *family.metrics.levels)],
+        "level_entries": [(None, summary)] if family.metrics.levels else [],
+        "curves": family.metrics.curves,
+        "curve_points": [
+            (k, [curve.at(k) for curve in family.metrics.curves]) for k in range(1, summary["trials"] + 1)
+        ],
+        "breakdown_columns": family.metrics.breakdown_columns,
         "breakdowns": [
             (facet, sorted(parts.items(), key=lambda part: natural_order(part[0])))
             for facet in (*family.facets, TRIAL)
@@ -116,14 +118,14 @@ def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> d
 
     def matches(outcome: Outcome) -> bool:
         return bool(lens.matches(outcome)) and (
-            cause is None or cause == find_cause(outcome, family.assumed_step_limit)
+            cause is None or cause == find_cause(outcome, family.metrics.assumed_step_limit)
         )
 
     page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(matches, group))])
-    causes = count_causes(outcomes, family.assumed_step_limit) if access.verdicts else []
+    causes = count_causes(outcomes, family.metrics.assumed_step_limit) if access.verdicts else []
     lenses = [other for other in ATTEMPT_FILTERS.values() if access.verdicts or not other.reads_verdicts]
     counts = [(other, sum(bool(other.matches(each)) for each in outcomes)) for other in lenses]
-    offered = {*_ALWAYS_OFFERED, *(LENS_BY_METRIC.get(metric.key) for metric in family.metrics)} - {"missing"}
+    offered = {*_ALWAYS_OFFERED, *(LENS_BY_METRIC.get(metric.key) for metric in family.metrics.all)} - {"missing"}
     return {
         "page": page,
         "grid": [
@@ -134,7 +136,7 @@ def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> d
         "lens": None if cause else lens,
         "cause": cause,
         "causes": [(each, count, count / causes[0][1]) for each, count in causes],
-        "part": family.summarise(outcomes) if filters and outcomes and access.verdicts else None,
+        "part": family.metrics.summarise(outcomes) if filters and outcomes and access.verdicts else None,
         "lenses": [(other, count) for other, count in counts if count or (access.verdicts and other.key in offered)],
         "filters": describe_filters(list_facet_values(family, facets), filters),
         "filtered": bool(filters),

@@ -8,7 +8,7 @@ from evaluation.core.errors import count_of, name_some
 from evaluation.core.limits import MAX_TRIALS, format_size
 from evaluation.family import Family
 from evaluation.files.tables import TextFile
-from evaluation.registry import SOURCES
+from evaluation.pipeline.detection import list_sources
 from leaderboard.models import Judge
 from leaderboard.suites.services.previews import MODES
 from leaderboard.web.forms import EditForm
@@ -67,7 +67,8 @@ class DownloadForm(forms.Form):
         label="Suite",
         widget=forms.RadioSelect,
         choices=[
-            (name, f"{source.title}: {source.description} {source.licence}") for name, (_, source) in SOURCES.items()
+            (name, f"{source.title}: {source.description} {source.licence}")
+            for name, (_, source) in list_sources().items()
         ],
     )
     slug = forms.SlugField(required=False, max_length=80, help_text="Its address here. Its own name by default.")

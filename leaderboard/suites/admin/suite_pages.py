@@ -17,7 +17,7 @@ from evaluation.core.errors import InputError, name_some
 from evaluation.curation.changes import count_changes
 from evaluation.curation.exports import MEDIA_TYPES
 from evaluation.files.tables import TextFile
-from evaluation.registry import SOURCES
+from evaluation.pipeline.detection import list_sources
 from leaderboard.database.locks import lock_suite
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.permissions import CHANGE_TASK, IMPORT_SUITES, require_permissions
@@ -216,7 +216,7 @@ class SuitePages(PagedAdmin):
         if (form := DownloadForm(request.POST or None)).is_valid():
             name, slug = form.cleaned_data["source"], form.cleaned_data["slug"]
             try:
-                draft = versions.download_suite(*SOURCES[name], slug or name, request.user)
+                draft = versions.download_suite(*list_sources()[name], slug or name, request.user)
             except InputError as error:
                 form.add_error(None, str(error))
             else:

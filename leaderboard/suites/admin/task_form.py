@@ -66,7 +66,7 @@ def _name_field(part: str) -> str:
 
 
 def list_own_fields(family: Family) -> list[str]:
-    return [*map(_name_field, family.task_parts), *(f"facet_{facet.key}" for facet in family.facets)]
+    return [*map(_name_field, family.tasks.parts), *(f"facet_{facet.key}" for facet in family.facets)]
 
 
 class TaskForm(forms.ModelForm):
@@ -98,7 +98,7 @@ class TaskForm(forms.ModelForm):
         return split_tags(self.cleaned_data["tags"]) if "tags" in self.changed_data else list(self.instance.tags)
 
     def clean_key(self) -> str:
-        key, match_id = self.cleaned_data["key"], self.version.suite.family.match_id
+        key, match_id = self.cleaned_data["key"], self.version.suite.family.tasks.match_id
         for other in self.version.tasks.exclude(pk=self.instance.pk).values_list("key", flat=True):
             if match_id(other) == match_id(key):
                 raise forms.ValidationError(f"The draft already has {other}.")
@@ -116,10 +116,10 @@ class TaskForm(forms.ModelForm):
             try:
                 read = Task(
                     key=given["key"], instruction=given["instruction"], start_url=given["start_url"], **parts
-                ).to_library(family)
+                ).to_library()
             except ValidationError as error:
                 raise forms.ValidationError([str(problem) for problem in explain_invalid(error, None)]) from None
-            row = Task.from_library(self.version, 0, family.review_task(read))
+            row = Task.from_library(self.version, 0, family.tasks.review(read))
             task.facets, task.reference, task.extras = row.facets, row.reference, row.extras
             task.unscorable_reason = row.unscorable_reason
         return given
@@ -137,5 +137,5 @@ def build_task_form(version: SuiteVersion) -> type[TaskForm]:
         f"facet_{facet.key}": forms.CharField(label=facet.label, required=False, max_length=200)
         for facet in family.facets
     }
-    parts = {_name_field(part): _PARTS[part].build() for part in family.task_parts}
+    parts = {_name_field(part): _PARTS[part].build() for part in family.tasks.parts}
     return type("TaskForm", (TaskForm,), {"version": version, **facets, **parts})

@@ -84,7 +84,7 @@ def read_history(task: models.Task) -> list[HistoryEntry]:
     entries, before = [], None
     for record in records.order_by("history_id"):
         content = {name: getattr(record, name) for name in models.Task.CONTENT}
-        after = models.Task(**content).to_library(suite.family)
+        after = models.Task(**content).to_library()
         entries.append(HistoryEntry(record, list_edits(before, after) if before else []))
         before = after
     return entries[::-1]

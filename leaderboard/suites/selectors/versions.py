@@ -25,7 +25,7 @@ def find_version(slug: str, number: int | None = None) -> SuiteVersion | None:
 
 
 def read_all_tasks(version: SuiteVersion) -> list[Task]:
-    return [task.to_library(version.suite.family) for task in version.tasks.all()]
+    return [task.to_library() for task in version.tasks.all()]
 
 
 def read_tasks(version: SuiteVersion) -> list[Task]:
@@ -39,7 +39,7 @@ def read_facets(version: SuiteVersion) -> TaskFacets:
 
 def read_sizes(version: SuiteVersion) -> dict[str, dict[str, int]]:
     """By task id, if the tasks are made of cases."""
-    return dict(version.live_tasks.values_list("key", "extras__sizes")) if version.suite.family.levels else {}
+    return dict(version.live_tasks.values_list("key", "extras__sizes")) if version.suite.family.metrics.levels else {}
 
 
 def count_unscorable(version: SuiteVersion, filters: Filters) -> int:

@@ -6,9 +6,9 @@ from django.db import transaction
 from evaluation.core.tasks import Task
 from evaluation.family import Family
 from evaluation.files.folders import Folder
+from evaluation.pipeline.detection import detect_suites, detect_tasks
 from evaluation.practice.suites.catalogue import REBUILDS, SCREENSHOTS, SUITES, VISUAL_TASKS, PracticeSuite, Starter
 from evaluation.practice.suites.reconstruction import write_rebuilds
-from evaluation.registry import detect_suites, detect_tasks
 from evaluation.running.runner import CANDIDATES
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.database.locks import lock_name

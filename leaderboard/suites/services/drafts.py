@@ -49,7 +49,7 @@ def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
     if latest is None:
         return suite.versions.create(number=1, scorer=scorer)
     draft = suite.versions.create(number=latest.number + 1, trials=latest.trials, scorer=scorer)
-    tasks = list(map(suite.family.review_task, read_all_tasks(latest)))  # this release may know more rules
+    tasks = list(map(suite.family.tasks.review, read_all_tasks(latest)))  # this release may know more rules
     set_tasks(draft, tasks, Cause(f"Copied from version {latest.number}", user))
     return draft
 
@@ -94,15 +94,15 @@ def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) 
     lock_draft(draft)
     check_task_count(tasks)
     family = draft.suite.family
-    stored = {family.match_id(row.key): row for row in draft.tasks.all()}
+    stored = {family.tasks.match_id(row.key): row for row in draft.tasks.all()}
     added, edited, moved = [], [], []
     for position, task in enumerate(tasks):
-        row, old = Task.from_library(draft, position, task), stored.pop(family.match_id(task.id), None)
+        row, old = Task.from_library(draft, position, task), stored.pop(family.tasks.match_id(task.id), None)
         if old is None:
             added.append(row)
             continue
         row.pk = old.pk
-        if old.to_library(family) != task:
+        if old.to_library() != task:
             edited.append(row)
         if old.position != position:
             moved.append(row)

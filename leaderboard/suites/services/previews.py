@@ -14,6 +14,7 @@ from evaluation.core.errors import InputError, Problem, name_some
 from evaluation.core.tasks import Task, hash_tasks
 from evaluation.curation.changes import Change, compare_tasks, merge_tasks, retire_tasks
 from evaluation.files.tables import TextFile
+from evaluation.files.task_files import read_exclusions
 from leaderboard.database.locks import lock_suite
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
@@ -54,9 +55,9 @@ def preview_file(suite: Suite, file: TextFile, mode: str) -> Preview:
     family, current = suite.family, read_working_tasks(suite)
     warnings: list[Problem] = []
     if mode == "exclusions":
-        tasks, warnings = retire_tasks(family, current, family.read_exclusions(file))
+        tasks, warnings = retire_tasks(family, current, read_exclusions(file))
     else:
-        tasks = merge_tasks(family, current if mode == "merge" else [], family.read_tasks(file))
+        tasks = merge_tasks(family, current if mode == "merge" else [], family.tasks.read(file))
     return Preview(tasks, compare_tasks(family, current, tasks), warnings, {task.id: _digest(task) for task in current})
 
 

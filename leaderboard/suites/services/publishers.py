@@ -10,7 +10,7 @@ from django.db import transaction
 from evaluation.core.errors import count_of
 from evaluation.family import Family, FoundSuite
 from evaluation.files.folders import Folder, open_folder
-from evaluation.registry import detect_suites
+from evaluation.pipeline.detection import detect_suites
 from leaderboard.database.locks import lock_name, lock_suite
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion

@@ -14,6 +14,7 @@ from evaluation.core.errors import InputError
 from evaluation.curation.changes import retire_tasks
 from evaluation.family import Family
 from evaluation.files.downloads import SuiteSource, download
+from evaluation.files.task_files import read_exclusions
 from evaluation.pipeline.reading import check_size
 from leaderboard.database.locks import lock_name
 from leaderboard.errors import ConflictError
@@ -63,9 +64,9 @@ def download_suite(
     """A new suite, as a draft. Nothing is stored unless every file arrives and matches its hash."""
     check_slug(slug)
     task_file, exclusion_file = download(source, mirror)
-    tasks = family.read_tasks(task_file)
+    tasks = family.tasks.read(task_file)
     if exclusion_file:
-        tasks, _ = retire_tasks(family, tasks, family.read_exclusions(exclusion_file))
+        tasks, _ = retire_tasks(family, tasks, read_exclusions(exclusion_file))
     licence = f"{source.licence} From {source.repository} at {source.revision[:12]}."
     with transaction.atomic():
         suite = create_suite(slug, family, name=source.title, description=source.description, licence=licence)

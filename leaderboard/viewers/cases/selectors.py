@@ -73,7 +73,7 @@ def _read_rulings(attempt: Attempt, access: Access) -> dict[str, CaseVerdict]:
 
 def list_case_rows(task: Task, access: Access, attempts: Sequence[tuple[Attempt, Access]]) -> list[CaseRow]:
     family = task.version.suite.family
-    outlines = {each.id: each for each in family.list_cases(task.to_library(family))} if access.references else {}
+    outlines = {each.id: each for each in family.list_cases(task.to_library())} if access.references else {}
     ruled = [(attempt, _read_rulings(attempt, own_access)) for attempt, own_access in attempts]
     levels = {each.id: each.level for _, rulings in ruled for each in rulings.values()}
     return [

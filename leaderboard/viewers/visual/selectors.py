@@ -42,7 +42,7 @@ def show_task(task: Task, access: Access, evidence: Evidence | None = None) -> S
     family = version.suite.family
     if family.exhibit is None:
         return None
-    content = task.to_library(family)
+    content = task.to_library()
     # With the reply beside it, the reference would tell the verdict.
     may_see = access.reasons if evidence else access.references
     exhibit = family.exhibit(content if may_see else content.without_reference(), evidence, version.scorer.name)

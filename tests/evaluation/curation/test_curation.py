@@ -90,7 +90,7 @@ def test_guarded_cell_is_no_formula_and_reads_back(text):
 @given(texts, texts, st.sampled_from(["jsonl", "csv"]))
 def test_export_reads_back_without_loss(instruction, answer, file_format):
     tasks = [task("a", instruction, answer, tags=["x", "y z"], retired_reason=answer, facets={"level": "2"}), task("b")]
-    assert OPERATOR.read_tasks(TextFile("tasks", export_tasks(OPERATOR, tasks, file_format))) == tasks
+    assert OPERATOR.tasks.read(TextFile("tasks", export_tasks(OPERATOR, tasks, file_format))) == tasks
 
 
 def test_merging_keeps_what_the_file_does_not_give():

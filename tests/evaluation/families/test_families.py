@@ -7,9 +7,10 @@ import pytest
 
 from evaluation.core.evidence import Evidence
 from evaluation.files.sources import open_source
+from evaluation.pipeline.detection import detect_results
 from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
-from evaluation.registry import FAMILIES, detect_results
+from evaluation.registry import FAMILIES
 from evaluation.stats.summaries import SCORE
 from tests.support import fetching, harbor, journeys, screenshots
 from tests.support.results import files_of, write_folder
@@ -50,6 +51,12 @@ def test_saved_evidence_rescores_alike_and_empty_evidence_never_passes(sample):
 def test_every_declared_metric_is_in_the_summary(sample):
     family, source = sample
     summary = score_results(family, source, tasks=TASKS.get(family.name)).summary
-    for metric in (SCORE, family.published, *family.metrics, *family.columns, *family.curves):
+    for metric in (
+        SCORE,
+        family.metrics.published,
+        *family.metrics.all,
+        *family.metrics.columns,
+        *family.metrics.curves,
+    ):
         *groups, key = metric.key.split(".")
         assert key in reduce(getitem, groups, summary)

@@ -8,7 +8,7 @@ import pytest
 
 from evaluation.core.errors import InputError
 from evaluation.files.downloads import RemoteFile, SuiteSource, download
-from evaluation.registry import SOURCES
+from evaluation.pipeline.detection import SOURCES
 from tests.support.repositories import make_repository
 from tests.support.results import write_folder
 

@@ -12,8 +12,8 @@ from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.layouts.har import write_har
 from evaluation.layouts.native import MAIN_FILE, describe_format, write_result
+from evaluation.pipeline.detection import detect_results, detect_tasks
 from evaluation.pipeline.reading import ResultsReader
-from evaluation.registry import detect_results, detect_tasks
 from tests.support import journeys
 from tests.support.results import files_of, write_folder
 

@@ -8,9 +8,9 @@ import threading
 import psutil
 import pytest
 
-from evaluation.agents.catalogue import BUILT_IN
 from evaluation.agents.interface import AgentKind, AgentOptions
 from evaluation.core.evidence import Ending
+from evaluation.registry import AGENTS
 from evaluation.running.agent_runner import Fault
 from evaluation.running.recorder import StepRecorder
 from tests.support.browsers import are_gone
@@ -27,7 +27,7 @@ def count_images(body):
 def test_ui_tars_keeps_every_reply_and_the_last_five_screenshots(play, traps, endpoint):
     endpoint.replies = [f"Thought: {n}\nAction: hover(start_box='(644,364)')" for n in range(6)]
     endpoint.replies += ["Thought: Done.\nAction: finished(content='It\\'s 3')"]
-    evidence = play(traps.page("Hello"), agent=BUILT_IN["ui-tars"], model=endpoint)
+    evidence = play(traps.page("Hello"), agent=AGENTS["ui-tars"], model=endpoint)
     assert [count_images(body) for body in endpoint.bodies] == [1, 2, 3, 4, 5, 5, 5]
     assert sum(message["role"] == "assistant" for message in endpoint.bodies[-1]["messages"]) == 6
     assert evidence.trajectory.steps[0].actions[0].mark.at == (0.5, 0.5)
@@ -42,14 +42,14 @@ def test_ui_tars_keeps_every_reply_and_the_last_five_screenshots(play, traps, en
 
 def test_a_reply_with_no_action_never_repeats_the_last_one(play, traps, endpoint):
     endpoint.replies = ["Action: click(start_box='(50,50)')", "I would click() again", "Action: call_user()"]
-    evidence = play(traps.button("fetch('/clicked')"), agent=BUILT_IN["ui-tars"], model=endpoint)
+    evidence = play(traps.button("fetch('/clicked')"), agent=AGENTS["ui-tars"], model=endpoint)
     assert traps.asked.count("/clicked") == 1
     assert (evidence.trajectory.steps[1].unparsed, evidence.ending) == ("I would click() again", Ending.GAVE_UP)
 
 
 def test_an_endpoint_that_fails_keeps_the_steps_so_far(play, traps, endpoint):
     endpoint.replies, endpoint.otherwise = ["Action: hover(start_box='(9,9)')"], ("down for dummy-model-key-93", 503)
-    evidence = play(traps.page("Hello"), agent=BUILT_IN["ui-tars"], model=endpoint)
+    evidence = play(traps.page("Hello"), agent=AGENTS["ui-tars"], model=endpoint)
     assert (play.played.fault, evidence.step_count, len(endpoint.bodies)) == (Fault.MODEL, 1, 5)
     assert evidence.crash == "The model's endpoint answered HTTP 503: down for [redacted]"
 
@@ -61,7 +61,7 @@ def test_the_tool_agent_acts_on_numbers_and_makes_its_own_claim(play, shop, endp
         lambda body: call("type", element=number_of(body, "Search"), content="sofa\n"),
         lambda body: call("finished", answer=read_screen(body)["text"].split("Meadow sofa ")[1][:9], success=False),
     ]
-    evidence = play(shop, agent=BUILT_IN["tools"], model=endpoint, options=AgentOptions(vision=False))
+    evidence = play(shop, agent=AGENTS["tools"], model=endpoint, options=AgentOptions(vision=False))
     assert (evidence.answer, evidence.claimed_success, evidence.ending) == ("$1,700.00", False, Ending.FINISHED)
     assert evidence.trajectory.steps[2].actions[0].mark.box
     last = endpoint.bodies[-1]["messages"]
@@ -79,7 +79,7 @@ def test_the_tool_agent_acts_on_numbers_and_makes_its_own_claim(play, shop, endp
 
 def test_with_vision_the_tool_agent_sees_numbers_that_the_stored_screenshot_lacks(play, shop, endpoint):
     endpoint.otherwise = call("finished", answer="", success=True)
-    play(shop, agent=BUILT_IN["tools"], model=endpoint)
+    play(shop, agent=AGENTS["tools"], model=endpoint)
     shown = base64.b64decode(endpoint.bodies[0]["messages"][-1]["content"][1]["image_url"]["url"].partition(",")[2])
     assert shown.startswith(b"\x89PNG")
     assert shown != play.played.images["0.png"].content
@@ -156,7 +156,7 @@ def test_a_command_that_fails_or_overruns_ends_in_a_result_and_leaves_no_process
 def test_a_silent_endpoint_is_its_fault_and_not_a_slow_agent(play, traps, endpoint):
     over = threading.Event()
     endpoint.otherwise = lambda _: (over.wait(30), "Late")[1]
-    evidence = play(traps.page("Hello"), agent=BUILT_IN["ui-tars"], model=endpoint, time_limit_s=1)
+    evidence = play(traps.page("Hello"), agent=AGENTS["ui-tars"], model=endpoint, time_limit_s=1)
     over.set()
     assert (play.played.fault, "no reply" in evidence.crash) == (Fault.MODEL, True)
 

@@ -6,10 +6,10 @@ import textwrap
 import pytest
 
 from evaluation.agents.actions import Click, Press, Type
-from evaluation.agents.catalogue import BUILT_IN
 from evaluation.agents.interface import AgentKind
 from evaluation.browser import elements
 from evaluation.core.redaction import REDACTED
+from evaluation.registry import AGENTS
 from tests.support.traps import BIG, CORNER
 
 TEXT = "zq7xk2vw"  # which no pattern takes for a credential
@@ -124,7 +124,7 @@ def test_a_models_messages_do_not_spell_out_the_keys(play, traps, endpoint):
         "finished()",
     ]
     endpoint.otherwise = lambda _: f"Thought: Next.\nAction: {moves.pop(0)}"
-    play(traps.page(PASSWORD), agent=BUILT_IN["ui-tars"], model=endpoint)
+    play(traps.page(PASSWORD), agent=AGENTS["ui-tars"], model=endpoint)
     record = repr((play.played.evidence, play.played.transcript)).replace("\\", "").lower()
     assert ("key='z'" in record, TEXT in record, "key='tab'" in record) == (False, False, True)
 

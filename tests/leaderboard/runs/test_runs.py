@@ -10,7 +10,7 @@ import zstandard
 from django.urls import reverse
 
 from evaluation.core.errors import InputError
-from evaluation.registry import detect_tasks
+from evaluation.pipeline.detection import detect_tasks
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.boards.selectors.boards import build_board
 from leaderboard.errors import ConflictError, QuotaError

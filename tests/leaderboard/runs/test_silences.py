@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from evaluation.files.folders import Folder
-from evaluation.registry import detect_suites, detect_tasks
+from evaluation.pipeline.detection import detect_suites, detect_tasks
 from leaderboard.jobs.services import dispatch, housekeeping, retries
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.jobs.services.turns import claim_for_spare_slot, claim_next

@@ -8,7 +8,7 @@ from django.db import connection
 from django.urls import reverse
 
 from evaluation.core.errors import InputError
-from evaluation.registry import detect_tasks
+from evaluation.pipeline.detection import detect_tasks
 from leaderboard.boards.selectors.boards import build_board
 from leaderboard.jobs.services import dispatch, retries
 from leaderboard.models import Job, Judge, Submission, Suite

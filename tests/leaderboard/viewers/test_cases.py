@@ -10,8 +10,8 @@ from PIL import Image
 
 from evaluation.core.errors import InputError
 from evaluation.files.folders import Folder
+from evaluation.pipeline.detection import detect_suites
 from evaluation.practice.suites.reconstruction import write_rebuilds
-from evaluation.registry import detect_suites
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from evaluation.files.folders import Folder
-from evaluation.registry import detect_suites
+from evaluation.pipeline.detection import detect_suites
 from leaderboard.models import Suite
 from leaderboard.runs.services.start import Setup, start_run
 from leaderboard.submissions.services.details import Details

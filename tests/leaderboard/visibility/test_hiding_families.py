@@ -12,7 +12,7 @@ import pytest
 
 from evaluation.core.errors import InputError
 from evaluation.files.folders import Folder
-from evaluation.registry import detect_suites
+from evaluation.pipeline.detection import detect_suites
 from leaderboard.models import Artifact, Submission, Suite
 from leaderboard.reviews import services as review_services
 from leaderboard.suites.services.publishers import import_suites

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, reverse
 
 from evaluation.files.folders import Folder
-from evaluation.registry import detect_suites
+from evaluation.pipeline.detection import detect_suites
 from leaderboard.accounts import services as account_services
 from leaderboard.models import Invitation, Job, Judge, Submission, Suite
 from leaderboard.submissions.services import uploads

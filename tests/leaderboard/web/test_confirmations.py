@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.urls import reverse
 
-from evaluation.registry import detect_tasks
+from evaluation.pipeline.detection import detect_tasks
 from leaderboard.accounts import services as account_services
 from leaderboard.accounts.selectors import open_invitations
 from leaderboard.models import Attempt, Contest, Invitation, Job, Judge, Label, Run, Submission, Suite, Task

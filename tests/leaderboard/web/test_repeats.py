@@ -16,7 +16,7 @@ from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 
-from evaluation.registry import detect_tasks
+from evaluation.pipeline.detection import detect_tasks
 from leaderboard.accounts import services as account_services
 from leaderboard.accounts import views as team_views
 from leaderboard.jobs.services import housekeeping

@@ -34,7 +34,7 @@ class Assessment:
     patterns: list[Finding] = field(default_factory=list)
     body: list[Finding] = field(default_factory=list)
     groups: list[Finding] = field(default_factory=list)
-    sanity_checks: list[Finding] = field(default_factory=list)
+    guards: list[Finding] = field(default_factory=list)
     contract: list[Finding] = field(default_factory=list)
     files: list[Finding] = field(default_factory=list)
     tree: list[Finding] = field(default_factory=list)

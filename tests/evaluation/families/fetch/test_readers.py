@@ -8,9 +8,9 @@ from evaluation.curation.exports import export_tasks
 from evaluation.families.fetch import FETCH
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
+from evaluation.pipeline.detection import detect_results, detect_tasks
 from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
-from evaluation.registry import detect_results, detect_tasks
 from tests.support.fetching import CASES, FERRY, PNG, as_lines, case, contract, tasks_of
 from tests.support.results import write_folder
 
@@ -127,7 +127,7 @@ def test_lines_of_errors_alone_are_ours_unless_they_have_other_keys(tmp_path):
     row = {"task_id": "a", "error": "Timed out"}
     assert [result.evidence.crash for result in read(tmp_path, {"r.jsonl": as_lines(row)})] == ["Timed out"]
     with open_source(write_folder(tmp_path / "other", {"r.jsonl": as_lines(row | {"steps": []})})) as source:
-        assert FETCH.layouts[0].find_results(source) == []
+        assert FETCH.own_layouts[0].find_results(source) == []
 
 
 def test_a_page_keeps_what_only_looks_like_a_secret(tmp_path):
@@ -175,4 +175,4 @@ def test_task_files_in_every_form(content):
 def test_a_bad_task_is_named_by_its_line():
     document = json.dumps({"id": "x", "cases": [case("a"), case("b", url="ftp://x")]}, indent=1)
     with pytest.raises(InputError, match=r'tasks\.json:11: "url" should be a whole address'):
-        FETCH.read_tasks(TextFile("tasks.json", document.encode()))
+        FETCH.tasks.read(TextFile("tasks.json", document.encode()))

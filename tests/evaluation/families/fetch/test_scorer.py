@@ -41,7 +41,7 @@ def test_real_tasks_load_and_five_say_why_they_cannot_be_scored(shared_data):
     tasks = [
         task
         for path in sorted((shared_data / "fetch" / "samples").iterdir())
-        for task in FETCH.read_tasks(TextFile.read(path))
+        for task in FETCH.tasks.read(TextFile.read(path))
     ]
     reasons = {task.id: task.unscorable_reason for task in tasks if task.unscorable_reason}
     assert (len(tasks), sorted(reasons)) == (

@@ -6,10 +6,11 @@ from evaluation.core.errors import InputError
 from evaluation.curation.exports import export_tasks
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
+from evaluation.pipeline.detection import detect_tasks
 from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import SUITES
-from evaluation.registry import FAMILIES, detect_tasks
+from evaluation.registry import FAMILIES
 from tests.support import journeys
 from tests.support.results import write_folder
 

@@ -83,9 +83,9 @@ def test_leaving_an_attempt_out_never_raises_the_score(grid, dropped):
         for task, row in enumerate(grid)
         for trial, status in enumerate(row)
     ]
-    whole = OPERATOR.summarise(outcomes)
+    whole = OPERATOR.metrics.summarise(outcomes)
     del outcomes[dropped % len(outcomes)]
-    rest = OPERATOR.summarise(fill_missing(outcomes, [str(task) for task in range(len(grid))], 3))
+    rest = OPERATOR.metrics.summarise(fill_missing(outcomes, [str(task) for task in range(len(grid))], 3))
     assert rest["score"] <= whole["score"]
     assert rest["attempts"] == whole["attempts"]
     assert whole["consistency"] <= whole["score"] + 1e-12 <= whole["reliability"] + 2e-12

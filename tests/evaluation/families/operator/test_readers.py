@@ -22,7 +22,7 @@ def read(tmp_path):
         content = document if isinstance(document, bytes) else json.dumps(document).encode()
         files = {f"task/3/{RESULT}": content} | ({} if webp is None else {"task/3/Summary.WEBP": webp})
         with open_source(write_zip(tmp_path / "r.zip", files), Limits(**limits)) as source:
-            return OPERATOR.layouts[0].read_result(source, f"task/3/{RESULT}")
+            return OPERATOR.own_layouts[0].read_result(source, f"task/3/{RESULT}")
 
     return read
 

@@ -11,6 +11,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.tasks import Reference, Task, hash_tasks
 from evaluation.families.operator import OPERATOR
 from evaluation.files.tables import TextFile
+from evaluation.files.task_files import read_exclusions
 
 ROWS = [
     {"id": "Shop--0", "question": 'Find "café; lamps", then stop.', "url": "https://shop.example/", "answer": "台灯"},
@@ -33,7 +34,7 @@ def as_csv(separator=",", header=tuple(ROWS[0]), rows=ROWS):
 
 
 def read(content, name="tasks.txt"):
-    return OPERATOR.read_tasks(TextFile(name, content if isinstance(content, bytes) else content.encode()))
+    return OPERATOR.tasks.read(TextFile(name, content if isinstance(content, bytes) else content.encode()))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
@@ -115,9 +116,9 @@ def test_any_damage_gives_tasks_or_a_message(text, place, noise):
 
 def test_real_task_files(real_data):
     def ids(name):
-        return [OPERATOR.match_id(task.id) for task in OPERATOR.read_tasks(TextFile.read(real_data / name))]
+        return [OPERATOR.tasks.match_id(task.id) for task in OPERATOR.tasks.read(TextFile.read(real_data / name))]
 
     assert len(ids("webvoyager.jsonl")) == 643
     assert sorted(ids("webvoyager.jsonl")) == sorted(ids("WebVoyager_data.jsonl"))
     assert len(ids("webvoyager_simple.jsonl")) == 30
-    assert len(OPERATOR.read_exclusions(TextFile.read(real_data / "webvoyager_excluded.jsonl"))) == 51
+    assert len(read_exclusions(TextFile.read(real_data / "webvoyager_excluded.jsonl"))) == 51

@@ -12,9 +12,9 @@ from evaluation.core.errors import InputError
 from evaluation.families.reconstruction import RECONSTRUCTION, atif
 from evaluation.files.folders import Folder
 from evaluation.files.sources import open_source
+from evaluation.pipeline.detection import detect_suites
 from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
-from evaluation.registry import detect_suites
 from evaluation.stats.intervals import clustered_interval, standard_error
 from evaluation.stats.ranks import rank_ranges
 from tests.support.harbor import CASES, encode, picture, task_files, trial_files, verifier_files

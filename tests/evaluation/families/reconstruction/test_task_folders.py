@@ -13,7 +13,7 @@ from evaluation.families.reconstruction.hashing import hash_files, list_hashed
 from evaluation.files.folders import Folder, open_folder
 from evaluation.files.tables import TextFile
 from evaluation.network.wsgi import serve_app
-from evaluation.registry import detect_suites, detect_tasks
+from evaluation.pipeline.detection import detect_suites, detect_tasks
 from tests.support.harbor import task_files
 from tests.support.results import write_folder, write_tar, write_zip
 from webbench_site.cli import main

@@ -13,12 +13,12 @@ from evaluation.families.visual.tasks import TaskRow
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.kinds.visual import Reply
+from evaluation.pipeline.detection import detect_results, detect_tasks
 from evaluation.pipeline.scoring import score_results
-from evaluation.registry import detect_results, detect_tasks
 from tests.support.results import write_zip
 from tests.support.screenshots import port_files, task_files, upstream_files
 
-TASKS = VISUAL.read_tasks(TextFile("tasks.jsonl", task_files()["tasks.jsonl"]))
+TASKS = VISUAL.tasks.read(TextFile("tasks.jsonl", task_files()["tasks.jsonl"]))
 
 
 def judge(subtask, reply, answer):

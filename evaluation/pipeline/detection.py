@@ -1,0 +1,77 @@
+"""Tells which family a task file, a folder of suites or a set of results belongs to."""
+
+from pathlib import Path
+
+from evaluation.bundles.reading import BUNDLE
+from evaluation.core.errors import InputError
+from evaluation.core.limits import Limits
+from evaluation.core.plugins import call_detector
+from evaluation.core.tasks import Task
+from evaluation.curation.exports import export_tasks
+from evaluation.family import Family, FoundSuite
+from evaluation.files.downloads import SuiteSource
+from evaluation.files.folders import Folder
+from evaluation.files.sources import Source
+from evaluation.files.tables import TextFile, read_records
+from evaluation.layouts.base import Layout, find_layout
+from evaluation.registry import FAMILIES
+
+
+def list_sources() -> dict[str, tuple[Family, SuiteSource]]:
+    """Return the published suites that can be downloaded, by name, each with its family."""
+    return {source.name: (family, source) for family in FAMILIES.values() for source in family.tasks.sources}
+
+
+def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
+    """Return a task file's family, which is told by a column that only that family's files have, and its tasks."""
+    known = {name for family in FAMILIES.values() for names in family.tasks.columns.values() for name in names}
+    records = read_records(file, known | {"reason", "excluded"})
+    present = {key for record in records for key in record.values}
+
+    def rate_fit(family: Family) -> tuple[bool, bool]:
+        telling = family.tasks.telling_columns or family.tasks.columns.get("instruction", ())
+        return bool(call_detector(family.tasks.claims_row, records[0].values)), not present.isdisjoint(telling)
+
+    family = max(FAMILIES.values(), key=rate_fit)
+    return family, family.tasks.read(file)
+
+
+def detect_results(source: Source, task_file: TextFile | None = None) -> Family:
+    """Return the family that the results name, else the one whose layout they are in, else that of their tasks."""
+    owners: dict[Layout, Family] = {}
+    for family in FAMILIES.values():
+        owners |= {layout: family for layout in family.layouts if layout not in owners}
+    for family in reversed(list(FAMILIES.values())):  # if two families call a layout their own, the first has it
+        owners |= dict.fromkeys(family.own_layouts, family)
+    layouts = sorted((each for each in owners if not each.is_loose), key=lambda layout: not layout.is_unmistakable)
+    try:
+        layout, paths = find_layout(layouts, source)
+    except InputError:
+        of_tasks = detect_tasks(task_file)[0] if task_file else None
+        if of_tasks and any(each.is_loose for each in of_tasks.layouts):
+            return of_tasks
+        raise
+    named = layout.read_family(source, paths[0])
+    # A bundle's family is certain. In other layouts it is a hint, so a name that nobody declares is passed over.
+    return FAMILIES[named] if named and (layout is BUNDLE or named in FAMILIES.names) else owners[layout]
+
+
+def detect_suites(folder: Folder, inputs: Folder | None = None) -> tuple[Family, list[FoundSuite]]:
+    """Return the family and the verified suites in a publisher's folder. `inputs` holds their private parts."""
+    for family in FAMILIES.values():
+        if found := call_detector(family.tasks.read_suites, folder, inputs):
+            return family, found
+    raise InputError(
+        "holds no suites in a known form, such as a registry.json, a task.toml, a tasks.jsonl or Parquet files",
+        file=folder.locate(),
+    )
+
+
+def read_task_file(path: Path, limits: Limits) -> TextFile:
+    """Read a task file. A folder that holds one suite stands for the file that lists its tasks."""
+    if not path.is_dir():
+        return TextFile.read(path, limits)
+    family, found = detect_suites(Folder(path, limits))
+    if len(found) > 1:
+        raise InputError(f"holds {len(found)} suites. Give the task file of one", file=str(path))
+    return TextFile(f"{found[0].slug}.jsonl", export_tasks(family, found[0].tasks, "jsonl"))
