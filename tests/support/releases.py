@@ -1,8 +1,9 @@
-"""Small data folders that releases made, each with what that release's API said of it.
+"""Keeps what each release stored, so that later releases can prove that they still open it.
 
     python -m tests.support.releases
 
-adds one for this release, named after its last migration.
+writes three small archives for this release, each named after its last migration. `tests/releases/` gets a data folder
+with the API's answers about it, `backups/` a backup of that folder, and `bundles/` a bundle of each of its entries.
 """
 
 import json
@@ -16,11 +17,29 @@ from tests.support.installation import ROOT, Installation
 
 FOLDER = ROOT / "tests" / "releases"
 RELEASES = sorted(FOLDER.glob("*.tar.xz"))
+BACKUPS = sorted(FOLDER.glob("backups/*.tar.xz"))
+BUNDLES = sorted(FOLDER.glob("bundles/*.tar.xz"))
+
+_DOWNLOAD_BUNDLES = """
+    from pathlib import Path
+    from django.test import Client
+    from leaderboard.models import Submission
+
+    for entry in Submission.objects.filter(listed=True):
+        response = Client(headers={"Host": "localhost"}).get(f"/submissions/{entry.pk}/bundle.zip")
+        name = f"{entry.version.suite.family_name}-{entry.version.scorer.name}-{entry.agent}.zip"
+        Path(%r, name).write_bytes(response.getvalue())
+"""
+
+
+def unpack(path, folder):
+    with tarfile.open(path) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 def unpack_release(path, folder):
-    with tarfile.open(path) as archive:
-        archive.extractall(folder, filter="data")
+    unpack(path, folder)
     return Installation(folder, None), folder / "expected.json"
 
 
@@ -118,6 +137,22 @@ def _without_owner(member):
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
+def _pack(target, folder, parts):
+    target.parent.mkdir(exist_ok=True)
+    with tarfile.open(target, "x:xz") as archive:
+        for part in parts:
+            archive.add(folder / part, part, filter=_without_owner)
+    sys.stdout.write(f"{target}\n")
+
+
+def keep_backup_and_bundles(site, name):
+    site.run("backup", site.folder / "backup")
+    _pack(FOLDER / "backups" / name, site.folder, ["expected.json", "backup"])
+    (bundles := site.folder / "bundles").mkdir()
+    site.manage(_DOWNLOAD_BUNDLES % str(bundles))
+    _pack(FOLDER / "bundles" / name, bundles, sorted(path.name for path in bundles.iterdir()))
+
+
 if __name__ == "__main__":
     number = max(re.findall(r"\b\d{4}", " ".join(path.name for path in ROOT.glob("leaderboard/migrations/*.py"))))
     with tempfile.TemporaryDirectory() as name:
@@ -126,8 +161,6 @@ if __name__ == "__main__":
         (site.data_dir / "secret-key").write_text("a dummy key, for a folder that only tests open")
         site.manage(f"from pathlib import Path; from tests.support.releases import fill; fill(Path({name!r}))")
         site.query("PRAGMA wal_checkpoint(TRUNCATE)")
-        FOLDER.mkdir(exist_ok=True)
-        with tarfile.open(target := FOLDER / f"{number}.tar.xz", "x:xz") as archive:
-            for part in ("expected.json", "data/webbench.sqlite3", "data/secret-key", "data/files"):
-                archive.add(site.folder / part, part, filter=_without_owner)
-    sys.stdout.write(f"{target}\n")
+        parts = ["expected.json", "data/webbench.sqlite3", "data/secret-key", "data/files"]
+        _pack(FOLDER / f"{number}.tar.xz", site.folder, parts)
+        keep_backup_and_bundles(site, f"{number}.tar.xz")
