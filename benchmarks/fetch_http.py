@@ -1,4 +1,4 @@
-"""The HTTP provider against a bare concurrent httpx client, on one local server in another process.
+"""The HTTP provider against a bare concurrent httpx2 client, on one local server in another process.
 
 python -m benchmarks.fetch_http
 """
@@ -10,7 +10,7 @@ import sys
 import time
 from statistics import median
 
-import httpx
+import httpx2
 
 from evaluation.core.tasks import Task
 from evaluation.families.fetch.providers.attempts import Fetcher
@@ -45,7 +45,7 @@ def _serve(listener: socket.socket) -> None:
     asyncio.run(serve())
 
 
-async def _fetch_bare(client: httpx.AsyncClient, url: str) -> list[int]:
+async def _fetch_bare(client: httpx2.AsyncClient, url: str) -> list[int]:
     async def work() -> list[int]:
         return [len((await client.get(url)).text) for _ in range(_REQUESTS // _AT_ONCE)]
 
@@ -67,7 +67,7 @@ async def _fetch_ours(url: str, port: int) -> list[int]:
 
 async def _compare(port: int, wait_ms: int) -> float:
     url, bare, ours = f"http://127.0.0.1:{port}/{wait_ms}", list[float](), list[float]()
-    async with httpx.AsyncClient(trust_env=False) as client:
+    async with httpx2.AsyncClient(trust_env=False) as client:
         for _ in range(_ROUNDS):
             for times, fetch in ((bare, _fetch_bare(client, url)), (ours, _fetch_ours(url, port))):
                 began = time.perf_counter()

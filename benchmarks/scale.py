@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from tests.support import services
 from tests.support.installation import Installation
@@ -61,7 +61,7 @@ def make_sites(folder: Path, ports: dict[str, int]) -> list[Any]:
     return [small, large]
 
 
-def time_request(client: httpx.Client, path: str) -> float:
+def time_request(client: httpx2.Client, path: str) -> float:
     began = time.perf_counter()
     client.get(path).raise_for_status()
     return time.perf_counter() - began
@@ -78,7 +78,7 @@ def measure(sites: list[Any]) -> bool:
             session = site.manage("from benchmarks.crowding import *; print(sign_in().cookies['sessionid'].value)")
             stack.enter_context(site.serve("--processes", "1", command="web"))
             clients.append(
-                stack.enter_context(httpx.Client(base_url=site.url, cookies={"sessionid": session}, timeout=300))
+                stack.enter_context(httpx2.Client(base_url=site.url, cookies={"sessionid": session}, timeout=300))
             )
             time_request(clients[-1], "/rules/")
         print(

@@ -3,7 +3,7 @@
 import json
 from urllib.parse import parse_qs
 
-import httpx
+import httpx2
 
 from evaluation.browser.errors import BrowserLostError, explain
 from evaluation.core.errors import InputError
@@ -32,7 +32,7 @@ async def find_socket(cdp_url: str, proxy: str | None) -> tuple[str, dict[str, s
     try:
         named = json.loads(await _fetch(version_url.geturl(), headers, proxy))["webSocketDebuggerUrl"]
         locate(named, ("ws", "wss"))
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         raise BrowserLostError(f"The CDP address could not be reached: {explain(error)}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError):
         raise BrowserLostError("The CDP address answered, but not as a browser does") from None
@@ -46,7 +46,7 @@ async def find_socket(cdp_url: str, proxy: str | None) -> tuple[str, dict[str, s
 
 async def _fetch(url: str, headers: dict[str, str], proxy: str | None) -> bytes:
     async with (
-        httpx.AsyncClient(proxy=proxy, trust_env=False, timeout=_TIMEOUT_S) as client,
+        httpx2.AsyncClient(proxy=proxy, trust_env=False, timeout=_TIMEOUT_S) as client,
         client.stream("GET", url, headers=headers | {"Accept-Encoding": "identity"}) as response,
     ):
         if response.status_code != 200:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from evaluation.cli.terminal import warn
 from evaluation.core.errors import InputError, printable
@@ -22,13 +22,13 @@ _TIMEOUT_S = 120
 _PATIENCE_S = 600
 
 
-def _read_pause_s(response: httpx.Response) -> int | None:
+def _read_pause_s(response: httpx2.Response) -> int | None:
     asked = response.headers.get("Retry-After", "")
-    is_busy = response.status_code == httpx.codes.SERVICE_UNAVAILABLE and re.fullmatch("[0-9]{1,6}", asked)
+    is_busy = response.status_code == httpx2.codes.SERVICE_UNAVAILABLE and re.fullmatch("[0-9]{1,6}", asked)
     return max(int(asked), 1) if is_busy else None
 
 
-def wait_while_busy(send: Callable[[], httpx.Response]) -> httpx.Response:
+def wait_while_busy(send: Callable[[], httpx2.Response]) -> httpx2.Response:
     """Send again after each 503 that says when to, for up to ten minutes."""
     deadline = time.monotonic() + _PATIENCE_S
     while (pause_s := _read_pause_s(response := send())) and time.monotonic() + pause_s < deadline:
@@ -44,7 +44,7 @@ class Client:
         if not server.startswith(("http://", "https://")):
             raise InputError(f"The server's address should start with https:// or http://, unlike {server}")
         self._server = server.rstrip("/")
-        self._http = httpx.Client(headers={"Authorization": f"Token {token}"}, timeout=_TIMEOUT_S)
+        self._http = httpx2.Client(headers={"Authorization": f"Token {token}"}, timeout=_TIMEOUT_S)
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         """Every call that this client makes is safe to repeat, so outages are waited out."""
@@ -53,12 +53,12 @@ class Client:
             time.sleep(attempt and 2**attempt / 4)
             try:
                 response = wait_while_busy(send)
-            except httpx.InvalidURL as error:
+            except httpx2.InvalidURL as error:
                 raise InputError(f"{self._server} is not an address: {error}") from None
-            except httpx.TransportError as error:
+            except httpx2.TransportError as error:
                 trouble = str(error) or type(error).__name__
                 continue
-            if response.is_server_error or (method == "PUT" and response.status_code == httpx.codes.CONFLICT):
+            if response.is_server_error or (method == "PUT" and response.status_code == httpx2.codes.CONFLICT):
                 trouble = f"HTTP {response.status_code}"
                 if _read_pause_s(response):  # it has been waited for already
                     break
@@ -90,13 +90,13 @@ class Client:
                     "Content-Type": "application/octet-stream",
                 }
                 self.call("PUT", f"uploads/{upload['id']}/parts/{number}/", content=part, headers=headers)
-                gc.collect(1)  # httpx leaves each request, with its part, in a reference cycle
+                gc.collect(1)  # httpx2 leaves each request, with its part, in a reference cycle
         progress(total, total)
         return dict(self.call("POST", f"uploads/{upload['id']}/finish/"))
 
 
-def _read(response: httpx.Response) -> Any:
-    if response.status_code == httpx.codes.NO_CONTENT:
+def _read(response: httpx2.Response) -> Any:
+    if response.status_code == httpx2.codes.NO_CONTENT:
         return None
     try:
         body = response.json()

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import httpx
+import httpx2
 from pydantic import BaseModel, ValidationError
 
 from evaluation.bundles import checking
@@ -110,8 +110,8 @@ def _download(address: str, token: str | None) -> Side:
     try:
         headers = {"Authorization": f"Token {token}"} if token else {}
         url = f"{found[1]}/submissions/{found[2]}/attempts.jsonl"
-        response = wait_while_busy(lambda: httpx.get(url, headers=headers, timeout=_TIMEOUT_S))
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        response = wait_while_busy(lambda: httpx2.get(url, headers=headers, timeout=_TIMEOUT_S))
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise InputError(f"did not answer: {type(error).__name__}", file=address) from None
     if not response.is_success:
         advice = "It may have no score yet, or be private: give --token"

@@ -19,7 +19,7 @@ from evaluation.core.limits import DEFAULT_LIMITS, format_size
 from evaluation.files.tables import TextFile
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 _TIMEOUT_S = 120
 
@@ -57,19 +57,19 @@ class HubDataset:
         return (self.mirror or os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
 
     @contextmanager
-    def _get(self, url: str, **asked: str) -> Iterator["httpx.Response"]:
-        import httpx
+    def _get(self, url: str, **asked: str) -> Iterator["httpx2.Response"]:
+        import httpx2
 
         token = None if self.mirror else os.environ.get("HF_TOKEN")
         headers = asked | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
             with ExitStack() as stack:
-                request = httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT_S)
+                request = httpx2.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT_S)
                 if not (response := stack.enter_context(request)).is_success:
                     advice = "; a gated data set needs HF_TOKEN" if response.status_code in (401, 403) else ""
                     raise InputError(f"could not be fetched: HTTP {response.status_code}{advice}", file=url)
                 yield response
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise InputError(f"could not be fetched: {error}", file=url) from None
 
     def _locate(self, path: str) -> str:

@@ -11,7 +11,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support import services
@@ -90,7 +90,7 @@ def test_the_compose_files_own_commands_make_a_working_site(tmp_path):
 
         def get(path, scheme="https"):
             forwarded = {"Host": "board.example.org", "X-Forwarded-Proto": scheme}
-            return httpx.get(f"http://127.0.0.1:{ports['8000']}{path}", headers=forwarded)
+            return httpx2.get(f"http://127.0.0.1:{ports['8000']}{path}", headers=forwarded)
 
         wait_for(lambda: "50.0%" in get("/suites/shop/").text)
         assert "max-age=31536000" in get("/static/css/base.css").headers["Strict-Transport-Security"]
@@ -141,7 +141,7 @@ def test_an_install_has_every_file_and_serves_and_imports_from_an_empty_folder(w
         return
     with site.serve(*choose_size([], ["--demo"]), command=choose_size("web", "serve")):
         site.run("import", write_zip(tmp_path / "results.zip", files_of("P", "F")), "--suite", "shop", "--agent", "A")
-        assert "50.0%" in httpx.get(f"{site.url}/suites/shop/").text
-        assert httpx.get(f"{site.url}/static/css/base.css").status_code == 200
+        assert "50.0%" in httpx2.get(f"{site.url}/suites/shop/").text
+        assert httpx2.get(f"{site.url}/static/css/base.css").status_code == 200
         if SOAK:
-            wait_for(lambda: httpx.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["count"], 300)
+            wait_for(lambda: httpx2.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["count"], 300)

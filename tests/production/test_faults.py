@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -40,7 +40,7 @@ def small_disk(folder):
 class Storm:
     def __init__(self, site, token):
         self.site, self.numbers, self.accepted = site, itertools.count(), 0
-        self.client = httpx.Client(
+        self.client = httpx2.Client(
             base_url=f"{site.url}/api/v1", headers={"Authorization": f"Token {token}"}, timeout=90
         )
         self.results = write_zip(site.folder / "results.zip", files_of(*ROWS)).read_bytes()

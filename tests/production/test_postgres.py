@@ -1,6 +1,6 @@
 """What only PostgreSQL does: writes that overlap, and a pooler in front."""
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support import services
@@ -27,6 +27,6 @@ def test_a_site_works_through_pgbouncer_in_session_mode(servers, tmp_path):
         site = Installation(tmp_path, ports | {"postgres": port}, migrates=True)
         site.run("import", write_zip(tmp_path / "a.zip", files_of("P", "F")), "--suite", "shop", "--agent", "A")
         with site.serve(command="web"):
-            assert "50.0%" in httpx.get(f"{site.url}/suites/shop/").text
+            assert "50.0%" in httpx2.get(f"{site.url}/suites/shop/").text
         shown = "from django.db import connection; print(*connection.cursor().execute('SHOW jit').fetchone())"
         assert site.manage(shown) == "off"

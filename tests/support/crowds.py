@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 
 from tests.support.results import files_of, write_zip
 
@@ -35,8 +35,11 @@ def read_during_import(site, tasks):
                     break
             return seen
 
-        limits = httpx.Limits(max_keepalive_connections=0)
-        with httpx.Client(base_url=site.url, timeout=120, limits=limits) as client, ThreadPoolExecutor(READERS) as pool:
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        with (
+            httpx2.Client(base_url=site.url, timeout=120, limits=limits) as client,
+            ThreadPoolExecutor(READERS) as pool,
+        ):
             answers = [answer for seen in pool.map(read, range(READERS)) for answer in seen]
         assert importing.returncode == 0
     return Counter(status for status, _ in answers), [seconds for _, seconds in answers]

@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.browsers import are_gone, is_main, list_chromiums
@@ -29,7 +29,7 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
         return set(site.query("SELECT id, submission_id, task_id, trial FROM leaderboard_attempt"))
 
     with site.serve("--demo", program=PROGRAM):
-        assert "Running now" in httpx.get(site.url).text
+        assert "Running now" in httpx2.get(site.url).text
         wait_for(lambda: len(attempts()) >= 3 and list_chromiums(site.process.pid, is_main))
         before = len(attempts())
         for process in list_chromiums(site.process.pid, is_main):
@@ -42,7 +42,7 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
         wait_for(lambda: site.query("SELECT COUNT(*) FROM leaderboard_standing") == [(14,)], 900)
         assert (finished < attempts(), len(attempts())) == (True, ATTEMPTS)
         for slug in ("practice-navigation", "practice-operator"):
-            rows = httpx.get(f"{site.url}/api/v1/suites/{slug}/leaderboard/").json()["results"]
+            rows = httpx2.get(f"{site.url}/api/v1/suites/{slug}/leaderboard/").json()["results"]
             assert [(row["agent"], row["rank"], row["provenance"]) for row in rows] == [
                 ("Keyword follower", 1, "run_here"),
                 ("Random clicker", 2, "run_here"),
@@ -50,19 +50,19 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
             ]
             assert rows[1]["score"] < rows[0]["score"] < rows[2]["score"] == 1
             assert [row["metrics"]["crashed"] for row in rows] == [0, 0, 0]
-        rows = httpx.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["results"]
+        rows = httpx2.get(f"{site.url}/api/v1/suites/practice-fetch/leaderboard/").json()["results"]
         assert [(row["agent"], row["metrics"]["passed"], row["provenance"]) for row in rows] == [
             ("Chromium", FETCHES_PASSED[0], "run_here"),
             ("Plain HTTP", FETCHES_PASSED[1], "run_here"),
             ("HTTP with extraction", FETCHES_PASSED[2], "run_here"),
         ]
-        rows = httpx.get(f"{site.url}/api/v1/suites/practice-reconstruction/leaderboard/").json()["results"]
+        rows = httpx2.get(f"{site.url}/api/v1/suites/practice-reconstruction/leaderboard/").json()["results"]
         assert [(row["agent"], row["metrics"]["cases_passed"], row["provenance"]) for row in rows] == [
             ("Faithful copy", CASES_PASSED[0], "run_here"),
             ("Restyled", CASES_PASSED[1], "run_here"),
             ("Keeps no state", CASES_PASSED[2], "run_here"),
         ]
-        rows = httpx.get(f"{site.url}/api/v1/suites/practice-visual/leaderboard/").json()["results"]
+        rows = httpx2.get(f"{site.url}/api/v1/suites/practice-visual/leaderboard/").json()["results"]
         assert [(0 < row["score"] < 0.3, row["metrics"]["crashed"]) for row in rows] == [(True, 0)] * 2
         recounts = json.loads(
             site.manage("""
@@ -71,9 +71,9 @@ def test_the_demo_fills_its_boards_through_a_killed_browser_and_a_killed_worker(
             print(json.dumps({pk: recount_from_rows(pk) for pk in range(1, 15)}))
         """)
         )
-        for suite in httpx.get(f"{site.url}/api/v1/suites/").json()["results"]:
+        for suite in httpx2.get(f"{site.url}/api/v1/suites/").json()["results"]:
             assert_all_agree(
-                lambda path: httpx.get(site.url + path, timeout=60).content,
+                lambda path: httpx2.get(site.url + path, timeout=60).content,
                 suite["slug"],
                 lambda pk: recounts[str(pk)],
                 tmp_path,

@@ -1,6 +1,6 @@
 import signal
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -10,7 +10,7 @@ from tests.support.results import files_of, write_zip
 
 def test_first_start_makes_an_admin_once_and_stops_cleanly(tmp_path):
     site = Installation(tmp_path, migrates=True)
-    with site.serve(), httpx.Client(base_url=site.url) as client:
+    with site.serve(), httpx2.Client(base_url=site.url) as client:
         password = site.admin_password
         client.get("/admin/login/")
         form = {"username": "admin", "password": password, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
@@ -41,7 +41,7 @@ def test_killed_worker_is_replaced_and_every_attempt_is_stored_once(tmp_path):
             wait_for(lambda started=started: site.query(started))
             site.find_worker().send_signal(signal.SIGKILL)
         wait_for(lambda: site.query("SELECT 1 FROM leaderboard_submission WHERE state = 'done'"))
-        (row,) = httpx.get(f"{site.url}/api/v1/suites/shop/leaderboard/").json()["results"]
+        (row,) = httpx2.get(f"{site.url}/api/v1/suites/shop/leaderboard/").json()["results"]
 
     assert site.query("SELECT kind, tries FROM leaderboard_job ORDER BY id") == [("ingest", 2), ("score", 2)]
     assert (row["score"], row["metrics"]["missing"]) == (0.5, 0)

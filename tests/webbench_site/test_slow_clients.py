@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -45,7 +45,7 @@ def site(tmp_path_factory):
     ((attempt, sha256),) = site.query("SELECT attempt_id, sha256 FROM leaderboard_artifact WHERE name = 'large'")
     site.image = f"/attempts/{attempt}/images/{sha256}/"
     with site.serve("--processes", "1", command="web"):
-        site.bundle = httpx.get(site.url + BUNDLE, timeout=60).content
+        site.bundle = httpx2.get(site.url + BUNDLE, timeout=60).content
         assert len(site.bundle) > 12_000_000
         yield site
 
@@ -93,7 +93,7 @@ def is_closed(client):
 
 
 def assert_pages_answer(site):
-    assert [httpx.get(site.url + path, timeout=20).status_code for path in PAGES] == [200, 200]
+    assert [httpx2.get(site.url + path, timeout=20).status_code for path in PAGES] == [200, 200]
 
 
 def test_serve_answers_beside_32_stalled_bundle_downloads_and_stops_cleanly(site, connect, tmp_path):
@@ -185,7 +185,7 @@ def test_a_large_body_must_state_its_length(site, connect):
 def test_a_team_is_asked_for_its_large_body_and_it_arrives_whole(site, connect):
     assert read_status(connect(site, start_upload(site, 3 * MIB, "Expect: 100-continue"))) == 100
     content = random.Random(0).randbytes(3 * MIB)
-    with httpx.Client(base_url=site.url, headers={"Authorization": f"Token {site.token}"}, timeout=60) as client:
+    with httpx2.Client(base_url=site.url, headers={"Authorization": f"Token {site.token}"}, timeout=60) as client:
         sent = client.post("/api/v1/submissions/", data={"suite": "shop", "agent": "B"}, files={"file": content})
         assert sent.status_code == 201
         assert client.get(f"/api/v1/submissions/{sent.json()['id']}/").json()["state"] == "reading"
@@ -194,12 +194,12 @@ def test_a_team_is_asked_for_its_large_body_and_it_arrives_whole(site, connect):
 @pytest.mark.parametrize("path", [BUNDLE, "/suites/shop/", "/static/css/base.css"])
 def test_head_gives_the_length_and_no_body(site, connect, path):
     headers, _, body = read_to_end(connect(site, head("HEAD", path, "Connection: close"))).partition(b"\r\n\r\n")
-    whole = httpx.get(site.url + path, headers={"Host": "localhost", "Accept-Encoding": "identity"}).content
+    whole = httpx2.get(site.url + path, headers={"Host": "localhost", "Accept-Encoding": "identity"}).content
     assert (int(re.search(rb"Content-Length: (\d+)", headers)[1]), body) == (len(whole), b"")
 
 
 def test_a_proxy_on_this_machine_is_believed_about_tls(site):
-    answer = httpx.get(f"{site.url}/api/v1/suites/shop/", headers={"X-Forwarded-Proto": "https"})
+    answer = httpx2.get(f"{site.url}/api/v1/suites/shop/", headers={"X-Forwarded-Proto": "https"})
     assert answer.json()["url"].startswith("https://")
 
 

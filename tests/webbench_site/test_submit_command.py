@@ -3,7 +3,7 @@ import random
 import signal
 import subprocess
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.installation import WEBBENCH, Installation, wait_for
@@ -30,9 +30,9 @@ def test_folder_is_packed_sent_scored_and_not_sent_twice(site, tmp_path):
     folder = write_folder(tmp_path / "gemini-2.5", files_of("P", "F"))
     first = site.run("submit", folder, "--suite", "shop", "--wait").stdout.splitlines()
     assert first[0].startswith("gemini-2.5: 50.0%")
-    assert httpx.get(first[-1]).status_code == 404
+    assert httpx2.get(first[-1]).status_code == 404
     again = json.loads(site.run("submit", folder, "--suite", "shop", "--publish", "--json").stdout)
-    assert (again["url"], count(site, "gemini-2.5"), httpx.get(first[-1]).status_code) == (first[-1], 1, 200)
+    assert (again["url"], count(site, "gemini-2.5"), httpx2.get(first[-1]).status_code) == (first[-1], 1, 200)
 
 
 def test_dry_run_lists_what_is_wrong_and_fails(site, tmp_path):

@@ -91,20 +91,20 @@ def command(script):
 
 
 DRIVER = """
-    import httpx, os
+    import httpx2, os
     from playwright.sync_api import sync_playwright
     with sync_playwright() as playwright:
         browser = playwright.chromium.connect_over_cdp(task["cdp_url"])
         page = {page}
         page.goto(task["start_url"] + "/login")
-        httpx.get("{traps}/login-recorded", timeout=None).raise_for_status()
+        httpx2.get("{traps}/login-recorded", timeout=None).raise_for_status()
         page.get_by_label("User name").fill("guest")
         page.get_by_label("Password").press_sequentially("dummy-pass-55")
         page.get_by_role("button", name="Continue").click()
         page.wait_for_url("**/account")
-        httpx.get("{traps}/account-recorded", timeout=None).raise_for_status()
+        httpx2.get("{traps}/account-recorded", timeout=None).raise_for_status()
     model = task["model"]
-    reply = httpx.post(model["api_base"] + "/chat/completions", json={{"messages": []}}, headers={{"Authorization": "Bearer " + model["api_key"]}})
+    reply = httpx2.post(model["api_base"] + "/chat/completions", json={{"messages": []}}, headers={{"Authorization": "Bearer " + model["api_key"]}})
     print("typed dummy-pass-55", task, dict(os.environ), file=sys.stderr)
     print(json.dumps({{"answer": reply.json()["choices"][0]["message"]["content"], "success": True}}))
 """

@@ -11,7 +11,7 @@ from dataclasses import replace
 from email.message import Message
 from functools import partial
 
-import httpx
+import httpx2
 from bs4.dammit import EncodingDetector
 
 from evaluation.core.tasks import Task
@@ -65,7 +65,7 @@ async def fetch_plainly(client: Client, task: Task) -> Returned:
     """Cookies last for one call's redirects."""
     cookies = None
     try:
-        request = httpx.Request("GET", task.start_url or "", headers=_HEADERS)
+        request = httpx2.Request("GET", task.start_url or "", headers=_HEADERS)
         for _ in range(_MOST_REDIRECTS + 1):
             try:
                 reply = await client.send(request)
@@ -74,19 +74,19 @@ async def fetch_plainly(client: Client, task: Task) -> Returned:
                 raise
             if reply.status_code not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return read_reply(reply)
-            cookies = cookies or httpx.Cookies()
-            cookies.extract_cookies(httpx.Response(reply.status_code, headers=reply.headers, request=request))
-            request = httpx.Request(
+            cookies = cookies or httpx2.Cookies()
+            cookies.extract_cookies(httpx2.Response(reply.status_code, headers=reply.headers, request=request))
+            request = httpx2.Request(
                 "GET", request.url.join(reply.headers["location"]), headers=_HEADERS, cookies=cookies
             )
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         raise CallError("The address, or one that it redirects to, is not valid.") from None
     raise CallError(f"It redirects more than {_MOST_REDIRECTS} times.")
 
 
 @asynccontextmanager
 async def open_http(client: Client) -> AsyncIterator[Ready]:
-    yield Ready(f"{OWN_VERSION}, httpx {httpx.__version__}", partial(fetch_plainly, client))
+    yield Ready(f"{OWN_VERSION}, httpx2 {httpx2.__version__}", partial(fetch_plainly, client))
 
 
 def _extract(call: Call) -> Call:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
-import httpcore
-import httpx
+import httpcore2
+import httpx2
 
 from evaluation.core.errors import printable
 from evaluation.core.limits import format_size
@@ -24,9 +24,9 @@ class UnreachableError(CallError):
 
 @dataclass(frozen=True)
 class Reply:
-    url: httpx.URL
+    url: httpx2.URL
     status_code: int
-    headers: httpx.Headers
+    headers: httpx2.Headers
     content: bytes
 
 
@@ -41,8 +41,8 @@ def explain_unreachable(error: OSError, host: str, port: int) -> UnreachableErro
 
 
 @dataclass(frozen=True)
-class _Stream(httpcore.AsyncNetworkStream):
-    """The guard's connection, for httpcore. Time limits are the caller's."""
+class _Stream(httpcore2.AsyncNetworkStream):
+    """The guard's connection, for httpcore2. Time limits are the caller's."""
 
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
@@ -68,7 +68,7 @@ class _Stream(httpcore.AsyncNetworkStream):
 
 
 @dataclass(frozen=True)
-class _GuardedNetwork(httpcore.AsyncNetworkBackend):
+class _GuardedNetwork(httpcore2.AsyncNetworkBackend):
     guard: Guard
 
     async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> _Stream:
@@ -80,10 +80,10 @@ class _GuardedNetwork(httpcore.AsyncNetworkBackend):
 
 @cache
 def load_certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
 
 
-async def _read_body(response: httpcore.Response, declared: str, max_bytes: int) -> bytes:
+async def _read_body(response: httpcore2.Response, declared: str, max_bytes: int) -> bytes:
     """The cap applies as it unpacks, so a small compressed body cannot fill memory."""
     if (encoding := declared.strip().lower()) not in ("", "identity", "gzip", "x-gzip", "deflate"):
         raise CallError("The body has an encoding that was not asked for.", quoted=f"Content-Encoding: {declared}")
@@ -101,30 +101,32 @@ async def _read_body(response: httpcore.Response, declared: str, max_bytes: int)
 
 
 class Client:
-    """httpx's own would connect by name, share cookies between tasks, and unpack a body without bound."""
+    """httpx2's own would connect by name, share cookies between tasks, and unpack a body without bound."""
 
     def __init__(self, guard: Guard, max_bytes: int) -> None:
         self.guard = guard
         self._max_bytes = max_bytes
         limits: dict[str, Any] = {"max_connections": None, "max_keepalive_connections": 20, "keepalive_expiry": 2}
-        self._pool = httpcore.AsyncConnectionPool(load_certificates(), network_backend=_GuardedNetwork(guard), **limits)
+        self._pool = httpcore2.AsyncConnectionPool(
+            load_certificates(), network_backend=_GuardedNetwork(guard), **limits
+        )
 
     async def aclose(self) -> None:
         await self._pool.aclose()
 
-    async def send(self, request: httpx.Request) -> Reply:
+    async def send(self, request: httpx2.Request) -> Reply:
         url = request.url
         if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) <= 65535:
             raise CallError(f"{printable(str(url))} is not an HTTP address.")
         request.headers["Accept-Encoding"] = "gzip"
-        target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
         try:
             async with self._pool.stream(
                 request.method, target, headers=request.headers.raw, content=request.content
             ) as response:
-                headers = httpx.Headers(response.headers)
+                headers = httpx2.Headers(response.headers)
                 content = await _read_body(response, headers.get("content-encoding", ""), self._max_bytes)
-        except httpcore.ProtocolError as error:
+        except httpcore2.ProtocolError as error:
             raise CallError(
                 "The connection failed: it broke off or was not valid HTTP.", transient=True, quoted=str(error)
             ) from None

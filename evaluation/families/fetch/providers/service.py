@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
@@ -61,8 +61,8 @@ def _read_document(reply: Reply, places: Places, task: Task, scrubber: SecretScr
 
 def _read_whole(reply: Reply, scrubber: SecretScrubber) -> Returned:
     """A file's name and type come from the headers and the path. The status and address are not the page's."""
-    headers = httpx.Headers([(name, scrubber.scrub_bytes(value)) for name, value in reply.headers.raw])
-    url = httpx.URL(path=quote(f"/{posixpath.basename(scrubber.scrub_text(reply.url.path))[-200:]}"))
+    headers = httpx2.Headers([(name, scrubber.scrub_bytes(value)) for name, value in reply.headers.raw])
+    url = httpx2.URL(path=quote(f"/{posixpath.basename(scrubber.scrub_text(reply.url.path))[-200:]}"))
     returned = read_reply(Reply(url, reply.status_code, headers, scrubber.scrub_bytes(reply.content)))
     return replace(returned, call=returned.call.model_copy(update={"status_code": None, "final_url": ""}))
 
@@ -70,14 +70,14 @@ def _read_whole(reply: Reply, scrubber: SecretScrubber) -> Returned:
 async def _call(template: Template, key: str, client: Client, task: Task, scrubber: SecretScrubber) -> Returned:
     """Redirects are not followed, since they would carry the key elsewhere."""
     try:
-        request = httpx.Request(**template.fill(task.start_url or "", str(task.details.get("task_prompt", "")), key))
+        request = httpx2.Request(**template.fill(task.start_url or "", str(task.details.get("task_prompt", "")), key))
         reply = await client.send(request)
     except UnreachableError as error:
         return Returned(Call(ok=False, error=f"The service is unreachable. {error}"), retry_after_s=0, false_start=True)
     except CallError as error:
         error.quoted = scrubber.scrub_text(error.quoted)
         raise
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         raise CallError("The template gives no valid request for this task.") from None
     if not 200 <= reply.status_code < 300:
         failed = fail_call(f"The service answered {reply.status_code}.", scrubber.scrub_text(decode_body(reply)))

@@ -125,15 +125,15 @@ class Site:
         raise SiteError(f'/healthz did not answer {{"status":"ok"}} as JSON within {START_S} s.')
 
     async def _is_healthy(self) -> bool:
-        import httpx
+        import httpx2
 
         try:
             (await asyncio.open_connection("127.0.0.1", self._port))[1].close()
-            async with httpx.AsyncClient(verify=False, trust_env=False) as client:
+            async with httpx2.AsyncClient(verify=False, trust_env=False) as client:
                 reply = await client.get(f"{self.origin}/healthz")
             is_json = reply.headers.get("Content-Type", "").startswith("application/json")
             return reply.status_code == 200 and is_json and reply.json() == {"status": "ok"}
-        except (OSError, ValueError, httpx.HTTPError):
+        except (OSError, ValueError, httpx2.HTTPError):
             return False
 
     async def stop(self) -> None:

@@ -57,7 +57,7 @@ def test_a_refusal_is_an_answer_and_the_result_says_how_it_was_made(fetch, traps
     made = fetch(f"{traps.address}/r?to=/no", timeout_s=9)
     call, origin = last(made), made.evidence.retrieval.origin
     assert (call.ok, call.status_code, call.text, call.final_url) == (True, 403, "Access denied", f"{traps.address}/no")
-    assert (origin.provider, origin.policy["timeout_s"], origin.suite_hash, "httpx" in origin.provider_version) == (
+    assert (origin.provider, origin.policy["timeout_s"], origin.suite_hash, "httpx2" in origin.provider_version) == (
         "http",
         9,
         "hash",
