@@ -8,7 +8,7 @@ import pytest
 
 from evaluation.core.errors import InputError
 from evaluation.files.downloads import RemoteFile, SuiteSource, download
-from evaluation.pipeline.detection import SOURCES
+from evaluation.pipeline.detection import list_sources
 from tests.support.repositories import make_repository
 from tests.support.results import write_folder
 
@@ -49,6 +49,6 @@ def test_absent_revision_or_file_is_named(source, change):
 
 
 def test_pinned_hashes_are_those_of_the_real_files(real_data):
-    for _, source in SOURCES.values():
+    for _, source in list_sources().values():
         for file in filter(None, (source.tasks, source.exclusions)):
             assert hashlib.sha256((real_data / file.path.rpartition("/")[2]).read_bytes()).hexdigest() == file.sha256
