@@ -19,6 +19,16 @@ class OutageError(Exception):
     """Something that a job needs is down. The message is fit for the public."""
 
 
+class MissingFamilyError(OutageError):
+    """The plugin with a suite's family is not installed, or cannot be loaded."""
+
+    def __init__(self, suite_name: str, family_name: str) -> None:
+        super().__init__(
+            f"{suite_name} needs the family “{family_name}”, which is not installed on this site or cannot be loaded. "
+            "Its tasks and results are kept, and return with the plugin. Maintainers get details from webbench doctor."
+        )
+
+
 class DamagedBlobError(FileNotFoundError):
     """The store lacks the bytes that have this hash. Trying again does not help. The message is fit for the public."""
 

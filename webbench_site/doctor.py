@@ -14,11 +14,12 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
+from evaluation import registry
 from evaluation.browser.install import INSTRUCTION, find_browser
 from evaluation.core.errors import count_of, name_some
 from evaluation.core.limits import GIB, format_size
 from leaderboard.jobs.selectors import list_named, live_workers
-from leaderboard.models import Job, Judge
+from leaderboard.models import Job, Judge, Suite
 from leaderboard.models.jobs import QUEUES
 from leaderboard.storage import blobs, owners
 from leaderboard.storage.encryption import unseal
@@ -31,6 +32,14 @@ from webbench_site.logs import scrub
 Level = Literal["ok", "warning", "failed"]
 Found = tuple[Level, str]
 _SAMPLED_BLOBS = 20
+_PLUGIN_GROUPS = (
+    registry.FAMILIES,
+    registry.LAYOUTS,
+    registry.SCORERS,
+    registry.EVIDENCE_KINDS,
+    registry.AGENTS,
+    registry.COMMANDS,
+)
 
 
 @dataclass(frozen=True)
@@ -116,6 +125,18 @@ def _check_key() -> Found:
     return "ok", "It opens every judge's key"
 
 
+def _check_plugins() -> Found:
+    problems = [problem for group in _PLUGIN_GROUPS for problem in group.list_problems()]
+    problems += [
+        f"The suite {suite.slug} needs the family {suite.family_name}, which is not installed"
+        for suite in Suite.objects.exclude(family_name__in=registry.FAMILIES.names)
+    ]
+    if problems:
+        return "failed", ". ".join(problems)
+    installed = [f"{group.noun} {point.name}" for group in _PLUGIN_GROUPS for point in group.installed]
+    return "ok", f"Installed: {', '.join(installed)}" if installed else "Only the built-in ones are installed"
+
+
 def _check_browser() -> Found:
     return ("ok", path) if (path := find_browser()) else ("warning", INSTRUCTION)
 
@@ -137,6 +158,7 @@ def examine(*, deep: bool) -> Iterator[Finding]:
         "evidence": lambda: _check_evidence(deep),
         "store owner": _check_owners,
         "secret key": _check_key,
+        "plugins": _check_plugins,
         "workers": _check_workers,
         "jobs": _check_jobs,
     }

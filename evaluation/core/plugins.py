@@ -73,7 +73,7 @@ class PluginGroup(Mapping[str, Plugin]):
         plugin: Plugin = point.load()
         expected = pkgutil.resolve_name(self._expected)
         if not isinstance(plugin, expected):
-            raise TypeError(f"{point.value} is a {type(plugin).__name__}, and should be a {expected.__name__}")
+            raise TypeError(f"{point.value} is not a {expected.__name__}")
         if (own_name := getattr(plugin, "name", point.name)) != point.name:
             raise TypeError(f"it calls itself {own_name}, and its entry point should have the same name")
         return plugin

@@ -11,6 +11,7 @@ from evaluation.core import tasks
 from evaluation.core.limits import MAX_TRIALS, MIB
 from evaluation.family import Family
 from evaluation.registry import FAMILIES
+from leaderboard.errors import MissingFamilyError
 
 
 def family_choices() -> list[tuple[str, str]]:
@@ -81,7 +82,14 @@ class Suite(models.Model):
         return reverse("board", args=[self.slug])
 
     @property
+    def has_family(self) -> bool:
+        """Whether the plugin with its family is installed and loads. Without it, nothing can be ranked or scored."""
+        return self.family_name in FAMILIES
+
+    @property
     def family(self) -> Family:
+        if not self.has_family:
+            raise MissingFamilyError(self.name, self.family_name)
         return FAMILIES[self.family_name]
 
     @property

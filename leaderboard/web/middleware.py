@@ -14,7 +14,7 @@ from rest_framework.request import Request
 
 from evaluation.core.limits import MIB, format_size
 from leaderboard.accounts.authentication import TeamTokenAuthentication
-from leaderboard.errors import DamagedBlobError
+from leaderboard.errors import DamagedBlobError, MissingFamilyError
 
 FORM_BYTES = MIB  # what a request may hold besides its file
 # In the WSGI environment: the server has read only the headers. It reads the body if it is answered with 100.
@@ -70,6 +70,8 @@ class ExplainOutages(MiddlewareMixin):
 def explain_outage(request: HttpRequest, error: Exception) -> HttpResponse | None:
     if isinstance(error, DamagedBlobError):
         return _explain_damage(request, error)
+    if isinstance(error, MissingFamilyError):
+        return _explain_missing_family(request, error)
     if isinstance(error, DataError):
         problem, status, template = _UNSTORABLE, 400, "400.html"
     elif isinstance(error, FileNotFoundError):
@@ -94,3 +96,9 @@ def _explain_damage(request: HttpRequest, error: DamagedBlobError) -> HttpRespon
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": str(error), "code": "damaged_file"}, status=503, headers=headers)
     return HttpResponse(render_to_string("web/damaged.html", {"error": error}, request), status=503, headers=headers)
+
+
+def _explain_missing_family(request: HttpRequest, error: MissingFamilyError) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": str(error), "code": "missing_family"}, status=503)
+    return render(request, "503.html", {"problem": str(error)}, status=503)

@@ -9,6 +9,7 @@ import click
 
 from evaluation.core.errors import InputError
 from evaluation.registry import COMMANDS
+from leaderboard.errors import MissingFamilyError
 
 _COMMANDS = {
     "backup": "webbench_site.cli.maintenance:backup",
@@ -49,7 +50,7 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (InputError, OSError) as error:
+        except (InputError, MissingFamilyError, OSError) as error:
             if isinstance(error, BrokenPipeError):
                 raise
             raise click.ClickException(str(error)) from None

@@ -34,7 +34,8 @@ def list_histories(submissions: QuerySet[Submission]) -> list[History]:
     """For each suite, on the latest version that any of them has a score on."""
     scored = SuiteVersion.objects.filter(pk__in=submissions.filter(standings__isnull=False).values("version"))
     versions = scored.select_related("suite", "scorer").order_by("suite__name", "number")
-    return [_read_history(version, submissions) for version in {each.suite_id: each for each in versions}.values()]
+    latest = {version.suite_id: version for version in versions if version.suite.has_family}
+    return [_read_history(version, submissions) for version in latest.values()]
 
 
 def _read_history(version: SuiteVersion, submissions: QuerySet[Submission]) -> History:

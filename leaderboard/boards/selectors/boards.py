@@ -170,12 +170,15 @@ class Overview:
     leaders: list[Row] = field(default_factory=list)
 
 
+def _list_ranked(version: SuiteVersion) -> list[Place]:
+    if not version.suite.has_family:
+        return []
+    return [place for place in find_ranking(version, stamp=version.board_stamp).places.values() if place.rank]
+
+
 def list_overviews() -> list[Overview]:
     """Each suite with the top of its current board."""
-    ranked = {
-        version: [place for place in find_ranking(version, stamp=version.board_stamp).places.values() if place.rank]
-        for version in current_versions()
-    }
+    ranked = {version: _list_ranked(version) for version in current_versions()}
     top = [place for places in ranked.values() for place in places[:_LEADERS]]
     found = _light_standings().defer("outcome_rows", "task_scores").in_bulk([place.standing_id for place in top])
     leaders = defaultdict(list)
