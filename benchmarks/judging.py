@@ -20,7 +20,7 @@ from evaluation.core.tasks import Task
 from evaluation.core.traffic import Capture, Request
 from evaluation.llm.client import Endpoint
 from evaluation.network.wsgi import serve_app
-from evaluation.scoring.judges.batch import JudgeBatch, make_case
+from evaluation.scoring.judges.batch import JudgeBatch, make_input
 from evaluation.scoring.judges.naveval import NAVEVAL
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.traffic_filter import filter_requests
@@ -75,13 +75,15 @@ def time_judging() -> float:
     evidence = Evidence(trajectory=Trajectory(steps=steps), capture=Capture(requests=make_requests(50)))
     images, settings = {"0.png": ImageFile(picture.getvalue(), "image/png")}, JudgeSettings()
     tasks = (Task(id="t", instruction=f"Task {n}", start_url=SITE, facets={"protocol": "I"}) for n in range(ATTEMPTS))
-    cases = ((task.id, make_case(task, Result(task, 0, "", "", evidence, None, images), settings)) for task in tasks)
+    attempts = (
+        (task.id, make_input(task, Result(task, 0, "", "", evidence, None, images), settings)) for task in tasks
+    )
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=serve_slowly, args=[theirs])
     server.start()
-    sitting, scores = JudgeBatch(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL), list[float | None]()
+    batch, scores = JudgeBatch(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL), list[float | None]()
     began = time.perf_counter()
-    sitting.hear_all(NAVEVAL, cases, lambda _, ruled: scores.append(ruled.verdict.score))
+    batch.judge_all(NAVEVAL, attempts, lambda _, judged: scores.append(judged.verdict.score))
     elapsed = time.perf_counter() - began
     ours.send("stop")
     server.join()

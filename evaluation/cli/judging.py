@@ -73,10 +73,10 @@ class JudgeFlags:
         sizes = {"max_tokens": self.max_tokens_llm, "filter_tokens": self.max_tokens_filter}
         return JudgeSettings(temperature=self.temperature, upstream_filter=self.upstream_filter, **sizes)
 
-    def hear(
+    def judge_all(
         self,
         scorer: "Scorer",
-        list_cases: Callable[[], Iterable[tuple[Key, "ScoringInput"]]],
+        list_attempts: Callable[[], Iterable[tuple[Key, "ScoringInput"]]],
         record: Callable[[Key, "JudgeResult"], None],
     ) -> None:
         """The estimate comes first, on stderr."""
@@ -91,8 +91,8 @@ class JudgeFlags:
         if self.max_cost is not None and prices is None:
             raise click.UsageError("--max-cost needs --judge-input-price and --judge-output-price.")
         estimate, total, done = Estimate(), 0, 0
-        for _, case in list_cases():
-            estimate.add(scorer, case)
+        for _, attempt in list_attempts():
+            estimate.add(scorer, attempt)
             total += 1
         click.echo(f"{estimate.describe(prices)}.", err=not self.estimate)
         if self.estimate:
@@ -106,17 +106,17 @@ class JudgeFlags:
             raise click.UsageError(
                 f"{scorer.title} needs a model. Give --api-base or --vlm-ports, and perhaps --model."
             )
-        ledger = FolderBudget(find_data_dir() / "cache" / "judgements", self.rate_limit, self.max_cost)
-        sitting = JudgeBatch(
-            replace(endpoint, tries=self.max_retries, first_pause_s=2), self.settings, ledger, prices, self.max_workers
+        budget = FolderBudget(find_data_dir() / "cache" / "judgements", self.rate_limit, self.max_cost)
+        batch = JudgeBatch(
+            replace(endpoint, tries=self.max_retries, first_pause_s=2), self.settings, budget, prices, self.max_workers
         )
         with progress_bar("Judging") as progress:
 
-            def count(key: Key, ruled: "JudgeResult") -> None:
+            def count(key: Key, judged: "JudgeResult") -> None:
                 nonlocal done
-                record(key, ruled)
+                record(key, judged)
                 progress(done := done + 1, total)
 
-            sitting.hear_all(scorer, list_cases(), count)
+            batch.judge_all(scorer, list_attempts(), count)
         if prices:
-            click.echo(f"Judging cost {format_figure(max(round(ledger.spent_usd, 9), 0), Unit.USD)}.", err=True)
+            click.echo(f"Judging cost {format_figure(max(round(budget.spent_usd, 9), 0), Unit.USD)}.", err=True)

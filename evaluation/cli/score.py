@@ -94,13 +94,13 @@ def show_report(report: "Report", as_json: bool) -> None:
 def _judge(
     flags: JudgeFlags, scorer: "Scorer", read: Callable[[], Iterable[tuple["Task", "Result"]]]
 ) -> dict[str, "Verdict"]:
-    from evaluation.scoring.judges.batch import make_case
+    from evaluation.scoring.judges.batch import make_input
 
     def list_cases() -> Iterator[tuple[str, "ScoringInput"]]:
-        return ((result.path, make_case(task, result, flags.settings)) for task, result in read())
+        return ((result.path, make_input(task, result, flags.settings)) for task, result in read())
 
     verdicts: dict[str, Verdict] = {}
-    flags.hear(scorer, list_cases, lambda path, ruled: verdicts.update({path: ruled.verdict}))
+    flags.judge_all(scorer, list_cases, lambda path, ruled: verdicts.update({path: ruled.verdict}))
     return verdicts
 
 

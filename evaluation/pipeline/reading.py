@@ -87,7 +87,7 @@ class ResultsReader:
         result = replace(result, withheld=result.withheld or read_note(self.source, path))
         if result.withheld and self.scorer_name:
             scorer = self.family.find_scorer(self.scorer_name)
-            if lack := scorer.name_lack(result.evidence, result.withheld):
+            if lack := scorer.find_withheld_input(result.evidence, result.withheld):
                 message = f"was downloaded without its {lack}, which the scorer {scorer.name} reads"
                 raise InputError(f"{message}. Ask the site's staff for a whole copy", file=path)
         return result

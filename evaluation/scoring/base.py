@@ -32,7 +32,7 @@ class Scorer:
         optional = {"screenshots": self.reads_images, "network": self.reads_capture}
         return no_text or optional.get(part, True)
 
-    def name_lack(self, evidence: Evidence, withheld: Collection[str]) -> str:
+    def find_withheld_input(self, evidence: Evidence, withheld: Collection[str]) -> str:
         """What was withheld from this evidence, if its absence would be scored as the agent's failure."""
         if self.provenance is Provenance.REPORTED or evidence.crash is not None:
             return ""
@@ -59,8 +59,8 @@ class Scorer:
 
 
 def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:
-    unheard = Verdict(status=Status.UNSCORED, score=None, reason="No judge has heard it.")
-    return Scorer(name, title, revision, Provenance.SCORED_HERE, lambda *_: unheard, True, method=method)
+    unjudged = Verdict(status=Status.UNSCORED, score=None, reason="No judge has heard it.")
+    return Scorer(name, title, revision, Provenance.SCORED_HERE, lambda *_: unjudged, True, method=method)
 
 
 def _accept_reported(_task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:

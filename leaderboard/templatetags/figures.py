@@ -10,7 +10,7 @@ from evaluation.core.errors import count_of
 from evaluation.core.evidence import Ending
 from evaluation.core.limits import format_size
 from evaluation.core.verdicts import Provenance, Status
-from evaluation.scoring.judges.self_preference import are_kin
+from evaluation.scoring.judges.self_preference import are_related
 from evaluation.stats.outcomes import Outcome
 from evaluation.stats.summaries import DIAGNOSTIC, Metric, Summary, Unit, format_figure, format_points, format_score
 from leaderboard.attempts.selectors.attempts import Cell
@@ -47,7 +47,7 @@ register.filter("points", format_points)
 register.filter("swing", lambda difference: f"{min(max(0.5 + difference / 2, 0), 1):.2%}")  # on an axis from -1 to 1
 register.filter("shade", lambda score: math.ceil(score * 4 - 1e-9) + (score >= 1))
 register.filter("count_of", count_of)
-register.filter("is_kin", lambda model, other: bool(other) and are_kin(model, other))
+register.filter("is_kin", lambda model, other: bool(other) and are_related(model, other))
 register.filter("size", format_size)
 register.filter("pixels", lambda length: f"{length:.1f}")
 register.filter("at", lambda mapping, key: mapping.get(key))

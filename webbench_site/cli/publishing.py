@@ -112,7 +112,7 @@ def _show_effect(draft: "SuiteVersion") -> None:
     from evaluation.core.errors import count_of, printable
     from evaluation.stats.summaries import format_score
     from leaderboard.boards.selectors.boards import Row
-    from leaderboard.scoring.selectors.rescoring import foresee_effect
+    from leaderboard.scoring.selectors.rescoring import preview_effect
     from leaderboard.suites.selectors.drafts import find_previous
 
     def describe(row: Row | None) -> str:
@@ -123,7 +123,7 @@ def _show_effect(draft: "SuiteVersion") -> None:
 
     previous = find_previous(draft)
     assert previous
-    effect = foresee_effect(previous, draft)
+    effect = preview_effect(previous, draft)
     for move in [move for move in effect.moves if move.is_moved][:_SHOWN]:
         click.echo(printable(f"{move.before.submission.agent}: {describe(move.before)} -> {describe(move.after)}"))
     click.echo(f"{count_of(effect.flip_count, 'verdict')} changed.")

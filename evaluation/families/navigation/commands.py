@@ -41,26 +41,26 @@ def naveval(
     flags, limits = JudgeFlags(**judge), read_limits()
     with open_source(test_dir, limits) as source:
         family = detect_results(source)
-        inventory = ResultsReader(family, source, NAVEVAL.name)
-        inventory.check()
-        tasks = drop_retired(family.tasks.read(TextFile.read(task_file, limits))) if task_file else inventory.tasks
-        fit, by_id = inventory.fit(tasks, inventory.trials), {task.id: task for task in tasks}
-        warn(fit.warnings)
-        docket = NavEvalJob(
-            test_dir, save_dir, inventory, {path: by_id[key] for path, key in fit.task_ids.items()}, flags.settings
+        reader = ResultsReader(family, source, NAVEVAL.name)
+        reader.check()
+        tasks = drop_retired(family.tasks.read(TextFile.read(task_file, limits))) if task_file else reader.tasks
+        match, by_id = reader.fit(tasks, reader.trials), {task.id: task for task in tasks}
+        warn(match.warnings)
+        job = NavEvalJob(
+            test_dir, save_dir, reader, {path: by_id[key] for path, key in match.task_ids.items()}, flags.settings
         )
-        filtered = docket.filter_all() if mode != "eval" and not flags.estimate else 0
+        filtered = job.filter_all() if mode != "eval" and not flags.estimate else 0
         if mode != "filter":
-            flags.hear(NAVEVAL, docket.list_open, docket.record)
+            flags.judge_all(NAVEVAL, job.list_unjudged, job.record)
 
-    if docket.filtered_otherwise:
-        kept = count_of(len(docket.filtered_otherwise), "file")
+    if job.filtered_otherwise:
+        kept = count_of(len(job.filtered_otherwise), "file")
         advice = "Remove each, and its verdict, to filter and judge again."
-        warn([f"Kept {kept} that other rules or flags filtered, such as {min(docket.filtered_otherwise)}. {advice}"])
+        warn([f"Kept {kept} that other rules or flags filtered, such as {min(job.filtered_otherwise)}. {advice}"])
     if mode == "filter":
         click.echo(json.dumps({"filtered": filtered}) if as_json else f"Filtered {count_of(filtered, 'attempt')}.")
         return
-    attempts, passed, unscored = len(tasks) * inventory.trials, sum(docket.passed.values()), len(docket.unscored)
+    attempts, passed, unscored = len(tasks) * reader.trials, sum(job.passed.values()), len(job.unscored)
     if as_json:
         counts = {"attempts": attempts, "passed": passed, "unscored": unscored}
         click.echo(json.dumps({"filtered": filtered, **counts, "score": passed / attempts}, indent=2))
@@ -69,5 +69,5 @@ def naveval(
             f"Passed: {passed} of {attempts} ({'at least ' * bool(unscored)}{passed / attempts:.1%}), over all tasks."
         )
     if unscored:
-        reasons = " ".join(sorted(set(docket.unscored.values()))[:3])
+        reasons = " ".join(sorted(set(job.unscored.values()))[:3])
         raise InputError(f"Unscored: {count_of(unscored, 'attempt')}. {reasons} Run this again to retry only those")

@@ -14,10 +14,10 @@ from evaluation.core.text import decode_text, parse_json
 from evaluation.core.verdicts import Status
 from evaluation.files.writing import encode_json, write_whole
 from evaluation.pipeline.reading import ResultsReader
-from evaluation.scoring.judges.batch import make_case
+from evaluation.scoring.judges.batch import make_input
 from evaluation.scoring.judges.client import JudgeResult
 from evaluation.scoring.judges.methods import ScoringInput
-from evaluation.scoring.judges.naveval import NAVEVAL, filter_case
+from evaluation.scoring.judges.naveval import NAVEVAL, filter_attempt
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.traffic_filter import Filtered
 
@@ -30,35 +30,39 @@ class NavEvalJob:
 
     test_dir: Path
     save_dir: Path | None
-    inventory: ResultsReader
+    reader: ResultsReader
     tasks: Mapping[str, Task]  # by the path of each result that counts
     settings: JudgeSettings
     passed: dict[str, bool] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
     filtered_otherwise: set[Path] = field(default_factory=set)  # kept files that `settings` would not have given
 
-    def _read_cases(self) -> Iterator[tuple[Result, ScoringInput, Path]]:
+    def _read_attempts(self) -> Iterator[tuple[Result, ScoringInput, Path]]:
         for path, task in self.tasks.items():
-            result = self.inventory.read_one(path)
+            result = self.reader.read_one(path)
             yield (
                 result,
-                make_case(task, result, self.settings),
+                make_input(task, result, self.settings),
                 self.test_dir / posixpath.dirname(path) / FILTERED_FILE,
             )
 
     def filter_all(self) -> int:
         """Gives the number of files written."""
         written = 0
-        for _, case, path in self._read_cases():
-            if case.evidence.capture and not NAVEVAL.early_verdict(case.evidence) and self._reuse(case, path) is None:
-                _write(path, filter_case(case).entries)
+        for _, attempt, path in self._read_attempts():
+            if (
+                attempt.evidence.capture
+                and not NAVEVAL.early_verdict(attempt.evidence)
+                and self._reuse(attempt, path) is None
+            ):
+                _write(path, filter_attempt(attempt).entries)
                 written += 1
         return written
 
-    def _reuse(self, case: ScoringInput, path: Path) -> list[Any] | None:
+    def _reuse(self, attempt: ScoringInput, path: Path) -> list[Any] | None:
         if not _is_fresh(path) or not isinstance(entries := _read(path), list):
             return None
-        if case.evidence.capture and entries != filter_case(case).entries:
+        if attempt.evidence.capture and entries != filter_attempt(attempt).entries:
             self.filtered_otherwise.add(path)
         return entries
 
@@ -67,23 +71,23 @@ class NavEvalJob:
         name = posixpath.basename(posixpath.dirname(result.path)) or self.test_dir.resolve().name
         return self.save_dir / (f"trial-{result.trial}" if result.trial else "") / f"{name}.json"
 
-    def list_open(self) -> Iterator[tuple[Result, ScoringInput]]:
+    def list_unjudged(self) -> Iterator[tuple[Result, ScoringInput]]:
         """A verdict stands unless it is unreadable, or its attempt has been run again since."""
-        for result, case, filtered_path in self._read_cases():
+        for result, attempt, filtered_path in self._read_attempts():
             with suppress(FileNotFoundError, InputError):
                 saved = _read(self._locate(result))
                 sound = isinstance(saved, dict) and isinstance(saved.get("all_passed"), bool)
                 if sound and saved.get("evidence_digest", result.digest) == result.digest:
                     self.passed[result.path] = saved["all_passed"]
                     continue
-            if (entries := self._reuse(case, filtered_path)) is not None:
+            if (entries := self._reuse(attempt, filtered_path)) is not None:
                 numbers = (entry.get("request") for entry in entries if isinstance(entry, dict))
-                case.filtered = Filtered(entries, [number for number in numbers if isinstance(number, int)])
-            yield result, case
+                attempt.filtered = Filtered(entries, [number for number in numbers if isinstance(number, int)])
+            yield result, attempt
 
-    def record(self, result: Result, ruled: JudgeResult) -> None:
+    def record(self, result: Result, judged: JudgeResult) -> None:
         """Upstream leaves no file for an attempt that it does not judge, which then drops out of a count of files."""
-        verdict, path = ruled.verdict, self._locate(result)
+        verdict, path = judged.verdict, self._locate(result)
         if verdict.status is Status.UNSCORED:
             self.unscored[result.path] = verdict.reason
             path.unlink(missing_ok=True)
@@ -100,7 +104,7 @@ class NavEvalJob:
             for check in verdict.checks
         ]
         score = verdict.measures.get("judge_score", verdict.score)
-        judgement = ruled.judgement.model_dump(mode="json") if ruled.judgement else None
+        judgement = judged.judgement.model_dump(mode="json") if judged.judgement else None
         document = {"all_passed": passed, "score": score, "reasoning": verdict.reason, "details": details}
         _write(path, document | {"evidence_digest": result.digest, "judgement": judgement})
 

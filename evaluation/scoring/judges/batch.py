@@ -19,7 +19,7 @@ from evaluation.stats.outcomes import Prices
 Key = TypeVar("Key")
 
 
-def make_case(task: Task, result: Result, settings: JudgeSettings) -> ScoringInput:
+def make_input(task: Task, result: Result, settings: JudgeSettings) -> ScoringInput:
     """Redacted, as a site's stored evidence is, since a judge is a third party."""
     return ScoringInput(task, redact(result.evidence), result.images.__getitem__, settings)
 
@@ -28,30 +28,30 @@ def make_case(task: Task, result: Result, settings: JudgeSettings) -> ScoringInp
 class JudgeBatch:
     endpoint: Endpoint
     settings: JudgeSettings = field(default_factory=JudgeSettings)
-    ledger: FolderBudget = field(default_factory=FolderBudget)
+    budget: FolderBudget = field(default_factory=FolderBudget)
     prices: Prices | None = None
     parallel: int = 8
 
-    def hear_all(
-        self, scorer: Scorer, cases: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
+    def judge_all(
+        self, scorer: Scorer, attempts: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
     ) -> None:
         """Cases are read as seats fall free, so memory holds only those being heard."""
-        asyncio.run(self._hear_all(scorer, cases, record))
+        asyncio.run(self._judge_all(scorer, attempts, record))
 
-    async def _hear_all(
-        self, scorer: Scorer, cases: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
+    async def _judge_all(
+        self, scorer: Scorer, attempts: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
     ) -> None:
-        waiting, reading = iter(cases), asyncio.Lock()
+        waiting, reading = iter(attempts), asyncio.Lock()
 
-        async def sit(court: JudgeClient) -> None:
+        async def work(judge_client: JudgeClient) -> None:
             while True:
                 async with reading:
                     found = await asyncio.to_thread(lambda: next(waiting, None))
                 if found is None:
                     return
-                record(found[0], await court.hear(scorer, found[1]))
+                record(found[0], await judge_client.judge(scorer, found[1]))
 
         async with ModelClient(self.endpoint) as client:
-            court = JudgeClient(client, self.ledger, self.prices, self.parallel)
+            judge_client = JudgeClient(client, self.budget, self.prices, self.parallel)
             # A few more than there are seats, so that the next case is ready when one falls free.
-            await asyncio.gather(*(sit(court) for _ in range(self.parallel + 1 + self.parallel // 4)))
+            await asyncio.gather(*(work(judge_client) for _ in range(self.parallel + 1 + self.parallel // 4)))

@@ -34,7 +34,7 @@ class JudgeBudget(Protocol):
     async def reserve(self, most_usd: float) -> None:
         """Set aside the most that a call can cost, and wait for a turn. Raises CapError if that can never fit."""
 
-    async def settle(self, reserved_usd: float, spent_usd: float) -> None: ...
+    async def record_cost(self, reserved_usd: float, spent_usd: float) -> None: ...
 
 
 @dataclass
@@ -72,7 +72,7 @@ class FolderBudget:
             self._next_turn = turn + 60 / self.calls_a_minute
             await asyncio.sleep(turn - time.monotonic())
 
-    async def settle(self, reserved_usd: float, spent_usd: float) -> None:
+    async def record_cost(self, reserved_usd: float, spent_usd: float) -> None:
         self._reserved.remove(reserved_usd)
         self.spent_usd += spent_usd
 
@@ -85,9 +85,9 @@ class Estimate:
     calls: int = 0
     input_tokens: int = 0
 
-    def add(self, scorer: Scorer, case: ScoringInput) -> None:
-        if scorer.method and not scorer.early_verdict(case.evidence):
-            questions = scorer.method.foresee(case)
+    def add(self, scorer: Scorer, attempt: ScoringInput) -> None:
+        if scorer.method and not scorer.early_verdict(attempt.evidence):
+            questions = scorer.method.list_questions(attempt)
             self.attempts += 1
             self.calls += len(questions)
             self.input_tokens += sum(map(estimate_question, questions))

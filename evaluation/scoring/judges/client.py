@@ -30,45 +30,47 @@ class JudgeResult:
 
 
 class JudgeClient:
-    def __init__(self, client: ModelClient, ledger: JudgeBudget, prices: Prices | None, parallel: int) -> None:
+    def __init__(self, client: ModelClient, budget: JudgeBudget, prices: Prices | None, parallel: int) -> None:
         self._client = client
-        self._ledger = ledger
+        self._budget = budget
         self._prices = prices
-        self._seats = asyncio.Semaphore(parallel)
+        self._slots = asyncio.Semaphore(parallel)
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._refused: set[str] = set()  # options that this server does not take
 
-    async def hear(self, scorer: Scorer, case: ScoringInput) -> JudgeResult:
+    async def judge(self, scorer: Scorer, attempt: ScoringInput) -> JudgeResult:
         assert scorer.method
-        if verdict := scorer.early_verdict(case.evidence):
+        if verdict := scorer.early_verdict(attempt.evidence):
             return JudgeResult(verdict)
         exchanges: list[Exchange] = []
         try:
             verdict = await scorer.method.judge(
-                case, lambda question, shape: self._ask(case, question, shape, exchanges)
+                attempt, lambda question, shape: self._ask(attempt, question, shape, exchanges)
             )
         except (ModelError, UnreadableError, CapError) as error:
             verdict = Verdict(status=Status.UNSCORED, score=None, reason=_explain(error))
-        if not case.screenshots and verdict.score is not None:
+        if not attempt.screenshots and verdict.score is not None:
             verdict = verdict.model_copy(update={"caveat": f"The judge had no screenshot. {verdict.caveat}".strip()})
-        fates = {"kept": case.filtered.kept, "dropped": case.filtered.dropped} if case.filtered else {}
-        return JudgeResult(verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **fates}))
+        filtering = {"kept": attempt.filtered.kept, "dropped": attempt.filtered.dropped} if attempt.filtered else {}
+        return JudgeResult(
+            verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **filtering})
+        )
 
     async def _ask(
-        self, case: ScoringInput, question: Question, shape: type[Shape], exchanges: list[Exchange]
+        self, attempt: ScoringInput, question: Question, shape: type[Shape], exchanges: list[Exchange]
     ) -> Shape:
         place = len(exchanges)
         exchanges.append(Exchange(question=question))
         record: dict[str, Any] = {}
         try:
-            async with self._seats:
-                stills = await asyncio.to_thread(_load_images, case, question) if question.screenshots else []
+            async with self._slots:
+                stills = await asyncio.to_thread(_load_images, attempt, question) if question.screenshots else []
                 question = record["question"] = question.model_copy(
                     update={"screenshots": [shot for shot, _ in stills]}
                 )
                 images = [image for _, image in stills]
                 record["image_hashes"] = [hashlib.sha256(image.content).hexdigest() for image in images]
-                options = {"temperature": case.settings.temperature, "max_tokens": case.settings.max_tokens}
+                options = {"temperature": attempt.settings.temperature, "max_tokens": attempt.settings.max_tokens}
                 record["options"] = options | {"response_format": describe_shape(shape)}
                 content = [self._client.endpoint.bases, await self._client.find_model(), question.system, question.data]
                 key = hashlib.sha256(
@@ -86,26 +88,26 @@ class JudgeClient:
         self, key: str, question: Question, images: list[ImageFile], shape: type[Shape], record: dict[str, Any]
     ) -> Shape:
         """Only a reply that decides something is cached, so a retry asks again for exactly those that did not."""
-        if reply := await self._ledger.claim(key):
+        if reply := await self._budget.claim(key):
             record |= {"reply": reply, "cached": True}
             return read_reply(reply.text, shape)
         try:
             read = read_reply((fresh := await self._pay(question, images, record)).text, shape)
             reply = fresh
         finally:
-            await self._ledger.release(key, reply)
+            await self._budget.release(key, reply)
         return read
 
     async def _pay(self, question: Question, images: list[ImageFile], record: dict[str, Any]) -> Reply:
         prices, sent_tokens = self._prices or Prices(0, 0), estimate_question(question)
         reserved = prices.cost_usd(sent_tokens, record["options"]["max_tokens"]) or 0
-        await self._ledger.reserve(reserved)
+        await self._budget.reserve(reserved)
         spent: float | None = 0
         try:
             completion, record["options"] = await self._call(question, images, record["options"])
             spent = prices.cost_usd(completion.input_tokens, completion.output_tokens)
         finally:
-            await self._ledger.settle(reserved, reserved if spent is None else spent)
+            await self._budget.record_cost(reserved, reserved if spent is None else spent)
         reply = Reply(
             text=completion.text or str(completion.message.get("refusal") or ""),
             model=str(completion.raw.get("model") or self._client.model)[:200],
@@ -134,18 +136,18 @@ class JudgeClient:
                 completion = await self._client.complete(messages, **options)
             except ModelError as error:
                 named = (name for name in ("max_tokens", "temperature") if name in str(error) and name not in refused)
-                culprit = next(named, "response_format")
-                if error.status not in _BAD_REQUEST or culprit in refused:
+                suspect = next(named, "response_format")
+                if error.status not in _BAD_REQUEST or suspect in refused:
                     raise
-                refused.add(culprit)
+                refused.add(suspect)
             else:
                 self._refused |= refused
                 return completion, options
 
 
-def _load_images(case: ScoringInput, question: Question) -> list[tuple[Any, ImageFile]]:
+def _load_images(attempt: ScoringInput, question: Question) -> list[tuple[Any, ImageFile]]:
     """One that is damaged is left out."""
-    stills = ((shot, extract_still(case.read_image(shot.file), shot.frame)) for shot in question.screenshots)
+    stills = ((shot, extract_still(attempt.read_image(shot.file), shot.frame)) for shot in question.screenshots)
     return [(shot, still) for shot, still in stills if still]
 
 

@@ -64,7 +64,7 @@ class Ask(Protocol):
 class Method:
     prompts: tuple[str, ...]
     judge: Callable[[ScoringInput, Ask], Awaitable[Verdict]]
-    foresee: Callable[[ScoringInput], Sequence[Question]]  # the most that it will ask, for an estimate
+    list_questions: Callable[[ScoringInput], Sequence[Question]]  # the most that it will ask, for an estimate
 
     @property
     def prompt_hash(self) -> str:

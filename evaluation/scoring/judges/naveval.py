@@ -72,66 +72,71 @@ class Findings(BaseModel):
         return self
 
 
-def filter_case(case: ScoringInput) -> Filtered:
-    if case.filtered is None:
-        requests = case.evidence.capture.requests if case.evidence.capture else []
-        website = case.task.start_url or next((step.url for step in case.steps if step.url.startswith("http")), "")
-        case.filtered = filter_requests(requests, website, case.task.reference.domains, case.settings)
-    return case.filtered
+def filter_attempt(attempt: ScoringInput) -> Filtered:
+    if attempt.filtered is None:
+        requests = attempt.evidence.capture.requests if attempt.evidence.capture else []
+        website = attempt.task.start_url or next(
+            (step.url for step in attempt.steps if step.url.startswith("http")), ""
+        )
+        attempt.filtered = filter_requests(requests, website, attempt.task.reference.domains, attempt.settings)
+    return attempt.filtered
 
 
-def _wants_answer(case: ScoringInput) -> bool:
-    return case.task.protocol in (None, Protocol.III)
+def _wants_answer(attempt: ScoringInput) -> bool:
+    return attempt.task.protocol in (None, Protocol.III)
 
 
-def _list_questions(case: ScoringInput) -> list[Question]:
+def _list_questions(attempt: ScoringInput) -> list[Question]:
     """The answer has a call of its own, so that an agent's account cannot sway the finding of what it did."""
-    task, last = case.task, [screenshot for _, screenshot in case.screenshots[-1:]]
+    task, last = attempt.task, [screenshot for _, screenshot in attempt.screenshots[-1:]]
     seen = quote(
         task=task.instruction,
         key_points=task.reference.key_points or None,
-        steps=case.list_actions(),
-        final_url=case.evidence.final_url,
-        requests=filter_case(case).entries,
+        steps=attempt.list_actions(),
+        final_url=attempt.evidence.final_url,
+        requests=filter_attempt(attempt).entries,
     )
     questions = [Question(purpose="Requirements", system=_NAVIGATION, data=seen, screenshots=last)]
-    if _wants_answer(case) and case.evidence.answer.strip():
-        answers = quote(task=task.instruction, answer=case.evidence.answer, reference_answer=task.reference.answer)
+    if _wants_answer(attempt) and attempt.evidence.answer.strip():
+        answers = quote(task=task.instruction, answer=attempt.evidence.answer, reference_answer=task.reference.answer)
         questions.append(
             Question(purpose="Answer", system=_ANSWER, data=answers, screenshots=last * (not task.reference.answer))
         )
     return questions
 
 
-def _cite(requirement: Requirement, case: ScoringInput, kind: str) -> Check:
+def _cite(requirement: Requirement, attempt: ScoringInput, kind: str) -> Check:
     """A citation of something that the judge was never shown is left out."""
-    kept, captured = set(filter_case(case).kept), case.evidence.capture.requests if case.evidence.capture else []
+    kept, captured = (
+        set(filter_attempt(attempt).kept),
+        attempt.evidence.capture.requests if attempt.evidence.capture else [],
+    )
     requests = sorted({number for number in requirement.requests if number in kept and 0 < number <= len(captured)})
-    steps = {number for number in requirement.steps if 0 < number <= len(case.steps)}
+    steps = {number for number in requirement.steps if 0 < number <= len(attempt.steps)}
     steps |= {step for number in requests if (step := captured[number - 1].step)}
-    steps |= {number for number, _ in case.screenshots[-1:] if requirement.screenshot}
+    steps |= {number for number, _ in attempt.screenshots[-1:] if requirement.screenshot}
     label, detail = requirement.action, requirement.reason
     return Check(
         kind=kind, label=label, passed=requirement.passed, detail=detail, steps=sorted(steps), requests=requests
     )
 
 
-async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
-    navigation, *answer = _list_questions(case)
+async def _judge(attempt: ScoringInput, ask: Ask) -> Verdict:
+    navigation, *answer = _list_questions(attempt)
     found = await ask(navigation, Findings)
     checks, passed, reason = (
-        [_cite(each, case, "requirement") for each in found.details],
+        [_cite(each, attempt, "requirement") for each in found.details],
         found.all_passed,
         found.reasoning,
     )
-    if _wants_answer(case) and not answer and (case.task.protocol or case.task.reference.answer):
+    if _wants_answer(attempt) and not answer and (attempt.task.protocol or attempt.task.reference.answer):
         checks.append(Check(kind="answer", label="The answer is right", passed=False, detail="It gave no answer."))
         passed = False
     elif answer:
-        ruled = await ask(answer[0], Findings)
-        detail = ruled.reasoning or " ".join(each.reason for each in ruled.details)
-        checks.append(Check(kind="answer", label="The answer is right", passed=ruled.all_passed, detail=detail))
-        passed = passed and ruled.all_passed
+        judged = await ask(answer[0], Findings)
+        detail = judged.reasoning or " ".join(each.reason for each in judged.details)
+        checks.append(Check(kind="answer", label="The answer is right", passed=judged.all_passed, detail=detail))
+        passed = passed and judged.all_passed
     return Verdict(
         status=Status.PASSED if passed else Status.FAILED,
         score=int(passed),

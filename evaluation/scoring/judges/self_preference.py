@@ -18,5 +18,5 @@ def _list_families(model: str) -> set[str]:
     return {family for family, pattern in _FAMILIES.items() if re.search(pattern, name)} or {name} - {""}
 
 
-def are_kin(model: str, other: str) -> bool:
+def are_related(model: str, other: str) -> bool:
     return not _list_families(model).isdisjoint(_list_families(other))

@@ -72,43 +72,45 @@ class Decision(Ruling, _Findings):  # in this order, the findings are written be
         return self
 
 
-def _ask_to_list(case: ScoringInput) -> Question:
-    return Question(purpose="Requirements", system=_LIST, data=quote(task=case.task.instruction))
+def _ask_to_list(attempt: ScoringInput) -> Question:
+    return Question(purpose="Requirements", system=_LIST, data=quote(task=attempt.task.instruction))
 
 
-def _ask_to_rate(case: ScoringInput, requirements: list[str]) -> list[Question]:
-    data = quote(task=case.task.instruction, requirements=requirements)
+def _ask_to_rate(attempt: ScoringInput, requirements: list[str]) -> list[Question]:
+    data = quote(task=attempt.task.instruction, requirements=requirements)
     return [
         Question(purpose=f"Screenshot {number}", system=_RATE, data=data, screenshots=[screenshot])
-        for number, screenshot in case.screenshots[-_MOST_RATED:]
+        for number, screenshot in attempt.screenshots[-_MOST_RATED:]
     ]
 
 
-def _ask_to_decide(case: ScoringInput, requirements: list[str], kept: list[tuple[int, Screenshot, str]]) -> Question:
+def _ask_to_decide(attempt: ScoringInput, requirements: list[str], kept: list[tuple[int, Screenshot, str]]) -> Question:
     notes: list[Any] = [{"step": number, "note": note} for number, _, note in kept]
-    data = quote(task=case.task.instruction, requirements=requirements, steps=case.list_actions(), screenshots=notes)
+    data = quote(
+        task=attempt.task.instruction, requirements=requirements, steps=attempt.list_actions(), screenshots=notes
+    )
     return Question(purpose="Verdict", system=_DECIDE, data=data, screenshots=[screenshot for _, screenshot, _ in kept])
 
 
-def _foresee(case: ScoringInput) -> list[Question]:
-    listed, kept = [case.task.instruction], [(number, shot, "") for number, shot in case.screenshots[:_MOST_KEPT]]
-    return [_ask_to_list(case), *_ask_to_rate(case, listed), _ask_to_decide(case, listed, kept)]
+def _list_questions(attempt: ScoringInput) -> list[Question]:
+    listed, kept = [attempt.task.instruction], [(number, shot, "") for number, shot in attempt.screenshots[:_MOST_KEPT]]
+    return [_ask_to_list(attempt), *_ask_to_rate(attempt, listed), _ask_to_decide(attempt, listed, kept)]
 
 
-async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
+async def _judge(attempt: ScoringInput, ask: Ask) -> Verdict:
     """Upstream rates an unreadable reply 0, which loses evidence by the judge's fault. Here it is unscored."""
-    requirements = (await ask(_ask_to_list(case), Requirements)).requirements
-    asked = (ask(question, Rating) for question in _ask_to_rate(case, requirements))
+    requirements = (await ask(_ask_to_list(attempt), Requirements)).requirements
+    asked = (ask(question, Rating) for question in _ask_to_rate(attempt, requirements))
     kept = []
     for (number, screenshot), rating in zip(
-        case.screenshots[-_MOST_RATED:], await asyncio.gather(*asked, return_exceptions=True), strict=True
+        attempt.screenshots[-_MOST_RATED:], await asyncio.gather(*asked, return_exceptions=True), strict=True
     ):
         if isinstance(rating, BaseException):
             raise rating
         if rating.rating >= _KEPT_FROM:
             kept.append((number, screenshot, rating.note))
-    decision = await ask(_ask_to_decide(case, requirements, kept[:_MOST_KEPT]), Decision)
-    known = {*range(1, len(case.steps) + 1), *(number for number, _, _ in kept)}
+    decision = await ask(_ask_to_decide(attempt, requirements, kept[:_MOST_KEPT]), Decision)
+    known = {*range(1, len(attempt.steps) + 1), *(number for number, _, _ in kept)}
     checks = [
         Check(
             kind="requirement", label=f.requirement, passed=f.passed, detail=f.reason, steps=sorted(known & {*f.steps})
@@ -118,4 +120,4 @@ async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
     return decision.to_verdict(checks)
 
 
-WEBJUDGE = make_judge("webjudge", "WebJudge", 1, Method((_LIST, _RATE, _DECIDE), _judge, _foresee))
+WEBJUDGE = make_judge("webjudge", "WebJudge", 1, Method((_LIST, _RATE, _DECIDE), _judge, _list_questions))

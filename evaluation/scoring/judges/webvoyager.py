@@ -33,14 +33,14 @@ class Ruling(BaseModel):
         return Verdict(status=status, score=int(status is Status.PASSED), reason=self.reasoning, checks=checks)
 
 
-def _list_questions(case: ScoringInput) -> list[Question]:
-    last = [screenshot for _, screenshot in case.screenshots[-_LAST_SCREENSHOTS:]]
-    data = quote(task=case.task.instruction, answer=case.evidence.answer)
+def _list_questions(attempt: ScoringInput) -> list[Question]:
+    last = [screenshot for _, screenshot in attempt.screenshots[-_LAST_SCREENSHOTS:]]
+    data = quote(task=attempt.task.instruction, answer=attempt.evidence.answer)
     return [Question(purpose="Verdict", system=_PROMPT, data=data, screenshots=last)]
 
 
-async def _judge(case: ScoringInput, ask: Ask) -> Verdict:
-    return (await ask(_list_questions(case)[0], Ruling)).to_verdict([])
+async def _judge(attempt: ScoringInput, ask: Ask) -> Verdict:
+    return (await ask(_list_questions(attempt)[0], Ruling)).to_verdict([])
 
 
 WEBVOYAGER = make_judge("webvoyager", "WebVoyager judge", 1, Method((_PROMPT,), _judge, _list_questions))

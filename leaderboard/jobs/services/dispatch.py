@@ -16,7 +16,7 @@ from leaderboard.jobs.services.leases import HandBackError, Lease, LeaseLostErro
 from leaderboard.jobs.services.turns import claim_for_spare_slot, claim_next
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
-from leaderboard.scoring.services.copying import carry_attempts
+from leaderboard.scoring.services.copying import copy_attempts
 from leaderboard.scoring.services.scoring import score_submission
 from leaderboard.submissions.services.ingest import discard_import, ingest_upload
 from leaderboard.submissions.services.stopping import end_submission, record_findings
@@ -37,18 +37,18 @@ def _play_attempt(lease: Lease) -> None:
     play_attempt(lease)
 
 
-def _hear_attempt(lease: Lease) -> None:
-    from leaderboard.scoring.services.judging import hear_attempt  # likewise the model client
+def _judge_attempt(lease: Lease) -> None:
+    from leaderboard.scoring.services.judging import judge_attempt  # likewise the model client
 
-    hear_attempt(lease)
+    judge_attempt(lease)
 
 
 _HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.INGEST: _ingest,
     Job.Kind.SCORE: score_submission,
-    Job.Kind.CARRY: carry_attempts,
+    Job.Kind.CARRY: copy_attempts,
     Job.Kind.RUN: _play_attempt,
-    Job.Kind.JUDGE: _hear_attempt,
+    Job.Kind.JUDGE: _judge_attempt,
 }
 _POLL_S = 0.2
 

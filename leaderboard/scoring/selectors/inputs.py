@@ -9,7 +9,7 @@ from leaderboard.models import Artifact, Attempt, ScorerRevision
 from leaderboard.storage.blobs import read_blob, read_document
 
 
-def read_case(attempt: Attempt, family: Family, revision: ScorerRevision) -> ScoringInput:
+def read_input(attempt: Attempt, family: Family, revision: ScorerRevision) -> ScoringInput:
     """Nothing in it makes a query later, so it can be used from any thread."""
     artifacts = {(artifact.kind, artifact.name): artifact for artifact in attempt.artifacts.all()}
     evidence = read_document(artifacts[Artifact.Kind.EVIDENCE, "evidence"].sha256, Evidence)

@@ -8,8 +8,8 @@ from leaderboard.visibility import Access
 
 def find_judged(attempt: Attempt) -> Verdict | None:
     """The latest verdict of the suite's judge, whatever has overridden it."""
-    heard = attempt.verdicts.filter(scorer=attempt.submission.version.scorer_id, judgement__isnull=False)
-    return heard.select_related("judgement", "scorer").order_by("-pk").first()
+    judged = attempt.verdicts.filter(scorer=attempt.submission.version.scorer_id, judgement__isnull=False)
+    return judged.select_related("judgement", "scorer").order_by("-pk").first()
 
 
 def may_see_judgement(attempt: Attempt, access: Access) -> bool:

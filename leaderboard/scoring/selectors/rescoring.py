@@ -17,14 +17,14 @@ from leaderboard.suites.selectors.drafts import find_previous
 
 MOST_ENTRIES = 200
 MOST_FLIPS = 200
-_NOT_CARRIED = (Submission.Listing.REJECTED, Submission.Listing.REMOVED)
+_NOT_COPIED = (Submission.Listing.REJECTED, Submission.Listing.REMOVED)
 
 
-def list_carried(version: SuiteVersion) -> QuerySet[Standing]:
+def list_copyable(version: SuiteVersion) -> QuerySet[Standing]:
     """Of the submissions that go on from this version."""
     standings = Standing.objects.filter(submission__version=version, scorer=version.scorer_id)
     light = standings.select_related("submission").defer("summary", "task_scores", "breakdowns", "outcome_rows")
-    return light.exclude(submission__listing__in=_NOT_CARRIED).order_by("submission_id")
+    return light.exclude(submission__listing__in=_NOT_COPIED).order_by("submission_id")
 
 
 def list_behind(previous: SuiteVersion, draft: SuiteVersion) -> list[Standing]:
@@ -32,7 +32,7 @@ def list_behind(previous: SuiteVersion, draft: SuiteVersion) -> list[Standing]:
     copied = dict(draft.submissions.values_list("origin", "carried_as_of"))
     return [
         standing
-        for standing in list_carried(previous)
+        for standing in list_copyable(previous)
         if copied.get(standing.submission.origin_id or standing.submission_id) != standing.built_at
     ]
 
@@ -101,14 +101,14 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
     for estimate in Submission.objects.filter(pk__in=held).values_list("estimate", flat=True):
         needed.update(estimate)
     estimate = Estimate(**needed)
-    floors = Standing.objects.filter(provisional=True, submission__version__suite=draft.suite_id)
-    earlier = floors.filter(submission__version=find_previous(draft)).values(
+    provisional = Standing.objects.filter(provisional=True, submission__version__suite=draft.suite_id)
+    earlier = provisional.filter(submission__version=find_previous(draft)).values(
         entry=Coalesce("submission__origin", "submission")
     )
-    new_floors = floors.filter(submission__version=draft).exclude(submission__origin__in=earlier)
+    newly_provisional = provisional.filter(submission__version=draft).exclude(submission__origin__in=earlier)
     return Rescoring(
         *(draft.submissions.count(), len(working), len(held), len(failed)),
-        unscored=len({*new_floors.values_list("submission", flat=True)} - working - held - failed),
+        unscored=len({*newly_provisional.values_list("submission", flat=True)} - working - held - failed),
         estimate=estimate.describe(judge.prices) if held and judge else "",
         is_cheap=bool(held and judge and (estimate.cost_usd(judge.prices) or 0) <= judge.unasked_usd),
     )
@@ -147,7 +147,7 @@ class Effect:
     flip_count: int
 
 
-def foresee_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
+def preview_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
     rows, match_id = build_board(previous).rows, draft.suite.family.tasks.match_id
     after = {row.submission.origin_id: row for row in build_board(draft).rows}
     moves = [Move(row, after.get(row.submission.origin_id or row.submission.pk)) for row in rows[:MOST_ENTRIES]]

@@ -12,13 +12,13 @@ from evaluation.core.verdicts import Status
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Artifact, Attempt, Contest, Job, Label, Run, Standing, Submission, SuiteVersion, Verdict
-from leaderboard.scoring.selectors.rescoring import list_carried
+from leaderboard.scoring.selectors.rescoring import list_copyable
 from leaderboard.suites.selectors.versions import read_tasks
 from leaderboard.visibility import visible_versions
 
 Stored = TypeVar("Stored", bound=models.Model)
 _BATCH_SIZE = 50  # attempts, each of which can have dozens of artifacts
-_WORKINGS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind.TALLY)
+_SCORER_OUTPUTS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind.TALLY)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class VersionCopier:
 
     def __init__(self, version: SuiteVersion) -> None:
         self.version, self.keys = version, list(version.live_tasks.values_list("key", flat=True))
-        self._find_bridge = cache(lambda old: TaskMapping.build(old, version))
+        self._find_mapping = cache(lambda old: TaskMapping.build(old, version))
 
     def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, TaskMapping, dict[str, str]]]:
         """Each earlier form of the entry, newest first, with the tasks that are to come from it."""
@@ -54,10 +54,10 @@ class VersionCopier:
         for source in earlier.select_related("version__suite"):
             if not wanted:
                 break
-            bridge, lacking = self._find_bridge(source.version), set(source.lacking_tasks)
-            if keys := {old: new for old, new in bridge.keys.items() if new in wanted and old not in lacking}:
+            mapping, lacking = self._find_mapping(source.version), set(source.lacking_tasks)
+            if keys := {old: new for old, new in mapping.keys.items() if new in wanted and old not in lacking}:
                 wanted -= set(keys.values())
-                yield source, bridge, keys
+                yield source, mapping, keys
 
 
 def _clone(row: Stored, **changes: Any) -> Stored:
@@ -65,20 +65,20 @@ def _clone(row: Stored, **changes: Any) -> Stored:
     return type(row)(**(columns | {"id": None} if "id" in columns else columns) | changes)
 
 
-def open_copy(standing: Standing, crossing: VersionCopier) -> Job | None:
+def open_copy(standing: Standing, copier: VersionCopier) -> Job | None:
     """Call in a transaction. Gives the job that will fill it, or None if it has none of the tasks."""
-    source, version = standing.submission, crossing.version
-    found = list(crossing.list_sources(source))
+    source, version = standing.submission, copier.version
+    found = list(copier.list_sources(source))
     if not found:
         return None
     reached = {new for _, _, keys in found for new in keys.values()}
-    asked_trials = min(bridge.old.trials - each.lacking_trials for each, bridge, _ in found)
+    asked_trials = min(mapping.old.trials - each.lacking_trials for each, mapping, _ in found)
     copy = _clone(
         source,
         version_id=version.pk,
         origin_id=source.origin_id or source.pk,
         carried_as_of=standing.built_at,
-        lacking_tasks=[key for key in crossing.keys if key not in reached],
+        lacking_tasks=[key for key in copier.keys if key not in reached],
         lacking_trials=max(0, version.trials - asked_trials),
         state=Submission.State.SCORING,
         listed=False,
@@ -89,19 +89,19 @@ def open_copy(standing: Standing, crossing: VersionCopier) -> Job | None:
     if copy.is_incomplete:  # so that the same results can be sent again, and fill it
         copy.fingerprint = ""
     elif copy.fingerprint:
-        twins = version.submissions.filter(team=source.team_id, agent=source.agent, fingerprint=copy.fingerprint)
-        copy.fingerprint = "" if twins.exists() else copy.fingerprint
+        duplicates = version.submissions.filter(team=source.team_id, agent=source.agent, fingerprint=copy.fingerprint)
+        copy.fingerprint = "" if duplicates.exists() else copy.fingerprint
     copy.save()
     for run in Run.objects.filter(submission=source):
         _clone(run, submission_id=copy.pk, sealed="").save()
     return copy.jobs.create(kind=Job.Kind.CARRY)
 
 
-def carry_onward(submission: Submission) -> None:
+def copy_to_next_version(submission: Submission) -> None:
     """Call in the transaction that scores or reinstates a submission, in case its version has been replaced."""
     later = visible_versions().filter(suite=submission.version.suite, number__gt=submission.version.number)
     following = later.order_by("number").first()
-    standing = list_carried(submission.version).filter(submission=submission).first()
+    standing = list_copyable(submission.version).filter(submission=submission).first()
     if following is None or not following.rescored_stamp or standing is None:
         return
     copy = submission.lineage.filter(version=following).first()
@@ -116,16 +116,16 @@ def carry_onward(submission: Submission) -> None:
         queue.announce(copy.jobs.create(kind=Job.Kind.CARRY))
 
 
-def carry_attempts(lease: Lease) -> None:
+def copy_attempts(lease: Lease) -> None:
     """The carry job. One that is cut off goes on from its last batch."""
     copy = lease.job.submission
-    for source, bridge, keys in VersionCopier(copy.version).list_sources(copy):
-        _carry_from(lease, source, bridge, keys)
+    for source, mapping, keys in VersionCopier(copy.version).list_sources(copy):
+        _copy_from(lease, source, mapping, keys)
     with lease.finishing():
         queue.announce(copy.jobs.create(kind=Job.Kind.SCORE))
 
 
-def _carry_from(lease: Lease, source: Submission, bridge: TaskMapping, wanted: dict[str, str]) -> None:
+def _copy_from(lease: Lease, source: Submission, mapping: TaskMapping, wanted: dict[str, str]) -> None:
     copy = lease.job.submission
     task_pks = dict(copy.version.tasks.values_list("key", "pk"))
     done = set(copy.attempts.values_list("task__key", "trial"))
@@ -133,7 +133,7 @@ def _carry_from(lease: Lease, source: Submission, bridge: TaskMapping, wanted: d
     waiting = [
         (pk, key)
         for pk, key, trial in attempts.values_list("pk", "task__key", "trial")
-        if key in wanted and (bridge.keys[key], trial) not in done
+        if key in wanted and (mapping.keys[key], trial) not in done
     ]
     for start in range(0, len(waiting), _BATCH_SIZE):
         lease.report(start, len(waiting))
@@ -141,20 +141,20 @@ def _carry_from(lease: Lease, source: Submission, bridge: TaskMapping, wanted: d
         batch = list(attempts.filter(pk__in=keys))
         with lease.batch():
             copies = Attempt.objects.bulk_create(
-                _clone(each, submission_id=copy.pk, task_id=task_pks[bridge.keys[keys[each.pk]]]) for each in batch
+                _clone(each, submission_id=copy.pk, task_id=task_pks[mapping.keys[keys[each.pk]]]) for each in batch
             )
             new_pks = {old.pk: new.pk for old, new in zip(batch, copies, strict=True)}
-            _copy_parts(bridge, new_pks, [pk for pk in new_pks if keys[pk] in bridge.same_references])
+            _copy_parts(mapping, new_pks, [pk for pk in new_pks if keys[pk] in mapping.same_references])
 
 
-def _copy_parts(bridge: TaskMapping, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:
+def _copy_parts(mapping: TaskMapping, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:
     """What people said holds while the reference does. A scorer's verdict also needs the same scorer."""
-    settled = same_reference if bridge.old.scorer_id == bridge.new.scorer_id else []
-    wanted = ~models.Q(kind__in=_WORKINGS) | models.Q(attempt__in=settled)
+    unchanged = same_reference if mapping.old.scorer_id == mapping.new.scorer_id else []
+    wanted = ~models.Q(kind__in=_SCORER_OUTPUTS) | models.Q(attempt__in=unchanged)
     artifacts = list(Artifact.objects.filter(wanted, attempt__in=new_pks))
     copies = Artifact.objects.bulk_create(_clone(each, attempt_id=new_pks[each.attempt_id]) for each in artifacts)
     artifact_pks = {old.pk: new.pk for old, new in zip(artifacts, copies, strict=True)}
-    standing = models.Q(attempt__in=settled) | models.Q(attempt__in=same_reference, scorer=None)
+    standing = models.Q(attempt__in=unchanged) | models.Q(attempt__in=same_reference, scorer=None)
     Verdict.objects.bulk_create(
         _clone(each, attempt_id=new_pks[each.attempt_id], judgement_id=artifact_pks.get(each.judgement_id or 0))
         for each in Verdict.objects.filter(standing).exclude(status=Status.UNSCORED).order_by("pk")

@@ -20,7 +20,7 @@ from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Artifact, Job, Judge, JudgeReply, Verdict
-from leaderboard.scoring.selectors.inputs import read_case
+from leaderboard.scoring.selectors.inputs import read_input
 from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services.staging import store_document
 
@@ -32,31 +32,31 @@ def _read_key(judge: Judge) -> str | None:
     return secrets["api_key"] if secrets else None
 
 
-def hear_attempt(lease: Lease) -> None:
+def judge_attempt(lease: Lease) -> None:
     """The job fails if the attempt stays unscored, so a retry finds exactly those."""
     job = lease.job
     family, revision = job.submission.version.suite.family, job.submission.version.scorer
     attempt = job.submission.attempts.select_related("task").get(task=job.task, trial=job.trial or 0)
-    judge, case = revision.judge, read_case(attempt, family, revision)
+    judge, inputs = revision.judge, read_input(attempt, family, revision)
     assert judge
     if (api_key := _read_key(judge)) is None:
         raise OutageError(f"The key of {judge} can no longer be read. Enter it again.")
 
-    async def hear() -> JudgeResult:
+    async def call_judge() -> JudgeResult:
         async with ModelClient(Endpoint((judge.api_base,), revision.settings["model"], api_key, tries=3)) as client:
-            court = JudgeClient(client, SharedBudget(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
-            return await court.hear(family.find_scorer(revision.name), case)
+            judge_client = JudgeClient(client, SharedBudget(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
+            return await judge_client.judge(family.find_scorer(revision.name), inputs)
 
-    ruled = async_to_sync(hear)()
-    assert ruled.judgement
-    stored = store_document(ruled.judgement)
-    unscored = ruled.verdict.status is Status.UNSCORED
-    with lease.finishing(Job.State.FAILED if unscored else Job.State.DONE, error=ruled.verdict.reason * unscored):
+    judged = async_to_sync(call_judge)()
+    assert judged.judgement
+    stored = store_document(judged.judgement)
+    unscored = judged.verdict.status is Status.UNSCORED
+    with lease.finishing(Job.State.FAILED if unscored else Job.State.DONE, error=judged.verdict.reason * unscored):
         artifact, _ = attempt.artifacts.get_or_create(
             kind=Artifact.Kind.JUDGEMENT, name=stored["sha256"], defaults=stored
         )
-        paid = {"judgement": artifact, "cost_usd": ruled.judgement.cost_usd}
-        Verdict.objects.create(attempt=attempt, scorer=revision, **paid, **ruled.verdict.model_dump())
+        paid = {"judgement": artifact, "cost_usd": judged.judgement.cost_usd}
+        Verdict.objects.create(attempt=attempt, scorer=revision, **paid, **judged.verdict.model_dump())
         queue.conclude(job.submission)
 
 
@@ -127,6 +127,6 @@ class SharedBudget:
         judge.save(update_fields=["spent_usd", "reserved_usd", "next_turn"])
         return turn
 
-    async def settle(self, reserved_usd: float, spent_usd: float) -> None:
+    async def record_cost(self, reserved_usd: float, spent_usd: float) -> None:
         judge = Judge.objects.filter(pk=self.judge_pk)
         await judge.aupdate(reserved_usd=F("reserved_usd") - reserved_usd, spent_usd=F("spent_usd") + spent_usd)

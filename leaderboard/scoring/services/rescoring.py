@@ -35,12 +35,12 @@ def _catch_up(draft: SuiteVersion) -> bool:
     previous = find_previous(draft)
     if previous is None:
         return False
-    crossing, jobs = VersionCopier(draft), list[Job]()
+    copier, jobs = VersionCopier(draft), list[Job]()
     for standing in list_behind(previous, draft):
         stale = draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id)
         delete_attempts(Attempt.objects.filter(submission__in=stale))
         stale.delete()
-        jobs += filter(None, [open_copy(standing, crossing)])
+        jobs += filter(None, [open_copy(standing, copier)])
     for job in jobs[:1]:
         queue.announce(job)
     return bool(jobs)

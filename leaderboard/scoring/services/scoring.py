@@ -11,8 +11,8 @@ from leaderboard.database.rows import insert_rows
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Artifact, Attempt, Job, Run, Submission, Verdict
-from leaderboard.scoring.selectors.inputs import read_case
-from leaderboard.scoring.services.copying import carry_onward
+from leaderboard.scoring.selectors.inputs import read_input
+from leaderboard.scoring.services.copying import copy_to_next_version
 from leaderboard.scoring.services.standings import compute_standing, store_standing
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_document, store_evidence
@@ -25,25 +25,25 @@ def score_submission(lease: Lease) -> None:
     submission = lease.job.submission
     revision = submission.version.scorer
     had_outages = _note_outages(lease)
-    unheard, estimate = _score_batches(lease)
+    unjudged, estimate = _score_batches(lease)
     computed = compute_standing(submission, revision)
     with lease.finishing():
         if not had_outages:
             Run.objects.filter(submission=submission).update(sealed="")
-        if unheard and _queue_hearings(submission, unheard, estimate):
+        if unjudged and _queue_judge_jobs(submission, unjudged, estimate):
             return
         submission.state = Submission.State.DONE
         submission.save(update_fields=["state"])
         store_standing(submission, revision, computed)
-        carry_onward(submission)
+        copy_to_next_version(submission)
 
 
 def _list_waiting(submission: Submission) -> QuerySet[Attempt]:
     scored = Verdict.objects.filter(attempt=OuterRef("pk"), scorer=submission.version.scorer).exclude(
         status=Status.UNSCORED
     )
-    heard = submission.jobs.filter(kind=Job.Kind.JUDGE, task=OuterRef("task"), trial=OuterRef("trial"))
-    return submission.attempts.filter(~Exists(scored), ~Exists(heard))
+    judged = submission.jobs.filter(kind=Job.Kind.JUDGE, task=OuterRef("task"), trial=OuterRef("trial"))
+    return submission.attempts.filter(~Exists(scored), ~Exists(judged))
 
 
 def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
@@ -54,34 +54,34 @@ def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
         family.find_scorer(revision.name),
         list(_list_waiting(submission).order_by("pk").values_list("pk", flat=True)),
     )
-    unheard, estimate = [], Estimate()
+    unjudged, estimate = [], Estimate()
     for start in range(0, len(waiting), _BATCH_SIZE):
         verdicts, readings = [], []
         batch = Attempt.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).order_by("pk")
         lease.report(start, len(waiting))
         for attempt in batch.select_related("task").prefetch_related("artifacts"):
             lease.check()
-            case = read_case(attempt, family, revision)
-            if scorer.method and not scorer.early_verdict(case.evidence):
-                unheard.append((attempt.task_id, attempt.trial))
-                estimate.add(scorer, case)
+            inputs = read_input(attempt, family, revision)
+            if scorer.method and not scorer.early_verdict(inputs.evidence):
+                unjudged.append((attempt.task_id, attempt.trial))
+                estimate.add(scorer, inputs)
             else:
-                verdict = scorer.score(case.task, case.evidence, case.read_image)
+                verdict = scorer.score(inputs.task, inputs.evidence, inputs.read_image)
                 verdicts.append(Verdict(attempt=attempt, scorer=revision, **verdict.model_dump()))
-                workings = {Artifact.Kind.READING: verdict.reading, Artifact.Kind.TALLY: verdict.tally}
+                outputs = {Artifact.Kind.READING: verdict.reading, Artifact.Kind.TALLY: verdict.tally}
                 readings += [
                     Artifact(attempt=attempt, kind=kind, name=revision.digest, **store_document(document))
-                    for kind, document in workings.items()
+                    for kind, document in outputs.items()
                     if document
                 ]
         with lease.holding():
             Artifact.objects.bulk_create(readings)
             Verdict.objects.bulk_create(verdicts)
     lease.report(len(waiting), len(waiting))
-    return unheard, estimate
+    return unjudged, estimate
 
 
-def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], estimate: Estimate) -> bool:
+def _queue_judge_jobs(submission: Submission, unjudged: list[tuple[int, int]], estimate: Estimate) -> bool:
     """False if they are held until a maintainer has seen the estimate."""
     judge = submission.version.scorer.judge
     assert judge
@@ -91,7 +91,7 @@ def _queue_hearings(submission: Submission, unheard: list[tuple[int, int]], esti
     submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
     submission.save(update_fields=["estimate"])
     job = Job(submission=submission, kind=Job.Kind.JUDGE, state=Job.State.HELD if held else Job.State.QUEUED)
-    insert_rows(job, ("task_id", "trial"), unheard)
+    insert_rows(job, ("task_id", "trial"), unjudged)
     queue.announce(job)
     return not held
 

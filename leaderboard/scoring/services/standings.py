@@ -20,7 +20,7 @@ from leaderboard.suites.selectors.versions import read_facets, read_sizes
 class Computed:
     """A standing that is not stored yet."""
 
-    figures: dict[str, Any]
+    columns: dict[str, Any]
     basis: list[tuple[object, ...]]
 
 
@@ -53,7 +53,7 @@ def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed
     run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
     audits = [] if summary["unscored"] else audit_submissions(Submission.objects.filter(pk=submission.pk), scorer)
     corrected = audits[0].correct(len(outcomes)) if audits else None
-    figures = {
+    columns = {
         "format": Standing.FORMAT,
         "provenance": Provenance.RUN_HERE if run_here else scorer.provenance,
         "score": summary["score"],
@@ -64,14 +64,14 @@ def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed
         "corrected": asdict(corrected) if corrected else None,
         "outcome_rows": outcomes,
     }
-    return Computed(figures, basis)
+    return Computed(columns, basis)
 
 
 def store_standing(submission: Submission, scorer: ScorerRevision, computed: Computed) -> Standing:
     """Call under the suite's lock. It is computed again if the submission has changed meanwhile."""
     if computed.basis != _read_basis(submission):
         computed = compute_standing(submission, scorer)
-    standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=computed.figures)
+    standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=computed.columns)
     relist_agent(submission)
     return standing
 

@@ -13,7 +13,7 @@ from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import ConflictError
 from leaderboard.jobs.services.retries import retry_for_team, stop_submission
 from leaderboard.models import Attempt, Submission
-from leaderboard.scoring.services.copying import carry_onward
+from leaderboard.scoring.services.copying import copy_to_next_version
 from leaderboard.scoring.services.standings import relist_agent
 from leaderboard.submissions.services.upload_parts import discard_parts
 
@@ -39,7 +39,7 @@ def _move(submission: Submission, listing: str) -> None:
     for entry in entries.order_by("version__number"):
         relist_agent(submission if entry == submission else entry)
     if entry.state == Submission.State.DONE:
-        carry_onward(entry)
+        copy_to_next_version(entry)
 
 
 def _refuse(submission: Submission, verb: str) -> ConflictError:

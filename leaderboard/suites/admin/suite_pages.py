@@ -24,9 +24,9 @@ from leaderboard.permissions import CHANGE_TASK, IMPORT_SUITES, require_permissi
 from leaderboard.scoring.selectors.rescoring import (
     describe_changes,
     find_rescoring,
-    foresee_effect,
-    list_carried,
+    list_copyable,
     list_stale_agents,
+    preview_effect,
     stamp_preview,
 )
 from leaderboard.scoring.services import rescoring
@@ -161,10 +161,10 @@ class SuitePages(PagedAdmin):
         if difference.previous is None:
             del form.fields["empty_board"]
         else:
-            form.name_entries(list(dict.fromkeys(each.submission.agent for each in list_carried(difference.previous))))
+            form.name_entries(list(dict.fromkeys(each.submission.agent for each in list_copyable(difference.previous))))
         if difference.previous and draft.rescored_stamp == difference.stamp:
             context["rescoring"] = state = find_rescoring(draft)
-            context["effect"] = None if state.working else foresee_effect(difference.previous, draft)
+            context["effect"] = None if state.working else preview_effect(difference.previous, draft)
             context["previewed"] = stamp_preview(difference.previous, draft)
             context["behind"] = name_some(list_stale_agents(difference.previous, draft))
         return self.show(

@@ -11,7 +11,7 @@ from leaderboard.jobs.services import dispatch
 from leaderboard.models import Artifact, Contest, Job, Judge, Label, Submission, Verdict
 from leaderboard.reviews import services as review_services
 from leaderboard.reviews.selectors import read_scorecard
-from leaderboard.scoring.selectors.rescoring import find_rescoring, foresee_effect
+from leaderboard.scoring.selectors.rescoring import find_rescoring, preview_effect
 from leaderboard.scoring.services import rescoring
 from leaderboard.submissions.services import lifecycle
 from leaderboard.suites.selectors.versions import find_version, read_all_tasks
@@ -73,7 +73,7 @@ def test_the_preview_names_who_moves_and_what_flips_and_publishes_nothing(make_s
     cast.staff.post(url, {"preview": "1", "reviewed": cast.staff.get(url).context["difference"].stamp})
     assert "0 of 2 submissions rescored" in cast.staff.get(url).text
     work()
-    effect = foresee_effect(version, draft)
+    effect = preview_effect(version, draft)
     assert [(move.before.submission.agent, move.before.rank, move.after.rank) for move in effect.moves] == [
         ("Early", 1, 2),
         ("Late", 2, 1),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from evaluation.scoring.judges import naveval, webjudge, webvoyager
 from evaluation.scoring.judges.naveval import Findings
 from evaluation.scoring.judges.replies import UnreadableError, describe_shape, read_reply
-from evaluation.scoring.judges.self_preference import are_kin
+from evaluation.scoring.judges.self_preference import are_related
 from evaluation.scoring.judges.webjudge import Decision
 from evaluation.scoring.judges.webvoyager import Ruling
 from tests.support.judging import findings
@@ -111,4 +111,4 @@ def test_model_families():
         ("x/claude-3 + y/gpt-4o", "opus"),
     ]
     strangers = [("gpt-4o", "claude-3"), ("", ""), ("openai/qwen3", "gpt-4o"), ("pro1", "o1"), ("ollama-x", "llama-3")]
-    assert [are_kin(*pair) for pair in kin + strangers] == [True] * 4 + [False] * 5
+    assert [are_related(*pair) for pair in kin + strangers] == [True] * 4 + [False] * 5
