@@ -7,109 +7,84 @@ import posixpath
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, TYPE_CHECKING, Any, Literal
-from urllib.parse import quote
+from typing import IO, TYPE_CHECKING, Literal
 
 from evaluation.core.errors import InputError
-from evaluation.core.limits import DEFAULT_LIMITS, format_size
+from evaluation.core.limits import DEFAULT_LIMITS, MIB, format_size
 from evaluation.files.tables import TextFile
 
 if TYPE_CHECKING:
-    import httpx2
-
-_TIMEOUT_S = 120
-
-
-class _RemoteFile(io.RawIOBase):
-    def __init__(self, fetch: Callable[[int, int], tuple[bytes, int]]) -> None:
-        self._fetch, self._place, self._size = fetch, 0, fetch(0, 0)[1]
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._place = offset + (0, self._place, self._size)[whence]
-        return self._place
-
-    def readinto(self, buffer: Any) -> int:
-        end = min(self._place + len(buffer), self._size)
-        content = self._fetch(self._place, end - 1)[0] if end > self._place else b""
-        buffer[: len(content)] = content
-        self._place += len(content)
-        return len(content)
-
-
-@dataclass(frozen=True)
-class HubDataset:
-    name: str
-    revision: str
-    mirror: str | None = None  # stands in for the hub, and is never sent HF_TOKEN
-
-    @cached_property
-    def _hub(self) -> str:
-        return (self.mirror or os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-
-    @contextmanager
-    def _get(self, url: str, **asked: str) -> Iterator["httpx2.Response"]:
-        import httpx2
-
-        token = None if self.mirror else os.environ.get("HF_TOKEN")
-        headers = asked | ({"Authorization": f"Bearer {token}"} if token else {})
-        try:
-            with ExitStack() as stack:
-                request = httpx2.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT_S)
-                if not (response := stack.enter_context(request)).is_success:
-                    advice = "; a gated data set needs HF_TOKEN" if response.status_code in (401, 403) else ""
-                    raise InputError(f"could not be fetched: HTTP {response.status_code}{advice}", file=url)
-                yield response
-        except httpx2.HTTPError as error:
-            raise InputError(f"could not be fetched: {error}", file=url) from None
-
-    def _locate(self, path: str) -> str:
-        return f"{self._hub}/datasets/{self.name}/resolve/{self.revision}/{quote(path)}"
-
-    def open(self, path: str) -> IO[bytes]:
-        """Only the parts that are read are fetched."""
-
-        def fetch(first: int, last: int) -> tuple[bytes, int]:
-            with self._get(self._locate(path), Range=f"bytes={first}-{last}") as response:
-                size = response.headers.get("Content-Range", "").rpartition("/")[2]
-                if not size.isdecimal():
-                    raise InputError("cannot be fetched in parts from this server", file=path)
-                return response.read()[: last - first + 1], int(size)
-
-        return io.BufferedReader(_RemoteFile(fetch))
-
-    def copy(self, path: str, output: IO[bytes], most_bytes: int) -> None:
-        with self._get(self._locate(path)) as response:
-            for chunk in response.iter_bytes():
-                output.write(chunk)
-                if output.tell() > most_bytes:
-                    raise InputError(f"is over the limit of {format_size(most_bytes)} a file", file=path)
-
-    def list_files(self, folder: str) -> Iterator[str]:
-        """At any depth, each with its path from the data set's root."""
-        url = f"{self._hub}/api/datasets/{self.name}/tree/{self.revision}/{quote(folder)}?recursive=true"
-        while url.startswith(f"{self._hub}/"):
-            with self._get(url) as response:
-                response.read()
-                try:
-                    paths = [str(entry["path"]) for entry in response.json() if entry["type"] == "file"]
-                except (ValueError, TypeError, KeyError):
-                    raise InputError("did not answer with a list of files", file=url) from None
-                url = response.links.get("next", {}).get("url", "")
-            yield from paths
-
+    from huggingface_hub import HfFileSystem
 
 _GIT_TIMEOUT_S = 120
-_MOST_BYTES = DEFAULT_LIMITS.file_bytes
+
+
+class HubDataset:
+    """A data set on the Hugging Face hub, at one revision. A `mirror` replaces the hub, and is never sent a token."""
+
+    def __init__(self, name: str, revision: str, mirror: str | None = None) -> None:
+        self.name = name
+        self.revision = revision
+        self._mirror = mirror
+        self._endpoint = (mirror or os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+        self._root = f"datasets/{name}@{revision}/"
+
+    @cached_property
+    def _files(self) -> "HfFileSystem":
+        from huggingface_hub import HfFileSystem, constants  # slow to import, and few commands download
+
+        constants.HF_HUB_DISABLE_TELEMETRY = True  # the variable of this name is read only once, on import
+        return HfFileSystem(endpoint=self._endpoint, token=False if self._mirror else None, skip_instance_cache=True)
+
+    @contextmanager
+    def _explain_errors(self, path: str) -> Iterator[None]:
+        """Turn a failure of the hub or the network into an InputError that names the file."""
+        import httpx2
+
+        try:
+            yield
+        except (OSError, ValueError, LookupError, TypeError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+            if isinstance(error, OSError) and error.errno:  # our own disk's fault
+                raise
+            response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+            if response is not None:
+                cause = f"HTTP {response.status_code}"
+                if response.status_code in (401, 403):
+                    cause += "; a gated data set needs HF_TOKEN"
+            elif isinstance(error, FileNotFoundError):
+                cause = "there is no such file"
+            elif isinstance(error, ValueError | LookupError | TypeError):
+                cause = f"the name or the server's reply is not valid ({error})"
+            else:
+                cause = str(error) or type(error).__name__
+            where = f"{self._endpoint}/datasets/{self.name}"
+            raise InputError(f"could not be fetched from {where} at {self.revision[:12]}: {cause}", file=path) from None
+
+    def list_files(self, folder: str) -> list[str]:
+        """Return the files under a folder at any depth, as paths from the data set's root."""
+        with self._explain_errors(folder):
+            self._files.ls(self._root + folder)  # `find` alone takes a missing folder for an empty one
+            return [path.removeprefix(self._root) for path in self._files.find(self._root + folder)]
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        """Open a file for random access. Only the parts that are read are fetched."""
+        with self._explain_errors(path), self._files.open(self._root + path, cache_type="none") as file:
+            yield file
+
+    def copy(self, path: str, output: IO[bytes], max_bytes: int) -> None:
+        """Download a file into the empty `output`, resuming if the connection breaks."""
+        with self._explain_errors(path), self._files.open(self._root + path, block_size=0) as file:
+            if file.size > max_bytes:
+                raise _too_large(path, max_bytes)
+            while output.tell() <= file.size and (chunk := file.read(MIB)):
+                output.write(chunk)
+            if output.tell() != file.size:
+                raise InputError(f"did not arrive with the {file.size:,} bytes that the hub lists", file=path)
 
 
 @dataclass(frozen=True)
@@ -144,8 +119,8 @@ def download(source: SuiteSource, mirror: str | None = None) -> tuple[TextFile, 
     return files[0], files[1] if source.exclusions else None
 
 
-def _too_large(path: str) -> InputError:
-    return InputError(f"is over the limit of {format_size(_MOST_BYTES)} a file", file=path)
+def _too_large(path: str, max_bytes: int) -> InputError:
+    return InputError(f"is over the limit of {format_size(max_bytes)} a file", file=path)
 
 
 def _find_cause(stderr: str) -> str:
@@ -176,13 +151,13 @@ def _fetch_from_git(source: SuiteSource, paths: list[str], mirror: str | None) -
         # Without blobs, since such repositories also hold gigabytes of results. git gets each as it is read.
         git("fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.revision)
         for path in paths:
-            if int(git("cat-file", "-s", f"{source.revision}:{path}")) > _MOST_BYTES:
-                raise _too_large(path)
+            if int(git("cat-file", "-s", f"{source.revision}:{path}")) > DEFAULT_LIMITS.file_bytes:
+                raise _too_large(path, DEFAULT_LIMITS.file_bytes)
             yield git("cat-file", "blob", f"{source.revision}:{path}")
 
 
 def _fetch_from_hub(source: SuiteSource, paths: list[str], mirror: str | None) -> Iterator[bytes]:
     dataset = HubDataset(source.repository, source.revision, mirror)
     for path in paths:
-        dataset.copy(path, content := io.BytesIO(), _MOST_BYTES)
+        dataset.copy(path, content := io.BytesIO(), DEFAULT_LIMITS.file_bytes)
         yield content.getvalue()

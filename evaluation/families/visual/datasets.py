@@ -113,7 +113,8 @@ class Dataset:
             raise InputError(f"has no Parquet file of the split test in {subtask}/", file=hub.name)
         for path in shards:
             if (left := most - self._places[subtask]) > 0:
-                self.add_parquet(hub.open(path), path, left)
+                with hub.open(path) as file:
+                    self.add_parquet(file, path, left)
         return self.save(home / str(most), self.choose([subtask])) if home else None
 
     def choose(self, subtasks: Collection[str], most: int | None = None) -> list[Task]:

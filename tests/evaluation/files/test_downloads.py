@@ -1,18 +1,21 @@
 import hashlib
-import threading
+import io
+import random
 from dataclasses import replace
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from flask import Response, request
 
 from evaluation.core.errors import InputError
-from evaluation.files.downloads import RemoteFile, SuiteSource, download
+from evaluation.core.limits import MIB
+from evaluation.files.downloads import HubDataset, RemoteFile, SuiteSource, download
 from evaluation.pipeline.detection import list_sources
+from tests.support.hub import serve_hub
 from tests.support.repositories import make_repository
-from tests.support.results import write_folder
 
 CONTENT = b'{"id": "a", "question": "?"}\n'
+LARGE = random.Random(0).randbytes(3 * MIB)
 TASKS = RemoteFile("data/my tasks.jsonl", hashlib.sha256(CONTENT).hexdigest())
 
 
@@ -24,12 +27,21 @@ def source(request, tmp_path, monkeypatch):
         make_repository(tmp_path / "repository", {TASKS.path: b"a later revision"})
         yield described((tmp_path / "repository").as_uri(), revision)
         return
-    write_folder(tmp_path, {f"datasets/org/shop/resolve/abc123/{TASKS.path}": CONTENT})
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as hub:
-        threading.Thread(target=hub.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+    with serve_hub("org/shop", "abc123", {TASKS.path: CONTENT}) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
         yield described("org/shop", "abc123")
-        hub.shutdown()
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with serve_hub("org/shop", "abc123", {"a/b.bin": LARGE, "a/c/d.txt": b"d", "a/e.txt": b"e", "f.txt": b"f"}) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        yield hub
+
+
+def copy(path, max_bytes=10 * MIB, mirror=None):
+    HubDataset("org/shop", "abc123", mirror).copy(path, output := io.BytesIO(), max_bytes)
+    return output.getvalue()
 
 
 def test_pinned_revision_is_fetched(source):
@@ -52,3 +64,60 @@ def test_pinned_hashes_are_those_of_the_real_files(real_data):
     for _, source in list_sources().values():
         for file in filter(None, (source.tasks, source.exclusions)):
             assert hashlib.sha256((real_data / file.path.rpartition("/")[2]).read_bytes()).hexdigest() == file.sha256
+
+
+def test_hub_lists_every_page_at_any_depth(hub):
+    assert HubDataset("org/shop", "abc123").list_files("a") == ["a/b.bin", "a/c/d.txt", "a/e.txt"]
+
+
+@pytest.mark.parametrize(("mirrored", "sent"), [(False, "Bearer hf_made_up"), (True, None)])
+def test_token_goes_to_the_hub_and_never_to_a_mirror(hub, monkeypatch, mirrored, sent):
+    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+    assert copy("f.txt", mirror=hub.url if mirrored else None) == b"f"
+    assert {headers.get("Authorization") for headers in hub.headers} == {sent}
+
+
+def test_telemetry_is_off(hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", False)
+    monkeypatch.setattr("huggingface_hub.utils._headers.detect_agent", lambda: "reported")
+    copy("f.txt")
+    assert not any("reported" in headers["User-Agent"] for headers in hub.headers)
+
+
+def test_broken_download_resumes(hub):
+    @hub.app.before_request
+    def break_off():
+        if "resolve" in request.path and not request.range:
+            return Response(iter([LARGE[: 2 * MIB]]), headers={"Content-Length": len(LARGE)})
+        return None
+
+    assert copy("a/b.bin") == LARGE
+    assert hub.headers[-1]["Range"] == f"bytes={2 * MIB}-"
+
+
+def test_file_over_the_limit_is_refused_before_it_is_fetched(hub):
+    with pytest.raises(InputError, match=r"b\.bin: is over the limit of 1"):
+        copy("a/b.bin", MIB)
+    assert hub.sent_bytes < 1000
+
+
+@pytest.mark.parametrize("content", [b"", LARGE], ids=["shorter", "longer"])
+def test_file_of_another_size_than_listed_is_refused(hub, content):
+    hub.app.before_request(lambda: content if "resolve" in request.path else None)
+    with pytest.raises(InputError, match="did not arrive with the 1 bytes"):
+        copy("f.txt")
+
+
+@pytest.mark.parametrize("stage", ["revision", "tree", "resolve"])
+@pytest.mark.parametrize("status", [401, 403])
+def test_gated_data_set_asks_for_a_token(hub, stage, status):
+    hub.app.before_request(lambda: ("", status) if stage in request.path else None)
+    with pytest.raises(InputError, match=f"HTTP {status}; a gated data set needs HF_TOKEN"):
+        copy("f.txt")
+
+
+@pytest.mark.parametrize("reply", [("<html>", 200), ('[{"type": "file"}]', 200), ("", 403), ("", 404)])
+def test_failed_listing_is_not_taken_for_an_empty_folder(hub, reply):
+    hub.app.before_request(lambda: reply if "tree" in request.path else None)
+    with pytest.raises(InputError, match="a: could not be fetched"):
+        HubDataset("org/shop", "abc123").list_files("a")

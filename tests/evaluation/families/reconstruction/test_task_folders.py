@@ -4,7 +4,6 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from flask import Flask, request
 
 from evaluation.core.errors import InputError
 from evaluation.curation.exports import export_tasks
@@ -12,9 +11,9 @@ from evaluation.families.reconstruction import RECONSTRUCTION
 from evaluation.families.reconstruction.hashing import hash_files, list_hashed
 from evaluation.files.folders import Folder, open_folder
 from evaluation.files.tables import TextFile
-from evaluation.network.wsgi import serve_app
 from evaluation.pipeline.detection import detect_suites, detect_tasks
 from tests.support.harbor import task_files
+from tests.support.hub import serve_hub
 from tests.support.results import write_folder, write_tar, write_zip
 from webbench_site.cli import main
 
@@ -79,22 +78,16 @@ def test_a_download_is_checked_unpacked_and_made_executable(tmp_path):
         "tasks": {"books": listed | {"hf_packed_dirs": ["solution/site"]}},
     }
     (index := tmp_path / "index.json").write_text(json.dumps(release))
-    hub = Flask(__name__)
-    hub.get("/datasets/a/b/resolve/r/tasks/<path:name>")(lambda name: files[name])
-
-    @hub.get("/api/datasets/a/b/tree/r/tasks/books")
-    def tree():
-        entries = [{"type": "file", "path": f"tasks/{name}"} for name in files]
-        more = {"Link": f'<{request.base_url}?cursor=1>; rel="next"'}
-        return entries[2:] if "cursor" in request.args else (entries[:2], more)
 
     def download(output):
-        return CliRunner().invoke(main, ["harbor", "download", str(index), "--output", str(output), "--mirror", mirror])
+        return CliRunner().invoke(
+            main, ["harbor", "download", str(index), "--output", str(output), "--mirror", hub.url]
+        )
 
-    with serve_app(hub) as mirror:
+    with serve_hub("a/b", "r", {f"tasks/{name}": content for name, content in files.items()}) as hub:
         good = tmp_path / "good"
         assert download(good).exit_code == 0
-        files["books/tests/test.sh"] = b"changed"
+        hub.files["tasks/books/tests/test.sh"] = b"changed"
         assert (download(good).exit_code, "where the release lists" in download(tmp_path / "bad").stderr) == (0, True)
     modes = [(good / "books" / name).stat().st_mode & 0o777 for name in ("tests/test.sh", "solution/site/a.html")]
     assert (modes, list((tmp_path / "bad").iterdir())) == ([0o755, 0o644], [])

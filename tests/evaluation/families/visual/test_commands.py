@@ -9,12 +9,11 @@ import time
 import pyarrow
 import pytest
 from click.testing import CliRunner
-from flask import Flask, send_file
 from PIL import Image
 from pyarrow import parquet
 
 from evaluation.families.visual.datasets import REPOSITORY, REVISION
-from evaluation.network.wsgi import serve_app
+from tests.support.hub import serve_hub
 from tests.support.results import write_folder
 from tests.support.screenshots import task_files
 from webbench_site.cli import main
@@ -99,21 +98,16 @@ def write_parquet(path, rows=40):
 
 
 def test_the_hub_is_read_lazily_at_its_pinned_revision_and_then_from_the_cache(visual, tmp_path, monkeypatch):
-    hub, sent, shard = Flask(__name__), [], "webqa/test-00000-of-00001.parquet"
-    path = write_parquet(tmp_path / shard)
-    hub.get(f"/api/datasets/{REPOSITORY}/tree/{REVISION}/webqa", endpoint="a")(
-        lambda: [{"type": "file", "path": shard}]
-    )
-    hub.get(f"/datasets/{REPOSITORY}/resolve/{REVISION}/{shard}")(lambda: send_file(path))
-    hub.after_request(lambda response: sent.append(response.content_length) or response)
+    shard = "webqa/test-00000-of-00001.parquet"
+    content = write_parquet(tmp_path / shard).read_bytes()
     flags = ["--mock", "--task-types", "WebQA", "--image-cache-dir", "kept", "--max-tasks"]
-    with serve_app(hub) as address:
-        monkeypatch.setenv("HF_ENDPOINT", address)
+    with serve_hub(REPOSITORY, REVISION, {shard: content}) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
         assert visual(*flags, 3, "--no-image-cache")["metrics"]["tasks"] == 3
-        assert (sum(sent) < path.stat().st_size / 5, (tmp_path / "kept").exists()) == (True, False)
+        assert (hub.sent_bytes < len(content) / 5, (tmp_path / "kept").exists()) == (True, False)
         assert visual(*flags, 12)["metrics"]["tasks"] == 12
-        sent.clear()
-        assert (visual(*flags, 5)["metrics"]["tasks"], sent) == (5, [])
+        hub.headers.clear()
+        assert (visual(*flags, 5)["metrics"]["tasks"], hub.headers) == (5, [])
     assert visual("--mock", "--tasks", "webqa", "--output", "local")["metrics"]["tasks"] == 40
 
 
