@@ -1,6 +1,5 @@
 """Bytes to text and JSON, whatever editor saved them."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -14,32 +13,34 @@ from evaluation.core.limits import MAX_JSON_DEPTH, MAX_JSON_VALUES
 
 # Up to the next comma or opening bracket that is outside a string.
 _VALUE_START = re.compile(r"""(?:[^",\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[,\[{]|\Z)""", re.DOTALL)
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Older code pages are left out: on a short file, detectors guess them wrongly about half of the time.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+ENCODING_SAMPLE_BYTES = 4096
+
+
+def detect_encoding(content: bytes) -> str:
+    """Return the Unicode encoding that the start of a file is in, or UTF-8 if it is in none."""
+    import chardet  # slow to import, and `submit` and `--help` read no text
+
+    found = chardet.detect(content[:ENCODING_SAMPLE_BYTES], include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    return (found["encoding"] or "utf-8").lower()
 
 
 def decode_text(content: bytes, file: str) -> str:
-    encoding = _detect_encoding(content)
+    """Decode UTF-8, UTF-16 or UTF-32, without its byte order mark. Anything else is refused, naming the line."""
+    encoding = detect_encoding(content)
     try:
         return content.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"is not {encoding.upper()} text; save it as UTF-8", file=file, line=line) from None
+        # The offset is into `error.object`, which lacks the mark that utf-8-sig has dropped.
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        name = encoding.removesuffix("-sig").upper()
+        raise InputError(f"is not {name} text; save it as UTF-8", file=file, line=line) from None
 
 
-def _detect_encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    head = content[:200]
-    if head.count(0) > len(head) // 4:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    return "utf-8"
+def decode_lossy(content: bytes) -> str:
+    """Decode text that is only shown or searched, and so is never refused. Invalid bytes become U+FFFD."""
+    return content.decode(detect_encoding(content), "replace")
 
 
 def parse_toml(content: bytes, file: str) -> dict[str, Any]:

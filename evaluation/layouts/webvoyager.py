@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, RootModel
 
 from evaluation.core.evidence import Action, Ending, Evidence, Note, Result, Screenshot, Step, Trajectory
 from evaluation.core.limits import MAX_STEPS
+from evaluation.core.text import decode_lossy
 from evaluation.files.sources import Source
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout
@@ -65,7 +66,7 @@ def _read_result(source: Source, path: str) -> Result:
     opening = next((message["content"] for message in sent if message["role"] == "user"), "")
     instruction, found, rest = opening.partition("task:")[2].partition("Please interact with")
     log = source.find(posixpath.join(folder, "agent.log"))
-    logs = [Note(label="agent.log", text=source.read(log).decode(errors="replace").replace("\0", ""))] if log else []
+    logs = [Note(label="agent.log", text=decode_lossy(source.read(log)).replace("\0", ""))] if log else []
     closing = steps[-1].actions[0] if steps and steps[-1].actions else Action(name="")
     evidence = Evidence(
         answer=str(closing.arguments.get("content", "")) if closing.name == "answer" else "",

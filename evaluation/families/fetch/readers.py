@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Result
+from evaluation.core.text import decode_lossy
 from evaluation.families.fetch.calls import decode_response, make_call, make_evidence
 from evaluation.families.fetch.schema import RECORD_FILE, TEXT_KEYS, SavedAttempt, SavedCall, SavedFile
 from evaluation.files.sources import Source
@@ -95,7 +96,7 @@ def _find_lines(source: Source) -> list[str]:
         if not path.lower().endswith((".jsonl", ".ndjson")):
             continue
         content = source.read(path)
-        head = content.replace(b"\0", b"").decode("latin-1")  # enough to know the keys, in any encoding
+        head = decode_lossy(content)
         if not _TASK_KEY.search(head):
             continue
         file = TextFile(path, content)

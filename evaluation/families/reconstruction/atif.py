@@ -15,7 +15,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.evidence import Action, Message, ModelCall, Note, Screenshot, Step, Trajectory
 from evaluation.core.limits import MAX_JSON_DEPTH, MAX_STEPS, MIB
 from evaluation.core.secrets import SecretScrubber
-from evaluation.core.text import mend_strings
+from evaluation.core.text import ENCODING_SAMPLE_BYTES, detect_encoding, mend_strings
 from evaluation.families.reconstruction.images import ImageSet
 from evaluation.files.sources import Source
 
@@ -30,9 +30,9 @@ class _Recoded:
     """UTF-8 with no mark, from whatever the file was saved as."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._head = file, file.read(2)
-        wide = self._head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        self._decoder = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")("replace")
+        self._file = file
+        self._head = file.read(ENCODING_SAMPLE_BYTES)
+        self._decoder = codecs.getincrementaldecoder(detect_encoding(self._head))("replace")
 
     def read(self, size: int) -> bytes:
         if not size:

@@ -1,22 +1,20 @@
 """The providers that make one plain request: `http`, and `extract` on top of it."""
 
 import asyncio
-import codecs
 import posixpath
 import re
 import warnings
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from email.message import Message
 from functools import partial
 
 import httpx2
-from bs4.dammit import EncodingDetector
+from w3lib.encoding import html_to_unicode
 
 from evaluation.core.tasks import Task
 from evaluation.core.text import mend_strings
-from evaluation.families.fetch.calls import decode_response
 from evaluation.families.fetch.providers.base import OWN_VERSION, CallError, Ready, Returned, check_length, find_pause
 from evaluation.families.fetch.providers.http_client import Client, Reply
 from evaluation.kinds.fetch import Call, Delivered
@@ -24,7 +22,6 @@ from evaluation.kinds.fetch import Call, Delivered
 _MOST_REDIRECTS = 10
 _HEADERS = {"User-Agent": OWN_VERSION.replace(" ", "/"), "Accept": "text/html,*/*;q=0.8"}
 _TEXT_TYPE = re.compile(r"text/.*|application/(?:.*\+)?(?:json|xml|javascript)")
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252", "ascii": "cp1252"}  # as browsers read them
 
 
 def read_media_type(content_type: str) -> str:
@@ -36,15 +33,9 @@ def is_text(media_type: str) -> bool:
 
 
 def decode_body(reply: Reply) -> str:
-    """By its mark, its header or its own declaration, in that order."""
-    header = re.search(r"""(?i)charset=["']?([\w-]+)""", reply.headers.get("content-type", ""))
-    declared = header[1] if header else EncodingDetector.find_declared_encoding(reply.content[:4096], is_html=True)
-    if declared and not reply.content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        with suppress(LookupError, ValueError):
-            name = codecs.lookup(declared).name
-            if name not in ("punycode", "idna"):  # no page is in these, and they are slow
-                return str(mend_strings(reply.content.decode(_SUPERSETS.get(name, name), "replace")))
-    return decode_response(reply.content)
+    """Decode a body as a browser does: by its byte order mark, header or own declaration, or else by its bytes."""
+    _, text = html_to_unicode(reply.headers.get("content-type"), reply.content)
+    return str(mend_strings(text))
 
 
 def read_reply(reply: Reply) -> Returned:

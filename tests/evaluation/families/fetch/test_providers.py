@@ -71,6 +71,8 @@ def test_a_refusal_is_an_answer_and_the_result_says_how_it_was_made(fetch, traps
     [
         ("北京喆".encode("gbk"), {"Content-Type": "text/html; charset=GB2312"}),
         ("<meta charset=gbk>北京喆".encode("gbk"), {"Content-Type": "text/html"}),
+        ("①北京喆".encode("cp932"), {"Content-Type": "text/html; charset=Shift_JIS"}),
+        ("今天的天气很好，我们一起去北京喆".encode("gbk"), {"Content-Type": "text/html"}),
         ("北京喆".encode("utf-16"), {"Content-Type": "text/plain; charset=latin-1"}),
         ("北京喆".encode(), {"Content-Type": "application/json; charset=base64"}),
         (gzip.compress("北京喆".encode(), mtime=0), {"Content-Encoding": "gzip"}),

@@ -169,7 +169,7 @@ def test_a_trajectory_is_streamed(tmp_path, monkeypatch, write):
     assert (result.evidence.step_count, peak < 15_000_000) == (200, True)  # of 40 MB
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 def test_a_cut_off_trajectory_keeps_its_first_steps_in_any_encoding(tmp_path, encoding):
     text = '{"steps": [{"source": "agent", "message": "书店"}, 7, {"source": "agent", "mess'
     result = read(write_folder(tmp_path / "r", trial_files("books") | {TRAJECTORY: text.encode(encoding)}))
