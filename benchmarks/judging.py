@@ -20,7 +20,9 @@ from evaluation.core.tasks import Task
 from evaluation.core.traffic import Capture, Request
 from evaluation.llm.client import Endpoint
 from evaluation.network.wsgi import serve_app
-from evaluation.scoring.judges.batch import JudgeBatch, make_input
+from evaluation.pipeline.attempts import prepare_evidence
+from evaluation.scoring.judges.batch import JudgeBatch
+from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.naveval import NAVEVAL
 from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.traffic_filter import filter_requests
@@ -75,9 +77,8 @@ def time_judging() -> float:
     evidence = Evidence(trajectory=Trajectory(steps=steps), capture=Capture(requests=make_requests(50)))
     images, settings = {"0.png": ImageFile(picture.getvalue(), "image/png")}, JudgeSettings()
     tasks = (Task(id="t", instruction=f"Task {n}", start_url=SITE, facets={"protocol": "I"}) for n in range(ATTEMPTS))
-    attempts = (
-        (task.id, make_input(task, Result(task, 0, "", "", evidence, None, images), settings)) for task in tasks
-    )
+    prepared = ((task, prepare_evidence(Result(task, 0, "", "", evidence, None, images))) for task in tasks)
+    attempts = ((task.id, ScoringInput(task, each.evidence, each.read_image, settings)) for task, each in prepared)
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=serve_slowly, args=[theirs])
     server.start()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
@@ -203,6 +203,12 @@ class Family:
                 raise InputError(f"The bundle cannot be scored by itself, as {lacks}. Give --tasks, or a whole bundle")
             scorer = REPORTED
         return self.tasks.read(TextFile("tasks.jsonl", self.tasks.write(own.tasks))), scorer
+
+    def pair_tasks(self, first: Iterable[Task], second: Iterable[Task]) -> list[tuple[Task, Task]]:
+        """Return each of the first tasks with its namesake among the second, if both give the agent the same input."""
+        others = {self.tasks.match_id(task.id): task for task in second}
+        pairs = ((task, others.get(self.tasks.match_id(task.id))) for task in first)
+        return [(task, other) for task, other in pairs if other and self.has_same_input(task, other)]
 
     def has_same_input(self, old: Task, new: Task) -> bool:
         """Return whether the agent is given the same for both tasks, so that an attempt at one counts for the other."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,12 @@ from evaluation.core.tasks import drop_retired, hash_tasks, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.family import Family
 from evaluation.files.sources import Source, open_source
+from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, needs_judge, score_attempt
 from evaluation.pipeline.reading import check_size
-from evaluation.pipeline.scoring import describe_evidence
+from evaluation.pipeline.summarising import SubmissionSummary, summarise_submission
 from evaluation.registry import FAMILIES
 from evaluation.scoring.base import Scorer
-from evaluation.stats.outcomes import Outcome, Prices, fill_missing, read_outcome
+from evaluation.stats.outcomes import Outcome, Prices, read_outcome
 
 _DECIDING = {"status", "score", "measures"}
 _TOLERANCE = 1e-9
@@ -60,20 +61,18 @@ def _read_outcome(record: schema.AttemptRecord, path: str) -> Outcome:
     return read_outcome(record.outcome | {"task_id": record.task_id, "trial": record.trial}, path)
 
 
-def fill_outcomes(bundle: Bundle, found: list[Outcome]) -> list[Outcome]:
-    tasks = list_counted(bundle.tasks.values())
-    check_size(len(tasks), bundle.head.suite.trials)
-    if not tasks:
+def _summarise(bundle: Bundle, found: Iterable[Outcome]) -> SubmissionSummary:
+    tasks = drop_retired(bundle.tasks.values())
+    check_size(len(counted := list_counted(tasks)), bundle.head.suite.trials)
+    if not counted:
         raise InputError("has no task that counts", file=schema.TASKS)
-    sizes = {task.id: task.sizes for task in tasks if task.sizes}
-    strata = find_family(bundle).metrics.read_strata({task.id: task.facets for task in tasks})
-    return fill_missing(found, [task.id for task in tasks], bundle.head.suite.trials, sizes, strata)
+    return summarise_submission(find_family(bundle), tasks, bundle.head.suite.trials, found)
 
 
 def read_outcomes(source: Source, bundle: Bundle) -> list[Outcome]:
     """As the site counted them."""
     records = ((bundle.read_attempt(source, path)[0], path) for path in bundle.attempt_paths)
-    return fill_outcomes(bundle, [_read_outcome(*each) for each in records])
+    return _summarise(bundle, [_read_outcome(*each) for each in records]).outcomes
 
 
 def _check_content(source: Source, bundle: Bundle, audit: Audit, progress: Progress) -> None:
@@ -95,7 +94,7 @@ def _check_content(source: Source, bundle: Bundle, audit: Audit, progress: Progr
     if "verdicts" in head.withheld:
         audit.unchecked.append("The figures, since the verdicts are withheld.")
     else:
-        _check_figures(bundle, family, fill_outcomes(bundle, list(found.values())), audit)
+        _check_metrics(head, _summarise(bundle, found.values()), audit)
 
 
 def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | None:
@@ -115,12 +114,13 @@ def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | No
 def _check_verdict(scorer: Scorer | None, record: schema.AttemptRecord, result: Result, audit: Audit) -> Iterator[str]:
     if scorer is None or record.verdict is None:
         return
-    if scorer.method and not scorer.early_verdict(result.evidence):
+    if needs_judge(scorer, result.evidence):
         audit.counts["judged"] += 1
         return
     audit.counts["recomputed"] += 1
     try:
-        again = scorer.score(result.task, result.evidence, result.images.__getitem__)
+        # The site redacted this evidence before it scored it. Today's patterns must not change it again.
+        again = score_attempt(scorer, result.task, PreparedAttempt(result.evidence, result.images))
     except KeyError as error:
         yield f"lacks the image {error}"
         return
@@ -134,8 +134,8 @@ def _check_outcome(head: schema.Head, record: schema.AttemptRecord, result: Resu
     usd = (head.submission.input_price_usd, head.submission.output_price_usd)
     prices = Prices(usd[0], usd[1]) if usd[0] is not None and usd[1] is not None else None
     verdict = record.override or record.verdict or Verdict(status=Status.UNSCORED, score=None)
-    expected = describe_evidence(record.trial, result.evidence, prices)._asdict()
-    expected |= verdict.model_dump(include=_DECIDING) | {"overridden": record.override is not None}
+    described = describe_attempt(record.task_id, record.trial, result.evidence, prices).with_verdict(verdict)
+    expected: dict[str, Any] = described._asdict() | {"overridden": record.override is not None}
     # A loop is in no figure, and older attempts were stored without a search for one.
     skipped = {"looped", *(_DECIDING if "verdicts" in head.withheld else ()), *({"steps"} & {*head.withheld})}
     stated = {name: value for name, value in schema.describe_outcome(outcome).items() if name not in skipped}
@@ -145,13 +145,9 @@ def _check_outcome(head: schema.Head, record: schema.AttemptRecord, result: Resu
         yield f"has {said} as its {name}, where its evidence and verdict give {found}"
 
 
-def _check_figures(bundle: Bundle, family: Family, outcomes: list[Outcome], audit: Audit) -> None:
-    counted = list_counted(bundle.tasks.values())
-    stated = {"metrics": {"score": None} | bundle.head.metrics, "breakdowns": bundle.head.breakdowns}
-    again = {
-        "metrics": family.summarise_suite(outcomes, len(drop_retired(bundle.tasks.values())) - len(counted)),
-        "breakdowns": family.break_down(outcomes, {task.id: task.facets for task in counted}),
-    }
+def _check_metrics(head: schema.Head, summary: SubmissionSummary, audit: Audit) -> None:
+    stated = {"metrics": {"score": None} | head.metrics, "breakdowns": head.breakdowns}
+    again = {"metrics": summary.metrics, "breakdowns": summary.breakdowns}
     audit.counts["figures"] = sum(1 for _ in _pair_leaves(stated, again))
     audit.problems += [
         Problem(f"is {said}, where the attempts give {found}", schema.HEAD, field=name)

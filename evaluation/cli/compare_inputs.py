@@ -140,9 +140,8 @@ def _drop_reworded(a: Side, b: Side) -> list[str]:
         differ = a.version and b.version and a.version != b.version
         return [f"{a.version} and {b.version} may word tasks differently. Their bundles would tell"] if differ else []
     match_id = a.family.tasks.match_id
-    theirs = {match_id(key): task for key, task in b.tasks.items()}
-    pairs = ((task, theirs.get(match_id(key))) for key, task in a.tasks.items())
-    changed = {match_id(task.id) for task, other in pairs if other and not a.family.has_same_input(task, other)}
+    alike = {match_id(task.id) for task, _ in a.family.pair_tasks(a.tasks.values(), b.tasks.values())}
+    changed = ({*map(match_id, a.tasks)} & {*map(match_id, b.tasks)}) - alike
     for side in (a, b):
         side.outcomes = [each for each in side.outcomes if match_id(each.task_id) not in changed]
     return [f"Left out, as they ask different things: {count_of(len(changed), 'task')}"] if changed else []

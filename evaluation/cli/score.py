@@ -1,7 +1,7 @@
 """`webbench score`."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,9 @@ from evaluation.cli.terminal import progress_bar, warn
 from evaluation.files.task_files import read_exclusions
 
 if TYPE_CHECKING:
-    from evaluation.core.evidence import Result
-    from evaluation.core.tasks import Task
     from evaluation.core.verdicts import Verdict
-    from evaluation.pipeline.scoring import Report
+    from evaluation.pipeline.scoring import ReadCounted, Report
     from evaluation.scoring.base import Scorer
-    from evaluation.scoring.judges.methods import ScoringInput
 
 
 @click.command()
@@ -91,13 +88,12 @@ def show_report(report: "Report", as_json: bool) -> None:
         print_report(report)
 
 
-def _judge(
-    flags: JudgeFlags, scorer: "Scorer", read: Callable[[], Iterable[tuple["Task", "Result"]]]
-) -> dict[str, "Verdict"]:
-    from evaluation.scoring.judges.batch import make_input
+def _judge(flags: JudgeFlags, scorer: "Scorer", read: "ReadCounted") -> dict[str, "Verdict"]:
+    from evaluation.scoring.judges.methods import ScoringInput
 
-    def list_cases() -> Iterator[tuple[str, "ScoringInput"]]:
-        return ((result.path, make_input(task, result, flags.settings)) for task, result in read())
+    def list_cases() -> Iterator[tuple[str, ScoringInput]]:
+        for path, task, prepared in read():
+            yield path, ScoringInput(task, prepared.evidence, prepared.read_image, flags.settings)
 
     verdicts: dict[str, Verdict] = {}
     flags.judge_all(scorer, list_cases, lambda path, ruled: verdicts.update({path: ruled.verdict}))

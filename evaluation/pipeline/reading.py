@@ -50,7 +50,7 @@ class ResultsReader:
     entries: dict[tuple[str, int], Entry] = field(default_factory=dict)
     complete: bool = False  # every file has been looked at
     layout: Layout = field(init=False)  # known once reading has begun
-    _tasks: dict[str, Task] = field(default_factory=dict)
+    own_tasks: dict[str, Task] = field(default_factory=dict)  # as the results describe them, redacted, by matching id
     _crowds: Counter[str] = field(default_factory=Counter)  # the results in each folder
     _unreadable: list[str] = field(default_factory=list)
 
@@ -105,15 +105,15 @@ class ResultsReader:
             return Problem(f"{message}; {advice}", result.path, field=self.layout.trial_field, kind="duplicate")
         lacks_verdict = not (result.evidence.reported or result.evidence.verification) and result.evidence.crash is None
         self.entries[key, result.trial] = Entry(result.trial, result.path, result.digest, lacks_verdict)
-        if key not in self._tasks or (result.task.sizes and not self._tasks[key].sizes):
-            self._tasks[key] = _redact_task(result.task)
+        if key not in self.own_tasks or (result.task.sizes and not self.own_tasks[key].sizes):
+            self.own_tasks[key] = _redact_task(result.task)
         self._unreadable += result.unreadable
         return None
 
     @property
     def tasks(self) -> list[Task]:
         """The tasks that the results themselves name."""
-        return sorted(map(self.family.tasks.review, self._tasks.values()), key=lambda task: natural_order(task.id))
+        return sorted(map(self.family.tasks.review, self.own_tasks.values()), key=lambda task: natural_order(task.id))
 
     def list_own_tasks(self) -> list[Task]:
         """For scoring results with no task file."""
@@ -128,7 +128,7 @@ class ResultsReader:
     def _resolve_aliases(self, tasks: Sequence[Task]) -> None:
         keys = {key: self.family.tasks.match_id(task.id) for key, task in self.family.tasks.index(tasks).items()}
         self.entries = {(keys.get(key, key), trial): entry for (key, trial), entry in self.entries.items()}
-        self._tasks = {keys.get(key, key): task for key, task in self._tasks.items()}
+        self.own_tasks = {keys.get(key, key): task for key, task in self.own_tasks.items()}
 
     def fit(self, tasks: Sequence[Task], trials: int) -> TaskMatch:
         """Results for other tasks or later trials are left out; nothing in them changes the denominator."""
@@ -180,7 +180,7 @@ class ResultsReader:
             elif key in known and entry.lacks_verdict and needs_verdicts:
                 message = "is empty, and the verdicts in the results are what is scored"
                 yield entry.path, Problem(message, entry.path, field=self.layout.verdict_field, kind="unjudged")
-        for key, task in self._tasks.items():
+        for key, task in self.own_tasks.items():
             if key not in known:
                 message = f"is {task.id}, which is not among the tasks"
                 yield task.id, Problem(message, first_files[key], field=id_field, kind="unknown")

@@ -4,19 +4,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evaluation.core.errors import InputError, Problem, count_of
-from evaluation.core.evidence import Evidence, Result
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.core.tasks import Task, drop_retired, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.family import Family
 from evaluation.files.sources import Source
+from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, prepare_evidence, score_attempt
 from evaluation.pipeline.reading import ResultsReader, find_own_suite
+from evaluation.pipeline.summarising import summarise_submission
 from evaluation.scoring.base import Scorer
-from evaluation.stats.outcomes import Outcome, Prices, fill_missing
+from evaluation.stats.outcomes import Outcome, Prices
 from evaluation.stats.summaries import MOCK, Summary
 
-# Gives each result's verdict by its path. It is handed a way to read the results that count, as often as it needs.
-Judging = Callable[[Scorer, Callable[[], Iterable[tuple[Task, Result]]]], dict[str, Verdict]]
+# Reads the attempts that count afresh on each call, each with its result's path and its task.
+ReadCounted = Callable[[], Iterable[tuple[str, Task, PreparedAttempt]]]
+# Asks a model for the verdicts, and returns them by the result's path.
+Judging = Callable[[Scorer, ReadCounted], dict[str, Verdict]]
 
 
 @dataclass(frozen=True)
@@ -50,51 +53,50 @@ def score_results(
             scorer_name = scorer_name or adopted.name
         trials = trials or own.trials
     scorer = family.find_scorer(scorer_name) if scorer_name else family.choose_scorer(tasks or ())
-    inventory = ResultsReader(family, source, scorer.name)
+    reader = ResultsReader(family, source, scorer.name)
     given = family.tasks.index(tasks or ())
-    found, verdicts = dict[str, Outcome](), dict[str, Verdict]()
-    for result in inventory.read(progress):
-        if not scorer_name and not found:
-            scorer = next((each for each in family.scorers if each.claims(result.evidence)), scorer)
-        task = given.get(family.tasks.match_id(result.task.id), result.task)
-        verdict = scorer.score(task, result.evidence, result.images.__getitem__)
+    described: dict[str, Outcome] = {}
+    verdicts: dict[str, Verdict] = {}
+    for result in reader.read(progress):
+        prepared = prepare_evidence(result)
+        if not scorer_name and not described:
+            scorer = next((each for each in family.scorers if each.claims(prepared.evidence)), scorer)
+        key = family.tasks.match_id(result.task.id)
+        task = given.get(key) or reader.own_tasks[key]
+        verdict = score_attempt(scorer, task, prepared)
         verdicts[result.path] = verdict.model_copy(update={"reading": None, "tally": None})
-        found[result.path] = describe_evidence(result.trial, result.evidence, prices)
+        described[result.path] = describe_attempt(task.id, result.trial, prepared.evidence, prices)
 
     left_out = {family.tasks.match_id(task_id) for task_id in excluded}
     tasks = [
         task
-        for task in drop_retired(tasks or inventory.list_own_tasks())
+        for task in drop_retired(tasks or reader.list_own_tasks())
         if family.tasks.match_id(task.id) not in left_out
     ]
     if not tasks:
         raise InputError("Every task is excluded, so there is nothing to score")
-    trials = trials or inventory.trials
-    fit, by_id = inventory.fit(tasks, trials), {task.id: task for task in list_counted(tasks)}
+    trials = trials or reader.trials
+    match = reader.fit(tasks, trials)
+    by_id = {task.id: task for task in list_counted(tasks)}
 
-    def read_counted() -> Iterator[tuple[Task, Result]]:
-        return ((by_id[task_id], inventory.read_one(path)) for path, task_id in fit.task_ids.items())
+    def read_counted() -> Iterator[tuple[str, Task, PreparedAttempt]]:
+        for path, task_id in match.task_ids.items():
+            yield path, by_id[task_id], prepare_evidence(reader.read_one(path))
 
     if scorer.method and judging:
         verdicts |= judging(scorer, read_counted)
-    counted = {(task_id, found[path].trial): verdicts[path] for path, task_id in fit.task_ids.items()}
-    scored = (_rule(found[path], task_id, verdicts[path]) for path, task_id in fit.task_ids.items())
-    facets, sizes = (
-        {key: task.facets for key, task in by_id.items()},
-        {key: task.sizes for key, task in by_id.items() if task.sizes},
-    )
-    outcomes = fill_missing(scored, list(by_id), trials, sizes, family.metrics.read_strata(facets))
-    breakdowns = family.break_down(outcomes, facets)
-    warnings = fit.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
+    counted = {(task_id, described[path].trial): verdicts[path] for path, task_id in match.task_ids.items()}
+    scored = (described[path].with_verdict(verdicts[path]) for path in match.task_ids)
+    summary = summarise_submission(family, tasks, trials, scored)
+    warnings = match.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
     warnings += [
         Problem(f"{task_id}: {verdict.caveat}")
         for (task_id, _), verdict in counted.items()
         if scorer.reads_images and verdict.caveat
     ]
-    summary = family.summarise_suite(outcomes, len(tasks) - len(by_id))
-    if summary.get("mock"):
+    if summary.metrics.get("mock"):
         warnings.append(Problem(MOCK))
-    return Report(family, scorer, outcomes, summary, breakdowns, warnings, counted, by_id)
+    return Report(family, scorer, summary.outcomes, summary.metrics, summary.breakdowns, warnings, counted, by_id)
 
 
 def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_tasks: bool) -> list[Problem]:
@@ -106,26 +108,3 @@ def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_task
         Problem(f"Unscored: {count_of(reasons.count(reason), 'attempt')}. {reason}{advice}")
         for reason in sorted({*reasons})[:5]
     ]
-
-
-def _rule(outcome: Outcome, task_id: str, verdict: Verdict) -> Outcome:
-    return outcome._replace(task_id=task_id, status=verdict.status, score=verdict.score, measures=verdict.measures)
-
-
-def describe_evidence(trial: int, evidence: Evidence, prices: Prices | None) -> Outcome:
-    priced = prices.cost_usd(evidence.input_tokens, evidence.output_tokens) if prices else None
-    return Outcome(
-        task_id="",
-        trial=trial,
-        status=Status.UNSCORED,
-        score=None,
-        claimed_success=evidence.claimed_success,
-        duration_s=evidence.duration_s,
-        steps=evidence.step_count,
-        input_tokens=evidence.input_tokens,
-        output_tokens=evidence.output_tokens,
-        cost_usd=priced if evidence.cost_usd is None else evidence.cost_usd,
-        ending=evidence.ending,
-        blocked=evidence.blocked,
-        looped=evidence.looped,
-    )

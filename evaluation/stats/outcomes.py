@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from evaluation.core.errors import InputError, explain_invalid
-from evaluation.core.verdicts import Status
+from evaluation.core.verdicts import Status, Verdict
 from evaluation.kinds.cases import ALL_CASES
 
 Key = TypeVar("Key", bound=Hashable)
@@ -36,6 +36,9 @@ class Outcome(NamedTuple):
     sizes: Mapping[str, int] = {}  # its task's
     stratum: str | None = None  # its task's, if the score is a mean over strata
     looped: bool = False
+
+    def with_verdict(self, verdict: Verdict) -> "Outcome":
+        return self._replace(status=verdict.status, score=verdict.score, measures=verdict.measures)
 
     @property
     def was_blocked(self) -> bool:

@@ -6,6 +6,17 @@ from leaderboard.models.submissions import Submission
 from leaderboard.models.suites import Task
 
 EXCERPT_LENGTH = 240
+# The fields of an `Outcome` that an attempt's row stores as they are, each with its column.
+OUTCOME_COLUMNS = {
+    "claimed_success": "claimed_success",
+    "duration_s": "duration_s",
+    "steps": "step_count",
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cost_usd": "cost_usd",
+    "blocked": "blocked",
+    "looped": "looped",
+}
 
 
 class AttemptState(models.TextChoices):

@@ -13,8 +13,8 @@ from evaluation.core.tasks import Task
 from evaluation.core.text import decode_text, parse_json
 from evaluation.core.verdicts import Status
 from evaluation.files.writing import encode_json, write_whole
+from evaluation.pipeline.attempts import prepare_evidence
 from evaluation.pipeline.reading import ResultsReader
-from evaluation.scoring.judges.batch import make_input
 from evaluation.scoring.judges.client import JudgeResult
 from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.naveval import NAVEVAL, filter_attempt
@@ -40,9 +40,10 @@ class NavEvalJob:
     def _read_attempts(self) -> Iterator[tuple[Result, ScoringInput, Path]]:
         for path, task in self.tasks.items():
             result = self.reader.read_one(path)
+            prepared = prepare_evidence(result)
             yield (
                 result,
-                make_input(task, result, self.settings),
+                ScoringInput(task, prepared.evidence, prepared.read_image, self.settings),
                 self.test_dir / posixpath.dirname(path) / FILTERED_FILE,
             )
 

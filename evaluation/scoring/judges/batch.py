@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from evaluation.core.evidence import Result
-from evaluation.core.redaction import redact
-from evaluation.core.tasks import Task
 from evaluation.llm.client import Endpoint, ModelClient
 from evaluation.scoring.base import Scorer
 from evaluation.scoring.judges.budget import FolderBudget
@@ -17,11 +14,6 @@ from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.stats.outcomes import Prices
 
 Key = TypeVar("Key")
-
-
-def make_input(task: Task, result: Result, settings: JudgeSettings) -> ScoringInput:
-    """Redacted, as a site's stored evidence is, since a judge is a third party."""
-    return ScoringInput(task, redact(result.evidence), result.images.__getitem__, settings)
 
 
 @dataclass(frozen=True)

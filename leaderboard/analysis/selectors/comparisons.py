@@ -48,9 +48,8 @@ def _match_tasks(a: Submission, b: Submission) -> dict[str, str]:
     family = a.version.suite.family
     if b.version.suite.family is not family:
         return {}
-    theirs = {family.tasks.match_id(task.id): task for task in list_counted(read_tasks(b.version))}
-    pairs = ((task, theirs.get(family.tasks.match_id(task.id))) for task in list_counted(read_tasks(a.version)))
-    return {task.id: other.id for task, other in pairs if other and family.has_same_input(task, other)}
+    pairs = family.pair_tasks(list_counted(read_tasks(a.version)), list_counted(read_tasks(b.version)))
+    return {task.id: other.id for task, other in pairs}
 
 
 def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Compared:

@@ -9,6 +9,7 @@ from django.urls import reverse
 from evaluation.core.verdicts import Status
 from evaluation.stats.outcomes import Outcome
 from leaderboard.models import Attempt, ScorerRevision, Verdict
+from leaderboard.models.attempts import OUTCOME_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,8 @@ def make_outcome(task_id: str, attempt: Attempt, verdict: Verdict | None) -> Out
         trial=attempt.trial,
         status=Status(verdict.status) if verdict else Status.UNSCORED,
         score=verdict.score if verdict else None,
-        claimed_success=attempt.claimed_success,
-        duration_s=attempt.duration_s,
-        steps=attempt.step_count,
-        input_tokens=attempt.input_tokens,
-        output_tokens=attempt.output_tokens,
-        cost_usd=attempt.cost_usd,
         measures=verdict.measures if verdict else {},
         overridden=bool(verdict and verdict.author_id),
         ending=attempt.ending or None,
-        blocked=attempt.blocked,
-        looped=attempt.looped,
+        **{field: getattr(attempt, column) for field, column in OUTCOME_COLUMNS.items()},
     )

@@ -20,6 +20,7 @@ from evaluation.browser.hosts import BrowserSettings
 from evaluation.core.traffic import split_url
 from evaluation.llm.client import Endpoint
 from evaluation.llm.silence import Silence
+from evaluation.pipeline.attempts import prepare_evidence
 from evaluation.running.agent_runner import Fault, Played, RunSettings
 from evaluation.running.browser_pool import BrowserPool
 from evaluation.running.recorder import LiveStep
@@ -104,14 +105,14 @@ def play_attempt(lease: Lease) -> None:
     report = SilenceReport(lease)
     if runner:
         made = _make(lease, run, runner, report)
-        staged = store_evidence(job.trial or 0, made.evidence, made.transcript, made.images, made.files)
+        staged = store_evidence(job.trial or 0, prepare_evidence(made), made.files)
         is_unanswered = made.false_start or (runner.takes_model and report.silence.timed_out)
         false_start = made.evidence.crash if is_unanswered else None
     else:
         played = _play(lease, run, report)
         if played.fault in (Fault.BROWSER, Fault.START_PAGE) and not run.own_browser:
             raise OutageError(played.evidence.crash)
-        staged = store_evidence(job.trial or 0, played.evidence, played.transcript, played.images)
+        staged = store_evidence(job.trial or 0, prepare_evidence(played))
         false_start = played.evidence.crash if played.fault else None
     timed_out = report.silence.timed_out
     with lease.finishing(error="", silent_since=timezone.now() if timed_out else None):

@@ -32,10 +32,7 @@ class TaskMapping:
 
     @classmethod
     def build(cls, old: SuiteVersion, new: SuiteVersion) -> "TaskMapping":
-        family, tasks = new.suite.family, list_counted(read_tasks(new))
-        before = {family.tasks.match_id(task.id): task for task in list_counted(read_tasks(old))}
-        pairs = [(was, task) for task in tasks if (was := before.get(family.tasks.match_id(task.id)))]
-        pairs = [pair for pair in pairs if family.has_same_input(*pair)]
+        pairs = new.suite.family.pair_tasks(list_counted(read_tasks(old)), list_counted(read_tasks(new)))
         same = {was.id for was, task in pairs if (was.reference, was.protocol) == (task.reference, task.protocol)}
         return cls(old, new, {was.id: task.id for was, task in pairs}, same)
 

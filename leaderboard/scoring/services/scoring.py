@@ -6,6 +6,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from evaluation.core.evidence import Evidence
 from evaluation.core.verdicts import Status
+from evaluation.pipeline.attempts import needs_judge, prepare_evidence, score_attempt
+from evaluation.running.runner import RunResult
 from evaluation.scoring.judges.budget import Estimate
 from leaderboard.database.rows import insert_rows
 from leaderboard.jobs.services import queue
@@ -62,11 +64,11 @@ def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
         for attempt in batch.select_related("task").prefetch_related("artifacts"):
             lease.check()
             inputs = read_input(attempt, family, revision)
-            if scorer.method and not scorer.early_verdict(inputs.evidence):
+            if needs_judge(scorer, inputs.evidence):
                 unjudged.append((attempt.task_id, attempt.trial))
                 estimate.add(scorer, inputs)
             else:
-                verdict = scorer.score(inputs.task, inputs.evidence, inputs.read_image)
+                verdict = score_attempt(scorer, inputs.task, inputs)
                 verdicts.append(Verdict(attempt=attempt, scorer=revision, **verdict.model_dump()))
                 outputs = {Artifact.Kind.READING: verdict.reading, Artifact.Kind.TALLY: verdict.tally}
                 readings += [
@@ -101,7 +103,7 @@ def _note_outages(lease: Lease) -> bool:
     submission = lease.job.submission
     failed = submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.FAILED)
     for job in failed.filter(~Exists(submission.attempts.filter(task=OuterRef("task"), trial=OuterRef("trial")))):
-        staged = store_evidence(job.trial or 0, Evidence(outage=job.error))
+        staged = store_evidence(job.trial or 0, prepare_evidence(RunResult(Evidence(outage=job.error))))
         with lease.holding():
             add_attempt(job, staged)
     return failed.exists()

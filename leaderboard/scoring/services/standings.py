@@ -7,13 +7,14 @@ from typing import Any
 from django.db import transaction
 
 from evaluation.core.verdicts import Provenance
-from evaluation.stats.outcomes import fill_missing, task_means
+from evaluation.pipeline.summarising import summarise_submission
+from evaluation.stats.outcomes import task_means
 from leaderboard.attempts.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.database.locks import lock_suite
 from leaderboard.models import Run, ScorerRevision, Standing, Submission, SuiteVersion
 from leaderboard.models.scoring import RANKED
 from leaderboard.reviews.selectors import audit_submissions
-from leaderboard.suites.selectors.versions import read_facets, read_sizes
+from leaderboard.suites.selectors.versions import read_outlines
 
 
 @dataclass(frozen=True)
@@ -39,17 +40,14 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed:
     """This is the slow part, and needs no lock."""
     version, basis = submission.version, _read_basis(submission)
-    family, facets = version.suite.family, read_facets(version)
     task_ids = dict(version.tasks.values_list("pk", "key"))
     verdicts = find_verdicts(submission.attempts.all(), scorer)
     found = (
         make_outcome(task_ids[attempt.task_id], attempt, verdicts.get(attempt.pk))
         for attempt in submission.attempts.iterator()
     )
-    outcomes = fill_missing(
-        found, list(facets), version.trials, read_sizes(version), family.metrics.read_strata(facets)
-    )
-    summary = family.summarise_suite(outcomes, version.unscorable_tasks.count())
+    whole = summarise_submission(version.suite.family, read_outlines(version), version.trials, found)
+    outcomes, summary = whole.outcomes, whole.metrics
     run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
     audits = [] if summary["unscored"] else audit_submissions(Submission.objects.filter(pk=submission.pk), scorer)
     corrected = audits[0].correct(len(outcomes)) if audits else None
@@ -60,7 +58,7 @@ def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed
         "provisional": summary["unscored"] > 0,
         "summary": summary,
         "task_scores": task_means(outcomes),
-        "breakdowns": family.break_down(outcomes, facets),
+        "breakdowns": whole.breakdowns,
         "corrected": asdict(corrected) if corrected else None,
         "outcome_rows": outcomes,
     }

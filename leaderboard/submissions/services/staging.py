@@ -11,13 +11,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from evaluation.core.errors import InputError
-from evaluation.core.evidence import Evidence, ImageFile, Transcript
+from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.progress import Progress
-from evaluation.core.redaction import redact
+from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, prepare_evidence
 from evaluation.pipeline.reading import ResultsReader, TaskMatch
 from evaluation.stats.summaries import MOCK
 from leaderboard.models import Artifact, Attempt
-from leaderboard.models.attempts import EXCERPT_LENGTH
+from leaderboard.models.attempts import EXCERPT_LENGTH, OUTCOME_COLUMNS
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 
@@ -49,7 +49,7 @@ def stage_results(inventory: ResultsReader, folder: Path, progress: Progress) ->
         for result in inventory.read(progress):
             if result.evidence.reply and result.evidence.reply.is_mock:
                 raise InputError(MOCK, file=result.path)
-            staged = _stage(folder, result.trial, result.evidence, result.transcript, result.images, result.files)
+            staged = _stage(folder, result.trial, prepare_evidence(result), result.files)
             print(json.dumps([result.path, staged.columns, staged.artifacts]), file=lines)
     return Staged(folder)
 
@@ -61,15 +61,11 @@ def store_task_images(images: Mapping[str, ImageFile]) -> None:
 
 
 def store_evidence(
-    trial: int,
-    evidence: Evidence,
-    transcript: Transcript | None = None,
-    images: Mapping[str, ImageFile] | None = None,
-    delivered: dict[str, bytes] | None = None,
+    trial: int, prepared: PreparedAttempt, delivered: Mapping[str, bytes] | None = None
 ) -> StagedAttempt:
     """Put one attempt's blobs in the store. Its rows are the caller's to add."""
     with scratch_folder() as folder:
-        staged = _stage(folder, trial, evidence, transcript, images or {}, delivered or {})
+        staged = _stage(folder, trial, prepared, delivered or {})
         blobs.promote(folder, {file["sha256"] for file in staged.artifacts})
     return staged
 
@@ -82,28 +78,15 @@ def store_document(document: BaseModel) -> dict[str, Any]:
     return {"media_type": blobs.DOCUMENT_TYPE, "sha256": sha256, "size_bytes": len(content)}
 
 
-def _stage(
-    folder: Path,
-    trial: int,
-    evidence: Evidence,
-    transcript: Transcript | None,
-    images: Mapping[str, ImageFile],
-    delivered: dict[str, bytes],
-) -> StagedAttempt:
-    retrieval = evidence.retrieval and evidence.retrieval.redacted()
-    # A reply that reads out a sign-in page is scored word for word.
-    spared = {
-        "retrieval": retrieval,
-        **({"answer": evidence.answer, "reply": evidence.reply} if evidence.reply else {}),
-    }
-    evidence = redact(evidence.model_copy(update={"retrieval": None})).model_copy(update=spared)
+def _stage(folder: Path, trial: int, prepared: PreparedAttempt, delivered: Mapping[str, bytes]) -> StagedAttempt:
+    evidence = prepared.evidence
     documents = {Artifact.Kind.EVIDENCE: _without_capture(evidence), Artifact.Kind.NETWORK: evidence.capture}
     files = [
         (kind, kind.value, blobs.DOCUMENT_TYPE, blobs.pack(document))
-        for kind, document in (*documents.items(), (Artifact.Kind.TRANSCRIPT, transcript and redact(transcript)))
+        for kind, document in (*documents.items(), (Artifact.Kind.TRANSCRIPT, prepared.redact_transcript()))
         if document
     ]
-    pictures = ((Artifact.Kind.IMAGE, name, image.media_type, image.content) for name, image in images.items())
+    pictures = ((Artifact.Kind.IMAGE, name, image.media_type, image.content) for name, image in prepared.images.items())
     files += [
         (Artifact.Kind.FILE, sha256, "application/octet-stream", content) for sha256, content in delivered.items()
     ]
@@ -117,7 +100,7 @@ def _stage(
         }
         for kind, name, media_type, content in chain(files, pictures)
     ]
-    return StagedAttempt({"trial": trial, **_describe(evidence)}, artifacts)
+    return StagedAttempt(_list_columns(trial, evidence), artifacts)
 
 
 def _without_capture(evidence: Evidence) -> Evidence:
@@ -130,23 +113,18 @@ def _without_capture(evidence: Evidence) -> Evidence:
     return evidence.model_copy(update={"capture": None, "trajectory": trajectory})
 
 
-def _describe(evidence: Evidence) -> dict[str, Any]:
+def _list_columns(trial: int, evidence: Evidence) -> dict[str, Any]:
+    outcome = describe_attempt("", trial, evidence)
     last_line_of_crash = (evidence.crash or "").strip().rpartition("\n")[2]
     return {
+        "trial": trial,
+        **{column: getattr(outcome, field) for field, column in OUTCOME_COLUMNS.items()},
         "state": Attempt.State.FINISHED if evidence.crash is None else Attempt.State.CRASHED,
         "stop_reason": _excerpt(last_line_of_crash),
-        "ending": evidence.ending or "",
-        "blocked": evidence.blocked,
-        "looped": evidence.looped,
+        "ending": outcome.ending or "",
         "request_count": len(evidence.capture.requests) if evidence.capture else None,
         "answer_excerpt": _excerpt(evidence.retrieval.last.gist if evidence.retrieval else evidence.answer),
-        "claimed_success": evidence.claimed_success,
-        "step_count": evidence.step_count,
         "screenshot_count": len(evidence.trajectory.screenshots) if evidence.trajectory else 0,
-        "duration_s": evidence.duration_s,
-        "input_tokens": evidence.input_tokens,
-        "output_tokens": evidence.output_tokens,
-        "cost_usd": evidence.cost_usd,
         "cost_is_reported": evidence.cost_usd is not None,
     }
 

@@ -6,6 +6,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from evaluation.core.tasks import Task, drop_retired, natural_order
 from evaluation.family import NO_VALUE, Facet, Family
+from evaluation.pipeline.summarising import TaskOutline
 from leaderboard.models import SuiteVersion
 from leaderboard.visibility import visible_versions
 
@@ -35,6 +36,12 @@ def read_tasks(version: SuiteVersion) -> list[Task]:
 
 def read_facets(version: SuiteVersion) -> TaskFacets:
     return dict(version.live_tasks.values_list("key", "facets"))
+
+
+def read_outlines(version: SuiteVersion) -> list[TaskOutline]:
+    """Return what a summary needs of each task that is not retired, without loading the references."""
+    rows = version.tasks.filter(retired_reason="").values_list("key", "facets", "extras__sizes", "unscorable_reason")
+    return [TaskOutline(key, facets, sizes or {}, reason) for key, facets, sizes, reason in rows]
 
 
 def read_sizes(version: SuiteVersion) -> dict[str, dict[str, int]]:

@@ -9,10 +9,11 @@ from evaluation.core.evidence import Action, Ending, Evidence, ImageFile, Note, 
 from evaluation.core.tasks import Reference, Task
 from evaluation.core.traffic import Capture, Request
 from evaluation.llm.client import Endpoint
-from evaluation.scoring.judges.batch import JudgeBatch, make_input
+from evaluation.pipeline.attempts import prepare_evidence
+from evaluation.scoring.judges.batch import JudgeBatch
 from evaluation.scoring.judges.budget import FolderBudget
+from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.scoring.judges.naveval import NAVEVAL
-from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.scoring.judges.webjudge import WEBJUDGE
 from evaluation.scoring.judges.webvoyager import WEBVOYAGER
 from evaluation.stats.outcomes import Prices
@@ -43,7 +44,7 @@ def judge(endpoint, tmp_path):
         about = {"start_url": journeys.SITE, "facets": {"protocol": protocol}, "reference": Reference(answer="170")}
         tasks = [Task(id="t", instruction=f"List lamps {n}", **about) for n in range(count)]
         attempts = [
-            (n, make_input(task, Result(task, 0, "", "", evidence, None, images), JudgeSettings()))
+            (n, ScoringInput(task, prepare_evidence(Result(task, 0, "", "", evidence)).evidence, images.__getitem__))
             for n, task in enumerate(tasks)
         ]
         reached, judged = Endpoint((endpoint.base,), "m", tries=2, first_pause_s=0), {}

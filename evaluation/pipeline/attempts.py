@@ -1,0 +1,92 @@
+"""Redacts, scores and describes one attempt. Commands, the Python API, workers and bundle checks all call these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from evaluation.core.evidence import Evidence, ImageFile, Transcript
+from evaluation.core.redaction import redact
+from evaluation.core.tasks import Task
+from evaluation.core.verdicts import Status, Verdict
+from evaluation.scoring.base import Scorer
+from evaluation.scoring.judges.methods import ScoringInput
+from evaluation.stats.outcomes import Outcome, Prices
+
+
+class RawAttempt(Protocol):
+    """An attempt as a layout read it or a runner made it, which may still hold credentials."""
+
+    @property
+    def evidence(self) -> Evidence: ...
+    @property
+    def transcript(self) -> Transcript | None: ...
+    @property
+    def images(self) -> Mapping[str, ImageFile]: ...
+
+
+@dataclass(frozen=True)
+class PreparedAttempt:
+    """Holds an attempt's redacted evidence, which is all that a scorer or the store may be given.
+
+    Build one directly only from evidence that was redacted before it was stored.
+    """
+
+    evidence: Evidence
+    images: Mapping[str, ImageFile] = field(default_factory=dict)
+    raw_transcript: Transcript | None = field(default=None, repr=False)
+
+    def read_image(self, name: str) -> ImageFile:
+        return self.images[name]
+
+    def redact_transcript(self) -> Transcript | None:
+        """Return the redacted transcript. It is redacted on demand, because it is large and no scorer reads it."""
+        return self.raw_transcript and redact(self.raw_transcript)
+
+
+def prepare_evidence(attempt: RawAttempt) -> PreparedAttempt:
+    """Redact an attempt, once, for its scorer and for the store."""
+    return PreparedAttempt(_redact_evidence(attempt.evidence), attempt.images, attempt.transcript)
+
+
+def _redact_evidence(evidence: Evidence) -> Evidence:
+    retrieval = evidence.retrieval and evidence.retrieval.redacted()
+    # A reply that reads out a sign-in page is scored word for word.
+    spared = {
+        "retrieval": retrieval,
+        **({"answer": evidence.answer, "reply": evidence.reply} if evidence.reply else {}),
+    }
+    return redact(evidence.model_copy(update={"retrieval": None})).model_copy(update=spared)
+
+
+def score_attempt(scorer: Scorer, task: Task, prepared: PreparedAttempt | ScoringInput) -> Verdict:
+    """Return the scorer's verdict, without calling a model. An attempt that needs a judge comes back unscored.
+
+    The scorer sees the requests only if it declares that it reads them, since a site loads them only then.
+    """
+    evidence = prepared.evidence if scorer.reads_capture else prepared.evidence.model_copy(update={"capture": None})
+    return scorer.score(task, evidence, prepared.read_image)
+
+
+def needs_judge(scorer: Scorer, evidence: Evidence) -> bool:
+    """Return whether the attempt's verdict must come from a model."""
+    return scorer.method is not None and scorer.early_verdict(evidence) is None
+
+
+def describe_attempt(task_id: str, trial: int, evidence: Evidence, prices: Prices | None = None) -> Outcome:
+    """Return the attempt's outcome before it has a verdict. A site fills the attempt's row from this."""
+    priced = prices.cost_usd(evidence.input_tokens, evidence.output_tokens) if prices else None
+    return Outcome(
+        task_id=task_id,
+        trial=trial,
+        status=Status.UNSCORED,
+        score=None,
+        claimed_success=evidence.claimed_success,
+        duration_s=evidence.duration_s,
+        steps=evidence.step_count,
+        input_tokens=evidence.input_tokens,
+        output_tokens=evidence.output_tokens,
+        cost_usd=priced if evidence.cost_usd is None else evidence.cost_usd,
+        ending=evidence.ending,
+        blocked=evidence.blocked,
+        looped=evidence.looped,
+    )
