@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios measured in one run. docs/performance.md has the figures."""
+"""Benchmarks of speed and memory, each a ratio measured in one run. docs/performance.md has the results."""

@@ -1,4 +1,4 @@
-"""How often equal agents are told apart, and how often a board's interval holds the true rate."""
+"""Simulates how often equal agents are wrongly told apart, and how often a board's interval holds the true rate."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -20,7 +20,10 @@ class Cell:
 
 
 def simulate(tasks: int, trials: int, rounds: int) -> list[Cell]:
-    """Each round draws tasks whose chances follow a beta distribution, and two agents who share those chances."""
+    """Return the rate of false winners and the interval's coverage at each true success rate.
+
+    Each round draws tasks whose chances of success follow a beta distribution, and two agents who share those chances.
+    """
     random, cells, size = np.random.default_rng([tasks, trials]), [], 1 / _CORRELATION - 1
     for rate in _RATES:
         winners = covered = 0

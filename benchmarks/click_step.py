@@ -1,4 +1,4 @@
-"""A click step on a quiet page, against a bare CDP click and screenshot in the same browser.
+"""Times a click step on a quiet page against a bare CDP click and screenshot in the same browser.
 
 python -m benchmarks.click_step
 """
@@ -51,7 +51,7 @@ async def _time_bare(host: BrowserHost, url: str) -> list[float]:
 
 
 async def _time_steps(host: BrowserHost, url: str, elements: bool) -> list[float]:
-    """The real loop: screenshot, decision, click, wait for the page to settle, and the record of it."""
+    """Time the real agent loop, in which a step takes a screenshot, decides, clicks, waits and is recorded."""
     settings = RunSettings(
         FAMILIES["navigation"], AgentKind("", "", _Clicker, needs_elements=elements), max_steps=_CLICKS
     )

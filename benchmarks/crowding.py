@@ -1,4 +1,4 @@
-"""Made-up history, written straight into a PostgreSQL installation. These functions run inside it."""
+"""Fills a PostgreSQL installation with made-up history for `benchmarks.scale`. These functions run inside it."""
 
 import random
 
@@ -13,7 +13,7 @@ _SIZES: dict[type[models.Model], int] = {}  # each table's last id, before it is
 
 
 def _repeat(model: type[models.Model], copies: int, **shifts: type[models.Model]) -> None:
-    """Copy every row, with its id and these references moved on by whole tables."""
+    """Copy every row, adding a multiple of its table's size to its id and to each foreign key in `shifts`."""
     steps = {"id": _SIZES[model]} | {column: _SIZES[table] for column, table in shifts.items()}
     columns = [str(field.column) for field in model._meta.concrete_fields]
     values = [f'"{name}" + n * {steps[name]}' if name in steps else f'"{name}"' for name in columns]
@@ -29,7 +29,7 @@ def _repeat(model: type[models.Model], copies: int, **shifts: type[models.Model]
 
 @transaction.atomic
 def multiply(times: int) -> None:
-    """Every copy is another agent on the same board, which is the hardest case for its pages."""
+    """Multiply the submissions. Every copy is another agent on the same board, the hardest case for its pages."""
     connection.cursor().execute("SET LOCAL session_replication_role = replica")  # the copies' references are sound
     Team.objects.bulk_create(Team(slug=f"team-{number}", name=f"Team {number}") for number in range(_TEAMS))
     for table in (Submission, Attempt, Artifact, Verdict, Standing, Job):

@@ -1,4 +1,4 @@
-"""The HTTP provider against a bare concurrent httpx2 client, on one local server in another process.
+"""Times the HTTP provider against a bare concurrent client, on one local server in another process.
 
 python -m benchmarks.fetch_http
 """
@@ -28,7 +28,7 @@ _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\nContent-L
 
 
 async def _answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """The path is how many milliseconds to wait. Connections are kept alive, for a client that wants that."""
+    """Answer each request after as many milliseconds as its path says, and keep the connection alive."""
     try:
         while request := await reader.readuntil(b"\r\n\r\n"):
             await asyncio.sleep(int(request.split()[1][1:]) / 1000)

@@ -1,4 +1,4 @@
-"""Scoring a 100 KB and a 1 MB response, for each kind of rule.
+"""Times the scoring of a 100 KB and a 1 MB response, for each kind of rule.
 
 python -m benchmarks.fetch_scoring
 """
@@ -60,7 +60,7 @@ _LINKS = _contract("named_link", hosts=["example.test"], entry_path=r"/item/\d+"
 _COLUMNS = [{"id": "Name", "kind": "text"}, {"id": "Count", "kind": "integer"}]
 _GROUP = {"id": "g", "kind": "table", "minimum_records": 9, "identity_column": "Name", "required_columns": _COLUMNS}
 
-# Each kind: its rules, the response's start, and its nth piece.
+# Each kind has its rules, the start of its response, and a function that gives the response's nth piece.
 _KINDS: dict[str, tuple[dict[str, Any], str, Callable[[int], str]]] = {
     "Body and facts, Markdown": (_TEXT, "", lambda n: f"{_say(n)} **[more](/{n})**.\n\n"),
     "Body and facts, HTML": (_TEXT, "<html>", lambda n: f"<div class=a><p>{_say(n)} <b>more</b></p></div>"),

@@ -40,7 +40,7 @@ def prepare_installation(_archive_path: Path) -> float:
 
 
 def import_and_score(archive_path: Path) -> float:
-    """Everything `webbench import` does once Python and Django have started."""
+    """Time everything that `webbench import` does once Python and Django have started."""
     prepare_installation(archive_path)
     from leaderboard.jobs.services import dispatch
     from leaderboard.submissions.services import imports
@@ -59,7 +59,7 @@ def _run_and_weigh(work: Callable[[Path], float], archive_path: Path) -> tuple[f
 
 
 def measure(work: Callable[[Path], float], archive_path: Path) -> tuple[float, float, float]:
-    """In a process of its own: the work's seconds, the whole process's seconds, and its peak memory in MB."""
+    """Run the work in a new process. Return its seconds, the whole process's seconds, and the peak memory in MB."""
     started = time.perf_counter()
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         seconds, memory_mb = pool.apply(_run_and_weigh, (work, archive_path))

@@ -1,4 +1,4 @@
-"""The request filter's growth, and judging against the ideal for a slow endpoint.
+"""Measures how the request filter's time grows, and how near judging comes to the ideal time on a slow endpoint.
 
 python -m benchmarks.judging
 """
@@ -35,7 +35,7 @@ MOST_TIMES_THE_IDEAL = 1.2
 
 
 def make_requests(count: int) -> list[Request]:
-    """All different, and all the site's own, so that none is dropped before it has been cleaned and counted."""
+    """Return distinct requests to the task's own site, so that the filter must clean and count every one."""
     body = {"query": "red lamp", "filters": {"in_stock": False, "price": [0, 100]}, "session": "x" * 40}
     return [
         Request(
@@ -69,7 +69,10 @@ def serve_slowly(pipe: Connection) -> None:
 
 
 def time_judging() -> float:
-    """From evidence in memory to the last verdict: redaction, the filter, a screenshot, the call and its parsing."""
+    """Time judging from evidence in memory to the last verdict.
+
+    That covers redaction, the request filter, a screenshot, the model call and its parsing.
+    """
     Image.effect_noise((640, 360), 20).resize((1280, 720), Image.Resampling.NEAREST).save(
         picture := io.BytesIO(), "PNG"
     )

@@ -1,4 +1,4 @@
-"""An import of 15,500 attempts beside other writers, and writes to two suites at once.
+"""Measures an import of 15,500 attempts beside other writers, and writes to two suites at once.
 
 python -m benchmarks.large_import [embedded | services]
 """
@@ -28,7 +28,7 @@ def draw(number: int) -> bytes:
 
 
 def write_results(path: Path, tasks: int) -> None:
-    """In WebRetriever's layout. A task's trials see the same pages, so they share their screenshots."""
+    """Write a zip in WebRetriever's layout. A task's trials see the same pages, so they share their screenshots."""
     steps = {
         "actions": ["click(start_box='(160,90)')"] * (SCREENSHOTS - 1) + ["finished()"],
         "urls": [f"{journeys.SITE}/lamps"] * SCREENSHOTS,
@@ -51,7 +51,7 @@ def call(site: Any, expression: str) -> Any:
 
 
 def run_import(ports: Ports, tasks: int) -> tuple[float, float, list[float]]:
-    """Its seconds, its peak megabytes, and the seconds of each write made beside it."""
+    """Run an import. Return its seconds, its peak memory in MB, and the seconds of each write made beside it."""
     with install(ports) as site, ThreadPoolExecutor(1) as pool:
         results, task_file, stop = (site.folder / name for name in ("results.zip", "tasks.json", "stop"))
         write_results(results, tasks)

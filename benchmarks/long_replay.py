@@ -1,4 +1,4 @@
-"""How soon a browser shows the first step of a very long attempt, against a short one on the same site.
+"""Times how soon a browser shows the first step of a very long attempt, against a short one on the same site.
 
 python -m benchmarks.long_replay
 """
@@ -51,7 +51,7 @@ def write_attempt(folder: Path, steps: int, requests: int) -> None:
 
 
 def time_first_step(browser: Browser, url: str) -> float:
-    """From asking for the page to the first screenshot being painted, with nothing cached."""
+    """Return the milliseconds from requesting the page until its first screenshot is painted, with nothing cached."""
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(url)

@@ -1,4 +1,4 @@
-"""`evaluation.metrics.rouge` against the `rouge` package, on texts of 30 words."""
+"""Times `evaluation.metrics.rouge` against the `rouge` package, on texts of 30 words."""
 
 import random
 import sys
@@ -17,7 +17,7 @@ _WEIGHTS = [1 / rank for rank in range(1, len(_WORDS) + 1)]  # as in prose
 
 
 def _make_pair(chance: random.Random, sentences: int) -> tuple[str, str]:
-    """The prediction keeps about half of the reference's words."""
+    """Return a prediction and a reference that share about half of their words."""
     reference, others = (chance.choices(_WORDS, _WEIGHTS, k=30) for _ in range(2))
     prediction = [chance.choice(both) for both in zip(reference, others, strict=True)]
     length = 30 // sentences

@@ -1,4 +1,4 @@
-"""Pages at 1,000,000 attempts against the same pages at 10,000, on PostgreSQL, Redis and S3.
+"""Times pages at 1,000,000 attempts against the same pages at 10,000, on PostgreSQL, Redis and S3.
 
 python -m benchmarks.scale
 """
@@ -36,7 +36,7 @@ PAGES = {
 
 
 def make_sites(folder: Path, ports: dict[str, int]) -> list[Any]:
-    """The large one starts as a copy of the small one's database, and shares its store."""
+    """Return a small and a large installation. The large one grows from a copy of the small, and shares its store."""
     small = Installation(folder, ports)
     small.manage(f"""
         from pathlib import Path

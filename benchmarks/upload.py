@@ -31,7 +31,7 @@ print(teams.create_token(teams.create_team(user, "Bench"), user, "bench"))
 
 
 def pad(results: Path, padded: Path, size_bytes: int) -> None:
-    """The results, with files beside them that do not compress."""
+    """Copy the results' zip, and pad it to this size with files that do not compress."""
     shutil.copyfile(results, padded)
     noise = os.urandom(10**7)
     with zipfile.ZipFile(padded, "a") as archive:
@@ -59,7 +59,7 @@ def watch(command: list[str], server: psutil.Process, peaks: Counter[str], stop:
 
 
 def measure(results: Path, size_bytes: int, folder: Path) -> tuple[Counter[str], int]:
-    """Peak memory, and the number of submissions that the two tries made."""
+    """Upload in two tries. Return each kind of process's peak memory, and the number of submissions made."""
     data_dir, archive = folder / "data", folder / "padded.zip"
     os.environ["WEBBENCH_DATA_DIR"] = str(data_dir)
     pad(results, archive, size_bytes)

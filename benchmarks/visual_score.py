@@ -1,4 +1,4 @@
-"""The visual score against scikit-image's two maps, on screenshots of the practice shop.
+"""Times the visual score against scikit-image's two SSIM maps, on screenshots of the practice shop.
 
 python -m benchmarks.visual_score
 """
@@ -56,7 +56,7 @@ def _time_in_turns(*works: Callable[[], object]) -> list[float]:
 
 
 def _score_tall_noise() -> int:
-    """The worst case for memory, in a process of its own. Gives its peak in MB."""
+    """Score the worst case for memory, and return the peak in MB. Run this in a process of its own."""
     reference, candidate = np.random.default_rng(0).integers(0, 256, (2, 4200, 1440, 3), np.uint8)
     visual_score(reference, candidate, heatmap=True)
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024

@@ -1,4 +1,4 @@
-"""Ingest and rescoring at ten times the usual size, four workers against one, and readers during an import.
+"""Measures ingest and rescoring at ten times the usual size, four workers against one, and readers during an import.
 
 python -m benchmarks.workers
 """
@@ -69,7 +69,7 @@ def measure_growth(ports: Ports) -> bool:
 
 
 def time_judging(ports: Ports, workers: int) -> float:
-    """From the judge's first call to the standing. Each worker takes one job at a time."""
+    """Return the seconds from the judge's first call to the standing, with each worker taking one job at a time."""
     calls = []
 
     def answer(_body: Any) -> Any:

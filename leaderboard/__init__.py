@@ -1,1 +1,4 @@
-"""The Django app. Services write, selectors read, and entry points only parse, call and respond."""
+"""The site's one Django app, with a folder for each topic.
+
+Services write and selectors read. Views, commands and jobs only parse their input, call those, and respond.
+"""

@@ -1,3 +1,5 @@
+"""Configures the app and its admin site, and installs triggers and permission groups after each migration."""
+
 from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
 from django.db.models.signals import post_migrate, pre_migrate

@@ -1,22 +1,22 @@
-"""Refusals that have an HTTP status of their own, and the failures of ours that are foreseen."""
+"""The site's errors, which are refusals with an HTTP status of their own, and expected failures of the site itself."""
 
 from evaluation.core.errors import InputError
 
 
 class ConflictError(InputError):
-    """The thing is not in a state that allows this."""
+    """Raised when something is not in a state that allows the action. It becomes a 409."""
 
 
 class TooLargeError(InputError):
-    pass
+    """Raised when an upload or a request is over a size limit. It becomes a 413."""
 
 
 class QuotaError(InputError):
-    pass
+    """Raised when a team or a user has used up a quota. It becomes a 429."""
 
 
 class OutageError(Exception):
-    """Something that a job needs is down. The message is fit for the public."""
+    """Raised when a service that a job needs is down. The message is safe to show to the public."""
 
 
 class MissingFamilyError(OutageError):
@@ -30,7 +30,10 @@ class MissingFamilyError(OutageError):
 
 
 class DamagedBlobError(FileNotFoundError):
-    """The store lacks the bytes that have this hash. Trying again does not help. The message is fit for the public."""
+    """Raised when a blob is missing from the store, or its bytes do not match its hash.
+
+    Retrying does not help. The message is safe to show to the public.
+    """
 
     def __init__(self, sha256: str, missing: bool = False) -> None:
         super().__init__()
@@ -43,4 +46,5 @@ class DamagedBlobError(FileNotFoundError):
 
 
 def find_status(error: InputError) -> int:
+    """Return the HTTP status for a refusal."""
     return {ConflictError: 409, TooLargeError: 413, QuotaError: 429}.get(type(error), 400)

@@ -1,4 +1,4 @@
-"""The base of what teams send through a form or the API."""
+"""The base class for validating what teams send through a form or the API."""
 
 from typing import Any, Self
 
@@ -8,15 +8,18 @@ from evaluation.core.errors import InputError, explain_invalid
 
 
 def unify_line_ends(text: str) -> str:
-    """Browsers send CRLF for every line end, whatever they were given."""
+    """Turn every line end into LF. Browsers send CRLF, whatever the text originally had."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Input(BaseModel):
+    """A frozen model of a team's input, with the spaces around its strings removed."""
+
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
     @classmethod
     def read(cls, **given: Any) -> Self:
+        """Validate the fields, and raise an InputError that names each bad one."""
         try:
             return cls.model_validate(given)
         except ValidationError as error:

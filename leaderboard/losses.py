@@ -1,4 +1,4 @@
-"""A loss, and the counting that every kind shares."""
+"""Describes what a destructive action would lose, for the page that asks for confirmation."""
 
 import hashlib
 from collections.abc import Iterable
@@ -10,13 +10,13 @@ from evaluation.core.errors import count_of
 from evaluation.stats.summaries import Unit, format_figure
 from leaderboard.models import Contest, Label, Submission, Verdict
 
-# Carrying an entry to a later version copies these rows. A copy has the same values here, so each counts once.
+# Copying an entry to a later version copies its rows. A copy has the same values in these columns, so it counts once.
 _IDENTITY = ("created_at", "attempt__task__key", "attempt__trial")
 
 
 @dataclass
 class Loss:
-    """Empty lines are left out when it is shown."""
+    """Lists what an action on one subject deletes, what it costs, and what it keeps. Empty lines are not shown."""
 
     subject: str
     goes: list[str] = field(default_factory=list)
@@ -32,12 +32,13 @@ class Loss:
 
 
 def stamp_losses(losses: Iterable[Loss]) -> str:
-    """Changes whenever the page would, but for the counts of work under way."""
+    """Return a hash that changes whenever the confirmation page would, ignoring counts that workers are changing."""
     shown = [loss.subject if loss.is_live else loss for loss in losses]
     return hashlib.sha256(ascii(shown).encode()).hexdigest()
 
 
 def count_any(number: int, noun: str, rest: str = "") -> str:
+    """Return a phrase such as "3 labels" followed by `rest`, or an empty string if the number is 0."""
     return f"{count_of(number, noun)}{rest}" if number else ""
 
 
@@ -46,7 +47,7 @@ def format_usd(usd: float) -> str:
 
 
 def describe_paid_verdicts(entries: QuerySet[Submission], kept: QuerySet[Submission] | None = None) -> Loss:
-    """A judge's verdicts on these entries, less those of which `kept` has a copy."""
+    """Return the number and cost of a judge's verdicts on these entries, less those that `kept` has a copy of."""
 
     def select(among: QuerySet[Submission]) -> QuerySet[Verdict, tuple[float | None]]:
         judged = Verdict.objects.filter(attempt__submission__in=among, judgement__isnull=False)
@@ -60,7 +61,7 @@ def describe_paid_verdicts(entries: QuerySet[Submission], kept: QuerySet[Submiss
 
 
 def list_reviews(entries: QuerySet[Submission]) -> list[str]:
-    """What people said of these entries' attempts."""
+    """Return a line each for the labels, overrides and contests on these entries' attempts."""
     overrides = Verdict.objects.filter(attempt__submission__in=entries, scorer=None).values(*_IDENTITY)
     labels = Label.objects.filter(attempt__submission__in=entries).values("source", *_IDENTITY)
     return [

@@ -1,4 +1,4 @@
-"""The permissions that writes outside the admin's own forms need, and the ready groups."""
+"""Names the permissions that actions outside the admin's own forms need, and defines the default groups."""
 
 from typing import Any
 
@@ -31,12 +31,12 @@ GROUPS = {"viewer": _VIEWER, "reviewer": _REVIEWER, "curator": _CURATOR}
 
 
 def may(user: Any, *permissions: str) -> bool:
-    """Whether the user holds all the permissions. As in the admin, they count only for staff."""
+    """Return whether the user holds all the permissions. As in the admin, they count only for staff."""
     return bool(user.is_staff and user.has_perms(permissions))
 
 
 def require_permissions(user: Any, *permissions: str) -> None:
-    """Raise PermissionDenied, naming what is lacking as the admin's list of permissions does."""
+    """Raise PermissionDenied if the user lacks any of the permissions, naming them as the admin does."""
     if lacking := [each.partition(".")[2] for each in permissions if not may(user, each)]:
         known = apps.get_model("auth", "Permission").objects.filter(content_type__app_label="leaderboard")
         names = " and ".join(f"“{each.name}”" for each in known.filter(codename__in=lacking))
@@ -44,7 +44,7 @@ def require_permissions(user: Any, *permissions: str) -> None:
 
 
 def create_groups(using: str, **signal: Any) -> None:
-    """Add the ready groups that are absent, after each `migrate`. One that exists is left as its operator made it."""
+    """Add the default groups that are absent, after each `migrate`. An existing group is left as it is."""
     try:
         groups = signal.get("apps", apps).get_model("auth", "Group").objects.using(using)
     except LookupError:  # migrated back to before the groups' table

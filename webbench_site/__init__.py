@@ -1,1 +1,1 @@
-"""Settings, routes, the Celery app and the `webbench` command."""
+"""The deployable site, with its settings, HTTP server, Celery app, backups and the `webbench` command."""

@@ -1,4 +1,4 @@
-"""The database, broker, cache and store. Each is embedded unless its one setting names a service."""
+"""Configures the database, broker, cache and store. Each is embedded unless a setting gives a service's URL."""
 
 import importlib.util
 import os
@@ -14,7 +14,7 @@ _CONNECT_TIMEOUT_S = 5
 
 
 def _read_url(name: str, module: str, *schemes: str) -> SplitResult | None:
-    """Its messages leave the value out, since that holds a password."""
+    """Parse the URL in an environment variable, if it is set. Errors omit the value, since it holds a password."""
     if not (value := os.environ.get(name, "").strip()):
         return None
     try:
@@ -72,7 +72,7 @@ def _read_redis() -> str | None:
 
 
 def configure_broker(data_dir: Path) -> dict[str, Any]:
-    """Celery's settings."""
+    """Return Celery's settings for Redis, or else for the folder broker."""
     if (url := _read_redis()) is None:
         return {
             "broker_url": "filesystem://localhost",

@@ -1,4 +1,4 @@
-"""A Celery broker that needs no service: a folder for each queue, a file for each message.
+"""A Celery broker that needs no service. Each queue is a folder, and each message is a file.
 
 kombu's own filesystem transport lets a reader see a message that is half written, which stops the worker.
 """
@@ -19,7 +19,7 @@ class Channel(virtual.Channel):
         return Path(self.connection.client.transport_options["folder"]) / queue
 
     def _messages(self, queue: str) -> list[Path]:
-        """None while the folder is absent or cannot be read, which a worker waits out."""
+        """Return the queue's files, oldest first. A folder that is absent or unreadable counts as empty."""
         try:
             return sorted(self._folder(queue).glob("*.message"))
         except OSError:

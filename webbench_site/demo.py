@@ -1,4 +1,4 @@
-"""The practice shop beside an installation's site."""
+"""Runs the practice shop beside an installation's site."""
 
 import os
 from contextlib import ExitStack
@@ -15,12 +15,17 @@ _ALLOWED = "WEBBENCH_ALLOWED_ADDRESSES"
 
 @dataclass(frozen=True)
 class Practice:
+    """Holds the message to print about the practice shop, and the environment that workers need to reach it."""
+
     news: str = ""
     environment: dict[str, str] = field(default_factory=dict)  # lets the workers' browsers through to the shop
 
 
 def open_practice(stack: ExitStack, site_port: int, *, demo: bool) -> Practice:
-    """The practice tasks name the shop's port, so an installation keeps the one that it first had."""
+    """Start the practice shop if `demo` is set, or if this installation has run it before.
+
+    The practice tasks name the shop's port, so an installation keeps the port that it first had.
+    """
     port_file = settings.DATA_DIR / "practice-port"
     if not demo and not port_file.exists():
         return Practice()

@@ -1,4 +1,4 @@
-"""What `webbench doctor` looks at. Each check tries the real thing, and says what to do if it fails."""
+"""The checks of `webbench doctor`. Each tries the real service or file, and says what to do if it fails."""
 
 import os
 import shutil
@@ -151,6 +151,7 @@ def _check_deployment() -> Found:
 
 
 def examine(*, deep: bool) -> Iterator[Finding]:
+    """Yield each check's finding. The checks that need tables run only if the database is reachable and migrated."""
     first: dict[str, Callable[[], Found]] = {"disk": _check_disk, "database": _check_database}
     alone = {"broker": _check_broker, "store": _check_store, "browser": _check_browser, "deployment": _check_deployment}
     with_tables = {

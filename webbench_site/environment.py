@@ -1,4 +1,4 @@
-"""The settings that are needed before Django is, or without it."""
+"""Holds the settings that are needed before Django is loaded, or without it."""
 
 import os
 import secrets
@@ -9,11 +9,12 @@ from pathlib import Path
 from evaluation.core.environment import CHECKOUT, IN_CHECKOUT
 
 PACKAGE_DIR = Path(__file__).resolve().parent
-# A wheel carries templates/ and static/ inside this package.
+# A wheel has templates/ and static/ inside this package.
 ASSET_DIR = CHECKOUT if IN_CHECKOUT else PACKAGE_DIR
 
 
 def load_secret_key(data_dir: Path) -> str:
+    """Return the data folder's secret key, creating it on the first start."""
     path = data_dir / "secret-key"
     if not path.exists():
         # Linking a finished file means that two first starts agree on one whole key.

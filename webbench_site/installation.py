@@ -1,4 +1,4 @@
-"""Bringing an installation up: Django, the database and the first admin."""
+"""Starts an installation: loads Django, migrates the database and creates the first admin."""
 
 import gc
 import os
@@ -21,7 +21,10 @@ _MIGRATION_LOCK = 0x77656202
 
 @contextmanager
 def loading_modules() -> Iterator[None]:
-    """Modules are never garbage. Not scanning them saves a third of a command's start and exit."""
+    """Pause the garbage collector during imports, and exempt what they create from later collections.
+
+    Modules are never garbage, and not scanning them saves a third of a command's start and exit.
+    """
     gc.disable()
     try:
         yield
@@ -49,7 +52,10 @@ def needs_migrating() -> bool:
 
 
 def migrate(*, always: bool = False) -> None:
-    """Several commands may do this at once, on several machines. `always` also puts back triggers and permissions."""
+    """Apply any pending migrations, under a lock, since several commands on several machines may do so at once.
+
+    With `always`, Django's `migrate` runs even if none is pending, which restores triggers and permissions.
+    """
     with FileLock(settings.DATA_DIR / "migrate.lock"), ExitStack() as stack:
         if connection.vendor == "postgresql":
             connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
@@ -60,7 +66,7 @@ def migrate(*, always: bool = False) -> None:
 
 @transaction.atomic
 def create_first_admin() -> tuple[str, str] | None:
-    """Gives the name and password if there was no admin. Only the password's hash is kept."""
+    """Create a superuser if there is none, and return its name and password. Only the password's hash is kept."""
     from leaderboard.database.locks import lock_name  # which needs Django loaded
 
     lock_name("first admin")
@@ -82,7 +88,7 @@ def remember_address(address: str) -> None:
 
 
 def find_address() -> str:
-    """Where links should point: WEBBENCH_URL, else where the site last ran."""
+    """Return the site's URL for printed links, which is WEBBENCH_URL or else the URL where the site last ran."""
     if settings.SITE_URL:
         return str(settings.SITE_URL)
     return _address_file().read_text() if _address_file().exists() else f"http://127.0.0.1:{DEFAULT_PORT}"

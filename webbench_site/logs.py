@@ -1,4 +1,4 @@
-"""Log lines, plain or as JSON, with no secret in them."""
+"""Formats log lines as plain text or JSON, and removes secrets from them."""
 
 import json
 import logging
@@ -28,6 +28,7 @@ def _know_secrets() -> SecretScrubber:
 
 
 def scrub(text: str) -> str:
+    """Remove the site's own secrets, the secret parts of links, and anything else that looks like a credential."""
     return redact_text(_SECRET_PATH.sub(rf"\1{REDACTED}", _know_secrets().scrub_text(text)))
 
 

@@ -1,4 +1,4 @@
-"""Each request's log line, and Prometheus metrics. Those of jobs come from the database, so workers need no port."""
+"""Logs each request, and serves Prometheus metrics. Job metrics come from the database, so workers need no port."""
 
 import logging
 import os
@@ -34,7 +34,10 @@ _WATCHED_STATES = (Job.State.QUEUED, Job.State.RUNNING, Job.State.HELD, Job.Stat
 
 
 def observe_requests(get_response: Responder) -> Responder:
-    """By the route's name, since an address can hold a secret."""
+    """Return middleware that times and logs each request.
+
+    It records the route's name, since a URL can hold a secret.
+    """
 
     def respond(request: HttpRequest) -> HttpResponse:
         began, response = time.monotonic(), get_response(request)
@@ -51,6 +54,8 @@ def observe_requests(get_response: Responder) -> Responder:
 
 
 class _Work(Collector):
+    """Collects the gauges of jobs, workers and submissions from the database at each scrape."""
+
     def collect(self) -> Iterator[GaugeMetricFamily]:
         jobs = GaugeMetricFamily("webbench_jobs", "Jobs that are not over.", labels=["queue", "state"])
         waits = GaugeMetricFamily("webbench_queue_wait_seconds", "How long the oldest due job has.", labels=["queue"])

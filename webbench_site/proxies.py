@@ -1,4 +1,4 @@
-"""Requests that reach a site behind a TLS proxy without the proxy's word on how they came."""
+"""Handles requests that bypass the TLS proxy, and so lack its X-Forwarded-Proto header."""
 
 from urllib.parse import urlsplit
 
@@ -9,7 +9,11 @@ from leaderboard.web.middleware import Responder
 
 
 def admit_direct_requests(get_response: Responder) -> Responder:
-    """Health checks, scrapers and local scripts come straight here. Sent on to HTTPS, they would fail or go round."""
+    """Return middleware that treats a request without X-Forwarded-Proto as HTTPS.
+
+    Health checks, metrics scrapers and local scripts bypass the TLS proxy. A redirect to HTTPS would make them fail, or
+    send them the long way round.
+    """
 
     def respond(request: HttpRequest) -> HttpResponse:
         if settings.SECURE_SSL_REDIRECT and "HTTP_X_FORWARDED_PROTO" not in request.META:

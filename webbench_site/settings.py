@@ -108,7 +108,7 @@ TEMPLATES = [
 DATABASES = {"default": backends.configure_database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# Stored files have no address of their own: views serve them, after a permission check.
+# Stored files have no URL of their own: views serve them, after a permission check.
 STORAGES = {
     "default": backends.configure_store(DATA_DIR),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
@@ -200,7 +200,7 @@ LOGGING = {
     "loggers": {
         "django": {"level": "ERROR", "handlers": []},
         "leaderboard": {"level": "INFO"},
-        # A line for each request and job, which would flood a terminal.
+        # This logs a line for each request and job, which would flood a terminal.
         "webbench": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
     },
 }

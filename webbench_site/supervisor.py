@@ -21,6 +21,8 @@ _DEATHS_BEFORE_GIVING_UP = 3  # only while starting; a site that has run is alwa
 
 @dataclass
 class Child:
+    """A child process that `supervise` keeps running."""
+
     name: str
     command: list[str]
     sockets: tuple[int, ...] = ()
@@ -31,7 +33,7 @@ class Child:
     deaths: int = 0
 
     def tend(self) -> None:
-        """Start the process, or replace it if it has ended. Repeated quick deaths slow the pace."""
+        """Start the process, or restart it if it has ended. The pause before a restart grows while it keeps dying."""
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
             print(f"The {self.name} ended with code {self.process.returncode}; replacing it.", file=sys.stderr)
@@ -61,6 +63,7 @@ class Child:
 
 
 def answers(port: int, path: str, host: str = "127.0.0.1") -> bool:
+    """Return whether a GET of this path gets a 200 within a second."""
     connection = http.client.HTTPConnection(host, port, timeout=1)
     try:
         connection.request("GET", path, headers={"Host": "localhost"})

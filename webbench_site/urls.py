@@ -1,3 +1,5 @@
+"""The site's root routes."""
+
 from django.contrib import admin
 from django.urls import include, path
 

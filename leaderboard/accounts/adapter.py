@@ -1,4 +1,4 @@
-"""Fitting django-allauth to the site's sign-up setting, and to life without a mail server."""
+"""Adapts django-allauth to the site's sign-up setting, and to sites that have no mail server."""
 
 import logging
 from contextlib import suppress
@@ -29,13 +29,17 @@ INVITATION_KEY = "invitation"
 
 
 def _find_held_invitation(request: HttpRequest) -> Invitation | None:
+    """Return the open invitation whose link this session has visited, if there is one."""
     secret = request.session.get(INVITATION_KEY)
     return find_invitation(secret) if secret else None
 
 
 @transaction.atomic
 def _admit(request: HttpRequest, user: User) -> None:
-    """The form was checked before the lock. An invitation is spent with the account that it admits."""
+    """Save a new account, and accept its invitation in the same transaction.
+
+    The sign-up form was validated before the lock was taken, so the username, email and invitation are checked again.
+    """
     lock_accounts()
     if User.objects.filter(username__iexact=user.username).exists() or (
         user.email and filter_users_by_email(user.email)
@@ -50,6 +54,8 @@ def _admit(request: HttpRequest, user: User) -> None:
 
 
 class AccountAdapter(DefaultAccountAdapter):
+    """Allows sign-up as WEBBENCH_SIGNUP says, and logs a mail failure instead of failing the request."""
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and _find_held_invitation(request)))
 
@@ -70,7 +76,10 @@ class AccountAdapter(DefaultAccountAdapter):
 
 
 def sign_in_after_signup(request: HttpRequest) -> None:
-    """For a sign-up that is sent twice: the browser drops the first answer, and with it the session."""
+    """Sign in with the credentials of a sign-up form that was sent twice.
+
+    The browser drops the response to the first request, and with it the new session's cookie.
+    """
     adapter, name, password = get_adapter(), request.POST.get("username", "").strip(), request.POST.get("password1")
     with suppress(ValidationError):  # too many sign-ins have failed
         if user := adapter.authenticate(request, username=name, password=password):
@@ -78,10 +87,11 @@ def sign_in_after_signup(request: HttpRequest) -> None:
 
 
 def make_reset_path(user: User) -> str:
-    """The link that a reset mail would hold, for a maintainer to pass on."""
+    """Return the path that a password reset mail would link to, for a maintainer to pass on."""
     key = default_token_generator.make_token(user)
     return reverse("account_reset_password_from_key", kwargs={"uidb36": user_pk_to_url_str(user), "key": key})
 
 
 def describe_site(_request: HttpRequest) -> dict[str, Any]:
+    """Add the sign-up and mail settings to every template's context."""
     return {"signup": settings.SIGNUP, "can_send_mail": settings.CAN_SEND_MAIL}

@@ -1,3 +1,5 @@
+"""Authenticates API requests by a team's token."""
+
 from typing import Any
 
 from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
@@ -12,10 +14,10 @@ from leaderboard.visibility import teams_of
 
 
 class TeamTokenAuthentication(TokenAuthentication):
-    """Sets `request.auth` to the TeamToken. A token works only while its maker is in the team."""
+    """Sets `request.auth` to the TeamToken. A token works only while the user who made it is in the team."""
 
     def authenticate(self, request: Request) -> tuple[Any, TeamToken] | None:
-        """Many clients can only say Bearer."""
+        """Accept the `Bearer` scheme as well as `Token`, since many clients can send no other."""
         scheme, _, token = get_authorization_header(request).partition(b" ")
         return self.authenticate_credentials(token.strip()) if scheme.lower() in (b"token", b"bearer") else None
 
@@ -31,5 +33,7 @@ class TeamTokenAuthentication(TokenAuthentication):
 
 
 class TeamTokenScheme(KnoxTokenScheme):
+    """Describes token authentication in the OpenAPI schema."""
+
     target_class = f"{__name__}.TeamTokenAuthentication"
     name = "teamToken"

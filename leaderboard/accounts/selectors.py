@@ -15,6 +15,7 @@ from leaderboard.visibility import Requester
 
 
 def is_owner(reader: Requester, team: Team) -> bool:
+    """Return whether the requester owns the team. Superusers own the Maintainers team."""
     if team.is_maintainers:
         return bool(reader.user and reader.user.is_superuser)
     return team.memberships.filter(user=reader.user, role=Role.OWNER).exists()
@@ -29,6 +30,7 @@ def find_token(secret: str) -> TeamToken:
 
 
 def open_invitations() -> QuerySet[Invitation]:
+    """Return the invitations that have neither been accepted nor expired."""
     return Invitation.objects.filter(accepted_by=None, expires_at__gt=timezone.now()).select_related("team")
 
 
@@ -71,6 +73,7 @@ def _has_no_other_owner(membership: Membership) -> bool:
 
 
 def describe_departure(membership: Membership) -> Loss:
+    """Return what is lost when this member leaves the team, or a refusal if no owner would remain."""
     team, user = membership.team, membership.user
     if _has_no_other_owner(membership):
         return Loss(str(membership), refusal=_NEEDS_AN_OWNER)
@@ -85,6 +88,7 @@ def describe_departure(membership: Membership) -> Loss:
 
 
 def describe_demotion(membership: Membership) -> Loss:
+    """Return what is lost when this owner becomes a member, or a refusal if no owner would remain."""
     if _has_no_other_owner(membership):
         return Loss(str(membership), refusal=_NEEDS_AN_OWNER)
     invitations = _count_invitations(team=membership.team, invited_by=membership.user)

@@ -31,7 +31,7 @@ MAX_TOKENS = 50
 
 
 def get_maintainers() -> Team:
-    """The team to which local imports belong."""
+    """Return the Maintainers team, which owns the results imported by command. Create it if it is absent."""
     named = {"slug": "maintainers", "name": "Maintainers"}
     return Team.objects.get_or_create(is_maintainers=True, defaults=named)[0]
 
@@ -63,6 +63,7 @@ def _check_another_owner(membership: Membership) -> None:
 
 @transaction.atomic
 def change_role(membership: Membership, role: str) -> None:
+    """Set a member's role. An owner who is demoted loses their unused invitations, and the last owner is refused."""
     lock_team(membership.team_id)
     if not Membership.objects.filter(pk=membership.pk).exists():
         raise ConflictError("That person is no longer in the team")
@@ -75,7 +76,7 @@ def change_role(membership: Membership, role: str) -> None:
 
 @transaction.atomic
 def remove_member(membership: Membership) -> None:
-    """Their tokens and unused invitations go with them."""
+    """Remove a member from the team, and delete their tokens and unused invitations for it."""
     change_role(membership, Role.MEMBER)
     AuthToken.objects.filter(user=membership.user, team_token__team=membership.team).delete()
     membership.delete()
@@ -83,7 +84,7 @@ def remove_member(membership: Membership) -> None:
 
 @transaction.atomic
 def create_token(team: Team, user: User, name: str) -> str:
-    """Gives the token itself, which is not kept."""
+    """Create an API token and return its secret. Only a hash is stored, so it cannot be shown again."""
     lock_team(team.pk)
     if not teams_of(user).filter(pk=team.pk).exists():
         raise ConflictError(f"{user} is no longer in {team}")
@@ -99,6 +100,7 @@ def revoke_token(team_token: TeamToken) -> None:
 
 
 def note_token_use(team_token: TeamToken) -> None:
+    """Record the date on which a token was last used, with at most one write a day."""
     if team_token.last_used_on != (today := timezone.localdate()):
         TeamToken.objects.filter(pk=team_token.pk).update(last_used_on=today)
 
@@ -111,6 +113,8 @@ MAX_A_DAY = 50
 
 @dataclass(frozen=True)
 class Sent:
+    """Holds a new invitation's link, and whether it was mailed."""
+
     link: str
     mailed: bool
 
@@ -122,7 +126,7 @@ def send_invitation(invitation: Invitation, inviter: User, site_url: str) -> Sen
 
 @transaction.atomic
 def save_invitation(invitation: Invitation, inviter: User, site_url: str) -> str:
-    """Save one whose team, role and address are filled in, and give its link."""
+    """Save an invitation whose team, role and email are filled in, and return its link."""
     lock_name(f"inviter {inviter.pk}")
     if team := invitation.team:
         lock_team(team.pk)
@@ -140,7 +144,10 @@ def save_invitation(invitation: Invitation, inviter: User, site_url: str) -> str
 
 
 def mail_invitation(invitation: Invitation, link: str) -> bool:
-    """Gives whether it was sent. Call it outside any transaction, or others would wait for the mail server."""
+    """Mail the link if possible, and return whether it was sent.
+
+    Call this outside any transaction, or other writers would wait for the mail server.
+    """
     if not (invitation.email and settings.CAN_SEND_MAIL):
         return False
     place = f"the team {invitation.team} on Webbench" if invitation.team else "Webbench"
@@ -166,5 +173,5 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
 
 
 def revoke_invitation(invitation: Invitation) -> None:
-    """The row stays, since it still counts towards the day's limit."""
+    """Make an invitation expire now. Its row stays, since it still counts towards the daily limit."""
     Invitation.objects.filter(pk=invitation.pk).update(expires_at=timezone.now())

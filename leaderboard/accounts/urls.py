@@ -1,3 +1,5 @@
+"""The routes of teams and invitations."""
+
 from django.urls import path
 
 from leaderboard.accounts import views

@@ -148,7 +148,7 @@ def revoke(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     found = find_invitation(secret)
     if found and not request.user.is_authenticated:
-        request.session[INVITATION_KEY] = secret  # which opens sign-up on a site that is by invitation
+        request.session[INVITATION_KEY] = secret  # this opens sign-up on an invitation-only site
     elif request.user.is_authenticated and (
         used := Invitation.objects.filter(digest=hash_secret(secret), accepted_by=request.user).first()
     ):

@@ -1,4 +1,4 @@
-"""Comparisons and task health."""
+"""The API for comparing two submissions and for listing a suite's suspect tasks."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ class Compare(APIView):
         responses=ComparisonSerializer,
     )
     def get(self, request: Request) -> Response:
-        """The paired difference over tasks. Where verdicts are hidden, nothing is given by task or facet."""
+        """Compare two submissions task by task. Where verdicts are hidden, only the overall difference is given."""
         reader = identify(request)
         a, b = (parameters.read_submission(reader, request.query_params, name) for name in "ab")
         if a is None or b is None:
@@ -62,7 +62,7 @@ class FlagSerializer(serializers.Serializer):
 
 @extend_schema(parameters=[VERSION_PARAMETER])
 class TaskHealth(generics.ListAPIView):
-    """Each sign that something is wrong with a task. Not found where verdicts are hidden."""
+    """List each sign that something is wrong with a task. The answer is 404 where verdicts are hidden."""
 
     serializer_class = FlagSerializer
     filter_backends = ()

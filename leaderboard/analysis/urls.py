@@ -1,3 +1,5 @@
+"""The routes of comparisons, charts, histories and task health."""
+
 from django.urls import path
 
 from leaderboard.analysis import api, views

@@ -70,6 +70,7 @@ def _describe(request: HttpRequest, compared: Compared) -> dict[str, Any]:
 
 @page_view
 def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
+    """Show two attempts at the same task side by side, opened where they first differ."""
     opened = [open_attempt(request, each) for each in (pk, other)]
     (first, access), (second, _) = opened
     family = first.submission.version.suite.family
@@ -107,6 +108,7 @@ def charts(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page_view
 def matrix(request: HttpRequest, slug: str) -> HttpResponse:
+    """Show each entry's mean score on each task, with the hardest tasks first."""
     board = parameters.read_board(identify(request), slug, request.GET)
     version = board.version
     shown = find_access(identify(request), version.suite).verdicts
@@ -124,7 +126,7 @@ def matrix(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page_view
 def agents(request: HttpRequest, slug: str) -> HttpResponse:
-    """Only what is published, whoever is reading."""
+    """Show a team's or one agent's results across suites. Everyone sees only what is published, even the team."""
     team, name = get_object_or_404(Team, slug=slug), request.GET.get("name", "")
     published = visible_submissions(Requester()).filter(team=team)
     histories = list_histories(published.filter(agent=name) if name else published)
@@ -163,6 +165,7 @@ def task_health(request: HttpRequest, slug: str) -> HttpResponse:
 @staff_view(CHANGE_TASK)
 @confirmed_view
 def retire(request: HttpRequest, slug: str) -> HttpResponse:
+    """Retire a flagged task in the suite's draft, with the sign that flagged it as the reason."""
     user, version = signed_in_user(request), parameters.require_version(slug)
     given, back = request.POST or request.GET, reverse("task-health", args=[slug])
     key, sign_key = given.get("task", ""), given.get("sign", "")

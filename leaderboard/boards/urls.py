@@ -1,3 +1,5 @@
+"""The routes of the front page, the boards and the health check."""
+
 from django.urls import path
 
 from leaderboard.boards import views

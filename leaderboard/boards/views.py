@@ -1,4 +1,4 @@
-"""The front page, and each suite's board as a page and as CSV."""
+"""Serves the front page, each suite's board as a page and as CSV, and the health check."""
 
 import csv
 from dataclasses import dataclass
@@ -28,11 +28,13 @@ _CSV_HEADINGS = (
 
 @dataclass(frozen=True)
 class Heading:
+    """A metric's column heading, with the `sort` values that its links use."""
+
     metric: Metric
     order: str | None  # as aria-sort names it, if the board is sorted by this column
     best_first: str
     next_sort: str
-    lens: str | None  # that shows the attempts behind the figure
+    lens: str | None  # the attempt filter that lists the attempts behind this metric
 
 
 def _heading(metric: Metric, sort: str) -> Heading:
@@ -81,7 +83,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 @page_view
 def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
     shown = parameters.read_board(identify(request), slug, request.GET)
-    family = shown.version.suite.family  # the same columns for every reader, with hidden figures left empty
+    family = shown.version.suite.family  # the same columns for every reader, with hidden metrics left empty
     metrics = (*board_columns(family), UNSCORED, *family.metrics.levels)
     counts = [*family.metrics.published.parts, *(["diagnostic"] if UNAVAILABLE in family.metrics.columns else [])]
     disposition = f'attachment; filename="{shown.version.suite.slug}-v{shown.version.number}.csv"'
@@ -124,6 +126,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @page_view
 def health(_request: HttpRequest) -> HttpResponse:
+    """Answer 200 if the database can be reached, and 503 if not."""
     try:
         visible_versions().exists()
     except DatabaseError:

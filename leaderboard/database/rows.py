@@ -1,4 +1,4 @@
-"""Inserting and deleting many rows. The ORM builds an object for each, which takes several times as long."""
+"""Inserts and deletes many rows at once. The ORM builds an object for each row, which takes several times as long."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from leaderboard.models import Artifact, Attempt, Contest, Label, Verdict
 
 
 def insert_rows(template: models.Model, names: Sequence[str], rows: Iterable[Sequence[int | str]]) -> None:
-    """Each row is the unsaved `template`, with its own values for the named columns."""
+    """Insert rows that have their own values for the named columns, and take the rest from the unsaved `template`."""
     others = [field for field in template._meta.concrete_fields if not field.primary_key and field.column not in names]
     shared = [field.get_db_prep_save(field.pre_save(template, True), connection) for field in others]
     columns = [connection.ops.quote_name(name) for name in (*names, *(field.column or "" for field in others))]
@@ -20,12 +20,12 @@ def insert_rows(template: models.Model, names: Sequence[str], rows: Iterable[Seq
 
 
 def delete_rows(rows: models.QuerySet[Any]) -> None:
-    """With no cascade and no signal."""
+    """Delete rows in one statement, without cascading or sending signals."""
     rows._raw_delete(rows.db)
 
 
 def delete_attempts(attempts: models.QuerySet[Attempt]) -> None:
-    """Call in a transaction. All that belongs to them goes too."""
+    """Delete attempts with their verdicts, labels, contests and artifacts. Call this in a transaction."""
     for model in (Verdict, Label, Contest, Artifact):
         delete_rows(model._default_manager.filter(attempt__in=attempts))
     delete_rows(attempts)

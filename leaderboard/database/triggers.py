@@ -1,6 +1,7 @@
-"""Invariants that a check constraint cannot state, because they compare a row with its past or its parent.
+"""Triggers for the invariants that a check constraint cannot state, since they involve a row's old values or parent.
 
-They are put back after every `migrate`: SQLite alters a table by rebuilding it, which drops its triggers.
+They are installed again after every `migrate`, because SQLite alters a table by rebuilding it, which drops its
+triggers.
 """
 
 from typing import Any
@@ -10,7 +11,7 @@ from django.db import connections
 _FROZEN = "(SELECT published_at FROM leaderboard_suiteversion WHERE id = {}.version_id) IS NOT NULL"
 _ONLY_DRAFTS = "a published version cannot change"
 
-# name: (when it fires, the condition that is refused, the message)
+# Each trigger's name maps to its event, the condition that it refuses, and its error message.
 _TRIGGERS = {
     "verdict_is_append_only": ("UPDATE ON leaderboard_verdict", "TRUE", "verdicts are append-only"),
     "published_task_is_frozen": (

@@ -1,4 +1,4 @@
-"""The operations page: workers, the queue and failed jobs."""
+"""The admin's Operations page, which shows the workers, the queue and failed jobs."""
 
 from typing import Any
 
@@ -53,5 +53,5 @@ class JobAdmin(ReadOnlyAdmin):
 
 
 def _one_each(jobs: QuerySet[Job]) -> list[Job]:
-    """A run has many jobs, and its submission is acted on once."""
+    """Keep one job of each submission. A run has many jobs, and an action should apply to its submission once."""
     return list({job.submission_id: job for job in jobs}.values())

@@ -1,4 +1,4 @@
-"""Reads the state of the queue and its workers, and which blobs the database names."""
+"""Reads the state of the queue and its workers, and which blobs the database refers to."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from leaderboard.suites.selectors.versions import current_versions
 
 @dataclass(frozen=True)
 class Progress:
+    """Holds how far a submission's jobs have got, for the page that shows its progress."""
+
     stage: str
     running: bool
     done: int
@@ -29,14 +31,17 @@ class Progress:
 
 
 def live_workers() -> QuerySet[Worker]:
+    """Return the workers whose last heartbeat is no older than a lease."""
     return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_S)).order_by("name")
 
 
 def list_due(queue: str) -> QuerySet[Job]:
+    """Return the jobs on this queue that a worker may start now."""
     return Job.objects.filter(is_due(), kind__in=QUEUES[queue])
 
 
 def find_progress(submission: Submission) -> Progress | None:
+    """Return the submission's progress, or None if it has no queued or running job."""
     open_jobs = submission.jobs.filter(state__in=OPEN_STATES)
     job = open_jobs.order_by("pk").first()
     if job is None:
@@ -56,14 +61,17 @@ def find_progress(submission: Submission) -> Progress | None:
 
 
 def list_unscored_reasons(submission: Submission) -> list[str]:
-    """What its jobs said in public. One that was set aside holds an exception instead, which is for staff."""
+    """Return up to three errors of the submission's failed jobs that are safe to show to the public.
+
+    Any other error may be the text of an exception, which only staff may see.
+    """
     public = Q(kind=Job.Kind.JUDGE, error__startswith="The judge") | Q(error=WENT_SILENT)
     unheard = submission.jobs.filter(public, state=Job.State.FAILED)
     return sorted(set(unheard.values_list("error", flat=True)))[:3]
 
 
 def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
-    """Those that wait to be public, and those that are public and wait to rank."""
+    """Select the submissions that need a maintainer's approval, either to become public or to be ranked."""
     reported = Q(listing=Submission.Listing.PUBLISHED, version__scorer__provenance=Provenance.REPORTED)
     waiting = reported | Q(listing=Submission.Listing.PENDING)
     unapproved = submissions.filter(waiting, approved_at=None, state=Submission.State.DONE)
@@ -71,11 +79,13 @@ def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]
 
 
 def awaiting_go_ahead(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """Select the submissions on published versions whose judging waits for a maintainer to accept its cost."""
     held = Job.objects.filter(state=Job.State.HELD).values("submission")
     return submissions.filter(pk__in=held, version__published_at__isnull=False)  # a draft's are on its own page
 
 
 def count_chores() -> dict[str, Any]:
+    """Count what needs a maintainer's attention, for the tiles in the admin."""
     contests = Contest.objects.filter(reviewed_at=None).values_list("attempt__submission__version")
     contested = dict(contests.annotate(Count("pk")))
     versions = SuiteVersion.objects.filter(pk__in=contested).select_related("suite")
@@ -92,6 +102,7 @@ _BATCH_SIZE = 5000
 
 
 def list_task_images() -> set[str]:
+    """Return the hashes of the screenshots that tasks refer to."""
     named = Task.objects.filter(extras__details__image_sha256__isnull=False)
     return {
         str(sha256) for sha256 in named.values_list("extras__details__image_sha256", flat=True).order_by().distinct()
@@ -99,11 +110,12 @@ def list_task_images() -> set[str]:
 
 
 def select_claimed(hashes: Collection[str]) -> set[str]:
+    """Return those of the hashes that an artifact refers to."""
     return set(Artifact.objects.filter(sha256__in=hashes).values_list("sha256", flat=True).distinct())
 
 
 def list_claimed() -> Iterator[list[str]]:
-    """In batches, each blob once."""
+    """Yield the hashes of all artifacts in batches, each hash once."""
     hashes, last = Artifact.objects.order_by("sha256").values_list("sha256", flat=True).distinct(), ""
     while batch := list(hashes.filter(sha256__gt=last)[:_BATCH_SIZE]):
         yield batch
@@ -111,6 +123,9 @@ def list_claimed() -> Iterator[list[str]]:
 
 
 def list_named() -> Iterator[list[str]]:
-    """As `list_claimed`, then the tasks' screenshots. A suite that came as a task file alone never stored those."""
+    """Yield the batches of `list_artifact_hashes`, and then the hashes of the tasks' stored screenshots.
+
+    A suite that was imported from a task file alone refers to screenshots that were never stored. Those are left out.
+    """
     yield from list_claimed()
     yield [sha256 for sha256 in sorted(list_task_images()) if has_blob(sha256) and not select_claimed([sha256])]

@@ -1,4 +1,4 @@
-"""What a Celery worker runs: one task, and a sweeper beside it."""
+"""What a Celery worker runs, which is one Celery task that takes jobs, and a thread that recovers dropped ones."""
 
 import logging
 import math
@@ -27,7 +27,10 @@ _CLEAR_EVERY_S = 3600
 
 @shared_task(name=queue.RUN_JOB)
 def run_job(_job_id: int | None = None) -> None:
-    """A message says only that there may be work. Older releases' messages also name a job."""
+    """Run every due job on this worker's queues.
+
+    A message says only that there may be work. Messages from older releases also name a job, which is ignored.
+    """
     try:
         dispatch.drain(_list_queues())
     except (OperationalError, InterfaceError) as error:
@@ -40,7 +43,7 @@ def _list_queues() -> list[str]:
 
 @signals.worker_ready.connect
 def start_sweeper(sender: Any, **_: Any) -> None:
-    """Every worker sweeps, so recovery needs no scheduler and survives any one worker."""
+    """Start the sweeper thread. Every worker has one, so recovery needs no scheduler and survives any one worker."""
     arguments = [sender.controller.concurrency, _list_queues()]
     threading.Thread(target=_sweep, args=arguments, name="sweeper", daemon=True).start()
     if "browsers" in _list_queues():
@@ -49,13 +52,15 @@ def start_sweeper(sender: Any, **_: Any) -> None:
 
 @signals.worker_shutting_down.connect
 def hand_back_jobs(**_: Any) -> None:
+    """Tell the running jobs to return to the queue."""
     leases.stopping.set()
 
 
 @signals.worker_shutdown.connect
 def sign_off(**_: Any) -> None:
+    """Wait for this worker's own threads, and then remove it from the list of live workers."""
     for thread in threading.enumerate():
-        if thread.name == "sweeper":  # or its last heartbeat could follow the goodbye
+        if thread.name == "sweeper":  # or its last heartbeat could list the worker again
             thread.join(_SWEEP_EVERY_S)
         elif thread.name == "spare slot":  # which is handing its job back
             thread.join(settings.LEASE_S)
@@ -76,6 +81,7 @@ def _keep_spare_slot() -> None:
 
 
 def _sweep(concurrency: int, queues: list[str]) -> None:
+    """Until shutdown, send heartbeats, requeue expired jobs, wake workers, publish rescored boards and clean up."""
     reported_at = cleared_at = -math.inf
     while not leases.stopping.is_set():
         now, busy = time.monotonic(), len(state.active_requests)

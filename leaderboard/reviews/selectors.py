@@ -19,7 +19,10 @@ QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.valu
 
 
 def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
-    """The sample's order is fixed by a secret, so that reloading never offers an easier case."""
+    """Return the attempts that wait for a label in the random sample or in the disputed queue.
+
+    The sample's order is fixed by a secret, so that reloading never offers an easier case.
+    """
     verdicts = list_judged(version.scorer).filter(attempt=OuterRef("pk"))
     attempts = Attempt.objects.filter(
         Exists(verdicts), submission__version=version, submission__state=Submission.State.DONE
@@ -44,7 +47,7 @@ _PREFERRED_LAST = (Label.Source.DISPUTED, Label.Source.CHOSEN, Label.Source.SAMP
 
 @dataclass(frozen=True)
 class Audit:
-    """Of one submission, before any override."""
+    """Compares a scorer's verdicts on one submission with people's labels. Overrides are ignored."""
 
     submission: Submission
     pairs: list[tuple[bool, bool]]  # the scorer passed it, a person passed it
@@ -59,17 +62,21 @@ class Audit:
         return Agreement.of(self.pairs)
 
     def correct(self, attempts: int) -> Corrected | None:
+        """Estimate the score that people would give the submission."""
         return correct_score(self.agreement, self.judged_passes, self.judged_failures, attempts)
 
 
 def list_judged(scorer: ScorerRevision) -> QuerySet[Verdict]:
-    """An attempt that failed without reaching the model says nothing of it."""
+    """Return the verdicts that the scorer really decided.
+
+    An attempt that failed before it reached a judge's model says nothing about that judge, and is left out.
+    """
     verdicts = Verdict.objects.filter(scorer=scorer, status__in=JUDGED)
     return verdicts.filter(judgement__isnull=False) if scorer.judge_id else verdicts
 
 
 def audit_submissions(submissions: QuerySet[Submission], scorer: ScorerRevision) -> list[Audit]:
-    """Those of them that have labels that count."""
+    """Return an audit for each submission that is fully labelled, or has labels from the random sample."""
     labels: dict[int, dict[int, list[Label]]] = defaultdict(lambda: defaultdict(list))
     for label in Label.objects.filter(attempt__submission__in=submissions).select_related("attempt"):
         labels[label.attempt.submission_id][label.attempt_id].append(label)
@@ -103,6 +110,8 @@ def audit_submissions(submissions: QuerySet[Submission], scorer: ScorerRevision)
 
 @dataclass(frozen=True)
 class Scorecard:
+    """Holds a scorer's agreement with people over all published submissions."""
+
     scorer: ScorerRevision
     versions: list[SuiteVersion]
     audits: list[Audit]
@@ -125,14 +134,17 @@ def list_used_scorers() -> QuerySet[ScorerRevision]:
 
 
 def list_superseded(scorer: ScorerRevision) -> QuerySet[Submission]:
-    """Entries that are on a later version with this same scorer. Labels are on both, and count on the later alone."""
+    """Return the entries that have a copy on a later version with the same scorer.
+
+    Both have the labels, which count only on the later one.
+    """
     scored = Submission.objects.filter(version__scorer=scorer, version__published_at__isnull=False)
     same = Q(origin=OuterRef("pk")) | Q(origin=OuterRef("origin"))
     return scored.filter(Exists(scored.filter(same, version__number__gt=OuterRef("version__number"))))
 
 
 def read_scorecard(scorer: ScorerRevision) -> Scorecard:
-    """From published submissions alone, whoever is reading."""
+    """Build the scorer's scorecard from published submissions alone, so that it is the same for everyone."""
     published = visible_submissions(Requester()).filter(version__scorer=scorer).order_by("agent", "pk")
     published = published.exclude(pk__in=list_superseded(scorer))
     return Scorecard(scorer, list(visible_versions().filter(scorer=scorer)), audit_submissions(published, scorer))

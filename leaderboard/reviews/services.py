@@ -25,7 +25,10 @@ MAX_CONTESTS = 25  # for one submission
 
 @transaction.atomic
 def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User) -> None:
-    """Only the head of the sample can be labelled for it, or it would not be random."""
+    """Store a person's label, and rebuild the standing.
+
+    In the random sample only the next attempt can be labelled, or the sample would not be random.
+    """
     lock_suite(attempt.submission.version.suite_id)
     same = Label.objects.filter(attempt=attempt, source=queue, passed=passed, author=user)
     if same.exists() and (queue == Label.Source.SAMPLE or not _is_contested(attempt)):
@@ -44,7 +47,7 @@ def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User)
 
 @transaction.atomic
 def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) -> None:
-    """A new verdict, on top of the scorer's, which stays on record."""
+    """Add a maintainer's verdict, which takes precedence. The scorer's verdict stays on record."""
     submission = attempt.submission
     lock_suite(submission.version.suite_id)
     if not submission.standings.exists():
@@ -65,6 +68,7 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
 
 @transaction.atomic
 def contest_verdict(attempt: Attempt, reason: str) -> None:
+    """Record a team's objection to a verdict, which puts the attempt in the disputed queue."""
     submission = attempt.submission
     lock_suite(submission.version.suite_id)
     _check_is_latest(submission)
@@ -88,6 +92,7 @@ def _check_is_no_preview(submission: Submission) -> None:
 
 
 def _check_is_latest(submission: Submission) -> None:
+    """Raise ConflictError if the submission is a preview, or has been copied to a later published version."""
     _check_is_no_preview(submission)
     later = submission.lineage.filter(
         version__number__gt=submission.version.number, version__published_at__isnull=False
@@ -105,6 +110,7 @@ def _close_contest(attempt: Attempt) -> None:
 
 
 def _check(reason: str) -> str:
+    """Return the reason without NULs and surrounding spaces, or raise InputError if it is empty or too long."""
     reason = reason.replace("\0", "").strip()
     if not reason or len(reason) > MAX_REASON_LENGTH:
         raise InputError(f"Give a reason, of up to {MAX_REASON_LENGTH:,} characters")
@@ -118,12 +124,16 @@ class Imported:
 
 
 def _simplify(agent: str) -> str:
+    """Normalise an agent's name, so that case, spaces, hyphens and underscores do not matter."""
     return re.sub(r"[\s_-]+", "", agent.casefold())
 
 
 @transaction.atomic
 def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled: bool, agent: str = "") -> Imported:
-    """A label goes to its agent's row on the board, and replaces an earlier imported one."""
+    """Import a file of labels onto the entries that its agents have on the board.
+
+    A label replaces any that was imported earlier for the same attempt.
+    """
     if not 0 < len(credit.strip()) <= 200:
         raise InputError("Say who made these labels, in up to 200 characters")
     by_agent: dict[str, list[LabelRow]] = defaultdict(list)
@@ -178,7 +188,11 @@ def _find_entry(listed: list[Submission], name: str, file: TextFile) -> Submissi
 
 
 def _replace(submission: Submission, labels: dict[int, Label], source: str) -> int:
-    """A label that staff gave here stays. So does an attempt's place in the sample, or relabelling would bias it."""
+    """Replace a submission's imported labels, and return how many were stored.
+
+    A label that staff gave on this site stays. An attempt that was in the random sample stays in it, or relabelling
+    would bias the sample.
+    """
     stored = Label.objects.filter(attempt__submission=submission)
     for label in stored.filter(author=None):
         if label.attempt_id in labels:

@@ -1,3 +1,5 @@
+"""The routes of reviews, labels, overrides and contests."""
+
 from django.urls import path
 
 from leaderboard.reviews import views

@@ -1,3 +1,5 @@
+"""The review page, and the actions that label, override and contest verdicts."""
+
 from typing import Any
 
 from django import forms
@@ -40,7 +42,7 @@ def _read_choice(given: Any, name: str, choices: Any, default: str = "") -> str:
 @staff_view(LABEL)
 @page_view
 def review(request: HttpRequest, slug: str) -> HttpResponse:
-    """The next attempt, with nothing of its verdict; or with `answered`, the verdict beside the label just given."""
+    """Show the next attempt to label, without its verdict. With `?answered=`, show the verdict beside that label."""
     version, queue = parameters.read_version(slug, request.GET), _read_choice(request.GET, "queue", QUEUES, "sample")
     labels = Label.objects.filter(attempt__submission__version=version, source=queue)
     label = labels.filter(attempt=parameters.parse_number(request.GET.get("answered", "")) or 0).first()

@@ -1,1 +1,1 @@
-"""Files: the content-addressed store, scratch space and the cache of frames."""
+"""Stores files in the content-addressed store, in scratch space, and in the caches of frames and downloads."""

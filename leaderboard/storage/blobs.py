@@ -1,4 +1,7 @@
-"""Blobs, named by the SHA-256 of their bytes. Documents are JSON under Zstandard, and carry their `format`."""
+"""Reads and writes blobs, which are files named by the SHA-256 of their bytes.
+
+A document is a blob of JSON compressed with Zstandard. Its `format` field gives its version.
+"""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -28,15 +31,17 @@ Result = TypeVar("Result")
 
 
 def locate(sha256: str) -> str:
+    """Return a blob's path within the store."""
     return f"blobs/{sha256[:2]}/{sha256}"
 
 
 def pack(document: BaseModel) -> bytes:
+    """Return the bytes that store a document."""
     return zstandard.compress(document.model_dump_json().encode(), level=3)
 
 
 def stage(folder: Path, content: bytes) -> str:
-    """Write a blob to scratch space, where it is not yet part of the store."""
+    """Write a blob to scratch space, where it is not yet part of the store, and return its hash."""
     sha256 = hashlib.sha256(content).hexdigest()
     with suppress(FileExistsError), (folder / sha256).open("xb") as file:
         file.write(content)
@@ -44,9 +49,10 @@ def stage(folder: Path, content: bytes) -> str:
 
 
 def promote(folder: Path, hashes: Iterable[str]) -> None:
-    """Move staged blobs into the store, in place of any that are damaged. All are on the disk when this returns.
+    """Move staged blobs into the store, replacing any damaged copies. All are on the disk when this returns.
 
-    It holds one batch of `hashes` at a time, and they may repeat: one that is no longer staged has been stored.
+    Only one batch of `hashes` is in memory at a time. They may repeat, since one that is no longer staged has already
+    been stored.
     """
 
     def store(sha256: str) -> None:
@@ -61,14 +67,17 @@ def promote(folder: Path, hashes: Iterable[str]) -> None:
         if not folders:
             register_database(list_blobs())
         if (orphans := Orphan.objects.filter(sha256__in=batch)).exists():
-            orphans.delete()  # before looking in the store: see `services.cleaning`
+            orphans.delete()  # before looking in the store: see `_remove` in jobs/services/housekeeping.py
         _map_at_once(store, batch)
         folders |= {f"blobs/{sha256[:2]}" for sha256 in batch}
-    sync_folders(default_storage, folders)  # also of blobs that were there, whose writer may have died before this
+    sync_folders(default_storage, folders)  # even for existing blobs, whose writer may have died before syncing
 
 
 def _map_at_once(work: Callable[[Item], Result], items: Collection[Item]) -> list[Result]:
-    """The time is mostly waiting, and a disk serves the syncs of several threads with one write of its journal."""
+    """Apply `work` to the items in several threads.
+
+    The time is mostly spent waiting, and a disk serves the syncs of several threads with one write of its journal.
+    """
     if len(items) == 1:
         return [*map(work, items)]
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
@@ -95,12 +104,12 @@ def delete_blob(sha256: str) -> None:
 
 
 def has_blob(sha256: str) -> bool:
-    """Only whether the name is taken. `is_sound` also checks the bytes."""
+    """Return whether the store has a file of this name. `is_intact` also checks its bytes."""
     return default_storage.exists(locate(sha256))
 
 
 def open_blob(sha256: str) -> IO[bytes]:
-    """It is hashed first, so DamagedBlobError comes before any of its bytes are used."""
+    """Open a blob after checking its hash, so that DamagedBlobError is raised before any of its bytes are used."""
     with ExitStack() as stack:
         try:
             file = stack.enter_context(default_storage.open(locate(sha256)))
@@ -117,6 +126,7 @@ def open_blob(sha256: str) -> IO[bytes]:
 
 
 def is_sound(sha256: str) -> bool:
+    """Return whether the blob is in the store, and its bytes match its hash."""
     try:
         open_blob(sha256).close()
     except DamagedBlobError:
@@ -125,7 +135,7 @@ def is_sound(sha256: str) -> bool:
 
 
 def select_damaged(hashes: Collection[str]) -> list[str]:
-    """Those that are missing, or do not hold the bytes that their name promises."""
+    """Return the hashes whose blobs are missing, or whose bytes do not match."""
     return [sha256 for sha256, sound in zip(hashes, _map_at_once(is_sound, hashes), strict=True) if not sound]
 
 

@@ -1,4 +1,4 @@
-"""The store in S3. It fails with OSError, as a folder does."""
+"""Keeps the store in an S3 bucket."""
 
 import shutil
 from collections.abc import Iterator
@@ -41,13 +41,18 @@ def _as_os_errors() -> Iterator[None]:
 
 
 class BucketStore(S3Storage):
+    """An S3 storage that raises OSError when it fails, as a folder does."""
+
     def __init__(self, **options: Any) -> None:
         transfers = boto3.s3.transfer.TransferConfig(use_threads=False)
         super().__init__(client_config=_CONFIG, transfer_config=transfers, **options)
 
     @cached_property
     def _client(self) -> Any:
-        """One for all threads. django-storages would make one for each, which is slower than most requests."""
+        """The one client that all threads share.
+
+        django-storages would make one for each thread, which takes longer than most requests.
+        """
         return self.connection.meta.client
 
     def _locate(self, name: str) -> dict[str, str]:
@@ -55,7 +60,7 @@ class BucketStore(S3Storage):
 
     @_as_os_errors()
     def _open(self, name: str, mode: str = "rb") -> File:
-        """Fetched at once, so that a failure comes before a response has begun."""
+        """Download the whole object now, so that any failure comes before a response has begun."""
         copy = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - the caller closes it
         shutil.copyfileobj(self._client.get_object(**self._locate(name))["Body"], copy)
         copy.seek(0)

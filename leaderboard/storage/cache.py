@@ -1,4 +1,4 @@
-"""The cache behind rate limits. Django's own backends either pickle their values or are private to one process."""
+"""The default cache, which rate limits use."""
 
 import time
 from typing import Any
@@ -11,6 +11,8 @@ _NEVER = 1e12
 
 
 class JsonCache(BaseCache):
+    """Caches JSON in a table. Django's own backends either pickle their values or are private to one process."""
+
     def __init__(self, _location: str, params: dict[str, Any]) -> None:
         super().__init__(params)
 

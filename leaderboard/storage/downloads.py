@@ -1,4 +1,4 @@
-"""Large downloads, each built once and kept on this machine's disk. The folder can be deleted at any time."""
+"""Builds each large download once, and caches it on this machine's disk. The folder can be deleted at any time."""
 
 import hashlib
 import json
@@ -25,11 +25,14 @@ _SUFFIX = ".download"
 
 
 class BusyError(Exception):
-    """Too many downloads are being built, or waiting to be."""
+    """Raised when too many downloads are being built, or waiting to be."""
 
 
 class BuildQueue:
-    """Builds one file at a time on this machine. A request holds a thread while it builds or waits, so few may."""
+    """A queue in which this machine builds one file at a time.
+
+    A request holds a thread while it builds or waits, so each process admits only a few.
+    """
 
     def __init__(self, name: str, requests_per_process: int) -> None:
         self.name, self._places = name, threading.BoundedSemaphore(requests_per_process)
@@ -51,15 +54,17 @@ QUICK_BUILDS = BuildQueue("quick", 2)
 
 @dataclass(frozen=True)
 class Download:
-    key: Any  # as JSON: everything that decides its bytes, and so also what its reader may see
+    """Says how to build a file, and under which key to cache it."""
+
+    key: Any  # JSON of everything that decides its bytes, including what the requester may see
     write: Callable[[IO[bytes]], object]
     queue: BuildQueue = QUICK_BUILDS
-    # What it has to leave out for now. That is slow to find, so it is asked only if no complete copy is kept.
+    # Lists what the file must leave out for now. That is slow, so it is called only if no complete copy is cached.
     list_absent: Callable[[], list[str]] = list
 
 
 def open_download(download: Download) -> IO[bytes]:
-    """The whole file, built first if need be. A build that fails leaves nothing."""
+    """Open the whole file, building it first if it is not cached. A build that fails leaves nothing behind."""
     if file := _open_kept(_locate(download.key, [])):
         return file
     with download.queue.admit():
@@ -75,7 +80,10 @@ def open_download(download: Download) -> IO[bytes]:
 
 
 def prune_downloads() -> None:
-    """Remove those unused for a day, and the least recently used beyond the cap. The latest stays, of any size."""
+    """Remove the downloads that were unused for a day, and the least recently used ones beyond the size limit.
+
+    The latest one stays, whatever its size.
+    """
     found = []
     for path in settings.DOWNLOAD_CACHE_DIR.glob(f"*{_SUFFIX}"):
         with suppress(FileNotFoundError):
@@ -92,7 +100,7 @@ def prune_downloads() -> None:
 
 @cache
 def _describe_code() -> list[int]:
-    """An upgrade can change what a file holds, or what is hidden in it."""
+    """Return the times of the source files, for the cache key. An upgrade can change what a file holds or hides."""
     folders = (Path(package.__path__[0]) for package in (evaluation, leaderboard))
     return sorted(path.stat().st_mtime_ns for folder in folders for path in folder.rglob("*.py"))
 

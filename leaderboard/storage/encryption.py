@@ -1,4 +1,4 @@
-"""Encrypting teams' keys for the database, under a key derived from the site's own."""
+"""Encrypts API keys for the database, under a key derived from the site's secret key."""
 
 import base64
 import json
@@ -12,11 +12,12 @@ def _make_cipher() -> Fernet:
 
 
 def seal(secrets: dict[str, str]) -> str:
+    """Return the secrets as one encrypted string."""
     return _make_cipher().encrypt(json.dumps({"format": 1, **secrets}).encode()).decode()
 
 
 def unseal(sealed: str) -> dict[str, str] | None:
-    """None if they were erased, or the site's secret key has changed."""
+    """Decrypt what `seal` made. Return None if it was erased, or if the site's secret key has changed."""
     try:
         secrets: dict[str, str] = json.loads(_make_cipher().decrypt(sealed))
     except InvalidToken:

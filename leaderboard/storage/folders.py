@@ -1,4 +1,4 @@
-"""The store as a folder, in which no file is ever seen half written, even after a power cut."""
+"""Keeps the store in a folder, where no file is ever seen half written, even after a power cut."""
 
 import errno
 import shutil
@@ -17,12 +17,17 @@ DRAFTS = "drafts"
 
 
 class FinishedFile(File):
-    """A whole file in scratch space, which a folder takes by renaming."""
+    """A complete file in scratch space, which a FolderStore moves into place instead of copying."""
 
 
 class FolderStore(FileSystemStorage):
+    """A file system storage whose writes are atomic and durable."""
+
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
-        """Names are hashes or random, so one that is taken should hold the same bytes, and is replaced."""
+        """Keep the name, so that an existing file is replaced.
+
+        Names are hashes or random, so a file of the same name should hold the same bytes.
+        """
         return name
 
     def _save(self, name: str, content: Any) -> str:
@@ -31,7 +36,10 @@ class FolderStore(FileSystemStorage):
         return name
 
     def place(self, name: str, content: Any) -> None:
-        """The bytes reach the disk before they get the name. The name may not last until its folders are synced."""
+        """Write a file, syncing its bytes before it gets its name.
+
+        The name itself may not survive a power cut until the caller has called `sync_folders`.
+        """
         target = Path(self.path(name))
         target.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, FinishedFile):
@@ -53,7 +61,7 @@ class FolderStore(FileSystemStorage):
 
 @contextmanager
 def saving_many(store: Storage) -> Iterator[Callable[[str, Any], object]]:
-    """Gives a `save` for any number of threads. Each folder is synced once, at the end, and not after every file."""
+    """Yield a `save` function that any number of threads can call. Each folder is synced once, at the end."""
     if not isinstance(store, FolderStore):
         yield store.save
         return
@@ -68,7 +76,7 @@ def saving_many(store: Storage) -> Iterator[Callable[[str, Any], object]]:
 
 
 def sync_folders(store: Storage, names: Iterable[str]) -> None:
-    """With every folder on the way to them, since any may be new. In a bucket there is nothing to do."""
+    """Sync these folders and all their parents, since any may be new. For a bucket this does nothing."""
     if isinstance(store, FolderStore):
         root, folders = Path(store.location), {each for name in names for each in (Path(name), *Path(name).parents)}
         for path in {root / folder for folder in folders} | ({root.parent} if folders else set()):

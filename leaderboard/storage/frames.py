@@ -1,4 +1,7 @@
-"""Single frames of a stored recording, cut when first asked for. The cache can be deleted at any time."""
+"""Extracts single frames from a stored recording on first use, and caches them.
+
+The cache can be deleted at any time.
+"""
 
 from pathlib import Path
 
@@ -16,7 +19,7 @@ _LAST_BYTES = (b"\xff\xd9", b"IEND\xaeB`\x82")  # of a JPEG and of a PNG
 
 
 def find_frame(sha256: str, frame: int, *, thumbnail: bool) -> Path | None:
-    """A JPEG of the frame, or None if the recording is damaged there."""
+    """Return the path of a JPEG of the frame, or None if the recording is damaged there."""
     folder = settings.FRAME_CACHE_DIR / sha256[:2] / sha256
     path = folder / (f"{frame}-small.jpg" if thumbnail else f"{frame}.jpg")
     if is_whole_image(path):
@@ -35,7 +38,10 @@ def find_frame(sha256: str, frame: int, *, thumbnail: bool) -> Path | None:
 
 
 def is_whole_image(path: Path) -> bool:
-    """Of a cached JPEG or PNG. The cache is not synced, so a power cut can leave one empty or cut short."""
+    """Return whether a cached JPEG or PNG exists and is complete.
+
+    The cache is not synced, so a power cut can leave a file empty or cut short.
+    """
     try:
         return path.read_bytes().endswith(_LAST_BYTES)
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Which databases have put blobs in the store. Each leaves a file that is named by its identity."""
+"""Records which databases have put blobs in the store. Each leaves a file there that is named by its identity."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,10 @@ _UNKNOWN = "unknown"  # one that stored blobs before databases had identities
 
 
 def register_database(stored: Iterator[str]) -> None:
-    """Call before storing a blob. `stored` lists the store's blobs, and is read only the first time."""
+    """Record that this database uses the store. Call this before storing a blob.
+
+    `stored` lists the store's blobs, and is read only the first time.
+    """
     identity = DatabaseIdentity.read()
     if not default_storage.exists(f"{_FOLDER}/{identity}"):
         for name in (*list_other_databases(stored), identity):
@@ -22,6 +25,7 @@ def register_database(stored: Iterator[str]) -> None:
 
 
 def list_other_databases(stored: Iterator[str]) -> list[str]:
+    """Return the identities of the other databases that have blobs in the store."""
     holds_blobs = next(stored, None) is not None  # first, since a blob's owner registers before storing it
     if registered := _list_registered():
         return sorted(registered - {DatabaseIdentity.read()})
@@ -29,6 +33,7 @@ def list_other_databases(stored: Iterator[str]) -> list[str]:
 
 
 def forget_other_databases() -> None:
+    """Register this database as the store's only user."""
     identity = DatabaseIdentity.read()
     _register(identity)
     for name in _list_registered() - {identity}:
@@ -47,6 +52,6 @@ def _list_registered() -> set[str]:
 
 
 def _predates_identities() -> bool:
-    """Whether this database was upgraded or restored with suites in it, and so may have blobs and no registration."""
+    """Return whether this database had suites before it had an identity, and so may own unregistered blobs."""
     migration = MigrationRecorder.Migration.objects.filter(app="leaderboard", name="0008_database_identity")
     return Suite.objects.filter(created_at__lt=migration.values("applied")[:1]).exists()

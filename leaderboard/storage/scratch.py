@@ -1,4 +1,4 @@
-"""Working folders. Each is locked while in use, so those of a killed process can be told apart and removed."""
+"""Provides temporary folders. Each is locked while in use, so that those of a killed process can be removed."""
 
 import fcntl
 import os
@@ -23,6 +23,7 @@ def _locked(folder: Path, mode: int) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """Yield a new folder in scratch space, and remove it afterwards."""
     remove_abandoned()
     with ExitStack() as stack:
         # The parent's lock keeps a sweep from seeing the new folder before it has its own.
@@ -34,6 +35,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def remove_abandoned() -> None:
+    """Remove the scratch folders that no process has locked."""
     settings.SCRATCH_DIR.mkdir(parents=True, exist_ok=True)
     with _locked(settings.SCRATCH_DIR, fcntl.LOCK_EX):
         folders = list(settings.SCRATCH_DIR.iterdir())
@@ -43,7 +45,10 @@ def remove_abandoned() -> None:
 
 
 def _remove(folder: Path) -> None:
-    """Files go as they are listed. `rmtree` first lists them all, and an import can stage half a million."""
+    """Remove a folder, deleting its files as they are listed.
+
+    `rmtree` would list them all first, and an import can stage half a million.
+    """
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):

@@ -1,0 +1,1 @@
+"""The site's template filters and tags."""

@@ -1,4 +1,4 @@
-"""Formatting. Figures are computed in the library, never here."""
+"""Template filters and tags that format values. Metrics are computed in the library, never here."""
 
 import math
 
@@ -51,7 +51,9 @@ register.filter("is_kin", lambda model, other: bool(other) and are_related(model
 register.filter("size", format_size)
 register.filter("pixels", lambda length: f"{length:.1f}")
 register.filter("at", lambda mapping, key: mapping.get(key))
-register.filter("similarity", lambda score: f"{int(round(score * 10_000, 6)) / 10_000:.4f}")  # never up to the mark
+register.filter(
+    "similarity", lambda score: f"{int(round(score * 10_000, 6)) / 10_000:.4f}"
+)  # rounded down, so never up to the threshold
 register.filter("status_mark", lambda status: _STATUS_MARKS[status])
 register.filter("ending_words", lambda ending: _ENDING_WORDS[ending])
 register.filter("page_of", lambda number: (number - 1) // PAGE_SIZE + 1)
@@ -74,7 +76,7 @@ def show(metric: Metric, summary: Summary) -> str:
 
 @register.filter
 def offset(rate: float) -> str:
-    """A rate as a position along a drawn axis."""
+    """Format a rate as a CSS percentage, for its position along an axis."""
     return f"{rate:.2%}"
 
 
@@ -85,7 +87,10 @@ def status_word(status: Status) -> str:
 
 @register.simple_tag
 def draw_cell(cell: Cell, current_id: int | None = None, faded: bool = False) -> str:
-    """A page holds hundreds, and as a partial they took most of its time."""
+    """Return the HTML of the small square that shows one attempt's outcome.
+
+    A page holds hundreds of them, and as a partial template they took most of its rendering time.
+    """
     outcome, words = cell.outcome, _describe(cell.outcome)
     look, mark = ("partial", "◐") if outcome.is_partial else (outcome.status, _STATUS_MARKS[outcome.status])
     classes = f"cell {look}{' false-claim' * bool(outcome.false_claim)}{' faded' * faded}"

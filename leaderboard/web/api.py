@@ -1,4 +1,4 @@
-"""What every API resource shares: fields, paging, JSON parsing and the form of errors."""
+"""Holds what every API resource shares: fields, paging, JSON parsing and the form of errors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -31,19 +31,21 @@ FACET_PARAMETERS = [
 
 @extend_schema_field(OpenApiTypes.URI)
 class Link(serializers.ReadOnlyField):
-    """A path on this site, made absolute."""
+    """A field that turns a path on this site into an absolute URL."""
 
     def to_representation(self, value: Any) -> str:
         return str(self.context["request"].build_absolute_uri(value))
 
 
 class Pair(serializers.ListField):
+    """A list of exactly two values."""
+
     def __init__(self, child: serializers.Field, **options: Any) -> None:
         super().__init__(child=child, min_length=2, max_length=2, **options)
 
 
 class CellSerializer(serializers.Serializer):
-    """One task and trial. A missing one has no id. Null means unknown."""
+    """The outcome of one task and trial. A missing attempt has no id. Null means that a value is unknown."""
 
     id = serializers.IntegerField(source="attempt_id", allow_null=True)
     task_id = serializers.CharField(source="outcome.task_id")
@@ -98,7 +100,7 @@ class Paging(PageNumberPagination):
 def respond_with_page(
     view: "GenericAPIView", items: Any, load: Callable[[Sequence[Any]], Sequence[Any]], **context: Any
 ) -> Response:
-    """Page through light items, and `load` the rest for that page alone."""
+    """Respond with one page of `items`, calling `load` to fetch the details of that page alone."""
     page = load(view.paginate_queryset(items) or [])
     serializer = view.get_serializer(page, many=True, context={**view.get_serializer_context(), **context})
     return view.get_paginated_response(serializer.data)
@@ -108,7 +110,7 @@ _BODY = "The request's body"
 
 
 class BoundedJsonParser(JSONParser):
-    """The stock one reads a body of any size or depth."""
+    """Parses JSON of a limited size and depth. The framework's own parser has no limits."""
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
         if len(content := stream.read(MIB + 1)) > MIB:
@@ -117,6 +119,7 @@ class BoundedJsonParser(JSONParser):
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Turn an InputError into a JSON response that lists its problems. Leave other errors to the framework."""
     if isinstance(error, InputError):
         return Response(
             {"detail": str(error), "problems": [asdict(problem) for problem in error.problems]},

@@ -1,4 +1,4 @@
-"""Serves stored files and built downloads, once a view has checked who asks."""
+"""Serves stored files and built downloads. The calling view must have checked that the requester may see them."""
 
 import io
 import os
@@ -22,7 +22,7 @@ _FOR_GOOD = f"private, max-age={365 * 24 * 3600}, immutable"  # private, since w
 
 
 class _Part:
-    """Django closes this with the response, whether or not it was read."""
+    """Streams a range of a file's bytes. Django closes it with the response, whether or not it was read."""
 
     def __init__(self, file: IO[bytes], start: int, stop: int) -> None:
         self._file, self._left, self.close = file, stop - start, file.close
@@ -37,7 +37,10 @@ class _Part:
 def serve_file(
     request: HttpRequest, tag: str, opener: Callable[[], IO[bytes]], media_type: str, saved_as: str = ""
 ) -> HttpResponseBase:
-    """`tag` names the content. One range is honoured, and several get the whole file."""
+    """Serve an immutable file, with `tag` as its ETag.
+
+    A request for one byte range is honoured, and a request for several gets the whole file.
+    """
     headers = {"ETag": f'"{tag}"', "Cache-Control": _FOR_GOOD, "Accept-Ranges": "bytes"}
     unconditional = HttpResponse(headers=headers)
     if (answer := get_conditional_response(request, headers["ETag"], response=unconditional)) is not unconditional:
@@ -68,7 +71,10 @@ _MEDIA_TYPES = {
 
 
 def attach_download(request: HttpRequest, download: Download, name: str) -> HttpResponseBase:
-    """The whole file, or a 503 if it cannot be built just now. The server sends a large one without a thread."""
+    """Respond with the whole file, or with a 503 if it cannot be built just now.
+
+    The server sends a large file without holding a thread.
+    """
     try:
         file = open_download(download)
     except BusyError:
@@ -85,7 +91,7 @@ def attach_download(request: HttpRequest, download: Download, name: str) -> Http
 
 
 def attach_tasks(version: SuiteVersion, tasks: Sequence[Task], file_format: str) -> HttpResponse:
-    """For the admin, where a draft can change between two requests."""
+    """Respond with a task file for the admin. It is never cached, since a draft can change between two requests."""
     name = f"{version.suite.slug}-v{version.number}.{file_format}"
     return HttpResponse(
         export_tasks(version.suite.family, tasks, file_format),

@@ -1,7 +1,7 @@
-"""What every form that edits something stored shares. It never saves over a change that its user has not seen.
+"""Keeps a form from saving over a change that its user has not seen.
 
-The form carries a digest of each value that it was loaded with. Bind and validate it under the lock that covers
-the write, with initial values that were read under that lock.
+The form holds a digest of each value that it was loaded with. Bind and validate it under the lock that covers the
+write, with initial values that were read under that lock.
 """
 
 import hashlib
@@ -36,7 +36,7 @@ def _digest_text(text: str) -> str:
 
 
 def _digest(field: forms.Field, value: Any) -> str:
-    """The same for a stored value and for what a browser sends back for it."""
+    """Hash a field's value, so that a stored value and what a browser sends back for it hash alike."""
     if isinstance(field, forms.BooleanField):
         value = bool(value)
     elif isinstance(field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField):
@@ -60,7 +60,10 @@ def _quote_stored(bound: BoundField) -> str:
 
 
 class EditForm(forms.Form):
-    """List it before the form that it guards. A request with no digests, as from a script, is saved as it is."""
+    """A mixin that refuses a form if someone else has changed its values since it was loaded.
+
+    List it before the form that it guards. A request with no digests, as from a script, is saved as it is.
+    """
 
     loaded = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -82,7 +85,7 @@ class EditForm(forms.Form):
 
     @cached_property
     def changed_data(self) -> list[str]:
-        """Less what differs only as browsers make it differ: in line ends, and in spaces around it."""
+        """The changed fields, ignoring the differences that browsers make in line ends and surrounding spaces."""
         same = {
             bound.name
             for bound in self._list_editable()
@@ -94,7 +97,7 @@ class EditForm(forms.Form):
         for bound in self._list_editable():
             is_text = isinstance(bound.initial, str) and isinstance(self.cleaned_data.get(bound.name), str)
             if is_text and bound.name not in self.changed_data:
-                self.cleaned_data[bound.name] = bound.initial  # to the byte, or saving would change a hash
+                self.cleaned_data[bound.name] = bound.initial  # keep the exact text, or a hash would change
         self._refuse_if_stale()
         return super().clean()
 
@@ -120,13 +123,16 @@ class EditForm(forms.Form):
         self._show(bound.name, [str(part) for part in parts if part is not None and part is not False])
 
     def _show(self, name: str, values: list[str]) -> None:
-        """Have the refused form show these, in place of what was sent."""
+        """Make the refused form show these values in place of what was sent."""
         assert isinstance(self.data, QueryDict)
         self.data.setlist(self.add_prefix(name), values)
 
 
 def list_typed(sent: QueryDict) -> dict[str, str]:
-    """What its user changed in a form that can no longer be shown. Passwords have no digest, so none is among it."""
+    """Return what the user changed in a form that can no longer be shown.
+
+    Passwords have no digest, and are left out.
+    """
     loaded = _read_digests(sent.get(LOADED, ""))
     return {
         pretty_name(name): text
@@ -136,12 +142,12 @@ def list_typed(sent: QueryDict) -> dict[str, str]:
 
 
 def guard_form(form_class: type[forms.BaseForm]) -> Any:
-    """For a form that Django builds."""
+    """Add EditForm to a form class that Django has built."""
     return type(form_class.__name__, (EditForm, form_class), {})
 
 
 def read_form(form: forms.BaseForm) -> dict[str, Any]:
-    """For one-line forms, whose errors go in a message."""
+    """Return a small form's cleaned data, or raise an InputError that gives its errors in one message."""
     if not form.is_valid():
         raise InputError(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
     return form.cleaned_data

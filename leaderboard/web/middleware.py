@@ -17,14 +17,17 @@ from leaderboard.accounts.authentication import TeamTokenAuthentication
 from leaderboard.errors import DamagedBlobError, MissingFamilyError
 
 FORM_BYTES = MIB  # what a request may hold besides its file
-# In the WSGI environment: the server has read only the headers. It reads the body if it is answered with 100.
+# The server sets this WSGI key when it has read only the headers. It reads the body if we answer with status 100.
 BODY_IS_PENDING = "webbench.body_is_pending"
 
 Responder = Callable[[HttpRequest], HttpResponse]
 
 
 def refuse_large_requests(get_response: Responder) -> Responder:
-    """Refuse by the stated length. Django would write a whole multipart body to disk before any view saw it."""
+    """Return middleware that refuses a request by its Content-Length.
+
+    Django would otherwise write a whole multipart body to disk before any view saw it.
+    """
 
     def respond(request: HttpRequest) -> HttpResponse:
         stated = request.headers.get("Content-Length", "")
@@ -45,7 +48,7 @@ def refuse_large_requests(get_response: Responder) -> Responder:
 
 
 def _answer_preflight(request: HttpRequest) -> HttpResponse:
-    """Only someone who is signed in, or has a token, may have the server store a large body."""
+    """Tell the server whether to read a large body. Only a signed-in user or a token may send one."""
     try:
         if request.user.is_authenticated or TeamTokenAuthentication().authenticate(Request(request)):
             return HttpResponse(status=100)
@@ -68,6 +71,7 @@ class ExplainOutages(MiddlewareMixin):
 
 
 def explain_outage(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """Return a response that explains a failure of the database or the store, or None for any other error."""
     if isinstance(error, DamagedBlobError):
         return _explain_damage(request, error)
     if isinstance(error, MissingFamilyError):
@@ -85,12 +89,12 @@ def explain_outage(request: HttpRequest, error: Exception) -> HttpResponse | Non
     headers = {"Retry-After": "5"} if status == 503 else {}
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": problem}, status=status, headers=headers)
-    # With no request, so that rendering asks the database nothing.
+    # The page is rendered without the request, so that it needs no database query.
     return HttpResponse(render_to_string(template, {"problem": problem}), status=status, headers=headers)
 
 
 def _explain_damage(request: HttpRequest, error: DamagedBlobError) -> HttpResponse:
-    """With no Retry-After, since waiting repairs nothing."""
+    """Return a 503 for a damaged blob. It has no Retry-After, since waiting repairs nothing."""
     logger.error("The blob %s is %s", error.sha256, "missing" if error.missing else "damaged")
     headers = {"Cache-Control": "no-store"}
     if request.path.startswith("/api/"):

@@ -1,4 +1,4 @@
-"""What every page shares."""
+"""Holds what pages share: view decorators, the confirmation page, paging, and the context of filters."""
 
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -33,7 +33,7 @@ View = Callable[..., HttpResponseBase]
 
 
 def page_view(view: View) -> View:
-    """A read-only page, which explains a parameter that it cannot use."""
+    """Make a view read-only, and have it answer an InputError with a 400 page that explains it."""
 
     @require_safe
     @wraps(view)
@@ -50,19 +50,22 @@ def page_view(view: View) -> View:
 
 
 def action_view(view: View) -> View:
-    """A signed-in POST. A refusal is shown on the page that it came from."""
+    """Make a view require a signed-in POST, and show an InputError on the page that the request came from."""
     return require_POST(_show_refusals(view))
 
 
 def confirmed_view(view: View) -> View:
-    """An action that loses something. The view answers a GET with `confirm`, after the same checks as for its POST."""
+    """Decorate an action that loses something, as `action_view` does, but allow GET too.
+
+    The view should answer a GET with `confirm`, after the same checks as for its POST.
+    """
     return require_http_methods(["GET", "HEAD", "POST"])(_show_refusals(view))
 
 
 def confirm(
     request: HttpRequest, question: str, losses: list[Loss], button: str, back: str, **fields: str
 ) -> HttpResponse:
-    """The page that names what would go. Its form posts `fields` to the same URL."""
+    """Render the page that lists what an action would lose. Its form posts `fields` to the same URL."""
     context = {"question": question, "losses": losses, "button": button, "back": back, "fields": fields}
     return render(request, "web/confirm.html", context | {"can_act": not any(loss.refusal for loss in losses)})
 
@@ -84,7 +87,7 @@ def _show_refusals(view: View) -> View:
 
 
 def staff_view(*permissions: str) -> Callable[[View], View]:
-    """A view for staff who hold these permissions. Others do not learn that it exists."""
+    """Restrict a view to staff who hold these permissions. Users who are not staff get a 404."""
 
     def guard(view: View) -> View:
         @login_required
@@ -102,7 +105,7 @@ def staff_view(*permissions: str) -> Callable[[View], View]:
 
 
 def signed_in_user(request: HttpRequest) -> User:
-    """For views behind `login_required`."""
+    """Return the request's user, in a view that is behind `login_required`."""
     assert isinstance(request.user, User)
     return request.user
 

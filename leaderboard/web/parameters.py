@@ -1,4 +1,4 @@
-"""Query parameters that pages and the API share."""
+"""Reads the query parameters that pages and the API share."""
 
 from django.http import Http404, QueryDict
 from django.shortcuts import get_object_or_404
@@ -16,7 +16,7 @@ from leaderboard.visibility import Requester, find_access, visible_submissions
 
 
 def parse_number(text: str) -> int | None:
-    """A whole number small enough for any database, else None."""
+    """Parse a whole number that is small enough for any database. Return None for anything else."""
     return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
@@ -28,7 +28,7 @@ def require_version(slug: str, number: int | None = None) -> SuiteVersion:
 
 
 def read_version(slug: str, query: QueryDict) -> SuiteVersion:
-    """The version that `?version=` names, else the latest."""
+    """Return the suite version that `?version=` names, or else the latest."""
     named = query.get("version", "")
     number = parse_number(named)
     if named and number is None:

@@ -1,6 +1,6 @@
-"""Receipts: what came of a form, found again by all that was sent.
+"""A receipt records the response to a submitted form, and is found again by a hash of everything that was sent.
 
-A receipt is claimed before its form is acted on, and filled in afterwards, so no transaction spans the work.
+It is claimed before the form is acted on, and filled in afterwards, so that no transaction spans the work.
 """
 
 import base64
@@ -20,14 +20,17 @@ from leaderboard.models import Receipt
 
 LIFETIME = timedelta(days=14)
 
-_HALF = 32  # of a key: the first half stands for the sender and their CSRF token, and the second for the whole form
+_HALF = 32  # of a key. Its first half identifies the sender and their CSRF token, and its second the whole form.
 _USAGE_COLUMNS = ("last_used_on", "spent_usd")  # using a thing does not change it
 
 RowName = tuple[str, str]  # a model's label and a primary key
 
 
 class Outcome(BaseModel):
-    """With neither a location nor a page, the form took effect and its answer failed."""
+    """Holds the redirect or the page that answered a form.
+
+    If it has neither, the form took effect but its response failed.
+    """
 
     format: Literal[1] = 1
     location: str = ""
@@ -38,7 +41,7 @@ class Outcome(BaseModel):
 
 
 def hash_rows(rows: Iterable[RowName]) -> str | None:
-    """None if one of them is gone."""
+    """Return a hash of these rows' current values, or None if any of them is gone."""
     digest = hashlib.sha256()
     for label, pk in rows:
         found = apps.get_model(label)._base_manager.filter(pk=pk).values().first()
@@ -54,7 +57,11 @@ def _derive(purpose: str, text: str) -> bytes:
 
 @dataclass(frozen=True)
 class SentForm:
-    """Neither part is stored. Both hold the CSRF token, so the database and the secret key cannot open a receipt."""
+    """A submitted form, from which its receipt's key and encryption key are derived.
+
+    Neither field is stored. Both hold the CSRF token, so the database and the secret key together cannot decrypt a
+    receipt.
+    """
 
     sender: str = field(repr=False)
     content: str = field(repr=False)
@@ -71,7 +78,7 @@ class SentForm:
         return Receipt.objects.filter(key=self.key).first()
 
     def claim(self, replacing: Receipt | None) -> bool:
-        """Of the requests that try at once, one succeeds."""
+        """Create the form's receipt, and return whether this request did. Of several that try at once, one succeeds."""
         try:
             with transaction.atomic():
                 if replacing:
@@ -82,6 +89,7 @@ class SentForm:
         return True
 
     def release(self) -> None:
+        """Delete the receipt if it has no outcome, so that the form can be sent again."""
         Receipt.objects.filter(key=self.key, outcome="").delete()
 
     def record(self, outcome: Outcome) -> None:
@@ -95,6 +103,6 @@ class SentForm:
             return Outcome()
 
     def is_followed(self, receipt: Receipt) -> bool:
-        """Whether the same CSRF token has since come with another form."""
+        """Return whether the same CSRF token has since been sent with another form."""
         later = Receipt.objects.filter(key__startswith=self.key[:_HALF], created_at__gt=receipt.created_at)
         return later.exclude(key=self.key).exists()

@@ -1,7 +1,8 @@
-"""Acting once on a form that is sent twice, as by a double click or a reload. The repeat gets the first's answer.
+"""Acts only once on a form that is sent twice, as by a double click or a reload. The repeat gets the first response.
 
 Django masks the CSRF token afresh for each page, so the token tells one loading of a form from the next. A script may
-send one token with everything. Its identical request is a repeat only briefly, and while what it made is unchanged.
+send one token with everything, so its identical request counts as a repeat only briefly, and only while the rows that
+it made are unchanged.
 """
 
 import hashlib
@@ -50,19 +51,24 @@ class _Claim:
 
 
 def note_done(request: HttpRequest, *made: Model) -> None:
-    """Say that the form took effect, as a redirect with no error also does, and which rows it made."""
+    """Record that the form took effect, and which rows it made. A redirect with no error message counts as well."""
     if claim := getattr(request, "receipt_claim", None):
         claim.is_noted = True
         claim.rows += [(row._meta.label, str(row.pk)) for row in made]
 
 
 def takes_receipts(route: str) -> bool:
-    """Every route does, except the API's and those whose effect is on the session, which no receipt can repeat."""
+    """Return whether POSTs to this route are checked for repeats.
+
+    All are, except the API's and those that change the session, which a receipt cannot reproduce.
+    """
     is_exempt = route.startswith(("api:", "account_")) or route in ("admin:login", "admin:logout")
     return not is_exempt or route in ("account_signup", "account_email")
 
 
 class ActOnce:
+    """The middleware that claims a receipt before a view runs, and records the response afterwards."""
+
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
@@ -108,7 +114,7 @@ def _is_from_page(request: HttpRequest) -> bool:
 
 
 def _hash_state(request: Any, rows: list[RowName]) -> str:
-    """Empty if a row is gone."""
+    """Return a hash of the rows and of the user's rights, or an empty string if a row is gone."""
     if (hashed := hash_rows(rows)) is None:
         return ""
     rights = [request.user.is_staff, sorted(request.user.get_all_permissions())]
@@ -116,7 +122,7 @@ def _hash_state(request: Any, rows: list[RowName]) -> str:
 
 
 def _claim_or_answer(request: Any, form: SentForm) -> HttpResponse | None:
-    """None if the view should act."""
+    """Claim the form's receipt and return None, so that the view runs, or else return the response to a repeat."""
     deadline, has_waited = time.monotonic() + WAIT_S, False
     while True:
         receipt = form.find()
@@ -137,6 +143,7 @@ def _is_old(receipt: Receipt) -> bool:
 
 
 def _is_new_act(request: HttpRequest, form: SentForm, receipt: Receipt) -> bool:
+    """Return whether a form that matches a receipt is meant as a new action rather than a repeat."""
     if _is_from_page(request) and not form.is_followed(receipt):
         return False
     if _is_old(receipt):
@@ -148,7 +155,7 @@ def _is_new_act(request: HttpRequest, form: SentForm, receipt: Receipt) -> bool:
 
 
 def _repeat(request: HttpRequest, outcome: Outcome) -> HttpResponse:
-    """A page holds a secret, and is shown again only while that works."""
+    """Replay the first response. A stored page holds a secret, so it is shown again only while that secret works."""
     state = _hash_state(request, outcome.rows)
     if outcome.page and state == outcome.state:
         return HttpResponse(outcome.page)
@@ -170,7 +177,7 @@ def _peek_messages(request: HttpRequest) -> list[Message]:
 
 
 def _settle(request: HttpRequest, response: HttpResponse, claim: _Claim) -> None:
-    """A form that was refused leaves no receipt."""
+    """Store the response in the form's receipt, or release the receipt if the form was refused."""
     outcome, is_done = Outcome(rows=claim.rows), claim.is_noted
     if isinstance(response, HttpResponseRedirect):
         added = _peek_messages(request)[claim.earlier_messages :]

@@ -1,1 +1,1 @@
-"""Backups that any database and store can take back. docs/backups.md describes them."""
+"""Makes and restores backups, which work with any database and store. docs/backups.md describes them."""

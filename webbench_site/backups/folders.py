@@ -1,4 +1,4 @@
-"""A backup's folder: the database at one moment, the files that it names, and the installation's own."""
+"""Describes a backup's folder, which holds a database dump, its stored files and the installation's own files."""
 
 import hashlib
 import shutil
@@ -16,6 +16,8 @@ COPIES_AT_ONCE = 8
 
 
 class Head(BaseModel):
+    """The contents of `backup.json`, which describes one generation of a backup."""
+
     format: Literal[1, 2]
     made_at: str
     migrations: list[tuple[str, str]]
@@ -23,7 +25,7 @@ class Head(BaseModel):
     sha256: str  # of that file
     rows: dict[str, int]
     files: int
-    absent: list[str] = []  # named by the database, and not whole in the store
+    absent: list[str] = []  # files that the database refers to, but were missing or damaged in the store
     # Format 1 has none of these.
     identity: str | None = None  # of the database
     blobs_sha256: str = ""  # of the generation's list of blobs
@@ -36,14 +38,17 @@ def hash_file(path: Path) -> str:
 
 
 def is_whole(folder: Path, name: str, sha256: str = "") -> bool:
-    """Of a stored file's copy. A blob's name is its hash, and an upload's hash is in the head."""
+    """Return whether the backup has an undamaged copy of a stored file.
+
+    A blob's name is its hash. For an upload, pass the hash that the head records.
+    """
     path = folder / "files" / name
     expected = path.name if name.startswith("blobs/") else sha256
     return path.is_file() and (not expected or hash_file(path) == expected)
 
 
 def copy_own(source: Path, target: Path) -> None:
-    """A file or a folder, in place of an earlier copy."""
+    """Copy one of the installation's own files or folders if it exists, replacing any earlier copy."""
     if source.is_dir():
         shutil.rmtree(draft := target.with_name(f"{target.name}.new"), ignore_errors=True)
         shutil.copytree(source, draft, symlinks=True)

@@ -1,4 +1,4 @@
-"""The backups that one folder holds. They share its `files`, and each has a numbered folder for the rest."""
+"""Manages the generations of a backup. They share one `files` folder, and each has a numbered folder for the rest."""
 
 import gzip
 import shutil
@@ -21,12 +21,17 @@ _BLOB_LIST = "blobs.txt.gz"
 
 @dataclass(frozen=True)
 class Generation:
+    """One backup among those that a folder holds."""
+
     number: int
     path: Path  # holds its head, its list of blobs and the installation's own files
     head: Head | None  # None if that is unreadable
 
     def list_blobs(self) -> Iterator[str] | None:
-        """None if it has no sound list. Any blob in the backup's folder may then be one that it needs."""
+        """Return the hashes of its blobs, or None if its list is missing or damaged.
+
+        In that case it may need any blob in the backup's folder.
+        """
         path = self.path / _BLOB_LIST
         is_sound = self.head and path.is_file() and hash_file(path) == self.head.blobs_sha256
         return _read_lines(path) if is_sound else None
@@ -48,7 +53,7 @@ def _try_head(path: Path) -> Head | None:
 
 
 def list_generations(folder: Path) -> list[Generation]:
-    """The oldest first. A format 1 backup is one generation, whose files lie in the folder itself."""
+    """Return the generations, oldest first. A format 1 backup is one generation, kept in the folder itself."""
     paths = sorted((int(path.name), path) for path in folder.glob(f"{GENERATIONS}/*") if path.name.isdecimal())
     found = [Generation(number, path, _try_head(path)) for number, path in paths]
     head, databases = _try_head(folder), {each.head.database for each in found if each.head}
@@ -59,27 +64,30 @@ def list_generations(folder: Path) -> list[Generation]:
 
 
 def find_identity(folder: Path) -> str | None:
-    """Of the database whose backups these are."""
+    """Return the identity of the database that this folder backs up, if any generation records it."""
     heads = (_try_head(folder), *(each.head for each in list_generations(folder)))
     return next((head.identity for head in heads if head and head.identity), None)
 
 
 def open_draft(folder: Path) -> Path:
-    """An empty folder for a generation, in place of any that an interrupted backup left."""
+    """Return an empty folder for a new generation, replacing any that an interrupted backup left."""
     shutil.rmtree(draft := folder / GENERATIONS / _DRAFT, ignore_errors=True)
     draft.mkdir(parents=True)
     return draft
 
 
 def write_blob_list(draft: Path, hashes: Iterable[str]) -> str:
-    """Gives the list's own hash."""
+    """Write a generation's list of blobs, and return the hash of that file."""
     with gzip.open(draft / _BLOB_LIST, "wt", compresslevel=1, encoding="ascii") as file:
         file.writelines(f"{sha256}\n" for sha256 in hashes)
     return hash_file(draft / _BLOB_LIST)
 
 
 def commit_draft(draft: Path, number: int, head: Head) -> None:
-    """The generation exists from the rename on, so everything that it names must be on the disk by then."""
+    """Write the head, and rename the draft to its number.
+
+    The generation exists from the rename on, so everything that it refers to must be on the disk by then.
+    """
     (draft / HEAD).write_text(head.model_dump_json(indent=1))
     sync_tree(draft)
     sync_path(draft.parent.parent)
@@ -97,7 +105,7 @@ def hash_held_uploads(folder: Path) -> dict[str, str]:
 
 
 def convert_format_1(folder: Path, old: Generation) -> None:
-    """Give it a numbered folder. It only copies, so the backup stays whole if this is cut off."""
+    """Give a format 1 backup a numbered folder. This only copies, so an interruption leaves the backup whole."""
     assert old.head
     draft = open_draft(folder)
     for name in (KEY, *OWN_FILES):
@@ -107,7 +115,10 @@ def convert_format_1(folder: Path, old: Generation) -> None:
 
 
 def drop_oldest(folder: Path) -> None:
-    """One with no identity stays, since it may be the last backup of a database that is lost."""
+    """Delete all but the newest generation and EARLIER_KEPT before it.
+
+    One with no identity stays, since it may be the last backup of a database that is lost.
+    """
     ours = [each for each in list_generations(folder) if each.head is None or each.head.identity]
     for generation in ours[: -1 - EARLIER_KEPT]:
         shutil.rmtree(generation.path.replace(open_draft(folder)))

@@ -1,4 +1,4 @@
-"""Filling an unused installation from a backup. One that is cut off can be run again."""
+"""Restores a backup into an unused installation, or repairs the files of one in use. Either can be run again."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -49,7 +49,10 @@ def find_generations(folder: Path) -> list[Generation]:
 
 
 def _choose(folder: Path, number: int | None) -> tuple[Generation, Head]:
-    """A damaged one is refused. Falling back to an earlier one would lose data that nobody chose to lose."""
+    """Return the generation with this number, or else the newest, and its head.
+
+    A damaged one is refused. Falling back to an earlier one would lose data that nobody chose to lose.
+    """
     found = find_generations(folder)
     chosen = found[-1] if number is None else next((each for each in found if each.number == number), None)
     if chosen is None:
@@ -65,7 +68,10 @@ def _choose(folder: Path, number: int | None) -> tuple[Generation, Head]:
 
 
 def _put_back_blobs(folder: Path, hashes: Iterable[str]) -> tuple[int, set[str]]:
-    """Each that the store lacks or holds damaged. Gives their number, and the names of those with no sound copy."""
+    """Restore the blobs that are missing or damaged in the store.
+
+    Return how many were restored, and the names of those of which the backup has no good copy.
+    """
 
     def put_back(sha256: str) -> bool:
         if whole := is_whole(folder, name := blobs.locate(sha256)):
@@ -84,7 +90,7 @@ def _put_back_blobs(folder: Path, hashes: Iterable[str]) -> tuple[int, set[str]]
 
 
 def _put_back_uploads(folder: Path, hashes: dict[str, str]) -> set[str]:
-    """Gives the names of those with no sound copy."""
+    """Restore the parts of unfinished uploads, and return the names of those with no good copy."""
     lost = {name for name, sha256 in hashes.items() if not is_whole(folder, name, sha256)}
     for name in hashes.keys() - lost:
         with (folder / "files" / name).open("rb") as file:
@@ -93,7 +99,10 @@ def _put_back_uploads(folder: Path, hashes: dict[str, str]) -> set[str]:
 
 
 def restore(folder: Path, *, skip_damaged: bool = False, generation: int | None = None) -> tuple[Head, list[str]]:
-    """All rows or none, into the schema as it was, which is then migrated. Also gives the files that it lacks."""
+    """Restore a generation, and return its head and the names of the files that could not be restored.
+
+    The rows are loaded in one transaction, into the schema as it was at the backup. The database is then migrated.
+    """
     chosen, head = _choose(folder, generation)
     _check_unused()
     key, known = (chosen.path / KEY).read_bytes(), tables.rebuild_schema(head.migrations)
@@ -120,7 +129,10 @@ def restore(folder: Path, *, skip_damaged: bool = False, generation: int | None 
 
 
 def repair_files(folder: Path) -> tuple[int, list[str]]:
-    """Of an installation in use, from all generations. Gives the number put back, and those with no sound copy."""
+    """Restore the missing or damaged blobs of an installation in use, from any generation.
+
+    Return how many were restored, and the names of those with no good copy.
+    """
     find_generations(folder)
     count, lost = _put_back_blobs(folder, (sha256 for batch in list_claimed() for sha256 in batch))
     # A suite that came as a task file alone names screenshots that were never stored.

@@ -1,4 +1,4 @@
-"""Making a backup beside a running site."""
+"""Makes a backup while the site is running."""
 
 import shutil
 import uuid
@@ -37,7 +37,7 @@ Save = Callable[[str, Any], object]
 
 
 def back_up(folder: Path) -> Head:
-    """Add a generation, copying only the files that the folder lacks. The oldest goes once this one is whole."""
+    """Add a generation to the folder, copying only the files that it lacks. The oldest is deleted afterwards."""
     if "leaderboard_suite" not in connection.introspection.table_names():
         raise InputError("There is no installation here to back up. Check WEBBENCH_DATA_DIR and WEBBENCH_DATABASE_URL")
     held = {path.name for path in folder.iterdir()} - {"lost+found"} if folder.exists() else set()
@@ -72,14 +72,17 @@ def _check_folder_is_ours(folder: Path, identity: str) -> None:
 
 
 def _list_named(folder: Path, images: set[str]) -> Iterator[list[str]]:
-    """In batches. A suite that came as a task file alone names screenshots that were never stored."""
+    """Yield, in batches, the hashes of the blobs to back up.
+
+    A suite that was imported from a task file alone refers to screenshots that were never stored. Those are left out.
+    """
     yield from list_claimed()
     stored = (each for each in images if blobs.has_blob(each) or (folder / "files" / blobs.locate(each)).exists())
     yield [sha256 for sha256 in stored if not select_claimed([sha256])]
 
 
 def _copy_blob(folder: Path, save: Save, sha256: str) -> bool:
-    """Only a sound blob is copied, and only a damaged copy is replaced."""
+    """Copy a blob unless the backup has a good copy. Return False if neither the backup nor the store has one."""
     if not is_whole(folder, name := blobs.locate(sha256)):
         try:
             with blobs.open_blob(sha256) as file:
@@ -90,7 +93,10 @@ def _copy_blob(folder: Path, save: Save, sha256: str) -> bool:
 
 
 def _copy_uploads(folder: Path, save: Save, earlier: list[Generation]) -> dict[str, str]:
-    """Gives their hashes. One that a worker has read and deleted meanwhile is left out, and can be sent again."""
+    """Copy the parts of unfinished uploads, and return their hashes by name.
+
+    A part that a worker has read and deleted meanwhile is left out. Its team can send it again.
+    """
     known = {name: sha256 for each in earlier if each.head for name, sha256 in each.head.uploads.items()}
     copied = {}
     for name in list(UploadPart.objects.values_list("file_name", flat=True)):
@@ -153,7 +159,7 @@ def _copy_own_files(draft: Path) -> None:
 
 
 def _prune(folder: Path, images: set[str]) -> None:
-    """Remove what no generation needs. While a damaged one cannot say what it needs, everything stays."""
+    """Remove the files that no generation needs. If a damaged generation cannot say what it needs, remove nothing."""
     kept = list_generations(folder)
     heads = [each.head for each in kept if each.head]
     lists = [hashes for each in kept[:-1] if (hashes := each.list_blobs())]

@@ -1,4 +1,4 @@
-"""A database as gzipped JSON Lines: a line that names each table and its columns, then a line for each row."""
+"""Dumps and loads a database as gzipped JSON Lines. Each table has a line of column names, then a line for each row."""
 
 import base64
 import gzip
@@ -24,7 +24,7 @@ _FLEETING = ("leaderboard.CacheEntry", "leaderboard.Worker", "leaderboard.Orphan
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Queries see one moment. It is no `atomic`, which would keep every writer waiting."""
+    """Make all queries see the database as of one moment. Django's `atomic` would keep every writer waiting."""
     with connection.cursor() as cursor:
         cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         if connection.vendor == "postgresql":
@@ -48,7 +48,7 @@ def _encode(value: Any) -> str:
 
 
 def dump_tables(path: Path) -> dict[str, int]:
-    """Gives each table's number of rows."""
+    """Write every table that is worth keeping, and return each one's number of rows."""
     counts = {}
     with gzip.open(path, "wt", compresslevel=3, encoding="utf-8") as file:
         for model in apps.get_models(include_auto_created=True):
@@ -67,7 +67,7 @@ def dump_tables(path: Path) -> dict[str, int]:
 
 
 def rebuild_schema(migrations: list[tuple[str, str]]) -> list[type[models.Model]]:
-    """Empty tables as they were at these migrations, with their models."""
+    """Drop every table, create empty ones as they were at these migrations, and return their models."""
     if unknown := set(migrations) - set(MigrationExecutor(connection).loader.graph.nodes):
         raise InputError(f"The backup is from a later release, with the migration {min(unknown)[1]}. Upgrade first")
     cascade = " CASCADE" if connection.vendor == "postgresql" else ""
@@ -79,7 +79,7 @@ def rebuild_schema(migrations: list[tuple[str, str]]) -> list[type[models.Model]
 
 
 def load_tables(path: Path, known: list[type[models.Model]], counts: dict[str, int]) -> None:
-    """Call in a transaction, at whose end the references between rows are checked."""
+    """Load a dump. Call this in a transaction, at whose end the references between rows are checked."""
     by_table = {model._meta.db_table: model for model in known}
     with gzip.open(path, "rt", encoding="utf-8") as file:
         for heading in map(json.loads, file):

@@ -1,4 +1,4 @@
-"""`webbench import`."""
+"""The `webbench import` command, which stores and scores results on this installation."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`webbench labels`."""
+"""The `webbench labels` commands, which import people's labels."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from evaluation.cli.terminal import warn
 
 @click.group()
 def labels() -> None:
-    """Human labels, against which judges are measured."""
+    """Import people's labels, against which judges are measured."""
 
 
 @labels.command("import")

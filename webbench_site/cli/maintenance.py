@@ -1,4 +1,4 @@
-"""`webbench doctor`, `backup`, `restore` and `clean`."""
+"""The maintenance commands `webbench doctor`, `backup`, `restore` and `clean`."""
 
 import json
 import os
@@ -18,7 +18,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @click.option("--deep", is_flag=True, help="Read and hash every stored blob.")
 @options.json_option
 def doctor(deep: bool, as_json: bool) -> None:
-    """Try each thing that this installation needs. It migrates nothing."""
+    """Check everything that this installation needs. It does not migrate the database."""
     from webbench_site.installation import load_django
 
     load_django()

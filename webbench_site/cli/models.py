@@ -1,4 +1,4 @@
-"""`webbench models`."""
+"""The `webbench models` commands, which run local model servers."""
 
 import socket
 import time

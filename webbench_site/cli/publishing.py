@@ -1,4 +1,4 @@
-"""How the `webbench suite` commands end: with a draft's difference, its effect on the board, and its publication."""
+"""The last steps of the `webbench suite` commands: show a draft's changes, rescore its board, and publish it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _SHOWN = 20
 
 @dataclass(frozen=True)
 class Terms:
+    """Holds the values of the options that `publishing_options` adds."""
+
     note: str = ""
     go_ahead: bool = False
     with_gaps: bool = False
@@ -34,7 +36,10 @@ def publishing_options(command: Callable[..., Any]) -> Any:
 
 
 def show_difference(draft: "SuiteVersion") -> str | None:
-    """Gives its summary. A draft that changes nothing is discarded."""
+    """Print a draft's changes and warnings, and return their summary.
+
+    A draft that changes nothing is discarded, and the result is None.
+    """
     from evaluation.core.errors import printable
     from leaderboard.suites.selectors.drafts import find_difference
     from leaderboard.suites.services import drafts
@@ -55,7 +60,10 @@ def show_difference(draft: "SuiteVersion") -> str | None:
 
 
 def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: bool = False) -> None:
-    """Call outside any transaction, so that workers can share the rescoring."""
+    """Show a draft's changes, and then preview or publish it if asked.
+
+    Call this outside any transaction, so that workers can share the rescoring.
+    """
     from leaderboard.scoring.selectors.rescoring import find_rescoring
     from leaderboard.scoring.services import rescoring
     from webbench_site.installation import find_address
@@ -79,6 +87,7 @@ def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: boo
 
 
 def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
+    """Rescore the board's entries on the draft, and print the effect."""
     from evaluation.core.errors import count_of, name_some, printable
     from leaderboard.jobs.services import dispatch
     from leaderboard.models import Job

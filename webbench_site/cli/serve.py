@@ -1,4 +1,4 @@
-"""`webbench serve` and `webbench worker`."""
+"""The commands that run the site and its workers: `webbench serve`, `web` and `worker`."""
 
 import socket
 import sys
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from webbench_site.supervisor import Child
 
 _HOST = "127.0.0.1"
-_QUEUES = {"scoring": 2, "browsers": 2, "judges": 16}  # with the jobs that `serve` runs at once on each
+_QUEUES = {"scoring": 2, "browsers": 2, "judges": 16}  # how many jobs `serve` runs at once on each
 # Without -P, a folder named like one of our packages in the working directory would be imported instead.
 _PYTHON = [sys.executable, "-P", "-m"]
 
@@ -38,6 +38,7 @@ def listen(port: int, host: str = _HOST) -> socket.socket:
 def open_site(
     listener: socket.socket, environment: dict[str, str] | None = None, processes: int = 2
 ) -> Iterator["Child"]:
+    """Yield the gunicorn process that will serve the site on this socket, for `supervise` to start."""
     from webbench_site.supervisor import Child
 
     gunicorn = [*_PYTHON, "gunicorn", "webbench_site.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"]
@@ -49,6 +50,7 @@ def open_site(
 
 
 def _greet_first_admin() -> None:
+    """Create the Maintainers team and the first admin if they are absent, and print the new password."""
     from leaderboard.accounts.services import get_maintainers
     from webbench_site.installation import create_first_admin
 

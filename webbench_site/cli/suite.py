@@ -1,4 +1,4 @@
-"""`webbench suite`: what the admin does to suites, for those who keep their tasks in git."""
+"""The `webbench suite` commands. They do what the admin's pages do, for maintainers who keep their tasks in git."""
 
 import json
 from contextlib import nullcontext

@@ -1,4 +1,4 @@
-"""`webbench view`."""
+"""The `webbench view` command, which shows results on a temporary site."""
 
 import os
 import tempfile
@@ -46,7 +46,7 @@ def view(results: tuple[Path, ...], task_file: Path | None, trials: int | None, 
 
 
 def _import(results: tuple[Path, ...], task_file: Path | None, trials: int | None) -> str:
-    """Gives the page to open."""
+    """Import and score the results, and return the path of the page to open."""
     from django.db import connections
 
     from leaderboard.jobs.services import dispatch

@@ -1,1 +1,1 @@
-"""Django's PostgreSQL backend, with one writer at a time."""
+"""Django's PostgreSQL backend, with the site's session settings."""

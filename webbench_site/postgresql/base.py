@@ -1,4 +1,4 @@
-"""Session settings, sent as statements because PgBouncer refuses them as a startup parameter."""
+"""Sends session settings as statements on each new connection, since PgBouncer refuses them as a startup parameter."""
 
 from django.db.backends.postgresql import base
 

@@ -1,1 +1,1 @@
-"""The HTTP server: gunicorn keeps the processes, and in each of them waitress keeps slow clients off the threads."""
+"""The HTTP server. Gunicorn manages the processes, and in each one waitress keeps slow clients from holding threads."""

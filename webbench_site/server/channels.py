@@ -1,6 +1,7 @@
-"""One connection. Waitress reads a whole request before it takes a thread, and sends the response after.
+"""Handles one HTTP connection, and asks the site before it accepts a large request body.
 
-So it would store a body of any size from anyone. Here the site is first asked about a large one, by its headers.
+Waitress reads a whole request before it takes a thread, so it would store a body of any size from anyone. Here a large
+request's headers first go to the site alone, as a preflight.
 """
 
 import copy
@@ -66,6 +67,8 @@ class _Task(WSGITask):
 
 
 class Channel(HTTPChannel):
+    """A waitress connection that sends preflights, and reports how long it has waited and how much it holds."""
+
     parser_class = _Request
     task_class = _Task
 
@@ -79,12 +82,12 @@ class Channel(HTTPChannel):
         return is_open
 
     def send_continue(self) -> None:
-        """Waitress calls this again after the preflight."""
+        """Hold back `100 Continue` until the body is admitted. Waitress calls this again after the preflight."""
         if not self.request.awaits_admission and not self.request.completed:
             super().send_continue()
 
     def service(self) -> None:
-        """Of pipelined requests only the first is answered, since a client could ask for many and read none."""
+        """Answer only the first of several pipelined requests, since a client could ask for many and read none."""
         with self.requests_lock:
             if len(self.requests) > 1:
                 self.requests[0].headers["CONNECTION"] = "close"
@@ -97,12 +100,15 @@ class Channel(HTTPChannel):
 
     @property
     def waiting_since(self) -> float:
-        """When the client last sent or took a byte. Headers must come whole, so theirs count from the first."""
+        """The time when the client last sent or took a byte. While headers are arriving, it is when they began."""
         in_headers = self.request and not self.request.headers_finished and not self.total_outbufs_len
         return float(self.request.began_at if in_headers else self.last_activity)
 
     def measure_held_bytes(self) -> int:
-        """The space that closing it would free: a body so far, an unsent response, a download out of the cache."""
+        """Return the bytes that closing the connection would free.
+
+        They are a partly read body, an unsent response, and any open download that has since left the cache.
+        """
         body = self.request and self.request.body_rcv
         return (0 if body is None else len(body)) + sum(map(_measure_buffer, self.outbufs))
 
@@ -117,7 +123,7 @@ def _measure_buffer(buffer: Any) -> int:
 
 
 def omit_head_bodies(application: Any) -> Any:
-    """Django leaves that to the server, and waitress to the application."""
+    """Wrap a WSGI application so that HEAD responses have no body. Django and waitress each leave that to the other."""
 
     def respond(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         body = application(environ, start_response)

@@ -1,4 +1,4 @@
-"""The gunicorn worker that runs waitress, and the limits on its connections. They are listed in docs/limits.md."""
+"""The gunicorn worker that runs waitress and limits its connections. docs/limits.md lists the limits."""
 
 import logging
 import os
@@ -61,7 +61,7 @@ class WaitressWorker(Worker):
 
 
 def _make_room(connections: int) -> int:
-    """Raise the limit on open files, and give the number of connections that fit in it."""
+    """Raise the limit on open files, and return the number of connections that fit within it."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = connections * _FILES_A_CONNECTION + _OTHER_FILES
     if soft == resource.RLIM_INFINITY or soft >= wanted:
@@ -75,12 +75,15 @@ def _make_room(connections: int) -> int:
 
 
 def _list_waiting(server: Any) -> list["Channel"]:
-    """The connections that wait for their client. No thread touches these."""
+    """Return the connections that are waiting for their client. No request thread touches these."""
     return [channel for channel in server.active_channels.values() if not channel.requests]
 
 
 def _sweep(server: Any) -> None:
-    """Waitress's own timeout closes a connection only once it can be written to, which a stalled one never can."""
+    """Close the connections that have been idle too long, or that hold too many bytes.
+
+    Waitress's own timeout closes a connection only once it can be written to, which a stalled one never can.
+    """
     for channel in _list_waiting(server):
         if channel.waiting_since < time.time() - settings.IDLE_S:
             channel.handle_close()
@@ -89,7 +92,10 @@ def _sweep(server: Any) -> None:
 
 
 def _close_beyond(limit: int, shares: dict["Channel", int], total: int) -> None:
-    """Close those of the address that holds the most: its largest first, and of equals the longest silent."""
+    """Close connections until the total of their shares is within the limit.
+
+    Each time it picks the IP address that holds the most, then its largest connection, then the longest silent.
+    """
     while total > limit and shares:
         by_address: Counter[str] = Counter()
         for channel, share in shares.items():

@@ -1,4 +1,4 @@
-"""Teams, invitations and tokens."""
+"""The admin's pages for teams, invitations and API tokens."""
 
 from typing import Any
 
@@ -28,7 +28,10 @@ admin.site.unregister(AuthToken)  # TeamTokenAdmin takes its place
 
 
 def _may_manage(request: Any, team: Team | None) -> bool:
-    """Members of the Maintainers team publish without approval or quota, so superusers choose them."""
+    """Return whether the user may change this team's members.
+
+    Members of the Maintainers team publish without approval or quota, so only superusers may choose them.
+    """
     return bool(request.user.is_superuser or not (team and team.is_maintainers))
 
 
@@ -44,7 +47,7 @@ class MembershipInline(admin.TabularInline):
     model = Membership
     form = MembershipForm
     autocomplete_fields = ["user"]
-    can_delete = False  # the link asks first, and revokes their tokens
+    can_delete = False  # the Remove link confirms first, and revokes the member's tokens
     ordering = ["pk"]
     extra = 0
 
@@ -125,13 +128,13 @@ class InvitationAdmin(PagedAdmin):
 
     def save_model(self, request: Any, obj: Any, form: Any, change: bool) -> None:
         if obj.team:
-            require_permissions(request.user, ADD_MEMBER)  # the link is theirs to use
+            require_permissions(request.user, ADD_MEMBER)  # whoever makes the link could use it to join
         if not _may_manage(request, obj.team):
             raise PermissionDenied(f"Only a superuser can invite to {obj.team}.")
         obj.link = account_services.save_invitation(obj, request.user, request.build_absolute_uri("/"))
 
     def add_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:
-        """The mail goes once the form's transaction has ended."""
+        """Add an invitation, and mail it only after the form's transaction has ended."""
         response = super().add_view(request, *args, **options)
         for invitation, link in getattr(response, "context_data", {}).get("links", ()):
             if account_services.mail_invitation(invitation, link):

@@ -1,4 +1,4 @@
-"""Accounts and groups. Whatever could give someone more rights is for superusers alone."""
+"""The admin's pages for accounts and groups. Only superusers can do anything that could give someone more rights."""
 
 from typing import Any
 
@@ -19,14 +19,14 @@ from leaderboard.losses import Loss
 from leaderboard.web.admin.base import PagedAdmin
 from leaderboard.web.repeats import note_done
 
-# They are replaced below. Their apps come before ours in INSTALLED_APPS, so they are registered by now.
+# We replace these admin pages below. Their apps come before ours in INSTALLED_APPS, so they are registered by now.
 admin.site.unregister([User, Group, EmailAddress])
 
 _RIGHTS = ("is_staff", "is_superuser", "groups", "user_permissions")
 
 
 class LimitedLoginForm(AdminAuthenticationForm):
-    """The admin's login, under the same rate limits as the site's."""
+    """Signs in to the admin under the same rate limits as the site's own login page."""
 
     def clean(self) -> dict[str, Any]:
         if not self.errors:
@@ -38,7 +38,11 @@ class LimitedLoginForm(AdminAuthenticationForm):
 
 
 def _may_manage(request: Any, user: User | None) -> bool:
-    """Whoever sets an account's password or email can sign in with it, and so gains its rights."""
+    """Return whether the requesting user may change this account.
+
+    Whoever sets an account's password or email can sign in with it and gain its rights, so only superusers may change
+    the accounts of staff and maintainers.
+    """
     if user is None or request.user.is_superuser:
         return True
     return not (user.is_staff or user.is_superuser or user.memberships.filter(team__is_maintainers=True).exists())
@@ -79,7 +83,7 @@ class UserAdmin(PagedAdmin, auth_admin.UserAdmin):
 
 
 class SuperuserAdmin(PagedAdmin):
-    """Others may at most view."""
+    """An admin page where only superusers can add, change or delete. Other staff can at most view."""
 
     def has_add_permission(self, request: Any) -> bool:
         return bool(request.user.is_superuser)
@@ -99,7 +103,7 @@ class GroupAdmin(SuperuserAdmin, auth_admin.GroupAdmin):
 
 @admin.register(EmailAddress)
 class EmailAddressAdmin(SuperuserAdmin, allauth_admin.EmailAddressAdmin):
-    """A password reset is mailed to any of an account's addresses."""
+    """Only superusers can change email addresses, since a password reset is mailed to any of an account's."""
 
     @admin.action(description="Mark as verified", permissions=["change"])
     def make_verified(self, request: HttpRequest, addresses: QuerySet[EmailAddress]) -> None:

@@ -1,0 +1,1 @@
+"""Reads the data for comparisons, charts, histories and task health."""

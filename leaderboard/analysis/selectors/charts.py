@@ -1,4 +1,4 @@
-"""The geometry of a chart. Places are percentages, so text keeps its size at any width."""
+"""Lays out line and scatter charts. Positions are fractions of the plot, so text keeps its size at any width."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,6 +13,8 @@ COLOURS = 5
 
 @dataclass(frozen=True)
 class Axis:
+    """A linear or logarithmic axis, with the value and label of each tick."""
+
     title: str
     low: float
     high: float
@@ -20,12 +22,15 @@ class Axis:
     is_log: bool = False
 
     def place(self, value: float) -> float:
+        """Return a value's position along the axis, from 0 to 1."""
         low, high, at = (math.log(each) if self.is_log else each for each in (self.low, self.high, value))
         return _MARGIN + (1 - 2 * _MARGIN) * ((at - low) / (high - low) if high > low else 0.5)
 
 
 @dataclass(frozen=True)
 class Point:
+    """A data point, in the units of the axes, with the URL that it links to."""
+
     x: float
     y: float
     url: str
@@ -37,6 +42,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Series:
+    """Points that share a colour and a name in the legend."""
+
     points: Sequence[Point]
     name: str = ""
     colour: int = 1
@@ -46,6 +53,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Mark:
+    """A point at its position in the plot."""
+
     point: Point
     x: float
     y: float  # from the top
@@ -55,6 +64,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class Trace:
+    """A series as it is drawn, with its marks and the line segments that join them."""
+
     series: Series
     marks: list[Mark]
     segments: list[tuple[float, float, float, float]]
@@ -62,6 +73,8 @@ class Trace:
 
 @dataclass(frozen=True)
 class Chart:
+    """Everything that `components/_chart.html` needs to draw a chart."""
+
     title: str
     x_title: str
     x_ticks: list[tuple[float, str]]
@@ -73,7 +86,10 @@ _RATES = Axis("", 0, 1, [(quarter / 4, f"{quarter / 4:.0%}") for quarter in rang
 
 
 def fit_axis(title: str, values: Sequence[float], show: Callable[[float], str]) -> Axis:
-    """From 0 in round steps or, if the values span more than a factor of 30, in powers of ten."""
+    """Return an axis that covers the values.
+
+    It runs from 0 in round steps or, if the values span more than a factor of 30, in powers of ten.
+    """
     low, high = min(values), max(values)
     if low > 0 and high > 30 * low:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
@@ -88,7 +104,10 @@ def fit_axis(title: str, values: Sequence[float], show: Callable[[float], str]) 
 
 
 def draw_chart(title: str, x_axis: Axis, series: Sequence[Series]) -> Chart:
-    """With rates up the side. A label that would cover an earlier one is left out."""
+    """Lay out the series on a chart whose y axis runs from 0 to 100%.
+
+    A point's label is left out if it would cover an earlier one.
+    """
 
     def height(rate: float) -> float:
         return 1 - _RATES.place(rate)

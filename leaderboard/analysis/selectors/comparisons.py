@@ -1,4 +1,4 @@
-"""Two submissions, or two attempts, beside each other."""
+"""Compares two submissions task by task, and finds where two attempts diverge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,10 +21,12 @@ _SHARED_TEXT, _OWN_TEXT = 300, 3000
 
 @dataclass(frozen=True)
 class Compared:
+    """Holds two submissions and as much of their comparison as the requester may see."""
+
     a: Submission
     b: Submission
     comparison: Comparison
-    by_task: bool  # the reader may see both sides' verdicts
+    by_task: bool  # the requester may see both sides' verdicts
     b_keys: dict[str, str]  # B's id for each of A's tasks
     left_out: int  # tasks that only one was given
 
@@ -38,13 +40,14 @@ class Compared:
 
 
 def _read_asked(submission: Submission) -> list[Outcome]:
+    """Return a submission's outcomes, leaving out the tasks and trials that were added after it was made."""
     if (standing := submission.standing) is None:
         raise InputError(f"{submission} has no score yet")
     return submission.drop_unasked(standing.read_outcomes())
 
 
 def _match_tasks(a: Submission, b: Submission) -> dict[str, str]:
-    """Of two versions, the tasks that ask the same."""
+    """Map A's task ids to B's, for the tasks that have the same input in both suite versions."""
     family = a.version.suite.family
     if b.version.suite.family is not family:
         return {}
@@ -53,6 +56,10 @@ def _match_tasks(a: Submission, b: Submission) -> dict[str, str]:
 
 
 def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Compared:
+    """Compare two submissions on the tasks that they share.
+
+    Where verdicts are hidden, a comparison on only some of the tasks is refused, since it could reveal a verdict.
+    """
     by_task = all(find_submission_access(reader, each).verdicts for each in (a, b))
     facets, first, second = read_facets(a.version), _read_asked(a), _read_asked(b)
     if a.version_id == b.version_id:
@@ -64,7 +71,7 @@ def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Comp
     comparison = compare(first, second, a.version.suite.family.facets if by_task else (), facets)
     left_out = a.version.task_count + b.version.task_count - len(b_keys) - comparison.score.tasks - comparison.unscored
     if not by_task:
-        if left_out or comparison.unscored:  # a part of the tasks can be a single one
+        if left_out or comparison.unscored:  # a subset of the tasks could be a single task
             raise InputError("Verdicts are private here, so only whole entries on the same tasks can be compared")
         comparison = replace(comparison, fixed=[], broken=[])
     return Compared(a, b, comparison, by_task, b_keys, left_out)
@@ -72,6 +79,8 @@ def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Comp
 
 @dataclass(frozen=True)
 class Change:
+    """A task on which the two submissions score differently, with each one's attempts."""
+
     task: Task
     difference: float
     a: list[Cell]
@@ -83,7 +92,7 @@ class Change:
 
     @property
     def url(self) -> str | None:
-        """The better side's best attempt, beside the other's worst."""
+        """The URL that shows the better side's best attempt beside the other side's worst, if both made one."""
         picks = (max, min) if self.difference > 0 else (min, max)
         made = [[cell for cell in cells if cell.attempt_id] for cells in (self.a, self.b)]
         if not all(made):
@@ -95,7 +104,7 @@ class Change:
 
 
 def link_changes(compared: Compared, pairs: Sequence[TaskPair]) -> list[Change]:
-    """For a page's worth."""
+    """Load the tasks and the links to attempts for one page of differing tasks."""
     tasks = compared.a.version.tasks.filter(key__in=[pair.task_id for pair in pairs]).defer("reference", "extras")
     by_key = {task.key: task for task in tasks}
     ours = iter(link_cells(compared.a, [each for pair in pairs for each in pair.a]))
@@ -109,9 +118,11 @@ def link_changes(compared: Compared, pairs: Sequence[TaskPair]) -> list[Change]:
 
 @dataclass(frozen=True)
 class Parting:
+    """Says where two attempts first differ, either at a step or at a place in their text."""
+
     step: int | None = None
     shared_text: str = ""
-    texts: tuple[str, str] | None = None  # how each goes on
+    texts: tuple[str, str] | None = None  # each attempt's text from the first difference on
 
 
 def find_parting(a: Replay, b: Replay) -> Parting:

@@ -1,4 +1,4 @@
-"""A version's tasks, by the signs that something is wrong with them."""
+"""Finds the tasks of a suite version that show signs of being broken."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,18 +18,21 @@ _SAYS_NOTHING = (Status.MISSING, Status.UNSCORED)
 
 @dataclass(frozen=True)
 class Health:
+    """Holds the flagged tasks, and the number of submissions that were examined."""
+
     submissions: int
-    flagged: dict[Sign, dict[str, str]]  # the grounds, by task id
+    flagged: dict[Sign, dict[str, str]]  # for each sign, the explanation by task id
     unsolved: dict[int, list[str]]  # by listed submission: the tasks that it tried and never scored on
 
 
 def find_health(version: SuiteVersion) -> Health:
-    """From the latest published submissions, whoever is reading. A ceiling is no agent."""
+    """Examine the latest published submissions, leaving out oracles. The result is the same for every requester."""
     return _examine(version, read_stamp(version))
 
 
 @lru_cache(maxsize=16)
 def _examine(version: SuiteVersion, _stamp: UUID) -> Health:
+    """Do the work of `find_health`. The stamp is part of the cache key, so a change to the board renews the result."""
     published = version.submissions.filter(listing=Submission.Listing.PUBLISHED, is_ceiling=False)
     standings = Standing.objects.filter(submission__in=published, scorer=version.scorer_id).select_related("submission")
     latest = standings.defer("summary", "breakdowns").order_by("-submission__created_at", "-submission_id")

@@ -1,4 +1,4 @@
-"""A team's agents over time, and one agent across suites. Scores of different suites are never blended."""
+"""Reads the scores of a team's agents over time. Scores on different suites are never combined."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,20 +18,24 @@ _DAY_S = 24 * 3600
 
 @dataclass(frozen=True)
 class Entry:
+    """One scored submission in a history, with its place on the board if it has one."""
+
     standing: Standing
     place: Place | None
-    previous: Submission | None  # of the same agent
+    previous: Submission | None  # the same agent's previous submission
 
 
 @dataclass(frozen=True)
 class History:
+    """Holds the scores of some submissions on one suite version, with a chart if there are several."""
+
     version: SuiteVersion
     entries: list[Entry]  # the newest first
     chart: Chart | None
 
 
 def list_histories(submissions: QuerySet[Submission]) -> list[History]:
-    """For each suite, on the latest version that any of them has a score on."""
+    """Return a history for each suite, on the latest version where any of these submissions has a score."""
     scored = SuiteVersion.objects.filter(pk__in=submissions.filter(standings__isnull=False).values("version"))
     versions = scored.select_related("suite", "scorer").order_by("suite__name", "number")
     latest = {version.suite_id: version for version in versions if version.suite.has_family}

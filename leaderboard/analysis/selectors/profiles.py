@@ -1,4 +1,4 @@
-"""Chosen entries of a board on a radar chart, with one spoke for each figure of its family's profile."""
+"""Lays out a radar chart of chosen entries, with one spoke for each metric in the family's profile."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -16,12 +16,16 @@ Point = tuple[str, str]
 
 @dataclass(frozen=True)
 class Shape:
+    """One entry's polygon on the radar chart."""
+
     row: Row
     corners: list[tuple[Metric, Point]]
 
 
 @dataclass(frozen=True)
 class Profile:
+    """Everything that `boards/_profile.html` needs to draw the radar chart."""
+
     spokes: list[tuple[Metric, Point, Point]]  # each with its end, and its label's place
     rings: list[list[Point]]
     shapes: list[Shape]
@@ -32,6 +36,7 @@ class Profile:
 
 
 def draw_profile(metrics: Sequence[Metric], rows: Sequence[Row], chosen: Collection[str]) -> Profile | None:
+    """Lay out the chosen rows, or else the first three. Return None if fewer than three metrics are known."""
     metrics = [metric for metric in metrics if rows and metric.read(rows[0].summary) is not None]
     if len(metrics) < 3:
         return None

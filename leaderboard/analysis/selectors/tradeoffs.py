@@ -1,4 +1,4 @@
-"""A board's ranked entries by what they cost, how long they take and how they fare over several tries."""
+"""Charts a board's ranked entries by score against cost or time, and by score over several trials."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _MOST_COLUMNS = 8
 
 @dataclass(frozen=True)
 class Offer:
+    """One entry on a trade-off chart. Its `price` is its mean cost or time, and `on_front` marks it Pareto-optimal."""
+
     row: Row
     price: float | None
     is_complete: bool
@@ -23,14 +25,19 @@ class Offer:
 
 @dataclass(frozen=True)
 class Tradeoff:
+    """Holds the chart and table of score against one metric, and the number of entries left out of them."""
+
     metric: Metric
     chart: Chart | None
-    offers: list[Offer]  # the front, and the leaders
+    offers: list[Offer]  # the entries on the Pareto front, and the highest ranked of the others
     unlisted: int
 
 
 def weigh_tradeoff(rows: Sequence[Row], metric: Metric) -> Tradeoff:
-    """A cost that leaves out some attempts could be anything, so it earns no place on the front."""
+    """Find the Pareto front of score against the metric, and chart it.
+
+    An entry whose cost is unknown for some attempts could cost anything, so it is never on the front.
+    """
     prices = [metric.read(row.summary) for row in rows]
     whole = [metric != MEAN_COST or row.summary["costed_attempts"] == row.summary["attempts"] for row in rows]
     rivals = [at for at, price in enumerate(prices) if price is not None and whole[at]]
@@ -61,10 +68,12 @@ def _draw(offers: Sequence[Offer], metric: Metric) -> Chart:
 
 @dataclass(frozen=True)
 class Curves:
+    """Holds the chart and table of a metric such as pass@k, for the leading entries."""
+
     metric: Metric
     chart: Chart
     rows: Sequence[Row]
-    lines: list[tuple[int, list[str]]]  # each k, with the rows' figures
+    lines: list[tuple[int, list[str]]]  # each k, with every row's formatted value
 
 
 def draw_curves(rows: Sequence[Row], metric: Metric, trials: int) -> Curves:

@@ -1,4 +1,4 @@
-"""Boards. They are made from standings alone, never from attempts or verdicts."""
+"""Builds and cites boards. A board is made from standings alone, and never reads attempts or verdicts."""
 
 import re
 from collections import defaultdict
@@ -34,12 +34,14 @@ _ROWS_AT_ONCE = 500
 
 @dataclass
 class Row:
+    """One entry on a board, with its metrics and rank."""
+
     standing: Standing
     summary: Summary  # over the board's tasks, which a filter narrows
     task_scores: list[float]
     rank: int | None = None
     rank_range: tuple[int, int] | None = None
-    corrected: dict[str, float] | None = None  # only over all the tasks
+    corrected: dict[str, float] | None = None  # None on a filtered board
     private_tries: int = 0  # by its team, on this version
 
     @property
@@ -49,7 +51,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Rows(Sequence[Row]):
-    """Loaded as they are asked for, so that a page costs the same on a board of any length."""
+    """A board's rows, loaded only when they are read, so that a page costs the same on a board of any length."""
 
     places: Sequence[Place]
     load: Callable[[Sequence[Place]], list[Row]]
@@ -67,6 +69,8 @@ class Rows(Sequence[Row]):
 
 @dataclass(frozen=True)
 class Board:
+    """A suite version's ranking over the tasks that pass the filters."""
+
     version: SuiteVersion
     family: Family  # with the metrics that its rows have
     rows: Rows
@@ -77,6 +81,8 @@ class Board:
 
 @dataclass(frozen=True)
 class _Narrowing:
+    """Holds the tasks that pass a board's filters, and how many unscorable tasks pass them too."""
+
     task_ids: tuple[str, ...]
     unscorable: int
 
@@ -107,21 +113,24 @@ def build_board(
 
 
 def _screen(row: Row, family: Family, access: Access) -> Row:
+    """Return the row without the metrics and task scores that the requester may not see."""
     scores = row.task_scores if access.verdicts else []
     return replace(row, summary=access.screen_summary(family, row.summary), task_scores=scores)
 
 
 def _light_standings() -> QuerySet[Standing]:
+    """Return standings without the large columns that a board does not show."""
     bulk = ("breakdowns", "submission__findings", "submission__notes")
     return Standing.objects.select_related("submission__team").defer(*bulk)
 
 
 def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequence[Place]) -> list[Row]:
+    """Load the rows at these places. With a subset of the tasks, their metrics are computed again over it."""
     standings = _light_standings() if narrowing else _light_standings().defer("outcome_rows")
     found, tries = standings.in_bulk([place.standing_id for place in places]), _count_private_tries(version)
     selected, rows = set(narrowing.task_ids if narrowing else ()), []
     for place in places:
-        if (standing := found.get(place.standing_id)) is None:  # deleted just now
+        if (standing := found.get(place.standing_id)) is None:  # it was deleted after the board was ranked
             continue
         standing.submission.version = version
         row = Row(standing, standing.summary, standing.task_scores, place.rank, place.rank_range, standing.corrected)
@@ -136,13 +145,16 @@ def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequ
 
 
 def _count_private_tries(version: SuiteVersion) -> dict[int, int]:
-    """By team: scored submissions that the public cannot see. Many of them make a public score look lucky."""
+    """Count each team's scored submissions that the public cannot see.
+
+    The board shows the count, because a public score that is the best of many tries may be luck.
+    """
     unseen = version.submissions.filter(state=Submission.State.DONE).exclude(listing=Submission.Listing.PUBLISHED)
     return dict(unseen.order_by().values_list("team").annotate(Count("pk")))
 
 
 def _find_sort_metric(family: Family, sort: str) -> Metric | None:
-    """None for the agent's name."""
+    """Return the metric that `sort` names, or None if it names the agent. Raise InputError if it is unknown."""
     key = sort.removeprefix("-")
     metrics = {metric.key: metric for metric in (SCORE, *board_columns(family), *family.metrics.all)}
     if key != "agent" and key not in metrics:
@@ -152,7 +164,10 @@ def _find_sort_metric(family: Family, sort: str) -> Metric | None:
 
 @lru_cache(maxsize=64)
 def _sort(version: SuiteVersion, _stamp: UUID, narrowing: _Narrowing | None, sort: str) -> list[Place]:
-    """Unranked rows, and before them rows with an unknown value, come last in either direction."""
+    """Return the board's places in the order of `sort`.
+
+    In either direction, unranked rows come last, and rows whose value is unknown come just before them.
+    """
     metric = _find_sort_metric(version.suite.family, sort)
     places = find_ranking(version, narrowing.task_ids if narrowing else None).places
     values: dict[int, Any] = {
@@ -165,6 +180,8 @@ def _sort(version: SuiteVersion, _stamp: UUID, narrowing: _Narrowing | None, sor
 
 @dataclass(frozen=True)
 class Overview:
+    """Holds what the front page shows of one suite."""
+
     version: SuiteVersion
     entries: int = 0
     leaders: list[Row] = field(default_factory=list)
@@ -177,7 +194,7 @@ def _list_ranked(version: SuiteVersion) -> list[Place]:
 
 
 def list_overviews() -> list[Overview]:
-    """Each suite with the top of its current board."""
+    """Return each suite with the leading entries of its current board."""
     ranked = {version: _list_ranked(version) for version in current_versions()}
     top = [place for places in ranked.values() for place in places[:_LEADERS]]
     found = _light_standings().defer("outcome_rows", "task_scores").in_bulk([place.standing_id for place in top])
@@ -194,11 +211,14 @@ _TEX_WORDS |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}  # BibTeX co
 
 @dataclass(frozen=True)
 class Citation:
+    """A reference to a board, as plain text and as BibTeX."""
+
     text: str
     bibtex: str
 
 
 def _escape(text: str) -> str:
+    """Escape text for BibTeX."""
     return re.sub(r"[\\~^{}&%$#_]", lambda found: _TEX_WORDS.get(found[0], f"\\{found[0]}"), " ".join(text.split()))
 
 

@@ -1,4 +1,4 @@
-"""A board's leading entries side by side, for each value of each facet."""
+"""Breaks down the scores of a board's leading entries by each value of each facet."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ MOST_ENTRIES = 6
 
 @dataclass(frozen=True)
 class Share:
+    """One entry's score on the tasks that have one value of a facet."""
+
     row: Row
     score: float
     passed: int
@@ -22,13 +24,15 @@ class Share:
 
 @dataclass(frozen=True)
 class Part:
+    """One value of a facet, with each leading entry's score on its tasks."""
+
     value: str
     attempts: int
     shares: list[Share]
 
 
 def break_down_board(board: Board) -> list[tuple[Facet, list[Part]]]:
-    """From each row's per-task scores, which the board holds already."""
+    """Return a table for each facet, computed from the per-task scores that the rows already hold."""
     rows, trials, facets = board.rows[:MOST_ENTRIES], board.version.trials, read_facets(board.version)
     tables = []
     for facet in board.facet_values if rows else ():

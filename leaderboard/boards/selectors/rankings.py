@@ -1,4 +1,4 @@
-"""The order of a board. It takes every entry's scores, so each process remembers it until the board changes."""
+"""Ranks a board's entries. That needs every entry's scores, so each process caches it until the board changes."""
 
 import threading
 from dataclasses import dataclass
@@ -15,11 +15,13 @@ from leaderboard.models import Standing, SuiteVersion
 from leaderboard.models.scoring import RANKED
 from leaderboard.suites.selectors.versions import read_facets, read_sizes
 
-_ranking = threading.Lock()  # readers who arrive together wait for one answer
+_ranking = threading.Lock()  # requests that arrive together wait for one computation
 
 
 @dataclass(frozen=True)
 class Place:
+    """An entry's rank, and the range of ranks that paired tests cannot rule out. Both are None if it is unranked."""
+
     standing_id: int
     submission_id: int
     rank: int | None
@@ -28,20 +30,27 @@ class Place:
 
 @dataclass(frozen=True)
 class Ranking:
-    places: dict[int, Place]  # by submission: the ranked ones first, and each part by score
+    """Holds the order of a board's entries, and each task's mean score."""
+
+    places: dict[int, Place]  # by submission id, in order of score, with the unranked last
     task_means: dict[str, float]  # over the ranked entries
 
 
 def listed_standings() -> QuerySet[Standing]:
+    """Return the standings that have a row on a board."""
     return Standing.objects.filter(submission__listed=True, scorer=F("submission__version__scorer"))
 
 
 def read_stamp(version: SuiteVersion) -> UUID:
+    """Return the version's current board stamp, which changes whenever its board does. Caches use it as a key."""
     return SuiteVersion.objects.values_list("board_stamp", flat=True).get(pk=version.pk)
 
 
 def find_ranking(version: SuiteVersion, task_ids: tuple[str, ...] | None = None, stamp: UUID | None = None) -> Ranking:
-    """Over these tasks, else all. A caller that has only just read the version can give its stamp."""
+    """Rank the entries over these tasks, or over all of them.
+
+    A caller that has only just loaded the version can pass its `stamp` to save a query.
+    """
     stamp = stamp or read_stamp(version)
     with _ranking:
         return _rank(version, stamp, task_ids)

@@ -1,4 +1,4 @@
-"""Running one job under its lease, in a worker or in a command's own process."""
+"""Runs each job under a lease, either in a worker or in a command's own process."""
 
 import logging
 import time
@@ -26,7 +26,10 @@ job_log = logging.getLogger("webbench.jobs")
 
 
 def _ingest(lease: Lease) -> None:
-    """A running import holds its own job, so a worker gets that only if the command was killed."""
+    """Read an upload, or discard an abandoned import.
+
+    A running import holds its own job's lease, so a worker gets that job only if the command was killed.
+    """
     is_abandoned = lease.job.submission.state == Submission.State.IMPORTING
     (discard_import if is_abandoned else ingest_upload)(lease)
 
@@ -54,7 +57,7 @@ _POLL_S = 0.2
 
 
 def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
-    """Gives False if the job was not there to be claimed."""
+    """Claim and run one job. Return False if it is not due, or another worker has it."""
     lease = Lease.claim(job_id, progress)
     if lease is None:
         return False
@@ -63,7 +66,7 @@ def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
 
 
 def drain(queues: Sequence[str]) -> None:
-    """Take jobs until none is due. The queues take turns, as teams do on each."""
+    """Run jobs until none is due. The queues take turns, and so do the teams on each queue."""
     order, blocked = deque(queues), set[int]()  # submissions that have handed a job back, since one last ran
     while not leases.stopping.is_set() and (lease := claim_next(order, blocked)):
         blocked = set() if _run_leased(lease) else blocked | {lease.job.submission_id}
@@ -71,13 +74,16 @@ def drain(queues: Sequence[str]) -> None:
 
 
 def use_spare_slot() -> None:
-    """One job beyond a worker's concurrency, so that a hanging endpoint cannot keep other teams from its browsers."""
+    """Run one job at a time beyond the worker's concurrency, while an attempt waits on a silent endpoint.
+
+    This keeps one team's hanging endpoint from holding all of the worker's browsers.
+    """
     while not leases.stopping.is_set() and (lease := claim_for_spare_slot()) and _run_leased(lease):
         pass
 
 
 def _run_leased(lease: Lease) -> bool:
-    """False if the job was handed back, or lost."""
+    """Run a claimed job and log it. Return False if it was handed back, or its lease was lost."""
     job, began, went_on = lease.job, time.monotonic(), False
     with lease.renewing(), suppress(LeaseLostError):
         went_on = _run(lease)
@@ -87,6 +93,7 @@ def _run_leased(lease: Lease) -> bool:
 
 
 def _run(lease: Lease) -> bool:
+    """Call the job's handler, and record any failure. Return False if the job was handed back."""
     job = lease.job
     try:
         _HANDLERS[job.kind](lease)
@@ -115,7 +122,7 @@ def _run(lease: Lease) -> bool:
 
 
 def work_here(jobs: QuerySet[Job], progress: Progress = ignore_progress) -> None:
-    """Run these jobs in this process, or wait for the worker that got there first."""
+    """Run these jobs in this process. If a worker has claimed one first, wait for it."""
     while job := jobs.filter(state__in=OPEN_STATES).order_by("state", "run_after").first():
         if not run_job(job.pk, progress):
             progress(job.done, job.total)
@@ -124,6 +131,7 @@ def work_here(jobs: QuerySet[Job], progress: Progress = ignore_progress) -> None
 
 
 def finish_here(submission: Submission, progress: Progress = ignore_progress) -> None:
+    """Run a submission's jobs in this process, and raise InputError unless it ends up scored."""
     work_here(submission.jobs.all(), progress)
     submission.refresh_from_db()
     if submission.state != Submission.State.DONE:

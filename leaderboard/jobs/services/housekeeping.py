@@ -1,4 +1,4 @@
-"""What workers do between jobs: send a heartbeat, and remove expired rows and the files that nothing needs."""
+"""Records workers' heartbeats, and removes expired rows and the files that nothing refers to."""
 
 import time
 from collections.abc import Sequence
@@ -30,7 +30,10 @@ KEEP_UNSCORED = timedelta(days=7)
 
 
 def report_alive(name: str, concurrency: int, busy: int, queues: Sequence[str] = ("scoring",)) -> None:
-    """With no transaction, so that a long one elsewhere cannot make a worker look dead."""
+    """Record a worker's heartbeat.
+
+    It opens no transaction, so that a long one elsewhere cannot make the worker look dead.
+    """
     state = {"concurrency": concurrency, "busy": busy, "queues": " ".join(queues)}
     if not Worker.objects.filter(name=name).update(seen_at=timezone.now(), **state):
         Worker.objects.create(name=name, **state)
@@ -41,6 +44,7 @@ def report_gone(name: str) -> None:
 
 
 def clear_expired() -> None:
+    """Delete what has outlived its use: unfinished uploads, dry runs, runs' keys, sessions, receipts and the like."""
     now = timezone.now()
     upload_parts.delete_uploads(Upload.objects.filter(submission=None, touched_at__lt=now - KEEP_UNFINISHED))
     Submission.objects.filter(dry_run=True, created_at__lt=now - KEEP_UNSCORED).delete()
@@ -57,7 +61,7 @@ def clear_expired() -> None:
     Receipt.objects.filter(created_at__lt=now - receipts.LIFETIME).delete()
     CacheEntry.objects.filter(expires_at__lt=now.timestamp()).delete()
 
-    # Previews of task files, and files whose process was killed before it recorded them.
+    # These are previews of task files, and files whose process was killed before it recorded them.
     stored = {f"{folder}/{name}" for folder in (upload_parts.FOLDER, DRAFTS) for name in list_folder(folder)}
     for name in stored - set(UploadPart.objects.values_list("file_name", flat=True)):
         with suppress(FileNotFoundError):
@@ -72,15 +76,18 @@ _BATCH_SIZE = 500
 
 @dataclass
 class Cleaning:
+    """Counts what `clean_files` removed, or would remove."""
+
     removed: int = 0  # blobs
-    waiting: int = 0  # blobs that nothing names, and that are still within their grace
+    waiting: int = 0  # unused blobs that are still within their grace period
     cached: int = 0  # frames and heatmaps
 
 
 def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False) -> Cleaning:
-    """A blob is stored before its row, so one goes only if it has been seen unnamed for the whole of `grace`.
+    """Remove the blobs that nothing refers to, old cached images, and whatever has expired.
 
-    `adopt` makes the store this database's alone, whatever other databases have blobs in it.
+    A blob is stored before the row that refers to it, so it is removed only after it has been seen unused for the whole
+    of `grace`. With `adopt`, the store becomes this database's alone, even if other databases have blobs in it.
     """
     if not adopt:
         _check_store_is_ours()
@@ -109,13 +116,16 @@ def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False)
 
 
 def _name_place() -> bytes:
-    """A restored copy has its original's identity, so only the place tells the two apart."""
+    """Return the database's vendor, host and name.
+
+    A restored copy has the same identity as its original, so only the location tells the two apart.
+    """
     place = [connection.settings_dict[name] for name in ("HOST", "NAME")] if connection.vendor != "sqlite" else []
     return " ".join([connection.vendor, *place]).encode()
 
 
 def _check_store_is_ours() -> None:
-    """To the wrong database, every blob looks unused."""
+    """Raise InputError if the store may belong to another database, since all its blobs would look unused."""
     advice = "If the store is this database's alone, and the other's files may go, add --adopt-store"
     if default_storage.exists(_OWNER):
         with default_storage.open(_OWNER) as file:
@@ -131,7 +141,11 @@ def _check_store_is_ours() -> None:
 
 @transaction.atomic
 def _remove(sha256: str) -> bool:
-    """Whoever stores it again meanwhile waits for this row, and then finds that it must write the blob."""
+    """Delete a blob if it is still marked as an orphan and still unused, and return whether it was deleted.
+
+    A process that stores the same blob meanwhile waits for the Orphan row, and then finds that it must write the blob
+    again.
+    """
     if not Orphan.objects.filter(sha256=sha256).delete()[0] or select_claimed([sha256]):
         return False
     blobs.delete_blob(sha256)
@@ -139,8 +153,9 @@ def _remove(sha256: str) -> bool:
 
 
 def _expire_frames(dry_run: bool) -> int:
+    """Remove old cached frames and heatmaps, and return their number."""
     count, oldest = 0, time.time() - KEEP_FRAMES.total_seconds()
-    # A mark says that its frames were cut, so it must not outlive them.
+    # A `.cut` file records that its frames were extracted, so it must not outlive them.
     for pattern in ("*.cut", "*"):
         for path in settings.FRAME_CACHE_DIR.rglob(pattern):
             if path.is_file() and path.stat().st_mtime < oldest + (pattern != "*") * 3600:

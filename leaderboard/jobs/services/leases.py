@@ -1,4 +1,4 @@
-"""A worker's right to run one job. It lapses unless renewed, and every write checks that it still holds."""
+"""A lease is a worker's right to run one job. It expires unless renewed, and every write checks that it still holds."""
 
 import logging
 import threading
@@ -29,15 +29,15 @@ stopping = threading.Event()
 
 
 class LeaseLostError(Exception):
-    """The job is no longer ours. Whatever we have not yet written must stay unwritten."""
+    """Raised when this worker no longer holds the job. Whatever it has not yet written must stay unwritten."""
 
 
 class HandBackError(Exception):
-    """The job cannot go on for now, through no fault of its own."""
+    """Raised when a job cannot go on for now. It returns to the queue, and the try does not count."""
 
 
 class StoppingError(HandBackError):
-    """This process is shutting down."""
+    """Raised in a running job when this process is shutting down."""
 
 
 def _deadline() -> datetime:
@@ -45,6 +45,8 @@ def _deadline() -> datetime:
 
 
 class Lease:
+    """A claim on one job, through which the job makes its writes and reports its progress."""
+
     def __init__(self, job: Job, token: uuid.UUID, progress: Progress) -> None:
         self.job = job
         self._held = Job.objects.filter(pk=job.pk, lease_token=token)
@@ -54,6 +56,7 @@ class Lease:
 
     @classmethod
     def claim(cls, job_id: int, progress: Progress = ignore_progress) -> "Lease | None":
+        """Take a lease on the job. Return None if it is not due, or another worker has it."""
         # Messages can be delivered twice; only the worker that flips the row proceeds.
         token = uuid.uuid4()
         due = Job.objects.filter(is_due(), pk=job_id)
@@ -63,11 +66,12 @@ class Lease:
         return cls(Job.objects.select_related("submission__version__suite").get(pk=job_id), token, progress)
 
     def update(self, **columns: Any) -> None:
+        """Write these columns of the job, or raise LeaseLostError."""
         if not self._held.update(**columns):
             raise LeaseLostError
 
     def report(self, done: int, total: int) -> None:
-        """Record progress. This is also where a job learns that it should stop."""
+        """Record progress, and raise if the job should stop."""
         self._progress(done, total)
         if stopping.is_set():
             raise StoppingError
@@ -76,7 +80,7 @@ class Lease:
             self._reported_at = time.monotonic()
 
     def check(self) -> None:
-        """For a job with no progress to report."""
+        """Raise if the job should stop. A job that has no progress to report calls this instead of `report`."""
         if stopping.is_set():
             raise StoppingError
         if not self._held.exists():
@@ -84,7 +88,7 @@ class Lease:
 
     @contextmanager
     def holding(self) -> Iterator[None]:
-        """A transaction that happens only if the job is still ours."""
+        """Open a transaction under the suite's lock, or raise LeaseLostError if the job is no longer ours."""
         with transaction.atomic():
             lock_suite(self._suite_id)
             self.update(lease_ends_at=_deadline())
@@ -92,7 +96,10 @@ class Lease:
 
     @contextmanager
     def batch(self) -> Iterator[None]:
-        """As `holding`, for one of many. SQLite has no queue of writers, so they need a gap in which to get in."""
+        """Open one of a long series of transactions, as `holding` does.
+
+        SQLite does not queue its writers, so there this pauses afterwards to let the others in.
+        """
         with self.holding():
             began = time.monotonic()
             yield
@@ -101,7 +108,7 @@ class Lease:
 
     @contextmanager
     def finishing(self, state: str = Job.State.DONE, **columns: Any) -> Iterator[None]:
-        """As `holding`, and the job changes state in the same transaction as its last writes."""
+        """Open a transaction as `holding` does, and change the job's state together with its last writes."""
         with transaction.atomic():
             lock_suite(self._suite_id)
             self.update(state=state, **NO_LEASE, **columns)
@@ -109,7 +116,7 @@ class Lease:
 
     @contextmanager
     def renewing(self) -> Iterator[None]:
-        """Renew from another thread, so that one slow step is not taken for a death."""
+        """Renew the lease from another thread, so that one slow step is not mistaken for a dead worker."""
         finished = threading.Event()
         thread = threading.Thread(target=self._renew_until, args=[finished], daemon=True)
         thread.start()

@@ -1,4 +1,4 @@
-"""Waking workers, and recovering jobs that were dropped."""
+"""Wakes workers, and retries or fails the jobs that went wrong."""
 
 import logging
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def announce(job: Job) -> None:
 
 
 def announce_waiting(idle: int, queues: Sequence[str]) -> None:
-    """No more messages than there are idle threads, or a long queue would fill the broker."""
+    """Send a message for each due job, but no more than there are idle threads, so as not to fill the broker."""
     for queue in queues:
         for _ in range(list_due(queue)[:idle].count() if idle else 0):
             if not _wake(queue):
@@ -47,6 +47,7 @@ def _wake(queue: str) -> bool:
 
 
 def requeue_expired() -> None:
+    """Retry the running jobs whose lease has expired, which means that their worker has died."""
     correct_future_times()
     expired = Job.objects.filter(state=Job.State.RUNNING, lease_ends_at__lt=timezone.now())
     for job_id, suite_id in list(expired.values_list("pk", "submission__version__suite")):
@@ -58,7 +59,10 @@ def requeue_expired() -> None:
 
 
 def retry_later(job: Job, error: str, pause_s: float) -> None:
-    """After a fault of ours. A job that keeps failing is set aside, so that it cannot take down every worker."""
+    """Queue a job again after a failure of the site's.
+
+    After MAX_TRIES it fails for good instead, so that one bad job cannot take down every worker.
+    """
     if job.tries >= MAX_TRIES:
         set_aside(job, error, f"Work on this submission failed {job.tries} times, through no fault of the results.")
         return
@@ -72,7 +76,10 @@ def retry_later(job: Job, error: str, pause_s: float) -> None:
 
 
 def set_aside(job: Job, error: str, message: str) -> None:
-    """Fail the job until someone retries it. `message` is for the submission's page, if the submission fails too."""
+    """Mark the job as failed until someone retries it.
+
+    If the job is for the whole submission, that fails too, and its page shows `message`.
+    """
     Job.objects.filter(pk=job.pk).update(state=Job.State.FAILED, error=error, **NO_LEASE)
     LiveView.objects.filter(job=job).delete()
     if job.task_id:
@@ -84,7 +91,10 @@ def set_aside(job: Job, error: str, message: str) -> None:
 
 
 def conclude(submission: Submission) -> None:
-    """Call in the transaction that closes one attempt's job. After the last, the score job takes stock."""
+    """Queue the submission's score job if none of its jobs is still open.
+
+    Call this in the transaction that closes one attempt's job.
+    """
     if submission.jobs.filter(state__in=OPEN_STATES).exists():
         return
     LiveView.objects.filter(job__submission=submission).delete()
@@ -93,7 +103,10 @@ def conclude(submission: Submission) -> None:
 
 
 def correct_future_times() -> None:
-    """A live worker soon writes its own times again, so this does no harm if it is our clock that is behind."""
+    """Pull back the lease, turn and heartbeat times that a wrong clock has put far in the future.
+
+    A live worker soon writes its own times again, so this does no harm if it is our clock that is behind.
+    """
     now, lease = timezone.now(), timedelta(seconds=settings.LEASE_S)
     for rows, column, latest in (
         (Job.objects.filter(state=Job.State.RUNNING), "lease_ends_at", now + lease),

@@ -1,4 +1,4 @@
-"""Doing again what failed through our fault, and nothing else. None of it costs quota."""
+"""Retries and stops a submission's jobs. Only a failure of the site's can be retried, and a retry costs no quota."""
 
 from datetime import timedelta
 
@@ -14,13 +14,14 @@ from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.submissions.services.stopping import cancel_submission
 
-TEAM_ROUNDS_A_DAY = 10  # a judge is paid for each
+TEAM_ROUNDS_A_DAY = 10  # each round costs a judge's fees
 AUTOMATIC_ROUNDS = 4
 _STOPPED = "It was stopped by hand."
 
 
 @transaction.atomic
 def retry_submission(submission: Submission) -> None:
+    """Queue a submission's failed jobs again, or raise ConflictError if there is nothing to retry."""
     lock_submission(submission)
     if submission.has_gaps:
         _reopen(submission, Job.State.FAILED)
@@ -38,6 +39,7 @@ def retry_submission(submission: Submission) -> None:
 
 @transaction.atomic
 def retry_for_team(submission: Submission) -> None:
+    """Retry at the team's request, which is limited each day, and refused if a maintainer turned the entry down."""
     lock_submission(submission)
     rounds = submission.jobs.filter(kind=Job.Kind.SCORE, created_at__gt=timezone.now() - timedelta(days=1))
     if submission.reason:
@@ -49,7 +51,7 @@ def retry_for_team(submission: Submission) -> None:
 
 @transaction.atomic
 def give_go_ahead(submission: Submission) -> None:
-    """A maintainer has seen the estimate."""
+    """Queue the judge jobs that were held until a maintainer had seen their estimated cost."""
     lock_submission(submission)
     if submission.state != Submission.State.DONE or not submission.awaits_go_ahead:
         raise ConflictError(f"{submission} is not waiting to be judged")
@@ -57,7 +59,10 @@ def give_go_ahead(submission: Submission) -> None:
 
 
 def retry_judge_outages() -> None:
-    """Each hour, a few times. After that it takes a person."""
+    """Queue failed judge jobs again.
+
+    Workers call this hourly. After AUTOMATIC_ROUNDS, a submission is retried only when a person asks.
+    """
     rounds = Count("jobs", filter=Q(jobs__kind=Job.Kind.SCORE))
     unheard = (
         Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED).exclude(error=_STOPPED).values("submission")
@@ -71,6 +76,7 @@ def retry_judge_outages() -> None:
 
 
 def _reopen(submission: Submission, state: str, kind: str | None = None) -> None:
+    """Queue the submission's jobs that are in this state, and of this kind if one is given."""
     jobs = submission.jobs.filter(state=state, **{"kind": kind} if kind else {})
     runs_again = jobs.filter(kind=Job.Kind.RUN).exists()
     if runs_again and not (submission.run.sealed and submission.version.suite.accepts_runs):
@@ -82,7 +88,7 @@ def _reopen(submission: Submission, state: str, kind: str | None = None) -> None
 
 @transaction.atomic
 def stop_submission(submission: Submission) -> None:
-    """Cancel it or, if it has a score already, only the retry that is under way."""
+    """Cancel a submission. If it already has a score, stop only the retry that is under way."""
     lock_submission(submission)
     if submission.origin_id and not submission.standings.exists():
         raise ConflictError(f"{submission} is being carried over from an earlier version. Withdraw it instead")

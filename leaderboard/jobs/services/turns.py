@@ -1,4 +1,4 @@
-"""Which job a free worker takes. On each queue teams take turns, so that one long run holds up no other."""
+"""Chooses the job that a free worker takes. On each queue teams take turns, so that one long run delays no other."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -18,13 +18,13 @@ _SPARE_AFTER = timedelta(seconds=10)
 
 
 def claim_next(queues: Sequence[str], skipped: Collection[int] = ()) -> Lease | None:
-    """From the first of the queues that has work."""
+    """Claim a job from the first queue that has one, leaving out the submissions in `skipped`."""
     leases = (_claim(queue, list_due(queue).exclude(submission__in=skipped)) for queue in queues)
     return next(filter(None, leases), None)
 
 
 def claim_for_spare_slot() -> Lease | None:
-    """While an attempt waits on a silent endpoint: an attempt of a team that has none under way."""
+    """Claim an attempt of a team that has none running, but only while another waits on a silent endpoint."""
     running = _list_running("browsers")
     if not running.filter(silent_since__lt=timezone.now() - _SPARE_AFTER).exists():
         return None
@@ -36,7 +36,7 @@ def _list_running(queue: str) -> QuerySet[Job]:
 
 
 def _claim(queue: str, due: QuerySet[Job]) -> Lease | None:
-    """The oldest job of the team with the fewest running and, among those, of the one served longest ago."""
+    """Claim the oldest job of the team that has the fewest running. A tie goes to the team served longest ago."""
     if not due.exists():
         return None
     served = Turn.objects.filter(team=OuterRef("team"), queue=queue).values("taken_at")
@@ -46,7 +46,7 @@ def _claim(queue: str, due: QuerySet[Job]) -> Lease | None:
         running = Counter(_list_running(queue).values_list("submission__team", flat=True))
         in_turn = waiting.order_by(F("last").asc(nulls_first=True), "pk").values_list("pk", "team")
         for submission_pk, team_pk in sorted(in_turn, key=lambda row: running[row[1]]):
-            # A row that its suite is changing is passed over, so that no other suite waits for it.
+            # Skip a job whose row another transaction has locked, so that other suites do not wait for it.
             free = due.filter(submission=submission_pk).select_for_update(skip_locked=True, of=["self"])
             if (job := free.order_by("pk").first()) and (lease := Lease.claim(job.pk)):
                 Turn.objects.update_or_create(team_id=team_pk, queue=queue, defaults={"taken_at": timezone.now()})

@@ -1,0 +1,1 @@
+"""The admin site, and the base classes of its pages."""

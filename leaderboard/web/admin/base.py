@@ -1,4 +1,4 @@
-"""What the admin's own pages share."""
+"""The base classes of our admin pages, with helpers for actions that ask a question or call a service."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -16,13 +16,15 @@ from leaderboard.web.admin.guards import GuardedAdmin
 from leaderboard.web.admin.locking import LockingAdmin
 from leaderboard.web.repeats import note_done
 
-# What the list page posted, so that the second step of an action acts on the same rows.
+# These fields of the list page are posted again, so that the second step of an action acts on the same rows.
 _SELECTION = (ACTION_CHECKBOX_NAME, "action", "select_across")
 
 
 class PagedAdmin(LockingAdmin, GuardedAdmin):
+    """A ModelAdmin with our locks and guards, which can also show pages of its own."""
+
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        """Django answers an action that the user may not take as if none had been chosen."""
+        """Refuse an action that the user may not take. Django would answer as if none had been chosen."""
         for action in request.POST.getlist("action"):
             if action in ("delete_selected", *(self.actions or ())) and action not in self.get_actions(request):
                 raise PermissionDenied("Your account lacks the permission for that action.")
@@ -51,9 +53,10 @@ class PagedAdmin(LockingAdmin, GuardedAdmin):
         button: str = "",
         **context: Any,
     ) -> HttpResponse | None:
-        """The second step of an action: show a form, and call `then` with its fields once it is valid.
+        """Show an action's form, or once it is valid, call `then` with its fields and return None.
 
-        It asks again if the losses are no longer those that it showed. A `button` of its own marks it as destructive.
+        It asks again if the losses have changed since they were shown. Passing a `button` label marks the action as
+        destructive.
         """
         is_answered = "answered" in request.POST or (request.method == "POST" and "action" not in request.POST)
         form, stamp = form_class(request.POST if is_answered else None), stamp_losses(losses)
@@ -83,7 +86,7 @@ class PagedAdmin(LockingAdmin, GuardedAdmin):
 
 
 class ReadOnlyAdmin(PagedAdmin):
-    """Rows change through actions, which call services, and never by typing."""
+    """An admin page with no editable form. Its rows change only through actions, which call services."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -1,4 +1,4 @@
-"""Django's change and delete pages, made to lose nothing unseen."""
+"""Guards Django's change and delete pages, so that they lose nothing without telling the user."""
 
 import re
 from typing import Any
@@ -15,14 +15,17 @@ from leaderboard.web.parameters import parse_number
 
 
 class GuardedAdmin(admin.ModelAdmin):
-    """List it after LockingAdmin, so that its checks and the write are under one lock."""
+    """Refuses stale edits, and lists what a deletion loses.
+
+    List it after LockingAdmin among the bases, so that its checks and the write happen under one lock.
+    """
 
     def list_losses(self, row: Any) -> list[Loss]:
-        """What deleting this row loses."""
+        """Return what deleting this row would lose."""
         return [Loss(f"The {self.opts.verbose_name} {row}", [f"The {self.opts.verbose_name}"])]
 
     def explain_frozen(self, row: Any) -> str:
-        """Why nobody can change this row any more, if so."""
+        """Return the reason why nobody can change this row any more, or an empty string."""
         return ""
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
@@ -42,7 +45,7 @@ class GuardedAdmin(admin.ModelAdmin):
         return super().changeform_view(request, object_id, *args, **options)
 
     def get_formset_kwargs(self, request: HttpRequest, obj: Any, inline: Any, prefix: str) -> dict[str, Any]:
-        """Django can neither save nor show a row that was deleted after the page was opened."""
+        """Drop the inline rows that were deleted after the page was opened. Django can neither save nor show them."""
         options = super().get_formset_kwargs(request, obj, inline, prefix)
         if "data" in options and obj.pk:
             present = {str(pk) for pk in options["queryset"].values_list("pk", flat=True)}
@@ -52,16 +55,16 @@ class GuardedAdmin(admin.ModelAdmin):
         return options
 
     def find_obstacles(self, rows: Any, request: HttpRequest) -> tuple[set[str], list[str]]:
-        """The kinds of row that would go too and that the user may not delete, and the rows that need these."""
+        """Return the kinds of related row that the user may not delete, and the protected rows that block deletion."""
         return super().get_deleted_objects(rows, request)[2:]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Our templates show losses in place of Django's list of rows."""
+        """Return losses, which our templates show in place of Django's list of rows."""
         return [loss for row in objs for loss in self.list_losses(row)], {}, *self.find_obstacles(objs, request)
 
 
 def _drop_rows(data: QueryDict, prefix: str, present: set[str]) -> int:
-    """Take from a formset's data the rows whose id is not present, and close the gaps. Gives their number."""
+    """Remove from a formset's data the rows whose id is not present, renumber the rest, and return how many went."""
     parts = [
         (found, data.getlist(name)) for name in data if (found := re.fullmatch(rf"{prefix}-(\d{{1,9}})-(.+)", name))
     ]

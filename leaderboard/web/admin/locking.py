@@ -1,4 +1,4 @@
-"""The lock that each of the admin's forms holds, from loading its row to saving or deleting it."""
+"""Makes each of the admin's forms hold a lock, from loading its row until saving or deleting it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +17,10 @@ from leaderboard.suites.services.versions import lock_slug
 
 
 def _lock(request: HttpRequest, model: type[Model], row: Any) -> None:
-    """With no row, it is being added. Invitations and tokens are locked by their services."""
+    """Take the lock that covers this row, which is None while it is being added.
+
+    Invitations and tokens are locked by their services instead.
+    """
     if model in (User, Group, EmailAddress):
         locks.lock_accounts()
     elif model is Judge:
@@ -35,6 +38,8 @@ def _lock(request: HttpRequest, model: type[Model], row: Any) -> None:
 
 
 class LockingAdmin(admin.ModelAdmin):
+    """Handles each POST to its change and delete pages in one transaction, under the row's lock."""
+
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, *args: Any, **options: Any
     ) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""The admin site itself. It is apart from `admin`, whose modules need it to exist before they load."""
+"""The admin site. It has a module of its own, because it must exist before any admin page is registered."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ class AdminSite(admin.AdminSite):
         return super().index(request, {**(extra_context or {}), "chores": count_chores()})
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        """Grouped by what a maintainer is doing, rather than by package."""
+        """Group the models by what a maintainer is doing, rather than by package."""
         apps = super().get_app_list(request, app_label)
         if app_label:
             return apps
