@@ -16,6 +16,7 @@ from evaluation.core.tasks import Task
 from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.batches import fetch_all
+from evaluation.kinds.fetch import FETCH_KIND
 from evaluation.network.guard import Guard
 from evaluation.running.runner import RunResult
 
@@ -56,7 +57,8 @@ async def _fetch_ours(url: str, port: int) -> list[int]:
     sizes = []
 
     async def keep(_task: Task, _trial: int, made: RunResult) -> None:
-        sizes.append(len(made.evidence.retrieval.last.text) if made.evidence.retrieval else 0)
+        retrieval = FETCH_KIND.read(made.evidence)
+        sizes.append(len(retrieval.last.text) if retrieval else 0)
 
     fetcher = Fetcher("http", Policy(host_limit=_AT_ONCE), Guard(frozenset([("127.0.0.1", port)])))
     await fetch_all(

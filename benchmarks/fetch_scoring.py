@@ -13,7 +13,7 @@ from typing import Any
 
 from evaluation.core.evidence import Evidence
 from evaluation.files.tables import TextFile
-from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 from evaluation.pipeline.detection import detect_tasks
 
 MOST_GROWTH = 13  # for ten times the size
@@ -85,7 +85,7 @@ def _write(start: str, piece: Callable[[int], str], size_bytes: int) -> Evidence
     while written < size_bytes:
         parts.append(piece(len(parts)))
         written += len(parts[-1].encode())
-    return Evidence(retrieval=Retrieval(calls=[Call(text="".join(parts))]))
+    return Evidence(payloads={FETCH_KIND.name: Retrieval(calls=[Call(text="".join(parts))])})
 
 
 def main() -> int:

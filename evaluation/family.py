@@ -16,8 +16,6 @@ from evaluation.files.downloads import SuiteSource
 from evaluation.files.folders import Folder
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import Columns
-from evaluation.kinds.cases import Outline
-from evaluation.kinds.visual import VisualQuestionView
 from evaluation.layouts import native, withholding
 from evaluation.layouts.base import Layout, OwnSuite
 from evaluation.registry import LAYOUTS, SCORERS
@@ -144,15 +142,16 @@ class Family:
     own_scorers: tuple[Scorer, ...] = ()  # the first is the default
     runner: Runner | None = None  # set if something other than a browsing agent can be run on its tasks
     write_result: Callable[[Result], Iterator[tuple[str, bytes]]] | None = None  # by default, in Webbench's layout
-    list_cases: Callable[[Task], Sequence[Outline]] = lambda _task: ()  # if its tasks are made of cases
-    exhibit: Callable[[Task, Evidence | None, str], VisualQuestionView] | None = None  # if a task is a screenshot
+    # Lays out a task for a viewer, given the evidence and the scorer's name. The kind says what it returns.
+    describe_task: Callable[[Task, Evidence | None, str], Any] = lambda _task, _evidence, _scorer_name: None
 
     @cached_property
     def layouts(self) -> list[Layout]:
         """Every layout that this family reads, in the order in which they are looked for."""
         shared = [layout for layout in LAYOUTS.values() if layout.evidence_kind == self.evidence_kind]
         own = [layout for layout in self.own_layouts if layout not in shared]
-        return sorted([BUNDLE, *own, *shared], key=lambda layout: layout.is_loose)
+        written = [] if self.write_result or native.NATIVE in (*own, *shared) else [native.NATIVE]
+        return sorted([BUNDLE, *own, *shared, *written], key=lambda layout: layout.is_loose)
 
     @cached_property
     def scorers(self) -> list[Scorer]:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from click import Command
 
     from evaluation.family import Family
+    from evaluation.kinds.base import EvidenceKind
     from evaluation.layouts.base import Layout
     from evaluation.scoring.base import Scorer
 
@@ -53,7 +54,17 @@ SCORERS: "PluginGroup[Scorer]" = PluginGroup(
     },
 )
 
-EVIDENCE_KINDS: "PluginGroup[Any]" = PluginGroup("webbench.evidence_kinds", "kind of evidence", "builtins:object", {})
+EVIDENCE_KINDS: "PluginGroup[EvidenceKind[Any]]" = PluginGroup(
+    "webbench.evidence_kinds",
+    "kind of evidence",
+    "evaluation.kinds.base:EvidenceKind",
+    {
+        "trajectory": "evaluation.kinds.trajectory:TRAJECTORY_KIND",
+        "fetch": "evaluation.kinds.fetch:FETCH_KIND",
+        "visual": "evaluation.kinds.visual:VISUAL_KIND",
+        "cases": "evaluation.kinds.cases:CASES_KIND",
+    },
+)
 
 # An agent is an `AgentKind`, or a class that is called with each attempt's briefing.
 AGENTS: "PluginGroup[Any]" = PluginGroup(

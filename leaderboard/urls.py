@@ -6,6 +6,8 @@ from django.urls import include, path
 from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
+from leaderboard.viewers.rendering import list_routes
+
 _TOPICS = (
     "accounts",
     "analysis",
@@ -16,9 +18,6 @@ _TOPICS = (
     "scoring",
     "submissions",
     "suites",
-    "viewers.cases",
-    "viewers.fetch",
-    "viewers.visual",
 )
 _MODULES = [import_module(f"leaderboard.{topic}.urls") for topic in _TOPICS]
 
@@ -27,9 +26,11 @@ api_patterns = [
     path("docs/", TemplateView.as_view(template_name="web/api_docs.html"), name="docs"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     *(route for module in _MODULES for route in getattr(module, "api_urlpatterns", ())),
+    *list_routes("api_urlpatterns"),
 ]
 page_patterns = [
     path("rules/", TemplateView.as_view(template_name="boards/rules.html"), name="rules"),
     *(route for module in _MODULES for route in module.urlpatterns),
+    *list_routes("urlpatterns"),
 ]
 urlpatterns = [path("api/v1/", include((api_patterns, "api"))), *page_patterns]

@@ -1,6 +1,6 @@
 """Who may see what. Every page, API route and file starts here."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -8,8 +8,9 @@ from django.db.models import Q, QuerySet
 
 from evaluation.core.evidence import Evidence
 from evaluation.core.verdicts import Check, Status
+from evaluation.core.visibility import Visibility
 from evaluation.family import Family
-from evaluation.kinds.cases import REFERENCE_IMAGES
+from evaluation.kinds.payloads import hide_payloads, list_payload_files
 from evaluation.stats.outcomes import Outcome
 from evaluation.stats.summaries import Summary
 from leaderboard.models import Artifact, Attempt, Audience, Submission, Suite, SuiteVersion, Team, TeamToken
@@ -44,85 +45,60 @@ def teams_of(user: User) -> QuerySet[Team]:
 
 
 @dataclass(frozen=True)
-class Access:
-    """Which parts of a suite's material a reader may see."""
+class Access(Visibility):
+    """Removes from a suite's material whatever one reader may not see."""
 
-    references: bool
-    verdicts: bool
-    screenshots: bool
-    network: bool
-    steps: bool = True  # with the answer. A ceiling's are the reference
-
-    @property
-    def reasons(self) -> bool:
-        return self.verdicts and self.references
-
-    @property
-    def transcripts(self) -> bool:
-        """Messages and responses hold the pages' text, so they are private once both other views of those are."""
-        return self.screenshots or self.network
-
-    @property
-    def withheld(self) -> tuple[str, ...]:
-        return tuple(part for part, shown in asdict(self).items() if not shown)
-
-    def screen_family(self, family: Family) -> Family:
+    def hide_family(self, family: Family) -> Family:
         """With only the metrics that may be shown, or sorted by."""
         return family if self.verdicts else family.with_totals_only()
 
-    def screen_summary(self, family: Family, summary: Summary) -> Summary:
+    def hide_summary(self, family: Family, summary: Summary) -> Summary:
         """A subtask or a level can hold a single task, as a facet can."""
         return summary if self.verdicts else family.metrics.keep_totals(summary)
 
-    def screen_evidence(self, evidence: Evidence) -> Evidence:
+    def hide_evidence(self, evidence: Evidence) -> Evidence:
         hidden: dict[str, Any] = {} if self.reasons else {"reported": None}
         if self.reasons and evidence.reported and not self.network:
-            checks = [*map(self.screen_check, evidence.reported.checks)]
+            checks = [*map(self.hide_check, evidence.reported.checks)]
             hidden["reported"] = evidence.reported.model_copy(update={"checks": checks})
         if not self.screenshots and (trajectory := evidence.trajectory):
             steps = [step.model_copy(update={"screenshot": None}) for step in trajectory.steps]
             hidden["trajectory"] = trajectory.model_copy(update={"steps": steps, "spare_screenshots": []})
         if not self.transcripts:
-            hidden |= {
-                "page_text": None,
-                "log_count": 0,
-                "retrieval": evidence.retrieval and evidence.retrieval.without_content(),
-            }
-        if evidence.reply and not self.references:
-            hidden["reply"] = evidence.reply.model_copy(update={"expected": None})
-        if (run := evidence.verification) and not self.reasons:
-            hidden["verification"] = run.without_references() if self.verdicts else None
-        hidden |= {} if self.steps else {"trajectory": None, "answer": "", "final_url": None}
-        return evidence.model_copy(update=hidden)
+            hidden |= {"page_text": None, "log_count": 0}
+        if not self.steps:
+            hidden |= {"trajectory": None, "answer": "", "final_url": None}
+        return hide_payloads(evidence.model_copy(update=hidden), self)
 
-    def screen_check(self, check: Check) -> Check:
+    def hide_check(self, check: Check) -> Check:
         """One that cites requests can quote them."""
         return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not self.network else check
 
-    def screen(self, outcome: Outcome) -> Outcome:
+    def hide_outcome(self, outcome: Outcome) -> Outcome:
         if self.verdicts or outcome.status in _NOT_VERDICTS:
             return outcome
         return outcome._replace(status=Status.HIDDEN, score=None, measures={}, overridden=None)
 
-    def artifacts(self, attempt: Attempt) -> QuerySet[Artifact]:
-        allowed = {
-            Artifact.Kind.IMAGE: self.screenshots,
-            Artifact.Kind.NETWORK: self.network,
-            Artifact.Kind.TRANSCRIPT: self.transcripts,
-            Artifact.Kind.FILE: self.transcripts,
-            Artifact.Kind.READING: self.transcripts,
-            Artifact.Kind.TALLY: self.verdicts,
-        }
-        seen = attempt.artifacts.exclude(kind__in=[kind for kind, shown in allowed.items() if not shown])
-        return seen if self.references else seen.exclude(name__startswith=REFERENCE_IMAGES)
+    def documents(self, attempt: Attempt) -> QuerySet[Artifact]:
+        """Return those of an attempt's network capture and transcript that the reader may see."""
+        allowed = {Artifact.Kind.NETWORK: self.network, Artifact.Kind.TRANSCRIPT: self.transcripts}
+        return attempt.artifacts.filter(kind__in=[kind for kind, shown in allowed.items() if shown])
 
-    def list_exported(self, attempt: Attempt, evidence: Evidence) -> list[Artifact]:
-        """With screened evidence. Which cases have a picture tells how they went, so those go with the verdicts."""
-        artifacts = list(self.artifacts(attempt).order_by("pk"))
-        if self.verdicts:
-            return artifacts
-        steps = {screenshot.file for screenshot in evidence.trajectory.screenshots} if evidence.trajectory else set()
-        return [each for each in artifacts if each.kind != Artifact.Kind.IMAGE or each.name in steps]
+    def name_files(self, evidence: Evidence) -> frozenset[tuple[str, str]]:
+        """Return the artifact kind and name of each image and file that the reader may see.
+
+        `evidence` has been through `hide_evidence`, so a file is hidden along with the part that refers to it.
+        """
+        names = list_payload_files(evidence)
+        screenshots = [each.file for each in evidence.trajectory.screenshots] if evidence.trajectory else []
+        images = [(Artifact.Kind.IMAGE, name) for name in (*screenshots, *names)] if self.screenshots else []
+        files = [(Artifact.Kind.FILE, name) for name in names] if self.transcripts else []
+        return frozenset([*images, *files])
+
+    def list_files(self, attempt: Attempt, evidence: Evidence) -> list[Artifact]:
+        """Return the images and files that `name_files` allows, in the order in which they were stored."""
+        named = self.name_files(evidence)
+        return [each for each in attempt.artifacts.order_by("pk") if (each.kind, each.name) in named] if named else []
 
 
 FULL_ACCESS = Access(references=True, verdicts=True, screenshots=True, network=True)

@@ -17,6 +17,7 @@ from evaluation.core.tasks import drop_retired, hash_tasks, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.family import Family
 from evaluation.files.sources import Source, open_source
+from evaluation.kinds.payloads import check_files, name_missing_part
 from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, needs_judge, score_attempt
 from evaluation.pipeline.reading import check_size
 from evaluation.pipeline.summarising import SubmissionSummary, summarise_submission
@@ -114,6 +115,11 @@ def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | No
 def _check_verdict(scorer: Scorer | None, record: schema.AttemptRecord, result: Result, audit: Audit) -> Iterator[str]:
     if scorer is None or record.verdict is None:
         return
+    if missing := name_missing_part(result.evidence, result.withheld):
+        if (note := f"The verdicts of attempts whose {missing} is withheld.") not in audit.unchecked:
+            audit.unchecked.append(note)
+        return
+    check_files(result)
     if needs_judge(scorer, result.evidence):
         audit.counts["judged"] += 1
         return

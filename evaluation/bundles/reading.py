@@ -12,12 +12,11 @@ from evaluation.bundles.schema import AttemptRecord, Head
 from evaluation.core.errors import InputError, explain_invalid
 from evaluation.core.evidence import Evidence, ImageFile, LazyImages, Result, Transcript
 from evaluation.core.limits import MAX_TASKS
-from evaluation.core.tasks import Task
+from evaluation.core.tasks import ALL_CASES, MAX_CASES, Task
 from evaluation.core.text import decode_text, parse_json
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
-from evaluation.kinds.cases import ALL_CASES, MAX_CASES
-from evaluation.kinds.fetch import Delivered
+from evaluation.kinds.payloads import check_files, parse_payloads
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout, OwnSuite
 from evaluation.layouts.common import check_screenshots
@@ -79,7 +78,8 @@ class Bundle:
             raise InputError(f"is not among {schema.TASKS}", file=path, field="task_id")
         if f"{folder}/{schema.EVIDENCE}" not in self.digests:
             raise InputError(f"has no {schema.EVIDENCE} beside it", file=path)
-        evidence = common.read_document(source, f"{folder}/{schema.EVIDENCE}", Evidence)
+        written = f"{folder}/{schema.EVIDENCE}"
+        evidence = parse_payloads(common.read_document(source, written, Evidence), written)
         said = f"{folder}/{schema.TRANSCRIPT}"
         transcript = common.read_document(source, said, Transcript) if said in self.digests else None
         images = LazyImages({name: partial(self.read_image, source, each) for name, each in record.images.items()})
@@ -88,19 +88,10 @@ class Bundle:
             files[sha256] = self.read_file(source, sha256)
             source.check_attempt_size(folder, sum(map(len, files.values())), "files")
         check_screenshots(evidence, images, path, source.limits)
-        _check_deliveries(evidence, files, path)
         digest = common.make_digest(record.task_id, evidence, [ImageFile(repr(record.images).encode(), "")])
         task = self.tasks[record.task_id]
-        return record, Result(task, record.trial, path, digest, evidence, transcript, images, files=files)
-
-
-def _check_deliveries(evidence: Evidence, files: dict[str, bytes], path: str) -> None:
-    calls = [call for _, call in evidence.retrieval.name_calls()] if evidence.retrieval else []
-    # The checks of the reference keep no files.
-    scored = [file for call in (evidence.retrieval.calls if evidence.retrieval else []) for file in call.files]
-    for file in (file for call in calls for file in call.files if file in scored or file.sha256 in files):
-        if file != Delivered.of(file.name, files.get(file.sha256, b""), file.claimed_type):
-            raise InputError(f"describes the file {file.name} otherwise than its bytes do", file=path)
+        result = Result(task, record.trial, path, digest, evidence, transcript, images, files=files)
+        return record, replace(result, withheld=tuple(self.head.withheld))
 
 
 def open_bundle(source: Source) -> Bundle | None:
@@ -124,12 +115,8 @@ def _read_result(source: Source, path: str) -> Result:
     """The verdict that stood is one that it reports. Only this site may say that a fault was its own."""
     record, result = _opened[source].read_attempt(source, path)
     changes = {"outage": None, "reported": record.override or record.verdict}
-    if run := result.evidence.verification:
-        named = (name for case in run.cases if case.look for name in (case.look.reference, case.look.candidate))
-        if absent := next((name for name in named if name and name not in result.images), None):
-            raise InputError(f"lacks the screenshot {absent}, so it cannot be scored again", file=path)
-    withheld = tuple(_opened[source].head.withheld)
-    return replace(result, evidence=result.evidence.model_copy(update=changes), withheld=withheld)
+    check_files(result)
+    return replace(result, evidence=result.evidence.model_copy(update=changes))
 
 
 def _read_suite(source: Source) -> OwnSuite:

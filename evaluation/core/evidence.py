@@ -4,9 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import (
+    Field,
+    FiniteFloat,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 
 from evaluation.core.base import Frozen, Seconds
@@ -14,12 +21,13 @@ from evaluation.core.limits import MAX_STEPS
 from evaluation.core.tasks import Task
 from evaluation.core.traffic import Capture, Epoch
 from evaluation.core.verdicts import Verdict
-from evaluation.kinds.cases import Verification
-from evaluation.kinds.fetch import Retrieval
-from evaluation.kinds.visual import Reply
 
 Tokens = Annotated[int, Field(ge=0, le=10**16)]
 Fraction = Annotated[FiniteFloat, Field(ge=0, le=1)]
+KindName = Annotated[str, Field(max_length=100)]
+
+# Format 1 stores the payloads of these kinds under keys of their own. Those of other kinds are under "payloads".
+TOP_LEVEL_KEYS = {"fetch": "retrieval", "visual": "reply", "cases": "verification"}
 
 
 class Screenshot(Frozen):
@@ -131,10 +139,31 @@ class Evidence(Frozen):
     final_url: str | None = None
     page_text: str | None = None  # of the last page
     capture: Capture | None = None  # a site stores this apart, and loads it for the scorers that read it
-    retrieval: SkipJsonSchema[Retrieval | None] = None
-    reply: SkipJsonSchema[Reply | None] = None
-    verification: SkipJsonSchema[Verification | None] = None
+    # By the name of their kind. Each is the kind's model, or its JSON until `EvidenceKind.read` has parsed it.
+    payloads: SkipJsonSchema[dict[KindName, Any]] = {}
+    withheld_payloads: SkipJsonSchema[list[KindName]] = []  # kinds whose payload was left out, or must never be shown
     cost_usd: SkipJsonSchema[Annotated[FiniteFloat, Field(ge=0, le=10**9)] | None] = None  # as its harness was billed
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_payloads(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(payloads := given.get("payloads", {}), dict):
+            return given
+        payloads = {name: given.get(key) for name, key in TOP_LEVEL_KEYS.items()} | payloads
+        return given | {"payloads": {name: payload for name, payload in payloads.items() if payload is not None}}
+
+    @model_serializer(mode="wrap")
+    def _spread_payloads(self, write: SerializerFunctionWrapHandler, info: SerializationInfo) -> dict[str, Any]:
+        """Write the keys in format 1's order, and the later ones only if they are used, so that no hash moves."""
+        stored = {}
+        for field_name, value in write(self).items():
+            if field_name == "payloads":
+                for name, key in TOP_LEVEL_KEYS.items():
+                    if name in value or not info.exclude_defaults:
+                        stored[key] = value.pop(name, None)
+            if value or field_name not in ("payloads", "withheld_payloads"):
+                stored[field_name] = value
+        return stored
 
     @property
     def forfeit(self) -> str:

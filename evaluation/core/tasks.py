@@ -12,9 +12,11 @@ from pydantic.json_schema import SkipJsonSchema
 
 from evaluation.core.limits import MAX_STEPS
 from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
-from evaluation.kinds.visual import IMAGE_KEY
 
 MAX_ID_LENGTH = 200
+IMAGE_KEY = "image_sha256"  # the key in a task's `details` that names its image in a site's store
+ALL_CASES = "cases"  # the key in a task's `sizes` that counts its cases at all levels
+MAX_CASES = 10_000  # in one task
 
 
 def _check_id(task_id: str) -> str:

@@ -1,13 +1,13 @@
 """What a scorer says of one attempt."""
 
 from enum import StrEnum
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from evaluation.kinds.cases import CaseVerdicts
-from evaluation.kinds.fetch import HighlightedText
+from evaluation.core.base import Frozen
+from evaluation.core.visibility import Visibility
 
 
 class Status(StrEnum):
@@ -45,6 +45,17 @@ class Check(BaseModel):
     decisive: bool = True  # else it is shown for information
 
 
+class Attachment(Frozen):
+    """The base of a scorer's detailed findings, which a site stores beside the verdict for a viewer to show."""
+
+    stored_as: ClassVar[str] = "reading"  # the kind of artifact that holds it
+
+    @classmethod
+    def is_visible(cls, visibility: Visibility) -> bool:
+        """Return whether this reader may see the findings. Nobody may, until a subclass says so."""
+        return False
+
+
 class Verdict(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -54,8 +65,7 @@ class Verdict(BaseModel):
     caveat: str = ""  # why a reader should doubt this verdict
     measures: dict[str, FiniteFloat] = {}  # figures that the family's summary adds up
     checks: list[Check] = []
-    reading: SkipJsonSchema[HighlightedText | None] = Field(default=None, exclude=True)  # a site stores these apart
-    tally: SkipJsonSchema[CaseVerdicts | None] = Field(default=None, exclude=True)
+    attachment: SkipJsonSchema[Attachment | None] = Field(default=None, exclude=True)  # a site stores it apart
 
     @model_validator(mode="after")
     def _check_score(self) -> Self:

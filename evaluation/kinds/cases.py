@@ -1,23 +1,26 @@
 """A task that is made of cases: what each asks, what a verifier saw, and what a scorer made of that."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, FiniteFloat
 
 from evaluation.core.base import Frozen
+from evaluation.core.evidence import Result
 from evaluation.core.regions import Region
+from evaluation.core.tasks import MAX_CASES
+from evaluation.core.verdicts import Attachment
+from evaluation.core.visibility import Visibility
+from evaluation.kinds.base import EvidenceKind
 
-ALL_CASES = "cases"  # the key of a task's sizes that is no level
 REFERENCE_IMAGES = "reference/"  # an image whose name starts so gives the reference away
 CASES_LOG = "runtime.log"  # it can tell what the cases asked for
-MAX_CASES = 10_000  # in one task
 
 Similarity = Annotated[FiniteFloat, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
-class Outline:
+class CaseDescription:
     """A case, in words for a page."""
 
     id: str
@@ -93,6 +96,31 @@ class Verification(Frozen):
         )
 
 
+def _find_visible_part(run: Verification, visibility: Visibility) -> Verification | None:
+    """Even which cases have a screenshot tells how they went, so nothing is left once verdicts are hidden."""
+    if not visibility.verdicts:
+        return None
+    return run if visibility.references else run.without_references()
+
+
+def _check_screenshots(run: Verification, result: Result) -> None:
+    named = (name for case in run.cases if case.look for name in (case.look.reference, case.look.candidate))
+    if absent := next((name for name in named if name and name not in result.images), None):
+        raise ValueError(f"lacks the screenshot {absent}, so it cannot be scored again")
+
+
+CASES_KIND = EvidenceKind(
+    "cases",
+    Verification,
+    visible_part=_find_visible_part,
+    list_files=lambda run: [name for case in run.cases if case.look for name in case.look.images],
+    name_missing_part=lambda _withheld: "",
+    check_files=_check_screenshots,
+    holds_verdict=True,
+    private_logs=(CASES_LOG,),
+)
+
+
 class CaseVerdict(Frozen):
     id: str
     level: str
@@ -104,8 +132,14 @@ class CaseVerdict(Frozen):
     flagged: bool = False  # it passes with differences that can be seen
 
 
-class CaseVerdicts(Frozen):
+class CaseVerdicts(Attachment):
     """Kept beside the verdict, so that no page has to compare screenshots again."""
+
+    stored_as: ClassVar[str] = "tally"
 
     format: Literal[1] = 1
     rulings: list[CaseVerdict]
+
+    @classmethod
+    def is_visible(cls, visibility: Visibility) -> bool:
+        return visibility.verdicts

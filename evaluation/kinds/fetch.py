@@ -1,16 +1,20 @@
 """The evidence of a fetch: what each call for a URL returned, and that text as a scorer read it."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from evaluation.core.base import Frozen, Seconds
 from evaluation.core.errors import count_of
+from evaluation.core.evidence import Result
 from evaluation.core.limits import MAX_CALLS, MAX_DELIVERED_FILES, MAX_RESPONSE_CHARACTERS
 from evaluation.core.redaction import names_secret, redact, redact_text, redact_value
 from evaluation.core.traffic import Epoch
+from evaluation.core.verdicts import Attachment
+from evaluation.core.visibility import Visibility
+from evaluation.kinds.base import EvidenceKind
 
 _SIGNATURES = (
     (0, b"\x89PNG\r\n\x1a\n", "image/png"),
@@ -128,6 +132,33 @@ class Retrieval(Frozen):
         )
 
 
+def _list_files(retrieval: Retrieval) -> list[str]:
+    return [file.sha256 for _, call in retrieval.name_calls() for file in call.files]
+
+
+def _check_files(retrieval: Retrieval, result: Result) -> None:
+    for name, call in retrieval.name_calls():
+        for file in call.files:
+            is_kept = name.isdecimal() or file.sha256 in result.files  # the checks of the reference keep no files
+            if is_kept and file != Delivered.of(file.name, result.files.get(file.sha256, b""), file.claimed_type):
+                raise ValueError(f"describes the file {file.name} otherwise than its bytes do")
+
+
+def _name_missing_part(withheld: Collection[str]) -> str:
+    return "response" if "screenshots" in withheld and "network" in withheld else ""
+
+
+FETCH_KIND = EvidenceKind(
+    "fetch",
+    Retrieval,
+    visible_part=lambda retrieval, visibility: retrieval if visibility.transcripts else retrieval.without_content(),
+    redact=Retrieval.redacted,
+    list_files=_list_files,
+    excerpt=lambda retrieval: retrieval.last.gist,
+    name_missing_part=_name_missing_part,
+    check_files=_check_files,
+)
+
 MAX_SHOWN_CHARACTERS = 200_000
 MAX_ROWS = 200
 
@@ -153,10 +184,14 @@ class Table(Frozen):
     total: int
 
 
-class HighlightedText(Frozen):
+class HighlightedText(Attachment):
     format: Literal[1] = 1
     text: str
     length: int  # before it was cut to what a page shows
     from_html: bool = False
     spans: list[Span] = []  # in order, and apart
     tables: list[Table] = []
+
+    @classmethod
+    def is_visible(cls, visibility: Visibility) -> bool:
+        return visibility.transcripts

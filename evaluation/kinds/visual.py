@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from evaluation.core.base import Frozen
-
-IMAGE_KEY = "image_sha256"  # among a task's details: its screenshot, in the store of a site
+from evaluation.core.visibility import Visibility
+from evaluation.kinds.base import EvidenceKind
+from evaluation.stats.summaries import MOCK
 
 
 class Reply(Frozen):
@@ -16,6 +17,22 @@ class Reply(Frozen):
     is_processed: bool = False  # its harness has already taken the answer out of its wrapping
     expected: str | list[str] | int | None = None  # the reference that came with it
     is_mock: bool = False
+
+
+def _hide_reference(reply: Reply, visibility: Visibility) -> Reply:
+    return reply if visibility.references else reply.model_copy(update={"expected": None})
+
+
+# A reply that reads out a sign-in page is scored word for word, so neither it nor its reference is redacted.
+VISUAL_KIND = EvidenceKind(
+    "visual",
+    Reply,
+    visible_part=_hide_reference,
+    redact=lambda reply: reply,
+    keeps_answer=True,
+    name_missing_part=lambda _withheld: "",
+    explain_refusal=lambda reply: MOCK if reply.is_mock else "",
+)
 
 
 @dataclass(frozen=True)

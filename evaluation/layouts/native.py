@@ -1,5 +1,6 @@
 """Webbench's own layout, which holds any trajectory without loss. docs/layouts.md describes it."""
 
+import hashlib
 import posixpath
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -7,17 +8,19 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from evaluation.core.errors import InputError
-from evaluation.core.evidence import Evidence, ImageFile, Result, Transcript
+from evaluation.core.evidence import TOP_LEVEL_KEYS, Evidence, ImageFile, Result, Transcript
 from evaluation.core.limits import MAX_TRIALS
-from evaluation.core.tasks import Task
+from evaluation.core.tasks import Task, name_folder
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
+from evaluation.kinds.payloads import check_files, list_payload_files, parse_payloads
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout
 from evaluation.layouts.common import check_screenshots
 
 MAIN_FILE = "trajectory.webbench.json"
 _IMAGES = "images"
+_FILES = "files"
 
 
 class TrajectoryFile(BaseModel):
@@ -41,30 +44,51 @@ def write_result(family: str, result: Result) -> Iterator[tuple[str, bytes]]:
     document = TrajectoryFile.model_validate({"format": 1, "family": family, **parts})
     yield MAIN_FILE, document.model_dump_json(exclude_defaults=True, indent=1).encode()
     for name, image in result.images.items():
-        yield f"{_IMAGES}/{name}", image.content
+        yield f"{_IMAGES}/{_name_file(name)}", image.content
+    for sha256, content in result.files.items():
+        yield f"{_FILES}/{_name_file(sha256)}", content
+
+
+def _name_file(name: str) -> str:
+    """Return the name of the file that holds an image. It stays in its folder, whatever the image is called."""
+    is_plain = len(name) < 200 and "/" not in name and "\\" not in name and name.strip(".")
+    return name if is_plain else name_folder(name)
 
 
 def _read_result(source: Source, path: str) -> Result:
-    file, folder = (
-        common.read_document(source, path, TrajectoryFile),
-        posixpath.join(posixpath.dirname(path), _IMAGES),
-    )
-    images, size_bytes = {}, 0
-    for screenshot in file.evidence.trajectory.screenshots if file.evidence.trajectory else []:
-        name = screenshot.file
-        if name not in images:
-            found = source.find(f"{folder}/{name}") if posixpath.basename(name) == name and len(name) < 200 else None
-            content = source.read(found) if found else b""
-            source.check_attempt_size(folder, size_bytes := size_bytes + len(content))
-            info = inspect_image(content, found or name, source.limits)
-            if info is None:
-                raise InputError(f"names the screenshot {name}, which is no image in {folder}", file=path)
-            images[name] = ImageFile(content, info.media_type)
-    check_screenshots(file.evidence, images, path, source.limits)
-    # Only this site may say that a fault was its own, or what a file's bytes are.
-    evidence = file.evidence.model_copy(update={"outage": None, "retrieval": None, "verification": None})
+    file = common.read_document(source, path, TrajectoryFile)
+    # Only this site may say that a fault was its own. The kinds with a top-level key have layouts of their own.
+    payloads = {name: payload for name, payload in file.evidence.payloads.items() if name not in TOP_LEVEL_KEYS}
+    evidence = parse_payloads(file.evidence.model_copy(update={"outage": None, "payloads": payloads}), path)
+    images, files = _read_files(source, path, evidence)
+    check_screenshots(evidence, images, path, source.limits)
     digest = common.make_digest(file.task.id, evidence, images.values())
-    return Result(file.task, file.trial, path, digest, evidence, file.transcript, images)
+    result = Result(file.task, file.trial, path, digest, evidence, file.transcript, images, files=files)
+    check_files(result)
+    return result
+
+
+def _read_files(source: Source, path: str, evidence: Evidence) -> tuple[dict[str, ImageFile], dict[str, bytes]]:
+    """Read the images and files that the evidence names. A payload's may be absent, since a site can hide them."""
+    screenshots = dict.fromkeys(each.file for each in evidence.trajectory.screenshots) if evidence.trajectory else {}
+    image_folder, file_folder = (posixpath.join(posixpath.dirname(path), name) for name in (_IMAGES, _FILES))
+    images, files = dict[str, ImageFile](), dict[str, bytes]()
+    size_bytes = 0
+    for name in screenshots | dict.fromkeys(list_payload_files(evidence)):
+        image_path, file_path = (source.find(f"{each}/{_name_file(name)}") for each in (image_folder, file_folder))
+        content = source.read(found) if (found := image_path or file_path) else b""
+        size_bytes += len(content)
+        source.check_attempt_size(image_folder, size_bytes)
+        if image_path or name in screenshots:
+            info = inspect_image(content, image_path or name, source.limits)
+            if info is None:
+                raise InputError(f"names the screenshot {name}, which is no image in {image_folder}", file=path)
+            images[name] = ImageFile(content, info.media_type)
+        elif file_path:
+            if hashlib.sha256(content).hexdigest() != name:
+                raise InputError("is not named by its hash", file=file_path)
+            files[name] = content
+    return images, files
 
 
 NATIVE = Layout(

@@ -8,6 +8,7 @@ from evaluation.core.evidence import Evidence, ImageFile, Transcript
 from evaluation.core.redaction import redact
 from evaluation.core.tasks import Task
 from evaluation.core.verdicts import Status, Verdict
+from evaluation.kinds.payloads import redact_evidence
 from evaluation.scoring.base import Scorer
 from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.stats.outcomes import Outcome, Prices
@@ -45,17 +46,7 @@ class PreparedAttempt:
 
 def prepare_evidence(attempt: RawAttempt) -> PreparedAttempt:
     """Redact an attempt, once, for its scorer and for the store."""
-    return PreparedAttempt(_redact_evidence(attempt.evidence), attempt.images, attempt.transcript)
-
-
-def _redact_evidence(evidence: Evidence) -> Evidence:
-    retrieval = evidence.retrieval and evidence.retrieval.redacted()
-    # A reply that reads out a sign-in page is scored word for word.
-    spared = {
-        "retrieval": retrieval,
-        **({"answer": evidence.answer, "reply": evidence.reply} if evidence.reply else {}),
-    }
-    return redact(evidence.model_copy(update={"retrieval": None})).model_copy(update=spared)
+    return PreparedAttempt(redact_evidence(attempt.evidence), attempt.images, attempt.transcript)
 
 
 def score_attempt(scorer: Scorer, task: Task, prepared: PreparedAttempt | ScoringInput) -> Verdict:

@@ -15,6 +15,7 @@ from evaluation.core.tasks import Task, list_counted, natural_order
 from evaluation.core.verdicts import Provenance
 from evaluation.family import Family
 from evaluation.files.sources import Source
+from evaluation.kinds.payloads import holds_verdict
 from evaluation.layouts.base import Layout, OwnSuite, find_layout
 from evaluation.layouts.common import UNWORDED
 from evaluation.layouts.har import attach_har
@@ -85,7 +86,7 @@ class ResultsReader:
             message = f"cannot be {verdict.status} with a score of {verdict.score}"
             raise InputError(message, file=path, field=self.layout.verdict_field)
         result = replace(result, withheld=result.withheld or read_note(self.source, path))
-        if result.withheld and self.scorer_name:
+        if self.scorer_name:
             scorer = self.family.find_scorer(self.scorer_name)
             if lack := scorer.find_withheld_input(result.evidence, result.withheld):
                 message = f"was downloaded without its {lack}, which the scorer {scorer.name} reads"
@@ -103,7 +104,7 @@ class ResultsReader:
             message = f"repeats trial {result.trial} of {result.task.id}, already in {first.path}"
             advice = "give one run of one agent at a time"
             return Problem(f"{message}; {advice}", result.path, field=self.layout.trial_field, kind="duplicate")
-        lacks_verdict = not (result.evidence.reported or result.evidence.verification) and result.evidence.crash is None
+        lacks_verdict = not holds_verdict(result.evidence) and result.evidence.crash is None
         self.entries[key, result.trial] = Entry(result.trial, result.path, result.digest, lacks_verdict)
         if key not in self.own_tasks or (result.task.sizes and not self.own_tasks[key].sizes):
             self.own_tasks[key] = _redact_task(result.task)

@@ -64,7 +64,7 @@ def score_results(
         key = family.tasks.match_id(result.task.id)
         task = given.get(key) or reader.own_tasks[key]
         verdict = score_attempt(scorer, task, prepared)
-        verdicts[result.path] = verdict.model_copy(update={"reading": None, "tally": None})
+        verdicts[result.path] = verdict.model_copy(update={"attachment": None})
         described[result.path] = describe_attempt(task.id, result.trial, prepared.evidence, prices)
 
     left_out = {family.tasks.match_id(task_id) for task_id in excluded}

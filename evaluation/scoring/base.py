@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.tasks import Task
 from evaluation.core.verdicts import Provenance, Status, Verdict
+from evaluation.kinds.payloads import name_missing_part
 from evaluation.scoring.judges.methods import Method
 
 ReadImage = Callable[[str], ImageFile]
@@ -38,11 +39,10 @@ class Scorer:
             return ""
         lacks = {
             "steps": "steps" in withheld,
-            "response": "screenshots" in withheld and "network" in withheld and evidence.retrieval,
             "requests": "network" in withheld and self.reads_capture,
             "screenshots": "screenshots" in withheld and self.method,
         }
-        return next((part for part, is_lacking in lacks.items() if is_lacking), "")
+        return next((part for part, is_lacking in lacks.items() if is_lacking), name_missing_part(evidence, withheld))
 
     def early_verdict(self, evidence: Evidence) -> Verdict | None:
         """The verdict, if it needs no judging."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.tasks import ALL_CASES
 from evaluation.core.verdicts import Status, Verdict
-from evaluation.kinds.cases import ALL_CASES
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -23,8 +23,6 @@ from leaderboard.suites.selectors.drafts import find_draft
 from leaderboard.suites.selectors.losses import list_preview_losses
 from leaderboard.suites.selectors.versions import find_version
 from leaderboard.suites.services import drafts
-from leaderboard.viewers.cases.selectors import list_case_rows
-from leaderboard.viewers.visual.selectors import show_task
 from leaderboard.visibility import Requester, find_access, identify, visible_submissions
 from leaderboard.web import parameters
 from leaderboard.web.pages import (
@@ -72,21 +70,17 @@ def _describe(request: HttpRequest, compared: Compared) -> dict[str, Any]:
 def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
     """Show two attempts at the same task side by side, opened where they first differ."""
     opened = [open_attempt(request, each) for each in (pk, other)]
-    (first, access), (second, _) = opened
+    (first, _), (second, _) = opened
     family = first.submission.version.suite.family
     if family.tasks.match_id(first.task.key) != family.tasks.match_id(second.task.key):
         raise InputError("Those attempts are at different tasks")
     replays = [open_replay(*each) for each in opened]
-    parting = find_parting(*replays)
+    parting_step = find_parting(*replays)
     sides = [
-        describe_player(request, replay, own_access, parting.step or 1)
-        | {"shown": show_task(replay.attempt.task, own_access, replay.evidence), "text": text}
-        for replay, (_, own_access), text in zip(replays, opened, parting.texts or ("", ""), strict=True)
+        describe_player(request, replay, parting_step or 1) | {"other": other}
+        for replay, other in zip(replays, reversed(replays), strict=True)
     ]
-    are_ruled = first.task.sizes and all(own_access.verdicts for _, own_access in opened)
-    rows = list_case_rows(first.task, access, opened) if are_ruled else []
-    differing = [row for row in rows if len({mark and mark.ruling.passed for mark in row.marks}) > 1]
-    context = {"task": first.task, "sides": sides, "parting": parting, "page": paginate(request, differing)}
+    context = {"task": first.task, "sides": sides, "parting_step": parting_step}
     return render(request, "analysis/beside.html", context | {"version": first.submission.version})
 
 

@@ -1,5 +1,6 @@
 """The API of one attempt's evidence and network requests."""
 
+from copy import deepcopy
 from typing import Any
 
 from django.http import Http404
@@ -10,9 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from leaderboard.attempts.selectors import network
-from leaderboard.attempts.selectors.replays import open_replay, read_exchanges, read_logs
+from leaderboard.attempts.selectors.replays import Replay, open_replay, read_exchanges, read_logs
 from leaderboard.models import Attempt
-from leaderboard.viewers.fetch.api import RetrievalSerializer
+from leaderboard.viewers.base import VIEWERS
 from leaderboard.visibility import Access, find_submission_access, identify, visible_attempts
 from leaderboard.web import parameters
 from leaderboard.web.api import STATUS_CHOICES, CellSerializer, Link, Pair, TaskSerializer
@@ -99,7 +100,20 @@ class AttemptSerializer(CellSerializer):
     )
     pairing_uncertain = serializers.BooleanField(source="evidence.trajectory.pairing_uncertain", default=False)
     steps = StepSerializer(source="slides", many=True)
-    retrieval = RetrievalSerializer(source="evidence.retrieval", allow_null=True, help_text="For text and files.")
+    payloads = serializers.SerializerMethodField(help_text="Evidence of the kinds that plugins add, by kind.")
+    files = serializers.DictField(
+        source="file_urls", child=Link(), help_text="The URL of each image and file, by its name in the evidence."
+    )
+
+    def get_fields(self) -> dict[str, Any]:
+        """Add the fields of every viewer. They cannot replace the attempt's own."""
+        fields = super().get_fields()
+        for viewer in VIEWERS.values():
+            fields |= {name: deepcopy(field) for name, field in viewer.api_fields.items() if name not in fields}
+        return fields
+
+    def get_payloads(self, replay: Replay) -> dict[str, Any]:
+        return dict(replay.evidence.model_dump(mode="json", include={"payloads"}).get("payloads", {}))
 
 
 class MessageSerializer(serializers.Serializer):

@@ -11,6 +11,7 @@ urlpatterns = [
     path("attempts/<int:pk>/network/<int:number>/", network.one_request, name="request"),
     path("attempts/<int:pk>/network.har", network.har, name="har"),
     path("attempts/<int:pk>/trajectory.zip", attempts.export, name="export"),
+    path("attempts/<int:pk>/files/<slug:sha256>", attempts.file, name="attempt-file"),
     path("attempts/<int:pk>/images/<slug:sha256>/", attempts.image, name="image"),
     path("attempts/<int:pk>/images/<slug:sha256>/<int:frame>.jpg", attempts.frame, name="frame"),
     path(

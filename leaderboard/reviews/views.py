@@ -65,7 +65,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
     if attempt:
         access = find_submission_access(identify(request), attempt.submission)
         shown = open_replay(attempt, access)
-        context |= describe_player(request, shown, access)
+        context |= describe_player(request, shown)
         context["differs"] = label and label.passed is not None and label.passed != (shown.outcome.status == "passed")
     return render(request, "reviews/review.html", context)
 

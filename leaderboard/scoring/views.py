@@ -3,7 +3,7 @@ import json
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from leaderboard.attempts.selectors.replays import find_pictures
+from leaderboard.attempts.selectors.replays import find_pictures, read_evidence
 from leaderboard.attempts.views.attempts import open_attempt
 from leaderboard.models import Judge
 from leaderboard.reviews.selectors import list_used_scorers, read_scorecard
@@ -39,7 +39,7 @@ def judgement(request: HttpRequest, pk: int) -> HttpResponse:
     if request.GET.get("format") == "json":
         disposition = {"Content-Disposition": f'attachment; filename="judgement-{pk}.json"'}
         return HttpResponse(record.model_dump_json(indent=1), "application/json", headers=disposition)
-    picture = find_pictures(attempt, access)
+    picture = find_pictures(attempt, access.list_files(attempt, read_evidence(attempt, access)))
     calls = [
         (
             each,

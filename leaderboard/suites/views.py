@@ -7,13 +7,11 @@ from evaluation.scoring.rules.scorer import list_rules
 from leaderboard.boards.selectors.boards import build_board
 from leaderboard.submissions.selectors.downloads import plan_task_file
 from leaderboard.suites.selectors.drafts import find_difference
-from leaderboard.suites.selectors.tasks import list_entries, list_first_attempts, read_task_results
-from leaderboard.viewers.cases.selectors import list_case_rows
-from leaderboard.viewers.visual.selectors import show_task
+from leaderboard.suites.selectors.tasks import list_entries, read_task_results
 from leaderboard.visibility import find_access, identify, visible_versions
 from leaderboard.web import parameters
 from leaderboard.web.files import attach_download
-from leaderboard.web.pages import BOARD_PAGE_SIZE, describe_cases, describe_filters, page_view, paginate
+from leaderboard.web.pages import BOARD_PAGE_SIZE, describe_filters, page_view, paginate
 
 
 @page_view
@@ -49,19 +47,14 @@ def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
         "task": shown,
         "only": only,
         "content": content,
-        "shown": show_task(shown, access),
         "rules": [
             *list_rules(content),
             *(version.suite.family.tasks.list_requirements(content) if access.references else []),
         ],
         "access": access,
         "page": page,
-        "results": (results := read_task_results(reader, shown, list(page))),
+        "results": read_task_results(reader, shown, list(page)),
     }
-    if shown.sizes:
-        compared = list_first_attempts(reader, results)
-        rows = list_case_rows(shown, access, compared)
-        context["cases"] = describe_cases(request, rows, [attempt for attempt, _ in compared])
     return render(request, "suites/task.html", context)
 
 

@@ -19,12 +19,10 @@ from evaluation.core.errors import InputError
 from evaluation.family import Facet
 from leaderboard.boards.selectors.boards import Board
 from leaderboard.losses import Loss
-from leaderboard.models import Attempt
 from leaderboard.permissions import require_permissions
 from leaderboard.suites.selectors.versions import Filters
-from leaderboard.viewers.cases.selectors import SHOWS, CaseRow
 from leaderboard.visibility import find_access, identify
-from leaderboard.web.parameters import read_case_filter, read_filters
+from leaderboard.web.parameters import read_filters
 
 PAGE_SIZE = 100
 BOARD_PAGE_SIZE = 20  # of entries
@@ -127,9 +125,3 @@ def describe_board_filters(request: HttpRequest, board: Board) -> dict[str, Any]
     suite = board.version.suite
     filters, offered = read_filters(suite.family, request.GET), find_access(identify(request), suite).verdicts
     return {"filters": describe_filters(board.facet_values, filters) if offered else [], "filtered": bool(filters)}
-
-
-def describe_cases(request: HttpRequest, rows: Sequence[CaseRow], attempts: Sequence[Attempt]) -> dict[str, Any]:
-    wanted = read_case_filter(request.GET)
-    page = paginate(request, [row for row in rows if row.matches(wanted)], "cases")
-    return {"page": page, "total": len(rows), "wanted": wanted, "shows": SHOWS, "attempts": attempts}

@@ -11,7 +11,6 @@ from leaderboard.boards.selectors.boards import DEFAULT_SORT, Board, build_board
 from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.submissions.selectors.submissions import ATTEMPT_FILTERS, AttemptFilter
 from leaderboard.suites.selectors.versions import Filters, find_version
-from leaderboard.viewers.cases.selectors import CaseFilter
 from leaderboard.visibility import Requester, find_access, visible_submissions
 
 
@@ -85,7 +84,3 @@ def read_request_filter(query: QueryDict) -> RequestFilter:
         if query.get(name, "") not in ("", *choices):
             raise InputError(f"should be one of {', '.join(choices)}", field=name)
     return RequestFilter(step, query.get("type", ""), query.get("status", ""), query.get("q", "").strip()[:200])
-
-
-def read_case_filter(query: QueryDict) -> CaseFilter:
-    return CaseFilter(query.get("level", ""), query.get("show", ""), query.get("q", "").strip()[:200])

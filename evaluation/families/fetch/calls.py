@@ -8,7 +8,7 @@ from evaluation.core.evidence import Evidence
 from evaluation.core.limits import MAX_RESPONSE_CHARACTERS
 from evaluation.core.text import mend_strings
 from evaluation.core.traffic import read_json_body
-from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 
 _EMPTY_SUCCESS = {"success": True, "result": ""}
 
@@ -31,4 +31,6 @@ def make_call(file: str, text: str, **facts: Any) -> Call:
 def make_evidence(retrieval: Retrieval) -> Evidence:
     retrieval = retrieval.redacted()
     last = retrieval.last
-    return Evidence(retrieval=retrieval, crash=None if last.ok else last.gist, duration_s=last.duration_s)
+    return Evidence(
+        payloads={FETCH_KIND.name: retrieval}, crash=None if last.ok else last.gist, duration_s=last.duration_s
+    )

@@ -10,7 +10,7 @@ from evaluation.core.tasks import Task
 from evaluation.core.verdicts import Check, Provenance, Status, Verdict
 from evaluation.families.fetch.acceptance import REVISION
 from evaluation.families.fetch.acceptance.deadline import TooSlowError
-from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 from evaluation.scoring.base import ReadImage, Scorer
 
 if TYPE_CHECKING:  # the rules' libraries load when a fetch task is first met, so that other commands start quickly
@@ -86,7 +86,7 @@ def _apply_rules(task: Task, evidence: Evidence) -> Verdict:
     from evaluation.families.fetch.acceptance.assessment import assess
     from evaluation.families.fetch.acceptance.highlights import make_reading
 
-    retrieval = evidence.retrieval or Retrieval(calls=[Call(text=evidence.answer)])
+    retrieval = FETCH_KIND.read(evidence) or Retrieval(calls=[Call(text=evidence.answer)])
     rules = read_rules(task)
     found = assess(rules, retrieval.last) if retrieval.last.ok else None
     counts = {
@@ -109,7 +109,7 @@ def _apply_rules(task: Task, evidence: Evidence) -> Verdict:
             Check(kind=each.kind, label=each.label, passed=each.passed, detail=each.detail, decisive=each.decisive)
             for each in findings
         ],
-        reading=make_reading(found.answer, findings),
+        attachment=make_reading(found.answer, findings),
     )
 
 

@@ -8,7 +8,7 @@ from evaluation.core.tasks import name_folder
 from evaluation.families.fetch.acceptance import REVISION
 from evaluation.families.fetch.schema import RECORD_FILE
 from evaluation.files.writing import encode_json
-from evaluation.kinds.fetch import Call, Retrieval
+from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 
 
 def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, bytes]) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, 
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
     """Each file's path within the attempt's folder, and its content."""
     unmade = Call(ok=False, error=result.evidence.crash or result.evidence.outage or "")
-    retrieval, files = result.evidence.retrieval or Retrieval(calls=[unmade]), dict[str, bytes]()
+    retrieval, files = FETCH_KIND.read(result.evidence) or Retrieval(calls=[unmade]), dict[str, bytes]()
     last = str(len(retrieval.calls))
     calls = {
         name: _save(call, "" if name == last else f"call-{name}/", result.files, files)

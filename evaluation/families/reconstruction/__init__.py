@@ -38,7 +38,7 @@ RECONSTRUCTION = Family(
     own_layouts=(readers.HARBOR,),
     facets=(Facet("difficulty", "Difficulty"), Facet("category", "Category")),
     own_scorers=(scorer.HARBOR, scorer.ONE_DRIVER),
-    list_cases=case_text.list_outlines,
+    describe_task=lambda task, _evidence, _scorer_name: case_text.describe_cases(task),
     write_result=writer.write_result,
     runner=runner.RUNNER,
 )

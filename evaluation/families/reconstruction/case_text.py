@@ -7,7 +7,7 @@ from typing import Any
 
 from evaluation.core.tasks import Task
 from evaluation.families.reconstruction.cases import Case, read_cases
-from evaluation.kinds.cases import Outline
+from evaluation.kinds.cases import CaseDescription
 
 _BARE = ("method", "path", "actor", "selector", "css")
 _UNSAID = ("op", "id", "kind", "comparator", "type", "timeout_ms")
@@ -35,9 +35,9 @@ def _describe_observation(observation: dict[str, Any]) -> tuple[str, str]:
     return f"{observation.get('kind')} {_describe(observation)}".strip(), how.strip()
 
 
-def _outline(case: Case) -> Outline:
+def _outline(case: Case) -> CaseDescription:
     look, script = case.checkpoint, case.script
-    return Outline(
+    return CaseDescription(
         id=case.id,
         level=case.place,
         lane=case.lane,
@@ -49,5 +49,5 @@ def _outline(case: Case) -> Outline:
     )
 
 
-def list_outlines(task: Task) -> Sequence[Outline]:
+def describe_cases(task: Task) -> Sequence[CaseDescription]:
     return [_outline(case) for case in read_cases(task)]

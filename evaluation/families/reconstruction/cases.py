@@ -11,8 +11,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from evaluation.core.base import Frozen
 from evaluation.core.regions import Region, read_regions
-from evaluation.core.tasks import Reference, Task
-from evaluation.kinds.cases import ALL_CASES, MAX_CASES
+from evaluation.core.tasks import ALL_CASES, MAX_CASES, Reference, Task
 
 LEVELS = {
     "T1": "Requests: status, headers and body.",

@@ -17,6 +17,7 @@ from evaluation.families.reconstruction.cases import match_id, with_cases
 from evaluation.families.reconstruction.images import ImageSet
 from evaluation.families.reconstruction.verifier_files import VerifierFolder, show_value
 from evaluation.files.sources import Source
+from evaluation.kinds.cases import CASES_KIND
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout
 
@@ -138,7 +139,7 @@ def _read_result(source: Source, path: str) -> Result:
         cost_usd=usage.cost_usd,
         trajectory=trajectory,
         log_count=len(logs),
-        verification=verification.model_copy(update=additions),
+        payloads={CASES_KIND.name: verification.model_copy(update=additions)},
     )
     task_id = name.rpartition("/")[2]
     task = with_cases(common.make_task(path, task_id, f"Rebuild {task_id}"), verifier.cases)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 from evaluation.core.evidence import Tokens
-from evaluation.core.tasks import TaskId
+from evaluation.core.tasks import MAX_CASES, TaskId
 from evaluation.families.reconstruction.cases import Name, Placed
-from evaluation.kinds.cases import MAX_CASES, Observed, Similarity
+from evaluation.kinds.cases import Observed, Similarity
 
 EVAL = "eval.json"
 CASE_RESULTS = "case-results.json"

@@ -10,11 +10,11 @@ from evaluation.core.errors import count_of, name_some
 from evaluation.core.evidence import Evidence
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.core.regions import PASS_MARK
-from evaluation.core.tasks import Task
+from evaluation.core.tasks import ALL_CASES, Task
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.families.reconstruction.cases import LEVELS, Checkpoint, read_cases
 from evaluation.files.images import decode_rgb
-from evaluation.kinds.cases import ALL_CASES, CaseResult, CaseVerdict, CaseVerdicts, Verification
+from evaluation.kinds.cases import CASES_KIND, CaseResult, CaseVerdict, CaseVerdicts, Verification
 from evaluation.scoring.base import ReadImage, Scorer
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _skips_a_driver(task: Task, run: Verification) -> bool:
 
 
 def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadImage | None) -> Verdict:
-    run = evidence.verification
+    run = CASES_KIND.read(evidence)
     if evidence.crash is not None:
         return Verdict(
             status=Status.CRASHED, score=0, reason=f"The run is invalid. {(run and run.reason) or evidence.crash}"
@@ -143,7 +143,7 @@ def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadI
         reason=f"{passes.total():,} of {count_of(total, 'case')} passed. {reason}".strip(),
         caveat=" ".join([*disagreements, *doubts]),
         measures={name: float(value) for name, value in measures.items() if value},
-        tally=CaseVerdicts(rulings=rulings),
+        attachment=CaseVerdicts(rulings=rulings),
     )
 
 
@@ -162,5 +162,5 @@ ONE_DRIVER = replace(
     title="Webbench's verifier, one driver",
     apply=partial(_examine, True),
     fits=lambda task: task.details.get("one_driver") is True,
-    claims=lambda evidence: bool(evidence.verification and evidence.verification.one_driver),
+    claims=lambda evidence: bool((run := CASES_KIND.read(evidence)) and run.one_driver),
 )

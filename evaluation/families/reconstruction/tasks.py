@@ -4,11 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from evaluation.core.tasks import Task
+from evaluation.core.tasks import ALL_CASES, MAX_CASES, Task
 from evaluation.families.reconstruction.cases import LEVELS, Cases, match_id, read_cases, with_cases
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import FacetValue, Row, Tags, read_json_cell, read_rows, read_task_records
-from evaluation.kinds.cases import ALL_CASES, MAX_CASES
 
 TELLING_COLUMNS = ("case_list", "case_counts", "content_hash")
 TASK_COLUMNS = {"instruction": ("description",), **{name: (name,) for name in ("id", "task", *TELLING_COLUMNS)}}

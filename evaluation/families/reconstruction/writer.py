@@ -14,7 +14,7 @@ from evaluation.families.reconstruction.cases import LEVELS, read_cases
 from evaluation.families.reconstruction.scorer import rule_case
 from evaluation.families.reconstruction.verifier_files import LOGS
 from evaluation.files.writing import encode_json
-from evaluation.kinds.cases import CaseResult, CaseVerdict, Verification
+from evaluation.kinds.cases import CASES_KIND, CaseResult, CaseVerdict, Verification
 
 _TIERS = ("T1", "T2", "T3")
 Ruled = tuple[CaseResult, CaseVerdict]
@@ -163,7 +163,7 @@ def place_images(checkpoint_id: str) -> dict[str, str]:
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
     """A stored attempt's verifier folder. Its agent's trajectory is no part of that."""
     evidence = result.evidence
-    run = evidence.verification or Verification(reason=evidence.crash or evidence.outage or "")
+    run = CASES_KIND.read(evidence) or Verification(reason=evidence.crash or evidence.outage or "")
     for look in (case.look for case in run.cases if case.look):
         for part, path in place_images(look.checkpoint_id).items():
             if (name := getattr(look, part)) in result.images:
@@ -171,5 +171,5 @@ def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
     logs = result.transcript.logs if result.transcript else []
     yield from ((log.label, log.text.encode()) for log in logs if log.label in LOGS)
     if "verdicts" not in result.withheld:  # upstream's files have no way to leave a reward unsaid
-        valid = evidence.crash is None and evidence.verification is not None
+        valid = evidence.crash is None and CASES_KIND.name in evidence.payloads
         yield from write_documents(result.task, run, valid=valid, knows_cases="references" not in result.withheld)

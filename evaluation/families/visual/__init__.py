@@ -32,6 +32,6 @@ VISUAL = Family(
     facets=(Facet("subtask", "Subtask"), Facet("site", "Site")),
     own_scorers=(scorer.STRICT, scorer.LENIENT),
     write_result=writer.write_result,
-    exhibit=display.make_exhibit,
+    describe_task=display.describe_question,
     runner=runner.RUNNER,
 )

@@ -11,14 +11,14 @@ from typing import Any
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.progress import Progress
-from evaluation.core.tasks import Task, hash_tasks, name_folder
+from evaluation.core.tasks import IMAGE_KEY, Task, hash_tasks, name_folder
 from evaluation.families.visual import writer
 from evaluation.families.visual.readers import RESULTS_FILE, read_port_result
 from evaluation.families.visual.scorer import find_right_choice, list_references
 from evaluation.families.visual.solvers import Answerer, pose
 from evaluation.families.visual.subtasks import LETTERS
 from evaluation.files.writing import encode_json, write_whole
-from evaluation.kinds.visual import IMAGE_KEY, Reply
+from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.scoring.base import Scorer
 
 _FALSE_STARTS = 3
@@ -27,7 +27,7 @@ _FALSE_STARTS = 3
 def _repeat_reference(task: Task) -> Evidence:
     choice = find_right_choice(task)
     text = list_references(task)[0] if choice is None else LETTERS[choice]
-    return Evidence(answer=text, reply=Reply(is_mock=True, is_processed=True))
+    return Evidence(answer=text, payloads={VISUAL_KIND.name: Reply(is_mock=True, is_processed=True)})
 
 
 @dataclass(frozen=True)

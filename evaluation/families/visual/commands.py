@@ -114,10 +114,10 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
 
     from evaluation.core.environment import find_data_dir
     from evaluation.core.errors import count_of
+    from evaluation.core.tasks import IMAGE_KEY
     from evaluation.families.visual import VISUAL, batches, datasets, readers, writer
     from evaluation.files.sources import open_source
     from evaluation.files.writing import write_whole
-    from evaluation.kinds.visual import IMAGE_KEY
     from evaluation.pipeline.scoring import score_results
     from evaluation.practice.suites.catalogue import VISUAL_TASKS
 

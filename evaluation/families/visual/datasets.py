@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from evaluation.core.errors import InputError, count_of
 from evaluation.core.limits import MAX_TASKS, Limits
-from evaluation.core.tasks import Task, list_counted
+from evaluation.core.tasks import IMAGE_KEY, Task, list_counted
 from evaluation.families.visual.subtasks import SUBTASKS
 from evaluation.families.visual.tasks import TASK_COLUMNS, make_tasks, write_task
 from evaluation.family import FoundSuite, name_suite
@@ -21,7 +21,6 @@ from evaluation.files.images import Spool, inspect_image
 from evaluation.files.tables import Record, TextFile
 from evaluation.files.task_files import read_task_records
 from evaluation.files.writing import write_whole
-from evaluation.kinds.visual import IMAGE_KEY
 
 REPOSITORY, REVISION = "visualwebbench/VisualWebBench", "9dace8acebf210929bd47256d7ded44439377946"
 TASK_FILE = "tasks.jsonl"

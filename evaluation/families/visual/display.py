@@ -26,7 +26,7 @@ def _highlight(text: str, others: list[str]) -> Words:
     return [(piece, piece in shared) for piece in _BETWEEN_WORDS.split(text[:_SHOWN_CHARACTERS]) if piece]
 
 
-def make_exhibit(task: Task, evidence: Evidence | None, scorer_name: str) -> VisualQuestionView:
+def describe_question(task: Task, evidence: Evidence | None, scorer_name: str) -> VisualQuestionView:
     """It shows whatever reference the task still has."""
     subtask, asked = find_subtask(task), [Option(box=box)] if (box := _read_box(task.details.get("bbox"))) else []
     evidence = evidence if evidence and evidence.crash is None and subtask else None

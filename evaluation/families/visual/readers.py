@@ -13,7 +13,7 @@ from evaluation.core.limits import MAX_TASKS
 from evaluation.families.visual.subtasks import SUBTASKS
 from evaluation.families.visual.tasks import SubtaskName, TaskRow
 from evaluation.files.sources import Source
-from evaluation.kinds.visual import Reply
+from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout
 from evaluation.layouts.common import UNWORDED, AnyText
@@ -70,7 +70,7 @@ def _open(source: Source, path: str) -> Any:
 def _make_result(path: str, row: dict[str, Any], evidence: Evidence, **reply: Any) -> Result:
     task = common.validate(row, TaskRow, path).to_task(None).model_copy(update={"instruction": UNWORDED})
     expected = task.reference.requirements.get("answer")
-    evidence = evidence.model_copy(update={"reply": Reply(expected=expected, **reply)})
+    evidence = evidence.model_copy(update={"payloads": {VISUAL_KIND.name: Reply(expected=expected, **reply)}})
     return Result(task, common.read_trial(path), path, common.make_digest(task.id, evidence, []), evidence)
 
 

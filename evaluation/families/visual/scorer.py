@@ -9,7 +9,7 @@ from evaluation.core.tasks import Task
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.families.visual.replies import read_choice, read_choice_leniently, unwrap
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, find_subtask
-from evaluation.kinds.visual import Reply
+from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.metrics.rouge_score import rouge
 from evaluation.scoring.base import ReadImage, Scorer
 
@@ -36,15 +36,13 @@ def explain_unscorable(task: Task) -> str:
 
 
 def read_text(task: Task, evidence: Evidence) -> str:
-    return (
-        evidence.answer
-        if evidence.reply and evidence.reply.is_processed
-        else unwrap(task.facets["subtask"], evidence.answer)
-    )
+    reply = VISUAL_KIND.read(evidence)
+    return evidence.answer if reply and reply.is_processed else unwrap(task.facets["subtask"], evidence.answer)
 
 
 def find_choice(evidence: Evidence, parse: Parser) -> int | None:
-    return evidence.reply.choice if evidence.reply and evidence.reply.choice is not None else parse(evidence.answer)
+    reply = VISUAL_KIND.read(evidence)
+    return reply.choice if reply and reply.choice is not None else parse(evidence.answer)
 
 
 def _score_choice(task: Task, evidence: Evidence, parse: Parser) -> tuple[float, str, dict[str, float]]:
@@ -75,7 +73,7 @@ def _score_text(task: Task, evidence: Evidence) -> tuple[float, str, dict[str, f
 def _judge(parse: Parser, task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     if reason := explain_unscorable(task):
         return Verdict(status=Status.UNSCORED, score=None, reason=reason)
-    is_choice, reply = SUBTASKS[task.facets["subtask"]].metric == "accuracy", evidence.reply or Reply()
+    is_choice, reply = SUBTASKS[task.facets["subtask"]].metric == "accuracy", VISUAL_KIND.read(evidence) or Reply()
     score, reason, measures = _score_choice(task, evidence, parse) if is_choice else _score_text(task, evidence)
     differs = reply.expected not in (None, task.reference.requirements["answer"])
     return Verdict(

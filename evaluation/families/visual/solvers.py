@@ -15,7 +15,7 @@ from evaluation.core.tasks import Task
 from evaluation.core.text import mend_strings
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, list_options, make_prompt
 from evaluation.files.images import extract_still
-from evaluation.kinds.visual import Reply
+from evaluation.kinds.visual import VISUAL_KIND, Reply
 
 if TYPE_CHECKING:
     from evaluation.llm.client import ModelClient
@@ -73,7 +73,9 @@ def ask_model(client: "ModelClient") -> Answerer:
             )
         text = done.text.replace(key, "[redacted]") if len(key := client.endpoint.api_key) >= 8 else done.text
         usage = {"input_tokens": done.input_tokens, "output_tokens": done.output_tokens}
-        return Answered(Evidence(answer=text, reply=Reply(), duration_s=time.monotonic() - start, **usage))
+        return Answered(
+            Evidence(answer=text, payloads={VISUAL_KIND.name: Reply()}, duration_s=time.monotonic() - start, **usage)
+        )
 
     return answer
 
@@ -87,7 +89,9 @@ def ask_function(function: Callable[[Question], Any]) -> Answerer:
         if not (isinstance(given, str) or (type(given) is int and given in range(question.choices))):
             raise TypeError(f"the answer should be a text, or the number of a choice, and is {given!r}")
         text, choice = (mend_strings(given), None) if isinstance(given, str) else (LETTERS[given], given)
-        return Evidence(answer=text, reply=Reply(choice=choice), duration_s=time.monotonic() - start)
+        return Evidence(
+            answer=text, payloads={VISUAL_KIND.name: Reply(choice=choice)}, duration_s=time.monotonic() - start
+        )
 
     async def answer(question: Question) -> Answered:
         for _ in range(_FUNCTION_TRIES):

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
-from evaluation.core.tasks import Reference, Task
+from evaluation.core.tasks import IMAGE_KEY, Reference, Task
 from evaluation.families.visual.scorer import explain_unscorable
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, fill_in
 from evaluation.files.tables import Record, TextFile
 from evaluation.files.task_files import FacetValue, Row, Tags, read_json_cell, read_rows, read_task_records
-from evaluation.kinds.visual import IMAGE_KEY
 
 TELLING_COLUMNS = ("task_type",)
 TASK_COLUMNS = {"instruction": ("question",), **{name: (name,) for name in ("id", "task_type", "image_path")}}

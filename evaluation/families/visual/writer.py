@@ -10,14 +10,14 @@ from evaluation.core.verdicts import Status, Verdict
 from evaluation.families.visual.readers import MOCK_MODE, RESULTS_FILE
 from evaluation.families.visual.subtasks import SUBTASKS, find_subtask
 from evaluation.files.writing import encode_json
-from evaluation.kinds.visual import Reply
+from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.stats.summaries import MOCK, Summary, Unit, format_figure, format_score, mean_of_known
 
 _KINDS = {"rouge_l": "rouge", "f1": "f1", "accuracy": "choice"}
 
 
 def describe_answer(task: Task, evidence: Evidence) -> dict[str, Any]:
-    reply, error = evidence.reply or Reply(), evidence.crash or evidence.outage
+    reply, error = VISUAL_KIND.read(evidence) or Reply(), evidence.crash or evidence.outage
     named: dict[str, Any] = {"task_id": task.id, "task_type": task.facets.get("subtask"), "error": error}
     named["latency_ms"] = None if evidence.duration_s is None else evidence.duration_s * 1000
     return named | {

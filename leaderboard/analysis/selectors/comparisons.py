@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from django.urls import reverse
 
-from evaluation.analysis.comparison import Comparison, TaskPair, compare, cut_at_parting, find_parting_step
+from evaluation.analysis.comparison import Comparison, TaskPair, compare, find_parting_step
 from evaluation.core.errors import InputError
 from evaluation.core.tasks import list_counted
 from evaluation.stats.outcomes import Outcome
@@ -15,8 +15,6 @@ from leaderboard.models import Submission, Task
 from leaderboard.submissions.selectors.submissions import link_cells
 from leaderboard.suites.selectors.versions import read_facets, read_tasks
 from leaderboard.visibility import Requester, find_submission_access
-
-_SHARED_TEXT, _OWN_TEXT = 300, 3000
 
 
 @dataclass(frozen=True)
@@ -116,19 +114,7 @@ def link_changes(compared: Compared, pairs: Sequence[TaskPair]) -> list[Change]:
     ]
 
 
-@dataclass(frozen=True)
-class Parting:
-    """Says where two attempts first differ, either at a step or at a place in their text."""
-
-    step: int | None = None
-    shared_text: str = ""
-    texts: tuple[str, str] | None = None  # each attempt's text from the first difference on
-
-
-def find_parting(a: Replay, b: Replay) -> Parting:
-    first, second = a.evidence, b.evidence
-    if first.retrieval and second.retrieval:
-        shared, *own = cut_at_parting(first.retrieval.last.text, second.retrieval.last.text, _SHARED_TEXT, _OWN_TEXT)
-        return Parting(shared_text=shared, texts=(own[0], own[1]))
-    steps = [each.trajectory.steps if each.trajectory else [] for each in (first, second)]
-    return Parting(step=find_parting_step(*steps) if all(steps) else None)
+def find_parting(a: Replay, b: Replay) -> int | None:
+    """Return the first step at which two attempts differ, or None if they do not or one has no steps."""
+    steps = [each.evidence.trajectory.steps if each.evidence.trajectory else [] for each in (a, b)]
+    return find_parting_step(*steps) if all(steps) else None

@@ -80,7 +80,7 @@ def _read(sha256: str) -> Capture:
 
 def read_capture(attempt: Attempt, access: Access) -> Capture | None:
     """None if there is none, or the reader may not see it."""
-    artifact = access.artifacts(attempt).filter(kind=Artifact.Kind.NETWORK).first()
+    artifact = access.documents(attempt).filter(kind=Artifact.Kind.NETWORK).first()
     return _read(artifact.sha256) if artifact else None
 
 

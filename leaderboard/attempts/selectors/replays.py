@@ -2,21 +2,26 @@
 
 import math
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import zip_longest
+from typing import Any, TypeVar
 
 from django.urls import reverse
 
 from evaluation.core.evidence import Evidence, Mark, Message, Note, Screenshot, Step, Trajectory, Transcript
-from evaluation.core.verdicts import Check
-from evaluation.kinds.cases import CASES_LOG
+from evaluation.core.verdicts import Attachment, Check
+from evaluation.kinds.payloads import name_missing_part
+from evaluation.registry import EVIDENCE_KINDS
 from evaluation.stats.outcomes import Outcome
 from leaderboard.attempts.selectors.attempts import find_verdicts, make_outcome
 from leaderboard.models import Artifact, Attempt, Verdict
 from leaderboard.scoring.selectors.judgements import may_see_judgement
 from leaderboard.storage.blobs import read_document
 from leaderboard.visibility import Access
+
+Findings = TypeVar("Findings", bound=Attachment)
 
 _REFERENCE_WIDTH = 1280  # sizes below are for a screenshot this wide, and grow with it
 _ARROWS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
@@ -127,6 +132,23 @@ class Replay:
     outcome: Outcome
     slides: list[Slide]
     checks: list[Check]
+    access: Access
+    files: list[Artifact]  # its images and other files
+
+    @property
+    def payload(self) -> Any:
+        """The visible part of the payload of the suite's kind of evidence, or None."""
+        return self.evidence.payloads.get(self.attempt.submission.version.suite.family.evidence_kind)
+
+    @cached_property
+    def file_urls(self) -> dict[str, str]:
+        """The URL of each visible image and file, by the name that the evidence uses for it."""
+        routes = {Artifact.Kind.IMAGE.value: "image", Artifact.Kind.FILE.value: "attempt-file"}
+        return {each.name: reverse(routes[each.kind], args=[self.attempt.pk, each.sha256]) for each in self.files}
+
+    def read_attachment(self, model: type[Findings]) -> Findings | None:
+        """Return what the suite's scorer attached to its verdict, if the reader may see it."""
+        return read_attachment(self.attempt, self.access, model)
 
 
 @dataclass(frozen=True)
@@ -135,8 +157,8 @@ class Exchange:
     reply: Message
 
 
-def find_pictures(attempt: Attempt, access: Access) -> Callable[[Screenshot | None], Picture | None]:
-    images = {artifact.name: artifact for artifact in access.artifacts(attempt).filter(kind=Artifact.Kind.IMAGE)}
+def find_pictures(attempt: Attempt, files: Sequence[Artifact]) -> Callable[[Screenshot | None], Picture | None]:
+    images = {artifact.name: artifact for artifact in files if artifact.kind == Artifact.Kind.IMAGE}
 
     def picture(screenshot: Screenshot | None) -> Picture | None:
         if screenshot is None or screenshot.file not in images:
@@ -151,12 +173,35 @@ def find_pictures(attempt: Attempt, access: Access) -> Callable[[Screenshot | No
 
 
 def read_evidence(attempt: Attempt, access: Access) -> Evidence:
-    return access.screen_evidence(read_document(attempt.artifacts.get(kind=Artifact.Kind.EVIDENCE).sha256, Evidence))
+    return access.hide_evidence(read_document(attempt.artifacts.get(kind=Artifact.Kind.EVIDENCE).sha256, Evidence))
+
+
+def find_file(attempt: Attempt, access: Access, kind: str, sha256: str) -> Artifact | None:
+    """Return the attempt's image or other file with this hash, if the reader may see it."""
+    evidence_sha256 = attempt.artifacts.get(kind=Artifact.Kind.EVIDENCE).sha256
+    named = _name_files(evidence_sha256, access, tuple(EVIDENCE_KINDS.values()))
+    found = attempt.artifacts.filter(kind=kind, sha256=sha256)
+    return next((each for each in found if (each.kind, each.name) in named), None)
+
+
+@lru_cache(maxsize=32)  # one page asks for hundreds of images, and the evidence should not be parsed for each
+def _name_files(evidence_sha256: str, access: Access, _kinds: object) -> frozenset[tuple[str, str]]:
+    return access.name_files(access.hide_evidence(read_document(evidence_sha256, Evidence)))
+
+
+def read_attachment(attempt: Attempt, access: Access, model: type[Findings]) -> Findings | None:
+    """Return what the suite's scorer attached to its verdict on an attempt, if the reader may see it."""
+    if not model.is_visible(access):
+        return None
+    stored = attempt.artifacts.filter(kind=model.stored_as, name=attempt.submission.version.scorer.digest).last()
+    return read_document(stored.sha256, model) if stored else None
 
 
 def open_replay(attempt: Attempt, access: Access) -> Replay:
     """Whatever the reader may not see is absent from the result, so no page can show it by mistake."""
-    evidence, picture = read_evidence(attempt, access), find_pictures(attempt, access)
+    evidence = read_evidence(attempt, access)
+    files = access.list_files(attempt, evidence)
+    picture = find_pictures(attempt, files)
     trajectory = evidence.trajectory or Trajectory()
     screenshots = [*(step.screenshot for step in trajectory.steps), *trajectory.spare_screenshots]
     slides = [
@@ -165,28 +210,37 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
     ]
     scorer = attempt.submission.version.scorer
     verdict = find_verdicts(Attempt.objects.filter(pk=attempt.pk), scorer).get(attempt.pk)
-    outcome = access.screen(make_outcome(attempt.task.key, attempt, verdict))
-    checks = screen_verdict(verdict, attempt, evidence, access) if verdict else []
-    return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks)
+    outcome = access.hide_outcome(make_outcome(attempt.task.key, attempt, verdict))
+    checks = hide_verdict(verdict, attempt, evidence, access) if verdict else []
+    return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks, access, files)
 
 
-def screen_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
+def hide_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
     """Blank what the reader may not see of it, and give its checks."""
     if not (access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)):
         verdict.reason, verdict.caveat, verdict.checks = "", "", []
-    checks = [access.screen_check(Check(**check)) for check in verdict.checks]
-    if evidence.retrieval and not access.transcripts:  # details quote the response
+    checks = [access.hide_check(Check(**check)) for check in verdict.checks]
+    if name_missing_part(evidence, access.withheld):  # the details can quote what is hidden
         checks = [check.model_copy(update={"detail": ""}) for check in checks]
     verdict.checks = [check.model_dump() for check in checks]
     return checks
 
 
 def read_transcript(attempt: Attempt, access: Access) -> Transcript:
-    artifact = access.artifacts(attempt).filter(kind=Artifact.Kind.TRANSCRIPT).first()
+    artifact = access.documents(attempt).filter(kind=Artifact.Kind.TRANSCRIPT).first()
     transcript = read_document(artifact.sha256, Transcript) if artifact else Transcript()
+    private = list_private_logs(attempt, access)
     return transcript.model_copy(
-        update={"logs": [log for log in transcript.logs if access.reasons or log.label != CASES_LOG]}
+        update={"logs": [log for log in transcript.logs if private is not None and log.label not in private]}
     )
+
+
+def list_private_logs(attempt: Attempt, access: Access) -> tuple[str, ...] | None:
+    """Return the labels of the logs that the reader may not see, or None if no installed kind can say which."""
+    if access.reasons:
+        return ()
+    kind = EVIDENCE_KINDS.get(attempt.submission.version.suite.family.evidence_kind)
+    return kind.private_logs if kind else None
 
 
 def read_exchanges(attempt: Attempt, access: Access, step_number: int) -> list[Exchange] | None:

@@ -5,7 +5,16 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from evaluation.core.limits import MAX_FRAMES
-from leaderboard.attempts.selectors.replays import STILL_TYPES, Replay, Slide, open_replay, read_exchanges, read_logs
+from leaderboard.attempts.selectors.replays import (
+    STILL_TYPES,
+    Replay,
+    Slide,
+    find_file,
+    list_private_logs,
+    open_replay,
+    read_exchanges,
+    read_logs,
+)
 from leaderboard.models import Artifact, Attempt
 from leaderboard.reviews.selectors import list_judged
 from leaderboard.scoring.selectors.judgements import find_judged, list_history, may_see_judgement
@@ -13,12 +22,10 @@ from leaderboard.storage.blobs import open_blob
 from leaderboard.storage.frames import find_frame
 from leaderboard.submissions.selectors.downloads import plan_attempt_archive
 from leaderboard.suites.selectors.tasks import list_entries, read_task_results
-from leaderboard.viewers.cases.selectors import count_levels, list_case_rows
-from leaderboard.viewers.fetch.selectors import open_retrieval
-from leaderboard.viewers.visual.selectors import show_task
+from leaderboard.viewers.rendering import render_attempt
 from leaderboard.visibility import Access, find_submission_access, identify, is_insider, visible_attempts
 from leaderboard.web.files import attach_download, serve_file
-from leaderboard.web.pages import describe_cases, page_view
+from leaderboard.web.pages import page_view
 from leaderboard.web.parameters import parse_number
 
 _OTHER_AGENTS = 10
@@ -30,15 +37,15 @@ def open_attempt(request: HttpRequest, pk: int) -> tuple[Attempt, Access]:
     return attempt, find_submission_access(reader, attempt.submission)
 
 
-def describe_player(request: HttpRequest, shown: Replay, access: Access, first_step: int = 1) -> dict[str, Any]:
+def describe_player(request: HttpRequest, shown: Replay, first_step: int = 1) -> dict[str, Any]:
     step = parse_number(request.GET.get("step", "")) or first_step
     return {
         "replay": shown,
-        "access": access,
+        "access": shown.access,
         "attempt": shown.attempt,
         "slides": _with_last_seen(shown.slides),
         "current": min(step, len(shown.slides) or 1),
-        "has_network": access.network and shown.attempt.request_count is not None,
+        "has_network": shown.access.network and shown.attempt.request_count is not None,
         "has_marks": any(slide.drawings for slide in shown.slides),
         "is_last_page": bool(shown.evidence.ending and shown.evidence.final_url),
     }
@@ -62,25 +69,7 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,
         "history": list_history(attempt, access),
     }
-    if retrieved := open_retrieval(shown, access):
-        return render(
-            request,
-            "viewers/fetch/attempt.html",
-            context | {"replay": shown, "retrieved": retrieved, "access": access, "attempt": attempt},
-        )
-    if exhibited := show_task(attempt.task, access, shown.evidence):
-        return render(
-            request,
-            "viewers/visual/attempt.html",
-            describe_player(request, shown, access) | context | {"shown": exhibited},
-        )
-    if attempt.task.sizes:
-        rows = list_case_rows(attempt.task, access, [(attempt, access)])
-        ruled = any(row.marks[0] for row in rows)
-        context["cases"] = describe_cases(request, rows, [attempt])
-        context["level_entries"] = [(None, {"levels": count_levels(rows)})] if ruled else []
-        return render(request, "viewers/cases/attempt.html", describe_player(request, shown, access) | context)
-    return render(request, "viewers/trajectory/replay.html", describe_player(request, shown, access) | context)
+    return HttpResponse(render_attempt(request, submission.version, describe_player(request, shown) | context))
 
 
 def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
@@ -108,15 +97,14 @@ def messages(request: HttpRequest, pk: int, number: int) -> HttpResponse:
 @page_view
 def logs(request: HttpRequest, pk: int) -> HttpResponse:
     attempt, access = open_attempt(request, pk)
-    may_lack = not access.transcripts or (attempt.task.sizes and not access.reasons)
+    may_lack = not access.transcripts or list_private_logs(attempt, access) != ()
     return render(
         request, "attempts/logs.html", {"attempt": attempt, "logs": read_logs(attempt, access), "may_lack": may_lack}
     )
 
 
 def _find_image(request: HttpRequest, pk: int, sha256: str) -> Artifact:
-    attempt, access = open_attempt(request, pk)
-    found = access.artifacts(attempt).filter(kind=Artifact.Kind.IMAGE, sha256=sha256).first()
+    found = find_file(*open_attempt(request, pk), Artifact.Kind.IMAGE, sha256)
     if found is None:
         raise Http404("No such image")
     return found
@@ -136,6 +124,14 @@ def frame(request: HttpRequest, pk: int, sha256: str, frame: int, thumbnail: boo
     if path is None:
         raise Http404("No such frame")
     return serve_file(request, f"{sha256}-{path.stem}", lambda: path.open("rb"), "image/jpeg")
+
+
+@page_view
+def file(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
+    """Serve one of a payload's files as a download, so that a browser never runs it."""
+    if find_file(*open_attempt(request, pk), Artifact.Kind.FILE, sha256) is None:
+        raise Http404("No such file")
+    return serve_file(request, sha256, partial(open_blob, sha256), "application/octet-stream", sha256)
 
 
 @page_view

@@ -97,7 +97,7 @@ def build_board(
     """Rank the version's entries over the tasks that pass the filters. Sorting never changes a rank."""
     family, facets = version.suite.family, read_facets(version)
     task_ids, values = select_tasks(facets, filters or {}), list_facet_values(family, facets)
-    shown = access.screen_family(family)
+    shown = access.hide_family(family)
     if filters and not access.verdicts:
         raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
     _find_sort_metric(shown, sort)
@@ -115,7 +115,7 @@ def build_board(
 def _screen(row: Row, family: Family, access: Access) -> Row:
     """Return the row without the metrics and task scores that the requester may not see."""
     scores = row.task_scores if access.verdicts else []
-    return replace(row, summary=access.screen_summary(family, row.summary), task_scores=scores)
+    return replace(row, summary=access.hide_summary(family, row.summary), task_scores=scores)
 
 
 def _light_standings() -> QuerySet[Standing]:

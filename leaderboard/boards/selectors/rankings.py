@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import BooleanField, ExpressionWrapper, F, QuerySet
 
-from evaluation.kinds.cases import ALL_CASES
+from evaluation.core.tasks import ALL_CASES
 from evaluation.stats.outcomes import weigh_tasks
 from evaluation.stats.ranks import DIGITS, places, rank_ranges
 from leaderboard.models import Standing, SuiteVersion

@@ -36,7 +36,7 @@ from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_evidence
 from leaderboard.submissions.services.stopping import end_submission
-from leaderboard.viewers.visual.selectors import read_task_image
+from leaderboard.suites.selectors.images import read_task_image
 
 
 def take_turn(lease: Lease, url: str) -> None:

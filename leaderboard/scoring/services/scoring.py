@@ -58,7 +58,7 @@ def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
     )
     unjudged, estimate = [], Estimate()
     for start in range(0, len(waiting), _BATCH_SIZE):
-        verdicts, readings = [], []
+        verdicts, attachments = [], []
         batch = Attempt.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).order_by("pk")
         lease.report(start, len(waiting))
         for attempt in batch.select_related("task").prefetch_related("artifacts"):
@@ -70,14 +70,11 @@ def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
             else:
                 verdict = score_attempt(scorer, inputs.task, inputs)
                 verdicts.append(Verdict(attempt=attempt, scorer=revision, **verdict.model_dump()))
-                outputs = {Artifact.Kind.READING: verdict.reading, Artifact.Kind.TALLY: verdict.tally}
-                readings += [
-                    Artifact(attempt=attempt, kind=kind, name=revision.digest, **store_document(document))
-                    for kind, document in outputs.items()
-                    if document
-                ]
+                if found := verdict.attachment:
+                    stored = store_document(found)
+                    attachments.append(Artifact(attempt=attempt, kind=found.stored_as, name=revision.digest, **stored))
         with lease.holding():
-            Artifact.objects.bulk_create(readings)
+            Artifact.objects.bulk_create(attachments)
             Verdict.objects.bulk_create(verdicts)
     lease.report(len(waiting), len(waiting))
     return unjudged, estimate

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from evaluation.bundles import schema
-from evaluation.core.tasks import find_image_hash
+from evaluation.core.tasks import IMAGE_KEY, find_image_hash
 from evaluation.core.traffic import Capture
 from evaluation.core.verdicts import Verdict as Ruling
 from evaluation.scoring.judges.records import Judgement
 from evaluation.stats.outcomes import Outcome
-from leaderboard.attempts.selectors.replays import read_evidence, read_transcript, screen_verdict
+from leaderboard.attempts.selectors.replays import hide_verdict, read_evidence, read_transcript
 from leaderboard.models import Artifact, Attempt, Standing, SuiteVersion, Verdict
 from leaderboard.scoring.selectors.judgements import may_see_judgement
 from leaderboard.storage import blobs
-from leaderboard.viewers.visual.selectors import find_image
+from leaderboard.suites.selectors.images import find_image
 from leaderboard.visibility import Access
 
 Files = Iterator[tuple[str, bytes]]
@@ -59,8 +59,8 @@ def list_bundle_files(standing: Standing, access: Access) -> Files:
 
 def list_absent_images(version: SuiteVersion, access: Access) -> list[str]:
     """The tasks' screenshots that a bundle lacks until an import brings them."""
-    has_images = access.screenshots and version.suite.family.exhibit
-    details = version.tasks.values_list("extras__details", flat=True) if has_images else []
+    with_images = version.tasks.filter(extras__details__has_key=IMAGE_KEY)
+    details = with_images.values_list("extras__details", flat=True) if access.screenshots else []
     images = {sha256 for each in details if (sha256 := find_image_hash(each or {}))}
     return [sha256 for sha256 in sorted(images) if not blobs.has_blob(sha256)]
 
@@ -85,7 +85,7 @@ def describe_bundle(standing: Standing, access: Access) -> schema.Head:
             },
             "submission": own | {"provenance": standing.provenance},
             "withheld": access.withheld,
-            "metrics": access.screen_summary(version.suite.family, standing.summary),
+            "metrics": access.hide_summary(version.suite.family, standing.summary),
             "breakdowns": standing.breakdowns if access.verdicts else {},
         }
     )
@@ -95,8 +95,8 @@ def _read_attempt(
     attempt: Attempt, standing: Standing, outcome: Outcome, access: Access
 ) -> tuple[schema.AttemptRecord, dict[str, BaseModel]]:
     evidence = read_evidence(attempt, access)
-    artifacts = access.list_exported(attempt, evidence)
-    if network := next((each for each in artifacts if each.kind == Artifact.Kind.NETWORK), None):
+    artifacts = access.list_files(attempt, evidence)
+    if network := access.documents(attempt).filter(kind=Artifact.Kind.NETWORK).first():
         evidence = evidence.model_copy(update={"capture": blobs.read_document(network.sha256, Capture)})
     documents: dict[str, BaseModel] = {schema.EVIDENCE: evidence}
     if (transcript := read_transcript(attempt, access)).calls or transcript.logs:
@@ -110,13 +110,13 @@ def _read_attempt(
     def describe(verdict: Verdict | None) -> Ruling | None:
         if verdict is None:
             return None
-        screen_verdict(verdict, attempt, evidence, access)
+        hide_verdict(verdict, attempt, evidence, access)
         return Ruling.model_validate(verdict, from_attributes=True)
 
     record = schema.AttemptRecord(
         task_id=outcome.task_id,
         trial=outcome.trial,
-        outcome=schema.describe_outcome(access.screen(outcome)),
+        outcome=schema.describe_outcome(access.hide_outcome(outcome)),
         verdict=describe(own),
         override=describe(latest.get(None)),
         images={each.name: each.sha256 for each in artifacts if each.kind == Artifact.Kind.IMAGE},

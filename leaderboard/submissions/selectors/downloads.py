@@ -130,7 +130,7 @@ def plan_attempt_archive(attempt: Attempt, access: Access) -> Download:
 
 def plan_har(attempt: Attempt, access: Access) -> Download | None:
     """None if it has no capture that the reader may see."""
-    capture = access.artifacts(attempt).filter(kind=Artifact.Kind.NETWORK).first()
+    capture = access.documents(attempt).filter(kind=Artifact.Kind.NETWORK).first()
     if capture is None:
         return None
     return Download(

@@ -29,7 +29,7 @@ def list_attempt_rows(standing: Standing, access: Access, site: str) -> list[dic
     family, facets, outcomes = (
         version.suite.family,
         read_facets(version),
-        [*map(access.screen, standing.read_outcomes())],
+        [*map(access.hide_outcome, standing.read_outcomes())],
     )
     weights = dict(zip(facets, task_weights(outcomes), strict=True))
     asked = {(outcome.task_id, outcome.trial) for outcome in submission.drop_unasked(outcomes)}
@@ -60,7 +60,7 @@ def list_attempt_files(attempt: Attempt, access: Access) -> Iterator[tuple[str, 
 
 def read_result(attempt: Attempt, access: Access) -> Result:
     evidence = read_evidence(attempt, access)
-    artifacts = access.list_exported(attempt, evidence)
+    artifacts = access.list_files(attempt, evidence)
     pictures = [artifact for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE]
     totals = accumulate(
         artifact.size_bytes for artifact in pictures

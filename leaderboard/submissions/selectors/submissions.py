@@ -82,12 +82,12 @@ def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
 
 def read_outcomes(submission: Submission, access: Access, task_ids: Container[str] | None = None) -> list[Outcome]:
     standing = submission.standing
-    return [access.screen(outcome) for outcome in standing.read_outcomes(task_ids)] if standing else []
+    return [access.hide_outcome(outcome) for outcome in standing.read_outcomes(task_ids)] if standing else []
 
 
 def read_summary(submission: Submission, access: Access) -> Summary | None:
     standing = submission.standing
-    return access.screen_summary(submission.version.suite.family, standing.summary) if standing else None
+    return access.hide_summary(submission.version.suite.family, standing.summary) if standing else None
 
 
 def read_breakdowns(submission: Submission, access: Access) -> dict[str, dict[str, Summary]]:

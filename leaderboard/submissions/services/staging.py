@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.progress import Progress
+from evaluation.kinds.payloads import explain_refusal, make_excerpt
 from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, prepare_evidence
 from evaluation.pipeline.reading import ResultsReader, TaskMatch
-from evaluation.stats.summaries import MOCK
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH, OUTCOME_COLUMNS
 from leaderboard.storage import blobs
@@ -47,8 +47,8 @@ class Staged:
 def stage_results(inventory: ResultsReader, folder: Path, progress: Progress) -> Staged:
     with (folder / _ATTEMPTS).open("w") as lines:
         for result in inventory.read(progress):
-            if result.evidence.reply and result.evidence.reply.is_mock:
-                raise InputError(MOCK, file=result.path)
+            if refusal := explain_refusal(result.evidence):
+                raise InputError(refusal, file=result.path)
             staged = _stage(folder, result.trial, prepare_evidence(result), result.files)
             print(json.dumps([result.path, staged.columns, staged.artifacts]), file=lines)
     return Staged(folder)
@@ -123,7 +123,7 @@ def _list_columns(trial: int, evidence: Evidence) -> dict[str, Any]:
         "stop_reason": _excerpt(last_line_of_crash),
         "ending": outcome.ending or "",
         "request_count": len(evidence.capture.requests) if evidence.capture else None,
-        "answer_excerpt": _excerpt(evidence.retrieval.last.gist if evidence.retrieval else evidence.answer),
+        "answer_excerpt": _excerpt(make_excerpt(evidence)),
         "screenshot_count": len(evidence.trajectory.screenshots) if evidence.trajectory else 0,
         "cost_is_reported": evidence.cost_usd is not None,
     }

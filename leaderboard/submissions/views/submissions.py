@@ -84,8 +84,8 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
 
 
 def _describe_standing(shown: Submission, standing: Standing, access: Access) -> dict[str, Any]:
-    family = access.screen_family(shown.version.suite.family)
-    summary = access.screen_summary(family, standing.summary)
+    family = access.hide_family(shown.version.suite.family)
+    summary = access.hide_summary(family, standing.summary)
     breakdowns, places = read_breakdowns(shown, access), find_ranking(shown.version).places
     headline = (family.metrics.published, *family.metrics.columns)
     return {

@@ -63,7 +63,9 @@ def _read_results(reader: Requester, task: Task, submissions: Sequence[Submissio
         by_trial = by_submission[submission.pk]
         found = (make_outcome(task.key, attempt, verdicts.get(attempt.pk)) for attempt in by_trial.values())
         access = find_access(reader, task.version.suite, submission.team_id)
-        outcomes = fill_missing(map(access.screen, found), [task.key], task.version.trials, {task.key: task.sizes})
+        outcomes = fill_missing(
+            map(access.hide_outcome, found), [task.key], task.version.trials, {task.key: task.sizes}
+        )
         tried = [by_trial.get(outcome.trial) for outcome in outcomes]
         cells = [
             Cell(outcome, attempt.pk if attempt else None) for outcome, attempt in zip(outcomes, tried, strict=True)

@@ -1,16 +1,16 @@
 """The cases of a task, with what was ruled on them: for one attempt, or for several side by side."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 from django.urls import reverse
 
 from evaluation.core.evidence import Screenshot
-from evaluation.kinds.cases import CaseResult, CaseVerdict, CaseVerdicts, Observed, Outline
-from leaderboard.attempts.selectors.replays import find_pictures, read_evidence
-from leaderboard.models import Artifact, Attempt, Task
-from leaderboard.storage.blobs import read_document
+from evaluation.kinds.cases import CASES_KIND, CaseDescription, CaseResult, CaseVerdict, CaseVerdicts, Observed
+from leaderboard.attempts.selectors.replays import find_pictures, read_attachment, read_evidence
+from leaderboard.models import Attempt, Task
 from leaderboard.visibility import Access
 
 CAUSES = {
@@ -21,12 +21,12 @@ CAUSES = {
     "absent": "not in the results",
 }
 SHOWS: dict[str, tuple[str, Callable[[CaseVerdict], bool]]] = {
-    "passed": ("Passed", lambda ruling: ruling.passed),
-    "failed": ("Failed", lambda ruling: not ruling.passed),
-    "behaviour": ("Behaves differently", lambda ruling: ruling.cause == "behaviour"),
-    "looks": ("Looks different", lambda ruling: ruling.cause == "looks"),
-    "flagged": ("Passed, with visible differences", lambda ruling: ruling.flagged),
-    "screenshots": ("With a visual score", lambda ruling: ruling.ssim is not None),
+    "passed": ("Passed", lambda verdict: verdict.passed),
+    "failed": ("Failed", lambda verdict: not verdict.passed),
+    "behaviour": ("Behaves differently", lambda verdict: verdict.cause == "behaviour"),
+    "looks": ("Looks different", lambda verdict: verdict.cause == "looks"),
+    "flagged": ("Passed, with visible differences", lambda verdict: verdict.flagged),
+    "screenshots": ("With a visual score", lambda verdict: verdict.ssim is not None),
 }
 
 
@@ -36,61 +36,70 @@ class CaseFilter:
     show: str = ""  # a key of SHOWS, which any one of a row's rulings may meet
     text: str = ""
 
+    @classmethod
+    def read(cls, query: Mapping[str, Any]) -> Self:
+        return cls(query.get("level", ""), query.get("show", ""), query.get("q", "").strip()[:200])
+
 
 @dataclass(frozen=True)
 class Mark:
     attempt: Attempt
-    ruling: CaseVerdict
+    verdict: CaseVerdict
 
     @property
     def url(self) -> str:
-        return reverse("case", args=[self.attempt.pk, self.ruling.id])
+        return reverse("case", args=[self.attempt.pk, self.verdict.id])
 
     @property
     def cause(self) -> str:
-        return CAUSES.get(self.ruling.cause, "")
+        return CAUSES.get(self.verdict.cause, "")
 
 
 @dataclass(frozen=True)
 class CaseRow:
     id: str
     level: str
-    outline: Outline | None  # None if it is private
+    description: CaseDescription | None  # None if it is private
     marks: list[Mark | None]
 
     def matches(self, wanted: CaseFilter) -> bool:
-        steps = self.outline.steps if wanted.text and self.outline else []
+        steps = self.description.steps if wanted.text and self.description else []
         words = " ".join([self.id, *(word for step in steps for word in step)]).casefold()
-        shown = wanted.show not in SHOWS or any(mark and SHOWS[wanted.show][1](mark.ruling) for mark in self.marks)
+        shown = wanted.show not in SHOWS or any(mark and SHOWS[wanted.show][1](mark.verdict) for mark in self.marks)
         return wanted.level in ("", self.level) and shown and wanted.text.casefold() in words
 
 
-def _read_rulings(attempt: Attempt, access: Access) -> dict[str, CaseVerdict]:
-    digest = attempt.submission.version.scorer.digest
-    artifact = attempt.artifacts.filter(kind=Artifact.Kind.TALLY, name=digest).last() if access.verdicts else None
-    return {ruling.id: ruling for ruling in read_document(artifact.sha256, CaseVerdicts).rulings} if artifact else {}
+def _read_verdicts(attempt: Attempt, access: Access) -> dict[str, CaseVerdict]:
+    found = read_attachment(attempt, access, CaseVerdicts)
+    return {verdict.id: verdict for verdict in found.rulings} if found else {}
+
+
+def _describe_cases(task: Task) -> Sequence[CaseDescription]:
+    family = task.version.suite.family
+    if family.evidence_kind != CASES_KIND.name:
+        return ()
+    return family.describe_task(task.to_library(), None, task.version.scorer.name) or ()
 
 
 def list_case_rows(task: Task, access: Access, attempts: Sequence[tuple[Attempt, Access]]) -> list[CaseRow]:
-    family = task.version.suite.family
-    outlines = {each.id: each for each in family.list_cases(task.to_library())} if access.references else {}
-    ruled = [(attempt, _read_rulings(attempt, own_access)) for attempt, own_access in attempts]
-    levels = {each.id: each.level for _, rulings in ruled for each in rulings.values()}
+    descriptions = {each.id: each for each in _describe_cases(task)} if access.references else {}
+    scored = [(attempt, _read_verdicts(attempt, own_access)) for attempt, own_access in attempts]
+    levels = {each.id: each.level for _, found in scored for each in found.values()}
     return [
         CaseRow(
             name,
             level,
-            outlines.get(name),
-            [Mark(attempt, found[name]) if name in found else None for attempt, found in ruled],
+            descriptions.get(name),
+            [Mark(attempt, found[name]) if name in found else None for attempt, found in scored],
         )
-        for name, level in ({each.id: each.level for each in outlines.values()} | levels).items()
+        for name, level in ({each.id: each.level for each in descriptions.values()} | levels).items()
     ]
 
 
 def count_levels(rows: Sequence[CaseRow]) -> dict[str, dict[str, float]]:
     """Of the first attempt in the rows, in the form of a summary's `levels`."""
     totals = Counter(row.level for row in rows)
-    passes = Counter(row.level for row in rows if (mark := row.marks[0]) and mark.ruling.passed)
+    passes = Counter(row.level for row in rows if (mark := row.marks[0]) and mark.verdict.passed)
     return {
         level: {"passed": passes[level], "cases": total, "score": passes[level] / total}
         for level, total in totals.items()
@@ -111,44 +120,37 @@ class ShownCase:
     result: CaseResult | None
     comparisons: list[Comparison]
     images: dict[str, str]  # the addresses of those of reference, candidate and heatmap that there are
+    pair: tuple[str, str] | None  # the hashes of the reference and the candidate, if a heatmap can be drawn from them
     neighbours: tuple[Mark | None, Mark | None]
 
 
 def open_case(attempt: Attempt, access: Access, case_id: str) -> ShownCase | None:
     rows = [row for row in list_case_rows(attempt.task, access, [(attempt, access)]) if row.marks[0]]
     place = next((place for place, row in enumerate(rows) if row.id == case_id), None)
-    run = read_evidence(attempt, access).verification
+    evidence = read_evidence(attempt, access)
+    run = CASES_KIND.read(evidence)
     if place is None or run is None:
         return None
     row, marks = rows[place], [None, *(row.marks[0] for row in rows), None]
     result, mark = next((case for case in run.cases if case.id == case_id), None), row.marks[0]
     assert mark
-    described = row.outline.observations if row.outline else {}
+    described = row.description.observations if row.description else {}
     seen = {name: Observed(id=name) for name in described} | {
         each.id: each for each in (result.observed if result else [])
     }
     comparisons = [Comparison(each, *described.get(name, (name, ""))) for name, each in seen.items()]
-    picture, look = find_pictures(attempt, access), result and result.look
+    files = access.list_files(attempt, evidence)
+    picture = find_pictures(attempt, files)
+    look = result and result.look
     names = look.model_dump(include={"reference", "candidate", "heatmap"}, exclude_none=True) if look else {}
     images = {
         part: found.url for part, name in names.items() if (found := picture(Screenshot(file=name, width=0, height=0)))
     }
-    if "reference" in images and "candidate" in images:  # drawn here, like the score
+    pair = None
+    if "reference" in images and "candidate" in images:  # the heatmap is then drawn here, as the score is computed here
         images.pop("heatmap", None)
-        images |= (
-            {"heatmap": reverse("heatmap", args=[attempt.pk, case_id])}
-            if mark.ruling.changed_pixels is not None
-            else {}
-        )
-    return ShownCase(row, mark, result, comparisons, images, (marks[place], marks[place + 2]))
-
-
-def find_pair(attempt: Attempt, access: Access, shown: ShownCase) -> tuple[str, str] | None:
-    """The blobs of its reference and candidate screenshots."""
-    look = shown.result and shown.result.look
-    blobs = dict(access.artifacts(attempt).filter(name__in=look.images if look else []).values_list("name", "sha256"))
-    return (
-        (blobs[look.reference], blobs[look.candidate])
-        if look and look.reference in blobs and look.candidate in blobs
-        else None
-    )
+        if mark.verdict.changed_pixels is not None:
+            hashes = {each.name: each.sha256 for each in files}
+            pair = (hashes[names["reference"]], hashes[names["candidate"]])
+            images["heatmap"] = reverse("heatmap", args=[attempt.pk, case_id])
+    return ShownCase(row, mark, result, comparisons, images, pair, (marks[place], marks[place + 2]))

@@ -6,7 +6,7 @@ from django.shortcuts import render
 from evaluation.core.regions import PASS_MARK
 from leaderboard.attempts.views.attempts import open_attempt
 from leaderboard.viewers.cases.heatmaps import find_heatmap
-from leaderboard.viewers.cases.selectors import find_pair, open_case
+from leaderboard.viewers.cases.selectors import open_case
 from leaderboard.web.files import serve_file
 from leaderboard.web.pages import page_view
 
@@ -19,7 +19,7 @@ def case(request: HttpRequest, pk: int, case_id: str) -> HttpResponse:
         raise Http404("No such case")
     return render(
         request,
-        "viewers/cases/case.html",
+        "cases/case.html",
         {"attempt": attempt, "access": access, "case": shown, "pass_mark": PASS_MARK},
     )
 
@@ -28,8 +28,8 @@ def case(request: HttpRequest, pk: int, case_id: str) -> HttpResponse:
 def heatmap(request: HttpRequest, pk: int, case_id: str) -> HttpResponseBase:
     attempt, access = open_attempt(request, pk)
     shown = open_case(attempt, access, case_id)
-    pair = find_pair(attempt, access, shown) if shown and "heatmap" in shown.images else None
-    path = find_heatmap(pair, shown.row.outline.regions if shown.row.outline else ()) if shown and pair else None
+    regions = shown.row.description.regions if shown and shown.row.description else ()
+    path = find_heatmap(shown.pair, regions) if shown and shown.pair else None
     if path is None:
         raise Http404("No such heatmap")
     return serve_file(request, path.stem, lambda: path.open("rb"), "image/png")

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evaluation.core.verdicts import Check
-from evaluation.kinds.fetch import MAX_SHOWN_CHARACTERS, Call, HighlightedText, Retrieval, Table
+from evaluation.kinds.fetch import FETCH_KIND, MAX_SHOWN_CHARACTERS, Call, HighlightedText, Retrieval, Table
 from leaderboard.attempts.selectors.replays import Replay
-from leaderboard.models import Artifact, Attempt, Verdict
-from leaderboard.storage.blobs import read_document
-from leaderboard.visibility import Access
+from leaderboard.models import Verdict
 
 _SHOWN_METADATA = 20_000
 
@@ -40,9 +38,9 @@ class ShownCall:
 
 
 @dataclass(frozen=True)
-class Retrieved:
+class ShownResponse:
     retrieval: Retrieval
-    reading: HighlightedText
+    highlighted: HighlightedText
     pieces: list[Piece]
     requirements: list[Requirement]
     tables: list[tuple[Table, Check]]
@@ -59,22 +57,15 @@ class Retrieved:
         return [each for each in self.requirements if not each.check.decisive]
 
 
-def _cut(reading: HighlightedText, checks: list[Check]) -> Iterator[Piece]:
+def _cut(highlighted: HighlightedText, checks: list[Check]) -> Iterator[Piece]:
     position, seen = 0, set[int]()
-    for span in reading.spans:
-        yield Piece(reading.text[position : span.start])
+    for span in highlighted.spans:
+        yield Piece(highlighted.text[position : span.start])
         anchor = "" if span.check in seen else f"match-{span.check}"
-        yield Piece(reading.text[span.start : span.end], checks[span.check], span.wanted, anchor)
+        yield Piece(highlighted.text[span.start : span.end], checks[span.check], span.wanted, anchor)
         position = span.end
         seen.add(span.check)
-    yield Piece(reading.text[position:])
-
-
-def _read_reading(attempt: Attempt, access: Access, call: Call) -> HighlightedText:
-    name = attempt.submission.version.scorer.digest
-    if stored := access.artifacts(attempt).filter(kind=Artifact.Kind.READING, name=name).first():
-        return read_document(stored.sha256, HighlightedText)
-    return HighlightedText(text=call.text[:MAX_SHOWN_CHARACTERS], length=len(call.text))
+    yield Piece(highlighted.text[position:])
 
 
 def _list_calls(retrieval: Retrieval, verdict: Verdict | None) -> Iterator[ShownCall]:
@@ -86,25 +77,30 @@ def _list_calls(retrieval: Retrieval, verdict: Verdict | None) -> Iterator[Shown
             yield ShownCall(name, f"Reference check, {name}", call, met)
 
 
-def open_retrieval(replay: Replay, access: Access) -> Retrieved | None:
+def open_response(replay: Replay) -> ShownResponse | None:
     """Highlights and records show what the rules are, so they are as private as the checks."""
-    retrieval, checks = replay.evidence.retrieval, replay.checks
+    retrieval = FETCH_KIND.read(replay.evidence)
     if retrieval is None:
         return None
-    reading = _read_reading(replay.attempt, access, retrieval.last)
+    checks = replay.checks
+    text = retrieval.last.text
+    plain = HighlightedText(text=text[:MAX_SHOWN_CHARACTERS], length=len(text))
+    highlighted = replay.read_attachment(HighlightedText) or plain
     if not checks:
-        reading = reading.model_copy(update={"spans": [], "tables": []})
-    marked, tabled = {span.check for span in reading.spans}, {table.check for table in reading.tables}
+        highlighted = highlighted.model_copy(update={"spans": [], "tables": []})
+    marked, tabled = {span.check for span in highlighted.spans}, {table.check for table in highlighted.tables}
     metadata = json.dumps(retrieval.last.metadata, ensure_ascii=False, indent=2) if retrieval.last.metadata else ""
-    return Retrieved(
+    return ShownResponse(
         retrieval=retrieval,
-        reading=reading,
-        pieces=list(_cut(reading, checks)),
+        highlighted=highlighted,
+        pieces=list(_cut(highlighted, checks)),
         requirements=[
-            Requirement(check, f"match-{place}" * (place in marked), f"records-{place}" * (place in tabled))
+            Requirement(
+                check, f"match-{place}" if place in marked else "", f"records-{place}" if place in tabled else ""
+            )
             for place, check in enumerate(checks)
         ],
-        tables=[(table, checks[table.check]) for table in reading.tables],
+        tables=[(table, checks[table.check]) for table in highlighted.tables],
         calls=list(_list_calls(retrieval, replay.verdict)),
         metadata=metadata[:_SHOWN_METADATA],
     )

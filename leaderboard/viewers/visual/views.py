@@ -9,10 +9,12 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 
 from evaluation.core.verdicts import Status
+from evaluation.kinds.visual import VISUAL_KIND
 from leaderboard.models import Task
 from leaderboard.submissions.selectors.submissions import read_outcomes
+from leaderboard.suites.selectors.images import find_image, read_task_image
 from leaderboard.suites.selectors.versions import list_facet_values, read_facets, select_tasks
-from leaderboard.viewers.visual.selectors import find_image, list_mistakes, read_task_image
+from leaderboard.viewers.visual.selectors import list_mistakes
 from leaderboard.visibility import find_access, find_submission_access, identify, visible_submissions, visible_versions
 from leaderboard.web import parameters
 from leaderboard.web.files import serve_file
@@ -40,7 +42,7 @@ def mistakes(request: HttpRequest, pk: int) -> HttpResponse:
     submission = get_object_or_404(visible_submissions(reader), pk=pk)
     version, access = submission.version, find_submission_access(reader, submission)
     family, facets = version.suite.family, read_facets(version)
-    if family.exhibit is None:
+    if family.evidence_kind != VISUAL_KIND.name:
         raise Http404("This suite has no gallery")
     filters = parameters.read_filters(family, request.GET)
     outcomes = read_outcomes(submission, access, set(select_tasks(facets, filters)))
@@ -57,4 +59,4 @@ def mistakes(request: HttpRequest, pk: int) -> HttpResponse:
         "filters": describe_filters(list_facet_values(family, facets), filters),
         "filtered": bool(filters),
     }
-    return render(request, "viewers/visual/mistakes.html", context)
+    return render(request, "visual/mistakes.html", context)

@@ -19,6 +19,7 @@ from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.batches import fetch_all
 from evaluation.families.fetch.providers.templates import read_template
+from evaluation.kinds.fetch import FETCH_KIND
 from evaluation.network.guard import Guard
 from tests.support.fetching import FERRY, PNG, case, facts, sha256, tasks_of
 from tests.support.traps import serve_traps
@@ -49,13 +50,13 @@ def fetch(traps):
 
 
 def last(made):
-    return made.evidence.retrieval.last
+    return FETCH_KIND.read(made.evidence).last
 
 
 def test_a_refusal_is_an_answer_and_the_result_says_how_it_was_made(fetch, traps):
     traps.page(("Access denied", 403), "/no")
     made = fetch(f"{traps.address}/r?to=/no", timeout_s=9)
-    call, origin = last(made), made.evidence.retrieval.origin
+    call, origin = last(made), FETCH_KIND.read(made.evidence).origin
     assert (call.ok, call.status_code, call.text, call.final_url) == (True, 403, "Access denied", f"{traps.address}/no")
     assert (origin.provider, origin.policy["timeout_s"], origin.suite_hash, "httpx2" in origin.provider_version) == (
         "http",
@@ -63,7 +64,7 @@ def test_a_refusal_is_an_answer_and_the_result_says_how_it_was_made(fetch, traps
         "hash",
         True,
     )
-    assert (len(made.evidence.retrieval.calls), made.evidence.duration_s) == (1, call.duration_s)
+    assert (len(FETCH_KIND.read(made.evidence).calls), made.evidence.duration_s) == (1, call.duration_s)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_file_is_kept_with_its_bytes(fetch, traps):
 def test_retries_are_all_kept_and_the_last_is_scored(fetch, traps):
     replies = iter([("Busy", 503), ("Slow down", 429), "At last", "Too far"])
     made = fetch(traps.page(lambda: next(replies)), retries=5)
-    assert [call.text for call in made.evidence.retrieval.calls] == ["Busy", "Slow down", "At last"]
+    assert [call.text for call in FETCH_KIND.read(made.evidence).calls] == ["Busy", "Slow down", "At last"]
 
 
 def drip():
@@ -122,7 +123,7 @@ def drip():
 )
 def test_a_call_that_passes_a_limit_fails(fetch, traps, page, calls, error):
     made = fetch(traps.page(page), timeout_s=0.4, max_bytes=1000)
-    assert (len(made.evidence.retrieval.calls), error in made.evidence.crash, made.outage) == (calls, True, "")
+    assert (len(FETCH_KIND.read(made.evidence).calls), error in made.evidence.crash, made.outage) == (calls, True, "")
 
 
 def test_cookies_last_for_one_call(fetch, traps):
@@ -194,7 +195,10 @@ def test_a_service_is_called_by_its_template_and_its_key_is_never_kept(fetch, tr
     )
     assert asked == [({"u": url}, f"Bearer {KEY}", {"urls": [url], "ask": prompt})]
     assert (last(made).text, last(made).status_code, [*made.files.values()]) == ("Your key is [redacted]", 404, [PNG])
-    assert (made.evidence.retrieval.origin.provider_version, KEY in made.evidence.model_dump_json()) == ("2.1", False)
+    assert (FETCH_KIND.read(made.evidence).origin.provider_version, KEY in made.evidence.model_dump_json()) == (
+        "2.1",
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -211,7 +215,7 @@ def test_a_service_that_fails_is_quoted_only_as_content(fetch, traps, reply, err
     template = {"url": traps.page(reply) + "?u={url}", "reply": {"text": "/text", "error": "/error"}}
     made = fetch("https://example.test/", provider="service", template=template)
     assert (error in made.evidence.crash, made.false_start, len(traps.asked)) == (True, false_start, 1)
-    public = made.evidence.crash + made.evidence.retrieval.without_content().model_dump_json()
+    public = made.evidence.crash + FETCH_KIND.read(made.evidence).without_content().model_dump_json()
     assert (quoted in last(made).text, quoted in public) == (True, False)
 
 
@@ -281,7 +285,7 @@ def test_the_browser_gives_up_on_a_page_that_hangs(fetch, traps):
 @pytest.mark.slow
 def test_references_are_checked_by_whichever_client_can_see_them(fetch, traps):
     url = traps.page("<p id=p></p><script>p.textContent = 'Tide' + ' table'</script>")
-    retrieval = fetch(url, rules=facts("Tide table"), check_references=True).evidence.retrieval
+    retrieval = FETCH_KIND.read(fetch(url, rules=facts("Tide table"), check_references=True).evidence)
     assert ["Tide table" in call.text for _, call in retrieval.name_calls()] == [True, False, True]
 
 

@@ -8,6 +8,7 @@ from evaluation.curation.exports import export_tasks
 from evaluation.families.fetch import FETCH
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
+from evaluation.kinds.fetch import FETCH_KIND
 from evaluation.pipeline.detection import detect_results, detect_tasks
 from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
@@ -116,7 +117,7 @@ def test_what_is_written_reads_back_whole(tmp_path):
     (result,) = read(tmp_path / "a", {"r.jsonl": as_lines(row)})
     (again,) = read(tmp_path / "b", {f"x/{path}": content for path, content in FETCH.write_attempt(result)})
     assert (again.evidence, again.files, again.trial, again.digest) == (result.evidence, result.files, 2, result.digest)
-    assert [(call.ok, call.duration_s) for call in again.evidence.retrieval.calls] == [
+    assert [(call.ok, call.duration_s) for call in FETCH_KIND.read(again.evidence).calls] == [
         (False, 1.5),
         (True, None),
         (True, None),
@@ -140,7 +141,7 @@ def test_a_page_keeps_what_only_looks_like_a_secret(tmp_path):
     (result,) = read(
         tmp_path, {"r.jsonl": as_lines({"id": "a", "response": f"password=hunter2 {key}", "metadata": metadata})}
     )
-    call = result.evidence.retrieval.last
+    call = FETCH_KIND.read(result.evidence).last
     assert call.text == f"password=hunter2 {key}"
     assert call.metadata == metadata | {"extras": {"cookie": "[redacted]"}, "request": "GET /?api_key=[redacted]"}
 

@@ -26,14 +26,14 @@ ITEMS = {"hosts": ["example.test"], "entry_path": ".*"}
 
 def score(rules, text, **retrieval):
     return ACCEPTANCE.score(
-        tasks_of(case("a", **rules))[0], Evidence(retrieval=Retrieval(calls=[Call(text=text)], **retrieval))
+        tasks_of(case("a", **rules))[0], Evidence(payloads={"fetch": Retrieval(calls=[Call(text=text)], **retrieval)})
     )
 
 
 def highlights(verdict):
     return [
-        (verdict.reading.text[span.start : span.end], verdict.checks[span.check].kind, span.wanted)
-        for span in verdict.reading.spans
+        (verdict.attachment.text[span.start : span.end], verdict.checks[span.check].kind, span.wanted)
+        for span in verdict.attachment.spans
     ]
 
 
@@ -126,11 +126,11 @@ def test_a_verdict_lists_each_requirement_and_marks_where_it_was_met():
         ("The [ferry](/f) leaves the north pier", "region", True),
         ("CAPTCHA", "forbidden", False),
     ]
-    assert verdict.reading.spans[0].start == len("151.77 or ")
+    assert verdict.attachment.spans[0].start == len("151.77 or ")
 
 
 def test_parsed_records_say_why_each_did_not_count():
-    table = score(contract("product", 2), "Mug $4\nMug $5\nn/a $6").reading.tables[0]
+    table = score(contract("product", 2), "Mug $4\nMug $5\nn/a $6").attachment.tables[0]
     assert [(row.cells, row.fault) for row in table.rows] == [
         (["Mug", "$4"], ""),
         (["Mug", "$5"], "a repeat"),

@@ -12,6 +12,7 @@ from evaluation.core.errors import InputError
 from evaluation.families.reconstruction import RECONSTRUCTION, atif
 from evaluation.files.folders import Folder
 from evaluation.files.sources import open_source
+from evaluation.kinds.cases import CASES_KIND
 from evaluation.pipeline.detection import detect_suites
 from evaluation.pipeline.reading import ResultsReader
 from evaluation.pipeline.scoring import score_results
@@ -142,7 +143,7 @@ def test_failure_files_are_found_at_any_depth_and_an_agents_links_do_no_harm(tmp
     folder = write_folder(tmp_path / "r", trial_files("books", ["looks"], ssim=0.5) | files)
     (folder / "job/books__Ab3dE7g/artifacts").mkdir()
     (folder / "job/books__Ab3dE7g/artifacts/node_modules").symlink_to(tmp_path)
-    _, looks, journey, _ = read(folder).evidence.verification.cases
+    _, looks, journey, _ = CASES_KIND.read(read(folder).evidence).cases
     assert looks.look.images == ["candidate/shot", "reference/heatmap/shot"]
     assert (journey.error, journey.observed[0].actual, journey.observed[0].matched) == ("Oops", "Boks", False)
 

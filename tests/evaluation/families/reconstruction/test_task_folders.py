@@ -30,7 +30,7 @@ def test_the_sample_task_gives_its_hash_and_the_four_real_cases_load(shared_data
     assert "cases are not known" in read(folder / "sample-task")[0].unscorable_reason
     (task,) = read(folder / "medium-excerpt")
     assert (task.id, task.sizes) == ("medium", {"cases": 4, "T1": 1, "T3": 1, "L1": 1, "L2": 1})
-    outlines = RECONSTRUCTION.list_cases(task)
+    outlines = RECONSTRUCTION.describe_task(task, None, "harbor")
     assert ([len(each.steps) for each in outlines], outlines[3].regions[0].rect.height) == ([2, 1, 3, 16], 4200)
 
 

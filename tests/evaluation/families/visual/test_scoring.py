@@ -12,7 +12,7 @@ from evaluation.families.visual.replies import read_choice, read_choice_lenientl
 from evaluation.families.visual.tasks import TaskRow
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
-from evaluation.kinds.visual import Reply
+from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.pipeline.detection import detect_results, detect_tasks
 from evaluation.pipeline.scoring import score_results
 from tests.support.results import write_zip
@@ -23,7 +23,9 @@ TASKS = VISUAL.tasks.read(TextFile("tasks.jsonl", task_files()["tasks.jsonl"]))
 
 def judge(subtask, reply, answer):
     task = TaskRow(id="a", task_type=subtask, answer=answer).to_task(1)
-    return VISUAL.find_scorer().score(task, Evidence(answer=reply, reply=Reply(is_processed=True)))
+    return VISUAL.find_scorer().score(
+        task, Evidence(answer=reply, payloads={VISUAL_KIND.name: Reply(is_processed=True)})
+    )
 
 
 @pytest.fixture

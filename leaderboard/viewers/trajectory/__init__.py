@@ -1,0 +1,1 @@
+"""Shows a browsing agent's steps."""
