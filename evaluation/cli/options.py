@@ -1,4 +1,7 @@
-"""Arguments that several subcommands share."""
+"""Arguments and options that several subcommands share.
+
+Every command imports this module, so it imports the rest of the library only in the functions that need it.
+"""
 
 import math
 import os
@@ -9,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evaluation.core.errors import InputError
 from evaluation.core.limits import MAX_TRIALS
 
 if TYPE_CHECKING:
@@ -88,7 +92,6 @@ def model_options(command: Callable[..., Any]) -> Any:
 
 
 def check_address(url: str, flag: str, schemes: Sequence[str] = ("http", "https")) -> None:
-    from evaluation.core.errors import InputError
     from evaluation.network.guard import locate
 
     try:

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import click
 
+from evaluation.practice.suites.catalogue import SUITES
+from evaluation.practice.suites.reconstruction import TASK_ID, write_rebuilds
+
 SUITE_NAMES = ("practice-navigation", "practice-operator", "practice-fetch")
 DEFAULT_PORT = 8001
 
@@ -20,6 +23,7 @@ port_option = click.option(
 
 
 def open_shop(stack: ExitStack, port: int) -> str:
+    # These load Flask, which `--help` should not wait for.
     from evaluation.network.wsgi import serve_app
     from evaluation.practice.shop.app import create_app
 
@@ -49,7 +53,6 @@ def serve(port: int) -> None:
 @port_option
 def tasks(suite: str, port: int) -> None:
     """Print a practice suite as a task file."""
-    from evaluation.practice.suites.catalogue import SUITES
 
     click.echo(SUITES[suite].write_file(f"http://127.0.0.1:{port}").content, nl=False)
 
@@ -58,7 +61,6 @@ def tasks(suite: str, port: int) -> None:
 @click.argument("folder", type=click.Path(path_type=Path))
 def rebuilds(folder: Path) -> None:
     """Write the shop as a Harbor task, with three candidates to verify, into the new FOLDER."""
-    from evaluation.practice.suites.reconstruction import TASK_ID, write_rebuilds
 
     if folder.exists() and any(folder.iterdir()):
         raise click.ClickException(f"{folder} is not empty. Name a new folder.")

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
+from evaluation.browser.sandboxes import Account, read_list, write_list
 from evaluation.cli import options
+from evaluation.core.errors import InputError, Problem
 
 list_option = click.option(
     "--file", type=options.PATH, default="sandbox_list.json", show_default=True, help="The list of your sandboxes."
@@ -31,7 +33,6 @@ def sandbox() -> None:
 @list_option
 def create(count: int, template: str, timeout: int, file: Path) -> None:
     """Start N sandboxes, and add them to the list."""
-    from evaluation.browser.sandboxes import Account, read_list, write_list
 
     account, listed = Account.find(), read_list(file) if file.exists() else []
     write_list(file, listed)  # before anything is paid for, and after each one, so that none is ever lost track of
@@ -47,7 +48,6 @@ def create(count: int, template: str, timeout: int, file: Path) -> None:
 @options.json_option
 def list_sandboxes(file: Path, as_json: bool) -> None:
     """Show the account's running sandboxes, and those in the list that have stopped."""
-    from evaluation.browser.sandboxes import Account, read_list
 
     running, listed = Account.find().list_running(), [each.id for each in read_list(file)] if file.exists() else []
     rows = [
@@ -69,8 +69,6 @@ def list_sandboxes(file: Path, as_json: bool) -> None:
 @list_option
 def stop(ids: tuple[str, ...], file: Path) -> None:
     """Stop the sandboxes with these IDS, or all in the list, and take them off it."""
-    from evaluation.browser.sandboxes import Account, read_list, write_list
-    from evaluation.core.errors import InputError, Problem
 
     account, listed = Account.find(), read_list(file) if file.exists() or not ids else []
     problems = []

@@ -4,8 +4,15 @@ import json
 from pathlib import Path
 
 import click
+from pydantic import ValidationError
 
 from evaluation.cli import options
+from evaluation.core.environment import read_limits
+from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.text import decode_text, parse_json
+from evaluation.files.images import decode_rgb, encode_png
+from evaluation.files.tables import TextFile
+from evaluation.metrics import PreparedReference, VisualScore
 
 
 @click.command()
@@ -16,14 +23,6 @@ from evaluation.cli import options
 @options.json_option
 def ssim(reference: Path, candidate: Path, regions: Path | None, heatmap: Path | None, as_json: bool) -> None:
     """Give CANDIDATE its visual score against REFERENCE. One that fails still exits with 0."""
-    from pydantic import ValidationError
-
-    from evaluation.core.environment import read_limits
-    from evaluation.core.errors import InputError, explain_invalid
-    from evaluation.core.text import decode_text, parse_json
-    from evaluation.files.images import decode_rgb, encode_png
-    from evaluation.files.tables import TextFile
-    from evaluation.metrics import PreparedReference, VisualScore
 
     limits = read_limits()
     wanted, given = (

@@ -10,6 +10,9 @@ import click
 
 from evaluation.cli import options
 from evaluation.cli.terminal import progress_bar, warn
+from evaluation.core.environment import read_limits
+from evaluation.core.errors import Problem, printable
+from evaluation.files.sources import open_source, pack_source
 
 if TYPE_CHECKING:
     from evaluation.cli.api_client import Client
@@ -50,7 +53,8 @@ def submit(
 
     If it is cut off, run it again: it sends only what is missing, and makes one submission.
     """
-    from evaluation.cli.api_client import Client
+
+    from evaluation.cli.api_client import Client  # httpx2 would make `submit --help` half as slow again
 
     options.read_prices(input_price, output_price)
     name, client = results.resolve().name, Client(server, token.strip())
@@ -78,8 +82,6 @@ def submit(
 
 
 def _pack(results: Path, archive: Path) -> Path:
-    from evaluation.core.environment import read_limits
-    from evaluation.files.sources import open_source, pack_source
 
     with open_source(results, read_limits()) as source, progress_bar("Packing") as progress:
         pack_source(source, archive, progress)
@@ -112,8 +114,8 @@ def _describe_wait(state: dict[str, Any]) -> str:
 
 
 def _print(submission: dict[str, Any]) -> None:
+    # This loads the scoring code, which an upload does not need.
     from evaluation.cli.score_tables import describe_score
-    from evaluation.core.errors import Problem, printable
 
     if submission["dry_run"] or submission["state"] == "invalid":
         for found in submission["findings"]:

@@ -14,7 +14,7 @@ def warn(warnings: Iterable[object]) -> None:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """A live bar on a terminal, and one closing line in a log."""
-    from rich import progress
+    from rich import progress  # slow to import, and `--help` draws no bar
     from rich.console import Console
 
     columns = (

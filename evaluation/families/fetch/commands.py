@@ -4,16 +4,21 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from evaluation.cli import options
+from evaluation.core.environment import read_limits
+from evaluation.core.errors import InputError
+from evaluation.core.limits import MAX_DELIVERED_FILES
+from evaluation.core.text import decode_text, mend_strings, parse_json
+from evaluation.families.fetch.calls import decode_response, make_call
+from evaluation.families.fetch.catalogs import Registry, open_registry
 from evaluation.families.fetch.run_command import run
-
-if TYPE_CHECKING:
-    from evaluation.families.fetch.catalogs import Registry
-    from evaluation.files.folders import Folder
+from evaluation.files.folders import Folder, open_folder
+from evaluation.files.tables import TextFile
+from evaluation.kinds.fetch import Delivered
 
 suites_option = click.option(
     "--suites",
@@ -32,32 +37,25 @@ def _print(document: Any) -> None:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator["Folder"]:
-    from evaluation.core.environment import read_limits
-    from evaluation.files.folders import open_folder
+def _open(path: Path) -> Iterator[Folder]:
 
     with open_folder(path, read_limits()) as folder:
         yield folder
 
 
 @contextmanager
-def _open_registry(path: Path) -> Iterator["Registry"]:
-    from evaluation.families.fetch.catalogs import open_registry
+def _open_registry(path: Path) -> Iterator[Registry]:
 
     with _open(path) as folder:
         yield open_registry(folder)
 
 
 def _read(path: Path) -> bytes:
-    from evaluation.core.environment import read_limits
-    from evaluation.files.tables import TextFile
 
     return TextFile.read(path, read_limits()).content
 
 
 def _read_object(path: Path) -> dict[str, Any]:
-    from evaluation.core.errors import InputError
-    from evaluation.core.text import decode_text, parse_json
 
     document = parse_json(decode_text(_read(path), str(path)), str(path))
     if not isinstance(document, dict):
@@ -131,15 +129,11 @@ def score(
     **facts: Any,
 ) -> None:
     """Score one saved response. A response that fails its task still exits with 0."""
-    from evaluation.core.errors import InputError
-    from evaluation.core.limits import MAX_DELIVERED_FILES
-    from evaluation.core.text import mend_strings
+    # The rules load HTML and Markdown parsers, which `--help` should not wait for.
     from evaluation.families.fetch.acceptance.assessment import assess
     from evaluation.families.fetch.acceptance.deadline import TooSlowError
     from evaluation.families.fetch.acceptance.loading import UnscorableError, load_rules, needs_list_reference
     from evaluation.families.fetch.acceptance.upstream import describe_assessment
-    from evaluation.families.fetch.calls import decode_response, make_call
-    from evaluation.kinds.fetch import Delivered
 
     if len(files) > MAX_DELIVERED_FILES:
         raise InputError(f"A call is limited to {MAX_DELIVERED_FILES} files")
@@ -170,6 +164,7 @@ def score(
 @click.option("--definition-dir", type=options.PATH, metavar="DIR", help="The reviewed rules. Looked for in --suites.")
 def compile_access_restrictions(suites: Path, evidence_home: Path, output: Path, definition_dir: Path | None) -> None:
     """Rebuild the access-restrictions dataset from its reviewed rules and their evidence."""
+    # This loads the rules' parsers too.
     from evaluation.families.fetch import restrictions
 
     with _open(definition_dir or suites) as folder, _open(evidence_home) as evidence:

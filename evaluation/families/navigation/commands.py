@@ -9,6 +9,14 @@ import click
 from evaluation.cli import options
 from evaluation.cli.judging import JudgeFlags, judge_options
 from evaluation.cli.terminal import warn
+from evaluation.core.environment import read_limits
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.tasks import drop_retired
+from evaluation.files.sources import open_source
+from evaluation.files.tables import TextFile
+from evaluation.pipeline.detection import detect_results
+from evaluation.pipeline.reading import ResultsReader
+from evaluation.scoring.judges.naveval import NAVEVAL
 
 
 @click.command()
@@ -24,15 +32,8 @@ def naveval(
     mode: str, test_dir: Path, save_dir: Path | None, task_file: Path | None, as_json: bool, **judge: Any
 ) -> None:
     """Filter and judge a folder of WebRetriever's results, as upstream's script does. Finished work is skipped."""
-    from evaluation.core.environment import read_limits
-    from evaluation.core.errors import InputError, count_of
-    from evaluation.core.tasks import drop_retired
+    # This loads openai, which `--help` should not wait for.
     from evaluation.families.navigation.naveval_files import NavEvalJob
-    from evaluation.files.sources import open_source
-    from evaluation.files.tables import TextFile
-    from evaluation.pipeline.detection import detect_results
-    from evaluation.pipeline.reading import ResultsReader
-    from evaluation.scoring.judges.naveval import NAVEVAL
 
     if mode != "filter" and save_dir is None:
         raise click.UsageError("Give --save-dir, for the verdicts.")

@@ -1,5 +1,6 @@
 """The commands `webbench harbor` and `webbench verify`."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -8,6 +9,15 @@ import click
 from evaluation.cli import options
 from evaluation.cli.score import show_report
 from evaluation.cli.terminal import progress_bar
+from evaluation.core.environment import read_limits
+from evaluation.core.errors import count_of, name_some
+from evaluation.families.reconstruction import RECONSTRUCTION
+from evaluation.families.reconstruction.hashing import hash_files, list_hashed
+from evaluation.families.reconstruction.releases import download_task, read_release
+from evaluation.families.reconstruction.task_folders import TASK_FILE, read_task_folder
+from evaluation.files.folders import Folder
+from evaluation.files.sources import open_source
+from evaluation.pipeline.scoring import score_results
 
 
 @click.group()
@@ -20,10 +30,6 @@ def harbor() -> None:
 @options.json_option
 def hash_task(task: Path, as_json: bool) -> None:
     """Print the content hash of the task folder TASK."""
-    from evaluation.core.environment import read_limits
-    from evaluation.families.reconstruction.hashing import hash_files, list_hashed
-    from evaluation.families.reconstruction.task_folders import TASK_FILE
-    from evaluation.files.folders import Folder
 
     folder = Folder(task, read_limits())
     folder.read(TASK_FILE)
@@ -42,10 +48,6 @@ def hash_task(task: Path, as_json: bool) -> None:
 @click.option("--mirror", metavar="URL", help="In place of the Hugging Face hub.")
 def download(index: Path, output: Path, task_ids: tuple[str, ...], mirror: str | None) -> None:
     """Download the tasks that a release's INDEX lists, check their hashes and restore their permissions."""
-    from evaluation.core.environment import read_limits
-    from evaluation.core.errors import count_of, name_some
-    from evaluation.families.reconstruction.releases import download_task, read_release
-    from evaluation.files.folders import Folder
 
     release = read_release(Folder(index.resolve().parent), index.resolve().name)
     if unknown := [task_id for task_id in task_ids if task_id not in release.tasks]:
@@ -92,16 +94,10 @@ def verify(
     Both folders' code runs on this machine, with your rights. Journeys use one browser driver, and official
     scoring repeats them with a second, so these results are ranked apart from official ones.
     """
-    import asyncio
 
+    # These load Playwright, which `--help` should not wait for.
     from evaluation.browser.errors import BrowserLostError
-    from evaluation.core.environment import read_limits
-    from evaluation.families.reconstruction import RECONSTRUCTION
-    from evaluation.families.reconstruction.task_folders import read_task_folder
     from evaluation.families.reconstruction.verifier import runs
-    from evaluation.files.folders import Folder
-    from evaluation.files.sources import open_source
-    from evaluation.pipeline.scoring import score_results
 
     if output.exists() and any(output.iterdir()):
         raise click.ClickException(f"{output} is not empty. Name a new folder.")
