@@ -12,7 +12,7 @@ from playwright.async_api import Request as LiveRequest
 
 from evaluation.core.limits import MAX_BODY_BYTES, MAX_REQUESTS, MIB
 from evaluation.core.secrets import SecretScrubber
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
 
 MAX_KEPT_BYTES = 32 * MIB  # of bodies, in one attempt
@@ -168,7 +168,7 @@ class TrafficRecorder:
             _, late = await asyncio.wait(self._fetches, timeout=_BODY_TIMEOUT_S)
             for fetch in late:
                 fetch.cancel()
-        requests = [Request.model_validate(mend_strings(entry)) for entry in self._entries]
+        requests = [Request.model_validate(fix_strings(entry)) for entry in self._entries]
         for request in requests:
             self._scrubber.learn_from(request)
         return Capture(requests=requests, dropped=self._dropped)

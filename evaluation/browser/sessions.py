@@ -17,7 +17,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.evidence import Note
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.core.secrets import SecretScrubber
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.files.images import inspect_image
 from evaluation.network.guard import locate
 
@@ -100,7 +100,7 @@ class Session:
 
     def note(self, label: str, text: str) -> None:
         if len(self._events) < _MOST_EVENTS:
-            self._events.append(Note(label=label, text=mend_strings(text[:1000])))
+            self._events.append(Note(label=label, text=fix_strings(text[:1000])))
 
     def take_events(self) -> list[Note]:
         events, self._events = self._events, []

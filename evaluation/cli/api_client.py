@@ -19,7 +19,7 @@ from evaluation.core.progress import Progress
 
 _TRIES = 6
 _TIMEOUT_S = 120
-_PATIENCE_S = 600
+_MAX_BUSY_WAIT_S = 600
 
 
 def _read_pause_s(response: httpx2.Response) -> int | None:
@@ -30,7 +30,7 @@ def _read_pause_s(response: httpx2.Response) -> int | None:
 
 def wait_while_busy(send: Callable[[], httpx2.Response]) -> httpx2.Response:
     """Send again after each 503 that says when to, for up to ten minutes."""
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + _MAX_BUSY_WAIT_S
     while (pause_s := _read_pause_s(response := send())) and time.monotonic() + pause_s < deadline:
         warn([f"The server is busy. Trying again in {pause_s} s"])
         time.sleep(pause_s)
@@ -48,7 +48,7 @@ class Client:
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         """Every call that this client makes is safe to repeat, so outages are waited out."""
-        send, trouble = partial(self._http.request, method, f"{self._server}/api/v1/{path}", **options), ""
+        send, failure = partial(self._http.request, method, f"{self._server}/api/v1/{path}", **options), ""
         for attempt in range(_TRIES):
             time.sleep(attempt and 2**attempt / 4)
             try:
@@ -56,15 +56,15 @@ class Client:
             except httpx2.InvalidURL as error:
                 raise InputError(f"{self._server} is not an address: {error}") from None
             except httpx2.TransportError as error:
-                trouble = str(error) or type(error).__name__
+                failure = str(error) or type(error).__name__
                 continue
             if response.is_server_error or (method == "PUT" and response.status_code == httpx2.codes.CONFLICT):
-                trouble = f"HTTP {response.status_code}"
+                failure = f"HTTP {response.status_code}"
                 if _read_pause_s(response):  # it has been waited for already
                     break
                 continue
             return _read(response)
-        raise InputError(f"{self._server} did not answer ({trouble}). Run the command again to go on from here")
+        raise InputError(f"{self._server} did not answer ({failure}). Run the command again to go on from here")
 
     def check_size(self, suite: str, name: str, size_bytes: int) -> None:
         """The server would refuse too, but only after we had hashed the whole file."""

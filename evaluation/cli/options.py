@@ -91,7 +91,7 @@ def model_options(command: Callable[..., Any]) -> Any:
     return command
 
 
-def check_address(url: str, flag: str, schemes: Sequence[str] = ("http", "https")) -> None:
+def check_url(url: str, flag: str, schemes: Sequence[str] = ("http", "https")) -> None:
     from evaluation.network.guard import locate
 
     try:
@@ -118,6 +118,6 @@ def read_endpoint(
     if not bases and model and (api_key := api_key or os.environ.get("OPENAI_API_KEY")):
         bases = [os.environ.get("OPENAI_BASE_URL") or _OPENAI]
     for base in bases:
-        check_address(base, "--api-base")
+        check_url(base, "--api-base")
     key = read_key(api_key)
     return Endpoint(tuple(bases), model, key, timeout_s) if bases else None

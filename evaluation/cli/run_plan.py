@@ -139,7 +139,7 @@ def _list_browsers(flags: Flags, config: RunConfig) -> list[BrowserSettings]:
     if urls and flags.workers:
         raise click.UsageError("Each CDP address gets one worker, so leave out --workers.")
     for url in urls:
-        options.check_address(url, "--cdp-url", CDP_SCHEMES)
+        options.check_url(url, "--cdp-url", CDP_SCHEMES)
     headless = not flags.headed and config.agent.headless is not False
     places: list[str | None] = [*urls] or [None] * (flags.workers or config.parameters.n_jobs or 1)
     return [BrowserSettings(url, None, headless, int(size[1]), int(size[2]), flags.scale) for url in places]

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from evaluation.cli.api_client import Client
 
 _POLL_S = 1
-_UNDER_WAY = ("reading", "scoring")
-_UNHAPPY = ("invalid", "failed", "cancelled", "duplicate")  # a duplicate is followed, unless it was refused
+_PENDING_STATES = ("reading", "scoring")
+_FAILED_STATES = ("invalid", "failed", "cancelled", "duplicate")  # a duplicate is followed, unless it was refused
 
 
 @click.command()
@@ -77,7 +77,7 @@ def submit(
         _print(submission)
     if wait and submission["provisional"]:
         raise click.ClickException("Some attempts have no verdict, so the submission cannot be ranked.")
-    if submission["state"] in _UNHAPPY:
+    if submission["state"] in _FAILED_STATES:
         raise click.ClickException(f"The submission is {submission['state']}. {submission['error']}")
 
 
@@ -91,7 +91,7 @@ def _pack(results: Path, archive: Path) -> Path:
 def _wait(client: "Client", submission: dict[str, Any]) -> dict[str, Any]:
     said = ""
     with progress_bar("Working") as progress:
-        while submission["state"] in _UNDER_WAY:
+        while submission["state"] in _PENDING_STATES:
             if state := submission["progress"]:
                 progress(state["done"], state["total"])
                 if (news := _describe_wait(state)) and news != said:

@@ -59,8 +59,8 @@ def parse_json(text: str, file: str, first_line: int = 1) -> Any:
         # The quick parser has the same depth limit. What it refuses is explained, or mended, below.
         document = from_json(text)
     except ValueError:
-        return mend_strings(_parse_slowly(text, file, first_line))
-    return mend_strings(document) if "\\u0000" in text else document
+        return fix_strings(_parse_slowly(text, file, first_line))
+    return fix_strings(document) if "\\u0000" in text else document
 
 
 def _has_too_many_values(text: str) -> bool:
@@ -100,7 +100,7 @@ def _is_too_deep(document: Any) -> bool:
     return True
 
 
-def mend_strings(value: Any) -> Any:
+def fix_strings(value: Any) -> Any:
     """Replace NUL and half emoji, which JSON can carry but databases and UTF-8 cannot."""
     if type(value) is str:
         if not value.isascii():
@@ -110,7 +110,7 @@ def mend_strings(value: Any) -> Any:
                 value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return value.replace("\0", "\ufffd")
     if type(value) is dict:
-        return {mend_strings(key): mend_strings(item) for key, item in value.items()}
+        return {fix_strings(key): fix_strings(item) for key, item in value.items()}
     if type(value) is list:
-        return [mend_strings(item) for item in value]
+        return [fix_strings(item) for item in value]
     return value

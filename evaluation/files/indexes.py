@@ -44,8 +44,8 @@ class FileIndex:
             raise KeyError(path)
         return row[0], json.loads(row[1])
 
-    def list_all(self, most_bytes: float = float("inf")) -> Iterator[str]:
-        return self._select("size_bytes <= ?", most_bytes)
+    def list_all(self, max_bytes: float = float("inf")) -> Iterator[str]:
+        return self._select("size_bytes <= ?", max_bytes)
 
     def list_spellings(self, path: str) -> Iterator[str]:
         """The paths that differ from this one in letter case at most."""

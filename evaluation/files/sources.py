@@ -183,7 +183,7 @@ def _list_file(source: Source, file: IO[bytes], stack: ExitStack) -> None:
         source.opener = partial(_open_span, file)
 
 
-class _Relay(list[zipfile.ZipInfo]):
+class _ForwardingList(list[zipfile.ZipInfo]):
     """A list that stays empty, and hands on what is appended."""
 
     def __init__(self, take: Callable[[zipfile.ZipInfo], None]) -> None:
@@ -193,7 +193,7 @@ class _Relay(list[zipfile.ZipInfo]):
 class _Zip(zipfile.ZipFile):
     """Hands on each member as it reads the directory. ZipFile would keep them all, at 600 bytes each."""
 
-    filelist = property(lambda self: _Relay(self._take), lambda _self, _members: None)
+    filelist = property(lambda self: _ForwardingList(self._take), lambda _self, _members: None)
     NameToInfo = property(lambda _self: {}, lambda _self, _members: None)
 
     def __init__(self, file: IO[bytes], take: Callable[[zipfile.ZipInfo], None]) -> None:

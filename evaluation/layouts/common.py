@@ -21,7 +21,7 @@ from evaluation.llm.messages import as_text
 Document = TypeVar("Document", bound=BaseModel)
 AnyText = Annotated[str, BeforeValidator(lambda value: "" if value is None else as_text(value))]
 
-UNWORDED = "(The results do not give the task's text.)"
+MISSING_INSTRUCTION = "(The results do not give the task's text.)"
 _TRIAL_FOLDER = re.compile(r"(?:^|/)trial[-_ ]([0-9]{1,9})/", re.IGNORECASE)
 
 
@@ -51,7 +51,9 @@ def name_folder(source: Source, path: str) -> str:
 
 
 def make_task(path: str, task_id: str, instruction: str, start_url: str | None = None) -> Task:
-    return validate({"id": task_id, "instruction": instruction or UNWORDED, "start_url": start_url}, Task, path)
+    return validate(
+        {"id": task_id, "instruction": instruction or MISSING_INSTRUCTION, "start_url": start_url}, Task, path
+    )
 
 
 def read_trial(path: str, default: int = 0) -> int:

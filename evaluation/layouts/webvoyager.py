@@ -16,7 +16,7 @@ from evaluation.layouts.common import read_screenshots
 from evaluation.llm.messages import TranscriptBuilder, content_text
 
 _MESSAGES_FILE = "interact_messages.json"
-_MOST_SENT = 60  # earlier messages listed with each call; every call resends them all, which is quadratic
+_MAX_SENT = 60  # earlier messages listed with each call; every call resends them all, which is quadratic
 _ACTIONS = {
     "click": re.compile(r"Click \[?(?P<element>[0-9]+)\]?.*", re.DOTALL),
     "type": re.compile(r"Type \[?(?P<element>[0-9]+)\]?[; ]+\[?(?P<content>.*?)\]?", re.DOTALL),
@@ -60,7 +60,7 @@ def _read_result(source: Source, path: str) -> Result:
     for message in messages:
         text = content_text(message.content)
         if message.role == "assistant":
-            builder.add_call(len(steps), sent[-_MOST_SENT:], text)
+            builder.add_call(len(steps), sent[-_MAX_SENT:], text)
             steps.append(_read_step(text, screenshots.by_number.get(len(steps) + 1)))
         sent.append({"role": message.role, "content": text})
     opening = next((message["content"] for message in sent if message["role"] == "user"), "")

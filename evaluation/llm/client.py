@@ -25,7 +25,7 @@ from evaluation.llm.silence import Silence
 
 MAX_REPLY_BYTES = 4 * MIB
 LONGEST_PAUSE_S = 120
-_PASSING_FAULTS = (408, 409, 425, 429)
+_TRANSIENT_STATUSES = (408, 409, 425, 429)
 _SENT_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
 
 Count = Annotated[int | None, BeforeValidator(lambda n: n if isinstance(n, int) and 0 <= n < 10**9 else None)]
@@ -50,8 +50,8 @@ class ModelError(Exception):
         self.retry_after_s = retry_after_s
 
     @property
-    def may_pass(self) -> bool:
-        return self.status is None or self.status >= 500 or self.status in _PASSING_FAULTS
+    def is_transient(self) -> bool:
+        return self.status is None or self.status >= 500 or self.status in _TRANSIENT_STATUSES
 
 
 class _Usage(BaseModel):
@@ -95,7 +95,7 @@ def read_retry_after(value: str | None) -> float | None:
     return None
 
 
-class _Bounded(httpx2.AsyncByteStream):
+class _LimitedStream(httpx2.AsyncByteStream):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 
@@ -121,7 +121,7 @@ class ModelClient:
             proxy=proxy,
             trust_env=proxy is None,
             limits=httpx2.Limits(max_connections=None),
-            event_hooks={"request": [self._set_headers], "response": [self._bound]},
+            event_hooks={"request": [self._set_headers], "response": [self._limit_reply]},
         )
         options: dict[str, Any] = {"api_key": "unused", "max_retries": 0, "timeout": None, "http_client": self._http}
         bases = [base.rstrip("/").removesuffix("/chat/completions") for base in endpoint.bases]
@@ -141,10 +141,10 @@ class ModelClient:
         if self.endpoint.api_key:
             request.headers["Authorization"] = f"Bearer {self.endpoint.api_key}"
 
-    async def _bound(self, response: httpx2.Response) -> None:
+    async def _limit_reply(self, response: httpx2.Response) -> None:
         if response.headers.get("Content-Encoding", "identity") != "identity":
             raise httpx2.ReadError("the reply is compressed, which was not asked for")
-        response.stream = _Bounded(response.stream)
+        response.stream = _LimitedStream(response.stream)
 
     async def find_model(self) -> str:
         if not self.model:
@@ -171,7 +171,7 @@ class ModelClient:
                 backoff_s = self.endpoint.first_pause_s * 2 ** (number - 1) * random.uniform(1, 1.25)
                 pause_s = min(backoff_s, LONGEST_PAUSE_S) if error.retry_after_s is None else error.retry_after_s
                 is_last = number >= self.endpoint.tries or pause_s > LONGEST_PAUSE_S or self._has_given_up
-                if is_last or not error.may_pass:
+                if is_last or not error.is_transient:
                     raise
             await asyncio.sleep(pause_s)
 
@@ -205,7 +205,7 @@ class ModelClient:
 
     def _quote(self, text: str) -> str:
         """Servers echo what they were sent, and a gateway's address can be a credential too."""
-        in_address = [part for base in self.endpoint.bases for part in re.findall(r"[\w.~-]{16,}", base)]
-        for secret in filter(None, (self.endpoint.api_key, *self.endpoint.bases, *in_address)):
+        url_parts = [part for base in self.endpoint.bases for part in re.findall(r"[\w.~-]{16,}", base)]
+        for secret in filter(None, (self.endpoint.api_key, *self.endpoint.bases, *url_parts)):
             text = text.replace(secret, REDACTED)
         return printable(redact_text(" ".join(text.split())))

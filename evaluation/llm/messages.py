@@ -50,21 +50,21 @@ def message_text(message: Any) -> str:
 
 class TranscriptBuilder:
     def __init__(self) -> None:
-        self._places: dict[tuple[str, str], int] = {}
+        self._indexes: dict[tuple[str, str], int] = {}
         self._calls: list[ModelCall] = []
 
     def add_call(self, step: int, sent: Iterable[Any], reply: Any) -> None:
-        places = [self._place(message, "user") for message in sent]
-        self._calls.append(ModelCall(step=step, sent=places, reply=self._place(reply, "assistant")))
+        indexes = [self._add_message(message, "user") for message in sent]
+        self._calls.append(ModelCall(step=step, sent=indexes, reply=self._add_message(reply, "assistant")))
 
     def build(self, logs: list[Note]) -> Transcript:
-        messages = [Message(role=role, text=text) for role, text in self._places]
+        messages = [Message(role=role, text=text) for role, text in self._indexes]
         return Transcript(messages=messages, calls=self._calls, logs=logs)
 
-    def _place(self, message: Any, role: str) -> int:
+    def _add_message(self, message: Any, role: str) -> int:
         if isinstance(message, dict):
             role = str(message.get("role") or message.get("type") or role)[:_LONGEST_ROLE]
-        return self._places.setdefault((_ROLES.get(role, role), message_text(message)), len(self._places))
+        return self._indexes.setdefault((_ROLES.get(role, role), message_text(message)), len(self._indexes))
 
 
 def read_actions(listed: Any) -> list[Action]:

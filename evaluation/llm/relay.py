@@ -54,8 +54,8 @@ def open_relay(model: Model) -> Iterator[Relay]:
         return _as_stream(completion) if streamed else completion.raw
 
     try:
-        with serve_app(app) as address:
-            relay.api_base = f"{address}/v1"
+        with serve_app(app) as url:
+            relay.api_base = f"{url}/v1"
             yield relay
     finally:
         for call in pending:

@@ -90,7 +90,7 @@ async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) 
     parts, (host, port) = split_url(url), locate(url, ("ws", "wss"))
     secret_path = f"/{secrets.token_urlsafe(24)}"
 
-    async def shake_hands(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+    async def handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
         request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")[:-2]
         if request.split()[1:2] != [secret_path]:
             raise ValueError("Not our client")
@@ -111,5 +111,5 @@ async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) 
         writer.write(answer)
         return far_reader, far_writer
 
-    async with _serve(shake_hands) as local_port:
+    async with _serve(handshake) as local_port:
         yield f"ws://127.0.0.1:{local_port}{secret_path}"

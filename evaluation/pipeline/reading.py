@@ -17,7 +17,7 @@ from evaluation.family import Family
 from evaluation.files.sources import Source
 from evaluation.kinds.payloads import holds_verdict
 from evaluation.layouts.base import Layout, OwnSuite, find_layout
-from evaluation.layouts.common import UNWORDED
+from evaluation.layouts.common import MISSING_INSTRUCTION
 from evaluation.layouts.har import attach_har
 from evaluation.layouts.withholding import read_note
 
@@ -213,7 +213,9 @@ def _is_same_wording(found: str, known: str) -> bool:
     """A run redacts a password from its task too, so only the words around one are compared."""
     found, known = " ".join(found.split()), " ".join(known.split())
     parts = found.split(REDACTED)
-    return found in (known, UNWORDED) or (len(parts) > 1 and known.startswith(parts[0]) and known.endswith(parts[-1]))
+    return found in (known, MISSING_INSTRUCTION) or (
+        len(parts) > 1 and known.startswith(parts[0]) and known.endswith(parts[-1])
+    )
 
 
 def _summarise(findings: Iterable[tuple[str, Problem]], trials: int) -> list[Problem]:

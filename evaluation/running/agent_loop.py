@@ -15,7 +15,7 @@ from evaluation.agents.interface import Agent, Decision, Observation
 from evaluation.browser.executor import ActionExecutor
 from evaluation.browser.sessions import Session
 from evaluation.core.evidence import Ending, Note, Step
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.llm.client import ModelError
 from evaluation.running.recorder import StepRecorder
 
@@ -54,7 +54,7 @@ def _check(decision: Any) -> Decision:
     listed = isinstance(decision, Decision) and isinstance(decision.actions, list | tuple)
     if not listed or not all(isinstance(action, actions.AgentAction) for action in decision.actions):
         raise AgentError(f"act() should return an action, or a Decision with a list of them, not {decision!r:.200}")
-    thought, unparsed, problem = mend_strings([str(decision.thought), str(decision.unparsed), str(decision.problem)])
+    thought, unparsed, problem = fix_strings([str(decision.thought), str(decision.unparsed), str(decision.problem)])
     return Decision(decision.actions[:_MOST_ACTIONS], thought, unparsed, problem)
 
 

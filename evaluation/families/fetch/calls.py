@@ -6,7 +6,7 @@ from typing import Any
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence
 from evaluation.core.limits import MAX_RESPONSE_CHARACTERS
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.core.traffic import read_json_body
 from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 
@@ -16,7 +16,7 @@ _EMPTY_SUCCESS = {"success": True, "result": ""}
 def decode_response(content: bytes) -> str:
     """UTF-8 with replacement, since garbled text is something to score. A mark that an editor added is honoured."""
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return str(mend_strings(content.decode("utf-16" if is_wide else "utf-8-sig", "replace")))
+    return str(fix_strings(content.decode("utf-16" if is_wide else "utf-8-sig", "replace")))
 
 
 def make_call(file: str, text: str, **facts: Any) -> Call:

@@ -12,7 +12,7 @@ from evaluation.cli import options
 from evaluation.core.environment import read_limits
 from evaluation.core.errors import InputError
 from evaluation.core.limits import MAX_DELIVERED_FILES
-from evaluation.core.text import decode_text, mend_strings, parse_json
+from evaluation.core.text import decode_text, fix_strings, parse_json
 from evaluation.families.fetch.calls import decode_response, make_call
 from evaluation.families.fetch.catalogs import Registry, open_registry
 from evaluation.families.fetch.run_command import run
@@ -141,9 +141,9 @@ def score(
         str(response),
         decode_response(_read(response)),
         ok=not request_failed,
-        files=[Delivered.of(mend_strings(file.name), _read(file)) for file in files],
+        files=[Delivered.of(fix_strings(file.name), _read(file)) for file in files],
         metadata=_read_object(metadata) if metadata else {},
-        **mend_strings(facts),
+        **fix_strings(facts),
     )
     try:
         rules = load_rules(_read_object(task))

@@ -17,7 +17,7 @@ from evaluation.files.task_files import (
     read_task_records,
     write_shared,
 )
-from evaluation.layouts.webretriever.schema import DEFAULT_REFERENCE_LENGTH, complete_address
+from evaluation.layouts.webretriever.schema import DEFAULT_REFERENCE_LENGTH, complete_url
 from evaluation.llm.messages import as_text
 
 TASK_COLUMNS = {
@@ -68,7 +68,7 @@ class TaskRow(SharedRow):
         return Task(
             id=self.id,
             instruction=self.task,
-            start_url=complete_address(self.website),
+            start_url=complete_url(self.website),
             facets={key: str(value) for key, value in facets.items() if value},
             reference=Reference(
                 answer=self.answer, rules=self.rules, route=self.route, key_points=self.key_points, domains=self.domains

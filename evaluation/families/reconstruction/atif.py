@@ -15,7 +15,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.evidence import Action, Message, ModelCall, Note, Screenshot, Step, Trajectory
 from evaluation.core.limits import MAX_JSON_DEPTH, MAX_STEPS, MIB
 from evaluation.core.secrets import SecretScrubber
-from evaluation.core.text import ENCODING_SAMPLE_BYTES, detect_encoding, mend_strings
+from evaluation.core.text import ENCODING_SAMPLE_BYTES, detect_encoding, fix_strings
 from evaluation.families.reconstruction.images import ImageSet
 from evaluation.files.sources import Source
 
@@ -126,7 +126,7 @@ class TrajectoryExcerpt:
 
     def _cut(self, text: str, length: int) -> str:
         """Secrets go first, or half of one could stay."""
-        clean = self._scrubber.clean_text(mend_strings(text[: length + _LONGEST_SECRET]))
+        clean = self._scrubber.clean_text(fix_strings(text[: length + _LONGEST_SECRET]))
         return clean if len(text) <= length else f"{clean[:length]}… ({len(text):,} characters in all)"
 
     def _keep(self, role: str, text: str) -> int:

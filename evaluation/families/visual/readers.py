@@ -16,7 +16,7 @@ from evaluation.files.sources import Source
 from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout
-from evaluation.layouts.common import UNWORDED, AnyText
+from evaluation.layouts.common import MISSING_INSTRUCTION, AnyText
 
 RESULTS_FILE = "visualwebbench-results.json"
 MOCK_MODE = "mock-oracle"
@@ -68,7 +68,7 @@ def _open(source: Source, path: str) -> Any:
 
 
 def _make_result(path: str, row: dict[str, Any], evidence: Evidence, **reply: Any) -> Result:
-    task = common.validate(row, TaskRow, path).to_task(None).model_copy(update={"instruction": UNWORDED})
+    task = common.validate(row, TaskRow, path).to_task(None).model_copy(update={"instruction": MISSING_INSTRUCTION})
     expected = task.reference.requirements.get("answer")
     evidence = evidence.model_copy(update={"payloads": {VISUAL_KIND.name: Reply(expected=expected, **reply)}})
     return Result(task, common.read_trial(path), path, common.make_digest(task.id, evidence, []), evidence)

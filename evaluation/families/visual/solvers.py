@@ -12,7 +12,7 @@ from evaluation.core.errors import printable
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.redaction import redact_text
 from evaluation.core.tasks import Task
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, list_options, make_prompt
 from evaluation.files.images import extract_still
 from evaluation.kinds.visual import VISUAL_KIND, Reply
@@ -88,7 +88,7 @@ def ask_function(function: Callable[[Question], Any]) -> Answerer:
         given = await given if inspect.isawaitable(given) else given
         if not (isinstance(given, str) or (type(given) is int and given in range(question.choices))):
             raise TypeError(f"the answer should be a text, or the number of a choice, and is {given!r}")
-        text, choice = (mend_strings(given), None) if isinstance(given, str) else (LETTERS[given], given)
+        text, choice = (fix_strings(given), None) if isinstance(given, str) else (LETTERS[given], given)
         return Evidence(
             answer=text, payloads={VISUAL_KIND.name: Reply(choice=choice)}, duration_s=time.monotonic() - start
         )
@@ -98,7 +98,7 @@ def ask_function(function: Callable[[Question], Any]) -> Answerer:
             try:
                 return Answered(await call(question))
             except Exception as error:  # the user's code may raise anything
-                crash = printable(redact_text(mend_strings(f"{type(error).__name__}: {error}")))
+                crash = printable(redact_text(fix_strings(f"{type(error).__name__}: {error}")))
         return Answered(Evidence(crash=crash))
 
     return answer

@@ -46,7 +46,7 @@ def read_result(source: Source, path: str) -> Result:
     else:
         capture = _read_beside(source, path, schema.CAPTURE_FILE, CaptureFile)
         evidence, transcript = _read_evidence(file, screenshots, capture), _read_transcript(file)
-    start_url = schema.complete_address(file.website) if file.website else None
+    start_url = schema.complete_url(file.website) if file.website else None
     return Result(
         task=Task(id=file.task_id, instruction=file.task, start_url=start_url, facets=record.facets if record else {}),
         trial=read_trial(path, record.trial if record else 0),

@@ -32,7 +32,7 @@ ENDINGS = {
 }
 
 
-def complete_address(website: str) -> str:
+def complete_url(website: str) -> str:
     """Letter case is kept, since paths depend on it."""
     return website if "://" in website else f"https://{website}"
 

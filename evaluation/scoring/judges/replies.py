@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from evaluation.core.errors import explain_invalid
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.scoring.judges.methods import Shape
 
 _WORDS = {
@@ -44,7 +44,7 @@ def read_reply(text: str, shape: type[Shape]) -> Shape:
     found, problem = [], "it holds no JSON object of its own"
     for document in objects:
         try:
-            found.append(shape.model_validate(mend_strings(document)))
+            found.append(shape.model_validate(fix_strings(document)))
         except ValidationError as error:
             problem = str(explain_invalid(error, None)[0])
     lines = (_VERDICT_LINE.fullmatch(line.strip(" \t*#")) for line in prose.lower().splitlines())

@@ -16,7 +16,7 @@ from evaluation.browser.tabs import Tab, read_script
 from evaluation.core.limits import MAX_RESPONSE_CHARACTERS, format_size
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.families.fetch.providers.base import (
     OWN_VERSION,
     CallError,
@@ -26,7 +26,7 @@ from evaluation.families.fetch.providers.base import (
     check_length,
     find_pause,
 )
-from evaluation.families.fetch.providers.http import fetch_plainly, is_text, read_media_type
+from evaluation.families.fetch.providers.http import fetch_over_http, is_text, read_media_type
 from evaluation.families.fetch.providers.http_client import Client, explain_unreachable
 from evaluation.kinds.fetch import Call
 from evaluation.network.guard import locate
@@ -65,7 +65,7 @@ async def _read_page(tab: Tab, response: Response, policy: Policy) -> Returned:
         "status_code": response.status,
     }
     pause_s = find_pause(response.status, response.headers.get("retry-after", ""))
-    return Returned(Call.model_validate(mend_strings(facts)), retry_after_s=pause_s)
+    return Returned(Call.model_validate(fix_strings(facts)), retry_after_s=pause_s)
 
 
 async def _fetch(session: Session, client: Client, policy: Policy, task: Task) -> Returned:
@@ -99,7 +99,7 @@ async def _fetch(session: Session, client: Client, policy: Policy, task: Task) -
         if not responses or "Download is starting" not in str(error):
             lost = await session.is_lost()
             raise CallError(explain(error).replace("The start page", "The page"), transient=True, outage=lost) from None
-    return await fetch_plainly(client, task)
+    return await fetch_over_http(client, task)
 
 
 @asynccontextmanager

@@ -14,12 +14,12 @@ import httpx2
 from w3lib.encoding import html_to_unicode
 
 from evaluation.core.tasks import Task
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.families.fetch.providers.base import OWN_VERSION, CallError, Ready, Returned, check_length, find_pause
 from evaluation.families.fetch.providers.http_client import Client, Reply
 from evaluation.kinds.fetch import Call, Delivered
 
-_MOST_REDIRECTS = 10
+_MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": OWN_VERSION.replace(" ", "/"), "Accept": "text/html,*/*;q=0.8"}
 _TEXT_TYPE = re.compile(r"text/.*|application/(?:.*\+)?(?:json|xml|javascript)")
 
@@ -35,7 +35,7 @@ def is_text(media_type: str) -> bool:
 def decode_body(reply: Reply) -> str:
     """Decode a body as a browser does: by its byte order mark, header or own declaration, or else by its bytes."""
     _, text = html_to_unicode(reply.headers.get("content-type"), reply.content)
-    return str(mend_strings(text))
+    return str(fix_strings(text))
 
 
 def read_reply(reply: Reply) -> Returned:
@@ -47,17 +47,17 @@ def read_reply(reply: Reply) -> Returned:
         return Returned(Call.model_validate({"text": text, **facts}), retry_after_s=pause_s)
     disposition = Message()
     disposition["Content-Disposition"] = reply.headers.get("content-disposition", "")
-    name = mend_strings(disposition.get_filename() or posixpath.basename(reply.url.path) or "file")
+    name = fix_strings(disposition.get_filename() or posixpath.basename(reply.url.path) or "file")
     file = Delivered.of(name, reply.content, media_type)
     return Returned(Call.model_validate({"files": [file], **facts}), {file.sha256: reply.content}, pause_s)
 
 
-async def fetch_plainly(client: Client, task: Task) -> Returned:
+async def fetch_over_http(client: Client, task: Task) -> Returned:
     """Cookies last for one call's redirects."""
     cookies = None
     try:
         request = httpx2.Request("GET", task.start_url or "", headers=_HEADERS)
-        for _ in range(_MOST_REDIRECTS + 1):
+        for _ in range(_MAX_REDIRECTS + 1):
             try:
                 reply = await client.send(request)
             except CallError as error:
@@ -72,12 +72,12 @@ async def fetch_plainly(client: Client, task: Task) -> Returned:
             )
     except (httpx2.InvalidURL, ValueError):
         raise CallError("The address, or one that it redirects to, is not valid.") from None
-    raise CallError(f"It redirects more than {_MOST_REDIRECTS} times.")
+    raise CallError(f"It redirects more than {_MAX_REDIRECTS} times.")
 
 
 @asynccontextmanager
 async def open_http(client: Client) -> AsyncIterator[Ready]:
-    yield Ready(f"{OWN_VERSION}, httpx2 {httpx2.__version__}", partial(fetch_plainly, client))
+    yield Ready(f"{OWN_VERSION}, httpx2 {httpx2.__version__}", partial(fetch_over_http, client))
 
 
 def _extract(call: Call) -> Call:
@@ -86,7 +86,7 @@ def _extract(call: Call) -> Call:
     kept = {"include_links": True, "include_images": True, "include_tables": True, "include_comments": False}
     text = trafilatura.extract(call.text, call.final_url, output_format="markdown", **kept) or ""  # type: ignore[arg-type]
     check_length(len(text))
-    return call.model_copy(update={"text": mend_strings(text)})
+    return call.model_copy(update={"text": fix_strings(text)})
 
 
 @asynccontextmanager
@@ -95,7 +95,7 @@ async def open_extract(client: Client) -> AsyncIterator[Ready]:
     import trafilatura
 
     async def fetch(task: Task) -> Returned:
-        returned = await fetch_plainly(client, task)
+        returned = await fetch_over_http(client, task)
         if "html" not in (returned.call.metadata["content_type"] or "html") or not returned.call.text:
             return returned
         return replace(returned, call=await asyncio.to_thread(_extract, returned.call))

@@ -17,11 +17,11 @@ from evaluation.core.traffic import read_form, read_json_body, split_url
 from evaluation.families.fetch.providers.base import CallError, Ready, Returned, check_length, fail_call, find_pause
 from evaluation.families.fetch.providers.http import decode_body, read_reply
 from evaluation.families.fetch.providers.http_client import Client, Reply, UnreachableError
-from evaluation.families.fetch.providers.templates import Places, Template
+from evaluation.families.fetch.providers.templates import ReplyPointers, Template
 from evaluation.kinds.fetch import Call, Delivered
 
 
-def _point(document: Any, pointer: str | None) -> Any:
+def _resolve_pointer(document: Any, pointer: str | None) -> Any:
     """None where it leads nowhere."""
     with suppress(LookupError, ValueError, TypeError):
         for part in pointer.split("/")[1:] if pointer is not None else ():
@@ -31,29 +31,29 @@ def _point(document: Any, pointer: str | None) -> Any:
     return None
 
 
-def _read_document(reply: Reply, places: Places, task: Task, scrubber: SecretScrubber) -> Returned:
+def _read_document(reply: Reply, pointers: ReplyPointers, task: Task, scrubber: SecretScrubber) -> Returned:
     document = read_json_body(decode_body(reply))
 
     def read(pointer: str | None, kind: type) -> Any:
-        return found if type(found := _point(document, pointer)) is kind else kind()
+        return found if type(found := _resolve_pointer(document, pointer)) is kind else kind()
 
     files = {}
     with suppress(ValueError):
-        if content := scrubber.scrub_bytes(base64.b64decode(read(places.file, str), validate=True)):
+        if content := scrubber.scrub_bytes(base64.b64decode(read(pointers.file, str), validate=True)):
             files[Delivered.of(posixpath.basename(split_url(task.start_url or "").path) or "file", content)] = content
-    if error := _point(document, places.error):
+    if error := _resolve_pointer(document, pointers.error):
         return Returned(fail_call("The service reported an error.", scrubber.scrub_text(str(error))))
-    if not isinstance(_point(document, places.text), str) and not files:
-        message = f"The service's reply has no text at {places.text or 'its root'}."
+    if not isinstance(_resolve_pointer(document, pointers.text), str) and not files:
+        message = f"The service's reply has no text at {pointers.text or 'its root'}."
         return Returned(fail_call(message, scrubber.scrub_text(decode_body(reply))), false_start=True)
-    check_length(len(text := read(places.text, str)))
-    status_code = read(places.status_code, int)
+    check_length(len(text := read(pointers.text, str)))
+    status_code = read(pointers.status_code, int)
     call = Call(
         text=text,
-        title=scrubber.scrub_text(read(places.title, str))[:10_000],
-        final_url=scrubber.scrub_text(read(places.final_url, str))[:10_000],
+        title=scrubber.scrub_text(read(pointers.title, str))[:10_000],
+        final_url=scrubber.scrub_text(read(pointers.final_url, str))[:10_000],
         status_code=status_code if 0 < status_code < 1000 else None,
-        metadata=read(places.metadata, dict),
+        metadata=read(pointers.metadata, dict),
         files=list(files),
     )
     return Returned(call, {file.sha256: content for file, content in files.items()})

@@ -19,7 +19,7 @@ _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+: [ -~]*", re.ASCII)
 _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade"}
 
 
-class Places(BaseModel):
+class ReplyPointers(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: Pointer
@@ -38,7 +38,7 @@ class Template(BaseModel):
     method: Literal["GET", "POST"] | None = None
     headers: dict[str, str] = {}
     body: dict[str, Any] | list[Any] | None = None
-    reply: Places | None = None  # without it, the reply's body is the text or the file
+    reply: ReplyPointers | None = None  # without it, the reply's body is the text or the file
     version: str = Field(default="", max_length=100)
 
     @model_validator(mode="after")
@@ -63,9 +63,9 @@ class Template(BaseModel):
     def fill(self, url: str, prompt: str, key: str) -> dict[str, Any]:
         """The request's parts. A value is encoded for where it stands, so it cannot add a parameter, header or key."""
         values = {"url": url, "raw_url": url, "prompt": prompt, "key": key}
-        as_address = quote(url, safe="%/:?#[]@!$&'()*+,;=")
-        in_url = {name: quote(value, safe="") for name, value in values.items()} | {"raw_url": as_address}
-        in_header = in_url | {"url": as_address, "key": key}
+        as_url = quote(url, safe="%/:?#[]@!$&'()*+,;=")
+        in_url = {name: quote(value, safe="") for name, value in values.items()} | {"raw_url": as_url}
+        in_header = in_url | {"url": as_url, "key": key}
         return {
             "method": self.method or ("GET" if self.body is None else "POST"),
             "url": _substitute(self.url, in_url),

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from playwright.async_api import Browser, BrowserContext, Error, Locator, Page, Request, ViewportSize
 
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.families.reconstruction.verifier.sites import SiteError
 from evaluation.families.reconstruction.verifier.values import as_text
 
@@ -128,7 +128,7 @@ class Actor:
         )
         text, document = (await reply.body()).decode(errors="replace").replace(self.origin, ""), None
         with suppress(ValueError, RecursionError):
-            document = mend_strings(json.loads(text))
+            document = fix_strings(json.loads(text))
         received = {name: value.replace(self.origin, "") for name, value in reply.headers.items()}
         return {"status": reply.status, "json": document, "headers": received, "text": text, "path": request["path"]}
 

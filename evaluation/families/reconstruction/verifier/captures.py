@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from evaluation.browser.errors import BrowserLostError, explain
 from evaluation.core.errors import InputError
-from evaluation.core.text import mend_strings
+from evaluation.core.text import fix_strings
 from evaluation.families.reconstruction.cases import Case
 from evaluation.families.reconstruction.verifier.actions import Journey
 from evaluation.families.reconstruction.verifier.mailbox import Mailbox
@@ -63,7 +63,7 @@ class BuiltSite:
         async def read(journey: Journey, capture: Capture) -> None:
             for observation in case.observations:
                 try:
-                    capture.values[observation["id"]] = mend_strings(await observe(journey, observation))
+                    capture.values[observation["id"]] = fix_strings(await observe(journey, observation))
                 except _FAULTS as error:
                     capture.error = capture.error or f"Reading {observation['id']}: {_explain(error)}"
 
