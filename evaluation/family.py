@@ -16,7 +16,7 @@ from evaluation.files.downloads import SuiteSource
 from evaluation.files.folders import Folder
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import Columns
-from evaluation.layouts import native, withholding
+from evaluation.layouts import native
 from evaluation.layouts.base import Layout, OwnSuite
 from evaluation.registry import LAYOUTS, SCORERS
 from evaluation.running.runner import Runner
@@ -175,7 +175,7 @@ class Family:
     def write_attempt(self, result: Result) -> Iterator[tuple[str, bytes]]:
         """Yield the names and contents of files from which this family reads the attempt back."""
         yield from self.write_result(result) if self.write_result else native.write_result(self.name, result)
-        yield from withholding.write_note(result.withheld)
+        yield from native.write_note(result.withheld)
 
     def summarise_suite(self, outcomes: Sequence[Outcome], unscorable: int) -> Summary:
         """Summarise a whole suite's outcomes. Unscorable tasks have none, so their number is added here."""

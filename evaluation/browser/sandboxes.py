@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from evaluation.agents.catalogue import read_toml
 from evaluation.core.errors import InputError, explain_invalid, printable
 from evaluation.core.redaction import REDACTED
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.files.tables import TextFile
 from evaluation.files.writing import encode_json, write_whole
 
@@ -33,7 +33,7 @@ class Sandbox(BaseModel):
 
 
 def read_list(path: Path) -> list[Sandbox]:
-    document = parse_json(decode_text(TextFile.read(path).content, path.name), path.name)
+    document = decode_json(TextFile.read(path).content, path.name)
     try:
         return TypeAdapter(list[Sandbox]).validate_python(document)
     except ValidationError as error:

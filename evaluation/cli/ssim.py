@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from evaluation.cli import options
 from evaluation.core.environment import read_limits
 from evaluation.core.errors import InputError, explain_invalid
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.files.images import decode_rgb, encode_png
 from evaluation.files.tables import TextFile
 from evaluation.metrics import PreparedReference, VisualScore
@@ -30,7 +30,7 @@ def ssim(reference: Path, candidate: Path, regions: Path | None, heatmap: Path |
     )
     if wanted is None:
         raise InputError("is not a readable image", file=str(reference))
-    listed = parse_json(decode_text(TextFile.read(regions).content, str(regions)), str(regions)) if regions else None
+    listed = decode_json(TextFile.read(regions).content, str(regions)) if regions else None
     try:
         prepared = PreparedReference(wanted, listed.get("regions", [listed]) if isinstance(listed, dict) else listed)
     except ValidationError as error:

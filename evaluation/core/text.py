@@ -63,6 +63,11 @@ def parse_json(text: str, file: str, first_line: int = 1) -> Any:
     return fix_strings(document) if "\\u0000" in text else document
 
 
+def decode_json(content: bytes, file: str) -> Any:
+    """Parse the bytes of a JSON file."""
+    return parse_json(decode_text(content, file), file)
+
+
 def _has_too_many_values(text: str) -> bool:
     if len(text) <= MAX_JSON_VALUES or sum(map(text.count, ",[{")) <= MAX_JSON_VALUES:
         return False

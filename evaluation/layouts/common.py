@@ -13,7 +13,7 @@ from evaluation.core.errors import InputError, explain_invalid
 from evaluation.core.evidence import Evidence, ImageFile, Screenshot
 from evaluation.core.limits import MAX_FRAMES, MAX_TRIALS, Limits
 from evaluation.core.tasks import Task
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
 from evaluation.llm.messages import as_text
@@ -26,7 +26,7 @@ _TRIAL_FOLDER = re.compile(r"(?:^|/)trial[-_ ]([0-9]{1,9})/", re.IGNORECASE)
 
 
 def read_json(source: Source, path: str) -> Any:
-    return parse_json(decode_text(source.read(path), path), path)
+    return decode_json(source.read(path), path)
 
 
 def validate(document: Any, document_type: type[Document], path: str) -> Document:
@@ -38,6 +38,11 @@ def validate(document: Any, document_type: type[Document], path: str) -> Documen
 
 def read_document(source: Source, path: str, document_type: type[Document]) -> Document:
     return validate(read_json(source, path), document_type, path)
+
+
+def read_beside(source: Source, path: str, name: str, document_type: type[Document]) -> Document | None:
+    found = source.find(posixpath.join(posixpath.dirname(path), name))
+    return read_document(source, found, document_type) if found else None
 
 
 def find_named(source: Source, name: str) -> list[str]:

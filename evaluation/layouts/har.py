@@ -21,7 +21,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Result
 from evaluation.core.limits import MAX_BODY_BYTES, MAX_REQUESTS
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers, split_url
 from evaluation.files.sources import Source
 from evaluation.layouts.common import AnyText, validate
@@ -87,7 +87,7 @@ def attach_har(source: Source, result: Result, *, alone: bool) -> Result:
     if path is None:
         return result
     content, read_file = _open(source, path)
-    entries = validate(parse_json(decode_text(content, path), path), _Har, path).log.entries
+    entries = validate(decode_json(content, path), _Har, path).log.entries
     starts = [step.started_at for step in result.evidence.trajectory.steps] if result.evidence.trajectory else []
     known_starts = [] if None in starts else sorted(start or 0 for start in starts)
     capture = Capture(

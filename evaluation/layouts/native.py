@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -13,12 +13,14 @@ from evaluation.core.limits import MAX_TRIALS
 from evaluation.core.tasks import Task, name_folder
 from evaluation.files.images import inspect_image
 from evaluation.files.sources import Source
+from evaluation.files.writing import encode_json
 from evaluation.kinds.payloads import check_files, list_payload_files, parse_payloads
 from evaluation.layouts import common
 from evaluation.layouts.base import Layout
 from evaluation.layouts.common import check_screenshots
 
 MAIN_FILE = "trajectory.webbench.json"
+NOTE_FILE = "withheld.webbench.json"
 _IMAGES = "images"
 _FILES = "files"
 
@@ -53,6 +55,21 @@ def _name_file(name: str) -> str:
     """Return the name of the file that holds an image. It stays in its folder, whatever the image is called."""
     is_plain = len(name) < 200 and "/" not in name and "\\" not in name and name.strip(".")
     return name if is_plain else name_folder(name)
+
+
+class _Note(BaseModel):
+    format: Literal[1]
+    withheld: tuple[str, ...]
+
+
+def write_note(withheld: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    if withheld:
+        yield NOTE_FILE, encode_json({"format": 1, "withheld": list(withheld)})
+
+
+def read_note(source: Source, result_path: str) -> tuple[str, ...]:
+    note = common.read_beside(source, result_path, NOTE_FILE, _Note)
+    return note.withheld if note else ()
 
 
 def _read_result(source: Source, path: str) -> Result:

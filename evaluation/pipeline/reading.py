@@ -19,7 +19,7 @@ from evaluation.kinds.payloads import holds_verdict
 from evaluation.layouts.base import Layout, OwnSuite, find_layout
 from evaluation.layouts.common import MISSING_INSTRUCTION
 from evaluation.layouts.har import attach_har
-from evaluation.layouts.withholding import read_note
+from evaluation.layouts.native import read_note
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from rest_framework.views import exception_handler
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Ending
 from evaluation.core.limits import MIB, format_size
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.core.verdicts import Status
 from evaluation.registry import FAMILIES
 from leaderboard.errors import TooLargeError, find_status
@@ -115,7 +115,7 @@ class BoundedJsonParser(JSONParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
         if len(content := stream.read(MIB + 1)) > MIB:
             raise TooLargeError(f"is over the limit of {format_size(MIB)} of JSON", file=_BODY)
-        return parse_json(decode_text(content, _BODY), _BODY)
+        return decode_json(content, _BODY)
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:

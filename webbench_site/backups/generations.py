@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluation.core.errors import InputError
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.files.writing import sync_path, sync_tree
 from evaluation.layouts.common import validate
 from webbench_site.backups.folders import HEAD, KEY, OWN_FILES, Head, copy_own, hash_file
@@ -43,7 +43,7 @@ def _read_lines(path: Path) -> Iterator[str]:
 
 
 def read_head(path: Path) -> Head:
-    return validate(parse_json(decode_text((path / HEAD).read_bytes(), HEAD), HEAD), Head, HEAD)
+    return validate(decode_json((path / HEAD).read_bytes(), HEAD), Head, HEAD)
 
 
 def _try_head(path: Path) -> Head | None:

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from evaluation.core.errors import InputError
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.families.fetch.tasks import read_tasks
 from evaluation.family import FoundSuite
 from evaluation.files.folders import Folder, check_relative
@@ -102,7 +102,7 @@ def read_bound(folder: Folder, path: str, sha256: str) -> bytes:
 
 
 def parse_document(content: bytes, document_type: type[Document], file: str) -> Document:
-    return validate(parse_json(decode_text(content, file), file), document_type, file)
+    return validate(decode_json(content, file), document_type, file)
 
 
 def _bind_texts(value: Any) -> Any:

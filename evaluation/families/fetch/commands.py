@@ -12,7 +12,7 @@ from evaluation.cli import options
 from evaluation.core.environment import read_limits
 from evaluation.core.errors import InputError
 from evaluation.core.limits import MAX_DELIVERED_FILES
-from evaluation.core.text import decode_text, fix_strings, parse_json
+from evaluation.core.text import decode_json, fix_strings
 from evaluation.families.fetch.calls import decode_response, make_call
 from evaluation.families.fetch.catalogs import Registry, open_registry
 from evaluation.families.fetch.run_command import run
@@ -57,7 +57,7 @@ def _read(path: Path) -> bytes:
 
 def _read_object(path: Path) -> dict[str, Any]:
 
-    document = parse_json(decode_text(_read(path), str(path)), str(path))
+    document = decode_json(_read(path), str(path))
     if not isinstance(document, dict):
         raise InputError("should be a JSON object", file=str(path))
     return document

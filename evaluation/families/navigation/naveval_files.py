@@ -10,7 +10,7 @@ from typing import Any
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Result
 from evaluation.core.tasks import Task
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.core.verdicts import Status
 from evaluation.files.writing import encode_json, write_whole
 from evaluation.pipeline.attempts import prepare_evidence
@@ -117,7 +117,7 @@ def _is_fresh(filtered: Path) -> bool:
 
 
 def _read(path: Path) -> Any:
-    return parse_json(decode_text(path.read_bytes(), str(path)), str(path))
+    return decode_json(path.read_bytes(), str(path))
 
 
 def _write(path: Path, document: Any) -> None:

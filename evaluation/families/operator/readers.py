@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from evaluation.core.errors import InputError, explain_invalid
 from evaluation.core.evidence import Evidence, ImageFile, Note, Result, Screenshot, Step, Trajectory, Transcript
 from evaluation.core.limits import MAX_TRIALS
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.core.verdicts import Status, Verdict
 from evaluation.families.operator.replies import Reply, parse_reply
 from evaluation.families.operator.schema import Judgement, RawStep, ResultFile
@@ -32,7 +32,7 @@ def find_results(source: Source) -> list[str]:
 
 
 def read_result(source: Source, path: str) -> Result:
-    document = parse_json(decode_text(source.read(path), path), path)
+    document = decode_json(source.read(path), path)
     try:
         file = ResultFile.model_validate(document)
     except ValidationError as error:

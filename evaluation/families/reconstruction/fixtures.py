@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from evaluation.core.errors import InputError
-from evaluation.core.text import decode_text, parse_json
+from evaluation.core.text import decode_json
 from evaluation.families.reconstruction.cases import Case, Cases
 from evaluation.files.folders import Folder
 from evaluation.layouts.common import validate
@@ -41,7 +41,7 @@ class _Joined(BaseModel):
 
 
 def read_json(folder: Folder, name: str) -> Any:
-    return parse_json(decode_text(folder.read(name), folder.locate(name)), folder.locate(name))
+    return decode_json(folder.read(name), folder.locate(name))
 
 
 def read_fixtures(folder: Folder) -> tuple[str, list[Case]]:

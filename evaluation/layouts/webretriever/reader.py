@@ -9,10 +9,10 @@ from evaluation.core.tasks import Task
 from evaluation.core.traffic import Capture, Request, mask_headers
 from evaluation.files.sources import Source
 from evaluation.layouts.common import (
-    Document,
     Screenshots,
     find_named,
     make_digest,
+    read_beside,
     read_document,
     read_screenshots,
     read_trial,
@@ -28,23 +28,18 @@ def find_results(source: Source) -> list[str]:
 
 
 def read_family(source: Source, path: str) -> str | None:
-    record = _read_beside(source, path, schema.RECORD_FILE, RunRecord)
+    record = read_beside(source, path, schema.RECORD_FILE, RunRecord)
     return record.family if record else None
-
-
-def _read_beside(source: Source, path: str, name: str, document_type: type[Document]) -> Document | None:
-    found = source.find(posixpath.join(posixpath.dirname(path), name))
-    return read_document(source, found, document_type) if found else None
 
 
 def read_result(source: Source, path: str) -> Result:
     file = read_document(source, path, ResultFile)
-    record = _read_beside(source, path, schema.RECORD_FILE, RunRecord)
+    record = read_beside(source, path, schema.RECORD_FILE, RunRecord)
     screenshots = read_screenshots(source, posixpath.join(posixpath.dirname(path), schema.SCREENSHOTS))
     if record:
         evidence, transcript = _restore(record, file, screenshots), record.transcript
     else:
-        capture = _read_beside(source, path, schema.CAPTURE_FILE, CaptureFile)
+        capture = read_beside(source, path, schema.CAPTURE_FILE, CaptureFile)
         evidence, transcript = _read_evidence(file, screenshots, capture), _read_transcript(file)
     start_url = schema.complete_url(file.website) if file.website else None
     return Result(
