@@ -188,6 +188,10 @@ class Family:
             raise InputError(f"should be one of {', '.join(scorer.name for scorer in self.scorers)}", field="scorer")
         return scorer
 
+    def get_scorer(self, name: str) -> Scorer | None:
+        """Return the latest revision of a scorer, or None if it is not installed."""
+        return next((scorer for scorer in self.scorers if scorer.name == name), None)
+
     def choose_scorer(self, tasks: Sequence[Task]) -> Scorer:
         """Return the scorer that all the tasks were written for, or else the default."""
         live = drop_retired(tasks)

@@ -25,6 +25,7 @@ from leaderboard.storage import blobs, owners
 from leaderboard.storage.encryption import unseal
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.services.upload_parts import FOLDER
+from leaderboard.suites.selectors.versions import current_versions
 from webbench_site.celery import app
 from webbench_site.installation import needs_migrating
 from webbench_site.logs import scrub
@@ -137,6 +138,14 @@ def _check_plugins() -> Found:
     return "ok", f"Installed: {', '.join(installed)}" if installed else "Only the built-in ones are installed"
 
 
+def _check_scorers() -> Found:
+    lacking = [version for version in current_versions() if version.suite.has_family and not version.find_scorer()]
+    if not lacking:
+        return "ok", "Every suite's revision of its scorer is installed"
+    is_passing = all(version.find_replacement_scorer() for version in lacking)
+    return "warning" if is_passing else "failed", " ".join(version.explain_missing_scorer() for version in lacking)
+
+
 def _check_browser() -> Found:
     return ("ok", path) if (path := find_browser()) else ("warning", INSTRUCTION)
 
@@ -160,6 +169,7 @@ def examine(*, deep: bool) -> Iterator[Finding]:
         "store owner": _check_owners,
         "secret key": _check_key,
         "plugins": _check_plugins,
+        "scorers": _check_scorers,
         "workers": _check_workers,
         "jobs": _check_jobs,
     }

@@ -100,8 +100,9 @@ def _check_content(source: Source, bundle: Bundle, audit: Audit, progress: Progr
 
 def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | None:
     """None if it would not be given what the site gave it."""
-    scorer = next((each for each in family.scorers if each.name == head.scorer.name), None)
-    if scorer is None or scorer.revision != head.scorer.revision:
+    latest = family.get_scorer(head.scorer.name)
+    scorer = latest.find_revision(head.scorer.revision, head.scorer.settings.get("prompts")) if latest else None
+    if scorer is None:
         audit.unchecked.append(f"The verdicts, since this release lacks revision {head.scorer.revision} of the scorer.")
     elif needed := [part for part in head.withheld if scorer.needs(part, head.withheld)]:
         audit.unchecked.append(f"The verdicts, since the scorer reads what is withheld: {', '.join(needed)}.")

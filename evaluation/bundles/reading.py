@@ -127,6 +127,7 @@ def _read_suite(source: Source) -> OwnSuite:
         tasks=list(bundle.tasks.values()),
         trials=head.suite.trials,
         scorer_name=head.scorer.name,
+        scorer_revision=head.scorer.revision,
         withheld=head.withheld,
         maker=(head.submission.team, head.submission.agent),
         is_ceiling=head.submission.is_ceiling,

@@ -46,6 +46,7 @@ class Side:
     names_own_tasks: bool = False  # so a task that it lacks may be one that it skipped
     version: str = ""
     tasks: dict[str, Task] = field(default_factory=dict)  # if they are known as the suite has them
+    scorer_revision: int | None = None  # a site's export does not give it
 
 
 class _Row(BaseModel):
@@ -84,7 +85,15 @@ def _score(source: Source, reading: Reading) -> Side:
         )
     warn(f"{source.name}: {warning}" for warning in report.warnings)
     facets = {key: task.facets for key, task in report.tasks.items()}
-    return Side(source.name, family, report.scorer.name, report.outcomes, facets, names_own_tasks=not listed)
+    return Side(
+        source.name,
+        family,
+        report.scorer.name,
+        report.outcomes,
+        facets,
+        names_own_tasks=not listed,
+        scorer_revision=report.scorer.revision,
+    )
 
 
 def _read_bundle(source: Source) -> Side:
@@ -101,6 +110,7 @@ def _read_bundle(source: Source) -> Side:
         facets,
         version=f"{head.suite.slug} v{head.suite.version}",
         tasks=bundle.tasks,
+        scorer_revision=head.scorer.revision,
     )
 
 
@@ -162,7 +172,10 @@ def align(a: Side, b: Side) -> list[str]:
     trials = [1 + max(each.trial for each in side.outcomes) for side in (a, b)]
     if trials[0] != trials[1]:
         warnings.append("The trials differ: {} and {}. With --trials, one that results lack scores 0".format(*trials))
-    warnings += [f"The scorers differ: {a.scorer_name} and {b.scorer_name}"] if a.scorer_name != b.scorer_name else []
+    if a.scorer_name != b.scorer_name:
+        warnings.append(f"The scorers differ: {a.scorer_name} and {b.scorer_name}")
+    elif a.scorer_revision and b.scorer_revision and a.scorer_revision != b.scorer_revision:
+        warnings.append(f"The scorers differ: revisions {a.scorer_revision} and {b.scorer_revision} of {a.scorer_name}")
     for side, own, other in ((a, tasks[0], tasks[1]), (b, tasks[1], tasks[0])):
         if absent := [each for key, each in other.items() if key not in own]:
             fate = "scored 0" if side.names_own_tasks else "left out"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from evaluation.core.errors import InputError
+from evaluation.core.errors import InputError, Problem
 from evaluation.core.evidence import ImageFile, Result
 from evaluation.core.plugins import call_detector
 from evaluation.core.tasks import Task
@@ -17,12 +17,20 @@ class OwnSuite:
     tasks: list[Task]
     trials: int
     scorer_name: str
+    scorer_revision: int
     withheld: Sequence[str]
     maker: tuple[str, str]  # the team and agent that the results say they are of
     is_ceiling: bool
     overrides: int
     described: dict[str, str]  # its name, description and licence
     images: Mapping[str, ImageFile]  # that its tasks name
+
+    def warn_of_revision(self, scorer_name: str, revision: int) -> list[Problem]:
+        """Return a warning if these results are now scored by another revision of the scorer that they name."""
+        if scorer_name != self.scorer_name or revision == self.scorer_revision:
+            return []
+        made_with = f"The bundle was made with revision {self.scorer_revision} of the scorer {scorer_name}"
+        return [Problem(f"{made_with}. This is revision {revision}, so the score may differ from the bundle's")]
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ def score_results(
     scored = (described[path].with_verdict(verdicts[path]) for path in match.task_ids)
     summary = summarise_submission(family, tasks, trials, scored)
     warnings = match.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
+    warnings += own.warn_of_revision(scorer.name, scorer.revision) if own else []
     warnings += [
         Problem(f"{task_id}: {verdict.caveat}")
         for (task_id, _), verdict in counted.items()

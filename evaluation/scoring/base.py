@@ -26,6 +26,21 @@ class Scorer:
     reads_images: bool = False  # so it can recompute, and doubt, what the results report
     claims: Callable[[Evidence], bool] = lambda _evidence: False  # no other scorer takes this evidence
     evidence_kind: str = "trajectory"  # if it is registered, every family with this kind of evidence offers it
+    earlier: tuple["Scorer", ...] = ()  # earlier revisions that still run. A judge lists every one that was released
+
+    def __post_init__(self) -> None:
+        if any(each.name != self.name or each.revision > self.revision for each in self.earlier):
+            raise ValueError(f"The earlier revisions of the scorer {self.name} must have its name and a lower number")
+
+    @property
+    def prompt_hash(self) -> str | None:
+        """The hash of a judge's prompts, or None for a scorer that uses no model."""
+        return self.method.prompt_hash if self.method else None
+
+    def find_revision(self, revision: int, prompt_hash: object = None) -> "Scorer | None":
+        """Return this scorer or an earlier revision of it, whichever has exactly this number and these prompts."""
+        known = (self, *self.earlier)
+        return next((each for each in known if (each.revision, each.prompt_hash) == (revision, prompt_hash)), None)
 
     def needs(self, part: str, withheld: Collection[str]) -> bool:
         """Whether it could rule otherwise without this part of the evidence. Text goes with the last of two."""
@@ -58,9 +73,18 @@ class Scorer:
         return self.early_verdict(evidence) or self.apply(task, evidence, read_image)
 
 
-def make_judge(name: str, title: str, revision: int, method: Method) -> Scorer:
+def make_judge(name: str, title: str, revision: int, method: Method, earlier: tuple[Scorer, ...] = ()) -> Scorer:
     unjudged = Verdict(status=Status.UNSCORED, score=None, reason="No judge has heard it.")
-    return Scorer(name, title, revision, Provenance.SCORED_HERE, lambda *_: unjudged, True, method=method)
+    return Scorer(
+        name,
+        title,
+        revision,
+        Provenance.SCORED_HERE,
+        lambda *_: unjudged,
+        reads_capture=True,
+        method=method,
+        earlier=earlier,
+    )
 
 
 def _accept_reported(_task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:

@@ -9,11 +9,22 @@ from typing import Any
 from django.db import connections
 
 _FROZEN = "(SELECT published_at FROM leaderboard_suiteversion WHERE id = {}.version_id) IS NOT NULL"
+# Early releases find a scorer by name alone, and leave `code_revision` empty. The CASE gives the revisions they ran.
+_MISLABELLED = (
+    "EXISTS (SELECT 1 FROM leaderboard_scorerrevision AS label WHERE label.id = NEW.scorer_id AND ("
+    "label.code_revision <> NEW.code_revision OR (NEW.code_revision IS NULL"
+    " AND label.code_revision > CASE label.name WHEN 'acceptance' THEN 2 ELSE 1 END)))"
+)
 _ONLY_DRAFTS = "a published version cannot change"
 
 # Each trigger's name maps to its event, the condition that it refuses, and its error message.
 _TRIGGERS = {
     "verdict_is_append_only": ("UPDATE ON leaderboard_verdict", "TRUE", "verdicts are append-only"),
+    "verdict_names_its_revision": (
+        "INSERT ON leaderboard_verdict",
+        _MISLABELLED,
+        "another revision of the scorer wrote this verdict",
+    ),
     "published_task_is_frozen": (
         "UPDATE ON leaderboard_task",
         f"{_FROZEN.format('OLD')} OR {_FROZEN.format('NEW')}",

@@ -13,7 +13,7 @@ from evaluation.core.verdicts import Provenance
 from leaderboard.models import Artifact, Contest, Job, Submission, SuiteVersion, Task, Worker
 from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
 from leaderboard.storage.blobs import has_blob
-from leaderboard.suites.selectors.versions import current_versions
+from leaderboard.suites.selectors.versions import current_versions, list_open_versions
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,18 @@ def live_workers() -> QuerySet[Worker]:
 
 def list_due(queue: str) -> QuerySet[Job]:
     """Return the jobs on this queue that a worker may start now."""
-    return Job.objects.filter(is_due(), kind__in=QUEUES[queue])
+    return Job.objects.filter(is_due(), kind__in=QUEUES[queue]).exclude(is_waiting_for_scorer())
+
+
+def is_waiting_for_scorer() -> Q:
+    """Match the jobs that this process must leave queued, because it lacks their version's revision of the scorer.
+
+    Another worker may have that revision. Otherwise they go on when it is installed, or when a later version is
+    published. A killed import's job only deletes rows, so it needs no scorer.
+    """
+    lacking = [version.pk for version in list_open_versions() if version.find_scorer() is None]
+    needs_scorer = Q(kind__in=(Job.Kind.SCORE, Job.Kind.JUDGE)) | Q(submission__state=Submission.State.READING)
+    return Q(submission__version__in=lacking) & needs_scorer
 
 
 def find_progress(submission: Submission) -> Progress | None:

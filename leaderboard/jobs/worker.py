@@ -16,7 +16,7 @@ from django.utils.module_loading import import_string
 
 from leaderboard.jobs.services import dispatch, housekeeping, leases, queue, retries
 from leaderboard.models.jobs import QUEUES
-from leaderboard.scoring.services import rescoring
+from leaderboard.scoring.services import rescoring, upgrades
 from leaderboard.storage import scratch
 
 logger = logging.getLogger(__name__)
@@ -91,6 +91,7 @@ def _sweep(concurrency: int, queues: list[str]) -> None:
                 reported_at = now
             queue.requeue_expired()
             queue.announce_waiting(max(0, concurrency - busy), queues)
+            upgrades.upgrade_suites()
             rescoring.switch_ready_boards()
             scratch.remove_abandoned()
             if now - cleared_at > _CLEAR_EVERY_S:

@@ -45,6 +45,9 @@ class Verdict(models.Model):
 
     attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="verdicts")
     scorer = models.ForeignKey(ScorerRevision, models.PROTECT, null=True, related_name="+")
+    code_revision = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Of the code that wrote it. A trigger compares it with the scorer's."
+    )
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     status = models.CharField(max_length=12, choices=[(status, status.capitalize()) for status in _STORED_STATUSES])
     score = models.FloatField(null=True)

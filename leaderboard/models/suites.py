@@ -11,6 +11,7 @@ from evaluation.core import tasks
 from evaluation.core.limits import MAX_TRIALS, MIB
 from evaluation.family import Family
 from evaluation.registry import FAMILIES
+from evaluation.scoring.base import Scorer
 from leaderboard.errors import MissingFamilyError
 
 
@@ -113,13 +114,18 @@ class SuiteVersion(models.Model):
         max_length=100, blank=True, editable=False, help_text="Of the draft that submissions were carried over to."
     )
     publishes_when_rescored = models.BooleanField(default=False, editable=False)
+    is_automatic = models.BooleanField(
+        db_default=False, default=False, editable=False, help_text="The site made it, to rescore after an upgrade."
+    )
     board_stamp = models.UUIDField(default=uuid.uuid4, editable=False, help_text="New whenever its board changes.")
 
     class Meta:
         ordering = ["suite_id", "-number"]
         constraints = [
             models.UniqueConstraint(fields=["suite", "number"], name="version_number_is_unique"),
-            models.UniqueConstraint(fields=["suite"], condition=Q(published_at=None), name="one_draft_a_suite"),
+            models.UniqueConstraint(
+                fields=["suite", "is_automatic"], condition=Q(published_at=None), name="one_draft_a_suite"
+            ),
             models.CheckConstraint(condition=Q(trials__range=(1, MAX_TRIALS)), name="version_has_trials"),
             models.CheckConstraint(
                 condition=Q(published_at=None, content_hash="")
@@ -133,6 +139,49 @@ class SuiteVersion(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{self.suite.get_absolute_url()}?version={self.number}"
+
+    def find_latest_scorer(self) -> Scorer | None:
+        """Return the latest installed revision of its scorer, which may not be the one that the version names."""
+        return self.suite.family.get_scorer(self.scorer.name) if self.suite.has_family else None
+
+    def find_scorer(self) -> Scorer | None:
+        """Return the only code that may write this version's verdicts, or None if this process lacks it."""
+        latest = self.find_latest_scorer()
+        return latest and latest.find_revision(self.scorer.code_revision, self.scorer.settings.get("prompts"))
+
+    def find_replacement_scorer(self) -> Scorer | None:
+        """Return the newer revision to rescore with, if the version's own is gone and rescoring costs nothing."""
+        latest = self.find_latest_scorer()
+        if latest is None or latest.method or self.find_scorer():
+            return None
+        return latest if latest.revision > self.scorer.code_revision else None
+
+    def explain_missing_scorer(self) -> str:
+        """Return why this process cannot score for the version, in words fit for the public, or "" if it can."""
+        if self.find_scorer():
+            return ""
+        name = self.scorer.name
+        if newer := self.find_replacement_scorer():
+            return (
+                f"{self.suite} is being rescored with revision {newer.revision} of the scorer “{name}”. "
+                "New results are scored once that is done."
+            )
+        needed = f"revision {self.scorer.code_revision} of the scorer “{name}”"
+        if (latest := self.find_latest_scorer()) is None:
+            lack = "which is not installed or cannot be loaded"
+        elif latest.revision == self.scorer.code_revision:
+            lack = "but the installed one has other prompts"
+        else:
+            lack = f"but this site has revision {latest.revision}"
+        return (
+            f"{self.suite} needs {needed}, {lack}. Nothing new is scored until a maintainer installs that revision, "
+            "or publishes a version with another scorer."
+        )
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether a later version has been published."""
+        return self.suite.versions.filter(number__gt=self.number, published_at__isnull=False).exists()
 
     @property
     def live_tasks(self) -> "models.QuerySet[Task]":

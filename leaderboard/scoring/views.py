@@ -20,13 +20,9 @@ def judge_list(request: HttpRequest) -> HttpResponse:
 @page_view
 def judge(request: HttpRequest, pk: int) -> HttpResponse:
     card = read_scorecard(get_object_or_404(list_used_scorers(), pk=pk))
-    method = card.versions[0].suite.family.find_scorer(card.scorer.name).method
-    current = method and method.prompt_hash == card.scorer.settings.get("prompts")
-    return render(
-        request,
-        "scoring/judge.html",
-        {"card": card, "overall": card.overall, "prompts": method.prompts if method and current else ()},
-    )
+    scorer = card.versions[0].find_scorer()
+    prompts = scorer.method.prompts if scorer and scorer.method else ()
+    return render(request, "scoring/judge.html", {"card": card, "overall": card.overall, "prompts": prompts})
 
 
 @page_view

@@ -12,9 +12,10 @@ import zstandard
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
 
+from evaluation import registry
 from leaderboard.models import Artifact, Judge, JudgeReply
 from leaderboard.suites.services import drafts
-from tests.promises.record import assert_kept
+from tests.promises.record import FOLDER, assert_kept, read_recorded
 from tests.support import journeys
 from tests.support.families import FAMILIES, add_pair
 from tests.support.judging import findings
@@ -151,3 +152,13 @@ def test_a_judge_keeps_its_cache_keys(method, add, endpoint, tmp_path):
     assert stored == {compute_cache_key(each, endpoint.base) for each in exchanges}
     keys = {each["question"]["purpose"]: compute_cache_key(each, _FIXED_URL) for each in exchanges}
     assert_kept(f"cache-keys-{method}", keys)
+
+
+def test_every_released_revision_of_a_judge_still_runs():
+    """Rescoring with a judge costs money, so a changed one lists its old self in `earlier`. The record only grows."""
+    judges = {each.name: each for family in registry.FAMILIES.values() for each in family.scorers if each.method}
+    current = {(judge.name, judge.revision, judge.prompt_hash) for judge in judges.values()}
+    released = {tuple(row) for row in json.loads((FOLDER / "judge-revisions.json").read_text())}
+    assert [row for row in released if not judges[row[0]].find_revision(*row[1:])] == []
+    recorded = read_recorded("judge-revisions.json", json.dumps(sorted(released | current)) + "\n")
+    assert current <= {tuple(row) for row in json.loads(recorded)}, "Record the new revision"

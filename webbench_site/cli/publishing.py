@@ -44,6 +44,7 @@ def show_difference(draft: "SuiteVersion") -> str | None:
     from leaderboard.suites.selectors.drafts import find_difference
     from leaderboard.suites.services import drafts
 
+    drafts.update_scorer(draft)
     difference = find_difference(draft)
     if difference.is_empty and difference.previous:
         drafts.discard_draft(draft)

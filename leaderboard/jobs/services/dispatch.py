@@ -10,14 +10,16 @@ from django.db.models import F, QuerySet
 
 from evaluation.core.errors import InputError
 from evaluation.core.progress import Progress, ignore_progress
-from leaderboard.errors import DamagedBlobError, OutageError
+from leaderboard.errors import ConflictError, DamagedBlobError, OutageError
+from leaderboard.jobs.selectors import is_waiting_for_scorer
 from leaderboard.jobs.services import leases, queue
 from leaderboard.jobs.services.leases import HandBackError, Lease, LeaseLostError
 from leaderboard.jobs.services.turns import claim_for_spare_slot, claim_next
-from leaderboard.models import Job, Submission
+from leaderboard.models import Job, Submission, Suite
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.scoring.services.copying import copy_attempts
 from leaderboard.scoring.services.scoring import score_submission
+from leaderboard.scoring.services.upgrades import upgrade_suite
 from leaderboard.submissions.services.ingest import discard_import, ingest_upload
 from leaderboard.submissions.services.stopping import end_submission, record_findings
 
@@ -57,7 +59,9 @@ _POLL_S = 0.2
 
 
 def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
-    """Claim and run one job. Return False if it is not due, or another worker has it."""
+    """Claim and run one job. Return False if it is not due, is another worker's, or lacks its scorer."""
+    if Job.objects.filter(is_waiting_for_scorer(), pk=job_id).exists():
+        return False
     lease = Lease.claim(job_id, progress)
     if lease is None:
         return False
@@ -125,9 +129,17 @@ def work_here(jobs: QuerySet[Job], progress: Progress = ignore_progress) -> None
     """Run these jobs in this process. If a worker has claimed one first, wait for it."""
     while job := jobs.filter(state__in=OPEN_STATES).order_by("state", "run_after").first():
         if not run_job(job.pk, progress):
+            if jobs.filter(is_waiting_for_scorer(), pk=job.pk).exists():
+                raise ConflictError(job.submission.version.explain_missing_scorer())
             progress(job.done, job.total)
             queue.requeue_expired()
             time.sleep(_POLL_S)
+
+
+def upgrade_here(suite: Suite, progress: Progress = ignore_progress) -> None:
+    """If an upgrade has replaced the suite's scorer, rescore its board in this process, with any workers that help."""
+    while automatic := upgrade_suite(suite):
+        work_here(Job.objects.filter(submission__version=automatic), progress)
 
 
 def finish_here(submission: Submission, progress: Progress = ignore_progress) -> None:

@@ -13,8 +13,8 @@ from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Artifact, Attempt, Contest, Job, Label, Run, Standing, Submission, SuiteVersion, Verdict
 from leaderboard.scoring.selectors.rescoring import list_copyable
+from leaderboard.suites.selectors.drafts import find_next
 from leaderboard.suites.selectors.versions import read_tasks
-from leaderboard.visibility import visible_versions
 
 Stored = TypeVar("Stored", bound=models.Model)
 _BATCH_SIZE = 50  # attempts, each of which can have dozens of artifacts
@@ -47,8 +47,8 @@ class VersionCopier:
     def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, TaskMapping, dict[str, str]]]:
         """Each earlier form of the entry, newest first, with the tasks that are to come from it."""
         wanted = set(self.keys)
-        earlier = entry.lineage.filter(version__number__lt=self.version.number).order_by("-version__number")
-        for source in earlier.select_related("version__suite"):
+        earlier = entry.lineage.filter(version__number__lt=self.version.number, version__published_at__isnull=False)
+        for source in earlier.order_by("-version__number").select_related("version__suite"):
             if not wanted:
                 break
             mapping, lacking = self._find_mapping(source.version), set(source.lacking_tasks)
@@ -96,8 +96,7 @@ def open_copy(standing: Standing, copier: VersionCopier) -> Job | None:
 
 def copy_to_next_version(submission: Submission) -> None:
     """Call in the transaction that scores or reinstates a submission, in case its version has been replaced."""
-    later = visible_versions().filter(suite=submission.version.suite, number__gt=submission.version.number)
-    following = later.order_by("number").first()
+    following = find_next(submission.version)
     standing = list_copyable(submission.version).filter(submission=submission).first()
     if following is None or not following.rescored_stamp or standing is None:
         return

@@ -35,9 +35,13 @@ def _read_key(judge: Judge) -> str | None:
 def judge_attempt(lease: Lease) -> None:
     """The job fails if the attempt stays unscored, so a retry finds exactly those."""
     job = lease.job
-    family, revision = job.submission.version.suite.family, job.submission.version.scorer
+    revision = job.submission.version.scorer
+    scorer = job.submission.version.find_scorer()
+    if scorer is None:
+        raise OutageError(job.submission.version.explain_missing_scorer())
     attempt = job.submission.attempts.select_related("task").get(task=job.task, trial=job.trial or 0)
-    judge, inputs = revision.judge, read_input(attempt, family, revision)
+    inputs = read_input(attempt, scorer, revision)
+    judge = revision.judge
     assert judge
     if (api_key := _read_key(judge)) is None:
         raise OutageError(f"The key of {judge} can no longer be read. Enter it again.")
@@ -45,18 +49,21 @@ def judge_attempt(lease: Lease) -> None:
     async def call_judge() -> JudgeResult:
         async with ModelClient(Endpoint((judge.api_base,), revision.settings["model"], api_key, tries=3)) as client:
             judge_client = JudgeClient(client, SharedBudget(judge.pk, job.pk), judge.prices, CALLS_AT_ONCE)
-            return await judge_client.judge(family.find_scorer(revision.name), inputs)
+            return await judge_client.judge(scorer, inputs)
 
     judged = async_to_sync(call_judge)()
     assert judged.judgement
     stored = store_document(judged.judgement)
     unscored = judged.verdict.status is Status.UNSCORED
-    with lease.finishing(Job.State.FAILED if unscored else Job.State.DONE, error=judged.verdict.reason * unscored):
+    error = judged.verdict.reason if unscored else ""
+    with lease.finishing(Job.State.FAILED if unscored else Job.State.DONE, error=error):
         artifact, _ = attempt.artifacts.get_or_create(
             kind=Artifact.Kind.JUDGEMENT, name=stored["sha256"], defaults=stored
         )
         paid = {"judgement": artifact, "cost_usd": judged.judgement.cost_usd}
-        Verdict.objects.create(attempt=attempt, scorer=revision, **paid, **judged.verdict.model_dump())
+        Verdict.objects.create(
+            attempt=attempt, scorer=revision, code_revision=scorer.revision, **paid, **judged.verdict.model_dump()
+        )
         queue.conclude(job.submission)
 
 

@@ -82,7 +82,7 @@ def switch_ready_boards() -> None:
     """For the sweeper."""
     for draft in SuiteVersion.objects.filter(published_at=None, publishes_when_rescored=True):
         state = find_rescoring(draft)
-        if state.working or state.stuck:
+        if state.working or state.stuck or draft.find_scorer() is None:
             continue
         try:
             switch_board(draft)

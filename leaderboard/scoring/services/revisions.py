@@ -6,7 +6,8 @@ from django.db import transaction
 from evaluation.core.errors import InputError
 from evaluation.scoring.base import Scorer
 from leaderboard.database.locks import lock_judges
-from leaderboard.models import Judge, ScorerRevision
+from leaderboard.errors import ConflictError
+from leaderboard.models import Judge, ScorerRevision, SuiteVersion
 
 
 def find_judge(name: str | None) -> Judge | None:
@@ -21,11 +22,11 @@ def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevisio
     """A method needs a judge, which goes without saying if the site has only one."""
     settings, title = {}, scorer.title
     judge = (judge or _find_only_judge(scorer)) if scorer.method else None
-    if judge and scorer.method:
+    if judge:
         if not ScorerRevision.objects.filter(judge=judge).exists():
             lock_judges()
             judge.refresh_from_db()
-        settings = {name: getattr(judge, name) for name in Judge.DECIDING} | {"prompts": scorer.method.prompt_hash}
+        settings = {name: getattr(judge, name) for name in Judge.DECIDING} | {"prompts": scorer.prompt_hash}
         title = f"{title} by {judge.model}"[:120]
     identity = [scorer.name, scorer.revision, settings, *([judge.pk] if judge else [])]
     digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
@@ -33,6 +34,20 @@ def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevisio
     return ScorerRevision.objects.get_or_create(
         digest=digest, defaults=described | {"settings": settings, "judge": judge}
     )[0]
+
+
+def register_latest_scorer(version: SuiteVersion) -> ScorerRevision:
+    """Return the latest revision of a version's scorer. If that is missing or older, return the version's own."""
+    latest = version.find_latest_scorer()
+    if latest is None or latest.revision < version.scorer.code_revision:
+        return version.scorer
+    return register_scorer(latest, version.scorer.judge)
+
+
+def check_takes_results(version: SuiteVersion) -> None:
+    """Refuse new results unless this site can score them, now or after it has rescored the board."""
+    if not (version.find_scorer() or version.find_replacement_scorer()):
+        raise ConflictError(version.explain_missing_scorer())
 
 
 def _find_only_judge(scorer: Scorer) -> Judge:

@@ -8,6 +8,7 @@ from evaluation.core.evidence import Evidence
 from evaluation.core.verdicts import Status
 from evaluation.pipeline.attempts import needs_judge, prepare_evidence, score_attempt
 from evaluation.running.runner import RunResult
+from evaluation.scoring.base import Scorer
 from evaluation.scoring.judges.budget import Estimate
 from leaderboard.database.rows import insert_rows
 from leaderboard.jobs.services import queue
@@ -16,6 +17,7 @@ from leaderboard.models import Artifact, Attempt, Job, Run, Submission, Verdict
 from leaderboard.scoring.selectors.inputs import read_input
 from leaderboard.scoring.services.copying import copy_to_next_version
 from leaderboard.scoring.services.standings import compute_standing, store_standing
+from leaderboard.scoring.services.upgrades import move_to_next_version
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_document, store_evidence
 
@@ -26,8 +28,12 @@ def score_submission(lease: Lease) -> None:
     """The score job. What needs a model is left to one judge job an attempt, after which this runs again."""
     submission = lease.job.submission
     revision = submission.version.scorer
+    scorer = submission.version.find_scorer()
+    if scorer is None and move_to_next_version(lease):
+        return
     had_outages = _note_outages(lease)
-    unjudged, estimate = _score_batches(lease)
+    # Without the scorer, what has no verdict stays unscored here, and is scored on the copy in the next version.
+    unjudged, estimate = _score_batches(lease, scorer) if scorer else ([], Estimate())
     computed = compute_standing(submission, revision)
     with lease.finishing():
         if not had_outages:
@@ -48,28 +54,28 @@ def _list_waiting(submission: Submission) -> QuerySet[Attempt]:
     return submission.attempts.filter(~Exists(scored), ~Exists(judged))
 
 
-def _score_batches(lease: Lease) -> tuple[list[tuple[int, int]], Estimate]:
+def _score_batches(lease: Lease, scorer: Scorer) -> tuple[list[tuple[int, int]], Estimate]:
     """Gives the task and trial of each attempt that a judge must hear, and what that will take."""
     submission = lease.job.submission
-    family, revision = submission.version.suite.family, submission.version.scorer
-    scorer, waiting = (
-        family.find_scorer(revision.name),
-        list(_list_waiting(submission).order_by("pk").values_list("pk", flat=True)),
-    )
-    unjudged, estimate = [], Estimate()
+    revision = submission.version.scorer
+    waiting = list(_list_waiting(submission).order_by("pk").values_list("pk", flat=True))
+    unjudged = []
+    estimate = Estimate()
     for start in range(0, len(waiting), _BATCH_SIZE):
         verdicts, attachments = [], []
         batch = Attempt.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).order_by("pk")
         lease.report(start, len(waiting))
         for attempt in batch.select_related("task").prefetch_related("artifacts"):
             lease.check()
-            inputs = read_input(attempt, family, revision)
+            inputs = read_input(attempt, scorer, revision)
             if needs_judge(scorer, inputs.evidence):
                 unjudged.append((attempt.task_id, attempt.trial))
                 estimate.add(scorer, inputs)
             else:
                 verdict = score_attempt(scorer, inputs.task, inputs)
-                verdicts.append(Verdict(attempt=attempt, scorer=revision, **verdict.model_dump()))
+                verdicts.append(
+                    Verdict(attempt=attempt, scorer=revision, code_revision=scorer.revision, **verdict.model_dump())
+                )
                 if found := verdict.attachment:
                     stored = store_document(found)
                     attachments.append(Artifact(attempt=attempt, kind=found.stored_as, name=revision.digest, **stored))

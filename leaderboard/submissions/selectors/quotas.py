@@ -26,7 +26,7 @@ def find_allowance(team: Team, version: SuiteVersion) -> Allowance:
     times: list[datetime] = list(recent.values_list("created_at", flat=True))
     daily, total = suite.daily_quota, suite.total_quota
     left_today = None if daily is None else max(0, daily - len(times))
-    left_in_total = None if total is None else max(0, total - charged.filter(version=version).count())
+    left_in_total = None if total is None else max(0, total - charged.filter(version__in=_share_quota(version)).count())
     refusal = ""
     if daily == 0 or total == 0:
         refusal = f"{suite} is not taking submissions"
@@ -38,3 +38,15 @@ def find_allowance(team: Team, version: SuiteVersion) -> Allowance:
             f"The next is free at {times[daily - 1] + DAY + timedelta(minutes=1):%H:%M UTC on %d %B}"
         )
     return Allowance(left_today, left_in_total, refusal)
+
+
+def _share_quota(version: SuiteVersion) -> list[int]:
+    """Return the versions that count as this one. A version that the site made by itself brings no fresh quota."""
+    shared: list[int] = []
+    for pk, is_automatic in version.suite.versions.order_by("number").values_list("pk", "is_automatic"):
+        if not is_automatic:
+            if version.pk in shared:
+                break
+            shared = []
+        shared.append(pk)
+    return shared

@@ -12,6 +12,7 @@ from evaluation.files.sources import Source
 from evaluation.pipeline.detection import detect_results, read_task_file
 from evaluation.pipeline.reading import ResultsReader, TaskMatch, find_own_suite
 from leaderboard.models import Submission, Suite, SuiteVersion
+from leaderboard.scoring.services.revisions import check_takes_results
 from leaderboard.submissions.services.staging import store_task_images
 from leaderboard.suites.selectors.versions import find_version, read_tasks
 from leaderboard.suites.services import versions
@@ -51,6 +52,7 @@ class Plan:
             store_task_images(self.own.images)
         self.trials = self.trials or (self.own.trials if self.own and not self.version else 0)
         if self.version:
+            check_takes_results(self.version)
             stored = read_tasks(self.version)
             self._check_agrees(self.version, stored)
             self.tasks, self.trials = stored, self.version.trials

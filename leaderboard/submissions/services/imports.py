@@ -55,6 +55,8 @@ class Imported:
 
 def import_results(path: Path, target: Target, details: Details, progress: Progress = ignore_progress) -> Imported:
     """Read and store in this process. The scoring job is left queued, for the caller or a worker."""
+    if (version := find_version(target.slug)) and version.find_replacement_scorer():
+        dispatch.upgrade_here(version.suite, progress)
     with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
         plan = Plan(source, target)
         staged = stage_results(plan.inventory, folder, progress)
@@ -208,6 +210,8 @@ def _fill_draft(plan: Plan, lease: Lease, draft: SuiteVersion) -> tuple[int, str
 
 def _list_warnings(plan: Plan, submission: Submission, fit: TaskMatch) -> list[Problem]:
     warnings = plan.warnings + fit.warnings
+    if plan.own:
+        warnings += plan.own.warn_of_revision(submission.version.scorer.name, submission.version.scorer.code_revision)
     if plan.own and plan.own.overrides and submission.version.scorer.name != REPORTED.name:
         warnings.append(Problem(f"Scored afresh, without the bundle's {count_of(plan.own.overrides, 'override')}"))
     if namesake := submission.version.submissions.filter(fingerprint=fit.fingerprint).exclude(pk=submission.pk).first():

@@ -21,7 +21,7 @@ from leaderboard.submissions.services import upload_parts
 from leaderboard.submissions.services.details import Details, apply_request
 from leaderboard.submissions.services.staging import Staged, StagedAttempt, stage_results
 from leaderboard.submissions.services.stopping import end_submission, record_findings
-from leaderboard.suites.selectors.versions import read_tasks
+from leaderboard.suites.selectors.versions import find_version, read_tasks
 from leaderboard.visibility import Requester, visible_submissions
 
 _BATCH_ROWS = 1000  # in one transaction, which then takes well under a tenth of a second
@@ -123,7 +123,7 @@ def ingest_upload(lease: Lease) -> None:
     with scratch_folder() as folder:
         upload_parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
-            inventory = ResultsReader(version.suite.family, source, version.scorer.name)
+            inventory = ResultsReader(version.suite.family, source, _name_scorer(version))
             try:
                 staged = stage_results(inventory, folder, lease.report)
                 fit, own = inventory.fit(tasks, version.trials), inventory.layout.read_suite(source)
@@ -153,6 +153,12 @@ def ingest_upload(lease: Lease) -> None:
             upload_parts.discard_parts(submission)
         else:
             raise HandBackError  # its twin has been deleted meanwhile
+
+
+def _name_scorer(version: SuiteVersion) -> str:
+    """Return the scorer that will read the results. If a version's own is gone, they go on to the current version."""
+    current = None if version.find_latest_scorer() else find_version(version.suite.slug)
+    return (current or version).scorer.name
 
 
 def _check_maker(submission: Submission, own: OwnSuite | None) -> None:

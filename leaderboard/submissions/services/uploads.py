@@ -17,6 +17,7 @@ from leaderboard.errors import ConflictError, QuotaError, TooLargeError
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.retries import retry_submission
 from leaderboard.models import Job, Submission, SuiteVersion, Team, Upload
+from leaderboard.scoring.services.revisions import check_takes_results
 from leaderboard.submissions.selectors.quotas import DAY, find_allowance
 from leaderboard.submissions.services import upload_parts
 from leaderboard.submissions.services.details import Details, apply_request
@@ -109,8 +110,9 @@ def admit(sender: Sender, details: Details) -> Team:
 
 
 def _check_latest(version: SuiteVersion) -> None:
-    if visible_versions().filter(suite=version.suite, number__gt=version.number).exists():
+    if visible_versions().filter(suite=version.suite, number__gt=version.number, is_automatic=False).exists():
         raise ConflictError(f"{version} has been replaced. Only a suite's latest version takes submissions")
+    check_takes_results(version)
 
 
 def _lock(team: Team, version: SuiteVersion) -> Team:

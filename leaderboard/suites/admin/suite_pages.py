@@ -151,6 +151,7 @@ class SuitePages(PagedAdmin):
             messages.success(request, f"{latest} is published, and there is no draft.")  # a worker may just have
             return _back_to(suite)
         draft = _require_draft(suite)
+        drafts.update_scorer(draft)
         if (form := PublishForm(request.POST or None)).is_valid():
             return self._advance(request, draft, form.cleaned_data)
         difference, concerns = find_difference(draft), defaultdict(list)

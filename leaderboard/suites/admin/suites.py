@@ -35,7 +35,7 @@ class SuiteAdmin(SuitePages):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Suite]:
-        draft = Q(versions__published_at=None)
+        draft = Q(versions__published_at=None, versions__is_automatic=False)
         return Suite.objects.annotate(
             latest=Max("versions__number", filter=Q(versions__published_at__isnull=False)),
             drafts=Count("versions", filter=draft),

@@ -15,7 +15,12 @@ from leaderboard.visibility import visible_versions
 
 
 def find_draft(suite: Suite) -> SuiteVersion | None:
-    return suite.versions.filter(published_at=None).first()
+    return suite.versions.filter(published_at=None, is_automatic=False).first()
+
+
+def find_automatic_draft(suite: Suite) -> SuiteVersion | None:
+    """Return the unpublished version on which the site is rescoring the board after an upgrade."""
+    return suite.versions.filter(published_at=None, is_automatic=True).first()
 
 
 def find_working_version(suite: Suite) -> SuiteVersion | None:
@@ -50,12 +55,17 @@ class Difference:
         return f"{hash_tasks(self.tasks, self.version.trials)}-{self.version.scorer_id}"
 
     def list_concerns(self) -> list[Concern]:
-        scorer = self.version.suite.family.find_scorer(self.version.scorer.name)
-        return review_tasks(self.tasks, scorer, timezone.localdate())
+        scorer = self.version.find_scorer()
+        return review_tasks(self.tasks, scorer, timezone.localdate()) if scorer else []
 
 
 def find_previous(version: SuiteVersion) -> SuiteVersion | None:
     return visible_versions().filter(suite=version.suite_id, number__lt=version.number).order_by("-number").first()
+
+
+def find_next(version: SuiteVersion) -> SuiteVersion | None:
+    """Return the published version that follows this one."""
+    return visible_versions().filter(suite=version.suite_id, number__gt=version.number).order_by("number").first()
 
 
 def find_difference(version: SuiteVersion) -> Difference:

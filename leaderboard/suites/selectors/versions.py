@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from evaluation.core.tasks import Task, drop_retired, natural_order
 from evaluation.family import NO_VALUE, Facet, Family
@@ -18,6 +18,12 @@ def current_versions() -> QuerySet[SuiteVersion]:
     """The latest published version of each suite."""
     latest = visible_versions().filter(suite=OuterRef("suite")).order_by("-number").values("number")[:1]
     return visible_versions().filter(number=Subquery(latest)).order_by("suite__name", "suite__slug")
+
+
+def list_open_versions() -> QuerySet[SuiteVersion]:
+    """Return the versions that no published one has replaced: each suite's current version, and its drafts."""
+    later = visible_versions().filter(suite=OuterRef("suite"), number__gt=OuterRef("number"))
+    return SuiteVersion.objects.filter(~Exists(later)).select_related("suite", "scorer")
 
 
 def find_version(slug: str, number: int | None = None) -> SuiteVersion | None:

@@ -16,8 +16,8 @@ from leaderboard.database.locks import lock_suite
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import ConflictError
 from leaderboard.models import Attempt, Judge, Submission, Suite, SuiteVersion, Task
-from leaderboard.scoring.services.revisions import register_scorer
-from leaderboard.suites.selectors.drafts import find_draft, find_working_version
+from leaderboard.scoring.services.revisions import register_latest_scorer, register_scorer
+from leaderboard.suites.selectors.drafts import find_automatic_draft, find_draft, find_working_version
 from leaderboard.suites.selectors.versions import read_all_tasks
 
 _BATCH_SIZE = 500
@@ -41,14 +41,12 @@ def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
     """The suite's draft, started as a copy of its latest version if there is none."""
     lock_suite(suite.pk)
     if draft := find_draft(suite):
+        update_scorer(draft)
         return draft
     latest = find_working_version(suite)
-    scorer = register_scorer(
-        suite.family.find_scorer(latest.scorer.name if latest else None), latest.scorer.judge if latest else None
-    )
     if latest is None:
-        return suite.versions.create(number=1, scorer=scorer)
-    draft = suite.versions.create(number=latest.number + 1, trials=latest.trials, scorer=scorer)
+        return suite.versions.create(number=1, scorer=register_scorer(suite.family.find_scorer()))
+    draft = suite.versions.create(number=latest.number + 1, trials=latest.trials, scorer=register_latest_scorer(latest))
     tasks = list(map(suite.family.tasks.review, read_all_tasks(latest)))  # this release may know more rules
     set_tasks(draft, tasks, Cause(f"Copied from version {latest.number}", user))
     return draft
@@ -69,11 +67,27 @@ def configure_draft(
         forget_rescoring(draft)
 
 
+def update_scorer(draft: SuiteVersion) -> None:
+    """Move a draft to its scorer's new revision, if an upgrade has removed the old one. Its edits are kept."""
+    if draft.find_replacement_scorer():
+        with transaction.atomic():
+            lock_draft(draft)
+            if scorer := draft.find_replacement_scorer():
+                configure_draft(draft, scorer_name=scorer.name)
+
+
 @transaction.atomic
 def discard_draft(draft: SuiteVersion) -> None:
     lock_draft(draft)
-    forget_rescoring(draft)
+    _delete_copies(draft)
     draft.delete()
+
+
+def discard_automatic_draft(suite: Suite) -> None:
+    """Stop the site's own rescoring, and give its version number back to the maintainers' draft, under the lock."""
+    if automatic := find_automatic_draft(suite):
+        discard_draft(automatic)
+        suite.versions.filter(published_at=None).update(number=automatic.number)
 
 
 @transaction.atomic
@@ -159,9 +173,17 @@ def lock_draft(draft: SuiteVersion) -> None:
 @transaction.atomic
 def forget_rescoring(draft: SuiteVersion) -> None:
     """Any change to a draft voids the copies that were scored on it, and a request to publish it."""
+    if draft.is_automatic:
+        raise ConflictError(f"The site is rescoring the board on {draft}, so it cannot change. Edit the suite's draft")
     lock_suite(draft.suite_id)
-    draft.rescored_stamp, draft.publishes_when_rescored, draft.board_stamp = "", False, uuid.uuid4()
+    draft.rescored_stamp = ""
+    draft.publishes_when_rescored = False
+    draft.board_stamp = uuid.uuid4()
     draft.save(update_fields=["rescored_stamp", "publishes_when_rescored", "board_stamp"])
+    _delete_copies(draft)
+
+
+def _delete_copies(draft: SuiteVersion) -> None:
     delete_attempts(Attempt.objects.filter(submission__in=draft.submissions.all()))
     for pk in list(draft.submissions.values_list("pk", flat=True)):  # one at a time, to bound memory
         draft.submissions.filter(pk=pk).delete()

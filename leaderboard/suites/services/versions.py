@@ -79,13 +79,15 @@ def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Diffe
     live = library.list_counted(difference.tasks)
     if reviewed not in (None, difference.stamp):
         raise ConflictError("The draft has changed since you opened this page. Look at the difference again")
+    if draft.find_scorer() is None:
+        raise ConflictError(f"{draft} names {draft.scorer}, which this site lacks. Set the draft's scorer again")
     if not live:
         reason = next((task.unscorable_reason for task in library.drop_retired(difference.tasks)), None)
         raise InputError(
             f"No task of {draft} can be scored. {reason}" if reason else f"{draft} has no tasks to publish"
         )
-    if difference.is_empty:
-        raise ConflictError(f"{draft} is the same as version {draft.number - 1}")
+    if difference.is_empty and difference.previous:
+        raise ConflictError(f"{draft} is the same as version {difference.previous.number}")
     check_size(len(live), draft.trials)
     return difference
 
@@ -94,6 +96,9 @@ def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Diffe
 def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
     """Freeze and hash a draft, with whatever board it has. `rescoring` gives it one first."""
     drafts.lock_draft(draft)
+    if not draft.is_automatic:
+        drafts.discard_automatic_draft(draft.suite)
+        draft.refresh_from_db()
     draft.note = note or draft.note
     return freeze_version(draft, *measure_tasks(check_publishable(draft, reviewed)))
 
