@@ -17,7 +17,7 @@ from evaluation.core.tasks import Task
 from evaluation.network.wsgi import serve_app
 from evaluation.practice.shop.app import create_app
 from evaluation.registry import FAMILIES
-from evaluation.running.agent_runner import RunSettings, run_attempt
+from evaluation.running.agent_attempt import RunSettings, run_attempt
 
 MOST_TIMES_THE_BARE = 2
 _ROUNDS = 3

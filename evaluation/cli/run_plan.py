@@ -33,7 +33,7 @@ from evaluation.pipeline.detection import detect_tasks, list_sources
 from evaluation.pipeline.reading import check_size
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import SUITES
-from evaluation.running.agent_runner import DEFAULT_TIME_LIMIT_S, RunSettings
+from evaluation.running.agent_attempt import DEFAULT_TIME_LIMIT_S, RunSettings
 from evaluation.running.batch import Batch
 from evaluation.running.config import RunConfig, read_config
 from evaluation.running.output_folder import Author, OutputFolder, Slot

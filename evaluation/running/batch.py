@@ -10,7 +10,7 @@ from evaluation.core.action_syntax import write_call
 from evaluation.core.errors import printable
 from evaluation.core.progress import Progress
 from evaluation.llm.client import ModelClient
-from evaluation.running.agent_runner import Fault, Played, RunSettings, run_attempt
+from evaluation.running.agent_attempt import Fault, Played, RunSettings, run_attempt
 from evaluation.running.output_folder import OutputFolder, Slot
 
 _BROWSER_TRIES = 3

@@ -15,7 +15,7 @@ from evaluation.core.tasks import Task
 from evaluation.llm.client import Endpoint, ModelClient
 from evaluation.llm.silence import Silence
 from evaluation.network.proxy import open_proxy
-from evaluation.running.agent_runner import Played, RunSettings, run_attempt
+from evaluation.running.agent_attempt import Played, RunSettings, run_attempt
 from evaluation.running.recorder import LiveStep
 
 T = TypeVar("T")

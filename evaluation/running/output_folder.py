@@ -19,7 +19,7 @@ from evaluation.files.writing import encode_json, write_whole
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.schema import RunRecord
 from evaluation.layouts.webretriever.writer import write_attempt
-from evaluation.running.agent_runner import Played
+from evaluation.running.agent_attempt import Played
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from evaluation.cli.score import show_report
 from evaluation.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
-    from evaluation.families.visual.batches import Batch
     from evaluation.families.visual.datasets import Dataset
+    from evaluation.families.visual.run_folder import Batch
     from evaluation.llm.client import Endpoint
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -115,7 +115,7 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
     from evaluation.core.environment import find_data_dir
     from evaluation.core.errors import count_of
     from evaluation.core.tasks import IMAGE_KEY
-    from evaluation.families.visual import VISUAL, batches, datasets, readers, writer
+    from evaluation.families.visual import VISUAL, datasets, readers, run_folder, writer
     from evaluation.files.sources import open_source
     from evaluation.files.writing import write_whole
     from evaluation.pipeline.scoring import score_results
@@ -150,7 +150,7 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
         "split": "test",
         "model": agent,
     }
-    batch = batches.Batch(tasks, dataset.images, output, VISUAL.find_scorer(flags["scorer"]), settings)
+    batch = run_folder.Batch(tasks, dataset.images, output, VISUAL.find_scorer(flags["scorer"]), settings)
     asyncio.run(_run(batch, agent, endpoint, flags["workers"]))
     with open_source(output / readers.RESULTS_FILE) as results:
         report = score_results(VISUAL, results, tasks=tasks, scorer_name=flags["scorer"])

@@ -21,7 +21,7 @@ from evaluation.core.traffic import split_url
 from evaluation.llm.client import Endpoint
 from evaluation.llm.silence import Silence
 from evaluation.pipeline.attempts import prepare_evidence
-from evaluation.running.agent_runner import Fault, Played, RunSettings
+from evaluation.running.agent_attempt import Fault, Played, RunSettings
 from evaluation.running.browser_pool import BrowserPool
 from evaluation.running.recorder import LiveStep
 from evaluation.running.runner import Runner, RunOptions, RunResult

@@ -9,7 +9,7 @@ from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.core.tasks import Task
 from evaluation.llm.client import Endpoint, ModelClient
 from evaluation.registry import FAMILIES
-from evaluation.running.agent_runner import RunSettings, run_attempt
+from evaluation.running.agent_attempt import RunSettings, run_attempt
 
 
 class Player:

@@ -11,7 +11,7 @@ import pytest
 from evaluation.agents.interface import AgentKind, AgentOptions
 from evaluation.core.evidence import Ending
 from evaluation.registry import AGENTS
-from evaluation.running.agent_runner import Fault
+from evaluation.running.agent_attempt import Fault
 from evaluation.running.recorder import StepRecorder
 from tests.support.browsers import are_gone
 from tests.support.endpoints import call, number_of, read_screen
@@ -122,7 +122,7 @@ def test_a_command_is_recorded_from_outside_in_our_context_or_its_own(play, shop
         return journal
 
     journal = None
-    monkeypatch.setattr("evaluation.running.agent_runner.StepRecorder", make_journal)
+    monkeypatch.setattr("evaluation.running.agent_attempt.StepRecorder", make_journal)
     traps.page(lambda: wait_until_recorded("/login"), "/login-recorded")
     traps.page(lambda: wait_until_recorded("/account"), "/account-recorded")
     endpoint.otherwise = "three orders"

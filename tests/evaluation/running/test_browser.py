@@ -14,7 +14,7 @@ from evaluation.browser import errors, recorder, sessions
 from evaluation.browser.hosts import BrowserSettings
 from evaluation.core.evidence import Ending
 from evaluation.core.tasks import Reference, Task
-from evaluation.running.agent_runner import Fault
+from evaluation.running.agent_attempt import Fault
 from tests.support.browsers import is_main, list_chromiums
 from tests.support.installation import wait_for
 from tests.support.traps import BIG, CORNER

@@ -13,7 +13,7 @@ from evaluation.core.errors import InputError
 from evaluation.llm.client import Endpoint, ModelClient, ModelError
 from evaluation.network.guard import Guard, RefusedError, is_public, read_allowed
 from evaluation.network.proxy import open_proxy
-from evaluation.running.agent_runner import Fault
+from evaluation.running.agent_attempt import Fault
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.traps import CORNER, serve_traps
 
