@@ -16,8 +16,8 @@ from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.core.tasks import Task
 from evaluation.network.wsgi import serve_app
 from evaluation.practice.shop.app import create_app
-from evaluation.registry import FAMILIES
-from evaluation.running.agent_attempt import RunSettings, run_attempt
+from evaluation.running.agent_runner import AgentRunner, AgentRunOptions
+from evaluation.running.runner import Resources, RunPlan
 
 MOST_TIMES_THE_BARE = 2
 _ROUNDS = 3
@@ -52,10 +52,10 @@ async def _time_bare(host: BrowserHost, url: str) -> list[float]:
 
 async def _time_steps(host: BrowserHost, url: str, elements: bool) -> list[float]:
     """Time the real agent loop, in which a step takes a screenshot, decides, clicks, waits and is recorded."""
-    settings = RunSettings(
-        FAMILIES["navigation"], AgentKind("", "", _Clicker, needs_elements=elements), max_steps=_CLICKS
-    )
-    evidence = (await run_attempt(host, None, settings, Task(id="t", instruction="Click", start_url=url), 0)).evidence
+    runner = AgentRunner(AgentKind("", "", _Clicker, needs_elements=elements))
+    options = AgentRunOptions(harness="clicker")
+    resources = Resources(RunPlan(runner, options, step_limit=lambda _task: _CLICKS), 0, host)
+    evidence = (await runner.run(Task(id="t", instruction="Click", start_url=url), options, resources)).evidence
     assert evidence.trajectory, evidence.crash
     assert evidence.crash is None, evidence.crash
     return [step.duration_s or 0 for step in evidence.trajectory.steps]

@@ -13,12 +13,11 @@ from statistics import median
 import httpx2
 
 from evaluation.core.tasks import Task
-from evaluation.families.fetch.providers.attempts import Fetcher
-from evaluation.families.fetch.providers.base import Policy
-from evaluation.families.fetch.providers.batches import fetch_all
+from evaluation.families.fetch.runner import FetchOptions, FetchRunner
 from evaluation.kinds.fetch import FETCH_KIND
 from evaluation.network.guard import Guard
-from evaluation.running.runner import RunResult
+from evaluation.running.batch import Batch, PlannedAttempt, RunFolder
+from evaluation.running.runner import RunPlan, RunResult
 
 MOST_TIMES_THE_BARE = 1.5
 _AT_ONCE = 8
@@ -56,14 +55,15 @@ async def _fetch_bare(client: httpx2.AsyncClient, url: str) -> list[int]:
 async def _fetch_ours(url: str, port: int) -> list[int]:
     sizes = []
 
-    async def keep(_task: Task, _trial: int, made: RunResult) -> None:
-        retrieval = FETCH_KIND.read(made.evidence)
-        sizes.append(len(retrieval.last.text) if retrieval else 0)
+    class Sizes(RunFolder):
+        def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
+            retrieval = FETCH_KIND.read(result.evidence)
+            sizes.append(len(retrieval.last.text) if retrieval else 0)
 
-    fetcher = Fetcher("http", Policy(host_limit=_AT_ONCE), Guard(frozenset([("127.0.0.1", port)])))
-    await fetch_all(
-        fetcher, [Task(id=str(n), instruction="A", start_url=url) for n in range(_REQUESTS)], 1, _AT_ONCE, keep
-    )
+    guard = Guard(frozenset([("127.0.0.1", port)]))
+    plan = RunPlan(FetchRunner(), FetchOptions(harness="http"), guard=guard, host_limit=_AT_ONCE)
+    attempts = [PlannedAttempt(Task(id=str(n), instruction="A", start_url=url)) for n in range(_REQUESTS)]
+    await Batch(plan, Sizes(), attempts).run_async(_AT_ONCE)
     return sizes
 
 

@@ -140,7 +140,7 @@ class Family:
     facets: tuple[Facet, ...] = ()
     own_layouts: tuple[Layout, ...] = ()  # results in one of these are this family's, unless they name another
     own_scorers: tuple[Scorer, ...] = ()  # the first is the default
-    runner: Runner | None = None  # set if something other than a browsing agent can be run on its tasks
+    runner: Runner[Any] | None = None  # set if entrants can be run on its tasks
     write_result: Callable[[Result], Iterator[tuple[str, bytes]]] | None = None  # by default, in Webbench's layout
     # Lays out a task for a viewer, given the evidence and the scorer's name. The kind says what it returns.
     describe_task: Callable[[Task, Evidence | None, str], Any] = lambda _task, _evidence, _scorer_name: None
@@ -159,14 +159,6 @@ class Family:
         own = {scorer.name for scorer in self.own_scorers}
         shared = (each for each in SCORERS.values() if each.evidence_kind == self.evidence_kind)
         return [*self.own_scorers, *(scorer for scorer in shared if scorer.name not in own)]
-
-    @property
-    def runs_agents(self) -> bool:
-        return self.tasks.step_limit is not None
-
-    @property
-    def is_runnable(self) -> bool:
-        return self.runs_agents or self.runner is not None
 
     def with_totals_only(self) -> Self:
         """Return the family as a reader who may not see single verdicts gets it."""

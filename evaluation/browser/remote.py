@@ -11,7 +11,6 @@ from evaluation.core.limits import MIB
 from evaluation.core.traffic import split_url
 from evaluation.network.guard import locate
 
-CDP_SCHEMES = ("http", "https", "ws", "wss")
 TOKEN_HEADER = "X-Access-Token"
 _LOOPBACK = ("127.0.0.1", "localhost", "0.0.0.0", "::1")
 _TIMEOUT_S = 20

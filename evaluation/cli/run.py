@@ -49,6 +49,6 @@ from evaluation.core.limits import MAX_STEPS
 @options.json_option
 def run(**flags: Any) -> None:
     """Run an agent on tasks in real browsers, with no database."""
-    from evaluation.cli.run_plan import Flags, carry_out
+    from evaluation.cli.run_plan import Flags, run_agent_batch  # loads Playwright, which `--help` does not need
 
-    carry_out(Flags(**flags))
+    run_agent_batch(Flags(**flags))

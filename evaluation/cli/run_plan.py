@@ -1,26 +1,24 @@
 """From `webbench run`'s flags and configuration to a finished folder."""
 
-import asyncio
 import json
 import os
 import re
-import signal
 import sys
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from evaluation.agents.catalogue import find_agent, list_agents, read_definition
-from evaluation.agents.interface import AgentKind, AgentOptions, Coordinates
+from evaluation.agents.interface import AgentKind, Coordinates
 from evaluation.browser.hosts import BrowserSettings
-from evaluation.browser.remote import CDP_SCHEMES
 from evaluation.browser.sandboxes import read_list
 from evaluation.cli import options
 from evaluation.cli.practice import open_shop
+from evaluation.cli.run_batch import read_options, run_batch
 from evaluation.cli.score_tables import describe_score
-from evaluation.cli.terminal import progress_bar, warn
+from evaluation.cli.terminal import warn
 from evaluation.core.environment import find_agents_file, read_limits
 from evaluation.core.errors import InputError, count_of, name_some
 from evaluation.core.tasks import Task, read_protocol
@@ -28,15 +26,15 @@ from evaluation.family import Family
 from evaluation.files.downloads import download
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
-from evaluation.llm.client import Endpoint, ModelClient
 from evaluation.pipeline.detection import detect_tasks, list_sources
 from evaluation.pipeline.reading import check_size
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import SUITES
-from evaluation.running.agent_attempt import DEFAULT_TIME_LIMIT_S, RunSettings
-from evaluation.running.batch import Batch
+from evaluation.running.agent_runner import CDP_SCHEMES, AgentRunner
+from evaluation.running.batch import PlannedAttempt
 from evaluation.running.config import RunConfig, read_config
-from evaluation.running.output_folder import Author, OutputFolder, Slot
+from evaluation.running.output_folder import Author, OutputFolder
+from evaluation.running.runner import DEFAULT_TIME_LIMIT_S, RunPlan
 from evaluation.stats.summaries import Summary
 
 
@@ -69,51 +67,34 @@ class Flags:
     as_json: bool
 
 
-def carry_out(flags: Flags) -> None:
+def run_agent_batch(flags: Flags) -> None:
+    """Run the attempts that the output folder lacks, and report on the folder."""
     config = read_config(flags.config) if flags.config else RunConfig()
     warn(config.warnings)
-    agent, browsers = _choose_agent(flags, config), _list_browsers(flags, config)
+    agent = _choose_agent(flags, config)
+    browsers = _list_browsers(flags, config)
     model = flags.model or config.agent.model or ""
     endpoint = options.read_endpoint(model, flags.api_base, flags.api_key, flags.vlm_ports, flags.model_timeout)
-    if agent.needs_model and endpoint is None:
-        raise click.UsageError(f"{agent.name} needs a model. Give --api-base or --vlm-ports, and perhaps --model.")
+    runner = AgentRunner(agent, flags.max_steps or config.agent.max_steps, flags.history)
+    vision = config.agent.use_vision is not False if flags.vision is None else flags.vision
+    run_options = read_options(runner, endpoint, harness=agent.name, vision=vision, coordinates=flags.coordinates)
     trials = flags.trials or config.parameters.tries_per_task or 1
+    time_limit_s = flags.time_limit or config.parameters.max_task_duration_in_s or DEFAULT_TIME_LIMIT_S
     with ExitStack() as stack:
         family, tasks = _read_tasks(flags, config, stack)
         chosen = _choose_tasks(family, tasks, flags, config)
         check_size(len(chosen), trials)
-        vision = next(choice for choice in (flags.vision, config.agent.use_vision, True) if choice is not None)
-        settings = RunSettings(
-            family,
-            agent,
-            AgentOptions(vision, flags.coordinates, flags.history),
-            flags.max_steps or config.agent.max_steps,
-            flags.time_limit or config.parameters.max_task_duration_in_s or DEFAULT_TIME_LIMIT_S,
+        plan = RunPlan(
+            runner, run_options, endpoint=endpoint, time_limit_s=time_limit_s, step_limit=family.tasks.step_limit
         )
-        slots = [Slot(task, index, trial) for trial in range(trials) for index, task in chosen]
+        attempts = [PlannedAttempt(task, trial, index) for trial in range(trials) for index, task in chosen]
         folder = OutputFolder(flags.output, trials, Author(family.name, agent.name, model))
-        with progress_bar("Running") as progress:
-            batch = Batch(settings, folder, slots, None, progress)
-            stopped = asyncio.run(_run(batch, browsers, endpoint))
-    unfinished = folder.summarise(slots)
+        batch = run_batch("Running", plan, folder, attempts, browsers)
+    unfinished = folder.summarise(attempts)
     summary = None if unfinished else _score(family, [task for _, task in chosen], trials, flags.output)
-    _report(flags, len(slots), batch.ran, unfinished, summary)
+    _report(flags, len(attempts), batch.ran, unfinished, summary)
     if unfinished:
-        cause = "The run was stopped." if stopped else batch.faults[-1] if batch.faults else ""
-        raise InputError(
-            f"{cause.rstrip('.')}. Run the same command again to do the {count_of(unfinished, 'attempt')} left"
-        )
-
-
-async def _run(batch: Batch, browsers: list[BrowserSettings], endpoint: Endpoint | None) -> bool:
-    """True if a signal stopped it."""
-    async with AsyncExitStack() as stack:
-        batch.client = await stack.enter_async_context(ModelClient(endpoint)) if endpoint else None
-        running = asyncio.create_task(batch.run(browsers))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
-        await asyncio.wait([running])
-        return running.cancelled() or bool(running.result())
+        raise batch.explain_stop(unfinished)
 
 
 def _choose_agent(flags: Flags, config: RunConfig) -> AgentKind:
@@ -159,15 +140,13 @@ def _read_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> tuple[Fami
 
 def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunConfig) -> list[tuple[int, Task]]:
     """Each with the number that names its folder, which is the same whichever others are run."""
-    if not family.runs_agents:
+    if not isinstance(family.runner, AgentRunner):
         raise InputError(f"{family.title} tasks are not done by a browsing agent. See: webbench {family.name} --help")
     if flags.protocol:
         protocol = {"protocol": read_protocol(flags.protocol)}
         tasks = [task.model_copy(update={"facets": task.facets | protocol}) for task in tasks]
-    known, only = (
-        {family.tasks.match_id(task.id) for task in tasks},
-        {family.tasks.match_id(name) for name in flags.only},
-    )
+    known = {family.tasks.match_id(task.id) for task in tasks}
+    only = {family.tasks.match_id(name) for name in flags.only}
     if unknown := sorted(only - known):
         raise InputError(f"Not among the tasks: {name_some(unknown)}")
     span = config.parameters.task_set
@@ -179,8 +158,8 @@ def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunCo
     ]
     if not chosen:
         raise InputError("No task is left to run")
-    if homeless := [task.id for _, task in chosen if not task.start_url]:
-        raise InputError(f"These tasks have no start page: {name_some(homeless)}")
+    if without_url := [task.id for _, task in chosen if not task.start_url]:
+        raise InputError(f"These tasks have no start page: {name_some(without_url)}")
     return chosen
 
 

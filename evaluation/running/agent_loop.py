@@ -58,42 +58,42 @@ def _check(decision: Any) -> Decision:
     return Decision(decision.actions[:_MOST_ACTIONS], thought, unparsed, problem)
 
 
-async def run_steps(agent: Agent, session: Session, journal: StepRecorder, max_steps: int, elements: bool) -> None:
+async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, max_steps: int, elements: bool) -> None:
     scrolls = 0
-    while journal.ending is None:
+    while recorder.ending is None:
         began = time.monotonic()
         seen = await session.observe(elements=elements)
-        journal.add_events(session.take_events())
-        events = journal.steps[-1].events if journal.steps else []
+        recorder.add_events(session.take_events())
+        events = recorder.steps[-1].events if recorder.steps else []
         seen = replace(seen, events=[f"{note.label}: {note.text}" for note in events])
-        journal.last_screenshot, journal.final_url = journal.keep_screenshot(seen.screenshot), seen.url
+        recorder.last_screenshot, recorder.final_url = recorder.keep_screenshot(seen.screenshot), seen.url
 
         decision = _check(await call_agent(agent.act, seen))
-        await _carry_out(decision, seen, session, journal)
-        journal.amend_step(duration_s=round(time.monotonic() - began, 3))
+        await _carry_out(decision, seen, session, recorder)
+        recorder.amend_step(duration_s=round(time.monotonic() - began, 3))
 
         only_scrolls = decision.actions and all(isinstance(action, actions.Scroll) for action in decision.actions)
         scrolls = scrolls + 1 if only_scrolls else 0
-        if journal.ending is None and scrolls >= SCROLLS_OF_A_LOOP:
-            journal.ending = Ending.LOOP
-        elif journal.ending is None and len(journal.steps) >= max_steps:
-            journal.ending = Ending.STEP_LIMIT
+        if recorder.ending is None and scrolls >= SCROLLS_OF_A_LOOP:
+            recorder.ending = Ending.LOOP
+        elif recorder.ending is None and len(recorder.steps) >= max_steps:
+            recorder.ending = Ending.STEP_LIMIT
 
 
-async def _carry_out(decision: Decision, seen: Observation, session: Session, journal: StepRecorder) -> None:
+async def _carry_out(decision: Decision, seen: Observation, session: Session, recorder: StepRecorder) -> None:
     """The step is written down before it is done, so that an action that hangs the page is on record."""
-    hands = ActionExecutor(session, seen)
-    journal.add_step(
+    executor = ActionExecutor(session, seen)
+    recorder.add_step(
         Step(
             url=seen.url,
             thoughts=[Note(label="Thinks", text=decision.thought)] if decision.thought else [],
-            actions=[hands.describe(action) for action in decision.actions],
+            actions=[executor.describe(action) for action in decision.actions],
             unparsed=decision.unparsed,
-            screenshot=journal.last_screenshot,
+            screenshot=recorder.last_screenshot,
             blocked=seen.blocked,
         )
     )
-    session.recorder.begin_step(len(journal.steps))
+    session.recorder.begin_step(len(recorder.steps))
     if decision.problem:
         session.note("Error", f"{decision.problem}.")
     done = []
@@ -102,15 +102,15 @@ async def _carry_out(decision: Decision, seen: Observation, session: Session, jo
             went_well = False
             try:
                 if isinstance(action, actions.Finish):
-                    journal.ending, journal.answer = Ending.FINISHED, action.answer
-                    journal.claimed_success = action.success
+                    recorder.ending, recorder.answer = Ending.FINISHED, action.answer
+                    recorder.claimed_success = action.success
                 elif isinstance(action, actions.GiveUp):
-                    journal.ending, journal.claimed_success = Ending.GAVE_UP, False
+                    recorder.ending, recorder.claimed_success = Ending.GAVE_UP, False
                 else:
-                    went_well = await hands.perform(action)
+                    went_well = await executor.perform(action)
             finally:
-                done.append(hands.describe(action))  # again, now that a password field is known for one
+                done.append(executor.describe(action))  # again, now that a password field is known for one
             if not went_well:
                 break
     finally:
-        journal.amend_step(actions=done)
+        recorder.amend_step(actions=done)

@@ -1,4 +1,4 @@
-"""Browsers for a process that runs attempts from ordinary threads, as a Celery worker does.
+"""Lends browsers to a process that runs attempts from ordinary threads, as a Celery worker does.
 
 Playwright's event loop has a thread to itself, because Django refuses queries in a thread that runs one.
 """
@@ -6,19 +6,13 @@ Playwright's event loop has a thread to itself, because Django refuses queries i
 import asyncio
 import queue
 import threading
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
-from typing import TypeVar
+from collections.abc import Callable
 
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.core.tasks import Task
-from evaluation.llm.client import Endpoint, ModelClient
 from evaluation.llm.silence import Silence
-from evaluation.network.proxy import open_proxy
-from evaluation.running.agent_attempt import Played, RunSettings, run_attempt
-from evaluation.running.recorder import LiveStep
-
-T = TypeVar("T")
+from evaluation.running.execution import Execution
+from evaluation.running.runner import LiveStep, RunPlan, RunResult
 
 _IDLE_S = 20
 _TICK_S = 0.25
@@ -26,50 +20,36 @@ _WIND_DOWN_S = 30
 
 
 class BrowserPool:
+    """Runs attempts in its own event loop, and keeps each browser open for a short while for the next one."""
+
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._idle: dict[BrowserHost, asyncio.Task[None]] = {}
         threading.Thread(target=self._loop.run_forever, name="browsers", daemon=True).start()
 
-    def play(
-        self,
-        browser: BrowserSettings,
-        endpoint: Endpoint | None,
-        settings: RunSettings,
-        task: Task,
-        trial: int,
-        tick: Callable[[list[LiveStep]], None],
-        silence: Silence | None = None,
-    ) -> Played:
-        """Blocks. `tick` is called in this thread with the new steps; if it raises, the attempt is abandoned."""
+    def run(
+        self, plan: RunPlan, task: Task, trial: int, silence: Silence, tick: Callable[[list[LiveStep]], None]
+    ) -> RunResult:
+        """Run one attempt, and block until it ends.
+
+        `tick` is called in the caller's thread with the new steps. If it raises, the attempt is abandoned.
+        """
         steps: queue.SimpleQueue[LiveStep] = queue.SimpleQueue()
-
-        async def play(host: BrowserHost) -> Played:
-            async with AsyncExitStack() as stack:
-                client = None
-                if endpoint:
-                    proxy = await stack.enter_async_context(open_proxy(browser.guard))
-                    client = await stack.enter_async_context(ModelClient(endpoint, proxy, silence))
-                return await run_attempt(host, client, settings, task, trial, steps.put)
-
-        return self.run(browser, play, lambda: tick([steps.get() for _ in range(steps.qsize())]))
-
-    def run(self, browser: BrowserSettings, work: Callable[[BrowserHost], Awaitable[T]], tick: Callable[[], None]) -> T:
-        """Lend a browser, which starts only if it is used, and block until the work is done or `tick` raises."""
         over = threading.Event()
 
-        async def lend() -> T:
-            host = self._take(browser)
+        async def run_attempt() -> RunResult:
+            browser = self._take(BrowserSettings(plan.options.own_browser_url, plan.guard))
             try:
-                return await work(host)
+                async with Execution(plan, silence) as execution:
+                    return await execution.run(browser, task, trial, steps.put)
             finally:
-                self._idle[host] = asyncio.create_task(self._close_when_idle(host))
+                self._idle[browser] = asyncio.create_task(self._close_when_idle(browser))
                 over.set()
 
-        future = asyncio.run_coroutine_threadsafe(lend(), self._loop)
+        future = asyncio.run_coroutine_threadsafe(run_attempt(), self._loop)
         try:
             while not over.wait(_TICK_S):
-                tick()
+                tick([steps.get() for _ in range(steps.qsize())])
         except BaseException:
             future.cancel()
             over.wait(_WIND_DOWN_S)

@@ -25,7 +25,7 @@ from evaluation.llm.messages import as_text
 from evaluation.llm.relay import Relay, open_relay
 from evaluation.running.agent_loop import AgentError
 from evaluation.running.recorder import StepRecorder
-from evaluation.running.subprocesses import run_tethered
+from evaluation.running.subprocesses import run_child_process
 
 _LOOK_EVERY_S = 0.25
 _CAUSED_WITHIN_S = 1.0
@@ -40,9 +40,9 @@ class _Input(Mark):
 
 
 class Watcher:
-    def __init__(self, session: Session, journal: StepRecorder) -> None:
+    def __init__(self, session: Session, recorder: StepRecorder) -> None:
         self._session = session
-        self._journal = journal
+        self._recorder = recorder
         self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last: tuple[_Input | None, float] = (None, 0.0)
@@ -92,14 +92,14 @@ class Watcher:
 
     async def keep_looking(self, max_steps: int) -> None:
         """Until the agent is past its steps. Pages in a context of its own vanish with it, so each is noted in time."""
-        while len(self._journal.steps) <= max_steps:
+        while len(self._recorder.steps) <= max_steps:
             with suppress(TimeoutError):
                 if (tab := self._session.front) and not self._session.lost_front:
                     summary = await asyncio.wait_for(tab.summarise(whole=True), 2)
                     if tab in self._session.tabs and tab.page.url != "about:blank":
-                        self._journal.final_url, self._journal.page_text = tab.page.url, summary.text
-                        self._journal.blocked = summary.blocked
-                        self._journal.last_screenshot = self._journal.keep_screenshot(self._frames.get(tab))
+                        self._recorder.final_url, self._recorder.page_text = tab.page.url, summary.text
+                        self._recorder.blocked = summary.blocked
+                        self._recorder.last_screenshot = self._recorder.keep_screenshot(self._frames.get(tab))
             await asyncio.sleep(_LOOK_EVERY_S)
 
     def _note_navigation(self, request: Request) -> None:
@@ -121,7 +121,7 @@ class Watcher:
         given = read_report(report, _Input)
         if not self.recording or tab is None or given is None:
             return
-        if not self._journal.steps and tab in self._opened_by_agent:
+        if not self._recorder.steps and tab in self._opened_by_agent:
             # It can send a tab of its own somewhere before we have attached to that tab.
             self._add(None, None, Action(name="navigate", arguments={"url": tab.page.url}))
         text = REDACTED if given.secret else given.text[:2000]
@@ -134,23 +134,23 @@ class Watcher:
         # Keystrokes in one field, with the click that focused it, are one step; so is one turn of the wheel.
         typing_on = given.kind == "type" and last is not None and last.kind in ("type", "click") and same_node
         if typing_on or (given.kind == "scroll" and last is not None and last.kind == "scroll" and _is_recent(last_at)):
-            self._journal.amend_step(actions=[action])
+            self._recorder.amend_step(actions=[action])
             self._last = (given, time.monotonic())
         else:
             self._add(tab, given, action)
 
     def _add(self, tab: Tab | None, given: _Input | None, action: Action) -> None:
-        journal = self._journal
-        if len(journal.steps) >= MAX_STEPS:
+        recorder = self._recorder
+        if len(recorder.steps) >= MAX_STEPS:
             return
         self._session.secret_fields.learn()
-        journal.add_events(self._session.take_events())
+        recorder.add_events(self._session.take_events())
         screenshot, url = None, ""
         if tab:
             self._session.front, self._session.lost_front = tab, False
-            screenshot, url = journal.keep_screenshot(self._frames.get(tab)), tab.page.url
-        journal.add_step(Step(url=url, actions=[action], screenshot=screenshot, blocked=journal.blocked))
-        self._session.recorder.begin_step(len(journal.steps))
+            screenshot, url = recorder.keep_screenshot(self._frames.get(tab)), tab.page.url
+        recorder.add_step(Step(url=url, actions=[action], screenshot=screenshot, blocked=recorder.blocked))
+        self._session.recorder.begin_step(len(recorder.steps))
         self._last = (given, time.monotonic())
 
 
@@ -172,7 +172,7 @@ class _Report(BaseModel):
 
 
 async def run_command(
-    command: Sequence[str], briefing: Briefing, model_name: str, place: Place, watcher: Watcher, journal: StepRecorder
+    command: Sequence[str], briefing: Briefing, model_name: str, place: Place, watcher: Watcher, recorder: StepRecorder
 ) -> None:
     with ExitStack() as stack:
         relay = stack.enter_context(open_relay(briefing.model)) if briefing.model else None
@@ -183,10 +183,12 @@ async def run_command(
         environment = without_settings()
         if relay:
             environment |= {"OPENAI_BASE_URL": relay.api_base, "OPENAI_API_KEY": relay.api_key}
-            journal.scrubber.learn(relay.api_key)
+            recorder.scrubber.learn(relay.api_key)
         watcher.recording = True
         try:
-            async with run_tethered(command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment) as process:
+            async with run_child_process(
+                command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment
+            ) as process:
                 waits = [
                     asyncio.create_task(process.wait()),
                     asyncio.create_task(watcher.keep_looking(briefing.max_steps)),
@@ -197,18 +199,18 @@ async def run_command(
                 waits[1].cancel()
         finally:
             output, errors = _read_tail(stdout), _read_tail(stderr)
-            journal.logs += [
+            recorder.logs += [
                 Note(label=label, text=text) for label, text in (("stdout", output), ("stderr", errors)) if text
             ]
-    if len(journal.steps) > briefing.max_steps:
-        journal.ending = Ending.STEP_LIMIT
+    if len(recorder.steps) > briefing.max_steps:
+        recorder.ending = Ending.STEP_LIMIT
     elif relay and relay.failure:
         raise relay.failure
     elif exit_code:
         last_lines = "\n".join(errors.splitlines()[-30:])
         raise AgentError(f"The command ended with code {exit_code}.\n{last_lines}".strip())
     else:
-        _read_answer(output, journal)
+        _read_answer(output, recorder)
 
 
 def _hand_over(briefing: Briefing, model_name: str, place: Place, relay: Relay | None) -> dict[str, Any]:
@@ -226,10 +228,10 @@ def _read_tail(file: IO[bytes]) -> str:
     return file.read().decode(errors="replace").replace("\0", "").strip()
 
 
-def _read_answer(output: str, journal: StepRecorder) -> None:
+def _read_answer(output: str, recorder: StepRecorder) -> None:
     """The last line that is a report, else the last line as it stands."""
     lines = output.split("\n")
     report = next((found for line in reversed(lines) if (found := read_report(line, _Report))), None)
-    journal.ending = Ending.FINISHED
-    journal.answer = (report.answer if report else lines[-1])[:_LONGEST_ANSWER]
-    journal.claimed_success = report.success if report else None
+    recorder.ending = Ending.FINISHED
+    recorder.answer = (report.answer if report else lines[-1])[:_LONGEST_ANSWER]
+    recorder.claimed_success = report.success if report else None

@@ -13,31 +13,34 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from evaluation.core.errors import InputError
+from evaluation.core.action_syntax import write_call
+from evaluation.core.errors import InputError, printable
+from evaluation.core.evidence import Evidence
 from evaluation.core.tasks import Task, name_folder
 from evaluation.files.writing import encode_json, write_whole
 from evaluation.layouts.webretriever import schema
 from evaluation.layouts.webretriever.schema import RunRecord
 from evaluation.layouts.webretriever.writer import write_attempt
-from evaluation.running.agent_attempt import Played
+from evaluation.running.batch import PlannedAttempt, RunFolder
+from evaluation.running.runner import RunResult
 
 
-@dataclass(frozen=True)
-class Slot:
-    task: Task
-    index: int
-    trial: int
+def _name(attempt: PlannedAttempt) -> str:
+    return f"{attempt.index}_{name_folder(attempt.task.id)}"
 
-    @property
-    def name(self) -> str:
-        return f"{self.index}_{name_folder(self.task.id)}"
 
-    @property
-    def digest(self) -> str:
-        """Of what the agent is told, less the port, which the practice shop takes anew each time."""
-        seen = self.task.without_reference()
-        told = [seen.instruction, seen.manual, re.sub(r"(?<=127\.0\.0\.1):[0-9]+", "", seen.start_url or "")]
-        return hashlib.sha256(json.dumps(told).encode()).hexdigest()[:16]
+def _digest(task: Task) -> str:
+    """Return a digest of what the agent is told. It leaves out the port, which the practice shop takes anew."""
+    seen = task.without_reference()
+    told = [seen.instruction, seen.manual, re.sub(r"(?<=127\.0\.0\.1):[0-9]+", "", seen.start_url or "")]
+    return hashlib.sha256(json.dumps(told).encode()).hexdigest()[:16]
+
+
+def _describe_steps(evidence: Evidence) -> Iterator[str]:
+    for number, step in enumerate(evidence.trajectory.steps if evidence.trajectory else [], start=1):
+        calls = "; ".join(write_call(action.name, action.arguments) for action in step.actions)
+        yield f"  {number}. {calls or 'no action'} at {step.url}"
+    yield f"  {evidence.ending or f'crashed: {evidence.crash}'}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ class _Stamp(BaseModel):
     interrupted: bool = False
 
 
-class OutputFolder:
+class OutputFolder(RunFolder):
+    """Holds attempts in WebRetriever's layout, with a lock for each attempt and a log for each worker."""
+
     def __init__(self, root: Path, trials: int, author: Author) -> None:
         self.root = root
         self._trials = trials
@@ -66,19 +71,19 @@ class OutputFolder:
         found = (path for pattern in ("[0-9]*_*", "trial-*/[0-9]*_*") for path in root.glob(pattern))
         self._earlier = {(path.parent, path.name.partition("_")[2]): path for path in found}
 
-    def _locate(self, slot: Slot) -> Path:
+    def _locate(self, attempt: PlannedAttempt) -> Path:
         """An attempt stays where it is when its task's number, or the number of trials, changes."""
-        nested = self.root / f"trial-{slot.trial}"
-        for parent in (nested,) if slot.trial else (nested, self.root):
-            if earlier := self._earlier.get((parent, name_folder(slot.task.id))):
+        nested = self.root / f"trial-{attempt.trial}"
+        for parent in (nested,) if attempt.trial else (nested, self.root):
+            if earlier := self._earlier.get((parent, name_folder(attempt.task.id))):
                 return earlier
-            if (parent / slot.name).exists():
-                return parent / slot.name
-        return (self.root if self._trials == 1 else nested) / slot.name
+            if (parent / _name(attempt)).exists():
+                return parent / _name(attempt)
+        return (self.root if self._trials == 1 else nested) / _name(attempt)
 
-    def is_finished(self, slot: Slot) -> bool:
+    def is_finished(self, attempt: PlannedAttempt) -> bool:
         """However it ended, unless something other than the agent cut it short."""
-        folder = self._locate(slot)
+        folder = self._locate(attempt)
         try:
             stamp = _Stamp.model_validate_json((folder / schema.RECORD_FILE).read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -86,16 +91,16 @@ class OutputFolder:
         if not stamp.interrupted and (stamp.agent, stamp.model) != (self._author.agent, self._author.model):
             made_by = f"{stamp.agent} with {stamp.model}" if stamp.model else stamp.agent
             raise InputError(f"holds a run of {made_by}. Give this one another --output", file=str(self.root))
-        if not stamp.interrupted and stamp.task_digest not in ("", slot.digest):
+        if not stamp.interrupted and stamp.task_digest not in ("", _digest(attempt.task)):
             raise InputError(
                 "is an attempt at a task that has since changed. Remove it, or use another --output", file=str(folder)
             )
         return not stamp.interrupted
 
     @contextmanager
-    def claim(self, slot: Slot) -> Iterator[bool]:
+    def claim(self, attempt: PlannedAttempt) -> Iterator[bool]:
         """Held for the whole attempt. The system lets go of it if this process dies."""
-        name = f"trial-{slot.trial}_{slot.name}" if slot.trial else slot.name
+        name = f"trial-{attempt.trial}_{_name(attempt)}" if attempt.trial else _name(attempt)
         with (self.root / "locks" / f"{name}.lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -104,37 +109,41 @@ class OutputFolder:
             else:
                 yield True
 
-    def store(self, slot: Slot, played: Played) -> None:
+    def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
         """Written aside and then renamed, so that an attempt's folder is whole or absent."""
-        folder = self._locate(slot)
+        folder = self._locate(attempt)
         draft = folder.with_name(f".{folder.name}.partial")
         shutil.rmtree(draft, ignore_errors=True)
         record = RunRecord(
             format=1,
             family=self._author.family,
-            trial=slot.trial,
+            trial=attempt.trial,
             agent=self._author.agent,
             model=self._author.model,
-            task_digest=slot.digest,
-            facets=slot.task.facets,
-            interrupted=played.fault is not None,
-            evidence=played.evidence,
-            transcript=played.transcript,
+            task_digest=_digest(attempt.task),
+            facets=attempt.task.facets,
+            interrupted=result.fault is not None,
+            evidence=result.evidence,
+            transcript=result.transcript,
         )
-        write_attempt(draft, played.task, slot.index, record, played.images)
+        write_attempt(
+            draft, result.shown_task or attempt.task.without_reference(), attempt.index, record, result.images
+        )
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
 
-    def log(self, worker: int, line: str) -> None:
+    def log(self, worker: int, attempt: PlannedAttempt, result: RunResult | None = None) -> None:
+        """Steps are logged only after the attempt, when its secrets are known and have been removed."""
+        lines = _describe_steps(result.evidence) if result else [f"{_name(attempt)}, trial {attempt.trial}: started"]
         now = datetime.now()
         with (self.root / "logs" / f"worker_{worker}_{now:%Y%m%d}.log").open("a", encoding="utf-8") as file:
-            file.write(f"{now:%H:%M:%S} {line}\n")
+            file.writelines(f"{now:%H:%M:%S} {printable(line)}\n" for line in lines)
 
-    def summarise(self, slots: Sequence[Slot]) -> int:
+    def summarise(self, attempts: Sequence[PlannedAttempt]) -> int:
         """Upstream's summary, which counts tasks that ended, not passes. Gives the attempts that are unfinished."""
-        unfinished = [slot for slot in slots if not self.is_finished(slot)]
-        task_ids = list(dict.fromkeys(slot.task.id for slot in slots))
-        open_ids = {slot.task.id for slot in unfinished}
+        unfinished = [attempt for attempt in attempts if not self.is_finished(attempt)]
+        task_ids = list(dict.fromkeys(attempt.task.id for attempt in attempts))
+        open_ids = {attempt.task.id for attempt in unfinished}
         done = [task_id for task_id in task_ids if task_id not in open_ids]
         summary = {
             "total_tasks": len(task_ids),

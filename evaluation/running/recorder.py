@@ -11,16 +11,7 @@ from evaluation.core.secrets import SecretScrubber
 from evaluation.core.traffic import Capture
 from evaluation.files.images import inspect_image
 from evaluation.llm.usage import Model
-
-
-@dataclass(frozen=True)
-class LiveStep:
-    """For those who watch. It has no thought or typed text, since a later step may show that to be a password."""
-
-    number: int
-    url: str
-    action: str
-    screenshot: bytes | None
+from evaluation.running.runner import LiveStep
 
 
 @dataclass

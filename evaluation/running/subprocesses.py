@@ -16,7 +16,7 @@ def signal_group(process: asyncio.subprocess.Process, number: signal.Signals) ->
 
 
 @asynccontextmanager
-async def run_tethered(command: Sequence[str], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
+async def run_child_process(command: Sequence[str], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
     """It is killed with its children at the end of the block, or when this process dies."""
     with ExitStack() as stack:
         theirs, ours = os.pipe()

@@ -1,6 +1,5 @@
 """Having this site run an agent."""
 
-import json
 from typing import Any, get_args
 
 from drf_spectacular.utils import extend_schema
@@ -10,13 +9,17 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from evaluation.agents.interface import Coordinates
-from leaderboard.runs.services.start import Setup, start_run
+from evaluation.registry import FAMILIES
+from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.api.serializers import EntrySerializer, SubmissionDetailSerializer
 from leaderboard.submissions.api.submissions import respond_with_submission
 
 
-class RunSerializer(EntrySerializer):
+class _RunEntrySerializer(EntrySerializer):
     dry_run = None  # type: ignore[assignment]
+
+
+class RunSerializer(_RunEntrySerializer):
     harness = serializers.CharField(
         help_text="tools, ui-tars, keywords, random, or one that the maintainer has added. "
         "On fetch tasks: http, extract, browser or service."
@@ -33,8 +36,14 @@ class RunSerializer(EntrySerializer):
     )
     check_references = serializers.BooleanField(required=False, help_text="Without it, a fetch run is diagnostic.")
 
-    def validate_template(self, template: Any) -> str:
-        return template if isinstance(template, str) else json.dumps(template)
+    def get_fields(self) -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
+        """Add the options of the installed runners. Every option is documented here, but checked by its runner."""
+        fields = super().get_fields()
+        for family in FAMILIES.values():
+            for name, info in family.runner.options.model_fields.items() if family.runner else ():
+                help_text = f"On {family.title.lower()} tasks. {info.description or info.title or ''}".strip()
+                fields.setdefault(name, serializers.JSONField(required=False, help_text=help_text))
+        return fields
 
 
 class StartRun(APIView):
@@ -43,7 +52,6 @@ class StartRun(APIView):
     @extend_schema(request=RunSerializer, responses={201: SubmissionDetailSerializer})
     def post(self, request: Request) -> Response:
         """Start a run. Follow, cancel and publish it as any submission."""
-        entry = RunSerializer(data=request.data)
-        sender, details = entry.read(request)
-        setup = Setup.read(**{name: value for name, value in entry.validated_data.items() if value is not None})
-        return respond_with_submission(request, start_run(sender, details, setup), created=True)
+        sender, details = _RunEntrySerializer(data=request.data).read(request)
+        given = {name: value for name, value in request.data.items() if value not in (None, "")}
+        return respond_with_submission(request, start_run(sender, details, given), created=True)

@@ -1,76 +1,125 @@
-"""The forms that start a run."""
+"""Builds the form that starts a run from the options that the suite's runner declares."""
 
-from typing import Any
+from collections.abc import Mapping
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from django import forms
 from django.db.models import QuerySet
+from django.forms.boundfield import BoundField
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
 from evaluation.core.errors import InputError
+from evaluation.running.options import Option
+from evaluation.running.runner import Runner
 from leaderboard.models import Team
 from leaderboard.submissions.forms import EntryForm
 
+_FIELD_TYPES: dict[Any, type[forms.Field]] = {
+    bool: forms.BooleanField,
+    int: forms.IntegerField,
+    float: forms.FloatField,
+    list: forms.JSONField,
+    tuple: forms.JSONField,
+    dict: forms.JSONField,
+}
 
-def _secret_field(label: str, help_text: str) -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password"})
-    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
+
+def _find_type(annotation: Any) -> Any:
+    """Return the type of an option's values, which for `int | None` is `int`."""
+    if get_origin(annotation) in (Union, UnionType):
+        return next(each for each in get_args(annotation) if each is not NoneType)
+    return annotation
+
+
+def _list_choices(kind: Any) -> list[Any]:
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return [member.value for member in kind]
+    return list(get_args(kind)) if get_origin(kind) is Literal else []
+
+
+def _make_field(info: FieldInfo, option: Option) -> forms.Field:
+    """Return the form field for an option. It only parses its value, which the runner's model then checks."""
+    kind = _find_type(info.annotation)
+    shared: dict[str, Any] = {"label": info.title, "help_text": info.description or "", "required": False}
+    if option.is_secret:
+        return forms.CharField(widget=forms.PasswordInput({"autocomplete": "new-password"}), **shared)
+    if not info.is_required():
+        shared["initial"] = to_jsonable_python(info.get_default(call_default_factory=True))
+    if choices := {str(choice): choice for choice in _list_choices(kind)}:
+        labels = {name: option.choice_labels.get(name, name) for name in choices}
+        blank = {"": ""} if info.default is None else {}
+        return forms.TypedChoiceField(choices=blank | labels, coerce=choices.get, **shared)
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        return forms.JSONField(**shared)
+    if "\n" in option.example:
+        shared["widget"] = forms.Textarea({"rows": option.example.count("\n") + 2, "spellcheck": "false"})
+    field = _FIELD_TYPES.get(get_origin(kind) or kind, forms.CharField)(**shared)
+    if option.example:
+        field.widget.attrs["placeholder"] = option.example
+    return field
 
 
 class RunForm(EntryForm):
-    harness = forms.ChoiceField()
+    """The form that starts a run: an entry's details, a harness, and a field for each of the runner's options."""
 
-    def __init__(self, teams: QuerySet[Team], harnesses: dict[str, str], *args: Any) -> None:
+    def __init__(self, teams: QuerySet[Team], runner: Runner[Any], harnesses: Mapping[str, str], *args: Any) -> None:
         super().__init__(teams, *args)
-        choices = {name: f"{name}: {description}".removesuffix(": ") for name, description in harnesses.items()}
-        self.fields["harness"].choices = choices  # type: ignore[attr-defined]
+        self._declared = runner.options.model_fields
+        self._options = {name: each for name, each in runner.options.describe().items() if name not in self.fields}
+        self.fields["harness"] = forms.ChoiceField(
+            choices={name: f"{name}: {description}".removesuffix(": ") for name, description in harnesses.items()},
+            label=self._declared["harness"].title,
+            help_text=self._declared["harness"].description or "",
+        )
+        self.fields.update({name: _make_field(self._declared[name], each) for name, each in self._options.items()})
+        self.has_model = runner.takes_model or "model" in self._declared
+
+    def _list_rows(self, *, advanced: bool) -> list[tuple[BoundField, Option, bool]]:
+        """Return options as their field, how it is shown and whether it needs a value. A harness's own come first."""
+        rows = [
+            (self[name], option, option.is_needed or self._declared[name].is_required() or self._has_menu(name))
+            for name, option in self._options.items()
+            if option.is_advanced == advanced
+        ]
+        return sorted(rows, key=lambda row: not row[1].harnesses)
+
+    def _has_menu(self, name: str) -> bool:
+        return isinstance(self.fields[name], forms.ChoiceField) and self._declared[name].default is not None
+
+    @property
+    def main_options(self) -> list[tuple[BoundField, Option, bool]]:
+        return self._list_rows(advanced=False)
+
+    @property
+    def advanced_options(self) -> list[tuple[BoundField, Option, bool]]:
+        return self._list_rows(advanced=True)
+
+    @property
+    def has_folded_errors(self) -> bool:
+        """Whether a field in the part that is folded away has an error, so that the part must be open."""
+        folded = [field.name for field, _, _ in self.advanced_options]
+        return any(name in self.errors for name in (*folded, "input_price_usd", "output_price_usd", "links", "notes"))
+
+    @property
+    def has_sealed_options(self) -> bool:
+        return any(option.is_secret or option.is_sealed for option in self._options.values())
+
+    @property
+    def was_sent_a_secret(self) -> bool:
+        return any(option.is_secret and self[name].data for name, option in self._options.items())
+
+    def read_options(self) -> dict[str, Any]:
+        """Return the options that were filled in. A blank one gets the runner's default."""
+        return {name: value for name in self._declared if (value := self.cleaned_data[name]) not in (None, "")}
 
     def add_problems(self, error: InputError) -> None:
+        """Show each problem at its field, or below the form if it has none."""
         for problem in error.problems:
             if problem.field in self.fields:
                 self.add_error(problem.field, f"This {problem.message}.")
             else:
                 self.add_error(None, f"{problem}.")
-
-
-class ModelRunForm(RunForm):
-    harness = forms.ChoiceField(label="Answered by")
-    api_base = forms.CharField(
-        label="Model endpoint", required=False, help_text="OpenAI-compatible, such as https://api.example.org/v1."
-    )
-    api_key = _secret_field("Key", "")
-
-
-class AgentRunForm(ModelRunForm):
-    harness = forms.ChoiceField(help_text="The program that drives the browser.")
-    vision = forms.BooleanField(label="Show the model screenshots", required=False, initial=True)
-    coordinates = forms.ChoiceField(
-        label="The model points in",
-        choices={
-            "resized": "Pixels of the resized image (UI-TARS 1.5, Qwen2.5-VL)",
-            "thousandths": "0 to 1000",
-            "fraction": "0 to 1",
-            "pixels": "Pixels of the screenshot",
-        },
-    )
-    cdp_url = _secret_field("CDP address", "To use your own browser. An access_token in it is also sent as a header.")
-
-
-_TEMPLATE = """{
-  "url": "https://api.example.org/fetch",
-  "headers": {"Authorization": "Bearer {key}"},
-  "body": {"url": "{url}"},
-  "reply": {"text": "/data/markdown"}
-}"""
-
-
-class ProviderRunForm(RunForm):
-    harness = forms.ChoiceField(label="Provider")
-    template = forms.CharField(
-        label="Request template",
-        required=False,
-        widget=forms.Textarea({"rows": 7, "placeholder": _TEMPLATE, "spellcheck": "false"}),
-        help_text="JSON. {url}, {prompt} and {key} are filled in. Without “reply”, the reply's body is the response.",
-    )
-    api_key = _secret_field("Key", "")
-    check_references = forms.BooleanField(
-        label="Check each page against its reference before and after, or the run is diagnostic", required=False
-    )

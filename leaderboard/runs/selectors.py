@@ -7,11 +7,9 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Count, Q
 
-from evaluation.agents.catalogue import list_agents
-from evaluation.agents.interface import AgentKind
 from evaluation.core.verdicts import Provenance
-from evaluation.family import Family
 from evaluation.network.guard import Guard
+from evaluation.running.runner import Site
 from leaderboard.models import Job, LiveView, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.visibility import Access, Requester, visible_submissions
@@ -20,20 +18,9 @@ MOST_SCREENS = 4
 _SHOWN_RUNS = 12
 
 
-def list_harnesses(*, with_ceilings: bool) -> dict[str, AgentKind]:
-    """Built in, or named in the maintainer's file. Nothing that a team sends can add to these."""
-    return {
-        name: kind for name, kind in list_agents(settings.AGENTS_FILE).items() if with_ceilings or not kind.is_ceiling
-    }
-
-
-def describe_harnesses(family: Family, *, with_ceilings: bool) -> dict[str, str]:
-    """Ceilings, and candidates that are built and run on the server, are for maintainers."""
-    if family.runner and family.runner.list_configured:
-        return dict(family.runner.list_configured(settings.DATA_DIR)) if with_ceilings else {}
-    if family.runner:
-        return dict(family.runner.harnesses)
-    return {name: kind.description for name, kind in list_harnesses(with_ceilings=with_ceilings).items()}
+def describe_site(*, is_maintainer: bool) -> Site:
+    """Return what a runner needs to know of this site to list and run its harnesses."""
+    return Site(settings.DATA_DIR, settings.AGENTS_FILE, is_maintainer)
 
 
 def make_guard() -> Guard:
@@ -42,15 +29,16 @@ def make_guard() -> Guard:
 
 def explain_no_runs(version: SuiteVersion) -> str:
     """Why agents cannot be run on this version, if they cannot."""
-    if not version.suite.family.is_runnable:
-        return f"{version.suite.family.title} tasks are not done in a browser"
+    runner = version.suite.family.runner
+    if runner is None:
+        return f"{version.suite.family.title} tasks have no runner"
     if not version.suite.accepts_runs:
         return f"{version.suite} takes only uploaded results"
-    if (runner := version.suite.family.runner) and runner.scorer:
+    if runner.scorer:
         return "" if version.scorer.name == runner.scorer else f"{version} ranks another verifier's results"
     if version.scorer.provenance == Provenance.REPORTED:
         return f"{version} counts the verdicts that come with results, and a run here would have none"
-    if not (runner and runner.takes_model) and version.live_tasks.filter(start_url="").exists():
+    if runner.needs_start_url and version.live_tasks.filter(start_url="").exists():
         return f"Some tasks of {version} have no start page"
     return ""
 

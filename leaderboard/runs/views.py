@@ -7,9 +7,9 @@ from django.views.decorators.http import require_http_methods
 from evaluation.core.errors import InputError
 from leaderboard.errors import find_status
 from leaderboard.permissions import ACT_FOR_MAINTAINERS, may
-from leaderboard.runs.forms import AgentRunForm, ModelRunForm, ProviderRunForm, RunForm
-from leaderboard.runs.selectors import describe_harnesses, explain_no_runs
-from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.runs.forms import RunForm
+from leaderboard.runs.selectors import describe_site, explain_no_runs
+from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.selectors.quotas import find_allowance
 from leaderboard.submissions.services.uploads import Sender
 from leaderboard.visibility import teams_of
@@ -23,25 +23,19 @@ from leaderboard.web.repeats import note_done
 @require_http_methods(["GET", "HEAD", "POST"])
 @login_required
 def start(request: HttpRequest, slug: str) -> HttpResponse:
-    version, user = parameters.require_version(slug), signed_in_user(request)
-    teams, status = teams_of(user), 200
-    family = version.suite.family
-    form_type: type[RunForm]
-    form_type, page = (ProviderRunForm, "runs/run_provider.html") if family.runner else (AgentRunForm, "runs/run.html")
-    harnesses, refusal = (
-        describe_harnesses(family, with_ceilings=may(user, ACT_FOR_MAINTAINERS)),
-        explain_no_runs(version),
-    )
-    if family.runner and family.runner.takes_model:
-        form_type, page = ModelRunForm, "runs/run_model.html"
-    elif family.runner and family.runner.list_configured:
-        form_type, page = RunForm, "runs/run_configured.html"
-        refusal = refusal or ("" if harnesses else "It builds only what a maintainer has set up on the server")
-    form = form_type(teams, harnesses, request.POST or None)
-    if form.is_valid():
+    """Show the form that starts a run, or the reason why none can be started, and start the run that is posted."""
+    version = parameters.require_version(slug)
+    user = signed_in_user(request)
+    teams = teams_of(user)
+    runner = version.suite.family.runner
+    harnesses = runner.list_harnesses(describe_site(is_maintainer=may(user, ACT_FOR_MAINTAINERS))) if runner else {}
+    form = RunForm(teams, runner, harnesses, request.POST or None) if runner else None
+    status = 200
+    if form is not None and form.is_valid():
         try:
-            sender = Sender(form.cleaned_data["team"], version, user)
-            started = start_run(sender, form.read_details(), Setup.read(**form.cleaned_data))
+            started = start_run(
+                Sender(form.cleaned_data["team"], version, user), form.read_details(), form.read_options()
+            )
             note_done(request, started)
             return redirect(started)
         except InputError as error:
@@ -49,8 +43,10 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
             status = find_status(error)
     context = {
         "version": version,
+        "runner": runner,
         "form": form,
-        "refusal": refusal,
+        "refusal": explain_no_runs(version)
+        or ("" if harnesses else "It runs only what a maintainer has set up on the server"),
         "allowances": [(team, find_allowance(team, version)) for team in teams],
     }
-    return render(request, page, context, status=status)
+    return render(request, "runs/run.html", context, status=status)

@@ -30,5 +30,5 @@ FETCH = Family(
     facets=(Facet("track", "Track"), Facet("kind", "Kind"), Facet("category", "Category")),
     own_scorers=(scorer.ACCEPTANCE,),
     write_result=writer.write_result,
-    runner=runner.RUNNER,
+    runner=runner.FetchRunner(),
 )

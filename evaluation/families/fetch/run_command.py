@@ -3,21 +3,35 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from evaluation.cli import options, practice
-from evaluation.cli.terminal import progress_bar, warn
+from evaluation.cli.run_batch import read_options, run_batch
+from evaluation.cli.score import show_report
+from evaluation.cli.terminal import warn
+from evaluation.core.environment import read_limits
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.evidence import Result
 from evaluation.core.limits import MAX_CALLS, MIB
-
-if TYPE_CHECKING:
-    from evaluation.core.tasks import Task
-    from evaluation.families.fetch.providers.attempts import Fetcher
-    from evaluation.network.guard import Guard
-    from evaluation.running.runner import RunResult
+from evaluation.core.tasks import Task, drop_retired, hash_tasks, list_counted, name_folder
+from evaluation.core.text import decode_text
+from evaluation.families.fetch import FETCH
+from evaluation.families.fetch.providers.base import Policy
+from evaluation.families.fetch.providers.templates import read_template
+from evaluation.families.fetch.runner import FetchRunner
+from evaluation.families.fetch.writer import write_result
+from evaluation.files.sources import open_source
+from evaluation.files.tables import TextFile
+from evaluation.network.guard import Guard, locate, read_allowed
+from evaluation.pipeline.reading import check_size
+from evaluation.pipeline.scoring import score_results
+from evaluation.practice.suites.catalogue import SUITES
+from evaluation.running.batch import PlannedAttempt, RunFolder
+from evaluation.running.runner import RunPlan, RunResult
 
 _PRACTICE = "practice-fetch"
 
@@ -28,55 +42,55 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _make_guard(tasks: Sequence["Task"], service_url: str | None) -> "Guard":
+def _make_guard(tasks: Sequence[Task], service_url: str | None) -> Guard:
     """The site's guard, but for what the user has named: their service, and tasks on this machine."""
-    from evaluation.network.guard import Guard, locate, read_allowed
-
     own = {place for task in tasks if _is_loopback((place := locate(task.start_url or ""))[0])}
     allowed = read_allowed(os.environ.get("WEBBENCH_ALLOWED_ADDRESSES", "").split(","))
     return Guard(allowed | own | ({locate(service_url)} if service_url else set()))
 
 
-def _read_tasks(task_file: Path, stack: ExitStack) -> list["Task"]:
-    from evaluation.core.environment import read_limits
-    from evaluation.families.fetch import FETCH
-    from evaluation.files.tables import TextFile
-    from evaluation.practice.suites.catalogue import SUITES
-
+def _read_tasks(task_file: Path, stack: ExitStack) -> list[Task]:
     if str(task_file) == _PRACTICE and not task_file.is_file():
         return FETCH.tasks.read(SUITES[_PRACTICE].write_file(practice.open_shop(stack, 0)))
     return FETCH.tasks.read(TextFile.read(task_file, read_limits()))
 
 
-def _fetch(fetcher: "Fetcher", tasks: Sequence["Task"], trials: int, concurrency: int, output: Path) -> None:
-    import asyncio
+@dataclass(frozen=True)
+class _ResponseFolder(RunFolder):
+    """Holds a folder for each attempt, and notes the requests that failed."""
 
-    from evaluation.browser.errors import BrowserLostError
-    from evaluation.core.errors import count_of
-    from evaluation.families.fetch.providers.batches import fetch_all, save_attempt
+    root: Path
+    trials: int
+    failures: list[str] = field(default_factory=list)
 
-    failures: list[str] = []
-    done, total = 0, len(tasks) * trials
-    with progress_bar("Fetching") as progress:
+    def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
+        """The attempt has a hidden name until it is whole, so that an interrupted run can still be read."""
+        parent = self.root / f"trial-{attempt.trial}" if self.trials > 1 else self.root
+        name = name_folder(attempt.task.id)
+        for path, content in write_result(
+            Result(attempt.task, attempt.trial, "", "", result.evidence, files=result.files)
+        ):
+            (file := parent / f".{name}" / path).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        (parent / f".{name}").rename(parent / name)
+        if result.evidence.crash:
+            self.failures.append(f"{attempt.task.id}: {result.evidence.crash}")
 
-        async def keep(task: "Task", trial: int, made: "RunResult") -> None:
-            nonlocal done
-            await asyncio.to_thread(
-                save_attempt, output / f"trial-{trial}" if trials > 1 else output, task, trial, made
-            )
-            failures.extend([f"{task.id}: {made.evidence.crash}"] if made.evidence.crash else [])
-            progress(done := done + 1, total)
 
-        progress(0, total)
-        try:
-            asyncio.run(fetch_all(fetcher, tasks, trials, concurrency, keep))
-        except BrowserLostError as error:
-            raise click.ClickException(str(error)) from None
-        finally:
-            if not done:
-                with suppress(OSError):
-                    output.rmdir()
-    warn([f"{count_of(len(failures), 'request')} failed, the first being {failures[0]}"] if failures else [])
+def _fetch(plan: RunPlan, tasks: Sequence[Task], trials: int, workers: int, output: Path) -> None:
+    """Fetch every task into a new folder, which is removed again if nothing was saved in it."""
+    attempts = [PlannedAttempt(task, trial) for trial in range(trials) for task in tasks]
+    folder = _ResponseFolder(output, trials)
+    output.mkdir(parents=True)
+    try:
+        batch = run_batch("Fetching", plan, folder, attempts, workers)
+    finally:
+        with suppress(OSError):
+            output.rmdir()
+    if batch.left:
+        raise InputError(f"{batch.last_failure.rstrip('.')}. {batch.ran} of {count_of(len(attempts), 'attempt')} ran")
+    if folder.failures:
+        warn([f"{count_of(len(folder.failures), 'request')} failed, the first being {folder.failures[0]}"])
 
 
 @click.command()
@@ -119,26 +133,14 @@ def run(
     as_json: bool,
 ) -> None:
     """Fetch every task with one provider, save the responses, and score them."""
-    from evaluation.cli.score import show_report
-    from evaluation.core.environment import read_limits
-    from evaluation.core.errors import InputError
-    from evaluation.core.tasks import drop_retired, hash_tasks, list_counted
-    from evaluation.core.text import decode_text
-    from evaluation.families.fetch import FETCH
-    from evaluation.families.fetch.providers.attempts import Fetcher
-    from evaluation.families.fetch.providers.base import Policy
-    from evaluation.families.fetch.providers.templates import read_template
-    from evaluation.files.sources import open_source
-    from evaluation.files.tables import TextFile
-    from evaluation.pipeline.reading import check_size
-    from evaluation.pipeline.scoring import score_results
-
     if (provider == "service") != bool(template):
         raise click.UsageError("--template goes with --provider service, and only with it.")
-    key = options.read_key(api_key)
-    service = None
-    if template:
-        service = read_template(decode_text(TextFile.read(template).content, str(template)), str(template), key)
+    text = decode_text(TextFile.read(template).content, str(template)) if template else ""
+    service = read_template(text, str(template), api_key.strip()) if template else None  # its errors name the file
+    runner = FetchRunner(Policy(timeout, retries, max_mb * MIB))
+    run_options = read_options(
+        runner, harness=provider, template=text, api_key=api_key, check_references=check_references
+    )
     if output.exists() or output.is_symlink():
         raise InputError("exists already; name a new one", file=str(output))
     with ExitStack() as stack:
@@ -146,11 +148,10 @@ def run(
         if not (tasks := drop_retired(listed)):
             raise InputError("has only retired tasks", file=str(task_file))
         check_size(len(tasks), trials)
-        policy = Policy(timeout, retries, max_mb * MIB, host_limit, check_references)
         guard = _make_guard(tasks, service.url if service else None)
-        output.mkdir(parents=True)
-        lanes = concurrency or (2 if provider == "browser" or check_references else 8)
-        _fetch(Fetcher(provider, policy, guard, hash_tasks(listed, trials), service, key), tasks, trials, lanes, output)
+        plan = RunPlan(runner, run_options, guard=guard, suite_hash=hash_tasks(listed, trials), host_limit=host_limit)
+        workers = concurrency or (2 if provider == "browser" or check_references else 8)
+        _fetch(plan, tasks, trials, workers, output)
     click.echo(f"The responses are in {output}.", err=True)
     if not list_counted(tasks):
         warn([f"No task can be scored here. {tasks[0].unscorable_reason} A site that has the rules can score them."])

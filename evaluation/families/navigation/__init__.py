@@ -4,6 +4,7 @@ from evaluation.families.navigation import metrics, tasks
 from evaluation.family import Facet, Family, MetricSet, TaskFormat
 from evaluation.layouts.mind2web import MIND2WEB
 from evaluation.layouts.webretriever import WEBRETRIEVER
+from evaluation.running.agent_runner import AgentRunner
 from evaluation.scoring.rules.scorer import RULES
 from evaluation.stats.trajectory_summaries import CURVES
 
@@ -28,4 +29,5 @@ NAVIGATION = Family(
     own_layouts=(WEBRETRIEVER, MIND2WEB),
     facets=(Facet("level", "Level"), Facet("protocol", "Protocol"), Facet("site", "Site")),
     own_scorers=(RULES,),
+    runner=AgentRunner(),
 )

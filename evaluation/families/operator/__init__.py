@@ -5,6 +5,7 @@ from evaluation.family import Facet, Family, MetricSet, TaskFormat
 from evaluation.layouts.browser_use import BROWSER_USE
 from evaluation.layouts.native import NATIVE
 from evaluation.layouts.webvoyager import WEBVOYAGER_LAYOUT
+from evaluation.running.agent_runner import AgentRunner
 from evaluation.scoring.base import REPORTED
 from evaluation.stats.trajectory_summaries import CURVES
 
@@ -34,4 +35,5 @@ OPERATOR = Family(
     own_layouts=(readers.LAYOUT, WEBVOYAGER_LAYOUT, BROWSER_USE, NATIVE),
     facets=(Facet("site", "Site"), Facet("level", "Level")),
     own_scorers=(REPORTED, scorer.EXACT_ANSWER),
+    runner=AgentRunner(),
 )

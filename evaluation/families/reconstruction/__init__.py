@@ -40,5 +40,5 @@ RECONSTRUCTION = Family(
     own_scorers=(scorer.HARBOR, scorer.ONE_DRIVER),
     describe_task=lambda task, _evidence, _scorer_name: case_text.describe_cases(task),
     write_result=writer.write_result,
-    runner=runner.RUNNER,
+    runner=runner.ReconstructionRunner(),
 )

@@ -33,5 +33,5 @@ VISUAL = Family(
     own_scorers=(scorer.STRICT, scorer.LENIENT),
     write_result=writer.write_result,
     describe_task=display.describe_question,
-    runner=runner.RUNNER,
+    runner=runner.VisualRunner(),
 )

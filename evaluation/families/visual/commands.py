@@ -1,41 +1,52 @@
 """`webbench visual`."""
 
+import asyncio
 import math
+import pkgutil
+import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from evaluation.cli import options
+from evaluation.cli.run_batch import read_options, run_batch
 from evaluation.cli.score import show_report
-from evaluation.cli.terminal import progress_bar, warn
+from evaluation.cli.terminal import warn
+from evaluation.core.environment import find_data_dir, read_limits
+from evaluation.core.errors import InputError, count_of
+from evaluation.core.tasks import IMAGE_KEY
+from evaluation.families.visual import VISUAL, datasets, readers, writer
+from evaluation.families.visual.datasets import REPOSITORY, REVISION, Dataset, list_data_files
+from evaluation.families.visual.run_folder import VisualFolder
+from evaluation.families.visual.runner import MODEL, VisualRunner
+from evaluation.families.visual.solvers import BASELINES
+from evaluation.families.visual.subtasks import SUBTASKS
+from evaluation.files.downloads import HubDataset
+from evaluation.files.folders import Folder
+from evaluation.files.sources import open_source
+from evaluation.files.writing import write_whole
+from evaluation.pipeline.scoring import score_results
+from evaluation.practice.suites.catalogue import VISUAL_TASKS
+from evaluation.running.batch import PlannedAttempt
+from evaluation.running.runner import RunPlan
 
 if TYPE_CHECKING:
-    from evaluation.families.visual.datasets import Dataset
-    from evaluation.families.visual.run_folder import Batch
     from evaluation.llm.client import Endpoint
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def _read_subtasks(written: str | None) -> list[str]:
-    from evaluation.families.visual.subtasks import SUBTASKS
-
     names = list(dict.fromkeys((written or "").casefold().replace(",", " ").split())) or list(SUBTASKS)
     if unknown := [name for name in names if name not in SUBTASKS]:
         raise click.UsageError(f"--task-types names {unknown[0]}, which is none of {', '.join(SUBTASKS)}.")
     return names
 
 
-def _load(path: Path | None, subtasks: list[str], most: int | None, cache: Path | None) -> "Dataset":
-    from evaluation.core.environment import read_limits
-    from evaluation.core.errors import InputError
-    from evaluation.families.visual.datasets import REPOSITORY, REVISION, Dataset, list_data_files
-    from evaluation.files.downloads import HubDataset
-    from evaluation.files.folders import Folder
-
+def _load(path: Path | None, subtasks: list[str], most: int | None, cache: Path | None) -> Dataset:
     dataset = Dataset(limits := read_limits())
     if path:
         folder = Folder(path if path.is_dir() else path.parent, limits)
@@ -53,11 +64,6 @@ def _load(path: Path | None, subtasks: list[str], most: int | None, cache: Path 
 
 
 def _find_function(name: str) -> Callable[..., Any]:
-    import pkgutil
-    import sys
-
-    from evaluation.families.visual.solvers import BASELINES
-
     if name in BASELINES:
         return BASELINES[name][0]
     sys.path.append(str(Path.cwd()))
@@ -70,21 +76,15 @@ def _find_function(name: str) -> Callable[..., Any]:
     return function
 
 
-async def _run(batch: "Batch", agent: str | None, endpoint: "Endpoint | None", workers: int) -> None:
-    from dataclasses import replace
+async def _name_model(endpoint: "Endpoint") -> "Endpoint":
+    """Return the endpoint with its model's name, which is asked of the server if the user gave none."""
+    from evaluation.llm.client import ModelClient, ModelError  # slow to import, and only a model's run needs it
 
-    from evaluation.families.visual.solvers import ask_function, ask_model
-    from evaluation.llm.client import ModelClient, ModelError
-
-    async with AsyncExitStack() as stack:
-        answer = ask_function(_find_function(agent)) if agent else None
-        if endpoint:
-            answer = ask_model(client := await stack.enter_async_context(ModelClient(endpoint)))
-            try:
-                batch = replace(batch, settings={**batch.settings, "model": await client.find_model()})
-            except ModelError as error:
-                raise click.ClickException(str(error)) from None
-        await batch.run(answer, workers, stack.enter_context(progress_bar("Asking")))
+    async with ModelClient(endpoint) as client:
+        try:
+            return replace(endpoint, model=await client.find_model())
+        except ModelError as error:
+            raise click.ClickException(str(error)) from None
 
 
 @click.command()
@@ -110,17 +110,6 @@ async def _run(batch: "Batch", agent: str | None, endpoint: "Endpoint | None", w
 @options.json_option
 def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_json: bool, **flags: Any) -> None:
     """Ask a vision model VisualWebBench's questions, and score its replies."""
-    import asyncio
-
-    from evaluation.core.environment import find_data_dir
-    from evaluation.core.errors import count_of
-    from evaluation.core.tasks import IMAGE_KEY
-    from evaluation.families.visual import VISUAL, datasets, readers, run_folder, writer
-    from evaluation.files.sources import open_source
-    from evaluation.files.writing import write_whole
-    from evaluation.pipeline.scoring import score_results
-    from evaluation.practice.suites.catalogue import VISUAL_TASKS
-
     endpoint = options.read_endpoint(
         *(flags[name] for name in ("model", "api_base", "api_key", "vlm_ports", "model_timeout"))
     )
@@ -142,17 +131,25 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
     if not mock and (blind := sum(IMAGE_KEY not in task.details for task in tasks)):
         warn([f"{count_of(blind, 'task')} will be asked with no screenshot, for want of one"])
     mode = readers.MOCK_MODE if mock else "agent" if agent else "model"
+    runner = VisualRunner(_find_function(agent) if agent else None, is_mock=mock, needs_screenshot=False)
+    endpoint = asyncio.run(_name_model(endpoint)) if endpoint else None
     source = "sample-tasks" if flags["use_sample_tasks"] else "local" if path else "huggingface"
     settings = {
         "mode": mode,
         "source": source,
         "hf_repo": None if path else datasets.REPOSITORY,
         "split": "test",
-        "model": agent,
+        "model": endpoint.model if endpoint else agent,
     }
-    batch = run_folder.Batch(tasks, dataset.images, output, VISUAL.find_scorer(flags["scorer"]), settings)
-    asyncio.run(_run(batch, agent, endpoint, flags["workers"]))
-    with open_source(output / readers.RESULTS_FILE) as results:
+    run_options = read_options(runner, endpoint, harness=MODEL if endpoint else mode)
+    plan = RunPlan(runner, run_options, endpoint=endpoint, images=dataset.images)
+    folder = VisualFolder(output, VISUAL.find_scorer(flags["scorer"]), settings)
+    batch = run_batch("Asking", plan, folder, [PlannedAttempt(task) for task in tasks], flags["workers"])
+    if batch.never_got_going and (batch.left or batch.ran == len(tasks)):
+        raise InputError(f"No question got a reply. {batch.last_failure}")
+    if batch.left:
+        raise batch.explain_stop(batch.left)
+    with open_source(folder.write_results(tasks)) as results:
         report = score_results(VISUAL, results, tasks=tasks, scorer_name=flags["scorer"])
     write_whole(output / "summary.md", writer.write_summary(report.summary, mode))
     show_report(report, as_json)

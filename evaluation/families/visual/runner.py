@@ -1,41 +1,57 @@
-"""A team's model, or a baseline, as a site's workers ask it."""
+"""Defines the runner of visual tasks, which asks each question of a model, a baseline or a user's function."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field, model_validator
 
 from evaluation.core.errors import InputError
 from evaluation.core.tasks import Task
-from evaluation.families.visual.solvers import BASELINES, ask_function, ask_model, pose
-from evaluation.running.runner import Runner, RunOptions, RunResult
+from evaluation.families.visual import solvers
+from evaluation.running.options import ModelOptions
+from evaluation.running.runner import Resources, Runner, RunResult
 
-if TYPE_CHECKING:
-    from evaluation.browser.hosts import BrowserHost
-
-_MODEL = "model"
+MODEL = "model"
 
 
-def _check(order: RunOptions) -> None:
-    if order.harness == _MODEL and not order.api_base:
-        raise InputError("is needed, to call your model", field="api_base")
+class VisualOptions(ModelOptions):
+    """Holds what an entrant chooses for a visual run."""
+
+    harness: str = Field(title="Answered by")
+
+    @model_validator(mode="after")
+    def _check_endpoint(self) -> Self:
+        if self.harness == MODEL and not self.api_base:
+            raise InputError("is needed, to call your model", field="api_base")
+        return self
 
 
-async def _make(host: "BrowserHost", order: RunOptions, task: Task) -> RunResult:
-    from evaluation.llm.client import Endpoint, ModelClient  # only a worker loads these
-    from evaluation.network.proxy import open_proxy
+@dataclass(frozen=True)
+class VisualRunner(Runner[VisualOptions]):
+    """Asks one question for each attempt. Its fields are what only `webbench visual` can set."""
 
-    question = pose(task.without_reference(), order.image)
-    if order.harness != _MODEL:
-        return RunResult((await ask_function(BASELINES[order.harness][0])(question)).evidence)
-    if order.image is None:
-        return RunResult.from_outage("This site does not have the task's screenshot. Import its folder.")
-    endpoint = Endpoint((order.api_base,), order.model, order.api_key, order.model_timeout_s)
-    async with open_proxy(host.settings.guard) as proxy, ModelClient(endpoint, proxy, order.silence) as client:
-        answered = await ask_model(client)(question)
-    return RunResult(answered.evidence, false_start=answered.false_start)
+    function: Callable[[solvers.Question], Any] | None = None  # answers in place of a baseline
+    is_mock: bool = False  # the reference is repeated as the answer
+    needs_screenshot: bool = True
 
+    options = VisualOptions
+    harnesses = {MODEL: "Your OpenAI-compatible vision model"} | {
+        name: description for name, (_, description) in solvers.BASELINES.items()
+    }
+    activity = "ask your model"
+    notes = {
+        "A call that fails": "is tried again, then scores 0 as a crash. A run that never gets a reply uses no quota."
+    }
 
-RUNNER = Runner(
-    {_MODEL: "Your OpenAI-compatible vision model"} | {name: words for name, (_, words) in BASELINES.items()},
-    _check,
-    _make,
-    takes_model=True,
-)
+    async def run(self, task: Task, options: VisualOptions, resources: Resources) -> RunResult:
+        if self.is_mock:
+            return solvers.repeat_reference(task)
+        image = resources.plan.images.get(task.image_sha256 or "")
+        question = solvers.make_question(task.without_reference(), image)
+        if options.harness != MODEL:
+            return await solvers.ask_function(self.function or solvers.BASELINES[options.harness][0], question)
+        if image is None and self.needs_screenshot:
+            return RunResult.from_outage("This site does not have the task's screenshot. Import its folder.")
+        assert resources.model
+        return await solvers.ask_model(resources.model, question)

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,11 @@ from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.redaction import redact_text
 from evaluation.core.tasks import Task
 from evaluation.core.text import fix_strings
+from evaluation.families.visual.scorer import find_right_choice, list_references
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, list_options, make_prompt
 from evaluation.files.images import extract_still
 from evaluation.kinds.visual import VISUAL_KIND, Reply
+from evaluation.running.runner import Fault, RunResult
 
 if TYPE_CHECKING:
     from evaluation.llm.client import ModelClient
@@ -37,71 +39,63 @@ class Question:
     media_type: str = ""
 
 
-@dataclass(frozen=True)
-class Answered:
-    evidence: Evidence
-    false_start: bool = False  # the address or key is wrong
-
-
-Answerer = Callable[[Question], Awaitable[Answered]]
-
-
-def pose(task: Task, image: ImageFile | None) -> Question:
+def make_question(task: Task, image: ImageFile | None) -> Question:
+    """Return what a solver is shown of a task."""
     name = task.facets["subtask"]
     choices = (len(list_options(task)) or len(LETTERS)) if SUBTASKS[name].metric == "accuracy" else 0
     shown = (image.content, image.media_type) if image else (None, "")
     return Question(task.id, name, task.facets.get("site", ""), make_prompt(task), choices, *shown)
 
 
-def ask_model(client: "ModelClient") -> Answerer:
-    from evaluation.llm.client import ModelError, image_part
+async def ask_model(client: "ModelClient", question: Question) -> RunResult:
+    """Send the screenshot and the prompt to a model. A call that fails gives a crashed attempt."""
+    from evaluation.llm.client import ModelError, image_part  # slow to import, and scoring does not need it
 
-    async def answer(question: Question) -> Answered:
-        image = ImageFile(question.image, question.media_type) if question.image else None
-        if image and image.media_type == "image/webp":  # which llama.cpp does not read
-            image = await asyncio.to_thread(extract_still, image, 0)
-        parts = [
-            *([image_part(image.content, image.media_type)] if image else []),
-            {"type": "text", "text": question.prompt},
-        ]
-        start = time.monotonic()
+    image = ImageFile(question.image, question.media_type) if question.image else None
+    if image and image.media_type == "image/webp":  # llama.cpp does not read WebP
+        image = await asyncio.to_thread(extract_still, image, 0)
+    parts = [
+        *([image_part(image.content, image.media_type)] if image else []),
+        {"type": "text", "text": question.prompt},
+    ]
+    start = time.monotonic()
+    try:
+        done = await client.complete([{"role": "user", "content": parts}], temperature=0, max_tokens=512)
+    except ModelError as error:
+        is_down = "could not be reached" in str(error) or "gave no reply" in str(error)
+        fault = Fault.FALSE_START if error.status in _REFUSALS else Fault.MODEL if is_down else None
+        return RunResult(Evidence(crash=str(error)), fault=fault)
+    usage = {"input_tokens": done.input_tokens, "output_tokens": done.output_tokens}
+    return RunResult(
+        Evidence(answer=done.text, payloads={VISUAL_KIND.name: Reply()}, duration_s=time.monotonic() - start, **usage)
+    )
+
+
+async def _call_function(function: Callable[[Question], Any], question: Question) -> Evidence:
+    start = time.monotonic()
+    given = await asyncio.to_thread(function, question)
+    given = await given if inspect.isawaitable(given) else given
+    if not (isinstance(given, str) or (type(given) is int and given in range(question.choices))):
+        raise TypeError(f"the answer should be a text, or the number of a choice, and is {given!r}")
+    text, choice = (fix_strings(given), None) if isinstance(given, str) else (LETTERS[given], given)
+    return Evidence(answer=text, payloads={VISUAL_KIND.name: Reply(choice=choice)}, duration_s=time.monotonic() - start)
+
+
+async def ask_function(function: Callable[[Question], Any], question: Question) -> RunResult:
+    """Ask a function, which returns a text or a choice's number from 0. One that raises is tried three times."""
+    for _ in range(_FUNCTION_TRIES):
         try:
-            done = await client.complete([{"role": "user", "content": parts}], temperature=0, max_tokens=512)
-        except ModelError as error:
-            return Answered(
-                Evidence(crash=str(error)), error.status in _REFUSALS or "could not be reached" in str(error)
-            )
-        text = done.text.replace(key, "[redacted]") if len(key := client.endpoint.api_key) >= 8 else done.text
-        usage = {"input_tokens": done.input_tokens, "output_tokens": done.output_tokens}
-        return Answered(
-            Evidence(answer=text, payloads={VISUAL_KIND.name: Reply()}, duration_s=time.monotonic() - start, **usage)
-        )
-
-    return answer
+            return RunResult(await _call_function(function, question))
+        except Exception as error:  # the user's code may raise anything
+            crash = printable(redact_text(fix_strings(f"{type(error).__name__}: {error}")))
+    return RunResult(Evidence(crash=crash))
 
 
-def ask_function(function: Callable[[Question], Any]) -> Answerer:
-    """It gives a text, or a choice as a number from 0. An ordinary function runs in a thread."""
-
-    async def call(question: Question) -> Evidence:
-        start, given = time.monotonic(), await asyncio.to_thread(function, question)
-        given = await given if inspect.isawaitable(given) else given
-        if not (isinstance(given, str) or (type(given) is int and given in range(question.choices))):
-            raise TypeError(f"the answer should be a text, or the number of a choice, and is {given!r}")
-        text, choice = (fix_strings(given), None) if isinstance(given, str) else (LETTERS[given], given)
-        return Evidence(
-            answer=text, payloads={VISUAL_KIND.name: Reply(choice=choice)}, duration_s=time.monotonic() - start
-        )
-
-    async def answer(question: Question) -> Answered:
-        for _ in range(_FUNCTION_TRIES):
-            try:
-                return Answered(await call(question))
-            except Exception as error:  # the user's code may raise anything
-                crash = printable(redact_text(fix_strings(f"{type(error).__name__}: {error}")))
-        return Answered(Evidence(crash=crash))
-
-    return answer
+def repeat_reference(task: Task) -> RunResult:
+    """Answer with the task's reference, marked as a mock so that no board takes it."""
+    choice = find_right_choice(task)
+    text = list_references(task)[0] if choice is None else LETTERS[choice]
+    return RunResult(Evidence(answer=text, payloads={VISUAL_KIND.name: Reply(is_mock=True, is_processed=True)}))
 
 
 def _always_first(question: Question) -> str:

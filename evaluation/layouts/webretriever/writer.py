@@ -1,6 +1,7 @@
 """Writing one attempt in WebRetriever's layout."""
 
 import io
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ _DOT_RADIUS = 9
 _LONGEST_CAPTION = 160
 
 
-def write_attempt(folder: Path, task: Task, index: int, record: RunRecord, images: dict[str, ImageFile]) -> None:
+def write_attempt(folder: Path, task: Task, index: int, record: RunRecord, images: Mapping[str, ImageFile]) -> None:
     """`task` is as the agent saw it: nothing of the reference goes into the folder."""
     evidence = record.evidence
     steps = (evidence.trajectory or Trajectory()).steps

@@ -36,10 +36,10 @@ def _ingest(lease: Lease) -> None:
     (discard_import if is_abandoned else ingest_upload)(lease)
 
 
-def _play_attempt(lease: Lease) -> None:
-    from leaderboard.runs.services.execute import play_attempt  # only a worker that runs browsers loads Playwright
+def _run_attempt(lease: Lease) -> None:
+    from leaderboard.runs.services.execute import run_attempt  # only a worker that runs browsers loads Playwright
 
-    play_attempt(lease)
+    run_attempt(lease)
 
 
 def _judge_attempt(lease: Lease) -> None:
@@ -52,7 +52,7 @@ _HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.INGEST: _ingest,
     Job.Kind.SCORE: score_submission,
     Job.Kind.CARRY: copy_attempts,
-    Job.Kind.RUN: _play_attempt,
+    Job.Kind.RUN: _run_attempt,
     Job.Kind.JUDGE: _judge_attempt,
 }
 _POLL_S = 0.2

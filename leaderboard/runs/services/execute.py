@@ -14,29 +14,37 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from PIL import Image
 
-from evaluation.agents.interface import AgentOptions
-from evaluation.browser.errors import BrowserLostError
-from evaluation.browser.hosts import BrowserSettings
+from evaluation.core.errors import InputError
+from evaluation.core.tasks import Task
 from evaluation.core.traffic import split_url
 from evaluation.llm.client import Endpoint
 from evaluation.llm.silence import Silence
 from evaluation.pipeline.attempts import prepare_evidence
-from evaluation.running.agent_attempt import Fault, Played, RunSettings
 from evaluation.running.browser_pool import BrowserPool
-from evaluation.running.recorder import LiveStep
-from evaluation.running.runner import Runner, RunOptions, RunResult
+from evaluation.running.options import ModelOptions
+from evaluation.running.runner import Fault, LiveStep, RunPlan, RunResult
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import HandBackError, Lease
-from leaderboard.models import Attempt, Job, LiveView, Run, Submission
+from leaderboard.models import Attempt, Job, LiveView, Submission
 from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
-from leaderboard.runs.selectors import MOST_SCREENS, list_harnesses, make_guard
+from leaderboard.runs.selectors import MOST_SCREENS, describe_site, make_guard
 from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_evidence
 from leaderboard.submissions.services.stopping import end_submission
 from leaderboard.suites.selectors.images import read_task_image
+
+NOTED_AFTER_S = 5  # a shorter silence is not recorded
+SILENT_ATTEMPTS = 3  # after this many in a row, the rest of a run is not started
+_CONNECTION_TRIES = 3
+_FALSE_STARTS = 3
+_LIVE_STEPS = 4
+_LIVE_FRAME_SIZE = (720, 720)
+
+_pool_lock = threading.Lock()
+_start_pool = cache(BrowserPool)
 
 
 def take_turn(lease: Lease, url: str) -> None:
@@ -50,10 +58,6 @@ def take_turn(lease: Lease, url: str) -> None:
             continue
         return
     raise HandBackError
-
-
-NOTED_AFTER_S = 5
-SILENT_ATTEMPTS = 3  # in a row, after which the rest of a run is not started
 
 
 class SilenceReport:
@@ -84,37 +88,23 @@ def stop_if_silent(submission: Submission) -> None:
         waiting.update(state=Job.State.FAILED, error=WENT_SILENT)
 
 
-_CONNECTION_TRIES = 3
-_FALSE_STARTS = 3
-_LIVE_STEPS = 4
-_LIVE_FRAME_SIZE = (720, 720)
-_starting = threading.Lock()
-
-
-_start_station = cache(BrowserPool)
-
-
-def _find_station() -> BrowserPool:
-    with _starting:
-        return _start_station()
-
-
-def play_attempt(lease: Lease) -> None:
+def run_attempt(lease: Lease) -> None:
+    """Run a job's attempt and store it. Raise `OutageError` if this site, and not the team, cut it short."""
     job = lease.job
-    run, runner = job.submission.run, job.submission.version.suite.family.runner
+    assert job.task
+    task = job.task.to_library()
+    plan = _plan_run(job)
+    if plan.runner.limits_hosts:
+        take_turn(lease, task.start_url or "")
     report = SilenceReport(lease)
-    if runner:
-        made = _make(lease, run, runner, report)
-        staged = store_evidence(job.trial or 0, prepare_evidence(made), made.files)
-        is_unanswered = made.false_start or (runner.takes_model and report.silence.timed_out)
-        false_start = made.evidence.crash if is_unanswered else None
-    else:
-        played = _play(lease, run, report)
-        if played.fault in (Fault.BROWSER, Fault.START_PAGE) and not run.own_browser:
-            raise OutageError(played.evidence.crash)
-        staged = store_evidence(job.trial or 0, prepare_evidence(played))
-        false_start = played.evidence.crash if played.fault else None
+    result = _run_in_pool(lease, plan, task, report)
+    if result.outage:
+        raise OutageError(result.outage)
+    if result.fault in (Fault.BROWSER, Fault.START_PAGE) and not plan.options.own_browser_url:
+        raise OutageError(result.evidence.crash)
+    staged = store_evidence(job.trial or 0, prepare_evidence(result), result.files)
     timed_out = report.silence.timed_out
+    false_start = result.evidence.crash if result.fault or (plan.endpoint and timed_out) else None
     with lease.finishing(error="", silent_since=timezone.now() if timed_out else None):
         ended = LiveView.objects.filter(job__submission=job.submission, job__state=Job.State.DONE).order_by("-job_id")
         LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MOST_SCREENS:])).delete()
@@ -128,60 +118,50 @@ def play_attempt(lease: Lease) -> None:
         queue.conclude(job.submission)
 
 
-def _read_secrets(run: Run) -> dict[str, str]:
+def _plan_run(job: Job) -> RunPlan:
+    """Combine the options that a run was stored with and this site's settings."""
+    run = job.submission.run
+    version = job.submission.version
+    family = version.suite.family
+    if family.runner is None:
+        raise OutageError(f"{family.title} tasks can no longer be run on this site.")
     secrets = unseal(run.sealed)
     if secrets is None:
         raise OutageError("The run's key can no longer be read.")
-    return secrets
-
-
-def _make(lease: Lease, run: Run, runner: Runner, report: SilenceReport) -> RunResult:
-    version, secrets = lease.job.submission.version, _read_secrets(run)
-    assert lease.job.task
-    task = lease.job.task.to_library()
-    if not runner.takes_model:
-        take_turn(lease, task.start_url or "")
-    order = RunOptions(
-        *(run.harness, secrets["template"], secrets["api_key"], run.options["check_references"]),
-        suite_hash=version.content_hash,
-        host_limit=settings.HOST_LIMIT,
-        data_folder=settings.DATA_DIR,
-        api_base=secrets["api_base"],
-        model=lease.job.submission.model,
-        image=read_task_image(lease.job.task),
-        model_timeout_s=settings.SILENCE_S,
-        silence=report.silence,
-    )
     try:
-        made = _find_station().run(
-            BrowserSettings(guard=make_guard()), lambda host: runner.make(host, order, task), report.tick
-        )
-    except BrowserLostError as error:
-        raise OutageError(str(error)) from None
-    if made.outage:
-        raise OutageError(made.outage)
-    return made
-
-
-def _play(lease: Lease, run: Run, report: SilenceReport) -> Played:
-    """A team's own browser is tried again only until the agent has seen a page, so no attempt is rolled twice."""
-    job, family = lease.job, lease.job.submission.version.suite.family
-    kind, secrets = list_harnesses(with_ceilings=True).get(run.harness), _read_secrets(run)
-    if kind is None:
-        raise OutageError(f"The agent {run.harness} is no longer set up on this site.")
+        options = family.runner.options.read(secrets | run.options | {"harness": run.harness})
+    except InputError:
+        raise OutageError("The runner no longer accepts the options that this run was started with.") from None
+    endpoint = None
+    if isinstance(options, ModelOptions) and options.api_base:
+        endpoint = Endpoint((options.api_base,), job.submission.model, options.api_key, settings.SILENCE_S)
     assert job.task
-    browser = BrowserSettings(secrets["cdp_url"] or None, make_guard())
-    base, task = secrets["api_base"], job.task.to_library()
-    endpoint = Endpoint((base,), job.submission.model, secrets["api_key"], settings.SILENCE_S) if base else None
-    run_settings = RunSettings(family, kind, AgentOptions(**run.options), time_limit_s=settings.ATTEMPT_S)
+    image = read_task_image(job.task)
+    return RunPlan(
+        family.runner,
+        options,
+        site=describe_site(is_maintainer=True),  # the team's right to its harness was checked at the start
+        guard=make_guard(),
+        endpoint=endpoint,
+        suite_hash=version.content_hash,
+        images={job.task.image_sha256 or "": image} if image else {},
+        host_limit=settings.HOST_LIMIT,
+        time_limit_s=settings.ATTEMPT_S,
+        step_limit=family.tasks.step_limit,
+    )
+
+
+def _run_in_pool(lease: Lease, plan: RunPlan, task: Task, report: SilenceReport) -> RunResult:
+    """Run the attempt. A team's own browser is tried again only until the agent has seen a page, so none runs twice."""
+    with _pool_lock:
+        pool = _start_pool()
     for number in range(1, _CONNECTION_TRIES + 1):
-        played = _find_station().play(
-            browser, endpoint, run_settings, task, job.trial or 0, _show(lease, report), report.silence
-        )
-        if not run.own_browser or played.fault is not Fault.BROWSER or played.began or number == _CONNECTION_TRIES:
+        result = pool.run(plan, task, lease.job.trial or 0, report.silence, _show(lease, report))
+        is_unreached = plan.options.own_browser_url and result.fault is Fault.BROWSER and not result.began
+        if not is_unreached or number == _CONNECTION_TRIES:
             break
         time.sleep(number)
-    return played
+    return result
 
 
 def _show(lease: Lease, report: SilenceReport) -> Callable[[list[LiveStep]], None]:

@@ -1,25 +1,20 @@
 """Starting a run: one job for each task and trial. The form, the API and the demo all do this."""
 
 import asyncio
+from collections.abc import Mapping
 from itertools import product
-from typing import Annotated
+from typing import Any
 
-from django.conf import settings
 from django.db import transaction
-from pydantic import AfterValidator, Field
 
-from evaluation.agents.interface import Coordinates
-from evaluation.browser.remote import CDP_SCHEMES
 from evaluation.core.errors import InputError
-from evaluation.family import Family
 from evaluation.network.guard import CONNECT_TIMEOUT_S, RefusedError, locate
-from evaluation.running.runner import RunOptions
+from evaluation.running.runner import Options, Runner, Site
 from leaderboard.database.rows import insert_rows
 from leaderboard.errors import ConflictError, QuotaError
-from leaderboard.inputs import Input
 from leaderboard.jobs.services import queue
 from leaderboard.models import Job, Run, Submission
-from leaderboard.runs.selectors import describe_harnesses, explain_no_runs, list_harnesses, make_guard
+from leaderboard.runs.selectors import describe_site, explain_no_runs, make_guard
 from leaderboard.storage.encryption import seal
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.lifecycle import publish_submission
@@ -29,47 +24,40 @@ MAX_RUN_ATTEMPTS = 20_000
 MAX_OPEN_RUNS = 3  # of one team
 
 
-def _check_key(key: str) -> str:
-    if not (key.isascii() and key.isprintable()):
-        raise ValueError("holds a character that no key has")
-    return key
+# Ignoring one of these would mislead a team, so a runner that does not declare it refuses it.
+_SEALED_NAMES = ("api_base", "api_key", "cdp_url", "template")
+_NEVER_IGNORED = (*_SEALED_NAMES, "check_references")
+_UNSET = (None, "", False, "false", "False", "0")
 
 
-class Setup(Input):
-    """What a team says of a run."""
-
-    harness: str
-    api_base: str = Field(default="", max_length=2000, repr=False)
-    api_key: Annotated[str, AfterValidator(_check_key)] = Field(default="", max_length=4000, repr=False)
-    cdp_url: str = Field(default="", max_length=4000, repr=False)
-    vision: bool = True
-    coordinates: Coordinates = "resized"
-    template: str = Field(default="", max_length=20_000, repr=False)
-    check_references: bool = False
-
-
-def start_run(sender: Sender, details: Details, setup: Setup) -> Submission:
+def start_run(sender: Sender, details: Details, given: Mapping[str, Any]) -> Submission:
+    """Queue a run. `given` holds the harness and the options of the suite's runner, as the team sent them."""
     version = sender.version
     if reason := explain_no_runs(version):
         raise ConflictError(reason)
     if version.task_count * version.trials > MAX_RUN_ATTEMPTS:
         raise InputError(f"{version} is over the limit of {MAX_RUN_ATTEMPTS:,} attempts a run. Use webbench run")
-    is_ceiling = _check_setup(version.suite.family, setup, with_ceilings=sender.team.is_maintainers)
+    family = version.suite.family
+    assert family.runner
+    site = describe_site(is_maintainer=sender.team.is_maintainers)
+    options = _read_options(family.runner, family.title, given, site)
+    is_oracle = family.runner.is_oracle(options, site)
     with transaction.atomic():
         team = admit(sender, details)
         if not team.is_maintainers and team.submissions.filter(state=Submission.State.RUNNING).count() >= MAX_OPEN_RUNS:
             raise QuotaError(f"{team} has {MAX_OPEN_RUNS} runs under way. Wait for one, or cancel it")
         submission = Submission(version=version, team=team, submitted_by=sender.user, state=Submission.State.RUNNING)
-        submission.uses_quota, submission.is_ceiling = True, is_ceiling
+        submission.uses_quota = True
+        submission.is_ceiling = is_oracle
         details.apply_to(submission)
         submission.save()
-        own_runner = version.suite.family.runner is not None
+        # A run keeps the keys that it has always been stored with, even those that its runner does not declare.
         Run.objects.create(
             submission=submission,
-            harness=setup.harness,
-            options=setup.model_dump(include={"check_references"} if own_runner else {"vision", "coordinates"}),
-            own_browser=bool(setup.cdp_url),
-            sealed=seal(setup.model_dump(include={"api_base", "api_key", "cdp_url", "template"})),
+            harness=options.harness,
+            options=options.dump(sealed=False) or {"check_references": False},
+            own_browser=bool(options.own_browser_url),
+            sealed=seal(dict.fromkeys(_SEALED_NAMES, "") | options.dump(sealed=True)),
         )
         task_pks = list(version.live_tasks.values_list("pk", flat=True))
         job = Job(submission=submission, kind=Job.Kind.RUN)
@@ -80,48 +68,24 @@ def start_run(sender: Sender, details: Details, setup: Setup) -> Submission:
     return submission
 
 
-def _check_setup(family: Family, setup: Setup, *, with_ceilings: bool) -> bool:
-    """Gives whether the run is a ceiling."""
-    harnesses = describe_harnesses(family, with_ceilings=with_ceilings)
+def _read_options(runner: Runner[Options], title: str, given: Mapping[str, Any], site: Site) -> Options:
+    """Return a team's options, if the runner accepts them and the address guard admits each of their URLs."""
+    harnesses = runner.list_harnesses(site)
     if not harnesses:
-        raise InputError(
-            "can only be a candidate that a maintainer has set up, for the maintainers' team", field="harness"
-        )
-    if setup.harness not in harnesses:
+        raise InputError("can only be one that a maintainer has set up, for the maintainers' team", field="harness")
+    if str(given.get("harness")).strip() not in harnesses:
         raise InputError(f"should be one of {', '.join(harnesses)}", field="harness")
-    takes_model = family.runner is None or family.runner.takes_model
-    for name in (
-        *(("template", "check_references") if takes_model else ("api_base",)),
-        *(("cdp_url",) if family.runner else ()),
-    ):
-        if getattr(setup, name):
-            raise InputError(f"has no use on {family.title.lower()} tasks", field=name)
-    if family.runner:
-        if address := family.runner.check(
-            RunOptions(
-                setup.harness,
-                setup.template,
-                setup.api_key,
-                setup.check_references,
-                data_folder=settings.DATA_DIR,
-                api_base=setup.api_base,
-            )
-        ):
-            _check_address(address, "template", ("http", "https"))
-        if setup.api_base:
-            _check_address(setup.api_base, "api_base", ("http", "https"))
-        return False
-    kind = list_harnesses(with_ceilings=with_ceilings)[setup.harness]
-    if kind.needs_model and not setup.api_base:
-        raise InputError(f"is needed, since {kind.name} calls a model", field="api_base")
-    if setup.api_base:
-        _check_address(setup.api_base, "api_base", ("http", "https"))
-    if setup.cdp_url:
-        _check_address(setup.cdp_url, "cdp_url", CDP_SCHEMES)
-    return kind.is_ceiling
+    for name in _NEVER_IGNORED:
+        if name not in runner.options.model_fields and given.get(name) not in _UNSET:
+            raise InputError(f"has no use on {title.lower()} tasks", field=name)
+    options = runner.options.read(given)
+    runner.check(options, site)
+    for name, url, schemes in options.list_urls():
+        _check_url(url, name, schemes)
+    return options
 
 
-def _check_address(url: str, field: str, schemes: tuple[str, ...]) -> None:
+def _check_url(url: str, field: str, schemes: tuple[str, ...]) -> None:
     """For a quick answer. What protects the network is the guard on each connection that a worker makes."""
     try:
         asyncio.run(asyncio.wait_for(make_guard().admit(*locate(url, schemes)), CONNECT_TIMEOUT_S))

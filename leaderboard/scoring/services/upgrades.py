@@ -55,7 +55,7 @@ def upgrade_suite(suite: Suite) -> SuiteVersion | None:
         if draft := find_draft(suite):
             drafts.update_scorer(draft)
         current = find_version(suite.slug)
-        scorer = current and current.find_replacement_scorer()
+        scorer = current.find_replacement_scorer() if current else None
         if current is None or scorer is None:
             return None
         automatic = find_automatic_draft(suite)

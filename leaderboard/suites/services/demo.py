@@ -13,8 +13,8 @@ from evaluation.running.runner import CANDIDATES
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.database.locks import lock_name
 from leaderboard.models import Suite
-from leaderboard.runs.selectors import describe_harnesses
-from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.runs.selectors import describe_site
+from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.staging import store_task_images
 from leaderboard.submissions.services.uploads import Sender
@@ -44,8 +44,9 @@ def start_demo(shop_address: str) -> bool:
         family, tasks = _read_tasks(practice, shop_address)
         suite = versions.create_suite(practice.slug, family, name=practice.name, description=practice.description)
         version = versions.publish_version(versions.fill_draft(suite, tasks, Cause("The demo"), practice.trials))
+        harnesses = family.runner.list_harnesses(describe_site(is_maintainer=True)) if family.runner else {}
         for harness, name in practice.entrants.items():
-            notes = f"{describe_harnesses(family, with_ceilings=True)[harness]}."
+            notes = f"{harnesses[harness]}."
             details = Details(agent=name, notes=notes, input_price_usd=0, output_price_usd=0, publish=True)
-            start_run(Sender(get_maintainers(), version), details, Setup(harness=harness))
+            start_run(Sender(get_maintainers(), version), details, {"harness": harness})
     return bool(wanted)

@@ -13,7 +13,7 @@ from evaluation.core.errors import InputError
 from evaluation.llm.client import Endpoint, ModelClient, ModelError
 from evaluation.network.guard import Guard, RefusedError, is_public, read_allowed
 from evaluation.network.proxy import open_proxy
-from evaluation.running.agent_attempt import Fault
+from evaluation.running.runner import Fault
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.traps import CORNER, serve_traps
 
@@ -65,22 +65,22 @@ def test_a_name_is_judged_afresh_at_each_connection():
         asyncio.run(guard.admit("shifty.test", 80))
 
 
-def test_pages_reach_nothing_private_by_script_frame_socket_name_or_redirect(play, traps, inner):
+def test_pages_reach_nothing_private_by_script_frame_socket_name_or_redirect(run, traps, inner):
     target = f"127.0.0.1:{inner.port}"
     reach = f"fetch('http://{target}/f'); fetch('/r?to=http://{target}/r'); new WebSocket('ws://{target}/w');"
     reach += f"fetch('http://localhost:{inner.port}/l'); fetch('http://shifty.test:{inner.port}/n'); window.open('http://{target}/t')"
     url = traps.button(reach, f"<img src='http://{target}/i'><iframe src='http://{target}/e'></iframe>")
     moves = Click(point=CORNER), Navigate(url=f"{traps.address}/go?to=http://{target}/")
     guard = allowing(traps.port, answers={"shifty.test": ["127.0.0.1"]})
-    evidence = play(url, *moves, browser=BrowserSettings(guard=guard))
+    evidence = run(url, *moves, browser=BrowserSettings(guard=guard))
     assert (inner.asked, evidence.crash) == ([], None)
     assert any(request.failure for request in evidence.capture.requests)
 
-    play(url, *moves, browser=BrowserSettings(guard=allowing(traps.port, inner.port)))
+    run(url, *moves, browser=BrowserSettings(guard=allowing(traps.port, inner.port)))
     assert {"/f", "/r", "/i", "/e", "/t", "/"} <= set(inner.asked)
 
 
-def test_a_command_cannot_open_files_in_a_guarded_browser(play, traps, tmp_path):
+def test_a_command_cannot_open_files_in_a_guarded_browser(run, traps, tmp_path):
     (tmp_path / "note.txt").write_text("a private note")
     script = f"""if True:
         import json, sys
@@ -91,10 +91,10 @@ def test_a_command_cannot_open_files_in_a_guarded_browser(play, traps, tmp_path)
             print(page.inner_text("body"))
     """
     agent = AgentKind("own", "", command=(sys.executable, "-c", script))
-    assert play(traps.page("Hello"), agent=agent).answer == "a private note"
+    assert run(traps.page("Hello"), agent=agent).answer == "a private note"
     assert (
         "ERR_ACCESS_DENIED"
-        in play(traps.address, agent=agent, browser=BrowserSettings(guard=allowing(traps.port))).crash
+        in run(traps.address, agent=agent, browser=BrowserSettings(guard=allowing(traps.port))).crash
     )
 
 
@@ -112,15 +112,15 @@ def test_a_model_endpoint_is_guarded_through_its_redirects(endpoint, inner):
     assert (len(endpoint.bodies), inner.asked) == (2, [])
 
 
-def test_a_cdp_address_is_guarded_and_so_is_the_socket_that_it_names(play, traps, inner, tmp_path):
+def test_a_cdp_address_is_guarded_and_so_is_the_socket_that_it_names(run, traps, inner, tmp_path):
     for named in (f"ws://127.0.0.1:{inner.port}/", f"ws://127.0.0.1:{traps.port}/go?to=ws://127.0.0.1:{inner.port}/"):
         traps.page({"webSocketDebuggerUrl": named}, "/json/version")
-        play(traps.address, browser=BrowserSettings(traps.address, allowing(traps.port)))
-        assert (play.played.fault, inner.asked) == (Fault.BROWSER, [])
+        run(traps.address, browser=BrowserSettings(traps.address, allowing(traps.port)))
+        assert (run.result.fault, inner.asked) == (Fault.BROWSER, [])
 
     with running_browser(tmp_path) as browser_port, gateway(browser_port) as (port, passed):
         cdp_url = f"http://127.0.0.1:{port}/cdp?access_token={TOKEN}"
-        assert play(traps.page("Hello"), browser=BrowserSettings(cdp_url, allowing(port))).page_text == "Hello"
+        assert run(traps.page("Hello"), browser=BrowserSettings(cdp_url, allowing(port))).page_text == "Hello"
         assert len(passed) == 2
-        refused = play(traps.address, browser=BrowserSettings(cdp_url.replace(TOKEN, "wrong"), allowing(port)))
+        refused = run(traps.address, browser=BrowserSettings(cdp_url.replace(TOKEN, "wrong"), allowing(port)))
         assert refused.crash == "The CDP address answered HTTP 401"

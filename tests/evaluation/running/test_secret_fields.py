@@ -50,26 +50,26 @@ CONCEALED = {
 }
 
 
-def assert_sent_and_removed(play, traps):
+def assert_sent_and_removed(run, traps):
     assert f"/sent?word={TEXT}" in traps.asked
-    assert TEXT not in repr((play.played.evidence, play.played.transcript))
+    assert TEXT not in repr((run.result.evidence, run.result.transcript))
 
 
 @pytest.mark.parametrize("place", PLACES | CONCEALED)
-def test_a_typed_password_is_removed(play, traps, place):
-    play(traps.page((PLACES | CONCEALED)[place](traps, PASSWORD)), Type(point=CORNER, content=f"{TEXT}\n"))
-    assert_sent_and_removed(play, traps)
+def test_a_typed_password_is_removed(run, traps, place):
+    run(traps.page((PLACES | CONCEALED)[place](traps, PASSWORD)), Type(point=CORNER, content=f"{TEXT}\n"))
+    assert_sent_and_removed(run, traps)
 
 
 @pytest.mark.parametrize("place", PLACES)
-def test_text_in_an_ordinary_field_stays(play, traps, place):
-    evidence = play(traps.page(PLACES[place](traps, PLAIN)), Type(point=CORNER, content=TEXT), Press(key="a"))
+def test_text_in_an_ordinary_field_stays(run, traps, place):
+    evidence = run(traps.page(PLACES[place](traps, PLAIN)), Type(point=CORNER, content=TEXT), Press(key="a"))
     assert [step.actions[0].mark.text for step in evidence.trajectory.steps[:2]] == [TEXT, "a"]
 
 
 @pytest.mark.parametrize("page", ["Nothing", f"<main tabindex=-1 {BIG}></main>", f"<button {BIG}></button>"])
-def test_text_that_misses_every_field_stays(play, traps, page):
-    evidence = play(traps.page(page), Type(point=CORNER, content=TEXT))
+def test_text_that_misses_every_field_stays(run, traps, page):
+    evidence = run(traps.page(page), Type(point=CORNER, content=TEXT))
     assert evidence.trajectory.steps[0].actions[0].arguments["content"] == TEXT
 
 
@@ -83,39 +83,39 @@ def test_text_that_misses_every_field_stays(play, traps, page):
     ],
     ids=["focus moves", "becomes a password", "shown password", "masked by style"],
 )
-def test_a_field_that_does_not_look_like_a_password_at_first(play, traps, page):
-    play(traps.page(page), Type(point=CORNER, content=f"{TEXT}\n"))
-    assert_sent_and_removed(play, traps)
+def test_a_field_that_does_not_look_like_a_password_at_first(run, traps, page):
+    run(traps.page(page), Type(point=CORNER, content=f"{TEXT}\n"))
+    assert_sent_and_removed(run, traps)
 
 
-def test_a_field_whose_frame_goes_as_the_last_key_arrives(play, traps):
+def test_a_field_whose_frame_goes_as_the_last_key_arrives(run, traps):
     leave = f"oninput='this.value.length == {len(TEXT)} && (parent.fetch(`/sent?word=${{this.value}}`), frameElement.remove())'"
     inner = f"<input id=p type=password {leave}><input {BIG} onkeydown='p.focus()'>"
-    play(traps.page(frame(traps.page(inner, "/inner"))), Type(point=CORNER, content=TEXT))
-    assert_sent_and_removed(play, traps)
+    run(traps.page(frame(traps.page(inner, "/inner"))), Type(point=CORNER, content=TEXT))
+    assert_sent_and_removed(run, traps)
 
 
-def test_text_is_secret_when_the_inspection_times_out(play, traps, monkeypatch):
+def test_text_is_secret_when_the_inspection_times_out(run, traps, monkeypatch):
     monkeypatch.setattr(elements, "_FOCUS_TIMEOUT_S", 0)
-    play(traps.page(PLAIN), Type(point=CORNER, content=f"{TEXT}\n"))
-    assert_sent_and_removed(play, traps)
+    run(traps.page(PLAIN), Type(point=CORNER, content=f"{TEXT}\n"))
+    assert_sent_and_removed(run, traps)
 
 
-def test_text_is_secret_when_the_inspection_fails(play, traps):
+def test_text_is_secret_when_the_inspection_fails(run, traps):
     broken = "<script>Object.defineProperty(document, 'activeElement', {get() { throw 1 }})</script>"
-    play(traps.page(PLAIN + broken), Type(point=CORNER, content=f"{TEXT}\n"))
-    assert_sent_and_removed(play, traps)
+    run(traps.page(PLAIN + broken), Type(point=CORNER, content=f"{TEXT}\n"))
+    assert_sent_and_removed(run, traps)
 
 
 @pytest.mark.parametrize("page", [PASSWORD, shadow("closed", PASSWORD)], ids=["open", "closed"])
-def test_a_password_pressed_key_by_key_is_removed(play, traps, page):
-    evidence = play(traps.page(page), CLICK, *(Press(key=key) for key in TEXT), Press(key="enter"), max_steps=20)
-    assert_sent_and_removed(play, traps)
+def test_a_password_pressed_key_by_key_is_removed(run, traps, page):
+    evidence = run(traps.page(page), CLICK, *(Press(key=key) for key in TEXT), Press(key="enter"), max_steps=20)
+    assert_sent_and_removed(run, traps)
     marks = [step.actions[0].mark.text for step in evidence.trajectory.steps[1:-1]]
     assert marks == [REDACTED] * len(TEXT) + ["enter"]
 
 
-def test_a_models_messages_do_not_spell_out_the_keys(play, traps, endpoint):
+def test_a_models_messages_do_not_spell_out_the_keys(run, traps, endpoint):
     moves = [
         "click(start_box='(50,50)')",
         "hotkey(key='z')",
@@ -124,19 +124,19 @@ def test_a_models_messages_do_not_spell_out_the_keys(play, traps, endpoint):
         "finished()",
     ]
     endpoint.otherwise = lambda _: f"Thought: Next.\nAction: {moves.pop(0)}"
-    play(traps.page(PASSWORD), agent=AGENTS["ui-tars"], model=endpoint)
-    record = repr((play.played.evidence, play.played.transcript)).replace("\\", "").lower()
+    run(traps.page(PASSWORD), agent=AGENTS["ui-tars"], model=endpoint)
+    record = repr((run.result.evidence, run.result.transcript)).replace("\\", "").lower()
     assert ("key='z'" in record, TEXT in record, "key='tab'" in record) == (False, False, True)
 
 
-def test_a_pasted_password_is_removed_also_where_it_was_copied(play, traps):
+def test_a_pasted_password_is_removed_also_where_it_was_copied(run, traps):
     keys = ("ctrl a", "ctrl x", "tab", "ctrl v", "enter")
     page = f"{PLAIN}<input type=password style='margin-top:200px' {SEND}>"
-    play(traps.page(page), Type(point=CORNER, content=TEXT), *(Press(key=key) for key in keys))
-    assert_sent_and_removed(play, traps)
+    run(traps.page(page), Type(point=CORNER, content=TEXT), *(Press(key=key) for key in keys))
+    assert_sent_and_removed(run, traps)
 
 
-def test_a_commands_password_in_a_closed_shadow_root_is_removed(play, traps):
+def test_a_commands_password_in_a_closed_shadow_root_is_removed(run, traps):
     script = f"""
         import json, sys
         from playwright.sync_api import sync_playwright
@@ -149,5 +149,5 @@ def test_a_commands_password_in_a_closed_shadow_root_is_removed(play, traps):
         print(json.dumps({{"answer": "{TEXT}"}}))
     """
     agent = AgentKind("own", "", command=(sys.executable, "-c", textwrap.dedent(script)))
-    play(traps.page(shadow("closed", PASSWORD)), agent=agent)
-    assert_sent_and_removed(play, traps)
+    run(traps.page(shadow("closed", PASSWORD)), agent=agent)
+    assert_sent_and_removed(run, traps)

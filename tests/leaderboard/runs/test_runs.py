@@ -18,7 +18,7 @@ from leaderboard.jobs.services import dispatch, queue, retries
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.jobs.services.turns import claim_next
 from leaderboard.models import Artifact, Job, LiveView, Run, Submission, Suite
-from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.runs.services.start import start_run
 from leaderboard.storage.blobs import read_blob
 from leaderboard.submissions.services import lifecycle
 from leaderboard.submissions.services.details import Details, amend_submission
@@ -54,7 +54,7 @@ def start(cast, version, endpoint):
     def start(harness="ui-tars", team=None, **setup):
         setup = {"api_base": endpoint.base, "api_key": KEY} | setup
         details = Details(agent=harness, publish=True, input_price_usd=1, output_price_usd=2)
-        return start_run(Sender(team or cast.team, version), details, Setup(harness=harness, **setup))
+        return start_run(Sender(team or cast.team, version), details, dict(harness=harness, **setup))
 
     return start
 

@@ -14,7 +14,7 @@ from leaderboard.jobs.services.turns import claim_for_spare_slot, claim_next
 from leaderboard.models import Job, Submission
 from leaderboard.models.jobs import WENT_SILENT
 from leaderboard.runs.services import execute
-from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.uploads import Sender
 from leaderboard.suites.services import drafts, versions
@@ -39,7 +39,7 @@ def hang(endpoint, settings):
 def start(cast, tmp_path, endpoint, hang):
     rows = [{"id": f"h{number}", "task_type": "heading_ocr", "answer": "News"} for number in range(6)]
     (draft,) = import_suites(*detect_suites(Folder(write_folder(tmp_path / "shop", task_files(rows)))))
-    version, setup = versions.publish_version(draft), Setup(harness="model", api_base=endpoint.base)
+    version, setup = versions.publish_version(draft), {"harness": "model", "api_base": endpoint.base}
     return lambda team=cast.team: start_run(Sender(team, version), Details(agent="Mine", model="scripted"), setup)
 
 
@@ -110,7 +110,7 @@ def test_an_agent_in_a_browser_stops_early_too(cast, hang, endpoint, traps, sett
     version = versions.publish_version(
         versions.fill_draft(versions.create_suite("shop", family), tasks, drafts.Cause("New"))
     )
-    start_run(Sender(cast.team, version), Details(agent="A"), Setup(harness="ui-tars", api_base=endpoint.base))
+    start_run(Sender(cast.team, version), Details(agent="A"), {"harness": "ui-tars", "api_base": endpoint.base})
     work()
     ended = Submission.objects.get()
     assert (ended.state, ended.uses_quota, len(endpoint.bodies)) == ("invalid", False, 1)

@@ -15,7 +15,7 @@ from evaluation.practice.suites.reconstruction import write_rebuilds
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.errors import ConflictError
 from leaderboard.models import Suite
-from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.services.details import Details, apply_request
 from leaderboard.submissions.services.uploads import Sender
 from leaderboard.suites.services import drafts, versions
@@ -124,7 +124,7 @@ def test_a_private_suite_gives_away_no_case(entry, client, hidden):
 def test_results_of_one_driver_get_no_rank_among_official_ones(entry, add):
     assert add("Own", files=trial_files("books", one_driver=True)).standing.is_ranked is False
     with pytest.raises(ConflictError, match="another verifier"):
-        start_run(Sender(get_maintainers(), entry.version), Details(agent="A"), Setup(harness="faithful"))
+        start_run(Sender(get_maintainers(), entry.version), Details(agent="A"), {"harness": "faithful"})
 
 
 def test_editing_a_task_keeps_its_cases(db, tmp_path, admin_client):
@@ -143,7 +143,7 @@ def test_workers_verify_only_what_a_maintainer_set_up_and_only_unchanged(cast, s
     version = versions.publish_version(fill(task))
 
     def run(team, agent):
-        submission = start_run(Sender(team, version), Details(agent=agent), Setup(harness="stateless"))
+        submission = start_run(Sender(team, version), Details(agent=agent), {"harness": "stateless"})
         work()
         submission.refresh_from_db()
         return submission

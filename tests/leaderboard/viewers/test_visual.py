@@ -8,7 +8,7 @@ import pytest
 from evaluation.files.folders import Folder
 from evaluation.pipeline.detection import detect_suites
 from leaderboard.models import Suite
-from leaderboard.runs.services.start import Setup, start_run
+from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.uploads import Sender
 from leaderboard.suites.services import versions
@@ -97,7 +97,7 @@ def test_no_board_takes_a_mock_run(version, submit):
 def test_workers_ask_a_teams_model_with_the_screenshot(version, cast, endpoint, settings):
     settings.ALLOWED_ADDRESSES = frozenset([("127.0.0.1", endpoint.port)])
     endpoint.replies, endpoint.otherwise = ["Old Lisbon", ({}, 400)], "B"
-    setup = Setup(harness="model", api_base=endpoint.base, api_key="a-key-of-mine")
+    setup = {"harness": "model", "api_base": endpoint.base, "api_key": "a-key-of-mine"}
     submission = start_run(Sender(cast.team, version), Details(agent="Mine", model="scripted"), setup)
     work()
     submission.refresh_from_db()

@@ -4,7 +4,6 @@ import asyncio
 import time
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 
 from evaluation.browser.hosts import BrowserHost
 from evaluation.core.tasks import Task
@@ -18,8 +17,7 @@ from evaluation.families.fetch.providers.templates import Template
 from evaluation.families.fetch.scorer import meets_rules, read_rules
 from evaluation.kinds.fetch import Call, Origin, Retrieval
 from evaluation.llm.silence import Silence
-from evaluation.network.guard import Guard
-from evaluation.running.runner import RunResult
+from evaluation.running.runner import Fault, RunResult
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 30
@@ -30,26 +28,19 @@ _WITNESSES = ("browser", "http", "extract")
 class Fetcher:
     provider: str
     policy: Policy
-    guard: Guard
+    client: Client
     suite_hash: str = ""
     template: Template | None = field(default=None, repr=False)
     key: str = field(default="", repr=False)
     silence: Silence = field(default_factory=Silence)  # of a team's service
 
-    @cached_property
-    def _client(self) -> Client:
-        return Client(self.guard, self.policy.max_bytes)
-
-    async def aclose(self) -> None:
-        await self._client.aclose()
-
     def _open(self, provider: str, host: BrowserHost) -> AbstractAsyncContextManager[Ready]:
         if provider == "browser":
-            return open_browser(host, self._client, self.policy)
+            return open_browser(host, self.client, self.policy)
         if provider == "service":
             assert self.template
-            return open_service(self.template, self.key, self._client)
-        return (open_extract if provider == "extract" else open_http)(self._client)
+            return open_service(self.template, self.key, self.client)
+        return (open_extract if provider == "extract" else open_http)(self.client)
 
     async def _call(self, provider: str, host: BrowserHost, task: Task) -> tuple[Returned, str]:
         """Also gives the provider's version."""
@@ -99,4 +90,9 @@ class Fetcher:
             after=after.call if after else None,
         )
         files = {sha256: content for each in (before, *calls, after) if each for sha256, content in each.files.items()}
-        return RunResult(make_evidence(retrieval), files, last.call.error if last.outage else "", last.false_start)
+        return RunResult(
+            make_evidence(retrieval),
+            files,
+            fault=Fault.FALSE_START if last.false_start else None,
+            outage=last.call.error if last.outage else "",
+        )

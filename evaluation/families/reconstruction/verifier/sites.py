@@ -13,7 +13,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
 from evaluation.families.reconstruction.verifier.mailbox import Box, Mailbox
-from evaluation.running.subprocesses import run_tethered, signal_group
+from evaluation.running.subprocesses import run_child_process, signal_group
 
 BUILD_S = 20 * 60
 START_S = 30
@@ -46,7 +46,7 @@ async def _run(
     command: Sequence[str], folder: Path, added: Mapping[str, object], tail: bytearray
 ) -> AsyncIterator[tuple[asyncio.subprocess.Process, asyncio.Task[None]]]:
     options = {"cwd": folder, "env": _make_environment(added), "stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
-    async with run_tethered(command, **options) as process:
+    async with run_child_process(command, **options) as process:
         yield process, asyncio.create_task(_drain(process, tail))
 
 

@@ -1,6 +1,5 @@
 """The providers, against servers on loopback."""
 
-import asyncio
 import base64
 import gzip
 import json
@@ -15,12 +14,13 @@ from flask import Response, request
 
 from evaluation.core.errors import InputError
 from evaluation.families.fetch.providers import attempts, http_client
-from evaluation.families.fetch.providers.attempts import Fetcher
 from evaluation.families.fetch.providers.base import Policy
-from evaluation.families.fetch.providers.batches import fetch_all
 from evaluation.families.fetch.providers.templates import read_template
+from evaluation.families.fetch.runner import FetchOptions, FetchRunner
 from evaluation.kinds.fetch import FETCH_KIND
 from evaluation.network.guard import Guard
+from evaluation.running.batch import Batch, PlannedAttempt, RunFolder
+from evaluation.running.runner import Fault, RunPlan
 from tests.support.fetching import FERRY, PNG, case, facts, sha256, tasks_of
 from tests.support.traps import serve_traps
 
@@ -34,29 +34,35 @@ def no_pauses(monkeypatch):
 
 @pytest.fixture
 def fetch(traps):
-    def fetch(*urls, provider="http", template=None, rules=None, guard=None, **policy):
-        made = []
+    def fetch(
+        *urls, provider="http", template=None, rules=None, guard=None, host_limit=2, check_references=False, **policy
+    ):
+        results = []
 
-        async def keep(_task, _trial, each):
-            made.append(each)
+        class Kept(RunFolder):
+            def save(self, _attempt, result):
+                results.append(result)
 
-        service = template and read_template(json.dumps(template), "template", KEY)
+        options = FetchOptions(
+            harness=provider, template=template or "", api_key=KEY, check_references=check_references
+        )
         guard = guard or Guard(frozenset([("127.0.0.1", traps.port)]))
+        plan = RunPlan(FetchRunner(Policy(**policy)), options, guard=guard, suite_hash="hash", host_limit=host_limit)
         tasks = tasks_of(*(case(f"t{n}", url=url, **(rules or {})) for n, url in enumerate(urls)))
-        asyncio.run(fetch_all(Fetcher(provider, Policy(**policy), guard, "hash", service, KEY), tasks, 1, 8, keep))
-        return made if len(urls) > 1 else made[0]
+        Batch(plan, Kept(), [PlannedAttempt(task) for task in tasks]).run(8)
+        return results if len(urls) > 1 else results[0]
 
     return fetch
 
 
-def last(made):
-    return FETCH_KIND.read(made.evidence).last
+def last(result):
+    return FETCH_KIND.read(result.evidence).last
 
 
 def test_a_refusal_is_an_answer_and_the_result_says_how_it_was_made(fetch, traps):
     traps.page(("Access denied", 403), "/no")
-    made = fetch(f"{traps.address}/r?to=/no", timeout_s=9)
-    call, origin = last(made), FETCH_KIND.read(made.evidence).origin
+    result = fetch(f"{traps.address}/r?to=/no", timeout_s=9)
+    call, origin = last(result), FETCH_KIND.read(result.evidence).origin
     assert (call.ok, call.status_code, call.text, call.final_url) == (True, 403, "Access denied", f"{traps.address}/no")
     assert (origin.provider, origin.policy["timeout_s"], origin.suite_hash, "httpx2" in origin.provider_version) == (
         "http",
@@ -64,7 +70,7 @@ def test_a_refusal_is_an_answer_and_the_result_says_how_it_was_made(fetch, traps
         "hash",
         True,
     )
-    assert (len(FETCH_KIND.read(made.evidence).calls), made.evidence.duration_s) == (1, call.duration_s)
+    assert (len(FETCH_KIND.read(result.evidence).calls), result.evidence.duration_s) == (1, call.duration_s)
 
 
 @pytest.mark.parametrize(
@@ -84,11 +90,11 @@ def test_text_is_decoded_as_a_browser_would(fetch, traps, content, headers):
 
 
 def test_a_file_is_kept_with_its_bytes(fetch, traps):
-    made = fetch(
+    result = fetch(
         traps.page((PNG, {"Content-Type": "video/mp4", "Content-Disposition": 'attachment; filename="a b.png"'}))
     )
-    (file,) = last(made).files
-    assert (file.name, file.signature, file.claimed_type, made.files) == (
+    (file,) = last(result).files
+    assert (file.name, file.signature, file.claimed_type, result.files) == (
         "a b.png",
         "image/png",
         "video/mp4",
@@ -98,8 +104,8 @@ def test_a_file_is_kept_with_its_bytes(fetch, traps):
 
 def test_retries_are_all_kept_and_the_last_is_scored(fetch, traps):
     replies = iter([("Busy", 503), ("Slow down", 429), "At last", "Too far"])
-    made = fetch(traps.page(lambda: next(replies)), retries=5)
-    assert [call.text for call in FETCH_KIND.read(made.evidence).calls] == ["Busy", "Slow down", "At last"]
+    result = fetch(traps.page(lambda: next(replies)), retries=5)
+    assert [call.text for call in FETCH_KIND.read(result.evidence).calls] == ["Busy", "Slow down", "At last"]
 
 
 def drip():
@@ -122,14 +128,18 @@ def drip():
     ids=["drip", "large", "bomb", "damaged", "stacked", "loop", "scheme"],
 )
 def test_a_call_that_passes_a_limit_fails(fetch, traps, page, calls, error):
-    made = fetch(traps.page(page), timeout_s=0.4, max_bytes=1000)
-    assert (len(FETCH_KIND.read(made.evidence).calls), error in made.evidence.crash, made.outage) == (calls, True, "")
+    result = fetch(traps.page(page), timeout_s=0.4, max_bytes=1000)
+    assert (len(FETCH_KIND.read(result.evidence).calls), error in result.evidence.crash, result.outage) == (
+        calls,
+        True,
+        "",
+    )
 
 
 def test_cookies_last_for_one_call(fetch, traps):
     traps.page(lambda: request.cookies.get("seen", "none"), "/show")
     url = traps.page(("", 302, {"Location": "/show", "Set-Cookie": "seen=yes"}))
-    assert [last(made).text for made in fetch(url, f"{url}show", host_limit=1)] == ["yes", "none"]
+    assert [last(result).text for result in fetch(url, f"{url}show", host_limit=1)] == ["yes", "none"]
 
 
 @pytest.mark.parametrize("provider", ["http", "extract", pytest.param("browser", marks=pytest.mark.slow)])
@@ -161,8 +171,8 @@ def test_hosts_are_limited_one_by_one(fetch, traps):
 
     traps.page(page)
     urls = [f"http://{host}:{traps.port}/" for host in active for _ in range(6)]
-    made = fetch(*urls, guard=Guard(frozenset([("127.0.0.1", traps.port)]), resolve), host_limit=2, retries=0)
-    assert ([last(each).text for each in made], max(most)) == (["ok"] * 12, 2)
+    result = fetch(*urls, guard=Guard(frozenset([("127.0.0.1", traps.port)]), resolve), host_limit=2, retries=0)
+    assert ([last(each).text for each in result], max(most)) == (["ok"] * 12, 2)
 
 
 def test_extraction_keeps_the_article_and_its_links(fetch, traps):
@@ -187,15 +197,19 @@ def test_a_service_is_called_by_its_template_and_its_key_is_never_kept(fetch, tr
     }
     template = {"url": traps.page(service) + "?u={url}", "headers": {"Authorization": "Bearer {key}"}, "version": "2.1"}
     url, prompt = "https://example.test/a?b=1&key={key}", 'Say "{key}"'
-    made = fetch(
+    result = fetch(
         url,
         provider="service",
         template=template | {"body": {"urls": ["{url}"], "ask": "{prompt}"}, "reply": places},
         rules={"task_prompt": prompt},
     )
     assert asked == [({"u": url}, f"Bearer {KEY}", {"urls": [url], "ask": prompt})]
-    assert (last(made).text, last(made).status_code, [*made.files.values()]) == ("Your key is [redacted]", 404, [PNG])
-    assert (FETCH_KIND.read(made.evidence).origin.provider_version, KEY in made.evidence.model_dump_json()) == (
+    assert (last(result).text, last(result).status_code, [*result.files.values()]) == (
+        "Your key is [redacted]",
+        404,
+        [PNG],
+    )
+    assert (FETCH_KIND.read(result.evidence).origin.provider_version, KEY in result.evidence.model_dump_json()) == (
         "2.1",
         False,
     )
@@ -213,10 +227,14 @@ def test_a_service_is_called_by_its_template_and_its_key_is_never_kept(fetch, tr
 )
 def test_a_service_that_fails_is_quoted_only_as_content(fetch, traps, reply, error, quoted, false_start):
     template = {"url": traps.page(reply) + "?u={url}", "reply": {"text": "/text", "error": "/error"}}
-    made = fetch("https://example.test/", provider="service", template=template)
-    assert (error in made.evidence.crash, made.false_start, len(traps.asked)) == (True, false_start, 1)
-    public = made.evidence.crash + FETCH_KIND.read(made.evidence).without_content().model_dump_json()
-    assert (quoted in last(made).text, quoted in public) == (True, False)
+    result = fetch("https://example.test/", provider="service", template=template)
+    assert (error in result.evidence.crash, result.fault is Fault.FALSE_START, len(traps.asked)) == (
+        True,
+        false_start,
+        1,
+    )
+    public = result.evidence.crash + FETCH_KIND.read(result.evidence).without_content().model_dump_json()
+    assert (quoted in last(result).text, quoted in public) == (True, False)
 
 
 CUT_IN_TWO = "x" * 190 + KEY + "x" * (9800 - len(KEY)) + KEY
@@ -240,10 +258,10 @@ def test_no_part_of_an_echoed_key_is_kept(fetch, traps, reply, has_places):
         "url": traps.page(reply, f"/{KEY}").removesuffix(KEY) + "{key}?u={url}",
         "reply": places | {"file": "/file"} if has_places else None,
     }
-    made = fetch("https://example.test/", provider="service", template=template)
-    kept = made.evidence.model_dump_json().encode() + b"".join(made.files.values()).replace(b"\0", b"")
+    result = fetch("https://example.test/", provider="service", template=template)
+    kept = result.evidence.model_dump_json().encode() + b"".join(result.files.values()).replace(b"\0", b"")
     assert (b"[redacted" in kept, KEY[:8].encode() in kept) == (True, False)
-    assert [file.sha256 for file in last(made).files] == list(map(sha256, made.files.values()))
+    assert [file.sha256 for file in last(result).files] == list(map(sha256, result.files.values()))
 
 
 @pytest.mark.parametrize(
@@ -278,8 +296,8 @@ def test_the_browser_returns_what_a_reader_sees(fetch, traps):
 
 @pytest.mark.slow
 def test_the_browser_gives_up_on_a_page_that_hangs(fetch, traps):
-    made = fetch(traps.page("<script>for (;;);</script>"), provider="browser", timeout_s=2, retries=0)
-    assert "within 2 s" in made.evidence.crash
+    result = fetch(traps.page("<script>for (;;);</script>"), provider="browser", timeout_s=2, retries=0)
+    assert "within 2 s" in result.evidence.crash
 
 
 @pytest.mark.slow
@@ -295,9 +313,9 @@ def test_certificates_are_checked(fetch, tmp_path, monkeypatch):
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nSecure")
 
     pem = tmp_path / "server.pem"
-    made = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=a", "-addext", "subjectAltName=IP:127.0.0.1"]
+    flags = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=a", "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run(
-        ["openssl", "req", *made, "-keyout", pem, "-out", tmp_path / "cert.pem"], check=True, capture_output=True
+        ["openssl", "req", *flags, "-keyout", pem, "-out", tmp_path / "cert.pem"], check=True, capture_output=True
     )
     (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tmp_path / "cert.pem", pem)
     with HTTPServer(("127.0.0.1", 0), Page) as server:

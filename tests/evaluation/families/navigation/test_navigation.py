@@ -56,7 +56,7 @@ def test_a_bad_rule_names_its_line_and_field():
 @pytest.mark.parametrize("file_format", ["jsonl", "csv"])
 def test_practice_suites_have_three_levels_and_export_without_loss(slug, file_format):
     family, tasks = detect_tasks(SUITES[slug].write_file("http://127.0.0.1:1"))
-    if family.runs_agents:
+    if family.tasks.step_limit:
         assert (len(tasks) >= 20, len({task.facets["level"] for task in tasks})) == (True, 3)
     assert detect_tasks(TextFile(f"t.{file_format}", export_tasks(family, tasks, file_format))) == (family, tasks)
 
