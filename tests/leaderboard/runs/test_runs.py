@@ -20,6 +20,7 @@ from leaderboard.jobs.services.turns import claim_next
 from leaderboard.models import Artifact, Job, LiveView, Run, Submission, Suite
 from leaderboard.runs.services.start import start_run
 from leaderboard.storage.blobs import read_blob
+from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services import lifecycle
 from leaderboard.submissions.services.details import Details, amend_submission
 from leaderboard.submissions.services.stopping import cancel_submission
@@ -29,7 +30,7 @@ from tests.support import journeys
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.cast import work
 from tests.support.endpoints import call
-from tests.support.traps import BIG
+from tests.support.traps import BIG, serve_traps
 
 pytestmark = pytest.mark.slow
 
@@ -85,6 +86,12 @@ def test_a_run_from_the_form_ranks_as_run_here_and_its_key_is_sealed_then_erased
     assert not LiveView.objects.exists()
 
 
+def test_a_run_is_stored_with_the_keys_of_earlier_releases(start, endpoint):
+    run = start(coordinates="pixels").run
+    assert run.options == {"vision": True, "coordinates": "pixels"}
+    assert unseal(run.sealed) == {"format": 1, "api_base": endpoint.base, "api_key": KEY, "cdp_url": "", "template": ""}
+
+
 def test_a_teams_own_browser_is_scored_here(start, settings, tmp_path):
     with running_browser(tmp_path) as browser_port, gateway(browser_port) as (port, _):
         settings.ALLOWED_ADDRESSES |= {("127.0.0.1", port)}
@@ -102,17 +109,18 @@ def test_the_reference_route_is_the_maintainers_alone_and_never_ranks(start, ver
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"api_base": "http://127.0.0.1:1/v1"}, "not a public address"),
-        ({"api_base": "http://169.254.169.254/v1"}, "not a public address"),
-        ({"api_base": "file:///etc/hostname"}, "whole address"),
+        ({"api_base": "http://127.0.0.1:{port}/v1"}, "not a public address"),
+        ({"api_base": "ftp://127.0.0.1:{port}/v1"}, "whole address"),
         ({"api_base": ""}, "is needed"),
-        ({"cdp_url": f"ws://[::1]:9222/?access_token={TOKEN}"}, "not a public address"),
+        ({"cdp_url": "ws://127.0.0.1:{port}/?access_token=" + TOKEN}, "not a public address"),
         ({"harness": "os:system"}, "valid choice"),
     ],
 )
 def test_a_bad_setup_is_refused_and_no_secret_comes_back(cast, version, endpoint, given, message):
     form = {"agent": "A", "team": "blue", "harness": "tools", "coordinates": "resized", "api_base": endpoint.base}
-    page = cast.teammate.post(reverse("run", args=["shop"]), form | {"api_key": KEY} | given).content.decode()
+    with serve_traps() as not_allowed:
+        form |= {name: value.format(port=not_allowed.port) for name, value in given.items()}
+        page = cast.teammate.post(reverse("run", args=["shop"]), form | {"api_key": KEY}).content.decode()
     assert (message in page, KEY in page, TOKEN in page, Submission.objects.exists()) == (True, False, False, False)
 
 

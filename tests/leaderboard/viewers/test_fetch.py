@@ -22,6 +22,7 @@ from leaderboard.suites.services import drafts, versions
 from tests.support.cast import work
 from tests.support.fetching import CASES, FERRY, PNG, as_lines, body, case, contract, sha256, tasks_of, write_suites
 from tests.support.results import write_zip
+from tests.support.traps import serve_traps
 from webbench_site.cli import main
 
 HIDDEN = case("hidden", track="dynamic", **body(FERRY, regions=[{"text_binding": {"chars": 1}}]))
@@ -269,7 +270,9 @@ def test_workers_call_a_teams_service_and_then_forget_its_key(start, traps, cast
 
 def test_a_bad_template_is_refused_at_once_and_a_wrong_key_costs_no_quota(start, traps):
     assert "line 1: is not valid JSON" in start("service", template="{url}")[0]
-    assert "not a public address" in start("service", template=json.dumps({"url": "http://127.0.0.1:1/{url}"}))[0]
+    with serve_traps() as not_allowed:
+        refusals = start("service", template=json.dumps({"url": not_allowed.address + "/{url}"}))
+    assert "not a public address" in refusals[0]
     submission = finish(start("service", template=json.dumps({"url": traps.page(("Who?", 401), "/api") + "?u={url}"})))
     assert (submission.state, submission.uses_quota, "401" in submission.error) == ("invalid", False, True)
 
