@@ -1,1 +1,1 @@
-"""The commands that need no database, and the options that they share."""
+"""Holds the commands that need no database, and the options that they share."""

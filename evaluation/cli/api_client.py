@@ -1,4 +1,4 @@
-"""A team's side of the API."""
+"""Calls a site's API on behalf of a team, for `webbench submit`."""
 
 import gc
 import hashlib
@@ -23,6 +23,7 @@ _MAX_BUSY_WAIT_S = 600
 
 
 def _read_pause_s(response: httpx2.Response) -> int | None:
+    """Return how long a busy server asks us to wait, or None if the response asks for no wait."""
     asked = response.headers.get("Retry-After", "")
     is_busy = response.status_code == httpx2.codes.SERVICE_UNAVAILABLE and re.fullmatch("[0-9]{1,6}", asked)
     return max(int(asked), 1) if is_busy else None
@@ -38,6 +39,8 @@ def wait_while_busy(send: Callable[[], httpx2.Response]) -> httpx2.Response:
 
 
 class Client:
+    """Calls one site with a team's token."""
+
     def __init__(self, server: str, token: str) -> None:
         if not token.isascii() or not token.isprintable():
             raise InputError("The token has characters that no token has; copy it again")
@@ -47,7 +50,7 @@ class Client:
         self._http = httpx2.Client(headers={"Authorization": f"Token {token}"}, timeout=_TIMEOUT_S)
 
     def call(self, method: str, path: str, **options: Any) -> Any:
-        """Every call that this client makes is safe to repeat, so outages are waited out."""
+        """Make a request and return its JSON. Outages are retried, since every call here is safe to repeat."""
         send, failure = partial(self._http.request, method, f"{self._server}/api/v1/{path}", **options), ""
         for attempt in range(_TRIES):
             time.sleep(attempt and 2**attempt / 4)
@@ -67,7 +70,7 @@ class Client:
         raise InputError(f"{self._server} did not answer ({failure}). Run the command again to go on from here")
 
     def check_size(self, suite: str, name: str, size_bytes: int) -> None:
-        """The server would refuse too, but only after we had hashed the whole file."""
+        """Refuse a file that is over the suite's limit. The server would too, but only after we had hashed it."""
         limit = self.call("GET", f"suites/{quote(suite, safe='')}/")["max_upload_bytes"]
         if size_bytes > limit:
             raise InputError(
@@ -75,7 +78,7 @@ class Client:
             )
 
     def upload(self, archive: Path, name: str, entry: dict[str, Any], progress: Progress) -> dict[str, Any]:
-        """Send the parts that the server lacks, and give the submission."""
+        """Send the parts that the server lacks, and return the submission."""
         with archive.open("rb") as file:
             size_bytes, key = archive.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
             upload = self.call("POST", "uploads/", json={**entry, "name": name, "size_bytes": size_bytes, "key": key})

@@ -31,6 +31,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 
 def name_results(path: Path) -> str:
+    """Return the default name of an agent: that of its results' folder or archive."""
     return _ARCHIVE_ENDING.sub("", path.resolve().name)[:120] or "Results"
 
 
@@ -46,6 +47,7 @@ def price_options(command: Callable[..., Any]) -> Any:
 
 
 def read_prices(input_price: float | None, output_price: float | None, prefix: str = "") -> "Prices | None":
+    """Return the prices, or None if neither is given. `prefix` starts the flags' names in messages."""
     from evaluation.stats.outcomes import Prices
 
     if input_price is None and output_price is None:
@@ -56,6 +58,8 @@ def read_prices(input_price: float | None, output_price: float | None, prefix: s
 
 
 class Numbers(click.ParamType):
+    """A list of whole numbers within a range, separated by commas or spaces."""
+
     name = "N,N"
 
     def __init__(self, least: int, most: int) -> None:
@@ -69,6 +73,7 @@ PORTS = Numbers(1, 65535)
 
 
 def join(lists: Sequence[list[int]]) -> list[int]:
+    """Flatten the lists that a repeated `Numbers` option gives."""
     return [number for numbers in lists for number in numbers]
 
 
@@ -109,7 +114,10 @@ def read_key(api_key: str | None) -> str:
 def read_endpoint(
     model: str, api_base: str | None, api_key: str | None, ports: Sequence[list[int]], timeout_s: int
 ) -> "Endpoint | None":
-    """OPENAI_API_KEY goes only to OPENAI_BASE_URL or to OpenAI, never to an address given here."""
+    """Return the endpoint that the model options name, or None if they name none.
+
+    OPENAI_API_KEY is sent only to OPENAI_BASE_URL or to OpenAI, never to a URL given in an option.
+    """
     from evaluation.llm.client import Endpoint
 
     if api_base and ports:

@@ -1,4 +1,4 @@
-"""`webbench practice`."""
+"""Defines `webbench practice`, which serves the practice shop and writes its tasks."""
 
 import signal
 from contextlib import ExitStack, suppress
@@ -23,6 +23,7 @@ port_option = click.option(
 
 
 def open_shop(stack: ExitStack, port: int) -> str:
+    """Serve the practice shop until `stack` closes, and return its URL."""
     # These load Flask, which `--help` should not wait for.
     from evaluation.network.wsgi import serve_app
     from evaluation.practice.shop.app import create_app

@@ -1,4 +1,4 @@
-"""`webbench sandbox`."""
+"""Defines `webbench sandbox`, which starts, lists and stops cloud browsers."""
 
 import json
 from pathlib import Path
@@ -35,7 +35,7 @@ def create(count: int, template: str, timeout: int, file: Path) -> None:
     """Start N sandboxes, and add them to the list."""
 
     account, listed = Account.find(), read_list(file) if file.exists() else []
-    write_list(file, listed)  # before anything is paid for, and after each one, so that none is ever lost track of
+    write_list(file, listed)  # before anything is paid for, and after each one, so that none goes unlisted
     for _ in range(count):
         listed.append(account.create(template, timeout))
         write_list(file, listed)

@@ -1,4 +1,4 @@
-"""`webbench ssim`."""
+"""Defines `webbench ssim`, which gives one image its visual score against another."""
 
 import json
 from pathlib import Path
@@ -51,5 +51,5 @@ def ssim(reference: Path, candidate: Path, regions: Path | None, heatmap: Path |
     else:
         click.echo(f"Score: {found.score:.6f} ({'passed' if found.passed else 'failed'})")
         click.echo(f"Raw SSIM {found.raw:.6f}, against {found.baseline:.6f} for a flat image.")
-        flag = " It passes with visible differences." * found.flagged
+        flag = " It passes with visible differences." if found.flagged else ""
         click.echo(f"{found.changed_pixels:,} of {found.compared_pixels:,} pixels changed.{flag}")

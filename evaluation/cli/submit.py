@@ -1,4 +1,4 @@
-"""`webbench submit`."""
+"""Defines `webbench submit`, which uploads results to a site."""
 
 import json
 import tempfile
@@ -89,6 +89,7 @@ def _pack(results: Path, archive: Path) -> Path:
 
 
 def _wait(client: "Client", submission: dict[str, Any]) -> dict[str, Any]:
+    """Poll until the submission has been read and scored, and return it. A duplicate leads to its original."""
     said = ""
     with progress_bar("Working") as progress:
         while submission["state"] in _PENDING_STATES:

@@ -1,4 +1,4 @@
-"""Progress and warnings, which go to stderr so that stdout can be piped."""
+"""Shows progress and warnings on stderr, so that stdout can be piped."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ def warn(warnings: Iterable[object]) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A live bar on a terminal, and one closing line in a log."""
+    """Yield a function that reports progress, as a live bar on a terminal or as one closing line in a log."""
     from rich import progress  # slow to import, and `--help` draws no bar
     from rich.console import Console
 

@@ -1,4 +1,4 @@
-"""Bytes to text and JSON, whatever editor saved them."""
+"""Turns the bytes of a file into text, JSON or TOML, with errors that name the file and the line."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from evaluation.core.errors import InputError
 from evaluation.core.limits import MAX_JSON_DEPTH, MAX_JSON_VALUES
 
-# Up to the next comma or opening bracket that is outside a string.
+# Matches up to the next comma or opening bracket that is outside a string.
 _VALUE_START = re.compile(r"""(?:[^",\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[,\[{]|\Z)""", re.DOTALL)
 # Older code pages are left out: on a short file, detectors guess them wrongly about half of the time.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -44,6 +44,7 @@ def decode_lossy(content: bytes) -> str:
 
 
 def parse_toml(content: bytes, file: str) -> dict[str, Any]:
+    """Parse the bytes of a TOML file, which may have any line endings."""
     try:
         return tomllib.loads(decode_text(content, file).replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:
@@ -52,11 +53,14 @@ def parse_toml(content: bytes, file: str) -> dict[str, Any]:
 
 
 def parse_json(text: str, file: str, first_line: int = 1) -> Any:
-    """Parse JSON into data that is bounded in depth and safe to store."""
+    """Parse JSON into data that is limited in depth and size, and safe to store.
+
+    `first_line` is the line of the file on which `text` starts, for messages.
+    """
     if _has_too_many_values(text):
         raise InputError(f"is over the limit of {MAX_JSON_VALUES:,} JSON values", file=file, line=first_line)
     try:
-        # The quick parser has the same depth limit. What it refuses is explained, or mended, below.
+        # The quick parser has the same depth limit. What it refuses is explained, or fixed, below.
         document = from_json(text)
     except ValueError:
         return fix_strings(_parse_slowly(text, file, first_line))
@@ -75,6 +79,7 @@ def _has_too_many_values(text: str) -> bool:
 
 
 def _parse_slowly(text: str, file: str, first_line: int) -> Any:
+    """Parse with the standard library, which accepts lone surrogates and gives the line and column of an error."""
     too_deep = InputError(f"is nested more than {MAX_JSON_DEPTH} levels deep", file=file, line=first_line)
     try:
         document = json.loads(text)
@@ -106,7 +111,7 @@ def _is_too_deep(document: Any) -> bool:
 
 
 def fix_strings(value: Any) -> Any:
-    """Replace NUL and half emoji, which JSON can carry but databases and UTF-8 cannot."""
+    """Replace NUL and lone surrogates at any depth with U+FFFD. JSON can hold them, but databases and UTF-8 cannot."""
     if type(value) is str:
         if not value.isascii():
             try:

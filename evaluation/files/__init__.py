@@ -1,1 +1,1 @@
-"""Reading files as people really save and pack them."""
+"""Reads files as people really save and pack them, downloads them, and writes them safely."""

@@ -89,18 +89,22 @@ class HubDataset:
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file in a publisher's repository, with the hash that it must have if one is known."""
+
     path: str
     sha256: str | None = None
 
 
 @dataclass(frozen=True)
 class SuiteSource:
+    """Says where a published suite's files are, and at which revision."""
+
     name: str
     title: str
     description: str
     licence: str
     host: Literal["git", "hub"]
-    repository: str  # a git address, or a data set's name on the Hugging Face hub
+    repository: str  # a git URL, or a data set's name on the Hugging Face hub
     revision: str  # a whole commit hash
     tasks: RemoteFile
     exclusions: RemoteFile | None = None
@@ -108,7 +112,10 @@ class SuiteSource:
 
 
 def download(source: SuiteSource, mirror: str | None = None) -> tuple[TextFile, TextFile | None]:
-    """The task file and the exclusion list. `mirror` stands in for the git repository, or for the hub."""
+    """Download and verify a suite's task file, and its exclusion list if it has one.
+
+    `mirror` replaces the git repository or the hub.
+    """
     wanted = [source.tasks, *([source.exclusions] if source.exclusions else [])]
     fetch = _fetch_from_git if source.host == "git" else _fetch_from_hub
     files = []
@@ -124,6 +131,7 @@ def _too_large(path: str, max_bytes: int) -> InputError:
 
 
 def _find_cause(stderr: str) -> str:
+    """Return the line of git's output that says why it failed."""
     return next((line for line in stderr.splitlines() if line.startswith("fatal:")), stderr.strip())
 
 
@@ -148,7 +156,7 @@ def _fetch_from_git(source: SuiteSource, paths: list[str], mirror: str | None) -
 
         git("init", "--bare", "--quiet")
         git("remote", "add", "--", "origin", repository)
-        # Without blobs, since such repositories also hold gigabytes of results. git gets each as it is read.
+        # Blobs are left out, since such repositories also hold gigabytes of results. git fetches each on demand.
         git("fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.revision)
         for path in paths:
             if int(git("cat-file", "-s", f"{source.revision}:{path}")) > DEFAULT_LIMITS.file_bytes:

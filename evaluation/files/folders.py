@@ -1,4 +1,8 @@
-"""Reading the files that a manifest lists, from a folder or an archive. Files that it does not list are ignored."""
+"""Reads the files that a manifest lists, from a folder or an archive.
+
+A `Source` checks every file when it is opened. A `Folder` on disk checks only the files that are read, so it can be
+part of a checkout that holds links or much else.
+"""
 
 import os
 import posixpath
@@ -14,6 +18,7 @@ from evaluation.files.tables import TextFile
 
 
 def check_relative(path: str, file: str | None = None) -> str:
+    """Return a listed path in normal form, or refuse it if it could lead outside its folder."""
     parts = path.split("/")
     if not path.isprintable() or "\\" in path or {"", ".."} & set(parts) or parts[0].endswith(":"):
         raise InputError(f"lists {path!r}, which is not a plain path inside its folder", file=file)
@@ -22,22 +27,26 @@ def check_relative(path: str, file: str | None = None) -> str:
 
 @dataclass(frozen=True)
 class Folder:
+    """A folder on disk or inside an archive. Its paths are relative to `prefix`, and match in exact letter case."""
+
     root: Path | Source
     limits: Limits = DEFAULT_LIMITS
     prefix: str = ""
 
     def within(self, path: str) -> "Folder":
+        """Return the subfolder at this path."""
         return replace(self, prefix=self._join(path)) if path else self
 
     def _join(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.prefix, check_relative(path, self.locate())))
 
     def locate(self, path: str = "") -> str:
-        """For messages."""
+        """Return the full path of a file, or of the folder itself, for use in messages."""
         root = str(self.root) if isinstance(self.root, Path) else self.root.name
         return posixpath.join(root, *filter(None, (self.prefix, path)))
 
     def read(self, path: str) -> bytes:
+        """Return a file's bytes. A link anywhere on its path is refused."""
         relative = self._join(path)
         if isinstance(self.root, Source):
             if self.root.find(relative) != relative:
@@ -58,7 +67,7 @@ class Folder:
         )
 
     def list_files(self) -> list[str]:
-        """At any depth. A link is listed whatever it points to, so that reading it is refused."""
+        """Return the files at any depth. A link is listed whatever it points to, so that reading it is refused."""
         if isinstance(self.root, Source):
             start = f"{self.prefix}/" if self.prefix else ""
             return [path.removeprefix(start) for path in self.root.list_tree(start) if path.startswith(start)]
@@ -71,7 +80,7 @@ class Folder:
         return sorted(found)
 
     def find(self, name: str) -> list["Folder"]:
-        """The folders, at any depth, that hold a file of this name. The shallowest come first."""
+        """Return the folders, at any depth, that hold a file of this name. The shallowest come first."""
         if isinstance(self.root, Source):
             inside = (path for path in self.root.paths if not self.prefix or path.startswith(f"{self.prefix}/"))
             found = [posixpath.dirname(path) for path in inside if posixpath.basename(path) == name]
@@ -91,6 +100,7 @@ class Folder:
 
 @contextmanager
 def open_folder(path: Path, limits: Limits = DEFAULT_LIMITS, name: str | None = None) -> Iterator[Folder]:
+    """Open a folder or an archive as a `Folder`."""
     if path.is_dir():
         yield Folder(path, limits)
     else:

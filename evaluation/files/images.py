@@ -1,4 +1,4 @@
-"""Checks images without decoding them, cuts frames out of recordings, and parks images on disk."""
+"""Checks images without decoding them, cuts frames out of recordings, and keeps images in a temporary file."""
 
 import hashlib
 import io
@@ -37,7 +37,7 @@ class ImageInfo:
 
 
 def inspect_image(content: bytes, file: str, limits: Limits) -> ImageInfo | None:
-    """Read an image's header. Gives None for bytes that are no image, and refuses one past a limit."""
+    """Read an image's header. Return None for bytes that are no image, and refuse an image that is over a limit."""
     too_large = InputError(f"is over the limit of {limits.image_pixels:,} pixels an image", file=file)
     try:
         with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
@@ -58,7 +58,7 @@ def inspect_image(content: bytes, file: str, limits: Limits) -> ImageInfo | None
 
 
 def decode_rgb(content: bytes, file: str, limits: Limits) -> "NDArray[np.uint8] | None":
-    """None if it is no image, or damaged. Alpha is dropped, not composited."""
+    """Return the first frame's pixels, or None if it is damaged or no image. Alpha is dropped, not composited."""
     import numpy as np
 
     frames = cut_frames(content, range(1)) if inspect_image(content, file, limits) else ()
@@ -82,7 +82,7 @@ def cut_frames(content: bytes, frames: range) -> Iterator[tuple[int, Image.Image
 
 
 def extract_still(file: ImageFile, frame: int) -> ImageFile | None:
-    """One frame, in a form that models take: untouched if it can be, else as a JPEG. None if it is damaged."""
+    """Return one frame in a form that models accept: unchanged if possible, else a JPEG. A damaged one gives None."""
     if file.media_type in ("image/png", "image/jpeg") and not frame and len(file.content) <= _LARGEST_STILL_BYTES:
         with Image.open(io.BytesIO(file.content), formats=_FORMATS) as header:
             if header.width <= _LARGEST_STILL[0] and header.height <= _LARGEST_STILL[1]:
@@ -95,6 +95,8 @@ def extract_still(file: ImageFile, frame: int) -> ImageFile | None:
 
 
 class Spool:
+    """Keeps images in a temporary file, so that a large suite's screenshots are not all in memory."""
+
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -102,6 +104,7 @@ class Spool:
         self.images = LazyImages(self._readers)  # by SHA-256
 
     def add(self, content: bytes, media_type: str) -> str:
+        """Store an image unless it is there already, and return its SHA-256."""
         if (sha256 := hashlib.sha256(content).hexdigest()) not in self._readers:
             start, size_bytes = self._file.tell(), len(content)
             self._file.writelines([content])

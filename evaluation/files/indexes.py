@@ -1,4 +1,4 @@
-"""A list of files that is kept on disk, since results can hold half a million."""
+"""Keeps a list of files on disk, since a set of results can hold half a million."""
 
 import json
 import posixpath
@@ -17,12 +17,13 @@ def _encode(text: str) -> bytes:
 
 
 def _fold(path: str) -> tuple[bytes, ...]:
+    """Return a path's folder and name in one letter case."""
     folder, slash, name = path.casefold().rpartition("/")
     return _encode(folder + slash), _encode(name)
 
 
 class FileIndex:
-    """Each file has a `place`: whatever its opener needs, as JSON. Paths come out sorted."""
+    """Lists files in order of path, each with its size and its `place`: JSON that tells its opener where it is."""
 
     def __init__(self) -> None:
         # With no name, SQLite uses a temporary file once its small cache is full.
@@ -33,12 +34,12 @@ class FileIndex:
         self._database.close()
 
     def add(self, path: str, size_bytes: int, place: Any) -> bool:
-        """False if the path is there already."""
+        """Add a file, or return False if its path is there already."""
         row = (_encode(path), *_fold(path), size_bytes, json.dumps(place))
         return bool(self._database.execute("INSERT OR IGNORE INTO file VALUES (?, ?, ?, ?, ?)", row).rowcount)
 
     def locate(self, path: str) -> tuple[int, Any]:
-        """Its size and place."""
+        """Return a file's size and place, or raise KeyError."""
         query = "SELECT size_bytes, place FROM file WHERE path = ?"
         if (row := self._database.execute(query, [_encode(path)]).fetchone()) is None:
             raise KeyError(path)
@@ -48,7 +49,7 @@ class FileIndex:
         return self._select("size_bytes <= ?", max_bytes)
 
     def list_spellings(self, path: str) -> Iterator[str]:
-        """The paths that differ from this one in letter case at most."""
+        """Return the paths that differ from this one in letter case at most."""
         return self._select("folder = ? AND name = ?", *_fold(path))
 
     def list_folder(self, folder: str) -> Iterator[str]:

@@ -43,7 +43,9 @@ _SPECIAL = "is not an ordinary file; remove it"
 
 
 class Source:
-    opener: Callable[[Any], IO[bytes]]  # of a file, from its place
+    """The files of a folder, an archive or a lone file, all checked against the limits. `open_source` makes one."""
+
+    opener: Callable[[Any], IO[bytes]]  # opens a file, given its place in the index
 
     def __init__(self, name: str, limits: Limits, index: FileIndex) -> None:
         self.name = name
@@ -51,7 +53,7 @@ class Source:
         self._index = index
         self._entries = 0
         self._size_bytes = 0
-        self.packed_bytes: int | None = None  # if it is an archive
+        self.packed_bytes: int | None = None  # None for a folder
 
     @property
     def paths(self) -> Iterator[str]:
@@ -59,23 +61,24 @@ class Source:
 
     @property
     def readable_paths(self) -> Iterator[str]:
+        """The paths of the files that are within the limit on one file."""
         return self._index.list_all(self.limits.file_bytes)
 
     def find(self, path: str) -> str | None:
-        """The file at this path, in any letter case."""
+        """Return the path of the file with this name in any letter case, preferring the exact spelling."""
         spellings = list(self._index.list_spellings(path))
         return path if path in spellings else next(iter(spellings), None)
 
     def list_folder(self, folder: str) -> list[str]:
-        """The files directly in this folder, in any letter case."""
+        """Return the files directly in this folder, whose name is matched in any letter case."""
         return list(self._index.list_folder(folder))
 
     def list_tree(self, folder: str) -> Iterator[str]:
-        """As `list_folder`, at any depth."""
+        """Return the files at any depth under this folder, whose name is matched in any letter case."""
         return self._index.list_tree(folder)
 
     def check_attempt_size(self, folder: str, size_bytes: int, what: str = "images") -> None:
-        """One attempt's images and files are in memory together."""
+        """Refuse an attempt whose images or files are too large, since they are all in memory together."""
         if size_bytes > MAX_ATTEMPT_IMAGE_BYTES:
             raise InputError(f"is over the limit of {format_size(MAX_ATTEMPT_IMAGE_BYTES)} of {what}", file=folder)
 
@@ -101,7 +104,7 @@ class Source:
             raise InputError(f"cannot be read from {self.name}: {error}", file=path) from None
 
     def admit(self, name: str, size_bytes: int = 0) -> str | None:
-        """Count an entry against the limits and give its clean path, or None for clutter."""
+        """Count an entry against the limits. Return its clean path, or None for clutter such as `.DS_Store`."""
         self._entries += 1
         self._size_bytes += size_bytes
         if self._entries > self.limits.files:
@@ -184,14 +187,14 @@ def _list_file(source: Source, file: IO[bytes], stack: ExitStack) -> None:
 
 
 class _ForwardingList(list[zipfile.ZipInfo]):
-    """A list that stays empty, and hands on what is appended."""
+    """A list that stays empty, and passes whatever is appended to a callback."""
 
     def __init__(self, take: Callable[[zipfile.ZipInfo], None]) -> None:
         self.append = take  # type: ignore[method-assign]
 
 
 class _Zip(zipfile.ZipFile):
-    """Hands on each member as it reads the directory. ZipFile would keep them all, at 600 bytes each."""
+    """A ZipFile that passes each member to a callback, where the original keeps them all at 600 bytes each."""
 
     filelist = property(lambda self: _ForwardingList(self._take), lambda _self, _members: None)
     NameToInfo = property(lambda _self: {}, lambda _self, _members: None)
@@ -228,7 +231,7 @@ def _list_zip(source: Source, file: IO[bytes], stack: ExitStack) -> None:
 
 
 class _TarStream:
-    """What tarfile reads from. It bounds headers, and tells damage from a fault of our own disk."""
+    """The stream that tarfile reads. It limits a header's size, and tells damage from a fault of our own disk."""
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self._stream = stream
@@ -255,7 +258,7 @@ class _TarStream:
 
 
 def _list_tar(source: Source, raw: IO[bytes], spool: IO[bytes]) -> None:
-    """A compressed tar cannot seek, so one pass copies its files into a nameless spool file."""
+    """List a tar's files, and copy them into one temporary file, because a compressed tar cannot seek."""
     stream: Any = _TarStream(raw, source.name)
     source.opener = partial(_open_span, spool)
     try:
@@ -279,6 +282,8 @@ def _list_tar(source: Source, raw: IO[bytes], spool: IO[bytes]) -> None:
 
 
 class _Span(io.RawIOBase):
+    """A range of bytes in a larger file, read as a file of its own."""
+
     def __init__(self, file: IO[bytes], start: int, size_bytes: int) -> None:
         self._file, self._place, self._end = file, start, start + size_bytes
 
@@ -301,7 +306,7 @@ _ALREADY_COMPRESSED = (".webp", ".png", ".jpg", ".jpeg", ".gz", ".zip", ".webm",
 
 
 def pack_source(source: Source, archive_path: Path, progress: Progress = ignore_progress) -> None:
-    """The same files always give the same bytes, so an interrupted upload of them can go on."""
+    """Write a source's files as a zip. The same files always give the same bytes, so that an upload can resume."""
     with zipfile.ZipFile(archive_path, "w") as archive:
         paths = list(source.readable_paths)
         for done, path in enumerate(paths, start=1):

@@ -1,4 +1,4 @@
-"""Reads tables of records from JSON Lines, a JSON array or delimited text, and keeps text as text in CSV."""
+"""Reads records from JSON Lines, a JSON array or delimited text, and guards CSV cells against being run as formulas."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from evaluation.core.errors import SHOWN_PROBLEMS, InputError, Problem
 from evaluation.core.limits import DEFAULT_LIMITS, MAX_JSON_VALUES, MAX_TASKS, Limits, format_size
 from evaluation.core.text import decode_text, parse_json
 
-# Also after a semicolon, where a spreadsheet set to another separator would start a new cell.
+# A formula is also guarded after a semicolon, where a spreadsheet set to another separator would start a new cell.
 _CELL_START = r"(^|[;\t\n])"
 _FORMULA = r"""(?=[ "'\r]{0,100}[-=+@＝＋－＠])"""
 _UNGUARDED = re.compile(_CELL_START + _FORMULA)
@@ -27,6 +27,7 @@ def guard_cell(cell: Any) -> Any:
 
 
 def unguard_cell(cell: str) -> str:
+    """Remove the apostrophes that `guard_cell` added."""
     return _GUARDED.sub(r"\1", cell)
 
 
@@ -34,19 +35,23 @@ _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
 _FILLED_LINE = re.compile(r"\S.*")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
-# One object over several lines, or one that holds the rows.
+# Matches one object that runs over several lines, or one that holds the rows.
 _DOCUMENT_START = re.compile(r'\s*+\{(?:[ \t]*+\n|[^\n]*?"cases"\s*+:\s*+\[\s*+\{)')
 _CASES = re.compile(r'"cases"\s*+:\s*+\[')
 
 
 @dataclass(frozen=True)
 class Record:
+    """One row of a table, with the line on which it starts."""
+
     line: int
     values: dict[str, Any]  # keys in lower case, with underscores between words
 
 
 @dataclass(frozen=True)
 class TextFile:
+    """A file's name and its bytes, which are not yet decoded."""
+
     name: str
     content: bytes
 
@@ -116,7 +121,7 @@ def _read_json(text: str, file: str) -> Iterator[tuple[int, Any]]:
 
 
 def _find_item_lines(text: str, opening: int) -> Iterator[int]:
-    """The line on which each item of a valid JSON array starts."""
+    """Yield the line on which each item of a valid JSON array starts."""
     decoder, gap = json.JSONDecoder(), re.compile(r"[^\s,]")
     line, counted, position = 1, 0, opening + 1
     while (start := gap.search(text, position)) and start.group() != "]":
@@ -147,6 +152,7 @@ def _read_delimited(text: str, file: str, columns: Collection[str]) -> Iterator[
 
 
 def _find_header(lines: list[str], file: str, columns: Collection[str]) -> tuple[int, str, list[str]]:
+    """Return the line number, separator and cells of the first line that names at least two known columns."""
     for number, line in enumerate(lines, start=1):
         for separator in _SEPARATORS:
             cells = [normalise_key(cell.strip().strip('"')) for cell in line.split(separator)]

@@ -1,4 +1,4 @@
-"""What the families' task files share: rows with a few spellings of each column, and exclusion lists."""
+"""Reads what all families' task files share: rows whose columns have several spellings, and exclusion lists."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -19,11 +19,12 @@ SHARED_COLUMNS: Columns = {name: (name,) for name in ("level", "tags", "retired_
 
 
 def column(spellings: Sequence[str], **options: Any) -> Any:
+    """Return a model field that is read from the first of these columns that a row has."""
     return Field(validation_alias=AliasChoices(*spellings), **options)
 
 
 def read_json_cell(cell: Any) -> Any:
-    """A spreadsheet's cell holds a list as JSON text."""
+    """Parse a cell's text as JSON, which is how a spreadsheet holds a list. Other values are returned as they are."""
     try:
         return parse_json(cell, "") if isinstance(cell, str) else cell
     except InputError as error:
@@ -38,6 +39,8 @@ Tags = Annotated[list[FacetValue], BeforeValidator(_read_tags)]
 
 
 class Row(BaseModel):
+    """A row that is about one task. Blank cells count as missing."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     id: TaskId = column(("id", "task_id"))
@@ -51,6 +54,8 @@ class Row(BaseModel):
 
 
 class SharedRow(Row):
+    """A task's row, with the columns in `SHARED_COLUMNS`."""
+
     level: FacetValue | None = None
     tags: Tags = []
     retired_reason: str = Field(default="", max_length=10_000)
@@ -68,12 +73,14 @@ AnyRow = TypeVar("AnyRow", bound=Row)
 
 
 def write_shared(task: Task) -> dict[str, Any]:
+    """Return a task's tags, retirement reason, rules, route and domains, as columns of a task file."""
     reference = task.reference.model_dump(exclude_defaults=True)
     shared = {"tags": task.tags, "retired_reason": task.retired_reason}
     return shared | {name: reference.get(name) for name in ("rules", "route", "domains")}
 
 
 def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
+    """Read a task file's records, refusing an exclusion list that was given in its place."""
     records = _read_records(file, columns)
     first = records[0]
     if "excluded" in first.values and not first.values.keys() & set(columns["instruction"]):
@@ -82,6 +89,7 @@ def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
 
 
 def read_exclusions(file: TextFile) -> dict[str, str]:
+    """Return the reason for each excluded task, by task id."""
     rows = read_rows(ExclusionRow, _read_records(file, {"id": ("id", "task_id")}), file.name, str.casefold)
     return {row.id: row.reason for row in rows if row.excluded}
 
@@ -99,6 +107,7 @@ def _is_storable(row: Row) -> bool:
 
 
 def read_rows(row_type: type[AnyRow], records: list[Record], file: str, match_id: Callable[[str], str]) -> list[AnyRow]:
+    """Validate records as rows, and report all problems together. Ids must still differ after `match_id`."""
     rows: list[AnyRow] = []
     problems: list[Problem] = []
     lines: dict[str, int] = {}

@@ -8,7 +8,10 @@ from typing import Any
 
 
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
-    """A reader finds the old content or the new, never a part. Only its owner can read a private file."""
+    """Replace a file atomically, so that a reader finds the old content or the new.
+
+    Only its owner can read a `private` file.
+    """
     with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as stream:
         draft = Path(stream.name)
         try:
@@ -34,14 +37,14 @@ def sync_path(path: Path) -> None:
 
 
 def sync_tree(path: Path) -> None:
-    """A file, or a folder with all that it holds. Links are not followed."""
+    """Wait until a file, or a folder with all that it holds, is on the disk. Links are not followed."""
     for each in (*path.rglob("*"), path):
         if not each.is_symlink() and (each.is_file() or each.is_dir()):
             sync_path(each)
 
 
 def write_synced(path: Path, content: bytes) -> None:
-    """Even after a power cut, the file has its old content or its new. Only its owner can read it."""
+    """Replace a private file so that, even after a power cut, it has its old content or its new."""
     write_whole(draft := path.with_name(f"{path.name}.new"), content, private=True)
     sync_path(draft)
     draft.replace(path)

@@ -1,1 +1,1 @@
-"""Ways in which results lie on disk that more than one family reads."""
+"""Reads and writes the layouts of results on disk that more than one family accepts."""

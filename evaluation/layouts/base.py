@@ -1,4 +1,4 @@
-"""What a layout must provide."""
+"""Defines what a layout provides, and finds the layout that a set of results is in."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from evaluation.files.sources import Source
 
 @dataclass(frozen=True)
 class OwnSuite:
-    """The whole suite, where results bring it with them."""
+    """The suite that a set of results brings with it, as a bundle does."""
 
     tasks: list[Task]
     trials: int
@@ -23,7 +23,7 @@ class OwnSuite:
     is_ceiling: bool
     overrides: int
     described: dict[str, str]  # its name, description and licence
-    images: Mapping[str, ImageFile]  # that its tasks name
+    images: Mapping[str, ImageFile]  # the images that its tasks name
 
     def warn_of_revision(self, scorer_name: str, revision: int) -> list[Problem]:
         """Return a warning if these results are now scored by another revision of the scorer that they name."""
@@ -35,6 +35,8 @@ class OwnSuite:
 
 @dataclass(frozen=True)
 class Layout:
+    """One way in which results are arranged in files, with the functions that find and read them."""
+
     description: str  # for someone whose folder was not recognised
     find_results: Callable[[Source], list[str]]  # the main file of each attempt
     read_result: Callable[[Source, str], Result]
@@ -43,12 +45,13 @@ class Layout:
     verdict_field: str | None = None
     read_family: Callable[[Source, str], str | None] = lambda _source, _path: None
     read_suite: Callable[[Source], OwnSuite | None] = lambda _source: None
-    is_unmistakable: bool = False  # so it is looked for before those with which it shares a file's name
+    is_unmistakable: bool = False  # it is tried before the layouts with which it shares a file name
     is_loose: bool = False  # it is too plain to tell a family by, so it is read only when the family is known
     evidence_kind: str = "trajectory"  # if it is registered, every family with this kind of evidence reads it
 
 
 def find_layout(layouts: Sequence[Layout], source: Source) -> tuple[Layout, list[str]]:
+    """Return the first layout that finds results in the source, with the main file of each attempt."""
     for layout in layouts:
         if paths := call_detector(layout.find_results, source):
             return layout, paths

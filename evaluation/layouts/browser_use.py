@@ -1,4 +1,4 @@
-"""The history files of browser-use 0.x. They name no task, so the file's or its folder's name must."""
+"""Reads the history files of browser-use 0.x. They name no task, so the file's or its folder's name is the task id."""
 
 import base64
 import posixpath
@@ -90,7 +90,7 @@ def _find_results(source: Source) -> list[str]:
 
 
 def _find_image(source: Source, path: str, state: _State) -> bytes:
-    """A recorded path is on the runner's machine, so only its last part is used."""
+    """Return a step's screenshot, or no bytes. A recorded path is another machine's, so only its last part is used."""
     with suppress(ValueError):
         if state.screenshot:
             return base64.b64decode(state.screenshot)
@@ -108,7 +108,10 @@ def _find_image(source: Source, path: str, state: _State) -> bytes:
 
 
 def _mark(action: Action, element: dict[str, Any] | None, entry: _Entry, screenshot: Screenshot | None) -> Action:
-    """An element's bounds are in the document, which is the screen only while the page has not been scrolled."""
+    """Add the mark that a replay draws for a click or for typing.
+
+    An element's bounds are relative to the document, so they are used only while the page has not been scrolled.
+    """
     kind = "click" if action.name.startswith("click") else "type" if action.name.startswith("input") else None
     if kind is None or screenshot is None:
         return action

@@ -1,4 +1,4 @@
-"""The helpers with which layouts read JSON documents and folders of numbered screenshots."""
+"""Helps layouts to read JSON documents and folders of numbered screenshots."""
 
 import hashlib
 import posixpath
@@ -30,6 +30,7 @@ def read_json(source: Source, path: str) -> Any:
 
 
 def validate(document: Any, document_type: type[Document], path: str) -> Document:
+    """Return a document as the given model, or raise an InputError that names the file and the fields."""
     try:
         return document_type.model_validate(document)
     except ValidationError as error:
@@ -41,17 +42,19 @@ def read_document(source: Source, path: str, document_type: type[Document]) -> D
 
 
 def read_beside(source: Source, path: str, name: str, document_type: type[Document]) -> Document | None:
+    """Read the document of this name in the same folder as `path`, or return None if there is none."""
     found = source.find(posixpath.join(posixpath.dirname(path), name))
     return read_document(source, found, document_type) if found else None
 
 
 def find_named(source: Source, name: str) -> list[str]:
-    """Hidden folders hold attempts that a runner is still writing."""
+    """Return the files of this name, apart from those in a hidden folder, where a runner is still writing."""
     named = (path for path in source.paths if posixpath.basename(path).casefold() == name)
     return [path for path in named if not posixpath.basename(posixpath.dirname(path)).startswith(".")]
 
 
 def name_folder(source: Source, path: str) -> str:
+    """Return the name of the folder that holds a file, or the source's name for a file at the top."""
     return posixpath.basename(posixpath.dirname(path)) or source.name
 
 
@@ -62,7 +65,7 @@ def make_task(path: str, task_id: str, instruction: str, start_url: str | None =
 
 
 def read_trial(path: str, default: int = 0) -> int:
-    """A `trial-N` folder decides, so that separate runs can be put together as trials."""
+    """Return the N of the innermost `trial-N` folder, which lets separate runs be put together, or else `default`."""
     trial = int(folders[-1]) if (folders := _TRIAL_FOLDER.findall(path)) else default
     if trial >= MAX_TRIALS:
         raise InputError(f"is in trial {trial}, and trials are limited to {MAX_TRIALS}", file=path)
@@ -70,7 +73,7 @@ def read_trial(path: str, default: int = 0) -> int:
 
 
 def make_digest(task_id: str, evidence: Evidence, images: Iterable[ImageFile]) -> str:
-    """Defaults are left out, so that a new optional field moves no digest."""
+    """Hash an attempt's evidence and images. Defaults are left out, so that a new optional field changes no digest."""
     digest = hashlib.sha256(f"{task_id}\n{evidence.model_dump_json(exclude_defaults=True)}".encode())
     for image in images:
         digest.update(image.content)
@@ -82,11 +85,14 @@ _NUMBERED = re.compile(r"[^0-9]{0,100}([0-9]{1,18}).{0,100}\.(?:png|jpe?g|webp)"
 
 @dataclass(frozen=True)
 class Screenshots:
+    """Holds the numbered screenshots of one folder, and the paths of those that could not be read."""
+
     by_number: dict[int, Screenshot]  # the first number in each name, in order
     files: dict[str, ImageFile]
     unreadable: tuple[str, ...]
 
     def after(self, steps: int) -> list[Screenshot]:
+        """Return the screenshots whose number is `steps` or more."""
         return [screenshot for number, screenshot in self.by_number.items() if number >= steps]
 
 
@@ -110,7 +116,7 @@ def read_screenshots(source: Source, folder: str) -> Screenshots:
 
 
 def check_screenshots(evidence: Evidence, images: Mapping[str, ImageFile], path: str, limits: Limits) -> None:
-    """For evidence that names its own screenshots, with their sizes."""
+    """Check that each screenshot that the evidence names is among the images, with the stated size and frame."""
     sizes = {}
     for screenshot in evidence.trajectory.screenshots if evidence.trajectory else []:
         name = screenshot.file

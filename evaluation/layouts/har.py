@@ -76,7 +76,11 @@ class _Har(BaseModel):
 
 
 def attach_har(source: Source, result: Result, *, alone: bool) -> Result:
-    """One named like the result, or if the result is `alone` in its folder, any there. Its own capture comes first."""
+    """Add a HAR file's requests to a result that has none of its own.
+
+    If the result is `alone` in its folder, any HAR file there is used. Otherwise the file must be named like the
+    result.
+    """
     if result.evidence.capture and result.evidence.capture.requests:
         return result
     folder, stem = posixpath.dirname(result.path), posixpath.splitext(result.path)[0]
@@ -98,7 +102,7 @@ def attach_har(source: Source, result: Result, *, alone: bool) -> Result:
 
 
 def _open(source: Source, path: str) -> tuple[bytes, Callable[[str], bytes]]:
-    """The HAR, and a way to read the bodies that Playwright keeps beside it."""
+    """Return the HAR's bytes, and a function that reads the bodies which Playwright keeps beside it."""
     content = source.read(path)
     if not content.startswith(b"PK"):
         beside = posixpath.dirname(path)
@@ -125,6 +129,7 @@ def _open(source: Source, path: str) -> tuple[bytes, Callable[[str], bytes]]:
 
 
 def _read_body(body: _Body | None, read_file: Callable[[str], bytes]) -> bytes:
+    """Return a body's bytes, or none if it is binary."""
     if body is None:
         return b""
     content = read_file(posixpath.basename(body.file)) if body.file else body.text.encode()
@@ -134,10 +139,12 @@ def _read_body(body: _Body | None, read_file: Callable[[str], bytes]) -> bytes:
 
 
 def _known(number: Any) -> float | None:
+    """Return a HAR number, or None if it is unknown (-1) or out of range."""
     return float(number) if isinstance(number, int | float) and 0 <= number < 10**12 else None
 
 
 def _describe(entry: _Entry, read_file: Callable[[str], bytes], step_starts: list[float]) -> dict[str, Any]:
+    """Return an entry as the fields of a `Request`. One that names no step is placed by its start time."""
     request, response = entry.request, entry.response
     guessed = (kind for part, kind in _BY_MEDIA_TYPE.items() if part in response.content.media_type)
     resource_type = entry.resource_type.lower() or next(guessed, "fetch")

@@ -1,4 +1,4 @@
-"""Online-Mind2Web's `<task id>/result.json`, in both its versions."""
+"""Reads Online-Mind2Web's `<task id>/result.json`, in both its versions."""
 
 import posixpath
 import re
@@ -54,7 +54,7 @@ def _find_results(source: Source) -> list[str]:
 
 
 def _read_action(text: str) -> Action:
-    """`<button> -> CLICK`, `<input> -> TYPE lamps`, or anything else, which is kept whole."""
+    """Parse an action such as `<button> -> CLICK` or `<input> -> TYPE lamps`. Any other text is kept whole."""
     target, _, rest = text.rpartition("->")
     if verb := _VERB.fullmatch(rest.strip()):
         given = {"target": target.strip(), "value": verb[2]}

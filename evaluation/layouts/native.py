@@ -1,4 +1,4 @@
-"""Webbench's own layout, which holds any trajectory without loss. docs/layouts.md describes it."""
+"""Reads and writes Webbench's own layout, which holds any trajectory without loss. See docs/layouts.md."""
 
 import hashlib
 import posixpath
@@ -37,11 +37,12 @@ class TrajectoryFile(BaseModel):
 
 
 def describe_format() -> dict[str, Any]:
+    """Return the JSON Schema of the main file."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **TrajectoryFile.model_json_schema()}
 
 
 def write_result(family: str, result: Result) -> Iterator[tuple[str, bytes]]:
-    """Each file's path within the attempt's folder, and its content."""
+    """Yield the path within the attempt's folder, and the content, of each of its files."""
     parts = {"task": result.task, "trial": result.trial, "evidence": result.evidence, "transcript": result.transcript}
     document = TrajectoryFile.model_validate({"format": 1, "family": family, **parts})
     yield MAIN_FILE, document.model_dump_json(exclude_defaults=True, indent=1).encode()
@@ -63,11 +64,13 @@ class _Note(BaseModel):
 
 
 def write_note(withheld: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """Yield the file that says which parts of a downloaded attempt were withheld, if any were."""
     if withheld:
         yield NOTE_FILE, encode_json({"format": 1, "withheld": list(withheld)})
 
 
 def read_note(source: Source, result_path: str) -> tuple[str, ...]:
+    """Return the parts that were withheld from an attempt when it was downloaded."""
     note = common.read_beside(source, result_path, NOTE_FILE, _Note)
     return note.withheld if note else ()
 

@@ -1,4 +1,4 @@
-"""The original WebVoyager's `task<id>/interact_messages.json`."""
+"""Reads the original WebVoyager's `task<id>/interact_messages.json`."""
 
 import posixpath
 import re

@@ -1,1 +1,1 @@
-"""Talks to language models, counts their use, and starts their servers."""
+"""Calls language models, counts their tokens, and starts their servers."""

@@ -1,4 +1,4 @@
-"""The one client for OpenAI-compatible endpoints, which agents and judges share."""
+"""Provides the one client for OpenAI-compatible endpoints, which agents and judges share."""
 
 import asyncio
 import base64
@@ -33,6 +33,8 @@ Count = Annotated[int | None, BeforeValidator(lambda n: n if isinstance(n, int) 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Says where a model is served, and how long and how often to try it."""
+
     bases: tuple[str, ...]  # several are used in rotation
     model: str = ""  # if empty, the first that the server lists
     api_key: str = field(default="", repr=False)
@@ -42,7 +44,7 @@ class Endpoint:
 
 
 class ModelError(Exception):
-    """No reply could be had. The message holds no key."""
+    """The model gave no usable reply. The message never holds the key."""
 
     def __init__(self, message: str, status: int | None = None, retry_after_s: float | None = None) -> None:
         super().__init__(message)
@@ -51,6 +53,7 @@ class ModelError(Exception):
 
     @property
     def is_transient(self) -> bool:
+        """Whether the same call may succeed if it is tried again."""
         return self.status is None or self.status >= 500 or self.status in _TRANSIENT_STATUSES
 
 
@@ -71,6 +74,8 @@ class _Body(BaseModel):
 
 @dataclass(frozen=True)
 class Completion:
+    """A model's reply. A token count is None if the server gave none that is valid."""
+
     message: dict[str, Any]
     finish_reason: str | None
     input_tokens: int | None
@@ -83,11 +88,12 @@ class Completion:
 
 
 def image_part(content: bytes, media_type: str = "image/png") -> dict[str, Any]:
+    """Return an image as one part of a chat message's content."""
     return {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{base64.b64encode(content).decode()}"}}
 
 
 def read_retry_after(value: str | None) -> float | None:
-    """Seconds, or a date."""
+    """Return the seconds to wait for a Retry-After header, which holds seconds or a date, or None if it has neither."""
     with suppress(TypeError, ValueError):
         return max(0.0, float(value or ""))
     with suppress(TypeError, ValueError):
@@ -96,6 +102,8 @@ def read_retry_after(value: str | None) -> float | None:
 
 
 class _LimitedStream(httpx2.AsyncByteStream):
+    """A response body that fails once it is larger than `MAX_REPLY_BYTES`."""
+
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 
@@ -112,8 +120,10 @@ class _LimitedStream(httpx2.AsyncByteStream):
 
 
 class ModelClient:
+    """Calls an endpoint's servers in rotation, and retries transient failures with growing pauses."""
+
     def __init__(self, endpoint: Endpoint, proxy: str | None = None, silence: Silence | None = None) -> None:
-        """With a `silence` to keep, one call that times out is the last."""
+        """If `silence` is given, it records each wait, and no call is sent after one has timed out."""
         self.endpoint = endpoint
         self._silence = silence
         self.model = endpoint.model
@@ -134,7 +144,10 @@ class ModelClient:
         await self._http.aclose()
 
     async def _set_headers(self, request: httpx2.Request) -> None:
-        """The library adds credentials from this machine's environment, and the endpoint may be a stranger's."""
+        """Send only known headers.
+
+        openai adds credentials from this machine's environment, and the endpoint may be a stranger's.
+        """
         for name in [name for name in request.headers if name.lower() not in _SENT_HEADERS]:
             del request.headers[name]
         request.headers["Accept-Encoding"] = "identity"
@@ -142,11 +155,13 @@ class ModelClient:
             request.headers["Authorization"] = f"Bearer {self.endpoint.api_key}"
 
     async def _limit_reply(self, response: httpx2.Response) -> None:
+        """Limit a reply's size. A compressed reply is refused, since it could unpack to any size."""
         if response.headers.get("Content-Encoding", "identity") != "identity":
             raise httpx2.ReadError("the reply is compressed, which was not asked for")
         response.stream = _LimitedStream(response.stream)
 
     async def find_model(self) -> str:
+        """Return the model's name, asking the server for its first model if none was given."""
         if not self.model:
             listing = await self._retry(None)
             try:
@@ -180,6 +195,7 @@ class ModelClient:
         return bool(self._silence and self._silence.timed_out)
 
     async def _send(self, body: dict[str, Any] | None) -> Any:
+        """Make one request: for a chat completion, or for the list of models if `body` is None."""
         server = next(self._servers)
         try:
             if self._has_given_up:
@@ -204,7 +220,10 @@ class ModelClient:
         return document
 
     def _quote(self, text: str) -> str:
-        """Servers echo what they were sent, and a gateway's address can be a credential too."""
+        """Return a server's text with secrets removed.
+
+        Servers echo what they were sent, and a gateway's URL can be a credential.
+        """
         url_parts = [part for base in self.endpoint.bases for part in re.findall(r"[\w.~-]{16,}", base)]
         for secret in filter(None, (self.endpoint.api_key, *self.endpoint.bases, *url_parts)):
             text = text.replace(secret, REDACTED)

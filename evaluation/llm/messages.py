@@ -1,4 +1,4 @@
-"""Chat messages, as OpenAI's clients and LangChain write them, turned into a transcript."""
+"""Turns chat messages, as OpenAI's clients and LangChain write them, into a transcript."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,10 +12,12 @@ _LONGEST_ROLE = 40
 
 
 def as_text(value: Any) -> str:
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else to_json(value).decode()
 
 
 def content_text(content: Any) -> str:
+    """Return the text of a message's content, with "[image]" in place of each image."""
     if isinstance(content, list):
         return "\n".join(_part_text(part) for part in content)
     return "" if content is None else as_text(content)
@@ -28,7 +30,7 @@ def _part_text(part: Any) -> str:
 
 
 def tool_calls(message: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Each call's name, and its arguments as written: an object, or JSON in a string."""
+    """Return each tool call's name, and its arguments as written: an object, or JSON in a string."""
     calls = message.get("tool_calls")
     found = []
     for call in calls if isinstance(calls, list) else []:
@@ -39,6 +41,7 @@ def tool_calls(message: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def message_text(message: Any) -> str:
+    """Return a message's content, refusal and tool calls as one text."""
     if not isinstance(message, dict) or not ("content" in message or "tool_calls" in message):
         return content_text(message)
     if not message.get("tool_calls") and not message.get("refusal"):
@@ -49,6 +52,8 @@ def message_text(message: Any) -> str:
 
 
 class TranscriptBuilder:
+    """Collects model calls. A message is stored once, however many calls send it again."""
+
     def __init__(self) -> None:
         self._indexes: dict[tuple[str, str], int] = {}
         self._calls: list[ModelCall] = []
@@ -62,13 +67,14 @@ class TranscriptBuilder:
         return Transcript(messages=messages, calls=self._calls, logs=logs)
 
     def _add_message(self, message: Any, role: str) -> int:
+        """Return a message's index in the transcript, adding it if it is new."""
         if isinstance(message, dict):
             role = str(message.get("role") or message.get("type") or role)[:_LONGEST_ROLE]
         return self._indexes.setdefault((_ROLES.get(role, role), message_text(message)), len(self._indexes))
 
 
 def read_actions(listed: Any) -> list[Action]:
-    """From objects of one key each, such as {"click": {"index": 5}}."""
+    """Read actions from objects that have the action's name as their key, such as {"click": {"index": 5}}."""
     return [
         make_action(name, arguments)
         for item in (listed if isinstance(listed, list) else [listed])
@@ -79,6 +85,7 @@ def read_actions(listed: Any) -> list[Action]:
 
 
 def make_action(name: str, arguments: Any) -> Action:
+    """Build an action. Null arguments are dropped, and all but integers become text."""
     if not isinstance(arguments, dict):
         arguments = {} if arguments in (None, "", "{}") else {"value": arguments}
     given = {key: value for key, value in arguments.items() if value is not None}

@@ -1,4 +1,7 @@
-"""A local endpoint for an agent in another process. Its calls are counted and guarded, and it never sees the key."""
+"""Serves a local model endpoint to an agent in another process.
+
+The agent's calls are counted and guarded like any others, and it never sees the real key.
+"""
 
 import asyncio
 import json
@@ -22,6 +25,8 @@ _MAX_REQUEST_BYTES = 64 * MIB
 
 @dataclass
 class Relay:
+    """Holds the URL and the temporary key that the agent is given."""
+
     api_base: str = ""
     api_key: str = field(default_factory=lambda: secrets.token_urlsafe(24))
     failure: ModelError | None = None  # of the latest call
@@ -29,6 +34,7 @@ class Relay:
 
 @contextmanager
 def open_relay(model: Model) -> Iterator[Relay]:
+    """Serve `model` on loopback. Calls run in the current event loop, and are cancelled when the block ends."""
     loop, relay, app = asyncio.get_running_loop(), Relay(), Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
     pending = []
@@ -67,6 +73,7 @@ def _refuse(message: str, status: int) -> Any:
 
 
 def _as_stream(completion: Completion) -> Response:
+    """Return a whole completion as a stream of one event, for clients that asked to stream."""
     delta = dict(completion.message)
     if calls := delta.get("tool_calls"):
         delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(calls)]

@@ -1,4 +1,4 @@
-"""The commands that start vLLM and llama.cpp."""
+"""Builds the commands that start vLLM and llama.cpp."""
 
 import shutil
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ _PROGRAMS = {"vllm": "vllm", "llama.cpp": "llama-server"}
 
 @dataclass(frozen=True)
 class Server:
+    """Holds the command and the extra environment variables that start one model server."""
+
     port: int
     command: list[str]
     environment: dict[str, str]
@@ -28,7 +30,7 @@ def plan_servers(
     program: str | None,
     extra: Sequence[str],
 ) -> list[Server]:
-    """One server for each GPU, or with no GPUs named, for each port."""
+    """Return one server for each GPU, or for each port if no GPU is named."""
     engine = engine or ("llama.cpp" if "gguf" in model.lower() else "vllm")
     path = shutil.which(program or _PROGRAMS[engine])
     if path is None:

@@ -1,4 +1,4 @@
-"""One attempt's use of a model."""
+"""Records one attempt's use of a model."""
 
 import time
 from typing import Any
@@ -8,7 +8,7 @@ from evaluation.llm.messages import TranscriptBuilder
 
 
 class Model:
-    """What an agent is handed. It keeps every call for the transcript, and counts tokens by step."""
+    """The model as an agent is given it. It keeps every call for the transcript, and counts tokens by step."""
 
     def __init__(self, client: ModelClient) -> None:
         self._client = client
@@ -27,12 +27,12 @@ class Model:
 
     @property
     def went_silent(self) -> bool:
-        """The last call was never answered, and either none ever was or this one outlasted its timeout."""
+        """Whether the last call is unanswered, and either it outlasted its timeout or no call was ever answered."""
         waited_s = None if self._asked_at is None else time.monotonic() - self._asked_at
         return waited_s is not None and (not self._usage or waited_s > self._client.endpoint.timeout_s)
 
     def count(self, step: int | None = None) -> dict[str, Any]:
-        """For one step or all. A sum is unknown if the server left out any part of it."""
+        """Return the tokens of one step, or of all. A sum is None if the server left out any part of it."""
         calls = [usage for usage in self._usage if step in (None, usage[0])]
 
         def total(counts: list[int | None]) -> int | None:

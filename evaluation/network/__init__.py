@@ -1,1 +1,1 @@
-"""Keeping what teams and their agents ask for away from the site's own network."""
+"""Keeps the connections that teams and their agents ask for away from the site's own network."""

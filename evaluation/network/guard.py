@@ -1,4 +1,4 @@
-"""Which addresses a job on the site may connect to."""
+"""Decides which IP addresses a job on the site may connect to."""
 
 import asyncio
 import socket
@@ -21,12 +21,14 @@ _NOT_PUBLIC = [ip_network(net) for net in ("192.0.0.0/24", "192.88.99.0/24", "16
 
 
 class RefusedError(OSError):
+    """The host is not public, and the maintainer has not allowed it."""
+
     def __init__(self, host: str, port: int) -> None:
         super().__init__(f"{host}:{port} is not a public address, and this site's maintainer has not allowed it")
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
-    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    """Tell whether an address is on the public internet. An IPv6 address that wraps an IPv4 one counts as that one."""
     if isinstance(address, IPv6Address):
         inner = address.ipv4_mapped or address.sixtofour
         if inner or address in _NAT64:
@@ -44,6 +46,7 @@ async def _resolve(host: str) -> list[str]:
 
 
 def read_allowed(entries: Iterable[str]) -> frozenset[tuple[str, int]]:
+    """Parse the maintainer's `host:port` entries."""
     allowed = set()
     for entry in filter(None, map(str.strip, entries)):
         host, _, port = entry.rpartition(":")
@@ -54,7 +57,7 @@ def read_allowed(entries: Iterable[str]) -> frozenset[tuple[str, int]]:
 
 
 def locate(url: str, schemes: Iterable[str] = ("http", "https")) -> tuple[str, int]:
-    """An address's host and port."""
+    """Return a URL's host and port, or refuse it if it is incomplete or has another scheme."""
     parts, schemes = split_url(url), list(schemes)
     try:
         if parts.scheme in schemes and parts.hostname and url.isprintable() and " " not in parts.netloc:
@@ -66,11 +69,16 @@ def locate(url: str, schemes: Iterable[str] = ("http", "https")) -> tuple[str, i
 
 @dataclass(frozen=True)
 class Guard:
+    """Permits connections to public addresses, and to the hosts and ports in `allowed`."""
+
     allowed: frozenset[tuple[str, int]] = frozenset()
     resolve: Callable[[str], Awaitable[list[str]]] = _resolve
 
     async def admit(self, host: str, port: int) -> list[str]:
-        """The host's addresses that may be used. Connect to these, never to the name, whose answer can change."""
+        """Return the host's IP addresses that may be used, or raise RefusedError.
+
+        Connect to these and never to the name, since DNS may answer differently the next time.
+        """
         try:
             addresses = await self.resolve(host)
         except ValueError:
@@ -83,6 +91,7 @@ class Guard:
         return admitted
 
     async def connect(self, host: str, port: int) -> Streams:
+        """Connect to the first of the host's permitted addresses that answers."""
         failure = OSError(f"{host} has no address")
         for address in await self.admit(host, port):
             try:

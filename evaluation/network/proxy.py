@@ -1,4 +1,4 @@
-"""Small servers on loopback that pass bytes on to where the guard allows."""
+"""Runs small proxies on loopback, which connect only where the guard allows."""
 
 import asyncio
 import secrets
@@ -26,6 +26,7 @@ async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
 
 @asynccontextmanager
 async def _serve(open_far_end: _Opener) -> AsyncIterator[int]:
+    """Listen on a free port, and join each connection to the one that `open_far_end` makes for it. Yield the port."""
     handlers: set[asyncio.Task[None]] = set()
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -56,7 +57,10 @@ async def _serve(open_far_end: _Opener) -> AsyncIterator[int]:
 
 @asynccontextmanager
 async def open_proxy(guard: Guard | None) -> AsyncIterator[str | None]:
-    """A SOCKS5 proxy. It sees every connection by host name, so redirects and new DNS answers meet the guard too."""
+    """Run a SOCKS5 proxy and yield its URL, or yield None if there is no guard.
+
+    The proxy sees every connection by host name, so the guard also checks redirects and new DNS answers.
+    """
     if guard is None:
         yield None
         return
@@ -86,7 +90,7 @@ async def open_proxy(guard: Guard | None) -> AsyncIterator[str | None]:
 
 @asynccontextmanager
 async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) -> AsyncIterator[str]:
-    """A local address for one remote WebSocket, since Playwright's own connection takes no proxy."""
+    """Yield a local URL that leads to one remote WebSocket, since Playwright's own connection takes no proxy."""
     parts, (host, port) = split_url(url), locate(url, ("ws", "wss"))
     secret_path = f"/{secrets.token_urlsafe(24)}"
 
@@ -98,7 +102,7 @@ async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) 
         try:
             if parts.scheme == "wss":
                 await far_writer.start_tls(ssl.create_default_context(), server_hostname=host)
-            head = [f"GET {parts.path or '/'}{'?' * bool(parts.query)}{parts.query} HTTP/1.1"]
+            head = [f"GET {parts.path or '/'}{'?' if parts.query else ''}{parts.query} HTTP/1.1"]
             head += [line for line in lines if not line.lower().startswith("host:")]
             own = {"Host": parts.netloc.rpartition("@")[2], **headers}
             far_writer.write("\r\n".join([*head, *(f"{name}: {own[name]}" for name in own), "", ""]).encode())

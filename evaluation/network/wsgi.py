@@ -1,4 +1,4 @@
-"""Serving a small WSGI app on loopback, from a thread."""
+"""Serves a small WSGI app on loopback, from a thread."""
 
 import socket
 import threading
@@ -11,12 +11,12 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 class _QuietHandler(WSGIRequestHandler):
     def log(self, type: str, message: str, *args: Any) -> None:
-        """Addresses can hold credentials."""
+        """Log nothing, since URLs can hold credentials."""
 
 
 @contextmanager
 def serve_app(app: Any, port: int = 0) -> Iterator[str]:
-    """Gives the address. Raises OSError if the port is taken."""
+    """Serve the app and yield its URL. Raise OSError if the port is taken."""
     with socket.create_server(("127.0.0.1", port), backlog=128) as listener:
         port = listener.getsockname()[1]
         server = make_server("127.0.0.1", port, app, True, request_handler=_QuietHandler, fd=listener.fileno())

@@ -1,4 +1,4 @@
-"""`webbench fetch`: LexBench Web Fetch's own commands, with its flags, output and exit codes."""
+"""Defines `webbench fetch`: LexBench Web Fetch's own commands, with its flags, output and exit codes."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`webbench naveval`."""
+"""Defines `webbench naveval`, which filters and judges a folder of results as upstream's script does."""
 
 import json
 from pathlib import Path
@@ -66,9 +66,8 @@ def naveval(
         counts = {"attempts": attempts, "passed": passed, "unscored": unscored}
         click.echo(json.dumps({"filtered": filtered, **counts, "score": passed / attempts}, indent=2))
     else:
-        click.echo(
-            f"Passed: {passed} of {attempts} ({'at least ' * bool(unscored)}{passed / attempts:.1%}), over all tasks."
-        )
+        bound = "at least " if unscored else ""
+        click.echo(f"Passed: {passed} of {attempts} ({bound}{passed / attempts:.1%}), over all tasks.")
     if unscored:
         reasons = " ".join(sorted(set(job.unscored.values()))[:3])
         raise InputError(f"Unscored: {count_of(unscored, 'attempt')}. {reasons} Run this again to retry only those")

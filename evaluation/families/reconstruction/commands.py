@@ -1,4 +1,4 @@
-"""The commands `webbench harbor` and `webbench verify`."""
+"""Defines `webbench harbor`, which hashes and downloads task folders, and `webbench verify`."""
 
 import asyncio
 import json

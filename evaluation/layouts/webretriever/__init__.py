@@ -1,4 +1,4 @@
-"""WebRetriever's run output, which is also what `webbench run` writes."""
+"""Reads and writes WebRetriever's run output, which is also what `webbench run` writes."""
 
 from evaluation.layouts.base import Layout
 from evaluation.layouts.webretriever import reader

@@ -1,4 +1,4 @@
-"""The `actions` of a result, which are UI-TARS calls or whatever else an agent wrote."""
+"""Parses the `actions` of a result, which are UI-TARS calls or whatever else an agent wrote."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ def _parse(text: str) -> list[Call]:
 
 
 def guess_space(texts: Sequence[str], screenshot: Screenshot | None, scale: float) -> Space:
-    """Pixels, unless the whole attempt's points cannot be."""
+    """Guess the unit of an attempt's coordinates: pixels, unless its points taken together cannot be pixels."""
     points = [point for text in texts for call in _parse(text) for point in (call.start, call.end) if point]
     numbers = [number for point in points for number in point]
     if numbers and max(numbers) <= 1 and any(number % 1 for number in numbers):
@@ -36,6 +36,7 @@ def guess_space(texts: Sequence[str], screenshot: Screenshot | None, scale: floa
 
 
 def read_action(text: str, frame: Frame | None) -> list[Action]:
+    """Return the actions in a step's text, or none if it cannot be parsed. They have marks if `frame` is given."""
     return [
         Action(name=call.name, arguments=dict(call.arguments), mark=_find_mark(call, frame) if frame else None)
         for call in _parse(text)

@@ -1,4 +1,4 @@
-"""Reading `<task>/result.json`, and the capture and screenshots beside it."""
+"""Reads `<task>/result.json`, and the network capture and screenshots beside it."""
 
 import posixpath
 from itertools import zip_longest
@@ -55,7 +55,10 @@ def read_result(source: Source, path: str) -> Result:
 
 
 def _restore(record: RunRecord, file: ResultFile, screenshots: Screenshots) -> Evidence:
-    """Only this site may say that an attempt was its own fault, and only real files are screenshots."""
+    """Return the evidence that `webbench run` recorded, with the answer and the screenshots taken from their files.
+
+    A recorded outage or verdict is dropped, since only this site may say that a failure was its own fault.
+    """
     recorded = record.evidence.trajectory or Trajectory()
     steps = [
         step.model_copy(update={"screenshot": screenshots.by_number.get(number)})

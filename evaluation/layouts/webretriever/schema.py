@@ -1,4 +1,4 @@
-"""The files of one attempt. Keys that we do not use are ignored."""
+"""Describes the files of one attempt in WebRetriever's layout. Keys that we do not use are ignored."""
 
 from typing import Annotated, Any, Literal
 
@@ -33,7 +33,7 @@ ENDINGS = {
 
 
 def complete_url(website: str) -> str:
-    """Letter case is kept, since paths depend on it."""
+    """Add https:// to a website that has no scheme. Letter case is kept, since paths depend on it."""
     return website if "://" in website else f"https://{website}"
 
 
@@ -59,7 +59,7 @@ class ResultFile(BaseModel):
     history_resps: PerStep = []
     urls: PerStep = []
     agent_answer: AnyText = ""
-    # Ours, for agents whose actions are not in screenshot pixels.
+    # These two are our additions, for agents whose actions are not in screenshot pixels.
     coordinate_space: Space | None = None
     device_scale_factor: FiniteFloat = Field(default=1, gt=0, le=10)
 
@@ -91,7 +91,7 @@ class CaptureFile(BaseModel):
 
 
 class RunRecord(BaseModel):
-    """What `webbench run` knows of an attempt and the layout has no place for. The answer is in result.json."""
+    """Holds what `webbench run` knows of an attempt and the layout has no place for. The answer is in result.json."""
 
     format: Literal[1]
     family: str

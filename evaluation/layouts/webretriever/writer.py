@@ -1,4 +1,4 @@
-"""Writing one attempt in WebRetriever's layout."""
+"""Writes one attempt in WebRetriever's layout."""
 
 import io
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _LONGEST_CAPTION = 160
 
 
 def write_attempt(folder: Path, task: Task, index: int, record: RunRecord, images: Mapping[str, ImageFile]) -> None:
-    """`task` is as the agent saw it: nothing of the reference goes into the folder."""
+    """Write an attempt's files. Pass `task` as the agent saw it, so that no reference gets into the folder."""
     evidence = record.evidence
     steps = (evidence.trajectory or Trajectory()).steps
     calls = ["\n\n".join(_write_action(action, step) for action in step.actions) for step in steps]
@@ -102,6 +102,7 @@ def _write_request(request: Request) -> dict[str, Any]:
 
 
 def _draw(content: bytes, step: Step, call: str) -> Image.Image:
+    """Return a screenshot with the step's points and its call drawn on it."""
     image = Image.open(io.BytesIO(content)).convert("RGB")
     draw = ImageDraw.Draw(image)
     for mark in (action.mark for action in step.actions if action.mark):

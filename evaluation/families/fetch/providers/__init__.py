@@ -1,4 +1,4 @@
-"""Ways to fetch an address. `attempts.Fetcher` calls one under a policy."""
+"""Holds the providers, each of which is one way to fetch a URL."""
 
 PROVIDERS = {
     "http": "One plain request, and the body as it came",

@@ -1,4 +1,4 @@
-"""What a provider is given, and what it gives back."""
+"""Defines what a provider is given, and what it returns."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ _LONGEST_QUOTE = 10_000
 
 @dataclass(frozen=True)
 class Policy:
-    """Fixed before a run, and recorded with each result."""
+    """The limits of a run. They are fixed before it starts, and recorded with each result."""
 
     timeout_s: float = 45
     retries: int = 1
@@ -24,6 +24,8 @@ class Policy:
 
 @dataclass(frozen=True)
 class Returned:
+    """What one call to a provider returned, and whether it is worth trying again."""
+
     call: Call
     files: dict[str, bytes] = field(default_factory=dict)  # by SHA-256
     retry_after_s: float | None = None  # set if another call may go better
@@ -32,7 +34,7 @@ class Returned:
 
 
 class CallError(Exception):
-    """Nothing that can be scored came back. The server's own words belong in `quoted`, and not in the message."""
+    """Nothing that can be scored came back. Put the server's own words in `quoted`, never in the message."""
 
     def __init__(self, message: str, *, transient: bool = False, outage: bool = False, quoted: str = "") -> None:
         super().__init__(message)
@@ -43,7 +45,7 @@ class CallError(Exception):
 
 @dataclass(frozen=True)
 class Ready:
-    """A provider that has done its own setting up, which is no part of a call's time."""
+    """A provider that has finished setting up, so that setup is not counted in a call's time."""
 
     version: str
     fetch: Callable[[Task], Awaitable[Returned]]
@@ -62,7 +64,7 @@ def check_length(length: int) -> None:
 
 
 def find_pause(status_code: int | None, retry_after: str = "") -> float | None:
-    """Only a busy or broken server is asked again. A refusal is an answer."""
+    """Return the seconds to wait before a retry, or None for no retry. Only a busy or broken server is retried."""
     if status_code not in (408, 429, 500, 502, 503, 504):
         return None
     return float(retry_after) if retry_after.isascii() and retry_after.isdecimal() else 0

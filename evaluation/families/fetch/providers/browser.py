@@ -1,4 +1,4 @@
-"""The `browser` provider: a clean context for each call, no interaction, and the page as it then stands."""
+"""Implements the `browser` provider, which opens a page in a clean context and reads it without interacting."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -33,7 +33,7 @@ from evaluation.network.guard import locate
 
 
 class _Completion(BaseModel):
-    """From a task's `retrieval_hints`: what is on the page once its content has come."""
+    """A task's `retrieval_hints.completion`, which says what is on the page once its content has loaded."""
 
     selector: str
     minimum_count: int = Field(default=1, ge=1)
@@ -42,7 +42,7 @@ class _Completion(BaseModel):
 
 
 async def _await_hint(tab: Tab, hints: Any, policy: Policy) -> None:
-    """It may take half the call's time, so that a page without the content is still returned."""
+    """Wait for the hinted content for at most half the call's time, so that a page without it is still returned."""
     with suppress(ValidationError, Error):
         wanted = _Completion.model_validate(hints.get("completion") if isinstance(hints, dict) else None)
         last = tab.page.locator(f"css={wanted.selector}").nth(wanted.minimum_count - 1)
@@ -69,7 +69,7 @@ async def _read_page(tab: Tab, response: Response, policy: Policy) -> Returned:
 
 
 async def _fetch(session: Session, client: Client, policy: Policy, task: Task) -> Returned:
-    """A browser shows no file's bytes, so an address that turns out to be a file is asked for plainly."""
+    """Open the task's page and read it. A browser gives no file's bytes, so a file is fetched over plain HTTP."""
     responses: list[Response] = []
     page = session.context.pages[0]
 
@@ -104,7 +104,7 @@ async def _fetch(session: Session, client: Client, policy: Policy, task: Task) -
 
 @asynccontextmanager
 async def open_browser(host: BrowserHost, client: Client, policy: Policy) -> AsyncIterator[Ready]:
-    """Raises BrowserLostError if there is no browser."""
+    """Open a browser context and yield the provider. Raise BrowserLostError if there is no browser."""
     async with host.open() as place:
         session = Session(place.context, SecretScrubber())
         try:

@@ -1,4 +1,4 @@
-"""The providers that make one plain request: `http`, and `extract` on top of it."""
+"""Implements the providers that make one plain request: `http`, and `extract` on top of it."""
 
 import asyncio
 import posixpath
@@ -39,6 +39,7 @@ def decode_body(reply: Reply) -> str:
 
 
 def read_reply(reply: Reply) -> Returned:
+    """Return a reply as text, or as a delivered file if it is not text."""
     media_type = read_media_type(reply.headers.get("content-type", ""))
     facts = {"status_code": reply.status_code, "final_url": str(reply.url), "metadata": {"content_type": media_type}}
     pause_s = find_pause(reply.status_code, reply.headers.get("retry-after", ""))
@@ -53,7 +54,7 @@ def read_reply(reply: Reply) -> Returned:
 
 
 async def fetch_over_http(client: Client, task: Task) -> Returned:
-    """Cookies last for one call's redirects."""
+    """Fetch the task's URL, following redirects. Cookies are kept only along those redirects."""
     cookies = None
     try:
         request = httpx2.Request("GET", task.start_url or "", headers=_HEADERS)
@@ -81,6 +82,7 @@ async def open_http(client: Client) -> AsyncIterator[Ready]:
 
 
 def _extract(call: Call) -> Call:
+    """Replace a call's HTML with its main text, as Markdown."""
     import trafilatura
 
     kept = {"include_links": True, "include_images": True, "include_tables": True, "include_comments": False}

@@ -1,4 +1,4 @@
-"""Single HTTP requests, to addresses that the guard has admitted."""
+"""Sends single HTTP requests, only to addresses that the guard permits."""
 
 import asyncio
 import os
@@ -31,6 +31,7 @@ class Reply:
 
 
 def explain_unreachable(error: OSError, host: str, port: int) -> UnreachableError:
+    """Describe a failed connection, and say whether it is transient and whether it is this machine's fault."""
     if isinstance(error, RefusedError):
         return UnreachableError(f"{error}.", outage=True)
     if isinstance(error, socket.gaierror):
@@ -42,7 +43,7 @@ def explain_unreachable(error: OSError, host: str, port: int) -> UnreachableErro
 
 @dataclass(frozen=True)
 class _Stream(httpcore2.AsyncNetworkStream):
-    """The guard's connection, for httpcore2. Time limits are the caller's."""
+    """Adapts the guard's connection to httpcore2. The caller sets the time limits."""
 
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
@@ -84,7 +85,7 @@ def load_certificates() -> ssl.SSLContext:
 
 
 async def _read_body(response: httpcore2.Response, declared: str, max_bytes: int) -> bytes:
-    """The cap applies as it unpacks, so a small compressed body cannot fill memory."""
+    """Read and unpack a body. The limit applies while it unpacks, so a small compressed body cannot fill memory."""
     if (encoding := declared.strip().lower()) not in ("", "identity", "gzip", "x-gzip", "deflate"):
         raise CallError("The body has an encoding that was not asked for.", quoted=f"Content-Encoding: {declared}")
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if "gzip" in encoding or encoding == "deflate" else None
@@ -101,7 +102,7 @@ async def _read_body(response: httpcore2.Response, declared: str, max_bytes: int
 
 
 class Client:
-    """httpx2's own would connect by name, share cookies between tasks, and unpack a body without bound."""
+    """A guarded HTTP client. httpx2's own would connect by name, share cookies, and unpack a body without limit."""
 
     def __init__(self, guard: Guard, max_bytes: int) -> None:
         self.guard = guard

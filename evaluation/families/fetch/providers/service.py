@@ -1,4 +1,4 @@
-"""The `service` provider: a team's own fetch service. It is told the address and the prompt, never a rule."""
+"""Implements the `service` provider, which calls a team's own service with the URL and the prompt, never a rule."""
 
 import base64
 import posixpath
@@ -22,7 +22,7 @@ from evaluation.kinds.fetch import Call, Delivered
 
 
 def _resolve_pointer(document: Any, pointer: str | None) -> Any:
-    """None where it leads nowhere."""
+    """Return the value at a JSON Pointer, or None if there is none."""
     with suppress(LookupError, ValueError, TypeError):
         for part in pointer.split("/")[1:] if pointer is not None else ():
             name = part.replace("~1", "/").replace("~0", "~")
@@ -32,6 +32,7 @@ def _resolve_pointer(document: Any, pointer: str | None) -> Any:
 
 
 def _read_document(reply: Reply, pointers: ReplyPointers, task: Task, scrubber: SecretScrubber) -> Returned:
+    """Read a JSON reply, taking each part from where the template points."""
     document = read_json_body(decode_body(reply))
 
     def read(pointer: str | None, kind: type) -> Any:
@@ -60,7 +61,11 @@ def _read_document(reply: Reply, pointers: ReplyPointers, task: Task, scrubber: 
 
 
 def _read_whole(reply: Reply, scrubber: SecretScrubber) -> Returned:
-    """A file's name and type come from the headers and the path. The status and address are not the page's."""
+    """Read a reply whose whole body is the text or the file.
+
+    A file's name and type come from the headers and the path. The status and the URL are dropped, since they are the
+    service's and not the page's.
+    """
     headers = httpx2.Headers([(name, scrubber.scrub_bytes(value)) for name, value in reply.headers.raw])
     url = httpx2.URL(path=quote(f"/{posixpath.basename(scrubber.scrub_text(reply.url.path))[-200:]}"))
     returned = read_reply(Reply(url, reply.status_code, headers, scrubber.scrub_bytes(reply.content)))
@@ -68,7 +73,7 @@ def _read_whole(reply: Reply, scrubber: SecretScrubber) -> Returned:
 
 
 async def _call(template: Template, key: str, client: Client, task: Task, scrubber: SecretScrubber) -> Returned:
-    """Redirects are not followed, since they would carry the key elsewhere."""
+    """Call the service once. Redirects are not followed, since they would send the key elsewhere."""
     try:
         request = httpx2.Request(**template.fill(task.start_url or "", str(task.details.get("task_prompt", "")), key))
         reply = await client.send(request)

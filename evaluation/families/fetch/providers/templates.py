@@ -1,4 +1,4 @@
-"""A request template: how to call a team's fetch service, and where its reply holds each thing."""
+"""Reads request templates, which say how to call a team's fetch service and where its reply holds each part."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -20,6 +20,8 @@ _OUR_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "up
 
 
 class ReplyPointers(BaseModel):
+    """Holds a JSON Pointer to each part of the service's reply."""
+
     model_config = ConfigDict(extra="forbid")
 
     text: Pointer
@@ -61,7 +63,10 @@ class Template(BaseModel):
         return set(_PLACEHOLDER.findall(self.model_dump_json(include={"url", "headers", "body"})))
 
     def fill(self, url: str, prompt: str, key: str) -> dict[str, Any]:
-        """The request's parts. A value is encoded for where it stands, so it cannot add a parameter, header or key."""
+        """Return the request's parts.
+
+        Each value is escaped for its place, so it cannot add a parameter, header or key.
+        """
         values = {"url": url, "raw_url": url, "prompt": prompt, "key": key}
         as_url = quote(url, safe="%/:?#[]@!$&'()*+,;=")
         in_url = {name: quote(value, safe="") for name, value in values.items()} | {"raw_url": as_url}
