@@ -1,8 +1,8 @@
-"""Telling a challenge to robots from a page that merely mentions one."""
+"""Tells a bot check, such as a CAPTCHA page, from a page that merely mentions one."""
 
 import re
 
-LONGEST_CHALLENGE = 1500  # characters; a page with more on it has content of its own
+LONGEST_CHALLENGE = 1500  # A page with more characters than this has content of its own.
 
 _TITLES = re.compile(
     r"just a moment|attention required|robot check|security check|pardon our interruption|安全验证|人机验证",
@@ -17,5 +17,6 @@ _DEMANDS = re.compile(
 
 
 def is_challenge(title: str, text: str, interstitial: bool) -> bool:
+    """Return whether a page is a bot check. `interstitial` means that it has a known bot-check element."""
     short = len(text) <= LONGEST_CHALLENGE
     return short and bool(interstitial or _TITLES.match(title.strip()) or _DEMANDS.search(text))

@@ -1,4 +1,4 @@
-"""Numbering the elements on the screen, in every frame."""
+"""Lists and numbers the elements on the screen, in every frame, and inspects the field that has the focus."""
 
 import asyncio
 from contextlib import suppress
@@ -12,7 +12,7 @@ from evaluation.agents.interface import Element
 from evaluation.browser.tabs import MAX_PAGE_TEXT, Summary, read_report, read_script
 
 _MOST_FRAMES = 10
-_FRAME_TIMEOUT_S = 2  # for any but the main frame, since an advert may never load
+_FRAME_TIMEOUT_S = 2  # This applies to embedded frames only, since an advert may never load.
 _FOCUS_TIMEOUT_S = 5
 
 
@@ -23,12 +23,16 @@ class _Listing(BaseModel):
 
 @dataclass
 class Survey:
+    """Holds the numbered elements and the text that are visible on the screen."""
+
     elements: list[Element] = field(default_factory=list)
-    homes: list[tuple[Frame, int]] = field(default_factory=list)  # each element's frame, and its place there
+    # Each element has its frame here, and its index in that frame.
+    homes: list[tuple[Frame, int]] = field(default_factory=list)
     text: str = ""
 
 
 async def survey_page(page: Page, scale: float) -> Survey:
+    """Return the visible elements and text of the page's frames. Boxes are in screenshot pixels."""
     survey, frames = Survey(), page.frames[:_MOST_FRAMES]
     for frame, found in zip(frames, await asyncio.gather(*map(_list_frame, frames)), strict=True):
         if found is None:
@@ -44,6 +48,7 @@ async def survey_page(page: Page, scale: float) -> Survey:
 
 
 async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | None:
+    """Return a frame's elements and its top left corner, or None if it is off the screen or cannot be read."""
     with suppress(Error, TimeoutError):
         async with asyncio.timeout(_FRAME_TIMEOUT_S if frame.parent_frame else None):
             corner = (0.0, 0.0)
@@ -58,9 +63,11 @@ async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | No
 
 
 async def prepare_field(page: Page, text: str | None) -> set[str]:
-    """Follow the focus down through the frames, and say what has it. With no text, nothing is filled in.
+    """Find the focused field, through nested frames, and return a set of one word that describes it.
 
-    It gives "secret", also for a field that cannot be inspected, or for a date or time, "filled" or "refused".
+    The word is "secret" for a secret field, and for one that cannot be inspected. A date or time field is set to
+    `text`, and the word is "filled" or "refused". For any other field, or if `text` is None, nothing is filled in and
+    the word is empty.
     """
     script = f"(text) => {{\n{read_script('secrets')}\nreturn (\n{read_script('focus')})(text); }}"
     frame: Frame | None = page.main_frame
@@ -75,7 +82,7 @@ async def prepare_field(page: Page, text: str | None) -> set[str]:
 
 
 async def read_frames(page: Page) -> str:
-    """The text of the frames that are shown inside a page."""
+    """Return the text of the visible frames that are embedded in a page."""
 
     async def read(frame: Frame) -> str:
         with suppress(Error, TimeoutError):

@@ -1,4 +1,4 @@
-"""The ways in which a browser lets an attempt down."""
+"""Defines the errors that a browser or a page can cause during an attempt."""
 
 import asyncio
 import re
@@ -16,7 +16,7 @@ class BrowserLostError(Exception):
 
 
 class StartPageError(Exception):
-    """The task's first page would not open, so the agent never began."""
+    """The task's start page could not be opened, so the agent never began."""
 
 
 class PageFailedError(Exception):
@@ -24,11 +24,12 @@ class PageFailedError(Exception):
 
 
 class ActionError(Exception):
-    """An action could not be done. The agent is told, and goes on."""
+    """An action could not be performed. The agent is told why, and the attempt continues."""
 
 
 @asynccontextmanager
 async def unless_hung(extra_s: float = 0) -> AsyncIterator[None]:
+    """Raise PageFailedError if the block takes longer than `HUNG_AFTER_S` plus `extra_s` seconds."""
     try:
         async with asyncio.timeout(HUNG_AFTER_S + extra_s):
             yield
@@ -37,6 +38,9 @@ async def unless_hung(extra_s: float = 0) -> AsyncIterator[None]:
 
 
 def explain(error: BaseException) -> str:
-    """Playwright's first line, without the name of its call. Its later lines are a log, headers included."""
+    """Return the first line of a Playwright error, redacted and without the name of the call.
+
+    The later lines are left out because they are a log that includes request headers.
+    """
     line = str(error).strip().partition("\n")[0]
     return printable(redact_text(re.sub(r"^\w+\.\w+: ", "", line))) or type(error).__name__

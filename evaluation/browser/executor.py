@@ -1,4 +1,4 @@
-"""Doing an agent's action in a session, and describing it for the record."""
+"""Performs an agent's actions in a browser session, and describes them for the trajectory."""
 
 import asyncio
 import time
@@ -21,7 +21,8 @@ from evaluation.network.guard import locate
 
 WAIT_S = 3.0
 _SCROLL_OVERLAP = 100
-_KEYED_CHARACTERS = 40  # the end of a text is typed key by key, for suggestions; the rest is inserted at once
+# Only the end of a text is typed key by key, to trigger suggestions. The rest is inserted at once.
+_KEYED_CHARACTERS = 40
 _MARK_KINDS = {"left_double": "double_click", "right_single": "right_click", "select": "type", "hotkey": "press"}
 _MARK_KINDS |= {name: name for name in ("click", "hover", "drag", "scroll", "type")}
 _SELECT = """([place, wanted]) => {
@@ -36,15 +37,19 @@ _SELECT = """([place, wanted]) => {
 
 
 class ActionExecutor:
-    """Acts on one observation."""
+    """Performs the actions that an agent chose from one observation."""
 
     def __init__(self, session: Session, seen: Observation) -> None:
         self._session = session
         self._seen = seen
         self._secret = False
-        self._observed: Tab | None = session.observed  # until the first action
+        self._observed: Tab | None = session.observed  # This becomes None at the first action.
 
     def describe(self, action: actions.AgentAction) -> Action:
+        """Return the action as it is stored, with its mark on the screenshot.
+
+        Call this after `perform`, which finds out whether the typed text is secret and must be redacted.
+        """
         name, arguments = action.describe()
         element = self._find_element(action)
         if element and element.name:
@@ -74,6 +79,7 @@ class ActionExecutor:
         return element.centre if element else action.point if isinstance(action, actions.Targeted) else None
 
     def _aim(self, action: actions.Targeted) -> tuple[float, float]:
+        """Return the point that an action targets, in CSS pixels."""
         if point := self._find_point(action):
             return self._to_css(point)
         raise ActionError(
@@ -87,14 +93,14 @@ class ActionExecutor:
         return min(point[0], self._seen.width - 1) / scale, min(point[1], self._seen.height - 1) / scale
 
     async def perform(self, action: actions.AgentAction) -> bool:
-        """Do it, and wait for the page to settle. An action that cannot be done is noted, and gives False."""
+        """Perform an action and wait for the page to settle. If it fails, add a note and return False."""
         fields, element = self._session.secret_fields, self._find_element(action)
         input_count, self._secret = fields.input_count, element is not None and element.role == "password"
         is_key = isinstance(action, actions.Press) and enters_text(read_keys(action.key))
         try:
             return await self._perform(action)
         finally:
-            # The page may have moved the focus to a secret field after we looked.
+            # The page may have moved the focus to a secret field after the field was inspected.
             self._secret = (is_key or isinstance(action, actions.Type)) and (
                 self._secret or fields.input_count > input_count
             )
@@ -165,7 +171,10 @@ class ActionExecutor:
             await page.keyboard.press("Enter")
 
     async def _inspect_focus(self, page: Page, text: str | None, click: tuple[float, float] | None = None) -> set[str]:
-        """Text is secret until its field is seen not to be, since a hang or the time limit may come first."""
+        """Click the point, if one is given, and return what `prepare_field` says of the focused field.
+
+        The text counts as secret until its field is known not to be, since a hang or the time limit may come first.
+        """
         known, self._secret = self._secret, True
         if click:
             await page.mouse.click(*click)
@@ -193,10 +202,10 @@ class ActionExecutor:
         await page.mouse.move(*(self._aim(action) if aimed else (width / 2, height / 2)))
         across, down = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}[action.direction]
         await page.mouse.wheel(across * (width - _SCROLL_OVERLAP), down * (height - _SCROLL_OVERLAP))
-        await self._session.tab.probe(0)  # the compositor scrolls first, and the page learns of it a frame later
+        await self._session.tab.probe(0)  # The compositor scrolls first, and the page learns of it a frame later.
 
     async def _press(self, page: Page, keys: str) -> None:
-        """A page never sees the browser's own shortcuts, so the common ones are done here."""
+        """Press keys. The browser's own shortcuts never reach a page, so the common ones are emulated here."""
         if keys == "Alt+ArrowLeft":
             await self._go_back(page)
         elif keys == "Alt+ArrowRight":
@@ -211,7 +220,7 @@ class ActionExecutor:
             try:
                 await page.keyboard.press(keys)
             except Error:
-                if self._secret:  # Playwright's message quotes the key
+                if self._secret:  # Playwright's message would quote the key.
                     raise ActionError("The key could not be pressed. Use type to enter text.") from None
                 raise
 

@@ -1,4 +1,4 @@
-"""One worker's browser: launched here, or reached over CDP. Each attempt gets a clean context in it."""
+"""Launches a worker's browser, or connects to one over CDP, and gives each attempt a clean context in it."""
 
 import asyncio
 import logging
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 _START_TIMEOUT_S = 60
 _CLOSE_TIMEOUT_S = 10
 _ARGUMENTS = ["--disable-smooth-scrolling"]
-# WebRTC and QUIC use UDP, which would go around the proxy.
+# WebRTC and QUIC use UDP, which would bypass the proxy.
 _GUARDED_ARGUMENTS = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -33,6 +33,8 @@ _GUARDED_ARGUMENTS = [
 
 @dataclass(frozen=True)
 class BrowserSettings:
+    """Says how to launch or reach a browser. With a `guard`, connections go through a proxy that checks them."""
+
     cdp_url: str | None = field(default=None, repr=False)
     guard: Guard | None = None
     headless: bool = True
@@ -44,16 +46,16 @@ class BrowserSettings:
 
 @dataclass(frozen=True)
 class Place:
-    """Where one attempt happens."""
+    """Holds the browser context in which one attempt runs."""
 
     context: BrowserContext
-    cdp_url: str = ""  # these three are for an agent in another process
+    cdp_url: str = ""  # This field and the next two are for an agent in another process.
     cdp_headers: dict[str, str] = field(default_factory=dict)
     also_watched: list[BrowserContext] = field(default_factory=list)
 
 
 class BrowserHost:
-    """Starts on first use, and again after the browser is lost. It serves one attempt at a time."""
+    """Owns one browser, which serves one attempt at a time. It starts on first use, and again if it is lost."""
 
     def __init__(self, settings: BrowserSettings) -> None:
         self.settings = settings
@@ -73,12 +75,12 @@ class BrowserHost:
 
     @asynccontextmanager
     async def open(self, *, shared: bool = False) -> AsyncIterator[Place]:
-        """With `shared`, another process can drive the context too."""
+        """Yield a clean context, and close it afterwards. With `shared`, another process can drive it too."""
         async with AsyncExitStack() as stack:
             try:
                 async with asyncio.timeout(_START_TIMEOUT_S):
                     place = await self._open(stack, shared)
-            except Exception as error:  # a dead driver raises a bare Exception
+            except Exception as error:  # A dead Playwright driver raises a bare Exception.
                 await self.close()
                 if isinstance(error, BrowserLostError):
                     raise
@@ -99,8 +101,8 @@ class BrowserHost:
         options: dict[str, Any] = {
             "viewport": {"width": self.settings.width, "height": self.settings.height},
             "device_scale_factor": self.settings.scale,
-            "accept_downloads": False,  # they are recorded, and a page cannot fill the disk
-            "service_workers": "block",  # they would hide requests
+            "accept_downloads": False,  # Downloads are only recorded, so a page cannot fill the disk.
+            "service_workers": "block",  # Service workers would hide requests from the recorder.
         }
         if shared and not self.settings.cdp_url:
             # Other programs work in the default context, and only a new browser has a clean one.
@@ -136,7 +138,7 @@ class BrowserHost:
             "headless": self.settings.headless,
             "args": [*_ARGUMENTS, *self.settings.arguments, *arguments, *(_GUARDED_ARGUMENTS if self._proxy else [])],
             "env": without_settings("AWS_", "PG"),
-            "handle_sigint": False,  # we close it ourselves, and it exits anyway when its pipe to us breaks
+            "handle_sigint": False,  # We close the browser ourselves, and it exits anyway if its pipe to us breaks.
         }
         if self._proxy:
             options["proxy"] = {"server": self._proxy, "bypass": "<-loopback>"}
@@ -147,7 +149,7 @@ class BrowserHost:
         return await launch(**options)
 
     async def _refuse_files(self, browser: Browser | None) -> None:
-        """In the browser itself, so that it also binds an agent in another process."""
+        """Block `file:` URLs in the browser itself, so that the block also applies to an agent in another process."""
         if self.settings.guard is None or browser is None:
             return
         session = await browser.new_browser_cdp_session()
@@ -163,11 +165,15 @@ class BrowserHost:
 
 
 def without_settings(*prefixes: str) -> dict[str, str]:
-    """The environment for a program that we start. Our settings include secrets."""
+    """Return the environment for a child process, without Webbench's settings, which include secrets.
+
+    Variables that start with any of `prefixes` are left out too.
+    """
     return {name: value for name, value in os.environ.items() if not name.startswith(("WEBBENCH_", *prefixes))}
 
 
 async def _close_quietly(thing: Browser | BrowserContext) -> bool:
+    """Close a browser or a context, and return whether it closed in time and without an error."""
     try:
         await asyncio.wait_for(thing.close(), _CLOSE_TIMEOUT_S)
     except Exception:

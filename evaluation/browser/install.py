@@ -1,4 +1,4 @@
-"""Finding or installing Chromium. `make setup` runs this module."""
+"""Finds Chromium, or installs it. `make setup` runs this module."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ INSTRUCTION = (
 
 
 def find_browser() -> str | None:
-    """WEBBENCH_BROWSER, else one on PATH, else Playwright's own."""
+    """Return the path in WEBBENCH_BROWSER if that is set, else a browser on PATH, else Playwright's own, or None."""
     if chosen := os.environ.get("WEBBENCH_BROWSER"):
         return shutil.which(chosen)
     on_path = (path for name in _NAMES if (path := shutil.which(name)) and _starts(path))
@@ -38,7 +38,7 @@ def _find_downloaded() -> str | None:
 
 
 def _starts(path: str) -> bool:
-    """A download can lack system libraries, and Ubuntu's package can be a stub."""
+    """Return whether the browser runs. A download can lack system libraries, and Ubuntu's package can be a stub."""
     return _run([path, "--version"], timeout_s=30)
 
 
@@ -74,6 +74,7 @@ def _install_package() -> None:
 
 
 def install_browser() -> str | None:
+    """Return a browser's path. If there is none, try Playwright's download, and then the system's package."""
     browser = find_browser()
     for install in (_download, _install_package):
         if browser or os.environ.get("WEBBENCH_BROWSER"):
@@ -84,5 +85,5 @@ def install_browser() -> str | None:
 
 
 if __name__ == "__main__" and not install_browser():
-    # The site runs without a browser, so set-up goes on. What needs one repeats this instruction.
+    # The site runs without a browser, so set-up continues. Commands that need one repeat this instruction.
     print(INSTRUCTION, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Key names as agents write them."""
+"""Translates key names, as agents write them, into Playwright's names."""
 
 import re
 
@@ -22,14 +22,17 @@ _COMMAND = re.compile(
 
 
 def read_keys(text: str) -> str:
-    """`ctrl+a`, `Ctrl A` and `page down`, as Playwright names them."""
+    """Return Playwright's name for a key or combination such as `ctrl+a`, `Ctrl A` or `page down`."""
     joined = re.sub(r"(page|arrow|caps)[ _]", r"\1", text.lower().strip(" ") or "space").replace("\n", "enter")
     keys = re.findall(r"[^+\s]+|(?<![^+\s])\+$", joined)
     return "+".join(_NAMES.get(key, key if len(key) == 1 else key.title()) for key in keys)
 
 
 def enters_text(keys: str) -> bool:
-    """Whether keys from `read_keys` are text, as `Shift+a` is, and no command. An unknown name may be meant as text."""
+    """Return whether keys from `read_keys` enter text, as `Shift+a` does, rather than give a command.
+
+    An unknown key name counts as text, since the agent may have meant it as text.
+    """
     names = re.findall(r"[^+]+|\+$", keys)
     is_shortcut = any(name in ("ControlOrMeta", "Meta", "Alt") for name in names)
     return not is_shortcut and not all(_COMMAND.fullmatch(name) for name in names)

@@ -1,4 +1,4 @@
-"""Recording every request of a context, and knowing which of them are worth waiting for."""
+"""Records every request of a browser context, and tracks which of them an action should wait for."""
 
 import asyncio
 import re
@@ -15,7 +15,7 @@ from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import fix_strings
 from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
 
-MAX_KEPT_BYTES = 32 * MIB  # of bodies, in one attempt
+MAX_KEPT_BYTES = 32 * MIB  # This limits the request and response bodies of one attempt, in total.
 _LARGEST_FETCHED_BYTES = 4 * MIB
 _LONGEST_URL = 16_384
 _BODY_TIMEOUT_S = 3
@@ -27,9 +27,15 @@ _SHORTEST_POLL_GAP_S, _LONGEST_POLL_GAP_S = 0.04, 3
 
 
 class TrafficRecorder:
+    """Records an attempt's requests, each under the step that caused it.
+
+    It also tells the session whether the network is busy. Polls, which are requests that a page keeps repeating, do not
+    count as busy.
+    """
+
     def __init__(self, scrubber: SecretScrubber) -> None:
         self.step = 0
-        self.activity = 0  # rises whenever an awaited request starts or ends
+        self.activity = 0  # This rises whenever an awaited request starts or ends.
         self._scrubber = scrubber
         self._entries: list[dict[str, Any]] = []
         self._open: dict[LiveRequest, dict[str, Any]] = {}
@@ -56,28 +62,34 @@ class TrafficRecorder:
             context.remove_listener(event, listener)
 
     def begin_step(self, step: int) -> None:
-        """What was already under way, such as a long poll, is no result of this step's action."""
+        """Start a step. Requests that are already under way, such as a long poll, are no longer waited for."""
         self.step = step
         self._awaited.clear()
         self._repeats.clear()
         self._seen_at = {name: at for name, at in self._seen_at.items() if time.monotonic() - at < _LONGEST_POLL_GAP_S}
-        self._polls &= self._seen_at.keys()  # one that has stopped may be this action's own request
+        # A poll that has stopped is forgotten, since this action may send the same request.
+        self._polls &= self._seen_at.keys()
 
     def take_page_failure(self) -> str:
+        """Return why the latest failed page load failed, or "", and forget it."""
         failure, self._page_failure = self._page_failure, ""
         return failure
 
     def reassign(self, live: LiveRequest) -> None:
-        """To the current step, which this very request showed to have begun."""
+        """Move a request to the current step. This is for a request that itself revealed the start of that step."""
         if entry := self._open.get(live):
             entry["step"] = self.step
 
     @property
     def busy(self) -> bool:
+        """Return whether any awaited request, other than a poll, is still under way."""
         return any(self._polls.isdisjoint(names) for names in self._awaited.values())
 
     def give_up_on_repeats(self) -> None:
-        """The page never went quiet, so what it kept asking for is a poll, whatever its query was."""
+        """Treat whatever the page kept requesting as a poll, even if its query varied.
+
+        Call this when the page never became quiet.
+        """
         self._polls |= {name for name, count in self._repeats.items() if count >= _REPEATS_OF_A_POLL}
 
     def _start(self, live: LiveRequest) -> None:
@@ -108,7 +120,8 @@ class TrafficRecorder:
         exact = _CACHE_BUSTER.sub("", f"{entry['url']} {entry.get('body')}")
         for name in (route, exact):
             now, last = time.monotonic(), self._seen_at.get(name)
-            self._repeats[name] += last is None or now - last > _SHORTEST_POLL_GAP_S  # a burst is no poll
+            # A burst does not count as a poll.
+            self._repeats[name] += last is None or now - last > _SHORTEST_POLL_GAP_S
             self._seen_at[name] = now
         if self._repeats[exact] >= _REPEATS_OF_A_POLL and live.resource_type != "document":
             self._polls.add(exact)
@@ -149,13 +162,14 @@ class TrafficRecorder:
         if entry.get("size_bytes", 0) > _LARGEST_FETCHED_BYTES or self._kept_bytes >= MAX_KEPT_BYTES:
             entry["truncated"] = True
             return
-        with suppress(Error):  # a page that has moved on takes its bodies with it
+        with suppress(Error):  # After a navigation, the old page's response bodies are gone.
             if response := await live.response():
                 content = await response.body()
                 entry["size_bytes"] = len(content)
                 self._keep(entry, "response_body", content)
 
     def _keep(self, entry: dict[str, Any], key: str, content: bytes | None) -> None:
+        """Store a text body in the entry, truncated to the size limits. A binary body is not stored."""
         if not content or b"\0" in content[:MAX_BODY_BYTES]:
             return
         kept = content[: max(0, min(MAX_BODY_BYTES, MAX_KEPT_BYTES - self._kept_bytes))]
@@ -164,6 +178,7 @@ class TrafficRecorder:
         entry["truncated"] = entry.get("truncated") or len(kept) < len(content)
 
     async def finish(self) -> Capture:
+        """Wait briefly for the last response bodies, and return all the recorded requests."""
         if self._fetches:
             _, late = await asyncio.wait(self._fetches, timeout=_BODY_TIMEOUT_S)
             for fetch in late:

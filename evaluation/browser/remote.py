@@ -1,4 +1,4 @@
-"""Finding the WebSocket behind a CDP address."""
+"""Finds the WebSocket URL of a remote browser from its CDP URL."""
 
 import json
 from urllib.parse import parse_qs
@@ -17,13 +17,13 @@ _TIMEOUT_S = 20
 
 
 def read_token(cdp_url: str) -> dict[str, str]:
-    """A sandbox wants its `access_token` as a header too."""
+    """Return the URL's `access_token` as a header, which is how a cloud sandbox also expects it."""
     tokens = parse_qs(split_url(cdp_url).query.replace("+", "%2B")).get("access_token", [])
     return {TOKEN_HEADER: tokens[0]} if tokens and tokens[0].isascii() and tokens[0].isprintable() else {}
 
 
 async def find_socket(cdp_url: str, proxy: str | None) -> tuple[str, dict[str, str]]:
-    """The WebSocket's address, and the headers to open it with. A token goes to no other host than its own."""
+    """Return the WebSocket's URL and the headers to open it with. The token is never sent to another host."""
     given, headers = split_url(cdp_url), read_token(cdp_url)
     if given.scheme in ("ws", "wss"):
         return cdp_url, headers
@@ -36,7 +36,8 @@ async def find_socket(cdp_url: str, proxy: str | None) -> tuple[str, dict[str, s
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError):
         raise BrowserLostError("The CDP address answered, but not as a browser does") from None
     found = split_url(named)
-    if found.hostname in _LOOPBACK and given.hostname not in _LOOPBACK:  # the browser's own view, behind a gateway
+    # A browser behind a gateway reports itself as being on loopback.
+    if found.hostname in _LOOPBACK and given.hostname not in _LOOPBACK:
         found = found._replace(netloc=given.netloc)
     if found.hostname != given.hostname:
         return named, {}

@@ -1,4 +1,4 @@
-"""Cloud browsers in Tencent's Agent Sandbox service, which speaks E2B's API."""
+"""Creates, lists and stops cloud browsers in Tencent's Agent Sandbox service, which implements E2B's API."""
 
 import os
 import re
@@ -24,6 +24,8 @@ _DEFAULT_REGION = "ap-shanghai"
 
 
 class Sandbox(BaseModel):
+    """Describes one cloud browser, as the list file stores it."""
+
     model_config = ConfigDict(extra="allow")
 
     id: str
@@ -41,18 +43,20 @@ def read_list(path: Path) -> list[Sandbox]:
 
 
 def write_list(path: Path, sandboxes: list[Sandbox]) -> None:
-    """Readable by its owner alone, since it holds tokens."""
+    """Write the list of sandboxes to a file that only its owner can read, since it holds tokens."""
     write_whole(path, encode_json([sandbox.model_dump() for sandbox in sandboxes]), private=True)
 
 
 @dataclass(frozen=True)
 class Account:
+    """Holds the key and domain of an account with the sandbox service, and calls its API."""
+
     api_key: str = field(repr=False)
     domain: str
 
     @classmethod
     def find(cls) -> "Account":
-        """From the environment, else `.env` here, else `~/.ags/config.toml`."""
+        """Read the account from the environment, else from `.env` in this folder, else from `~/.ags/config.toml`."""
         try:
             from dotenv import dotenv_values
         except ImportError:
@@ -70,11 +74,12 @@ class Account:
 
     @contextmanager
     def _calling(self) -> Iterator[tuple[Any, dict[str, str]]]:
+        """Yield E2B's API and the options for its calls. Any error becomes an InputError, with the key redacted."""
         import e2b
 
         try:
             yield e2b.Sandbox, {"api_key": self.api_key, "domain": self.domain}
-        except Exception as error:  # the package raises its HTTP client's errors as well as its own
+        except Exception as error:  # The package raises its HTTP client's errors as well as its own.
             cause = re.sub(re.escape(self.api_key), REDACTED, str(error)) or type(error).__name__
             raise InputError(f"The sandbox service failed: {printable(cause)}") from None
 
@@ -87,7 +92,7 @@ class Account:
         return Sandbox(id=made.sandbox_id, token=token, cdp_url=f"https://{host}/cdp?{query}", live_url=live_url)
 
     def list_running(self) -> dict[str, str]:
-        """Each sandbox's id, and when it will stop by itself."""
+        """Return a mapping from each running sandbox's id to the time at which it will stop by itself."""
         running: dict[str, str] = {}
         with self._calling() as (api, options):
             pages = api.list(**options)
@@ -96,6 +101,6 @@ class Account:
         return running
 
     def stop(self, sandbox_id: str) -> bool:
-        """False if it had stopped already."""
+        """Stop a sandbox. Return False if it had already stopped."""
         with self._calling() as (api, options):
             return bool(api.kill(sandbox_id, **options))

@@ -1,4 +1,4 @@
-"""Learning what enters password fields, in every frame, whether it is typed, pressed key by key or pasted."""
+"""Detects the text that enters password fields, in any frame, whether it is typed, pressed key by key or pasted."""
 
 from typing import Any
 
@@ -9,18 +9,20 @@ from evaluation.browser.hooks import Hooks
 from evaluation.browser.tabs import read_report
 from evaluation.core.secrets import SecretScrubber
 
-_MOST_ENTRIES = 500  # a page can make up reports
+_MOST_ENTRIES = 500  # A page can forge reports, so their number is limited.
 
 
 class _Entry(BaseModel):
     id: float
     text: str = Field(max_length=2000)
-    typed: bool  # and not set by a script
+    typed: bool  # This is False if a script set the value.
 
 
 class SecretFields:
+    """Collects the values that enter secret fields, and passes them to the scrubber."""
+
     def __init__(self, scrubber: SecretScrubber) -> None:
-        self.input_count = 0  # of keys and pastes that reached such a field
+        self.input_count = 0  # This counts the key presses and pastes that reached a secret field.
         self._scrubber = scrubber
         self._entries: dict[float, str] = {}
         self._hooks = Hooks()
@@ -35,7 +37,11 @@ class SecretFields:
                 self._entries[entry.id] = entry.text
 
     def learn(self) -> None:
-        """Call between entries, and not after each key: a password's first letters would be removed from every text."""
+        """Pass the values collected so far to the scrubber.
+
+        Call this between entries, not after each key. Otherwise a password's first letters would be removed from all
+        text.
+        """
         for text in self._entries.values():
             if len(text) > 1:
                 self._scrubber.learn(text)

@@ -1,4 +1,4 @@
-"""One attempt's tabs: what happens in them, when they have settled, and what they show."""
+"""Tracks the tabs of one attempt, waits for them to settle after an action, and captures what they show."""
 
 import asyncio
 import time
@@ -23,13 +23,15 @@ from evaluation.network.guard import locate
 
 LOAD_TIMEOUT_S = 30.0
 LONGEST_SETTLE_S = 5.0
-_LONGEST_MOTION_S = 0.6  # a clock or a carousel never stops
+_LONGEST_MOTION_S = 0.6  # The wait for motion is short, because a clock or a carousel never stops.
 _MOST_TABS = 20
 _MOST_EVENTS = 20
 _POLL_S = 0.02
 
 
 class Session:
+    """Holds the browser state of one attempt: its tabs, its recorded requests and its notes on page events."""
+
     def __init__(self, context: BrowserContext, scrubber: SecretScrubber, scale: float = 1) -> None:
         self.context = context
         self.scrubber = scrubber
@@ -37,10 +39,10 @@ class Session:
         self.recorder = TrafficRecorder(scrubber)
         self.secret_fields = SecretFields(scrubber)
         self.survey = Survey()
-        self.tabs: list[Tab] = []  # as they were opened
+        self.tabs: list[Tab] = []  # These are in the order in which they were opened.
         self.front: Tab | None = None
         self.observed: Tab | None = None
-        self.lost_front = False  # the tab in front closed, and another took its place
+        self.lost_front = False  # This is True when the front tab has closed and another has taken its place.
         self.on_tab: Callable[[Tab], None] = lambda _tab: None
         self._events: list[Note] = []
         self._adopting: set[asyncio.Task[None]] = set()
@@ -48,7 +50,7 @@ class Session:
 
     @property
     def tab(self) -> Tab:
-        """The newest tab, or the one that the agent switched to."""
+        """Return the front tab, which is the newest one or the one that the agent switched to."""
         if self.front is None:
             raise PageFailedError("The page closed its last tab.")
         if self.front.crashed:
@@ -56,7 +58,7 @@ class Session:
         return self.front
 
     async def is_lost(self) -> bool:
-        """Whether the browser has gone, and not merely a page."""
+        """Return whether the whole browser is gone, rather than one page. If it is not, scrub its cookies' values."""
         try:
             cookies = await asyncio.wait_for(self.context.cookies(), 5)
         except Exception:
@@ -65,7 +67,7 @@ class Session:
         return False
 
     async def watch(self, context: BrowserContext) -> None:
-        """Call before the context has a page, so that nothing is missed."""
+        """Start recording a context. Call this before the context has a page, so that nothing is missed."""
         self._contexts.append(context)
         self.recorder.attach(context)
         context.on("page", self._adopt_soon)
@@ -73,6 +75,7 @@ class Session:
         await context.add_init_script(read_script("activity"))
 
     async def open(self, url: str) -> None:
+        """Open the start page and wait for it to settle. Raise StartPageError if it cannot be opened."""
         try:
             locate(url)
         except InputError as error:
@@ -90,7 +93,7 @@ class Session:
         await self.settle(began)
 
     def close(self) -> None:
-        """A remote browser's default context outlives the attempt."""
+        """Remove the session's listeners, since a remote browser's default context outlives the attempt."""
         for context in self._contexts:
             self.recorder.detach(context)
             context.remove_listener("page", self._adopt_soon)
@@ -99,10 +102,12 @@ class Session:
             adoption.cancel()
 
     def note(self, label: str, text: str) -> None:
+        """Record an event, such as a dialog or a download, for the current step."""
         if len(self._events) < _MOST_EVENTS:
             self._events.append(Note(label=label, text=fix_strings(text[:1000])))
 
     def take_events(self) -> list[Note]:
+        """Return the events recorded since the last call."""
         events, self._events = self._events, []
         return events
 
@@ -118,6 +123,7 @@ class Session:
         adoption.add_done_callback(self._adopting.discard)
 
     async def _adopt(self, page: Page) -> None:
+        """Attach to a new page and make it the front tab, or close it if there are too many tabs."""
         with suppress(Error, PageFailedError):
             async with unless_hung():
                 if len(self.tabs) + len(self._adopting) > _MOST_TABS:
@@ -140,7 +146,10 @@ class Session:
             self.note("Tab closed", tab.page.url)
 
     async def settle(self, began: float) -> None:
-        """Wait for what the action set off: a navigation, requests, short timers and animations. Polls are left out."""
+        """Wait for what an action caused: a navigation, requests, short timers and animations, but not polls.
+
+        `began` is the value of `time.monotonic()` when the action started.
+        """
         patience_ends = time.monotonic() + LONGEST_SETTLE_S
         last_busy = time.monotonic()
         while time.monotonic() < patience_ends:
@@ -160,7 +169,10 @@ class Session:
         self.recorder.give_up_on_repeats()
 
     async def _probe(self, tab: Tab, began: float) -> str:
-        """A page answers nothing while it waits for the next document, which is no hang."""
+        """Return the tab's state as `Tab.probe` does, after stopping a load that has taken too long.
+
+        A page does not answer while it waits for the next document. That counts as "waiting", not as a hang.
+        """
         if tab.loading:
             self.note("Slow page", f"It was still loading after {LOAD_TIMEOUT_S:g} s, and was stopped.")
             async with unless_hung():
@@ -176,10 +188,11 @@ class Session:
             probe.cancel()
 
     async def observe(self, *, elements: bool) -> Observation:
+        """Capture what the front tab shows, in up to three tries. With `elements`, list its elements too."""
         for tries_left in (2, 1, 0):
             try:
                 return await self._observe(self.tab, elements)
-            except Error as error:  # as when a redirect replaces the page in mid-screenshot
+            except Error as error:  # This happens when a redirect replaces the page during the screenshot.
                 if await self.is_lost():
                     break
                 if not tries_left:

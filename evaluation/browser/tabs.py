@@ -1,4 +1,4 @@
-"""One tab. Screenshots and probes go over CDP directly, which takes half the time of Playwright's own calls."""
+"""Wraps one browser tab. Screenshots and probes use CDP directly, which takes half the time of Playwright's calls."""
 
 import base64
 import time
@@ -17,22 +17,25 @@ from evaluation.core.text import parse_json
 Report = TypeVar("Report", bound=BaseModel)
 
 MAX_PAGE_TEXT = 200_000
-_GRACE_S = 1.0  # for a navigation or tab that was asked for to begin; a mailto: link never does
+_GRACE_S = 1.0  # A requested navigation or tab has this long to begin. That of a mailto: link never does.
 
 
 @cache
 def read_script(name: str) -> str:
+    """Return the source of one of the scripts in the `scripts` folder."""
     return resources.files("evaluation.browser").joinpath("scripts", f"{name}.js").read_text()
 
 
 def read_report(text: Any, report_type: type[Report]) -> Report | None:
-    """What a script says comes from the page, which can tamper with it."""
+    """Parse a script's JSON report, or return None if it is invalid. The page can tamper with any report."""
     with suppress(InputError, ValueError, TypeError):
         return report_type.model_validate(parse_json(text, "page"))
     return None
 
 
 class Summary(BaseModel):
+    """Holds what `summary.js` reports about a page."""
+
     title: str = ""
     text: str = ""
     more_below: bool = False
@@ -44,12 +47,14 @@ class Summary(BaseModel):
 
 
 class Tab:
+    """Holds one page, its CDP session and its loading state."""
+
     def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
         self.page = page
         self.cdp = cdp
         self.crashed = False
         self.loading = False
-        self.asked_at = -_GRACE_S  # when the page last asked for a navigation or a tab
+        self.asked_at = -_GRACE_S  # This is when the page last requested a navigation or a new tab.
         self._expects_until = 0.0
         self._frame_id = frame_id
 
@@ -81,6 +86,7 @@ class Tab:
 
     @property
     def expecting(self) -> bool:
+        """Return whether the page has just requested a navigation or a new tab that may not have begun yet."""
         return time.monotonic() < self._expects_until
 
     async def stop_loading(self) -> None:
@@ -88,18 +94,22 @@ class Tab:
         self.loading = False
 
     async def evaluate(self, expression: str) -> Any:
-        """None if the page moved on meanwhile, or the script failed."""
+        """Evaluate JavaScript in the page. Return None if the script failed or the page navigated meanwhile."""
         with suppress(Error):
             options = {"expression": expression, "awaitPromise": True, "returnByValue": True}
             return (await self.cdp.send("Runtime.evaluate", options))["result"].get("value")
         return None
 
     async def probe(self, since_s: float) -> str:
-        """After two frames: "quiet", "moving" or "waiting"."""
+        """Watch the page for two animation frames, and return "quiet", "moving" or "waiting".
+
+        "waiting" means that the page is loading, or that a timer set in the last `since_s` seconds has yet to fire.
+        """
         state = await self.evaluate(f'window[Symbol.for("webbench.activity")]?.({since_s * 1000}) ?? "quiet"')
         return state if state in ("quiet", "waiting") else "moving"
 
     async def summarise(self, *, whole: bool = False) -> Summary:
+        """Return the page's title and text. Without `whole`, the text is only long enough to detect a bot check."""
         longest = MAX_PAGE_TEXT if whole else LONGEST_CHALLENGE + 1
         summary = (
             read_report(await self.evaluate(f"({read_script('summary')})({longest}, {int(whole)})"), Summary)
@@ -108,7 +118,7 @@ class Tab:
         return Summary(**summary.model_dump() | {"title": summary.title[:500], "text": summary.text[:longest]})
 
     async def take_screenshot(self, scale: float = 1) -> bytes:
-        if scale != 1:  # the scale belongs to Playwright's session, and ours would not see it
+        if scale != 1:  # The scale is set in Playwright's CDP session, and this tab's session would ignore it.
             return await self.page.screenshot(caret="initial", timeout=0)
         shot = await self.cdp.send("Page.captureScreenshot", {"format": "png", "optimizeForSpeed": True})
         return base64.b64decode(shot["data"])

@@ -1,1 +1,1 @@
-"""The types and small functions that every other part builds on: errors, tasks, evidence, verdicts and redaction."""
+"""This package holds the types and small functions that all others build on, such as errors, tasks and evidence."""

@@ -1,4 +1,4 @@
-"""Calls as UI-TARS writes them, such as `click(start_box='(10,20)')`. They are parsed, never evaluated."""
+"""Parses and writes actions in UI-TARS's syntax, such as `click(start_box='(10,20)')`. Nothing is ever evaluated."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ _LONGEST_TEXT = 100_000
 _MOST_CALLS = 20
 _NAME = re.compile(r"[\s`;]*([A-Za-z_][\w.]{0,60})\s*\(\s*")
 _KEY = re.compile(r"([A-Za-z_]\w{0,60})\s*=\s*")
-# Models leave quotes unescaped, so one closes a string only where the call can go on or end.
+# Models leave quotes unescaped, so a quote closes a string only where the call can continue or end.
 _AFTER_STRING = re.compile(r"""\s*(?:,\s*(?:[A-Za-z_]\w{0,60}\s*=|['"])|,?\s*\)[ \t`;.]*(?:[\r\n]|$))""")
 _BARE_VALUE = re.compile(r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]|[^,()]{1,200}")
 _SEPARATOR = re.compile(r"\s*,?\s*")
@@ -19,17 +19,19 @@ _POINT = re.compile(r"(?:<[^<>]{0,20}>|[\s(),\[\]0-9.-])+")
 
 
 class CallError(Exception):
-    pass
+    """The text holds no call, or a call in it is not closed."""
 
 
 @dataclass(frozen=True)
 class Call:
+    """Holds one parsed call, with its arguments as text."""
+
     name: str
-    arguments: dict[str, str]  # those with no name are under "1", "2" and so on
+    arguments: dict[str, str]  # Positional arguments have the keys "1", "2" and so on.
 
     @property
     def start(self) -> tuple[float, ...] | None:
-        """Two numbers for a point, or four for a box."""
+        """Return where the action starts, as two numbers for a point or four for a box, or None."""
         given = self.arguments
         named = next((given[key] for key in ("start_box", "point", "start_point", "coordinate") if key in given), None)
         apart = f"{given.get('x', given.get('1', ''))} {given.get('y', given.get('2', ''))}"
@@ -37,6 +39,7 @@ class Call:
 
     @property
     def end(self) -> tuple[float, ...] | None:
+        """Return where a drag ends, in the same form as `start`."""
         return _read_point(self.arguments.get("end_box") or self.arguments.get("end_point") or "")
 
 
@@ -46,7 +49,7 @@ def _read_point(text: str) -> tuple[float, ...] | None:
 
 
 def parse_calls(text: str) -> list[Call]:
-    """Every call at the start of the text. Prose after the last is ignored."""
+    """Return the calls at the start of the text, and ignore any prose after them. Raise CallError if there is none."""
     text, calls, place = text[:_LONGEST_TEXT], list[Call](), 0
     while (name := _NAME.match(text, place)) and len(calls) < _MOST_CALLS:
         arguments: dict[str, str] = {}
@@ -64,6 +67,7 @@ def parse_calls(text: str) -> list[Call]:
 
 
 def _read_value(text: str, start: int, name: str) -> tuple[str, int]:
+    """Return the argument's value that begins at `start`, and the position after it."""
     quote = text[start : start + 1]
     if quote in ("'", '"'):
         for mark in re.compile(rf"\\.|{quote}", re.DOTALL).finditer(text, start + 1):

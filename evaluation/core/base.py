@@ -1,4 +1,4 @@
-"""The base of stored documents, and the bounded numbers in them."""
+"""Defines the base class of immutable stored documents, and a bounded type for durations."""
 
 from typing import Annotated
 

@@ -1,14 +1,16 @@
-"""Turning an agent's coordinates into fractions of the screenshot, which is how marks are stored."""
+"""Converts an agent's coordinates into fractions of the screenshot, which is how action marks are stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-Point = tuple[float, float]  # fractions of the screenshot's width and height
-Box = tuple[float, float, float, float]  # left, top, right, bottom, likewise
+Point = tuple[float, float]  # These are fractions of the screenshot's width and height.
+Box = tuple[float, float, float, float]  # These are the left, top, right and bottom, also as fractions.
 
 
 class Space(StrEnum):
+    """Names the unit in which an agent gives coordinates."""
+
     PIXELS = "pixels"
     FRACTION = "fraction"
     THOUSANDTHS = "thousandths"
@@ -16,10 +18,12 @@ class Space(StrEnum):
 
 @dataclass(frozen=True)
 class Frame:
+    """Converts coordinates in one unit for a screenshot of a given size. Results are clipped to the screenshot."""
+
     width: int
     height: int
     space: Space = Space.PIXELS
-    scale: float = 1  # screenshot pixels to each of the agent's: 2 for CSS pixels on a 2x screen
+    scale: float = 1  # This is screenshot pixels per agent pixel, so 2 for CSS pixels on a 2x screen.
 
     def _to_fractions(self, numbers: Sequence[float]) -> list[float]:
         units = {Space.FRACTION: (1, 1), Space.THOUSANDTHS: (1000, 1000)}
@@ -31,7 +35,7 @@ class Frame:
         return (fractions[0] + fractions[-2]) / 2, (fractions[1] + fractions[-1]) / 2
 
     def box(self, point_or_box: Sequence[float]) -> Box | None:
-        """None for a point, and for a box with no area."""
+        """Return a box in fractions, or None for a point or for a box with no area."""
         fractions = self._to_fractions(point_or_box)
         (left, right), (top, bottom) = sorted((fractions[0], fractions[-2])), sorted((fractions[1], fractions[-1]))
         return (left, top, right, bottom) if left < right and top < bottom else None

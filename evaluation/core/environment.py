@@ -1,4 +1,4 @@
-"""The settings that commands read from the environment, with or without a site."""
+"""Reads the settings that commands take from environment variables, with or without a site."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ IN_CHECKOUT = (CHECKOUT / "manage.py").exists() and (CHECKOUT / "templates").is_
 
 
 def find_data_dir() -> Path:
-    """The same folder from any working directory, so that a command never starts a second site by accident."""
+    """Return the data folder. It does not depend on the working directory, so no command starts a second site."""
     if chosen := os.environ.get("WEBBENCH_DATA_DIR"):
         return Path(chosen).expanduser().resolve()
     if IN_CHECKOUT:
@@ -22,7 +22,10 @@ def find_data_dir() -> Path:
 
 
 def find_agents_file() -> Path | None:
-    """Where a maintainer names their own agents. It is a file, so that no web page can add a command."""
+    """Return the file in which a maintainer lists their own agents, or None.
+
+    The list is a file so that no web page can add a command to it.
+    """
     if chosen := os.environ.get("WEBBENCH_AGENTS_FILE"):
         return Path(chosen).expanduser().resolve()
     default = find_data_dir() / "agents.toml"
@@ -30,6 +33,7 @@ def find_agents_file() -> Path | None:
 
 
 def read_number(name: str, default: int, least: int = 1) -> int:
+    """Return the whole number in an environment variable, or `default` if it is unset or empty."""
     value = os.environ.get(name, "").strip()
     if not value:
         return default

@@ -1,4 +1,4 @@
-"""How bad input is reported: each problem names its place and its cause."""
+"""Defines how bad input is reported. Each problem names its place and its cause."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,18 +7,21 @@ from typing import Self
 from pydantic import ValidationError
 
 SHOWN_PROBLEMS = 20
-LISTED_PROBLEMS = 200  # of each kind, in a report
+LISTED_PROBLEMS = 200  # A report lists this many problems of each kind.
 SHOWN_NAMES = 3
 _SHOWN_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
 class Problem:
+    """Describes one fault in the input, with its file, line and field where they are known."""
+
     message: str
     file: str | None = None
     line: int | None = None
     field: str | None = None
-    kind: str = "invalid"  # or duplicate, missing, unknown, extra, unjudged, reworded, damaged, unscorable
+    # The other kinds are duplicate, missing, unknown, extra, unjudged, reworded, damaged and unscorable.
+    kind: str = "invalid"
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
@@ -27,7 +30,7 @@ class Problem:
 
 
 class InputError(Exception):
-    """Input that its owner can mend. Any other exception is our fault."""
+    """The input has problems that whoever supplied it can fix. Any other exception is a fault in Webbench."""
 
     def __init__(
         self, message: str, *, file: str | None = None, line: int | None = None, field: str | None = None
@@ -37,6 +40,7 @@ class InputError(Exception):
 
     @classmethod
     def of(cls, problems: Sequence[Problem]) -> Self:
+        """Return one error that holds several problems."""
         error = cls(problems[0].message)
         error.problems = list(problems)
         return error
@@ -49,7 +53,7 @@ class InputError(Exception):
 
 
 def explain_invalid(error: ValidationError, file: str | None, line: int | None = None) -> list[Problem]:
-    """Reword pydantic's findings. Values are left out, since they may hold credentials."""
+    """Return pydantic's validation errors as problems. Values are left out, since they may hold credentials."""
     problems = []
     for finding in error.errors(include_input=False, include_url=False):
         message = finding["msg"].removeprefix("Value error, ")
@@ -64,7 +68,7 @@ def explain_invalid(error: ValidationError, file: str | None, line: int | None =
 
 
 def printable(text: str) -> str:
-    """One bounded line that cannot steer a terminal."""
+    """Return the text as one line of limited length, with control characters escaped so that it is safe to print."""
     if len(text) > _SHOWN_CHARACTERS:
         half = _SHOWN_CHARACTERS // 2
         text = f"{text[:half]}…{text[-half:]}"
@@ -72,9 +76,11 @@ def printable(text: str) -> str:
 
 
 def count_of(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 task" or "1,200 tasks"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def name_some(names: Sequence[str]) -> str:
+    """Return the first few names and a count of the rest, such as "a, b, c and 4 more"."""
     rest = len(names) - SHOWN_NAMES
     return ", ".join(names[:SHOWN_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")

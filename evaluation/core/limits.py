@@ -1,4 +1,4 @@
-"""Bounds on what is read. They are listed in docs/limits.md."""
+"""Defines the limits on the size of input. They are listed in docs/limits.md."""
 
 from dataclasses import dataclass
 
@@ -6,28 +6,28 @@ MIB = 1024**2
 GIB = 1024**3
 
 MAX_JSON_DEPTH = 200
-MAX_JSON_VALUES = 5_000_000  # in one document, where each takes many times its bytes once it is read
-MAX_COMPRESSION = 500  # times, for an archive that unpacks to more than a file's limit
+MAX_JSON_VALUES = 5_000_000  # This is per document. A parsed value takes many times the memory of its text.
+MAX_COMPRESSION = 500  # This ratio applies to an archive that unpacks to more than the limit for one file.
 MAX_TASKS = 100_000
 MAX_TRIALS = 100
 MAX_ATTEMPTS = 500_000
 MAX_STEPS = 5_000
-MAX_REQUESTS = 50_000  # in one attempt
-MAX_BODY_BYTES = 64 * 1024  # kept of a request or a response
+MAX_REQUESTS = 50_000  # This is per attempt.
+MAX_BODY_BYTES = 64 * 1024  # This much of a request's or a response's body is kept.
 MAX_ATTEMPT_IMAGE_BYTES = GIB
 MAX_FRAMES = MAX_STEPS + 1
 MAX_RECORDING_PIXELS = 4_000_000_000
-MAX_RESPONSE_CHARACTERS = 10_000_000  # of a fetched text
-MAX_CALLS = 20  # in one attempt, retries included
-MAX_DELIVERED_FILES = 100  # by one call
-MAX_PATTERN_S = 5  # for one of a task's regular expressions
-MAX_SCORING_S = 60  # for one response
-MAX_TREE_PAIRS = 1_000_000  # of nodes, between two trees that are compared
+MAX_RESPONSE_CHARACTERS = 10_000_000  # This is per fetched text.
+MAX_CALLS = 20  # This is per fetch attempt, retries included.
+MAX_DELIVERED_FILES = 100  # This is per call.
+MAX_PATTERN_S = 5  # This is for one of a task's regular expressions.
+MAX_SCORING_S = 60  # This is for one fetched response.
+MAX_TREE_PAIRS = 1_000_000  # This limits the pairs of nodes when two trees are compared.
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The bounds that an installation may change."""
+    """Holds the limits that an installation may change."""
 
     unpacked_bytes: int = 16 * GIB
     file_bytes: int = 256 * MIB

@@ -1,8 +1,8 @@
-"""The type of the callback through which long work reports its progress."""
+"""Defines the callback through which long work reports its progress."""
 
 from collections.abc import Callable
 
-Progress = Callable[[int, int], None]  # done, total
+Progress = Callable[[int, int], None]  # The arguments are the number done and the total.
 
 
 def ignore_progress(_done: int, _total: int) -> None:

@@ -1,4 +1,4 @@
-"""The parts of a screenshot that are compared, in pixels."""
+"""Defines the regions of a screenshot that the visual score compares. All positions are in pixels."""
 
 from collections.abc import Iterable
 from itertools import combinations
@@ -19,7 +19,10 @@ class Rect(Frozen):
     height: int = Field(ge=1)
 
     def within(self, outer: "Rect") -> tuple[slice, slice] | None:
-        """The rows and columns of `outer` that this covers, counted from its corner."""
+        """Return the rows and columns of `outer` that this rectangle covers, counted from the corner of `outer`.
+
+        Return None if the two do not overlap.
+        """
         rows = slice(max(self.y - outer.y, 0), min(self.y + self.height - outer.y, outer.height))
         columns = slice(max(self.x - outer.x, 0), min(self.x + self.width - outer.x, outer.width))
         return (rows, columns) if rows.start < rows.stop and columns.start < columns.stop else None
@@ -35,7 +38,10 @@ _REGIONS = TypeAdapter(list[Region])
 
 
 def read_regions(given: Iterable[Any] | None, width: int, height: int) -> list[Region]:
-    """The whole image, if there are none. Raises ValueError for regions that overlap or leave it."""
+    """Return the validated regions, or one region for the whole image if none is given.
+
+    Raise ValueError if regions overlap or extend beyond the image.
+    """
     regions = _REGIONS.validate_python(given or [Region(rect=Rect(x=0, y=0, width=width, height=height))])
     if len(regions) > MAX_REGIONS:
         raise ValueError(f"An image is limited to {MAX_REGIONS} regions")

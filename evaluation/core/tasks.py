@@ -1,4 +1,4 @@
-"""A benchmark item: what the agent may see, and apart from that the reference."""
+"""Defines a task, which is one item of a benchmark. Its reference is kept apart from what the agent may see."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ MAX_CASES = 10_000  # in one task
 
 
 def _check_id(task_id: str) -> str:
-    # Ids appear in addresses, where a browser would resolve these segments away.
+    # Ids appear in URLs, where a browser would resolve these segments away.
     if not task_id.isprintable() or {"", ".", ".."} & set(task_id.split("/")):
         raise ValueError('should be printable text, with no empty, "." or ".." part between slashes')
     return task_id
@@ -30,7 +30,7 @@ TaskId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterVali
 
 
 class Protocol(StrEnum):
-    """WebRetriever's. II also gives the agent a manual, and III also scores its answer."""
+    """Names WebRetriever's three protocols. II also gives the agent a manual, and III also scores its answer."""
 
     I = "I"  # noqa: E741
     II = "II"
@@ -38,6 +38,7 @@ class Protocol(StrEnum):
 
 
 def read_protocol(written: Any) -> str:
+    """Return a protocol's Roman numeral, given a form such as "2", "ii" or "Protocol II"."""
     name = str(written).upper().removeprefix("PROTOCOL").strip()
     return {"1": "I", "2": "II", "3": "III"}.get(name, name)
 
@@ -49,10 +50,10 @@ class Reference(BaseModel):
 
     answer: str | None = None
     rules: list[Rule] = Field(default=[], max_length=MAX_RULES)
-    route: list[Move] = Field(default=[], max_length=MAX_MOVES)  # one way to do the task
-    key_points: str = ""  # hints for a judge
-    domains: list[str] = []  # besides the start page's, whose requests a judge should see
-    requirements: dict[str, Any] = {}  # a family's own rules, as its task files write them
+    route: list[Move] = Field(default=[], max_length=MAX_MOVES)  # This is one known way to do the task.
+    key_points: str = ""  # These are hints for a judge.
+    domains: list[str] = []  # A judge sees requests to these domains, as well as the start page's.
+    requirements: dict[str, Any] = {}  # These are a family's own rules, as its task files write them.
 
 
 class Task(BaseModel):
@@ -64,13 +65,15 @@ class Task(BaseModel):
     facets: dict[str, str] = {}
     reference: Reference = Reference()
     tags: list[str] = []
-    retired_reason: str = ""  # a task with one stays on record, and is in no denominator
+    retired_reason: str = ""  # A task that has this stays on record, but is in no denominator.
     manual: str = ""
-    reference_length: int | None = Field(default=None, ge=1, le=MAX_STEPS // 2)  # the steps that a person needs
-    index: int | None = Field(default=None, ge=0)  # its number upstream, which names its folder of results
-    details: dict[str, Any] = {}  # what else a family's files say that anyone may see
-    unscorable_reason: str = ""  # its family works this out. A task with one is in no denominator either
-    sizes: SkipJsonSchema[dict[str, int]] = {}  # if it is made of cases: how many, in all and at each level
+    # This is how many steps a person needs.
+    reference_length: int | None = Field(default=None, ge=1, le=MAX_STEPS // 2)
+    index: int | None = Field(default=None, ge=0)  # This is its number upstream, which names its folder of results.
+    details: dict[str, Any] = {}  # These are other fields from a family's files. Anyone may see them.
+    unscorable_reason: str = ""  # The family sets this. A task that has it is in no denominator either.
+    # A task that is made of cases has their number here, in total and by level.
+    sizes: SkipJsonSchema[dict[str, int]] = {}
 
     @property
     def protocol(self) -> Protocol | None:
@@ -81,12 +84,13 @@ class Task(BaseModel):
         return find_image_hash(self.details)
 
     def without_reference(self) -> Self:
-        """All that an agent may see."""
+        """Return a copy with only what an agent may see: no reference, and a manual only under Protocol II."""
         manual = self.manual if self.protocol is Protocol.II else ""
         return self.model_copy(update={"reference": type(self.reference)(), "manual": manual})
 
 
 def find_image_hash(details: Mapping[str, Any]) -> str | None:
+    """Return the SHA-256 of the image that a task's details name, or None."""
     named = str(details.get(IMAGE_KEY))
     return named if re.fullmatch("[0-9a-f]{64}", named) else None
 
@@ -96,6 +100,7 @@ def drop_retired(tasks: Iterable[Task]) -> list[Task]:
 
 
 def list_counted(tasks: Iterable[Task]) -> list[Task]:
+    """Return the tasks that count in a denominator, which are those that are neither retired nor unscorable."""
     return [task for task in drop_retired(tasks) if not task.unscorable_reason]
 
 
@@ -104,18 +109,18 @@ def split_tags(text: str) -> list[str]:
 
 
 def hash_tasks(tasks: Iterable[Task], trials: int) -> str:
-    """Name a task set by its content. Defaults are left out, so a new optional field moves no hash."""
+    """Return a hash of a task set's content. Defaults are left out, so a new optional field changes no hash."""
     content = [task.model_dump(exclude_defaults=True) for task in sorted(tasks, key=lambda task: task.id)]
     return hashlib.sha256(json.dumps([trials, content], sort_keys=True).encode()).hexdigest()
 
 
 def name_folder(task_id: str) -> str:
-    """A name that any file system takes, and that differs for each id."""
+    """Return a folder name for a task id that is valid on any file system, and different for each id."""
     safe = re.sub(r'[<>:"/\\|?*]|[. ]$|^\.', "_", task_id).encode()[:150].decode(errors="ignore")
     return safe if safe == task_id else f"{safe}-{hashlib.sha256(task_id.encode()).hexdigest()[:8]}"
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:
-    """A sort key under which "task 2" comes before "task 10"."""
+    """Return a sort key under which "task 2" comes before "task 10"."""
     parts = re.split(r"([0-9]+)", text.casefold())
     return [(len(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]

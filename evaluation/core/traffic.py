@@ -1,4 +1,4 @@
-"""The requests that a page made during an attempt."""
+"""Defines the record of the requests that a page made during an attempt, and reads their parameters."""
 
 import re
 from collections import defaultdict
@@ -33,9 +33,10 @@ class Request(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    step: int | None = Field(default=None, ge=0)  # whose action caused it, from 1; 0 opens the start page
+    # This is the step whose action caused the request, counted from 1. Step 0 opens the start page.
+    step: int | None = Field(default=None, ge=0)
     started_at: Epoch | None = None
-    wait_ms: Milliseconds | None = None  # to the first byte
+    wait_ms: Milliseconds | None = None  # This is the time to the first byte.
     duration_ms: Milliseconds | None = None
     method: str = "GET"
     url: str
@@ -46,15 +47,15 @@ class Request(BaseModel):
     failure: str = ""
     response_headers: dict[str, str] = {}
     response_body: str | None = None
-    size_bytes: int | None = None  # of the whole response body
-    truncated: bool = False  # a body was cut short
+    size_bytes: int | None = None  # This is the size of the whole response body.
+    truncated: bool = False  # This is True if either body was cut short.
 
     @property
     def went_wrong(self) -> bool:
         return self.status >= 400 if self.status else bool(self.failure)
 
     def read_parameters(self) -> dict[str, list[str]]:
-        """From the query and the body. Nested JSON goes under its dotted path."""
+        """Return the parameters in the query and the body. A nested JSON value is named by its dotted path."""
         found = defaultdict(list)
         for name, value in (*read_form(split_url(self.url).query), *self._read_body()):
             found[name].append(value)
@@ -75,16 +76,20 @@ class Capture(BaseModel):
 
     format: Literal[1] = 1
     requests: list[Request] = Field(default=[], max_length=MAX_REQUESTS)
-    dropped: int = 0  # requests past the limit
+    dropped: int = 0  # This counts the requests that were over the limit and not recorded.
 
 
 def mask_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """Return the headers with lower-case names, and with all values redacted except those known to be harmless."""
     lowered = {name.lower()[:200]: value for name, value in headers.items()}
     return {name: value[:2000] if _HARMLESS_HEADERS.fullmatch(name) else REDACTED for name, value in lowered.items()}
 
 
 def split_url(url: str) -> SplitResult:
-    """Pages and agents write these, so one that is no address has no parts."""
+    """Split a URL as `urlsplit` does.
+
+    Pages and agents write these, so an invalid one gives empty parts, not an error.
+    """
     try:
         return urlsplit(url)
     except ValueError:
@@ -92,7 +97,7 @@ def split_url(url: str) -> SplitResult:
 
 
 def read_form(text: str) -> list[tuple[str, str]]:
-    """A query or a form's body. What is not UTF-8 is read as GBK, as older Chinese sites send it."""
+    """Parse a query or a form's body. Text that is not UTF-8 is read as GBK, which older Chinese sites send."""
     try:
         return parse_qsl(text, keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
@@ -100,7 +105,7 @@ def read_form(text: str) -> list[tuple[str, str]]:
 
 
 def read_json_body(body: str | None) -> Any:
-    """The object or array that a body holds, else None."""
+    """Return the JSON object or array that a body holds, or None."""
     if not body or not body.lstrip().startswith(("{", "[")):
         return None
     try:

@@ -1,1 +1,1 @@
-"""Working on a set of tasks: what changed, what looks wrong, and writing it out."""
+"""This package helps to maintain a set of tasks: it lists changes, finds likely mistakes and exports the tasks."""

@@ -1,4 +1,4 @@
-"""The difference between two sets of tasks, and ways to make one from another."""
+"""Compares two sets of tasks, merges one into another, and retires the tasks on an exclusion list."""
 
 import hashlib
 import json
@@ -16,16 +16,20 @@ _NO_REASON = "On the exclusion list, with no reason given."
 
 
 class Edit(BaseModel):
+    """Holds the old and new values of one field of a task, as text."""
+
     field: str
     old: str
     new: str
-    secret: bool = False  # part of the reference
+    secret: bool = False  # This is True for the manual and for any part of the reference.
 
 
 class Change(BaseModel):
+    """Describes how one task differs between two sets of tasks."""
+
     task_id: str
     kind: Literal["added", "edited", "retired", "restored", "removed"]
-    note: str = ""  # the instruction of an added task, or the reason for a retirement
+    note: str = ""  # This is the instruction of an added task, or the reason for a retirement.
     edits: list[Edit] = []
 
 
@@ -43,17 +47,18 @@ def _is_secret(field: str) -> bool:
 
 
 def _show(part: object) -> str:
-    if isinstance(part, dict):  # PostgreSQL keeps no order of keys
+    if isinstance(part, dict):  # PostgreSQL does not keep the order of keys.
         return json.dumps(part, ensure_ascii=False, sort_keys=True)
     return "; ".join(map(str, part)) if isinstance(part, list) else "" if part is None else str(part)
 
 
 def _flatten(task: Task) -> dict[str, str]:
+    """Return each field of a task as text, under the label that a change log shows."""
     reference = {key: value for key, value in task.reference if key != "requirements"}
     reference |= {
         key: json.dumps(value, ensure_ascii=False, sort_keys=True) for key, value in task.reference.requirements.items()
     }
-    if task.sizes:  # thousands of cases are no text to compare
+    if task.sizes:  # Thousands of cases are too long to show, so their hash is compared.
         reference |= {
             key: f"SHA-256 {hashlib.sha256(reference[key].encode()).hexdigest()[:16]}"
             for key in task.reference.requirements
@@ -76,6 +81,7 @@ def _flatten(task: Task) -> dict[str, str]:
 
 
 def compare_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Change]:
+    """Return the changes from `old` to `new`. The family decides which ids name the same task."""
     before = {family.tasks.match_id(task.id): task for task in old}
     changes = []
     for task in new:
@@ -91,16 +97,21 @@ def compare_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> l
         elif edits:
             changes.append(Change(task_id=task.id, kind="edited", edits=edits))
     changes += [Change(task_id=task.id, kind="removed") for task in before.values()]
-    return sorted(changes, key=lambda change: change.kind == "added")  # the long, dull part goes last
+    return sorted(changes, key=lambda change: change.kind == "added")  # Added tasks go last, since there can be many.
 
 
 def count_changes(changes: Sequence[Change]) -> str:
+    """Return a summary such as "3 added, 1 retired"."""
     counts = Counter(change.kind for change in changes)
     return ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items())) or "no change to the tasks"
 
 
 def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> list[Task]:
-    """A new task updates its namesake in place, in the fields that it gives. The rest follow."""
+    """Return the old tasks updated by the new ones.
+
+    A new task with an old task's id updates it in place, in only the fields that it sets. Other new tasks go at the
+    end.
+    """
     merged = {family.tasks.match_id(task.id): task for task in old}
     for task in new:
         if was := merged.get(key := family.tasks.match_id(task.id)):
@@ -118,7 +129,7 @@ def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> lis
 
 
 def retire_tasks(family: Family, tasks: Sequence[Task], reasons: Mapping[str, str]) -> tuple[list[Task], list[Problem]]:
-    """Apply an exclusion list, and warn of the ids in it that are not among the tasks."""
+    """Return the tasks with an exclusion list applied, and a warning if it names ids that are not among them."""
     by_key = {family.tasks.match_id(task_id): reason or _NO_REASON for task_id, reason in reasons.items()}
     retired = [
         task.model_copy(

@@ -1,4 +1,4 @@
-"""Task files that read back without loss, and differ line by line under version control."""
+"""Writes task files that can be read back without loss, with one task to a line for version control."""
 
 import csv
 import io
@@ -14,6 +14,7 @@ _WORD_LISTS = ("tags", "domains")
 
 
 def export_tasks(family: Family, tasks: Sequence[Task], file_format: str) -> bytes:
+    """Return the tasks as a file in `file_format`, which is "jsonl" or "csv"."""
     if file_format == "jsonl":
         return family.tasks.write(tasks)
     rows = [family.tasks.write_row(task) for task in tasks]
@@ -22,7 +23,7 @@ def export_tasks(family: Family, tasks: Sequence[Task], file_format: str) -> byt
     writer.writerow(columns := list(dict.fromkeys(name for row in rows for name in row)))
     for row in rows:
         writer.writerow(guard_cell(_flatten(name, row.get(name))) for name in columns)
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel guesses the encoding
+    return text.getvalue().encode("utf-8-sig")  # Without a byte order mark, Excel guesses the encoding.
 
 
 def _flatten(name: str, cell: object) -> object:

@@ -1,4 +1,4 @@
-"""What a maintainer should look at before publishing tasks. Nothing here stops them."""
+"""Finds what a maintainer should check before publishing tasks. None of these concerns blocks publishing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,6 +26,8 @@ _FIRST_OF_RANGE = re.compile(rf"(?<= ){_DAY}[-–]")
 
 @dataclass(frozen=True)
 class Concern:
+    """Describes one possible mistake in a task. `kind` is the heading under which it is listed."""
+
     kind: str
     task_id: str
     detail: str
@@ -35,6 +37,7 @@ class Concern:
 
 
 def review_tasks(tasks: Sequence[Task], scorer: Scorer, today: date) -> list[Concern]:
+    """Return the concerns about tasks that are not retired: unscorable tasks, duplicates, bad rules and past dates."""
     tasks = drop_retired(tasks)
     left_out = [
         Concern(
@@ -60,7 +63,8 @@ def _find_duplicates(tasks: Sequence[Task]) -> Iterator[Concern]:
 
 
 def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
-    if scorer.provenance is Provenance.REPORTED or scorer.method:  # it has no rules to try
+    """Score each task's reference answer and an empty answer, and yield a concern for any unexpected result."""
+    if scorer.provenance is Provenance.REPORTED or scorer.method:  # Such a scorer has no rules to try.
         return
     for task in tasks:
         for name in (
@@ -79,7 +83,7 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
 
 
 def _refuses_answer(verdict: Verdict) -> bool:
-    """Checks of pages and requests cannot be tried without a run."""
+    """Return whether the verdict rejects the answer. Checks of pages and requests need a run, so they are ignored."""
     if verdict.checks:
         return any(check.kind == "answer" and not check.passed for check in verdict.checks)
     return verdict.status is not Status.PASSED
@@ -92,7 +96,11 @@ def _find_past_dates(tasks: Sequence[Task], today: date) -> Iterator[Concern]:
 
 
 def _is_past(text: str, today: date) -> bool:
-    """A range or a month is past once its last day is. A date such as 3/4/2030 must be past either way round."""
+    """Return whether a date in an instruction is past.
+
+    A range or a month is past once its last day is. A date such as 3/4/2030 must be past whether the day or the month
+    comes first.
+    """
     last_day = datetime(today.year, 12, 31)
     text = _FIRST_OF_RANGE.sub("", text)
     with suppress(ValueError, OverflowError):

@@ -1,4 +1,7 @@
-"""Measures that stand on their own. The names here are public, and stay stable."""
+"""This package holds ROUGE and the visual score, for use on their own.
+
+The names exported here are public and stable.
+"""
 
 from evaluation.core.regions import Rect, Region
 from evaluation.metrics.rouge_score import Rouge, rouge

@@ -1,17 +1,17 @@
-"""ROUGE as the `rouge` package 1.0.1 computes it, which is how VisualWebBench's published figures were made.
+"""Computes ROUGE as version 1.0.1 of the `rouge` package does, which VisualWebBench used for its published scores.
 
-Every full stop ends a sentence, case and other punctuation count, and n-grams are sets.
-A blank sentence is one empty word.
+Every full stop ends a sentence. Case and other punctuation count. N-grams are compared as sets, so repeats do not
+count. A blank sentence is one empty word.
 """
 
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-_EPSILON = 1e-8  # so a perfect match scores 0.999999995
+_EPSILON = 1e-8  # The package adds this, so a perfect match scores 0.999999995.
 
 
 class Rouge(NamedTuple):
-    """F scores, from 0 to 1."""
+    """Holds the F scores of ROUGE-1, ROUGE-2 and ROUGE-L, each from 0 to 1."""
 
     rouge_1: float
     rouge_2: float
@@ -30,17 +30,18 @@ def _f_score(shared: int, predicted: int, wanted: int) -> float:
 
 
 def _collect_common(wanted: list[str], predicted: list[list[str]], found: set[str]) -> None:
-    """Adds the words of a longest common subsequence of one sentence with each of the others.
+    """Add to `found` the words of a longest common subsequence of `wanted` with each predicted sentence.
 
-    A column of the usual table is one integer, with a 0 bit wherever the length grows. Which subsequence is taken
-    changes the score, so the walk back breaks ties as the package does: by stepping back in the prediction.
+    Each column of the usual dynamic-programming table is one integer, with a 0 bit wherever the length grows. The
+    choice of subsequence changes the score, so the backtrace breaks ties as the package does: by stepping back in the
+    prediction.
     """
     places: dict[str, int] = {}
     for place, word in enumerate(wanted):
         places[word] = places.get(word, 0) | 1 << place
     whole = (1 << len(wanted)) - 1
     for sentence in predicted:
-        words = [word for word in sentence if word in places]  # the walk passes straight through the others
+        words = [word for word in sentence if word in places]  # The backtrace would skip the other words anyway.
         columns = [column := whole]
         for word in words:
             matched = column & places[word]
@@ -57,7 +58,11 @@ def _collect_common(wanted: list[str], predicted: list[list[str]], found: set[st
 
 
 def rouge(prediction: str, reference: str) -> Rouge:
-    """A text with no sentence, such as "" or "...", scores 0, where the package raises an error."""
+    """Return the ROUGE F scores of a prediction against a reference.
+
+    Precision is over the prediction's distinct n-grams, and recall is over the reference's. A text with no sentence,
+    such as "" or "...", scores 0, whereas the package raises an error.
+    """
     predicted, wanted = _split(prediction), _split(reference)
     said, meant = list(chain.from_iterable(predicted)), list(chain.from_iterable(wanted))
     said_words, meant_words, said_pairs, meant_pairs = set(said), set(meant), set(pairwise(said)), set(pairwise(meant))

@@ -1,4 +1,9 @@
-"""WebsiteBench's visual score: RGB SSIM, less what a flat image would get."""
+"""Computes WebsiteBench's visual score, which is RGB SSIM adjusted for what a single-colour image would score.
+
+At each pixel, S is the candidate's SSIM against the reference, and B is the SSIM of a flat image of the region's median
+colour. The score is the sum of max(S - B, 0) divided by the sum of 1 - B, over the unmasked pixels of all regions. If
+the reference is itself flat, the score is the mean of S.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,20 +17,24 @@ from evaluation.core.regions import PASS_MARK, Rect, Region, read_regions
 from evaluation.metrics.ssim_windows import CHANNELS, Losses, Pixels, Strip, compare_whole
 
 _WIDEST_WINDOW = 7
-_STRIP_ROWS = 16  # few enough that a strip's arrays stay in the processor's cache
+_STRIP_ROWS = 16  # Strips are small enough that their arrays stay in the processor's cache.
 _FLAT = 1e-12
-_VISIBLE_STEP = 8  # of 255, in any channel
+_VISIBLE_STEP = 8  # A pixel has visibly changed if any channel differs by more than this, out of 255.
 _VISIBLE_PIXELS = 8
 
 
 @dataclass(frozen=True)
 class VisualScore:
-    """`raw` and `baseline` are None if the sizes differ."""
+    """Holds the result of comparing two images.
+
+    `raw` is the candidate's mean SSIM, and `baseline` is a flat image's. If the images' sizes differ, both are None and
+    `score` is 0.
+    """
 
     raw: float | None
     baseline: float | None
     score: float
-    changed_pixels: int | None = None  # no part of the official score
+    changed_pixels: int | None = None  # This is not part of the official score.
     compared_pixels: int | None = None
     heatmap: Pixels | None = field(default=None, repr=False, compare=False)
 
@@ -35,21 +44,23 @@ class VisualScore:
 
     @property
     def flagged(self) -> bool:
-        """It passes with differences that can be seen, such as a wrong digit or text added on a plain background."""
+        """Return whether it passes despite visible differences, such as a wrong digit or text on a plain background."""
         return self.passed and (self.changed_pixels or 0) >= _VISIBLE_PIXELS
 
 
 @dataclass
 class _Totals:
-    loss: float = 0  # the sum of 1 - S
-    flat_loss: float = 0  # of 1 - B
-    shortfall: float = 0  # of min(1 - S, 1 - B), so that flat_loss less this is the sum of max(S - B, 0)
+    """Holds the running sums over all the pixels compared."""
+
+    loss: float = 0  # This is the sum of 1 - S.
+    flat_loss: float = 0  # This is the sum of 1 - B.
+    shortfall: float = 0  # This is the sum of min(1 - S, 1 - B), so `flat_loss` minus it is the sum of max(S - B, 0).
     changed: int = 0
 
 
 @dataclass(frozen=True)
 class _FlatLosses:
-    """1 - B in a strip. Each column that is kept stands for those up to the next."""
+    """Holds 1 - B for one strip. Each stored column also stands for the identical columns up to the next one."""
 
     columns: NDArray[np.intp]
     losses: Losses
@@ -62,10 +73,12 @@ class _FlatLosses:
 
 
 def _mirror(size: int, margin: int) -> NDArray[np.intp]:
+    """Return the indices of an axis that is padded at both ends by reflection."""
     return np.pad(np.arange(size), margin, "symmetric")
 
 
 def _find_median(pixels: Pixels, active: NDArray[np.bool_] | None) -> Pixels:
+    """Return the median of each channel over the active pixels."""
     counts = Image.fromarray(pixels).histogram(None if active is None else Image.fromarray(active))
     below = np.cumsum(np.reshape(counts, (CHANNELS, 256)), axis=1)
     middle = [(below <= place).sum(axis=1) for place in ((below[0, -1] - 1) // 2, below[0, -1] // 2)]
@@ -74,24 +87,26 @@ def _find_median(pixels: Pixels, active: NDArray[np.bool_] | None) -> Pixels:
 
 
 def _find_differences(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
-    """The columns in which any pixel differs."""
+    """Return a mask of the columns in which any pixel differs."""
     differs = (one != other).any(axis=0).ravel()
     columns: NDArray[np.bool_] = differs[0::CHANNELS] | differs[1::CHANNELS] | differs[2::CHANNELS]
     return columns
 
 
 def _widen(columns: NDArray[np.bool_], reach: int, mode: Any) -> NDArray[np.bool_]:
+    """Return a mask of the columns that are within `reach` of a marked one. `mode` is that of `np.convolve`."""
     return np.convolve(columns, np.ones(2 * reach + 1, np.float32), mode) > 0
 
 
 def _find_changed(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
+    """Return a mask of the pixels that differ visibly."""
     steps = np.maximum(one, other) - np.minimum(one, other) > _VISIBLE_STEP
     changed: NDArray[np.bool_] = steps[..., 0] | steps[..., 1] | steps[..., 2]
     return changed
 
 
 class _Part:
-    """One region of the reference, cropped. It keeps 1 - B from the first comparison."""
+    """Holds one cropped region of the reference. It caches 1 - B from the first comparison."""
 
     def __init__(self, image: Pixels, region: Region, masks: list[Rect]) -> None:
         rect = region.rect
@@ -108,9 +123,10 @@ class _Part:
         self._colour = _find_median(self._pixels, self._active)
         self._margin = (min(_WIDEST_WINDOW, rect.width, rect.height) - 1) // 2
         self._rows, self._columns = _mirror(rect.height, self._margin), _mirror(rect.width, self._margin)
-        self._flat_losses: dict[int, _FlatLosses] = {}  # by each strip's first row
+        self._flat_losses: dict[int, _FlatLosses] = {}  # The key is the strip's first row.
 
     def compare(self, image: Pixels, totals: _Totals, heatmap: Pixels | None) -> None:
+        """Add this region's sums for a candidate to `totals`, and draw its losses on the heatmap."""
         other = image[self.place].copy() if self._hidden else image[self.place]
         for place in self._hidden:
             other[place] = self._pixels[place]
@@ -129,12 +145,12 @@ class _Part:
             heatmap[self.place][active] = int(255 * loss)
 
     def _cut(self, image: NDArray[Any], top: int) -> NDArray[Any]:
-        """A strip with the rows above and below it, mirrored at the region's edges."""
+        """Return a strip together with its margin rows above and below, mirrored at the region's edges."""
         first, stop = top - self._margin, top + _STRIP_ROWS + self._margin
         return image[first:stop] if first >= 0 and stop <= len(image) else image[self._rows[top : stop + self._margin]]
 
     def _find_distinct(self, x: Pixels, y: Pixels, active: NDArray[np.bool_] | None) -> NDArray[np.intp]:
-        """The columns whose windows are not those of the column before. On a web page, most are."""
+        """Return the columns whose windows differ from the previous column's. On a web page, most columns repeat."""
         steps = _find_differences(x[:, 1:], x[:, :-1]) | _find_differences(y[:, 1:], y[:, :-1])
         if active is not None:
             steps |= (active[:, 1:] != active[:, :-1]).any(axis=0)
@@ -142,7 +158,11 @@ class _Part:
         return np.flatnonzero(_widen(np.concatenate([[True], steps[between]]), self._margin, "valid"))
 
     def _compare_strip(self, other: Pixels, top: int, totals: _Totals, heatmap: Pixels | None) -> None:
-        """Only distinct columns are computed, side by side in one array; with B known, only those near a difference."""
+        """Add one strip's sums to `totals`.
+
+        Only distinct columns are computed, side by side in one array. Once B is cached, only those near a difference
+        are.
+        """
         x, y, margin, rows = (
             self._cut(self._pixels, top),
             self._cut(other, top),
@@ -160,7 +180,7 @@ class _Part:
         columns, widths = columns[near[columns]], widths[near[columns]]
         needed = np.zeros(len(differing), bool)
         needed[columns] = True
-        taken = np.flatnonzero(_widen(needed, margin, "full"))  # places among the mirrored columns
+        taken = np.flatnonzero(_widen(needed, margin, "full"))  # These are indices into the mirrored columns.
         places, sources = np.searchsorted(taken, columns), self._columns[taken]
         strip = Strip(narrow := x.take(sources, axis=1), 2 * margin + 1)
 
@@ -191,20 +211,24 @@ def _check_image(image: Any, name: str) -> Pixels:
     pixels = np.asarray(image)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
         raise ValueError(f"The {name} should be a uint8 array of shape (height, width, 3)")
-    return pixels[..., :CHANNELS]  # alpha is dropped, not composited
+    return pixels[..., :CHANNELS]  # Alpha is dropped, not composited.
 
 
 class PreparedReference:
-    """A reference for several candidates. What depends on it alone is worked out once, with the first."""
+    """Holds a reference image for scoring several candidates.
+
+    Whatever depends only on the reference is computed once, during the first comparison.
+    """
 
     def __init__(self, reference: Pixels, regions: Iterable[Any] | None = None) -> None:
-        """Raises ValueError for regions that overlap, leave the image or are masked whole."""
+        """Raise ValueError if regions overlap, extend beyond the image or are completely masked."""
         image = _check_image(reference, "reference").copy()
         listed = read_regions(regions, image.shape[1], image.shape[0])
         masks = [mask for region in listed for mask in region.masks]
         self._shape, self._parts = image.shape, [_Part(image, region, masks) for region in listed]
 
     def score(self, candidate: Pixels, *, heatmap: bool = False) -> VisualScore:
+        """Return a candidate's visual score. With `heatmap`, the result includes each pixel's loss, from 0 to 255."""
         image = _check_image(candidate, "candidate")
         if image.shape != self._shape:
             return VisualScore(None, None, 0.0)
@@ -220,5 +244,9 @@ class PreparedReference:
 def visual_score(
     reference: Pixels, candidate: Pixels, regions: Iterable[Any] | None = None, *, heatmap: bool = False
 ) -> VisualScore:
-    """Of two uint8 RGB arrays. Each region is `{"id", "rect": {"x", "y", "width", "height"}, "masks": [rect]}`."""
+    """Return the visual score of a candidate against a reference, both given as uint8 RGB arrays.
+
+    Each region is `{"id", "rect": {"x", "y", "width", "height"}, "masks": [rect]}`. With no regions, the whole image is
+    compared.
+    """
     return PreparedReference(reference, regions).score(candidate, heatmap=heatmap)

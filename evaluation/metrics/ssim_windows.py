@@ -1,4 +1,4 @@
-"""One minus SSIM, for a strip of rows. Sums over windows are exact integers, and only the last ratios are floats.
+"""Computes 1 - SSIM for a strip of rows. Sums over windows are exact integers, and only the final ratios are floats.
 
 With N pixels a window, and sums S over it, SSIM is (1 - a)(1 - b), where
 
@@ -21,7 +21,10 @@ CHANNELS = 3
 
 
 def _sum_runs(values: NDArray[Any], length: int, step: int) -> NDArray[Any]:
-    """Of a flat array, the sums of `length` items `step` apart. Seven take four additions."""
+    """Return, for each start in a flat array, the sum of `length` items that are `step` apart.
+
+    Pairs are summed first, so seven items take four additions.
+    """
     size = len(values) - (length - 1) * step
     pairs = values[:-step] + values[step:]
     total: NDArray[Any] = pairs[:size] + values[(length - 1) * step :]
@@ -32,16 +35,20 @@ def _sum_runs(values: NDArray[Any], length: int, step: int) -> NDArray[Any]:
 
 @dataclass(frozen=True)
 class Windows:
-    """Every window of a strip, as flat arrays. Those that run over a row's end are computed too, and then dropped."""
+    """Computes over all the square windows of a strip, as flat arrays.
+
+    Windows that run over the end of a row are computed too, and then dropped.
+    """
 
     side: int
-    shape: tuple[int, int]  # the strip's rows and columns, with its margins
+    shape: tuple[int, int]  # These are the strip's rows and columns, margins included.
 
     def add_up(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return the sum of each window."""
         return _sum_runs(_sum_runs(values, self.side, self.shape[1] * CHANNELS), self.side, CHANNELS)
 
     def describe(self, values: NDArray[np.int16], sums: Any = None) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """The square of each window's sum, and V."""
+        """Return the square of each window's sum, and its V as the module's docstring defines it."""
         squared = np.square(self.add_up(values) if sums is None else sums, dtype=np.int32)
         spread = self.add_up(np.square(values, dtype=np.int32))
         spread *= self.side**2
@@ -49,7 +56,10 @@ class Windows:
         return squared, spread
 
     def combine(self, squares: NDArray[np.int32], spreads: NDArray[np.int32], difference: tuple[Any, Any]) -> Losses:
-        """From both images' statistics added, and those of their difference. The channels' mean is what is clipped."""
+        """Return 1 - SSIM for each window, from both images' statistics added together and those of their difference.
+
+        The loss is averaged over the channels first, and then clipped to 1.
+        """
         count = self.side**2
         light, structure = squares + C1 * count**2, spreads + C2 * count * (count - 1)
         np.divide(difference[0], light, out=light)
@@ -68,7 +78,7 @@ class Windows:
 
 
 class Strip:
-    """Rows of the reference with their margins. Its statistics serve every image that it is compared with."""
+    """Holds rows of the reference, with their margins. Its statistics are reused for every image compared with it."""
 
     def __init__(self, pixels: Pixels, side: int) -> None:
         self._windows = Windows(side, (pixels.shape[0], pixels.shape[1]))
@@ -77,6 +87,7 @@ class Strip:
         self._squared, self._spread = self._windows.describe(self._values, self._sums)
 
     def compare(self, other: Pixels) -> Losses:
+        """Return 1 - SSIM for each window, against the same rows of another image."""
         values = other.astype(np.int16).ravel()
         squared, spread = self._windows.describe(values, sums := self._windows.add_up(values))
         squared += self._squared
@@ -85,7 +96,7 @@ class Strip:
         return self._windows.combine(squared, spread, self._windows.describe(values, sums - self._sums))
 
     def compare_with_colour(self, colour: Pixels) -> Losses:
-        """A flat image needs no sums of its own."""
+        """Return 1 - SSIM against a single-colour image, whose window sums need no computing."""
         sums = np.tile(colour.astype(np.int32) * self._windows.side**2, len(self._sums) // CHANNELS)
         return self._windows.combine(
             self._squared + sums * sums, self._spread, (np.square(self._sums - sums), self._spread)
@@ -93,7 +104,7 @@ class Strip:
 
 
 def compare_whole(reference: Pixels, other: Pixels) -> float:
-    """For a region too thin for a window: one value from the population statistics of these pixels."""
+    """Return 1 - SSIM from the population statistics of all these pixels, for a region too thin for a window."""
     x, y = reference.astype(np.float64), other.astype(np.float64)
     mean_x, mean_y = x.mean(axis=0), y.mean(axis=0)
     light = (mean_x - mean_y) ** 2 / (mean_x**2 + mean_y**2 + C1)

@@ -1,1 +1,1 @@
-"""A small shop for agents to practise on, and the suites of tasks that go with it."""
+"""This package holds a small shop for agents to practise on, and the suites of tasks that are set in it."""

@@ -2,7 +2,7 @@
 (() => {
   const key = Symbol.for("webbench.activity");
   if (window[key]) return;
-  const LONGEST_TIMER_MS = 2000; // a debounce or a short delay; longer ones hide toasts and end sessions
+  const LONGEST_TIMER_MS = 2000; // This covers a debounce or a short delay. Longer timers hide toasts and end sessions.
   const LONGEST_ANIMATION_MS = 1000;
   const LONGEST_DELIVERY_MS = 1000;
   const FIRINGS_OF_A_POLL = 3;

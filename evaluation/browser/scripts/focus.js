@@ -8,7 +8,8 @@
   if (!field) return "secret";
   if (field.matches("iframe, frame, object, embed")) return field;
   if (isSecret(field)) return "secret";
-  // If it has the focus and cannot take it, the field is in its closed shadow root. A custom element may do both.
+  // If an element has the focus but cannot take it, the real field is in its closed shadow root. A custom element may
+  // do both.
   const mayConceal = SHADOW_HOSTS.test(field.localName) && !field.shadowRoot && !takesText(field) && field.matches(":focus");
   if (mayConceal && (field.localName.includes("-") || !field.hasAttribute("tabindex"))) return "secret";
   if (text === null || !["date", "time", "month", "week", "datetime-local"].includes(field.type)) return "";

@@ -1,11 +1,11 @@
-// Reports what someone else's agent does to a page. It needs secrets.js.
+// Reports what an agent in another process does to a page. It needs secrets.js.
 (() => {
   const key = Symbol.for("webbench.inputs");
   if (window[key]) return;
   window[key] = true;
   const report = (input) => window.webbenchReport?.(JSON.stringify(input)).catch(() => {});
   const fraction = (value, side) => Math.min(Math.max(value / side, 0), 1);
-  // Inside a frame, a place on the screen is not known.
+  // Inside an embedded frame, the position on the screen is not known.
   const point = (x, y) => (window === top ? [fraction(x, innerWidth), fraction(y, innerHeight)] : null);
   const target = (event) => event.composedPath()[0];
   const listen = (type, listener) => addEventListener(type, listener, { capture: true, passive: true });

@@ -1,4 +1,5 @@
-// A <select>'s own list is a window outside the page, which no click of ours can reach. While one is open, it is drawn in the page.
+// Draws an open <select>'s list inside the page. The native list is a separate window, which a simulated click cannot
+// reach.
 (() => {
   const OPEN = "data-webbench-open";
   if (!CSS.supports("appearance", "base-select")) return;

@@ -1,7 +1,7 @@
 // Reports what enters a secret field, however it gets there. Running it again restores listeners that document.open() erased.
 (() => {
   const secrets = (window[Symbol.for("webbench.secrets")] ??= (() => {
-    const unmasked = new WeakSet(); // by a "show password" button
+    const unmasked = new WeakSet(); // These are the fields that a "show password" button has revealed.
     const observer = new MutationObserver((changes) => {
       for (const { target, oldValue } of changes) if (oldValue?.toLowerCase() === "password") unmasked.add(target);
     });
@@ -16,7 +16,7 @@
     // An event from a closed shadow root seems to come from its host, which itself takes no text.
     const isConcealed = (event) => event.isTrusted && !takesText(event.composedPath()[0]);
 
-    let entry = null; // one value on its way into one field
+    let entry = null; // This is the value that is being entered, with its field.
     function onInput(event) {
       const field = event.composedPath()[0], concealed = isConcealed(event);
       if (!concealed && !isSecret(field)) return;
@@ -28,7 +28,7 @@
       const report = { id: entry.id, text: entry.text.slice(0, 2000), typed: event.isTrusted };
       window.webbenchSecret?.(JSON.stringify(report)).catch(() => {});
     }
-    // No event tells of the focus moving within a closed shadow root, so what may move it ends the entry.
+    // No event reports focus moving within a closed shadow root, so any input that may move it ends the entry.
     function onLeaving(event) {
       if (event.type === "pointerdown" || ["Tab", "Enter"].includes(event.key)) entry = null;
     }

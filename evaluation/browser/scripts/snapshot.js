@@ -1,4 +1,5 @@
-// The page as HTML that needs no stylesheet: shadow roots and same-origin frames in place, and what styles hide left out.
+// Returns the page as HTML that needs no stylesheet. Shadow roots and same-origin frames are inlined, and what styles
+// hide is left out.
 (longest) => {
   const inert = document.implementation.createHTMLDocument();
   const dropped = new Set(["script", "style", "noscript", "template", "link"]);

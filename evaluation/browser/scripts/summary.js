@@ -1,4 +1,5 @@
-// What is noted of every page, with its text up to a given length. The whole text takes in shadow roots.
+// Returns a page's title, its text up to `longest` characters, and two flags. With `whole`, the text includes shadow
+// roots.
 (longest, whole) => {
   function* readShadows(root) {
     for (const { shadowRoot } of root.querySelectorAll("*")) {

@@ -1,1 +1,1 @@
-"""The starter suites, whose tasks are set in the practice shop."""
+"""This package defines the starter suites, whose tasks are set in the practice shop."""

@@ -1,4 +1,4 @@
-"""The starter suites, written as the task files that their families read."""
+"""Lists the starter suites, and writes their tasks as the task files that each family reads."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -12,26 +12,30 @@ from evaluation.practice.suites.operator import QUESTIONS
 from evaluation.practice.suites.reconstruction import CANDIDATES
 from evaluation.practice.suites.routes import Row, answers
 
-VISUAL_TASKS = Path(__file__).with_name("visual")  # scripts/make_visual_tasks.py makes these
+VISUAL_TASKS = Path(__file__).with_name("visual")  # scripts/make_visual_tasks.py generates this folder.
 BASELINES = {"keywords": "Keyword follower", "random": "Random clicker", "reference-route": "Reference route"}
 PROVIDERS = {"http": "Plain HTTP", "extract": "HTTP with extraction", "browser": "Chromium"}
 
 
 @dataclass(frozen=True)
 class Starter:
+    """Describes a starter suite, and the baselines that are entered on its board."""
+
     slug: str
     name: str
     description: str
     trials: int
-    entrants: Mapping[str, str]  # each harness, with its name on the board
+    entrants: Mapping[str, str]  # This maps each harness to its name on the board.
 
 
 @dataclass(frozen=True)
 class PracticeSuite(Starter):
+    """Describes a starter suite whose tasks are generated for the URL at which the shop runs."""
+
     list_rows: Callable[[str], Iterator[Row]]
 
     def write_file(self, address: str) -> TextFile:
-        """`address` is where the shop runs. Rules name only paths, so they hold at any address."""
+        """Return the task file for a shop at the URL `address`. Rules name only paths, so they hold at any URL."""
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in self.list_rows(f"{address}/"))
         return TextFile(f"{self.slug}.jsonl", "".join(lines).encode())
 

@@ -1,4 +1,4 @@
-"""The starter tasks of the fetch family, as its task files write them."""
+"""Defines the starter tasks of the fetch family, in the form of its task files."""
 
 import hashlib
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def _swatch() -> Row:
 
 
 def _list_tasks() -> dict[tuple[str, str], list[tuple[str, str, Row]]]:
-    """By category and track: each task's name, path and rules."""
+    """Return each task's name, path and rules, grouped by category and track."""
     swatches = [f"/static/swatch-{name}.png" for name in articles.SWATCHES]
     only_images = {"candidate_scope": "image_answer_fields", "unexpected": "reject"}
     lamps = [product.name for product in products.find_products(category="Lighting")]

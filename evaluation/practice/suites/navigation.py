@@ -1,4 +1,4 @@
-"""The navigation suite's tasks, by level: an instruction, its route, its rules, and for some a manual."""
+"""Defines the starter tasks of the navigation family, by level. Each has an instruction, a route and rules."""
 
 from evaluation.practice.suites.routes import (
     SIGN_IN,
@@ -109,7 +109,7 @@ JOURNEYS: dict[str, list[tuple[str, list[Row], list[Row]]]] = {
     ],
 }
 
-# By task id. These tasks are Protocol II.
+# The keys are task ids. A task that has a manual runs under Protocol II.
 MANUALS = {
     "medium-6": "The journal loads more articles as you scroll. Go down until the title appears, then click it.",
     "hard-1": "The filters are to the left of the shop's grid, and the sort order is above it on the right.",

@@ -1,4 +1,7 @@
-"""The operator suite's tasks, by level: a question, the route to its answer, and the answer with its type."""
+"""Defines the starter tasks of the operator family, by level.
+
+Each has a question, the route to its answer, the answer's type and the answer.
+"""
 
 from evaluation.practice.suites.routes import SIGN_IN, Row, buy, check_out, choose, click, fill, search
 

@@ -1,4 +1,4 @@
-"""The practice shop as a Harbor task, and three candidates for it. Each site is a whole copy that needs only Flask."""
+"""Writes the practice shop as a Harbor task, with three candidates. Each site is a full copy that needs only Flask."""
 
 import shutil
 from collections.abc import Iterator
@@ -65,6 +65,7 @@ def _write_site(root: Path, variant: str = "faithful") -> None:
 
 
 def _list_entries() -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each entry of the task's fixture files, with the key of the list that it belongs in."""
     for level, cases in CASES.items():
         place = {"tier": "T1", "kind": "http"} if level == "T1" else {"tier": "T2", "level": level, "kind": "journey"}
         for name, (actions, observations, look) in cases.items():
@@ -79,7 +80,10 @@ def _list_entries() -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def write_rebuilds(folder: Path) -> Path:
-    """Gives the task's folder. Each candidate gets a folder, and the file by which a site's workers know it."""
+    """Write the task and its candidates under `folder`, and return the task's folder.
+
+    Each candidate gets a folder, and a TOML file through which a site's workers find it.
+    """
     task, entries = folder / "tasks" / TASK_ID, list(_list_entries())
     files = {"cases": "case-manifest", "tasks": "task-suite", "checkpoints": "visual-suite", "checks": "cicd-suite"}
     for key, name in files.items():

@@ -1,4 +1,7 @@
-"""The cases of the practice reconstruction task, by level. Each is its actions, observations and checkpoint."""
+"""Defines the cases of the practice reconstruction task, by level.
+
+Each case is a tuple of its actions, its observations and its visual checkpoint, if it has one.
+"""
 
 from typing import Any
 

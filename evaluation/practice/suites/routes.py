@@ -1,4 +1,4 @@
-"""Shorthand for the practice tasks' routes and rules."""
+"""Provides short functions for writing the routes and rules of the practice tasks."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""Our own verifier: it runs each case against a reference site and a candidate, and compares the two."""
+"""This package is Webbench's own verifier. It runs each case on a reference site and a candidate, and compares them."""

@@ -1,4 +1,4 @@
-"""Doing a case's actions on one running site."""
+"""Performs a case's actions on one running site."""
 
 import asyncio
 import hashlib
@@ -21,6 +21,8 @@ _FIRST_ACTOR = "primary"
 
 
 class Journey:
+    """Holds the state of one case as it runs on one site: its actors, and the values that its actions captured."""
+
     def __init__(self, browser: Browser, site: Site, viewport: ViewportSize, fixtures: Path) -> None:
         self._browser, self._site, self._viewport, self._fixtures = browser, site, viewport, fixtures
         self._actors: dict[str, Actor] = {}
@@ -28,6 +30,7 @@ class Journey:
         self.captures: dict[str, Any] = {}
 
     async def find_actor(self, name: str | None = None) -> Actor:
+        """Return the named actor, or the current one, and create it if it does not exist yet."""
         if (name := name or self._current) not in self._actors:
             self._actors[name] = await Actor.create(self._browser, self._site.origin, self._viewport)
         return self._actors[name]
@@ -37,6 +40,7 @@ class Journey:
             await self._actors.popitem()[1].close()
 
     async def do(self, written: Mapping[str, Any]) -> None:
+        """Perform one action, after filling in its placeholders. Keep its result if it has `capture_as`."""
         action = fill_in(dict(written), self.captures)
         op, timeout = action["op"], action.get("timeout_ms", TIMEOUT_MS)
         value = await (self._use_element if op in _ON_ELEMENTS else self._use_site)(action, timeout)
@@ -113,6 +117,7 @@ class Journey:
         raise SiteError(f"No mail came for {recipient}.")
 
     async def _restart(self, *, fresh: bool) -> None:
+        """Restart the site. With `fresh`, it gets an empty data folder and the actors lose their cookies."""
         await self._site.stop()
         await self._site.start(fresh=fresh)
         had_page = bool((await self.find_actor()).context.pages)

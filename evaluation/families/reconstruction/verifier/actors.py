@@ -1,4 +1,7 @@
-"""The people of a case. Each has a browser context, under the settings that make a page look the same twice."""
+"""Defines an actor, which is one simulated user in a case.
+
+Its browser settings make pages render the same each time.
+"""
 
 import asyncio
 import json
@@ -18,7 +21,8 @@ ARGUMENTS = ("--disable-partial-raster", "--host-resolver-rules=MAP * ~NOTFOUND,
 NEVER_IDLE = "The network never fell idle."
 _QUIET_S = 0.15
 _TWO_FRAMES = "async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame); }"
-# Playwright's clock would also replace timers and frames, and only the date is to stand still.
+# This freezes the date and turns off animations. Playwright's clock is not used, because it would also replace timers
+# and animation frames.
 _STILLNESS = """{
   const now = Date.UTC(2026, 0, 1);
   Date.now = () => now;
@@ -36,6 +40,8 @@ _SETTLED = """async () => {
 
 
 class Actor:
+    """Holds one user's browser context and page, and sends that user's requests to the site."""
+
     def __init__(self, context: BrowserContext, origin: str) -> None:
         self.context, self.origin = context, origin
         self._page: Page | None = None
@@ -56,7 +62,7 @@ class Actor:
         return cls(context, origin)
 
     async def open_page(self) -> Page:
-        """On first use, since a case of requests needs none."""
+        """Return the actor's page. It is opened on first use, since a case that only sends requests needs none."""
         if self._page is None:
             elsewhere = re.compile(f"^(?!(http|ws)://{re.escape(self.origin.removeprefix('http://'))}/)(http|ws)")
             await self.context.route(elsewhere, lambda route: route.abort())
@@ -66,7 +72,7 @@ class Actor:
             page.on("request", lambda request: self._note(request, True))
             page.on("requestfinished", lambda request: self._note(request, False))
             page.on("requestfailed", lambda request: self._note(request, False))
-            # Those of a page that was left may never be said to end, and Playwright waits for the new page's own.
+            # The previous page's requests may never be reported as ended, and Playwright waits for the new page's.
             page.on("domcontentloaded", lambda _: self._pending.clear())
         return self._page
 
@@ -75,9 +81,10 @@ class Actor:
         self._events += 1
 
     async def wait_until_idle(self, timeout_ms: float) -> None:
-        """Playwright's own wait covers a page's load, but not the requests that a click makes later.
+        """Wait until the page has no request under way. Raise SiteError if that does not happen in time.
 
-        Silence alone proves nothing on a busy machine, so the page must also have drawn, with no request meanwhile.
+        Playwright's own wait covers a page's load, but not the requests that a click makes later. A quiet period proves
+        nothing on a busy machine, so the page must also have rendered, with no request in the meantime.
         """
         page, seen = await self.open_page(), -1
         with suppress(TimeoutError):
@@ -85,7 +92,7 @@ class Actor:
                 while self._pending or seen != self._events:
                     seen = self._events
                     await page.wait_for_load_state("networkidle", timeout=0)
-                    with suppress(Error):  # it navigated, which is an event
+                    with suppress(Error):  # The page navigated, which counts as an event, so the loop repeats.
                         await page.evaluate(_TWO_FRAMES)
                     await asyncio.sleep(_QUIET_S)
                 return
@@ -104,13 +111,17 @@ class Actor:
         return found.nth(selector["nth"]) if "nth" in selector else found
 
     def address(self, written: Any) -> str:
+        """Return the full URL of a path on the site. Raise SiteError for anything else."""
         path = as_text(written).removeprefix(self.origin)
         if not path.startswith("/"):
             raise SiteError(f"{path} is no path on the site.")
         return self.origin + path
 
     async def call(self, request: Mapping[str, Any], timeout_ms: float) -> dict[str, Any]:
-        """With this actor's cookies, and following no redirect."""
+        """Send an HTTP request with this actor's cookies, without following redirects, and return the reply.
+
+        The site's origin is removed from the reply, so that replies from two sites can be compared.
+        """
         method, url, body = request.get("method", "GET").upper(), self.address(request["path"]), request.get("body")
         headers = {name.lower(): str(value) for name, value in request.get("headers", {}).items()}
         # A browser sends Secure cookies to loopback, and Playwright's client would not.
@@ -133,6 +144,7 @@ class Actor:
         return {"status": reply.status, "json": document, "headers": received, "text": text, "path": request["path"]}
 
     async def shoot(self) -> bytes:
+        """Take a screenshot, after waiting up to two seconds for fonts and images."""
         page = await self.open_page()
         with suppress(TimeoutError):
             await asyncio.wait_for(page.evaluate(_SETTLED), 2)

@@ -1,4 +1,4 @@
-"""One pass of a case on one site, with a new process and new data. The reference's can be kept for reuse."""
+"""Runs one case on one site, with a new process and new data. The reference site's results can be cached."""
 
 import asyncio
 import base64
@@ -29,12 +29,14 @@ _MISUSES = (
     TypeError,
     AttributeError,
     ValueError,
-)  # of a case that is written wrongly, or of what it captured
+)
 _FAULTS = (SiteError, Error, InputError, *_MISUSES)
 
 
 class Capture(BaseModel):
-    values: dict[str, Any] = {}  # by observation
+    """Holds what one run of a case on one site produced. `output` is the site's log, kept only after an error."""
+
+    values: dict[str, Any] = {}  # The key is the observation's id.
     error: str = ""
     started: bool = False
     encoded_screenshot: str = ""
@@ -51,15 +53,17 @@ def _explain(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class BuiltSite:
-    """A site that has been built."""
+    """Holds a site that has been built, and runs cases on it."""
 
     root: Path
     browser: Browser
     mailbox: Mailbox
     fixtures: Path
-    cache: Path | None = None  # a folder for this site's content alone
+    cache: Path | None = None  # This folder must be used for only one version of the site.
 
     async def capture_behaviour(self, case: Case, seed: int) -> Capture:
+        """Run the case's actions, and read its observations."""
+
         async def read(journey: Journey, capture: Capture) -> None:
             for observation in case.observations:
                 try:
@@ -73,6 +77,8 @@ class BuiltSite:
         )
 
     async def capture_look(self, case: Case, seed: int) -> Capture:
+        """Run the actions of the case's visual checkpoint, and take a screenshot."""
+
         async def shoot(journey: Journey, capture: Capture) -> None:
             capture.encoded_screenshot = base64.b64encode(await (await journey.find_actor()).shoot()).decode()
 
@@ -85,6 +91,7 @@ class BuiltSite:
         )
 
     async def _reuse(self, written: str, make: Callable[[], Awaitable[Capture]]) -> Capture:
+        """Return the cached capture for a key, or make one. A capture with an error is not cached."""
         if self.cache is None:
             return await make()
         path = self.cache / f"{hashlib.sha256(f'{_FORMAT} {self.browser.version} {written}'.encode()).hexdigest()}.json"
@@ -103,6 +110,10 @@ class BuiltSite:
         timeout_s: float,
         finish: Callable[[Journey, Capture], Awaitable[None]],
     ) -> Capture:
+        """Start the site, perform the actions and call `finish`.
+
+        Any failure of the case goes in the capture's `error`.
+        """
         capture, doing = Capture(), "Starting"
         async with (
             open_site(self.root, seed, self.mailbox) as site,

@@ -1,4 +1,4 @@
-"""Whether what a candidate showed matches what the reference showed."""
+"""Defines the comparators, which decide whether a candidate's observed value matches the reference's."""
 
 import math
 import re
@@ -35,7 +35,10 @@ def _is_clock(value: Any, form: str) -> bool:
 
 
 class _Contract:
-    """Exact equality, but for the rules. A generated string must stand for the same one wherever it appears."""
+    """Compares two JSON values exactly, except at the paths that have a rule.
+
+    A generated string, such as an id, must correspond to the same string of the other site wherever it appears.
+    """
 
     def __init__(self, fields: Mapping[str, Options]) -> None:
         self._rules = [(split_pointer(pointer), rule) for pointer, rule in fields.items()]
@@ -84,6 +87,7 @@ class _Contract:
 
 
 def _index(items: Any, key: str) -> dict[str, Any] | None:
+    """Return a list of objects as a mapping by one key, or None if that key is missing or repeated."""
     if not isinstance(items, list) or not all(isinstance(item, dict) and key in item for item in items):
         return None
     indexed = {repr(item[key]): item for item in items}
@@ -118,6 +122,7 @@ def _read_content_type(value: Any) -> list[str]:
 
 
 def dice(one: str, other: str) -> float:
+    """Return the Dice coefficient of two texts' tokens: twice the number shared, divided by their total number."""
     first, second = (Counter(_TOKEN.findall(normalise(text).casefold())) for text in (one, other))
     size = first.total() + second.total()
     return 2 * (first & second).total() / size if size else 1.0
@@ -126,7 +131,8 @@ def dice(one: str, other: str) -> float:
 COMPARATORS: dict[str, Callable[[Any, Any, Options], bool]] = {
     "exact": lambda expected, actual, _: _Contract({}).match(expected, actual),
     "normalized_exact": lambda expected, actual, _: normalise(expected) == normalise(actual),
-    "sha256": lambda expected, actual, _: normalise(expected) == normalise(actual),  # both texts are at hand
+    # Both texts are available, so no hash is needed.
+    "sha256": lambda expected, actual, _: normalise(expected) == normalise(actual),
     "regex": lambda _, actual, options: bool(re.fullmatch(options["pattern"], as_text(actual))),
     "ordered_list": _match_lists,
     "set": _match_sets,
@@ -140,6 +146,7 @@ COMPARATORS: dict[str, Callable[[Any, Any, Options], bool]] = {
 
 
 def is_usable(comparator: Any) -> bool:
+    """Return whether a comparator is of a known type and has valid options."""
     try:
         rules = list(comparator.get("fields", {}).values()) if comparator["type"] == "json_contract" else []
         for rule in (comparator, *rules):

@@ -1,4 +1,4 @@
-"""The mail service that the sites under test send to. Each start of a site has a box of its own."""
+"""Provides the mail service that the sites under test send to. Each running copy of a site has its own inbox."""
 
 import re
 import secrets
@@ -17,10 +17,13 @@ _FIELDS = ("from", "subject", "text")
 
 @dataclass
 class Box:
+    """Holds the mail that one site has sent, and the environment variables that tell the site how to send it."""
+
     environment: dict[str, str]
-    _messages: dict[str, dict[str, str]] = field(default_factory=dict)  # each recipient's latest
+    _messages: dict[str, dict[str, str]] = field(default_factory=dict)  # Only each recipient's latest message is kept.
 
     def deliver(self, recipient: str, message: dict[str, str]) -> None:
+        """Store a message. The first six-digit number in it is also stored, as `otp`."""
         code = _CODE.search(f"{message['text']} {message['subject']}")
         self._messages[recipient.strip().casefold()] = message | {"to": recipient} | ({"otp": code[0]} if code else {})
 
@@ -29,6 +32,8 @@ class Box:
 
 
 class Mailbox:
+    """Receives mail over HTTP, and delivers it to the inbox that the request's bearer token names."""
+
     def __init__(self) -> None:
         self.address = ""
         self._boxes: dict[str, Box] = {}

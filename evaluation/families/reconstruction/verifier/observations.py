@@ -1,4 +1,4 @@
-"""Reading what a case observes, after its last action."""
+"""Reads the values that a case observes after its last action."""
 
 import re
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _OF_ELEMENTS = (
     "label",
 )
 KINDS = (*_OF_ELEMENTS, "url", "download_sha256", "api_status", "api_json", "api_header", "api_text")
-_WAIT_MS = 10_000  # for an element, on a page that has already fallen idle
+_WAIT_MS = 10_000  # This is the wait for an element, on a page that is already idle.
 _NUMBER = re.compile(r"-?(?:[0-9][0-9,]*(?:\.[0-9]+)?|\.[0-9]+)")
 _SHOWN_TEXT = """() => {
   const isHidden = (node) => /^(script|style|template|noscript|svg)$/.test(node.localName) || node.hidden
@@ -37,7 +37,7 @@ _SHOWN_TEXT = """() => {
 
 
 async def _read_accessible(element: Locator, part: str) -> str:
-    """From the browser's accessibility tree, which Playwright does not expose."""
+    """Return an element's role or name from the browser's accessibility tree, which Playwright does not expose."""
     await element.evaluate("(element) => { window.__observed = element; }", timeout=_WAIT_MS)
     session = await element.page.context.new_cdp_session(element.page)
     found = await session.send("Runtime.evaluate", {"expression": "window.__observed"})
@@ -75,7 +75,7 @@ async def _read_element(element: Locator, kind: str, attribute: str | None) -> A
 
 
 async def _render(actor: Actor, reply: Mapping[str, Any]) -> str:
-    """The captured reply is shown at its own address, so that its scripts run as they would."""
+    """Return a captured reply's visible text. HTML is rendered at its own URL, so that its scripts run normally."""
     await actor.open_page()
     page, media_type = await actor.context.new_page(), reply["headers"].get("content-type", "")
     if "html" not in media_type:
@@ -99,6 +99,7 @@ async def _read_reply(actor: Actor, reply: Mapping[str, Any], observation: Mappi
 
 
 async def observe(journey: Journey, written: Mapping[str, Any]) -> Any:
+    """Return the value of one observation, with the site's origin removed from any text."""
     observation = {
         **written,
         **fill_in({name: written[name] for name in ("selector", "path") if name in written}, journey.captures),
@@ -114,6 +115,6 @@ async def observe(journey: Journey, written: Mapping[str, Any]) -> Any:
     captured = recall(journey.captures, observation["capture_as"])
     if kind == "download_sha256":
         return captured
-    if isinstance(captured, list):  # of requests made together
+    if isinstance(captured, list):  # These are the replies to parallel requests.
         return [await _read_reply(actor, reply, observation) for reply in captured]
     return await _read_reply(actor, captured, observation)

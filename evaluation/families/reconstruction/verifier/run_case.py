@@ -1,4 +1,4 @@
-"""One case, from the reference's capture to the candidate's result."""
+"""Runs one case on the reference and on the candidate, and turns the two captures into a result."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -20,7 +20,7 @@ from evaluation.kinds.cases import CaseResult, Observed, VisualCheck
 
 
 class InvalidRunError(Exception):
-    """Its text starts with upstream's name for the cause."""
+    """The run cannot give a score. The message starts with WebsiteBench's code for the cause."""
 
 
 def make_result(case: Case, functional: bool, reason: str, **others: object) -> CaseResult:
@@ -31,6 +31,8 @@ def make_result(case: Case, functional: bool, reason: str, **others: object) -> 
 
 @dataclass(frozen=True)
 class SitePair:
+    """Holds the reference and the candidate, and runs cases on both."""
+
     reference: BuiltSite
     candidate: BuiltSite
     output: Path
@@ -38,6 +40,7 @@ class SitePair:
     runtime_log: list[str] = field(default_factory=list)
 
     async def hear(self, case: Case) -> CaseResult:
+        """Run one case and return its result. Its screenshots are compared only if its observations match."""
         seed = seed_case(self.seed, case.id)
         if case.script:
             command = [str(self.candidate.fixtures / check_relative(case.script.runner)), *case.script.arguments]
@@ -67,7 +70,11 @@ class SitePair:
     async def _capture_both(
         self, case: Case, capture: Callable[[BuiltSite], Awaitable[Capture]]
     ) -> tuple[Capture, Capture, int]:
-        """The reference gets a second try at anything. A candidate gets one only if it never started or settled."""
+        """Return the reference's capture, the candidate's, and how many tries the candidate had.
+
+        The reference is retried once after any error. The candidate is retried once only if it never started or never
+        became idle.
+        """
         if (expected := await capture(self.reference)).error and (expected := await capture(self.reference)).error:
             raise InvalidRunError(f"ORACLE_INFRASTRUCTURE:the reference fails {case.id}. {expected.error}")
         actual, tries = await capture(self.candidate), 1
@@ -78,6 +85,7 @@ class SitePair:
         return expected, actual, tries
 
     async def _look(self, case: Case, seed: int, result: CaseResult) -> CaseResult:
+        """Compare the screenshots at the case's checkpoint, save them, and add the visual score to the result."""
         checkpoint = case.checkpoint
         assert checkpoint
         expected, actual, _ = await self._capture_both(case, lambda subject: subject.capture_look(case, seed))

@@ -1,4 +1,4 @@
-"""Verifying one candidate against one task."""
+"""Verifies one candidate against one task: it builds both sites, runs every case and writes the result files."""
 
 import asyncio
 import os
@@ -33,6 +33,8 @@ _REFERENCES = ("tests/oracle-runtime", "solution/site", "environment/reference")
 
 @dataclass(frozen=True)
 class Plan:
+    """Holds the inputs and options of one verifier run."""
+
     task: Task
     task_folder: Path
     candidate: Path
@@ -40,7 +42,7 @@ class Plan:
     reference: Path | None = None
     seed: int = 0
     workers: int = 4
-    cache: Path | None = None  # for the reference's captures
+    cache: Path | None = None  # The reference's captures are cached in this folder.
 
     @property
     def fixtures(self) -> Path:
@@ -68,7 +70,10 @@ def _find_faults(case: Case, fixtures: Path) -> Iterator[str]:
 
 
 def check_plan(plan: Plan) -> Sequence[Case]:
-    """What we cannot run is refused before anything is built, and is never a candidate's failure."""
+    """Return the task's cases, or raise InputError if any of them cannot be run.
+
+    This happens before anything is built, so that a faulty task never counts as a candidate's failure.
+    """
     cases, where = read_cases(plan.task), str(plan.fixtures / MANIFEST)
     if not cases:
         raise InputError("is missing, so there are no cases to run", file=where)
@@ -81,6 +86,7 @@ def check_plan(plan: Plan) -> Sequence[Case]:
 
 
 async def _check_contract(root: Path, seed: int, mailbox: Mailbox) -> tuple[str, str]:
+    """Start and stop a site once. Return the failure and the site's output, or two empty strings if it worked."""
     async with open_site(root, seed, mailbox) as site:
         try:
             await site.start(fresh=True)
@@ -91,7 +97,11 @@ async def _check_contract(root: Path, seed: int, mailbox: Mailbox) -> tuple[str,
 
 
 def _find_cache(plan: Plan) -> Path | None:
-    """Named for all that a capture depends on besides its case: the reference, and the files that cases upload."""
+    """Return the cache folder for the reference's captures, or None.
+
+    Its name is a hash of all that a capture depends on besides its case: the reference, and the files that cases
+    upload.
+    """
     if plan.cache is None:
         return None
     folders = (Folder(plan.find_reference()), Folder(plan.fixtures))
@@ -119,7 +129,10 @@ async def _hear_all(bench: SitePair, cases: Sequence[Case], workers: int, progre
 async def _try(
     plan: Plan, cases: Sequence[Case], scratch: Path, mailbox: Mailbox, progress: Progress
 ) -> list[CaseResult] | str:
-    """The results, or the reason for a real zero."""
+    """Return the cases' results, or the reason why the candidate scores zero.
+
+    Raise InvalidRunError if it has no score.
+    """
     if not plan.candidate.is_dir() or not any(plan.candidate.iterdir()):
         raise InvalidRunError("CANDIDATE_ABSENT:its folder is missing or empty")
     failure, log = await build_site(plan.find_reference(), scratch / "reference")
@@ -148,7 +161,7 @@ async def _try(
 
 
 async def verify(plan: Plan, progress: Progress = ignore_progress) -> None:
-    """Writes the verifier's files into `plan.output`. Raises BrowserLostError if this machine's browser fails."""
+    """Run the verifier and write its files into `plan.output`. Raise BrowserLostError if the local browser fails."""
     cases, valid = check_plan(plan), True
     plan.output.mkdir(parents=True, exist_ok=True)
     with (

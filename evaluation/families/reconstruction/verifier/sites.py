@@ -1,4 +1,4 @@
-"""Building and starting a site by the candidate contract."""
+"""Builds, starts and stops a site as the candidate contract specifies."""
 
 import asyncio
 import os
@@ -24,17 +24,17 @@ _ports: set[int] = set()
 
 
 class SiteError(Exception):
-    """The site did not do what a case or the contract asks."""
+    """The site did not do what a case or the candidate contract requires."""
 
 
 def _make_environment(added: Mapping[str, object]) -> dict[str, str]:
-    """A model's key, or anything else of ours, is none of a site's business."""
+    """Return a minimal environment for a site, so that it cannot read a model's key or any other setting."""
     inherited = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return inherited | {"TZ": "UTC", "PYTHON": sys.executable} | {name: str(value) for name, value in added.items()}
 
 
 async def _drain(process: asyncio.subprocess.Process, tail: bytearray) -> None:
-    """It ends when the program does, and all that it started."""
+    """Keep the end of a process's output in `tail`. Return when the process and all its children have closed it."""
     assert process.stdout
     while chunk := await process.stdout.read(_KEPT_BYTES):
         tail += chunk
@@ -53,7 +53,7 @@ async def _run(
 async def run_script(
     command: Sequence[str], folder: Path, added: Mapping[str, object], timeout_s: float
 ) -> tuple[str, str]:
-    """How it failed, if it did, and the end of what it printed."""
+    """Run a command. Return how it failed, or "" if it succeeded, and the end of its output."""
     async with _run(command, folder, added, tail := bytearray()) as (process, drained):
         try:
             async with asyncio.timeout(timeout_s):
@@ -68,6 +68,7 @@ async def run_script(
 
 
 def _copy_tree(source: Path, root: Path) -> str:
+    """Copy a site's source to `root`, without any old executable. Return why it cannot be built, or ""."""
     for folder, folders, files in os.walk(source):
         folders[:] = [name for name in folders if name != ".git"]
         for path in (Path(folder, name) for name in folders + files):
@@ -82,7 +83,7 @@ def _copy_tree(source: Path, root: Path) -> str:
 
 
 async def build_site(source: Path, root: Path) -> tuple[str, str]:
-    """In a copy at `root`. Gives why it failed, if it did, and the build's log."""
+    """Build a copy of a site at `root`. Return why the build failed, or "" if it succeeded, and the build's log."""
     if failure := await asyncio.to_thread(_copy_tree, source, root):
         return failure, ""
     failure, log = await run_script([str(root / "compile.sh")], root, {"WEBSITEBENCH_BUILD_ROOT": root}, BUILD_S)
@@ -94,6 +95,7 @@ async def build_site(source: Path, root: Path) -> tuple[str, str]:
 
 
 def _take_port() -> int:
+    """Return a free port that no other site in this process has been given."""
     while True:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             if (port := int(listener.getsockname()[1])) not in _ports:
@@ -102,7 +104,7 @@ def _take_port() -> int:
 
 
 class Site:
-    """One running copy, with data of its own."""
+    """Controls one running copy of a site, which has its own port and data folder."""
 
     def __init__(self, root: Path, seed: int, scratch: Path, box: Box, port: int) -> None:
         self.origin, self.box, self.output = f"http://127.0.0.1:{port}", box, bytearray()
@@ -111,6 +113,7 @@ class Site:
         self._running = AsyncExitStack()
 
     async def start(self, *, fresh: bool) -> None:
+        """Start the site and wait until `/healthz` answers. With `fresh`, it gets an empty data folder."""
         if fresh:
             self._added["DATA_DIR"] = tempfile.mkdtemp(dir=self._scratch)
         running = _run([str(self._root / "executable")], self._root, self._added, self.output)
@@ -137,6 +140,7 @@ class Site:
             return False
 
     async def stop(self) -> None:
+        """Send SIGTERM. If the site does not end in time, kill it and raise SiteError."""
         signal_group(self._process, signal.SIGTERM)
         stopped, _ = await asyncio.wait([self._over], timeout=STOP_S)
         await self.kill()
@@ -149,7 +153,7 @@ class Site:
 
 @asynccontextmanager
 async def open_site(root: Path, seed: int, mailbox: Mailbox) -> AsyncIterator[Site]:
-    """It is yet to be started."""
+    """Yield a site that has not been started yet, and kill it afterwards."""
     with (
         tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True) as scratch,
         mailbox.open_box() as box,

@@ -1,4 +1,4 @@
-"""JSON pointers, and filling in what earlier actions captured."""
+"""Resolves JSON pointers, and fills placeholders with the values that earlier actions captured."""
 
 import json
 import re
@@ -15,6 +15,7 @@ def split_pointer(pointer: str) -> list[str]:
 
 
 def follow(value: Any, pointer: str) -> Any:
+    """Return the part of a JSON value that a pointer names. Raise SiteError if there is none."""
     try:
         for part in split_pointer(pointer):
             value = value[int(part) if isinstance(value, list) else part]
@@ -24,7 +25,7 @@ def follow(value: Any, pointer: str) -> Any:
 
 
 def recall(captures: Mapping[str, Any], name: str, pointer: str = "") -> Any:
-    """A pointer into a reply may leave out its leading /json."""
+    """Return a captured value, or a part of it. A pointer into an HTTP reply may leave out its leading `/json`."""
     if name not in captures:
         raise SiteError(f"Nothing was captured as {name}.")
     value = captures[name]
@@ -33,7 +34,7 @@ def recall(captures: Mapping[str, Any], name: str, pointer: str = "") -> Any:
 
 
 def fill_in(value: Any, captures: Mapping[str, Any]) -> Any:
-    """A placeholder that is a whole string keeps its value's type."""
+    """Replace each `${name}` or `${name:pointer}` in a value. A placeholder that is a whole string keeps its type."""
     if isinstance(value, dict):
         return {key: fill_in(item, captures) for key, item in value.items()}
     if isinstance(value, list):
