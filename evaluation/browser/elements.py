@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from evaluation.agents.interface import Element
 from evaluation.browser.tabs import MAX_PAGE_TEXT, Summary, read_report, read_script
 
-_MOST_FRAMES = 10
+_MAX_FRAMES = 10
 _FRAME_TIMEOUT_S = 2  # This applies to embedded frames only, since an advert may never load.
 _FOCUS_TIMEOUT_S = 5
 
@@ -22,29 +22,30 @@ class _Listing(BaseModel):
 
 
 @dataclass
-class Survey:
+class PageElements:
     """Holds the numbered elements and the text that are visible on the screen."""
 
     elements: list[Element] = field(default_factory=list)
     # Each element has its frame here, and its index in that frame.
-    homes: list[tuple[Frame, int]] = field(default_factory=list)
+    locations: list[tuple[Frame, int]] = field(default_factory=list)
     text: str = ""
 
 
-async def survey_page(page: Page, scale: float) -> Survey:
+async def list_elements(page: Page, scale: float) -> PageElements:
     """Return the visible elements and text of the page's frames. Boxes are in screenshot pixels."""
-    survey, frames = Survey(), page.frames[:_MOST_FRAMES]
+    visible = PageElements()
+    frames = page.frames[:_MAX_FRAMES]
     for frame, found in zip(frames, await asyncio.gather(*map(_list_frame, frames)), strict=True):
         if found is None:
             continue
         listing, (left, top) = found
-        survey.text = f"{survey.text}\n{listing.text}".strip()
-        for place, described in enumerate(listing.elements):
+        visible.text = f"{visible.text}\n{listing.text}".strip()
+        for position, described in enumerate(listing.elements):
             with suppress(ValueError, TypeError, KeyError):
                 box = [(side + (top if index % 2 else left)) * scale for index, side in enumerate(described["box"])]
-                survey.elements.append(Element(**described | {"number": len(survey.elements) + 1, "box": box}))
-                survey.homes.append((frame, place))
-    return survey
+                visible.elements.append(Element(**described | {"number": len(visible.elements) + 1, "box": box}))
+                visible.locations.append((frame, position))
+    return visible
 
 
 async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | None:
@@ -53,7 +54,8 @@ async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | No
         async with asyncio.timeout(_FRAME_TIMEOUT_S if frame.parent_frame else None):
             corner = (0.0, 0.0)
             if frame.parent_frame:
-                box, view = await (await frame.frame_element()).bounding_box(), frame.page.viewport_size
+                box = await (await frame.frame_element()).bounding_box()
+                view = frame.page.viewport_size
                 if not box or not view or not -box["height"] < box["y"] < view["height"]:
                     return None
                 corner = (box["x"], box["y"])
@@ -88,8 +90,8 @@ async def read_frames(page: Page) -> str:
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(_FRAME_TIMEOUT_S):
                 if await (await frame.frame_element()).is_visible():
-                    found = await frame.evaluate(f"({read_script('summary')})({MAX_PAGE_TEXT // _MOST_FRAMES}, true)")
-                    return (read_report(found, Summary) or Summary()).text[: MAX_PAGE_TEXT // _MOST_FRAMES]
+                    found = await frame.evaluate(f"({read_script('summary')})({MAX_PAGE_TEXT // _MAX_FRAMES}, true)")
+                    return (read_report(found, Summary) or Summary()).text[: MAX_PAGE_TEXT // _MAX_FRAMES]
         return ""
 
-    return "\n".join(filter(None, await asyncio.gather(*map(read, page.frames[1:_MOST_FRAMES]))))
+    return "\n".join(filter(None, await asyncio.gather(*map(read, page.frames[1:_MAX_FRAMES]))))

@@ -22,7 +22,7 @@ from evaluation.network.guard import locate
 WAIT_S = 3.0
 _SCROLL_OVERLAP = 100
 # Only the end of a text is typed key by key, to trigger suggestions. The rest is inserted at once.
-_KEYED_CHARACTERS = 40
+_TYPED_CHARACTERS = 40
 _MARK_KINDS = {"left_double": "double_click", "right_single": "right_click", "select": "type", "hotkey": "press"}
 _MARK_KINDS |= {name: name for name in ("click", "hover", "drag", "scroll", "type")}
 _SELECT = """([place, wanted]) => {
@@ -39,11 +39,11 @@ _SELECT = """([place, wanted]) => {
 class ActionExecutor:
     """Performs the actions that an agent chose from one observation."""
 
-    def __init__(self, session: Session, seen: Observation) -> None:
+    def __init__(self, session: Session, observation: Observation) -> None:
         self._session = session
-        self._seen = seen
-        self._secret = False
-        self._observed: Tab | None = session.observed  # This becomes None at the first action.
+        self._observation = observation
+        self._is_secret = False
+        self._observed_tab: Tab | None = session.observed  # This becomes None at the first action.
 
     def describe(self, action: actions.AgentAction) -> Action:
         """Return the action as it is stored, with its mark on the screenshot.
@@ -54,13 +54,14 @@ class ActionExecutor:
         element = self._find_element(action)
         if element and element.name:
             arguments["target"] = element.name
-        if isinstance(action, actions.Type) and self._secret:
-            arguments["content"] = REDACTED + "\n" * action.content.endswith("\n")
-        if isinstance(action, actions.Press) and self._secret:
+        if isinstance(action, actions.Type) and self._is_secret:
+            arguments["content"] = f"{REDACTED}\n" if action.content.endswith("\n") else REDACTED
+        if isinstance(action, actions.Press) and self._is_secret:
             arguments["key"] = REDACTED
         if name not in _MARK_KINDS:
             return Action(name=name, arguments=arguments)
-        frame, point = Frame(self._seen.width, self._seen.height), self._find_point(action)
+        frame = Frame(self._observation.width, self._observation.height)
+        point = self._find_point(action)
         mark = {
             "kind": _MARK_KINDS[name],
             "at": frame.centre(point) if point else None,
@@ -72,13 +73,15 @@ class ActionExecutor:
 
     def _find_element(self, action: actions.AgentAction) -> Element | None:
         number = action.element if isinstance(action, actions.Targeted) else None
-        return self._seen.elements[number - 1] if number and 0 < number <= len(self._seen.elements) else None
+        return (
+            self._observation.elements[number - 1] if number and 0 < number <= len(self._observation.elements) else None
+        )
 
     def _find_point(self, action: actions.AgentAction) -> actions.Pixel | None:
         element = self._find_element(action)
         return element.centre if element else action.point if isinstance(action, actions.Targeted) else None
 
-    def _aim(self, action: actions.Targeted) -> tuple[float, float]:
+    def _find_target(self, action: actions.Targeted) -> tuple[float, float]:
         """Return the point that an action targets, in CSS pixels."""
         if point := self._find_point(action):
             return self._to_css(point)
@@ -87,33 +90,36 @@ class ActionExecutor:
         )
 
     def _to_css(self, point: actions.Pixel) -> tuple[float, float]:
-        if not (0 <= point[0] <= self._seen.width and 0 <= point[1] <= self._seen.height):
+        if not (0 <= point[0] <= self._observation.width and 0 <= point[1] <= self._observation.height):
             raise ActionError("The point is outside the screenshot.")
         scale = self._session.scale
-        return min(point[0], self._seen.width - 1) / scale, min(point[1], self._seen.height - 1) / scale
+        return min(point[0], self._observation.width - 1) / scale, min(point[1], self._observation.height - 1) / scale
 
     async def perform(self, action: actions.AgentAction) -> bool:
         """Perform an action and wait for the page to settle. If it fails, add a note and return False."""
-        fields, element = self._session.secret_fields, self._find_element(action)
-        input_count, self._secret = fields.input_count, element is not None and element.role == "password"
+        fields = self._session.secret_fields
+        element = self._find_element(action)
+        input_count = fields.input_count
+        self._is_secret = element is not None and element.role == "password"
         is_key = isinstance(action, actions.Press) and enters_text(read_keys(action.key))
         try:
             return await self._perform(action)
         finally:
             # The page may have moved the focus to a secret field after the field was inspected.
-            self._secret = (is_key or isinstance(action, actions.Type)) and (
-                self._secret or fields.input_count > input_count
+            self._is_secret = (is_key or isinstance(action, actions.Type)) and (
+                self._is_secret or fields.input_count > input_count
             )
-            if self._secret and isinstance(action, actions.Type):
+            if self._is_secret and isinstance(action, actions.Type):
                 self._session.scrubber.learn(action.content.removesuffix("\n"))
-            elif self._secret and isinstance(action, actions.Press):
+            elif self._is_secret and isinstance(action, actions.Press):
                 self._session.scrubber.learn_key(action.key)
             if not is_key:
                 fields.learn()
 
     async def _perform(self, action: actions.AgentAction) -> bool:
-        began, done = time.monotonic(), True
-        observed, self._observed = self._observed, None
+        began = time.monotonic()
+        done = True
+        observed, self._observed_tab = self._observed_tab, None
         try:
             if observed not in (None, self._session.tab) and isinstance(action, actions.Targeted | actions.Press):
                 raise ActionError("Another tab has come to the front since the screenshot.")
@@ -128,11 +134,12 @@ class ActionExecutor:
     async def _act(self, page: Page, action: actions.AgentAction) -> None:
         match action:
             case actions.Click():
-                await page.mouse.click(*self._aim(action), button=action.button, click_count=action.count)
+                await page.mouse.click(*self._find_target(action), button=action.button, click_count=action.count)
             case actions.Hover():
-                await page.mouse.move(*self._aim(action))
+                await page.mouse.move(*self._find_target(action))
             case actions.Drag():
-                start, end = self._aim(action), self._to_css(action.end)
+                start = self._find_target(action)
+                end = self._to_css(action.end)
                 await page.mouse.move(*start)
                 await page.mouse.down()
                 await page.mouse.move(*end, steps=8)
@@ -158,7 +165,7 @@ class ActionExecutor:
                 await asyncio.sleep(WAIT_S)
 
     async def _type(self, page: Page, action: actions.Type) -> None:
-        point = self._aim(action) if action.element is not None or action.point else None
+        point = self._find_target(action) if action.element is not None or action.point else None
         text = action.content.removesuffix("\n")
         field = await self._inspect_focus(page, text, point)
         if "refused" in field:
@@ -166,7 +173,7 @@ class ActionExecutor:
         if "filled" not in field and (text or not action.content):
             await page.keyboard.press("ControlOrMeta+a")
             await page.keyboard.press("Delete")
-            await self._key_in(page, text)
+            await self._type_text(page, text)
         if text != action.content:
             await page.keyboard.press("Enter")
 
@@ -175,31 +182,31 @@ class ActionExecutor:
 
         The text counts as secret until its field is known not to be, since a hang or the time limit may come first.
         """
-        known, self._secret = self._secret, True
+        was_secret, self._is_secret = self._is_secret, True
         if click:
             await page.mouse.click(*click)
         field = await prepare_field(page, text)
-        self._secret = known or "secret" in field
+        self._is_secret = was_secret or "secret" in field
         return field
 
-    async def _key_in(self, page: Page, text: str) -> None:
-        keyed = text[-_KEYED_CHARACTERS:].rpartition("\n")[2].rpartition("\t")[2]
-        if inserted := text.removesuffix(keyed):
+    async def _type_text(self, page: Page, text: str) -> None:
+        typed = text[-_TYPED_CHARACTERS:].rpartition("\n")[2].rpartition("\t")[2]
+        if inserted := text.removesuffix(typed):
             await page.keyboard.insert_text(inserted)
-        await page.keyboard.type(keyed)
+        await page.keyboard.type(typed)
 
     async def _select(self, action: actions.Select) -> None:
         element = self._find_element(action)
         if element is None:
             raise ActionError("It names no element on the screen.")
-        frame, place = self._session.survey.homes[element.number - 1]
-        if not await frame.evaluate(_SELECT, [place, action.option]):
+        frame, index = self._session.page_elements.locations[element.number - 1]
+        if not await frame.evaluate(_SELECT, [index, action.option]):
             raise ActionError(f"Element {element.number} has no such option.")
 
     async def _scroll(self, page: Page, action: actions.Scroll) -> None:
-        width, height = (side / self._session.scale for side in (self._seen.width, self._seen.height))
-        aimed = action.element is not None or action.point
-        await page.mouse.move(*(self._aim(action) if aimed else (width / 2, height / 2)))
+        width, height = (side / self._session.scale for side in (self._observation.width, self._observation.height))
+        has_target = action.element is not None or action.point
+        await page.mouse.move(*(self._find_target(action) if has_target else (width / 2, height / 2)))
         across, down = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}[action.direction]
         await page.mouse.wheel(across * (width - _SCROLL_OVERLAP), down * (height - _SCROLL_OVERLAP))
         await self._session.tab.probe(0)  # The compositor scrolls first, and the page learns of it a frame later.
@@ -220,7 +227,7 @@ class ActionExecutor:
             try:
                 await page.keyboard.press(keys)
             except Error:
-                if self._secret:  # Playwright's message would quote the key.
+                if self._is_secret:  # Playwright's message would quote the key.
                     raise ActionError("The key could not be pressed. Use type to enter text.") from None
                 raise
 

@@ -67,7 +67,8 @@ class BrowserHost:
         self._socket: tuple[str, dict[str, str]] = ("", {})
 
     async def close(self) -> None:
-        browser, self._browser, self._chromium = self._browser, None, None
+        browser, self._browser = self._browser, None
+        self._chromium = None
         if browser:
             await _close_quietly(browser)
         with suppress(Exception):
@@ -109,14 +110,14 @@ class BrowserHost:
             profile = stack.enter_context(tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True))
             launch = self._chromium.launch_persistent_context
             context = await self._launch(launch, ["--remote-debugging-port=0"], user_data_dir=profile, **options)
-            await self._refuse_files(context.browser)
+            await self._block_file_urls(context.browser)
             port = (Path(profile) / "DevToolsActivePort").read_text().split()[0]
             return Place(context, f"http://127.0.0.1:{port}")
         if self._browser is None and self.settings.cdp_url:
             self._browser = await self._connect(self._chromium, self.settings.cdp_url)
         elif self._browser is None:
             self._browser = await self._launch(self._chromium.launch, [])
-            await self._refuse_files(self._browser)
+            await self._block_file_urls(self._browser)
         assert self._browser
         default_contexts = self._browser.contexts[:1] if shared else []
         return Place(await self._browser.new_context(**options), *self._socket, default_contexts)
@@ -125,7 +126,8 @@ class BrowserHost:
         url, headers = await find_socket(cdp_url, self._proxy)
         if self.settings.guard:
             relay = open_socket_relay(self.settings.guard, url, headers)
-            url, headers = await self._stack.enter_async_context(relay), {}
+            url = await self._stack.enter_async_context(relay)
+            headers = {}
         self._socket = (url, headers)
         return await chromium.connect_over_cdp(url, headers=headers)
 
@@ -148,7 +150,7 @@ class BrowserHost:
             logger.warning("Chromium's sandbox does not work on this machine, so it runs without")
         return await launch(**options)
 
-    async def _refuse_files(self, browser: Browser | None) -> None:
+    async def _block_file_urls(self, browser: Browser | None) -> None:
         """Block `file:` URLs in the browser itself, so that the block also applies to an agent in another process."""
         if self.settings.guard is None or browser is None:
             return
@@ -172,10 +174,10 @@ def without_settings(*prefixes: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(("WEBBENCH_", *prefixes))}
 
 
-async def _close_quietly(thing: Browser | BrowserContext) -> bool:
+async def _close_quietly(target: Browser | BrowserContext) -> bool:
     """Close a browser or a context, and return whether it closed in time and without an error."""
     try:
-        await asyncio.wait_for(thing.close(), _CLOSE_TIMEOUT_S)
+        await asyncio.wait_for(target.close(), _CLOSE_TIMEOUT_S)
     except Exception:
         return False
     return True

@@ -17,13 +17,14 @@ from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_heade
 
 MAX_KEPT_BYTES = 32 * MIB  # This limits the request and response bodies of one attempt, in total.
 _LARGEST_FETCHED_BYTES = 4 * MIB
-_LONGEST_URL = 16_384
+_MAX_URL_LENGTH = 16_384
 _BODY_TIMEOUT_S = 3
 _TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/(?!event-stream)")
 _AWAITED_TYPES = (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image", "font", "other")
 _CACHE_BUSTER = re.compile(r"[0-9]{9,}|0\.[0-9]{6,}")
 _REPEATS_OF_A_POLL = 3
-_SHORTEST_POLL_GAP_S, _LONGEST_POLL_GAP_S = 0.04, 3
+_SHORTEST_POLL_GAP_S = 0.04
+_LONGEST_POLL_GAP_S = 3
 
 
 class TrafficRecorder:
@@ -45,12 +46,13 @@ class TrafficRecorder:
         self._seen_at: dict[str, float] = {}
         self._page_failure = ""
         self._fetches: set[asyncio.Task[None]] = set()
-        self._dropped = self._kept_bytes = 0
+        self._dropped = 0
+        self._kept_bytes = 0
         self._listeners: dict[Any, Any] = {
-            "request": self._start,
-            "response": self._answer,
-            "requestfinished": self._end,
-            "requestfailed": self._end,
+            "request": self._on_request,
+            "response": self._on_response,
+            "requestfinished": self._on_request_end,
+            "requestfailed": self._on_request_end,
         }
 
     def attach(self, context: BrowserContext) -> None:
@@ -85,14 +87,14 @@ class TrafficRecorder:
         """Return whether any awaited request, other than a poll, is still under way."""
         return any(self._polls.isdisjoint(names) for names in self._awaited.values())
 
-    def give_up_on_repeats(self) -> None:
+    def treat_repeats_as_polls(self) -> None:
         """Treat whatever the page kept requesting as a poll, even if its query varied.
 
         Call this when the page never became quiet.
         """
         self._polls |= {name for name, count in self._repeats.items() if count >= _REPEATS_OF_A_POLL}
 
-    def _start(self, live: LiveRequest) -> None:
+    def _on_request(self, live: LiveRequest) -> None:
         if live.url.startswith(("data:", "blob:")):
             return
         if len(self._entries) >= MAX_REQUESTS:
@@ -102,14 +104,14 @@ class TrafficRecorder:
             "step": self.step,
             "started_at": time.time(),
             "method": live.method,
-            "url": live.url[:_LONGEST_URL],
+            "url": live.url[:_MAX_URL_LENGTH],
         }
         entry |= {"resource_type": live.resource_type, "headers": mask_headers(live.headers)}
         self._scrubber.learn_named(live.headers.items())
         self._scrubber.learn_random(
             value for name, value in live.headers.items() if entry["headers"].get(name) != value
         )
-        self._keep(entry, "body", live.post_data_buffer)
+        self._store_body(entry, "body", live.post_data_buffer)
         self._entries.append(entry)
         self._open[live] = entry
         if live.resource_type in _AWAITED_TYPES:
@@ -119,7 +121,8 @@ class TrafficRecorder:
         route = f"{live.method} {live.url.partition('?')[0]}"
         exact = _CACHE_BUSTER.sub("", f"{entry['url']} {entry.get('body')}")
         for name in (route, exact):
-            now, last = time.monotonic(), self._seen_at.get(name)
+            now = time.monotonic()
+            last = self._seen_at.get(name)
             # A burst does not count as a poll.
             self._repeats[name] += last is None or now - last > _SHORTEST_POLL_GAP_S
             self._seen_at[name] = now
@@ -129,21 +132,21 @@ class TrafficRecorder:
             self._awaited[live] = (route, exact)
             self.activity += 1
 
-    def _answer(self, response: Response) -> None:
+    def _on_response(self, response: Response) -> None:
         if entry := self._open.get(response.request):
             self._scrubber.learn_named(response.headers.items())
             entry |= {"status": response.status, "response_headers": mask_headers(response.headers)}
-            entry["wait_ms"] = _since(entry)
+            entry["wait_ms"] = _elapsed_ms(entry)
             if "event-stream" in response.headers.get("content-type", ""):
                 self._awaited.pop(response.request, None)
 
-    def _end(self, live: LiveRequest) -> None:
+    def _on_request_end(self, live: LiveRequest) -> None:
         if (names := self._awaited.pop(live, None)) and self._polls.isdisjoint(names):
             self.activity += 1
         entry = self._open.pop(live, None)
         if entry is None:
             return
-        entry |= {"duration_ms": _since(entry), "failure": live.failure or ""}
+        entry |= {"duration_ms": _elapsed_ms(entry), "failure": live.failure or ""}
         if live.resource_type == "document" and (live.failure or entry.get("status", 0) >= 400):
             self._page_failure = f"{entry['url'][:300]} would not open: {entry.get('status') or live.failure}"
         if (timing := live.timing)["startTime"] > 0 and timing["responseEnd"] >= timing["responseStart"] >= 0:
@@ -166,9 +169,9 @@ class TrafficRecorder:
             if response := await live.response():
                 content = await response.body()
                 entry["size_bytes"] = len(content)
-                self._keep(entry, "response_body", content)
+                self._store_body(entry, "response_body", content)
 
-    def _keep(self, entry: dict[str, Any], key: str, content: bytes | None) -> None:
+    def _store_body(self, entry: dict[str, Any], key: str, content: bytes | None) -> None:
         """Store a text body in the entry, truncated to the size limits. A binary body is not stored."""
         if not content or b"\0" in content[:MAX_BODY_BYTES]:
             return
@@ -189,5 +192,5 @@ class TrafficRecorder:
         return Capture(requests=requests, dropped=self._dropped)
 
 
-def _since(entry: dict[str, Any]) -> float:
+def _elapsed_ms(entry: dict[str, Any]) -> float:
     return max(0.0, round((time.time() - float(entry["started_at"])) * 1000, 1))

@@ -24,7 +24,8 @@ def read_token(cdp_url: str) -> dict[str, str]:
 
 async def find_socket(cdp_url: str, proxy: str | None) -> tuple[str, dict[str, str]]:
     """Return the WebSocket's URL and the headers to open it with. The token is never sent to another host."""
-    given, headers = split_url(cdp_url), read_token(cdp_url)
+    given = split_url(cdp_url)
+    headers = read_token(cdp_url)
     if given.scheme in ("ws", "wss"):
         return cdp_url, headers
     version_url = given._replace(path=given.path.rstrip("/").removesuffix("/json/version") + "/json/version")

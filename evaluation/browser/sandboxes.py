@@ -73,7 +73,7 @@ class Account:
         return cls(str(api_key), f"{region}.{domain}" if domain == "tencentags.com" else str(domain))
 
     @contextmanager
-    def _calling(self) -> Iterator[tuple[Any, dict[str, str]]]:
+    def _open_api(self) -> Iterator[tuple[Any, dict[str, str]]]:
         """Yield E2B's API and the options for its calls. Any error becomes an InputError, with the key redacted."""
         import e2b
 
@@ -84,17 +84,18 @@ class Account:
             raise InputError(f"The sandbox service failed: {printable(cause)}") from None
 
     def create(self, template: str, timeout_s: int) -> Sandbox:
-        with self._calling() as (api, options):
-            made = api.create(template=template, timeout=timeout_s, **options)
-        host, token = made.get_host(_BROWSER_PORT), made._envd_access_token or ""
+        with self._open_api() as (api, options):
+            created = api.create(template=template, timeout=timeout_s, **options)
+        host = created.get_host(_BROWSER_PORT)
+        token = created._envd_access_token or ""
         query = f"access_token={quote(token, safe='')}"
         live_url = f"https://{host}/novnc/vnc_lite.html?{query}&path={quote(f'websockify?{query}', safe='')}"
-        return Sandbox(id=made.sandbox_id, token=token, cdp_url=f"https://{host}/cdp?{query}", live_url=live_url)
+        return Sandbox(id=created.sandbox_id, token=token, cdp_url=f"https://{host}/cdp?{query}", live_url=live_url)
 
     def list_running(self) -> dict[str, str]:
         """Return a mapping from each running sandbox's id to the time at which it will stop by itself."""
         running: dict[str, str] = {}
-        with self._calling() as (api, options):
+        with self._open_api() as (api, options):
             pages = api.list(**options)
             while pages.has_next:
                 running |= {info.sandbox_id: info.end_at.isoformat() for info in pages.next_items()}
@@ -102,5 +103,5 @@ class Account:
 
     def stop(self, sandbox_id: str) -> bool:
         """Stop a sandbox. Return False if it had already stopped."""
-        with self._calling() as (api, options):
+        with self._open_api() as (api, options):
             return bool(api.kill(sandbox_id, **options))

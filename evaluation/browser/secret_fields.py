@@ -9,7 +9,7 @@ from evaluation.browser.hooks import Hooks
 from evaluation.browser.tabs import read_report
 from evaluation.core.secrets import SecretScrubber
 
-_MOST_ENTRIES = 500  # A page can forge reports, so their number is limited.
+_MAX_ENTRIES = 500  # A page can forge reports, so their number is limited.
 
 
 class _Entry(BaseModel):
@@ -28,12 +28,12 @@ class SecretFields:
         self._hooks = Hooks()
 
     async def watch(self, context: BrowserContext) -> None:
-        await self._hooks.add(context, "secrets", "webbenchSecret", self._note)
+        await self._hooks.add(context, "secrets", "webbenchSecret", self._on_report)
 
-    def _note(self, _source: dict[str, Any], report: Any) -> None:
+    def _on_report(self, _source: dict[str, Any], report: Any) -> None:
         if entry := read_report(report, _Entry):
             self.input_count += entry.typed
-            if entry.id in self._entries or len(self._entries) < _MOST_ENTRIES:
+            if entry.id in self._entries or len(self._entries) < _MAX_ENTRIES:
                 self._entries[entry.id] = entry.text
 
     def learn(self) -> None:

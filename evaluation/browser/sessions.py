@@ -8,7 +8,7 @@ from contextlib import suppress
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from evaluation.agents.interface import Observation
-from evaluation.browser.elements import Survey, survey_page
+from evaluation.browser.elements import PageElements, list_elements
 from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.recorder import TrafficRecorder
 from evaluation.browser.secret_fields import SecretFields
@@ -24,8 +24,8 @@ from evaluation.network.guard import locate
 LOAD_TIMEOUT_S = 30.0
 LONGEST_SETTLE_S = 5.0
 _LONGEST_MOTION_S = 0.6  # The wait for motion is short, because a clock or a carousel never stops.
-_MOST_TABS = 20
-_MOST_EVENTS = 20
+_MAX_TABS = 20
+_MAX_EVENTS = 20
 _POLL_S = 0.02
 
 
@@ -38,14 +38,14 @@ class Session:
         self.scale = scale
         self.recorder = TrafficRecorder(scrubber)
         self.secret_fields = SecretFields(scrubber)
-        self.survey = Survey()
+        self.page_elements = PageElements()
         self.tabs: list[Tab] = []  # These are in the order in which they were opened.
         self.front: Tab | None = None
         self.observed: Tab | None = None
         self.lost_front = False  # This is True when the front tab has closed and another has taken its place.
         self.on_tab: Callable[[Tab], None] = lambda _tab: None
         self._events: list[Note] = []
-        self._adopting: set[asyncio.Task[None]] = set()
+        self._attaching: set[asyncio.Task[None]] = set()
         self._contexts: list[BrowserContext] = []
 
     @property
@@ -70,8 +70,8 @@ class Session:
         """Start recording a context. Call this before the context has a page, so that nothing is missed."""
         self._contexts.append(context)
         self.recorder.attach(context)
-        context.on("page", self._adopt_soon)
-        context.on("dialog", self._answer_dialog)
+        context.on("page", self._on_new_page)
+        context.on("dialog", self._accept_dialog)
         await context.add_init_script(read_script("activity"))
 
     async def open(self, url: str) -> None:
@@ -81,10 +81,10 @@ class Session:
         except InputError as error:
             raise StartPageError(f"The start page {error}.") from None
         for page in self.context.pages:
-            self._adopt_soon(page)
+            self._on_new_page(page)
         if not self.context.pages:
             await self.context.new_page()
-        await asyncio.gather(*self._adopting)
+        await asyncio.gather(*self._attaching)
         began = time.monotonic()
         try:
             await self.tab.page.goto(url, wait_until="commit", timeout=LOAD_TIMEOUT_S * 1000)
@@ -96,14 +96,14 @@ class Session:
         """Remove the session's listeners, since a remote browser's default context outlives the attempt."""
         for context in self._contexts:
             self.recorder.detach(context)
-            context.remove_listener("page", self._adopt_soon)
-            context.remove_listener("dialog", self._answer_dialog)
-        for adoption in self._adopting:
-            adoption.cancel()
+            context.remove_listener("page", self._on_new_page)
+            context.remove_listener("dialog", self._accept_dialog)
+        for task in self._attaching:
+            task.cancel()
 
     def note(self, label: str, text: str) -> None:
         """Record an event, such as a dialog or a download, for the current step."""
-        if len(self._events) < _MOST_EVENTS:
+        if len(self._events) < _MAX_EVENTS:
             self._events.append(Note(label=label, text=fix_strings(text[:1000])))
 
     def take_events(self) -> list[Note]:
@@ -111,22 +111,22 @@ class Session:
         events, self._events = self._events, []
         return events
 
-    async def _answer_dialog(self, dialog: Dialog) -> None:
+    async def _accept_dialog(self, dialog: Dialog) -> None:
         self.note("Dialog", f"{dialog.type}, accepted: {dialog.message}")
         with suppress(Error):
             await dialog.accept(dialog.default_value)
 
-    def _adopt_soon(self, page: Page) -> None:
+    def _on_new_page(self, page: Page) -> None:
         page.on("download", lambda download: self.note("Download", download.suggested_filename))
         page.on("filechooser", lambda _: self.note("Dialog", "file chooser, dismissed"))
-        self._adopting.add(adoption := asyncio.create_task(self._adopt(page)))
-        adoption.add_done_callback(self._adopting.discard)
+        self._attaching.add(task := asyncio.create_task(self._attach_tab(page)))
+        task.add_done_callback(self._attaching.discard)
 
-    async def _adopt(self, page: Page) -> None:
+    async def _attach_tab(self, page: Page) -> None:
         """Attach to a new page and make it the front tab, or close it if there are too many tabs."""
         with suppress(Error, PageFailedError):
             async with unless_hung():
-                if len(self.tabs) + len(self._adopting) > _MOST_TABS:
+                if len(self.tabs) + len(self._attaching) > _MAX_TABS:
                     return await page.close()
                 tab = await Tab.attach(page)
             if page.is_closed():
@@ -134,15 +134,17 @@ class Session:
             if self.tabs:
                 self.note("New tab", page.url)
             self.tabs.append(tab)
-            self.front, self.lost_front = tab, False
-            page.on("close", lambda _: self._forget(tab))
+            self.front = tab
+            self.lost_front = False
+            page.on("close", lambda _: self._on_tab_closed(tab))
             self.on_tab(tab)
         return None
 
-    def _forget(self, tab: Tab) -> None:
+    def _on_tab_closed(self, tab: Tab) -> None:
         self.tabs.remove(tab)
         if self.front is tab:
-            self.front, self.lost_front = self.tabs[-1] if self.tabs else None, True
+            self.front = self.tabs[-1] if self.tabs else None
+            self.lost_front = True
             self.note("Tab closed", tab.page.url)
 
     async def settle(self, began: float) -> None:
@@ -150,23 +152,24 @@ class Session:
 
         `began` is the value of `time.monotonic()` when the action started.
         """
-        patience_ends = time.monotonic() + LONGEST_SETTLE_S
+        deadline = time.monotonic() + LONGEST_SETTLE_S
         last_busy = time.monotonic()
-        while time.monotonic() < patience_ends:
-            tab, activity = self.tab, self.recorder.activity
+        while time.monotonic() < deadline:
+            tab = self.tab
+            activity = self.recorder.activity
             if tab.loading and time.monotonic() < began + LOAD_TIMEOUT_S:
                 await asyncio.sleep(_POLL_S / 4)
                 last_busy = time.monotonic()
-                patience_ends = last_busy + LONGEST_SETTLE_S
+                deadline = last_busy + LONGEST_SETTLE_S
                 continue
             state = await self._probe(tab, began)
-            stirred = self.recorder.activity != activity or self.front is not tab
-            if state == "waiting" or stirred or self.recorder.busy or tab.loading or tab.expecting or self._adopting:
+            changed = self.recorder.activity != activity or self.front is not tab
+            if state == "waiting" or changed or self.recorder.busy or tab.loading or tab.expecting or self._attaching:
                 last_busy = time.monotonic()
-                await asyncio.sleep(0 if stirred else _POLL_S)
+                await asyncio.sleep(0 if changed else _POLL_S)
             elif state == "quiet" or time.monotonic() > last_busy + _LONGEST_MOTION_S:
                 return
-        self.recorder.give_up_on_repeats()
+        self.recorder.treat_repeats_as_polls()
 
     async def _probe(self, tab: Tab, began: float) -> str:
         """Return the tab's state as `Tab.probe` does, after stopping a load that has taken too long.
@@ -203,7 +206,7 @@ class Session:
     async def _observe(self, tab: Tab, elements: bool) -> Observation:
         async with unless_hung():
             screenshot, summary = await asyncio.gather(tab.take_screenshot(self.scale), tab.summarise())
-            self.survey = await survey_page(tab.page, self.scale) if elements else Survey()
+            self.page_elements = await list_elements(tab.page, self.scale) if elements else PageElements()
         self.observed = tab
         if tab.page.url.startswith("chrome-error:") and (failure := self.recorder.take_page_failure()):
             self.note("Error", failure)
@@ -216,8 +219,8 @@ class Session:
             screenshot=screenshot,
             width=info.width,
             height=info.height,
-            elements=self.survey.elements,
-            text=self.survey.text,
+            elements=self.page_elements.elements,
+            text=self.page_elements.text,
             more_below=summary.more_below,
             tabs=[each.page.url for each in self.tabs],
             blocked=summary.blocked,

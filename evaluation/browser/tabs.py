@@ -63,8 +63,8 @@ class Tab:
         cdp = await page.context.new_cdp_session(page)
         tab = cls(page, cdp, (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"])
         page.on("crash", lambda _: setattr(tab, "crashed", True))
-        cdp.on("Page.frameRequestedNavigation", tab._expect)
-        cdp.on("Page.windowOpen", tab._expect)
+        cdp.on("Page.frameRequestedNavigation", tab._on_navigation_requested)
+        cdp.on("Page.windowOpen", tab._on_navigation_requested)
         cdp.on("Page.frameStartedLoading", lambda event: tab._set_loading(event, True))
         for name in ("Page.frameStoppedLoading", "Page.domContentEventFired"):
             cdp.on(name, lambda event: tab._set_loading(event, False))
@@ -74,7 +74,7 @@ class Tab:
     def _is_main(self, event: dict[str, Any]) -> bool:
         return bool(event.get("frameId", self._frame_id) == self._frame_id)
 
-    def _expect(self, event: dict[str, Any]) -> None:
+    def _on_navigation_requested(self, event: dict[str, Any]) -> None:
         if self._is_main(event):
             self.asked_at = time.monotonic()
             self._expects_until = self.asked_at + _GRACE_S

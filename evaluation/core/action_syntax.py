@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_LONGEST_TEXT = 100_000
-_MOST_CALLS = 20
+_MAX_TEXT_LENGTH = 100_000
+_MAX_CALLS = 20
 _NAME = re.compile(r"[\s`;]*([A-Za-z_][\w.]{0,60})\s*\(\s*")
 _KEY = re.compile(r"([A-Za-z_]\w{0,60})\s*=\s*")
 # Models leave quotes unescaped, so a quote closes a string only where the call can continue or end.
@@ -34,8 +34,8 @@ class Call:
         """Return where the action starts, as two numbers for a point or four for a box, or None."""
         given = self.arguments
         named = next((given[key] for key in ("start_box", "point", "start_point", "coordinate") if key in given), None)
-        apart = f"{given.get('x', given.get('1', ''))} {given.get('y', given.get('2', ''))}"
-        return _read_point(apart if named is None else named)
+        separate = f"{given.get('x', given.get('1', ''))} {given.get('y', given.get('2', ''))}"
+        return _read_point(separate if named is None else named)
 
     @property
     def end(self) -> tuple[float, ...] | None:
@@ -50,17 +50,19 @@ def _read_point(text: str) -> tuple[float, ...] | None:
 
 def parse_calls(text: str) -> list[Call]:
     """Return the calls at the start of the text, and ignore any prose after them. Raise CallError if there is none."""
-    text, calls, place = text[:_LONGEST_TEXT], list[Call](), 0
-    while (name := _NAME.match(text, place)) and len(calls) < _MOST_CALLS:
+    text = text[:_MAX_TEXT_LENGTH]
+    calls = list[Call]()
+    position = 0
+    while (name := _NAME.match(text, position)) and len(calls) < _MAX_CALLS:
         arguments: dict[str, str] = {}
-        place = name.end()
-        while not text.startswith(")", place):
-            key = _KEY.match(text, place)
-            value, place = _read_value(text, key.end() if key else place, name[1])
+        position = name.end()
+        while not text.startswith(")", position):
+            key = _KEY.match(text, position)
+            value, position = _read_value(text, key.end() if key else position, name[1])
             arguments[key[1] if key else str(len(arguments) + 1)] = value
-            place = gap.end() if (gap := _SEPARATOR.match(text, place)) else place
+            position = gap.end() if (gap := _SEPARATOR.match(text, position)) else position
         calls.append(Call(name[1].rpartition(".")[2].lower(), arguments))
-        place += 1
+        position += 1
     if not calls:
         raise CallError("No call was found")
     return calls

@@ -28,7 +28,7 @@ class Frame:
     def _to_fractions(self, numbers: Sequence[float]) -> list[float]:
         units = {Space.FRACTION: (1, 1), Space.THOUSANDTHS: (1000, 1000)}
         sides = units.get(self.space, (self.width / self.scale, self.height / self.scale))
-        return [min(max(number / sides[place % 2], 0.0), 1.0) for place, number in enumerate(numbers)]
+        return [min(max(number / sides[index % 2], 0.0), 1.0) for index, number in enumerate(numbers)]
 
     def centre(self, point_or_box: Sequence[float]) -> Point:
         fractions = self._to_fractions(point_or_box)

@@ -38,7 +38,7 @@ def read_number(name: str, default: int, least: int = 1) -> int:
     if not value:
         return default
     if not value.isdecimal() or int(value) < least:
-        raise InputError(f"{name} should be a whole number{' above 0' * least}, not {value!r}")
+        raise InputError(f"{name} should be a whole number{' above 0' if least else ''}, not {value!r}")
     return int(value)
 
 

@@ -46,7 +46,7 @@ def _is_secret(field: str) -> bool:
     return field.startswith("reference ") or field == "manual"
 
 
-def _show(part: object) -> str:
+def _format_value(part: object) -> str:
     if isinstance(part, dict):  # PostgreSQL does not keep the order of keys.
         return json.dumps(part, ensure_ascii=False, sort_keys=True)
     return "; ".join(map(str, part)) if isinstance(part, list) else "" if part is None else str(part)
@@ -68,13 +68,13 @@ def _flatten(task: Task) -> dict[str, str]:
         "instruction": task.instruction,
         "start URL": task.start_url or "",
         **task.facets,
-        **{f"reference {key.replace('_', ' ')}": _show(value) for key, value in reference.items()},
-        **{key.replace("_", " "): _show(value) for key, value in task.details.items()},
+        **{f"reference {key.replace('_', ' ')}": _format_value(value) for key, value in reference.items()},
+        **{key.replace("_", " "): _format_value(value) for key, value in task.details.items()},
         "why it cannot be scored": task.unscorable_reason,
         "cases": ", ".join(f"{level} {count}" for level, count in sorted(task.sizes.items())),
         "manual": task.manual,
-        "steps needed": _show(task.reference_length),
-        "number": _show(task.index),
+        "steps needed": _format_value(task.reference_length),
+        "number": _format_value(task.index),
         "tags": ", ".join(task.tags),
         "retirement": task.retired_reason,
     }
@@ -85,14 +85,14 @@ def compare_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> l
     before = {family.tasks.match_id(task.id): task for task in old}
     changes = []
     for task in new:
-        was = before.pop(family.tasks.match_id(task.id), None)
-        edits = list_edits(was, task) if was else []
+        previous = before.pop(family.tasks.match_id(task.id), None)
+        edits = list_edits(previous, task) if previous else []
         others = [edit for edit in edits if edit.field != "retirement"]
-        if task.retired_reason and not (was and was.retired_reason):
+        if task.retired_reason and not (previous and previous.retired_reason):
             changes.append(Change(task_id=task.id, kind="retired", note=task.retired_reason, edits=others))
-        elif was is None:
+        elif previous is None:
             changes.append(Change(task_id=task.id, kind="added", note=task.instruction))
-        elif was.retired_reason and not task.retired_reason:
+        elif previous.retired_reason and not task.retired_reason:
             changes.append(Change(task_id=task.id, kind="restored", edits=others))
         elif edits:
             changes.append(Change(task_id=task.id, kind="edited", edits=edits))
@@ -114,16 +114,16 @@ def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> lis
     """
     merged = {family.tasks.match_id(task.id): task for task in old}
     for task in new:
-        if was := merged.get(key := family.tasks.match_id(task.id)):
+        if previous := merged.get(key := family.tasks.match_id(task.id)):
             given = {name: getattr(task, name) for name in task.model_dump(exclude_defaults=True, exclude={"id"})}
             parts = {name: getattr(task.reference, name) for name in task.reference.model_dump(exclude_defaults=True)}
-            parts["requirements"] = was.reference.requirements | task.reference.requirements
+            parts["requirements"] = previous.reference.requirements | task.reference.requirements
             merged_parts = {
-                "facets": was.facets | task.facets,
-                "details": was.details | task.details,
-                "reference": was.reference.model_copy(update=parts),
+                "facets": previous.facets | task.facets,
+                "details": previous.details | task.details,
+                "reference": previous.reference.model_copy(update=parts),
             }
-            task = was.model_copy(update=given | merged_parts)
+            task = previous.model_copy(update=given | merged_parts)
         merged[key] = family.tasks.review(task)
     return list(merged.values())
 
@@ -138,6 +138,6 @@ def retire_tasks(family: Family, tasks: Sequence[Task], reasons: Mapping[str, st
         for task in tasks
     ]
     keys = {family.tasks.match_id(task.id) for task in tasks}
-    strangers = [task_id for task_id in reasons if family.tasks.match_id(task_id) not in keys]
-    warning = Problem(f"Not among the tasks: {count_of(len(strangers), 'excluded id')} ({name_some(strangers)})")
-    return retired, [warning] if strangers else []
+    unknown_ids = [task_id for task_id in reasons if family.tasks.match_id(task_id) not in keys]
+    warning = Problem(f"Not among the tasks: {count_of(len(unknown_ids), 'excluded id')} ({name_some(unknown_ids)})")
+    return retired, [warning] if unknown_ids else []

@@ -76,13 +76,13 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
         verdict = scorer.score(task, Evidence(answer=task.reference.answer or ""))
         if verdict.status is Status.UNSCORED:
             yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")
-        elif _refuses_answer(verdict) and (task.reference.answer or not verdict.checks):
+        elif _rejects_answer(verdict) and (task.reference.answer or not verdict.checks):
             yield Concern("Reference fails", task.id, f"its reference answer fails its own rules. {verdict.reason}")
         if scorer.score(task, Evidence(final_url=task.start_url)).status is Status.PASSED:
             yield Concern("Empty answer passes", task.id, "an empty answer passes")
 
 
-def _refuses_answer(verdict: Verdict) -> bool:
+def _rejects_answer(verdict: Verdict) -> bool:
     """Return whether the verdict rejects the answer. Checks of pages and requests need a run, so they are ignored."""
     if verdict.checks:
         return any(check.kind == "answer" and not check.passed for check in verdict.checks)

@@ -18,7 +18,7 @@ class Rouge(NamedTuple):
     rouge_l: float
 
 
-def _split(text: str) -> list[list[str]]:
+def _split_sentences(text: str) -> list[list[str]]:
     return [sentence.split() or [""] for sentence in text.split(".") if sentence]
 
 
@@ -36,25 +36,27 @@ def _collect_common(wanted: list[str], predicted: list[list[str]], found: set[st
     choice of subsequence changes the score, so the backtrace breaks ties as the package does: by stepping back in the
     prediction.
     """
-    places: dict[str, int] = {}
-    for place, word in enumerate(wanted):
-        places[word] = places.get(word, 0) | 1 << place
-    whole = (1 << len(wanted)) - 1
+    positions: dict[str, int] = {}
+    for position, word in enumerate(wanted):
+        positions[word] = positions.get(word, 0) | 1 << position
+    all_bits = (1 << len(wanted)) - 1
     for sentence in predicted:
-        words = [word for word in sentence if word in places]  # The backtrace would skip the other words anyway.
-        columns = [column := whole]
+        words = [word for word in sentence if word in positions]  # The backtrace would skip the other words anyway.
+        columns = [column := all_bits]
         for word in words:
-            matched = column & places[word]
-            columns.append(column := (column + matched | column - matched) & whole)
-        above, place = whole, len(words)
-        while above and place:
-            word = words[place - 1]
-            if (matches := places[word] & above) and (
-                matches > above >> 1 or (columns[place] & above).bit_count() < (columns[place - 1] & above).bit_count()
+            matched = column & positions[word]
+            columns.append(column := (column + matched | column - matched) & all_bits)
+        above = all_bits
+        position = len(words)
+        while above and position:
+            word = words[position - 1]
+            if (matches := positions[word] & above) and (
+                matches > above >> 1
+                or (columns[position] & above).bit_count() < (columns[position - 1] & above).bit_count()
             ):
                 found.add(word)
                 above = (1 << matches.bit_length() - 1) - 1
-            place -= 1
+            position -= 1
 
 
 def rouge(prediction: str, reference: str) -> Rouge:
@@ -63,14 +65,15 @@ def rouge(prediction: str, reference: str) -> Rouge:
     Precision is over the prediction's distinct n-grams, and recall is over the reference's. A text with no sentence,
     such as "" or "...", scores 0, whereas the package raises an error.
     """
-    predicted, wanted = _split(prediction), _split(reference)
-    said, meant = list(chain.from_iterable(predicted)), list(chain.from_iterable(wanted))
-    said_words, meant_words, said_pairs, meant_pairs = set(said), set(meant), set(pairwise(said)), set(pairwise(meant))
+    predicted, wanted = _split_sentences(prediction), _split_sentences(reference)
+    predicted_words, wanted_words = list(chain.from_iterable(predicted)), list(chain.from_iterable(wanted))
+    predicted_unigrams, wanted_unigrams = set(predicted_words), set(wanted_words)
+    predicted_bigrams, wanted_bigrams = set(pairwise(predicted_words)), set(pairwise(wanted_words))
     common: set[str] = set()
     for sentence in wanted:
         _collect_common(sentence, predicted, common)
     return Rouge(
-        _f_score(len(said_words & meant_words), len(said_words), len(meant_words)),
-        _f_score(len(said_pairs & meant_pairs), len(said_pairs), len(meant_pairs)),
-        _f_score(len(common), len(said_words), len(meant_words)),
+        _f_score(len(predicted_unigrams & wanted_unigrams), len(predicted_unigrams), len(wanted_unigrams)),
+        _f_score(len(predicted_bigrams & wanted_bigrams), len(predicted_bigrams), len(wanted_bigrams)),
+        _f_score(len(common), len(predicted_unigrams), len(wanted_unigrams)),
     )

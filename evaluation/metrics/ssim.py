@@ -93,7 +93,7 @@ def _find_differences(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
     return columns
 
 
-def _widen(columns: NDArray[np.bool_], reach: int, mode: Any) -> NDArray[np.bool_]:
+def _dilate(columns: NDArray[np.bool_], reach: int, mode: Any) -> NDArray[np.bool_]:
     """Return a mask of the columns that are within `reach` of a marked one. `mode` is that of `np.convolve`."""
     return np.convolve(columns, np.ones(2 * reach + 1, np.float32), mode) > 0
 
@@ -105,13 +105,13 @@ def _find_changed(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
     return changed
 
 
-class _Part:
+class _ReferenceRegion:
     """Holds one cropped region of the reference. It caches 1 - B from the first comparison."""
 
     def __init__(self, image: Pixels, region: Region, masks: list[Rect]) -> None:
         rect = region.rect
-        self.place = (slice(rect.y, rect.y + rect.height), slice(rect.x, rect.x + rect.width))
-        self._pixels = np.ascontiguousarray(image[self.place])
+        self.slices = (slice(rect.y, rect.y + rect.height), slice(rect.x, rect.x + rect.width))
+        self._pixels = np.ascontiguousarray(image[self.slices])
         self._hidden = [place for mask in masks if (place := mask.within(rect))]
         self._active = np.ones(self._pixels.shape[:2], bool) if region.masks else None
         for place in filter(None, (mask.within(rect) for mask in region.masks)):
@@ -127,7 +127,7 @@ class _Part:
 
     def compare(self, image: Pixels, totals: _Totals, heatmap: Pixels | None) -> None:
         """Add this region's sums for a candidate to `totals`, and draw its losses on the heatmap."""
-        other = image[self.place].copy() if self._hidden else image[self.place]
+        other = image[self.slices].copy() if self._hidden else image[self.slices]
         for place in self._hidden:
             other[place] = self._pixels[place]
         if self._margin:
@@ -135,16 +135,17 @@ class _Part:
                 self._compare_strip(other, top, totals, heatmap)
             return
         active = np.ones(other.shape[:2], bool) if self._active is None else self._active
-        x, y = self._pixels[active], other[active]
+        x = self._pixels[active]
+        y = other[active]
         loss, flat_loss = compare_whole(x, y), compare_whole(x, np.broadcast_to(self._colour, x.shape))
         totals.loss += loss * self.size
         totals.flat_loss += flat_loss * self.size
         totals.shortfall += min(loss, flat_loss) * self.size
         totals.changed += int(_find_changed(x, y).sum())
         if heatmap is not None:
-            heatmap[self.place][active] = int(255 * loss)
+            heatmap[self.slices][active] = int(255 * loss)
 
-    def _cut(self, image: NDArray[Any], top: int) -> NDArray[Any]:
+    def _read_strip(self, image: NDArray[Any], top: int) -> NDArray[Any]:
         """Return a strip together with its margin rows above and below, mirrored at the region's edges."""
         first, stop = top - self._margin, top + _STRIP_ROWS + self._margin
         return image[first:stop] if first >= 0 and stop <= len(image) else image[self._rows[top : stop + self._margin]]
@@ -155,7 +156,7 @@ class _Part:
         if active is not None:
             steps |= (active[:, 1:] != active[:, :-1]).any(axis=0)
         between = np.minimum(np.minimum(self._columns[1:], self._columns[:-1]), len(steps) - 1)
-        return np.flatnonzero(_widen(np.concatenate([[True], steps[between]]), self._margin, "valid"))
+        return np.flatnonzero(_dilate(np.concatenate([[True], steps[between]]), self._margin, "valid"))
 
     def _compare_strip(self, other: Pixels, top: int, totals: _Totals, heatmap: Pixels | None) -> None:
         """Add one strip's sums to `totals`.
@@ -163,25 +164,24 @@ class _Part:
         Only distinct columns are computed, side by side in one array. Once B is cached, only those near a difference
         are.
         """
-        x, y, margin, rows = (
-            self._cut(self._pixels, top),
-            self._cut(other, top),
-            self._margin,
-            slice(top, top + _STRIP_ROWS),
-        )
-        flat, differing = self._flat_losses.get(top), _find_differences(x, y)
+        x, y = self._read_strip(self._pixels, top), self._read_strip(other, top)
+        margin = self._margin
+        rows = slice(top, top + _STRIP_ROWS)
+        flat = self._flat_losses.get(top)
+        differing = _find_differences(x, y)
         if flat and not differing.any():
             totals.flat_loss += flat.total
             return
-        active = None if self._active is None else self._cut(self._active, top)
+        active = None if self._active is None else self._read_strip(self._active, top)
         columns = self._find_distinct(x, y, active)
         widths = np.diff(columns, append=len(differing))
-        near = _widen(differing[self._columns], margin, "valid") if flat else np.ones(len(differing), bool)
+        near = _dilate(differing[self._columns], margin, "valid") if flat else np.ones(len(differing), bool)
         columns, widths = columns[near[columns]], widths[near[columns]]
         needed = np.zeros(len(differing), bool)
         needed[columns] = True
-        taken = np.flatnonzero(_widen(needed, margin, "full"))  # These are indices into the mirrored columns.
-        places, sources = np.searchsorted(taken, columns), self._columns[taken]
+        taken = np.flatnonzero(_dilate(needed, margin, "full"))  # These are indices into the mirrored columns.
+        places = np.searchsorted(taken, columns)
+        sources = self._columns[taken]
         strip = Strip(narrow := x.take(sources, axis=1), 2 * margin + 1)
 
         def keep(values: NDArray[Any]) -> NDArray[Any]:
@@ -204,7 +204,7 @@ class _Part:
             totals.shortfall += add_up(np.minimum(losses, flat.at(columns)))
             totals.changed += int(add_up(keep(_find_changed(narrow, given)[margin:-margin, margin:])))
             if heatmap is not None:
-                heatmap[self.place][rows, near] = (255 * losses).astype(np.uint8).repeat(widths, axis=1)
+                heatmap[self.slices][rows, near] = (255 * losses).astype(np.uint8).repeat(widths, axis=1)
 
 
 def _check_image(image: Any, name: str) -> Pixels:
@@ -225,17 +225,19 @@ class PreparedReference:
         image = _check_image(reference, "reference").copy()
         listed = read_regions(regions, image.shape[1], image.shape[0])
         masks = [mask for region in listed for mask in region.masks]
-        self._shape, self._parts = image.shape, [_Part(image, region, masks) for region in listed]
+        self._shape = image.shape
+        self._regions = [_ReferenceRegion(image, region, masks) for region in listed]
 
     def score(self, candidate: Pixels, *, heatmap: bool = False) -> VisualScore:
         """Return a candidate's visual score. With `heatmap`, the result includes each pixel's loss, from 0 to 255."""
         image = _check_image(candidate, "candidate")
         if image.shape != self._shape:
             return VisualScore(None, None, 0.0)
-        totals, drawn = _Totals(), np.zeros(self._shape[:2], np.uint8) if heatmap else None
-        for part in self._parts:
-            part.compare(image, totals, drawn)
-        size = sum(part.size for part in self._parts)
+        totals = _Totals()
+        drawn = np.zeros(self._shape[:2], np.uint8) if heatmap else None
+        for region in self._regions:
+            region.compare(image, totals, drawn)
+        size = sum(region.size for region in self._regions)
         raw, baseline = 1 - totals.loss / size, 1 - totals.flat_loss / size
         score = raw if totals.flat_loss <= _FLAT else max(1 - totals.shortfall / totals.flat_loss, 0.0)
         return VisualScore(round(raw, 10), round(baseline, 10), round(score, 10), totals.changed, size, drawn)

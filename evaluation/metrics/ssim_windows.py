@@ -61,17 +61,18 @@ class Windows:
         The loss is averaged over the channels first, and then clipped to 1.
         """
         count = self.side**2
-        light, structure = squares + C1 * count**2, spreads + C2 * count * (count - 1)
-        np.divide(difference[0], light, out=light)
+        luminance, structure = squares + C1 * count**2, spreads + C2 * count * (count - 1)
+        np.divide(difference[0], luminance, out=luminance)
         np.divide(difference[1], structure, out=structure)
-        both = light * structure
-        light += structure
-        light -= both
-        rows, columns = self.shape[0] - self.side + 1, self.shape[1]
+        both = luminance * structure
+        luminance += structure
+        luminance -= both
+        rows = self.shape[0] - self.side + 1
+        columns = self.shape[1]
         losses = np.empty(rows * columns)
-        filled = losses[: len(light) // CHANNELS]
-        np.add(light[0::CHANNELS], light[1::CHANNELS], out=filled)
-        filled += light[2::CHANNELS]
+        filled = losses[: len(luminance) // CHANNELS]
+        np.add(luminance[0::CHANNELS], luminance[1::CHANNELS], out=filled)
+        filled += luminance[2::CHANNELS]
         filled /= CHANNELS
         np.minimum(filled, 1, out=filled)
         return losses.reshape(rows, columns)[:, : columns - self.side + 1]
@@ -107,6 +108,6 @@ def compare_whole(reference: Pixels, other: Pixels) -> float:
     """Return 1 - SSIM from the population statistics of all these pixels, for a region too thin for a window."""
     x, y = reference.astype(np.float64), other.astype(np.float64)
     mean_x, mean_y = x.mean(axis=0), y.mean(axis=0)
-    light = (mean_x - mean_y) ** 2 / (mean_x**2 + mean_y**2 + C1)
+    luminance = (mean_x - mean_y) ** 2 / (mean_x**2 + mean_y**2 + C1)
     structure = (x - y).var(axis=0) / (x.var(axis=0) + y.var(axis=0) + C2)
-    return min(float((light + structure - light * structure).mean()), 1.0)
+    return min(float((luminance + structure - luminance * structure).mean()), 1.0)

@@ -68,12 +68,12 @@ def _list_entries() -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each entry of the task's fixture files, with the key of the list that it belongs in."""
     for level, cases in CASES.items():
         place = {"tier": "T1", "kind": "http"} if level == "T1" else {"tier": "T2", "level": level, "kind": "journey"}
-        for name, (actions, observations, look) in cases.items():
+        for name, (actions, observations, checkpoint) in cases.items():
             named = [{"id": f"{number}-{each['kind']}", **each} for number, each in enumerate(observations, start=1)]
             yield "tasks", {"id": name, "actions": actions, "observations": named}
-            yield "cases", {"id": name, **place, "task_id": name, "visual_checkpoint_ids": [name] if look else []}
-            if look:
-                yield "checkpoints", {"id": name, **look}
+            yield "cases", {"id": name, **place, "task_id": name, "visual_checkpoint_ids": [name] if checkpoint else []}
+            if checkpoint:
+                yield "checkpoints", {"id": name, **checkpoint}
     for name, command in SCRIPTS.items():
         yield "checks", {"id": name, "runner": "check.sh", "arguments": [command]}
         yield "cases", {"id": name, "tier": "T3", "kind": "cicd", "cicd_check_id": name}
@@ -84,7 +84,8 @@ def write_rebuilds(folder: Path) -> Path:
 
     Each candidate gets a folder, and a TOML file through which a site's workers find it.
     """
-    task, entries = folder / "tasks" / TASK_ID, list(_list_entries())
+    task = folder / "tasks" / TASK_ID
+    entries = list(_list_entries())
     files = {"cases": "case-manifest", "tasks": "task-suite", "checkpoints": "visual-suite", "checks": "cicd-suite"}
     for key, name in files.items():
         listed = [entry for kind, entry in entries if kind == key]

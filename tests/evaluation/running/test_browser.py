@@ -64,9 +64,9 @@ def test_a_late_result_is_in_the_next_screenshot(run, traps, script):
 def test_a_page_that_polls_forever_does_not_stall_the_run(run, traps, poll, monkeypatch):
     monkeypatch.setattr(sessions, "LONGEST_SETTLE_S", 1.5)
     give_ups = []
-    give_up = recorder.TrafficRecorder.give_up_on_repeats
+    give_up = recorder.TrafficRecorder.treat_repeats_as_polls
     monkeypatch.setattr(
-        recorder.TrafficRecorder, "give_up_on_repeats", lambda self: (give_ups.append(self.step), give_up(self))
+        recorder.TrafficRecorder, "treat_repeats_as_polls", lambda self: (give_ups.append(self.step), give_up(self))
     )
     evidence = run(traps.button("", f"<script>{poll}</script>"), CLICK, CLICK)
     assert (evidence.ending, evidence.step_count) == (Ending.FINISHED, 3)

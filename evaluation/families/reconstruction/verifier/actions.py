@@ -10,13 +10,13 @@ from playwright.async_api import Browser, ViewportSize
 
 from evaluation.families.reconstruction.verifier.actors import Actor
 from evaluation.families.reconstruction.verifier.sites import Site, SiteError
-from evaluation.families.reconstruction.verifier.values import as_text, fill_in, follow
+from evaluation.families.reconstruction.verifier.values import as_text, fill_in, resolve_pointer
 from evaluation.files.folders import check_relative
 
 TIMEOUT_MS = 30_000
-_ON_ELEMENTS = ("click", "fill", "type", "select", "press", "upload", "wait_for", "capture")
-OPS = (*_ON_ELEMENTS, "goto", "reload", "new_actor", "use_actor", "mailbox_code", "restart", "api", "parallel_api")
-_THEN_IDLE = ("goto", "reload", "click", "press")
+_ELEMENT_OPS = ("click", "fill", "type", "select", "press", "upload", "wait_for", "capture")
+OPS = (*_ELEMENT_OPS, "goto", "reload", "new_actor", "use_actor", "mailbox_code", "restart", "api", "parallel_api")
+_WAIT_FOR_IDLE_AFTER = ("goto", "reload", "click", "press")
 _FIRST_ACTOR = "primary"
 
 
@@ -24,7 +24,10 @@ class Journey:
     """Holds the state of one case as it runs on one site: its actors, and the values that its actions captured."""
 
     def __init__(self, browser: Browser, site: Site, viewport: ViewportSize, fixtures: Path) -> None:
-        self._browser, self._site, self._viewport, self._fixtures = browser, site, viewport, fixtures
+        self._browser = browser
+        self._site = site
+        self._viewport = viewport
+        self._fixtures = fixtures
         self._actors: dict[str, Actor] = {}
         self._current = _FIRST_ACTOR
         self.captures: dict[str, Any] = {}
@@ -39,18 +42,20 @@ class Journey:
         while self._actors:
             await self._actors.popitem()[1].close()
 
-    async def do(self, written: Mapping[str, Any]) -> None:
+    async def do(self, template: Mapping[str, Any]) -> None:
         """Perform one action, after filling in its placeholders. Keep its result if it has `capture_as`."""
-        action = fill_in(dict(written), self.captures)
-        op, timeout = action["op"], action.get("timeout_ms", TIMEOUT_MS)
-        value = await (self._use_element if op in _ON_ELEMENTS else self._use_site)(action, timeout)
-        if op in _THEN_IDLE and not action.get("download"):
+        action = fill_in(dict(template), self.captures)
+        op = action["op"]
+        timeout = action.get("timeout_ms", TIMEOUT_MS)
+        value = await (self._act_on_element if op in _ELEMENT_OPS else self._act_on_site)(action, timeout)
+        if op in _WAIT_FOR_IDLE_AFTER and not action.get("download"):
             await (await self.find_actor()).wait_until_idle(timeout)
         if "capture_as" in action:
             self.captures[action["capture_as"]] = value
 
-    async def _use_element(self, action: dict[str, Any], timeout: float) -> Any:
-        actor, text = await self.find_actor(), as_text(action.get("value", ""))
+    async def _act_on_element(self, action: dict[str, Any], timeout: float) -> Any:
+        actor = await self.find_actor()
+        text = as_text(action.get("value", ""))
         element = await actor.locate(action["selector"])
         match action["op"]:
             case "click" if action.get("download"):
@@ -79,11 +84,11 @@ class Journey:
                 return (await element.inner_text(timeout=timeout)).strip()
         return None
 
-    async def _use_site(self, action: dict[str, Any], timeout: float) -> Any:
+    async def _act_on_site(self, action: dict[str, Any], timeout: float) -> Any:
         match action["op"]:
             case "goto":
                 actor = await self.find_actor()
-                await (await actor.open_page()).goto(actor.address(action["path"]), timeout=timeout)
+                await (await actor.open_page()).goto(actor.resolve_url(action["path"]), timeout=timeout)
             case "reload":
                 await (await (await self.find_actor()).open_page()).reload(timeout=timeout)
             case "new_actor" | "use_actor":
@@ -93,14 +98,16 @@ class Journey:
             case "api":
                 return await (await self.find_actor(action.get("actor"))).call(action, timeout)
             case "parallel_api":
-                return await self._call_together(action["requests"], timeout)
+                return await self._call_in_parallel(action["requests"], timeout)
             case "mailbox_code":
-                return follow(await self._wait_for_mail(action["value"], timeout), action.get("json_pointer", "/otp"))
+                return resolve_pointer(
+                    await self._wait_for_mail(action["value"], timeout), action.get("json_pointer", "/otp")
+                )
             case "restart":
                 await self._restart(fresh=action.get("data_mode") == "fresh")
         return None
 
-    async def _call_together(self, requests: list[dict[str, Any]], timeout: float) -> list[dict[str, Any]]:
+    async def _call_in_parallel(self, requests: list[dict[str, Any]], timeout: float) -> list[dict[str, Any]]:
         actors = [await self.find_actor(request.get("actor")) for request in requests]
         replies = await asyncio.gather(
             *(actor.call(each, timeout) for actor, each in zip(actors, requests, strict=True))
@@ -111,7 +118,7 @@ class Journey:
 
     async def _wait_for_mail(self, recipient: str, timeout: float) -> dict[str, str]:
         for _ in range(int(timeout / 50) + 1):
-            if message := self._site.box.take(recipient):
+            if message := self._site.inbox.take(recipient):
                 return message
             await asyncio.sleep(0.05)
         raise SiteError(f"No mail came for {recipient}.")

@@ -23,7 +23,7 @@ _QUIET_S = 0.15
 _TWO_FRAMES = "async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame); }"
 # This freezes the date and turns off animations. Playwright's clock is not used, because it would also replace timers
 # and animation frames.
-_STILLNESS = """{
+_FREEZE_PAGE = """{
   const now = Date.UTC(2026, 0, 1);
   Date.now = () => now;
   globalThis.Date = new Proxy(Date, {
@@ -34,7 +34,7 @@ _STILLNESS = """{
   sheet.replaceSync("*,::before,::after{animation:none!important;transition:none!important;caret-color:transparent!important}");
   document.adoptedStyleSheets = [sheet];
 }"""
-_SETTLED = """async () => {
+_WAIT_FOR_ASSETS = """async () => {
   await Promise.allSettled([document.fonts.ready, ...[...document.images].map((image) => image.decode())]);
 }"""
 
@@ -43,7 +43,8 @@ class Actor:
     """Holds one user's browser context and page, and sends that user's requests to the site."""
 
     def __init__(self, context: BrowserContext, origin: str) -> None:
-        self.context, self.origin = context, origin
+        self.context = context
+        self.origin = origin
         self._page: Page | None = None
         self._pending: set[Request] = set()
         self._events = 0
@@ -64,20 +65,20 @@ class Actor:
     async def open_page(self) -> Page:
         """Return the actor's page. It is opened on first use, since a case that only sends requests needs none."""
         if self._page is None:
-            elsewhere = re.compile(f"^(?!(http|ws)://{re.escape(self.origin.removeprefix('http://'))}/)(http|ws)")
-            await self.context.route(elsewhere, lambda route: route.abort())
-            await self.context.route_web_socket(elsewhere, lambda route: route.close())
-            await self.context.add_init_script(_STILLNESS)
+            other_origins = re.compile(f"^(?!(http|ws)://{re.escape(self.origin.removeprefix('http://'))}/)(http|ws)")
+            await self.context.route(other_origins, lambda route: route.abort())
+            await self.context.route_web_socket(other_origins, lambda route: route.close())
+            await self.context.add_init_script(_FREEZE_PAGE)
             self._page = page = await self.context.new_page()
-            page.on("request", lambda request: self._note(request, True))
-            page.on("requestfinished", lambda request: self._note(request, False))
-            page.on("requestfailed", lambda request: self._note(request, False))
+            page.on("request", lambda request: self._track_request(request, True))
+            page.on("requestfinished", lambda request: self._track_request(request, False))
+            page.on("requestfailed", lambda request: self._track_request(request, False))
             # The previous page's requests may never be reported as ended, and Playwright waits for the new page's.
             page.on("domcontentloaded", lambda _: self._pending.clear())
         return self._page
 
-    def _note(self, request: Request, begun: bool) -> None:
-        (self._pending.add if begun else self._pending.discard)(request)
+    def _track_request(self, request: Request, started: bool) -> None:
+        (self._pending.add if started else self._pending.discard)(request)
         self._events += 1
 
     async def wait_until_idle(self, timeout_ms: float) -> None:
@@ -86,7 +87,8 @@ class Actor:
         Playwright's own wait covers a page's load, but not the requests that a click makes later. A quiet period proves
         nothing on a busy machine, so the page must also have rendered, with no request in the meantime.
         """
-        page, seen = await self.open_page(), -1
+        page = await self.open_page()
+        seen = -1
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout_ms / 1000):
                 while self._pending or seen != self._events:
@@ -110,9 +112,9 @@ class Actor:
             found = page.get_by_test_id(selector["test_id"]) if "test_id" in selector else page.locator(selector["css"])
         return found.nth(selector["nth"]) if "nth" in selector else found
 
-    def address(self, written: Any) -> str:
+    def resolve_url(self, path_or_url: Any) -> str:
         """Return the full URL of a path on the site. Raise SiteError for anything else."""
-        path = as_text(written).removeprefix(self.origin)
+        path = as_text(path_or_url).removeprefix(self.origin)
         if not path.startswith("/"):
             raise SiteError(f"{path} is no path on the site.")
         return self.origin + path
@@ -122,7 +124,9 @@ class Actor:
 
         The site's origin is removed from the reply, so that replies from two sites can be compared.
         """
-        method, url, body = request.get("method", "GET").upper(), self.address(request["path"]), request.get("body")
+        method = request.get("method", "GET").upper()
+        url = self.resolve_url(request["path"])
+        body = request.get("body")
         headers = {name.lower(): str(value) for name, value in request.get("headers", {}).items()}
         # A browser sends Secure cookies to loopback, and Playwright's client would not.
         if cookies := await self.context.cookies(url.replace("http", "https", 1)):
@@ -137,17 +141,18 @@ class Actor:
         reply = await self.context.request.fetch(
             url, method=method, headers=headers, data=data, max_redirects=0, timeout=timeout_ms
         )
-        text, document = (await reply.body()).decode(errors="replace").replace(self.origin, ""), None
+        text = (await reply.body()).decode(errors="replace").replace(self.origin, "")
+        document = None
         with suppress(ValueError, RecursionError):
             document = fix_strings(json.loads(text))
         received = {name: value.replace(self.origin, "") for name, value in reply.headers.items()}
         return {"status": reply.status, "json": document, "headers": received, "text": text, "path": request["path"]}
 
-    async def shoot(self) -> bytes:
+    async def take_screenshot(self) -> bytes:
         """Take a screenshot, after waiting up to two seconds for fonts and images."""
         page = await self.open_page()
         with suppress(TimeoutError):
-            await asyncio.wait_for(page.evaluate(_SETTLED), 2)
+            await asyncio.wait_for(page.evaluate(_WAIT_FOR_ASSETS), 2)
         await page.evaluate(_TWO_FRAMES)
         return await page.screenshot(animations="disabled", caret="hide")
 

@@ -24,13 +24,9 @@ from evaluation.files.writing import write_whole
 
 _JOURNEY_VIEWPORT: ViewportSize = {"width": 1280, "height": 720}
 _FORMAT = 1
-_MISUSES = (
-    KeyError,
-    TypeError,
-    AttributeError,
-    ValueError,
-)
-_FAULTS = (SiteError, Error, InputError, *_MISUSES)
+# These arise when a case is written wrongly, or misuses a value that it captured.
+_BAD_CASE_ERRORS = (KeyError, TypeError, AttributeError, ValueError)
+_CASE_ERRORS = (SiteError, Error, InputError, *_BAD_CASE_ERRORS)
 
 
 class Capture(BaseModel):
@@ -48,7 +44,7 @@ class Capture(BaseModel):
 
 
 def _explain(error: Exception) -> str:
-    return f"The case lacks or misuses {error}." if isinstance(error, _MISUSES) else explain(error)
+    return f"The case lacks or misuses {error}." if isinstance(error, _BAD_CASE_ERRORS) else explain(error)
 
 
 @dataclass(frozen=True)
@@ -68,33 +64,34 @@ class BuiltSite:
             for observation in case.observations:
                 try:
                     capture.values[observation["id"]] = fix_strings(await observe(journey, observation))
-                except _FAULTS as error:
+                except _CASE_ERRORS as error:
                     capture.error = capture.error or f"Reading {observation['id']}: {_explain(error)}"
 
-        written = f"{seed} {case.model_dump_json(exclude={'checkpoint'})}"
-        return await self._reuse(
-            written, lambda: self._play(seed, case.actions, _JOURNEY_VIEWPORT, case.timeout_sec, read)
+        key = f"{seed} {case.model_dump_json(exclude={'checkpoint'})}"
+        return await self._load_or_capture(
+            key, lambda: self._run(seed, case.actions, _JOURNEY_VIEWPORT, case.timeout_sec, read)
         )
 
-    async def capture_look(self, case: Case, seed: int) -> Capture:
+    async def capture_checkpoint(self, case: Case, seed: int) -> Capture:
         """Run the actions of the case's visual checkpoint, and take a screenshot."""
 
-        async def shoot(journey: Journey, capture: Capture) -> None:
-            capture.encoded_screenshot = base64.b64encode(await (await journey.find_actor()).shoot()).decode()
+        async def take_screenshot(journey: Journey, capture: Capture) -> None:
+            capture.encoded_screenshot = base64.b64encode(await (await journey.find_actor()).take_screenshot()).decode()
 
-        look = case.checkpoint
-        assert look
-        actions = [{"op": "goto", "path": look.route}, *look.actions]
-        viewport: ViewportSize = {"width": look.viewport.width, "height": look.viewport.height}
-        return await self._reuse(
-            f"{seed} {look.model_dump_json()}", lambda: self._play(seed, actions, viewport, look.timeout_sec, shoot)
+        checkpoint = case.checkpoint
+        assert checkpoint
+        actions = [{"op": "goto", "path": checkpoint.route}, *checkpoint.actions]
+        viewport: ViewportSize = {"width": checkpoint.viewport.width, "height": checkpoint.viewport.height}
+        return await self._load_or_capture(
+            f"{seed} {checkpoint.model_dump_json()}",
+            lambda: self._run(seed, actions, viewport, checkpoint.timeout_sec, take_screenshot),
         )
 
-    async def _reuse(self, written: str, make: Callable[[], Awaitable[Capture]]) -> Capture:
+    async def _load_or_capture(self, key: str, make: Callable[[], Awaitable[Capture]]) -> Capture:
         """Return the cached capture for a key, or make one. A capture with an error is not cached."""
         if self.cache is None:
             return await make()
-        path = self.cache / f"{hashlib.sha256(f'{_FORMAT} {self.browser.version} {written}'.encode()).hexdigest()}.json"
+        path = self.cache / f"{hashlib.sha256(f'{_FORMAT} {self.browser.version} {key}'.encode()).hexdigest()}.json"
         with suppress(OSError, ValidationError):
             return Capture.model_validate_json(path.read_bytes())
         if not (capture := await make()).error:
@@ -102,7 +99,7 @@ class BuiltSite:
             write_whole(path, capture.model_dump_json().encode())
         return capture
 
-    async def _play(
+    async def _run(
         self,
         seed: int,
         actions: Sequence[dict[str, Any]],
@@ -114,7 +111,8 @@ class BuiltSite:
 
         Any failure of the case goes in the capture's `error`.
         """
-        capture, doing = Capture(), "Starting"
+        capture = Capture()
+        stage = "Starting"
         async with (
             open_site(self.root, seed, self.mailbox) as site,
             aclosing(Journey(self.browser, site, viewport, self.fixtures)) as journey,
@@ -124,14 +122,14 @@ class BuiltSite:
                 capture.started = True
                 async with asyncio.timeout(timeout_s):
                     for number, action in enumerate(actions, start=1):
-                        doing = f"Action {number} ({action['op']})"
+                        stage = f"Action {number} ({action['op']})"
                         await journey.do(action)
-                    doing = "Observing"
+                    stage = "Observing"
                     await finish(journey, capture)
             except TimeoutError:
-                capture.error = f"{doing}: the case's {timeout_s:g} s ran out."
-            except _FAULTS as error:
-                capture.error = f"{doing}: {_explain(error)}".replace(site.origin, "")
+                capture.error = f"{stage}: the case's {timeout_s:g} s ran out."
+            except _CASE_ERRORS as error:
+                capture.error = f"{stage}: {_explain(error)}".replace(site.origin, "")
         if not self.browser.is_connected():
             raise BrowserLostError("The browser was lost.")
         capture.output = site.output.decode(errors="replace") if capture.error else ""

@@ -14,7 +14,7 @@ from evaluation.families.reconstruction.verifier.values import as_text, split_po
 Options = Mapping[str, Any]
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_RULE_NEEDS = {"generated_string": "pattern", "clock": "format", "keyed_array": "key"}
+_REQUIRED_OPTION = {"generated_string": "pattern", "clock": "format", "keyed_array": "key"}
 _UTF8 = re.compile(r'charset="?utf-?8"?')
 
 
@@ -26,7 +26,7 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
-def _is_clock(value: Any, form: str) -> bool:
+def _is_timestamp(value: Any, form: str) -> bool:
     if form == "unix_seconds":
         return _is_number(value) and 0 <= value < 10**11
     with suppress(TypeError, ValueError):
@@ -34,7 +34,7 @@ def _is_clock(value: Any, form: str) -> bool:
     return False
 
 
-class _Contract:
+class _JsonContract:
     """Compares two JSON values exactly, except at the paths that have a rule.
 
     A generated string, such as an id, must correspond to the same string of the other site wherever it appears.
@@ -42,15 +42,15 @@ class _Contract:
 
     def __init__(self, fields: Mapping[str, Options]) -> None:
         self._rules = [(split_pointer(pointer), rule) for pointer, rule in fields.items()]
-        self._twins: dict[tuple[str, bool, str], str] = {}
+        self._counterparts: dict[tuple[str, bool, str], str] = {}
 
     def match(self, expected: Any, actual: Any, path: tuple[str, ...] = ()) -> bool:
         for parts, rule in self._rules:
             if len(parts) == len(path) and all(part in ("*", step) for part, step in zip(parts, path, strict=True)):
                 return self._apply(rule, expected, actual, path)
-        return self._match_plainly(expected, actual, path)
+        return self._match_exactly(expected, actual, path)
 
-    def _match_plainly(self, expected: Any, actual: Any, path: tuple[str, ...]) -> bool:
+    def _match_exactly(self, expected: Any, actual: Any, path: tuple[str, ...]) -> bool:
         if isinstance(expected, list) and isinstance(actual, list):
             expected, actual = dict(enumerate(expected)), dict(enumerate(actual))
         elif type(expected) is not type(actual):
@@ -63,7 +63,7 @@ class _Contract:
 
     def _apply(self, rule: Options, expected: Any, actual: Any, path: tuple[str, ...]) -> bool:
         if expected is None or expected in rule.get("fixed_values", []):
-            return self._match_plainly(expected, actual, path)
+            return self._match_exactly(expected, actual, path)
         match rule["type"]:
             case "generated_string":
                 if not all(
@@ -71,18 +71,18 @@ class _Contract:
                 ):
                     return False
                 group = str(rule.get("identity_group", ""))
-                twins = (
-                    self._twins.setdefault((group, True, expected), actual),
-                    self._twins.setdefault((group, False, actual), expected),
+                counterparts = (
+                    self._counterparts.setdefault((group, True, expected), actual),
+                    self._counterparts.setdefault((group, False, actual), expected),
                 )
-                return twins == (actual, expected)
+                return counterparts == (actual, expected)
             case "clock":
-                return _is_clock(expected, rule["format"]) and _is_clock(actual, rule["format"])
+                return _is_timestamp(expected, rule["format"]) and _is_timestamp(actual, rule["format"])
             case "keyed_array":
                 wanted, given = _index(expected, rule["key"]), _index(actual, rule["key"])
                 if wanted is None or given is None or wanted.keys() != given.keys():
                     return False
-                return self._match_plainly(list(wanted.values()), [given[key] for key in wanted], path)
+                return self._match_exactly(list(wanted.values()), [given[key] for key in wanted], path)
         raise KeyError(rule["type"])
 
 
@@ -129,7 +129,7 @@ def dice(one: str, other: str) -> float:
 
 
 COMPARATORS: dict[str, Callable[[Any, Any, Options], bool]] = {
-    "exact": lambda expected, actual, _: _Contract({}).match(expected, actual),
+    "exact": lambda expected, actual, _: _JsonContract({}).match(expected, actual),
     "normalized_exact": lambda expected, actual, _: normalise(expected) == normalise(actual),
     # Both texts are available, so no hash is needed.
     "sha256": lambda expected, actual, _: normalise(expected) == normalise(actual),
@@ -138,7 +138,7 @@ COMPARATORS: dict[str, Callable[[Any, Any, Options], bool]] = {
     "set": _match_sets,
     "number": _match_numbers,
     "content_type": lambda expected, actual, _: _read_content_type(expected) == _read_content_type(actual),
-    "json_contract": lambda expected, actual, options: _Contract(options.get("fields", {})).match(expected, actual),
+    "json_contract": lambda expected, actual, options: _JsonContract(options.get("fields", {})).match(expected, actual),
     "html_text": lambda expected, actual, options: (
         dice(as_text(expected), as_text(actual)) >= options.get("threshold", 0.75)
     ),
@@ -153,8 +153,12 @@ def is_usable(comparator: Any) -> bool:
             if rule["type"] in ("regex", "generated_string"):
                 re.compile(rule["pattern"])
         numbers = [comparator.get(name, 0) for name in ("threshold", "absolute_tolerance", "relative_tolerance")]
-        sound = all(_is_number(number) and number >= 0 for number in numbers)
-        return sound and comparator["type"] in COMPARATORS and all(_RULE_NEEDS[rule["type"]] in rule for rule in rules)
+        numbers_valid = all(_is_number(number) and number >= 0 for number in numbers)
+        return (
+            numbers_valid
+            and comparator["type"] in COMPARATORS
+            and all(_REQUIRED_OPTION[rule["type"]] in rule for rule in rules)
+        )
     except (AttributeError, KeyError, TypeError, re.error):
         return False
 

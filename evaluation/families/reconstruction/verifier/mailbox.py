@@ -16,7 +16,7 @@ _FIELDS = ("from", "subject", "text")
 
 
 @dataclass
-class Box:
+class Inbox:
     """Holds the mail that one site has sent, and the environment variables that tell the site how to send it."""
 
     environment: dict[str, str]
@@ -35,36 +35,38 @@ class Mailbox:
     """Receives mail over HTTP, and delivers it to the inbox that the request's bearer token names."""
 
     def __init__(self) -> None:
-        self.address = ""
-        self._boxes: dict[str, Box] = {}
+        self.url = ""
+        self._inboxes: dict[str, Inbox] = {}
 
     @contextmanager
-    def open_box(self) -> Iterator[Box]:
+    def open_inbox(self) -> Iterator[Inbox]:
         token = secrets.token_hex(16)
-        settings = {"API_URL": f"{self.address}/send", "API_TOKEN": token, "FROM": "site@websitebench.test"}
-        self._boxes[f"Bearer {token}"] = box = Box(
+        settings = {"API_URL": f"{self.url}/send", "API_TOKEN": token, "FROM": "site@websitebench.test"}
+        self._inboxes[f"Bearer {token}"] = inbox = Inbox(
             {f"WEBSITEBENCH_MAIL_{name}": value for name, value in settings.items()}
         )
         try:
-            yield box
+            yield inbox
         finally:
-            del self._boxes[f"Bearer {token}"]
+            del self._inboxes[f"Bearer {token}"]
 
     def receive(self) -> tuple[dict[str, Any], int]:
-        box, given = self._boxes.get(request.headers.get("Authorization", "")), request.get_json(True, silent=True)
-        if box is None:
+        inbox = self._inboxes.get(request.headers.get("Authorization", ""))
+        given = request.get_json(True, silent=True)
+        if inbox is None:
             return {"error": "The bearer token is wrong."}, 401
         if not isinstance(given, dict) or not given.get("to"):
             return {"error": "Send JSON with from, to, subject and text."}, 400
         for recipient in given["to"] if isinstance(given["to"], list) else [given["to"]]:
-            box.deliver(str(recipient), {name: str(given.get(name, "")) for name in _FIELDS})
+            inbox.deliver(str(recipient), {name: str(given.get(name, "")) for name in _FIELDS})
         return {"id": secrets.token_hex(8)}, 200
 
 
 @contextmanager
 def open_mailbox() -> Iterator[Mailbox]:
-    app, mailbox = Flask(__name__), Mailbox()
+    app = Flask(__name__)
+    mailbox = Mailbox()
     app.config["MAX_CONTENT_LENGTH"] = 2**20
     app.post("/send")(mailbox.receive)
-    with serve_app(app) as mailbox.address:
+    with serve_app(app) as mailbox.url:
         yield mailbox

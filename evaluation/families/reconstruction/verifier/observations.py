@@ -9,9 +9,9 @@ from playwright.async_api import Locator
 from evaluation.families.reconstruction.verifier.actions import TIMEOUT_MS, Journey
 from evaluation.families.reconstruction.verifier.actors import Actor
 from evaluation.families.reconstruction.verifier.sites import SiteError
-from evaluation.families.reconstruction.verifier.values import fill_in, follow, recall
+from evaluation.families.reconstruction.verifier.values import fill_in, read_capture, resolve_pointer
 
-_OF_ELEMENTS = (
+_ELEMENT_KINDS = (
     "text",
     "value",
     "checked",
@@ -24,7 +24,7 @@ _OF_ELEMENTS = (
     "role",
     "label",
 )
-KINDS = (*_OF_ELEMENTS, "url", "download_sha256", "api_status", "api_json", "api_header", "api_text")
+KINDS = (*_ELEMENT_KINDS, "url", "download_sha256", "api_status", "api_json", "api_header", "api_text")
 _WAIT_MS = 10_000  # This is the wait for an element, on a page that is already idle.
 _NUMBER = re.compile(r"-?(?:[0-9][0-9,]*(?:\.[0-9]+)?|\.[0-9]+)")
 _SHOWN_TEXT = """() => {
@@ -77,13 +77,14 @@ async def _read_element(element: Locator, kind: str, attribute: str | None) -> A
 async def _render(actor: Actor, reply: Mapping[str, Any]) -> str:
     """Return a captured reply's visible text. HTML is rendered at its own URL, so that its scripts run normally."""
     await actor.open_page()
-    page, media_type = await actor.context.new_page(), reply["headers"].get("content-type", "")
+    page = await actor.context.new_page()
+    media_type = reply["headers"].get("content-type", "")
     if "html" not in media_type:
         return str(reply["text"])
     await page.route(
         "**/*", lambda route: route.fulfill(body=reply["text"], content_type="text/html; charset=utf-8"), times=1
     )
-    await page.goto(actor.address(reply["path"]), wait_until="networkidle")
+    await page.goto(actor.resolve_url(reply["path"]), wait_until="networkidle")
     return " ".join((await page.evaluate(_SHOWN_TEXT)).split())
 
 
@@ -92,27 +93,28 @@ async def _read_reply(actor: Actor, reply: Mapping[str, Any], observation: Mappi
         case "api_status":
             return reply["status"]
         case "api_json":
-            return follow(reply["json"], observation.get("json_pointer", ""))
+            return resolve_pointer(reply["json"], observation.get("json_pointer", ""))
         case "api_header":
             return reply["headers"].get(observation["attribute"].lower())
     return await _render(actor, reply) if observation["comparator"]["type"] == "html_text" else reply["text"]
 
 
-async def observe(journey: Journey, written: Mapping[str, Any]) -> Any:
+async def observe(journey: Journey, template: Mapping[str, Any]) -> Any:
     """Return the value of one observation, with the site's origin removed from any text."""
     observation = {
-        **written,
-        **fill_in({name: written[name] for name in ("selector", "path") if name in written}, journey.captures),
+        **template,
+        **fill_in({name: template[name] for name in ("selector", "path") if name in template}, journey.captures),
     }
-    actor, kind = await journey.find_actor(), observation["kind"]
+    actor = await journey.find_actor()
+    kind = observation["kind"]
     if kind == "url":
         return (await actor.open_page()).url.replace(actor.origin, "")
-    if kind in _OF_ELEMENTS:
+    if kind in _ELEMENT_KINDS:
         value = await _read_element(await actor.locate(observation["selector"]), kind, observation.get("attribute"))
         return value.replace(actor.origin, "") if isinstance(value, str) else value
     if "capture_as" not in observation:
         return await _read_reply(actor, await actor.call({"path": observation["path"]}, TIMEOUT_MS), observation)
-    captured = recall(journey.captures, observation["capture_as"])
+    captured = read_capture(journey.captures, observation["capture_as"])
     if kind == "download_sha256":
         return captured
     if isinstance(captured, list):  # These are the replies to parallel requests.

@@ -39,17 +39,17 @@ class SitePair:
     seed: int
     runtime_log: list[str] = field(default_factory=list)
 
-    async def hear(self, case: Case) -> CaseResult:
+    async def run_case(self, case: Case) -> CaseResult:
         """Run one case and return its result. Its screenshots are compared only if its observations match."""
         seed = seed_case(self.seed, case.id)
         if case.script:
             command = [str(self.candidate.fixtures / check_relative(case.script.runner)), *case.script.arguments]
-            added = {"WEBSITEBENCH_CANDIDATE_ROOT": self.candidate.root, "SEED": seed}
-            failure, printed = await run_script(command, self.candidate.fixtures, added, case.timeout_sec)
+            variables = {"WEBSITEBENCH_CANDIDATE_ROOT": self.candidate.root, "SEED": seed}
+            failure, printed = await run_script(command, self.candidate.fixtures, variables, case.timeout_sec)
             return make_result(
                 case, not failure, f"The script {failure or 'exited with 0'}.", error=printed[-2000:] if failure else ""
             )
-        expected, actual, tries = await self._capture_both(case, lambda subject: subject.capture_behaviour(case, seed))
+        expected, actual, tries = await self._capture_both(case, lambda site: site.capture_behaviour(case, seed))
         observed = [
             Observed(
                 id=(name := observation["id"]),
@@ -65,7 +65,7 @@ class SitePair:
             f"Observations differ: {', '.join(differing)}." if differing else "Observations match."
         )
         result = make_result(case, not (actual.error or differing), reason, observed=observed, tries=tries)
-        return await self._look(case, seed, result) if result.functional and case.checkpoint else result
+        return await self._check_screenshots(case, seed, result) if result.functional and case.checkpoint else result
 
     async def _capture_both(
         self, case: Case, capture: Callable[[BuiltSite], Awaitable[Capture]]
@@ -77,18 +77,20 @@ class SitePair:
         """
         if (expected := await capture(self.reference)).error and (expected := await capture(self.reference)).error:
             raise InvalidRunError(f"ORACLE_INFRASTRUCTURE:the reference fails {case.id}. {expected.error}")
-        actual, tries = await capture(self.candidate), 1
+        actual = await capture(self.candidate)
+        tries = 1
         if not actual.started or actual.error.endswith(NEVER_IDLE):
-            actual, tries = await capture(self.candidate), 2
+            actual = await capture(self.candidate)
+            tries = 2
         if actual.output:
             self.runtime_log.append(f"{case.id}\n{actual.output[-4000:]}\n")
         return expected, actual, tries
 
-    async def _look(self, case: Case, seed: int, result: CaseResult) -> CaseResult:
+    async def _check_screenshots(self, case: Case, seed: int, result: CaseResult) -> CaseResult:
         """Compare the screenshots at the case's checkpoint, save them, and add the visual score to the result."""
         checkpoint = case.checkpoint
         assert checkpoint
-        expected, actual, _ = await self._capture_both(case, lambda subject: subject.capture_look(case, seed))
+        expected, actual, _ = await self._capture_both(case, lambda site: site.capture_checkpoint(case, seed))
         found = await asyncio.to_thread(compare_screenshots, expected.screenshot, actual.screenshot, checkpoint, True)
         heatmap = encode_png(found.heatmap) if found.heatmap is not None and found.score < 1 else b""
         contents = {"reference": expected.screenshot, "candidate": actual.screenshot, "heatmap": heatmap}
@@ -96,10 +98,10 @@ class SitePair:
             if contents[part]:
                 (self.output / path).parent.mkdir(parents=True, exist_ok=True)
                 (self.output / path).write_bytes(contents[part])
-        missed = (
+        failure = (
             f"No screenshot was reached. {actual.error}" if actual.error else f"The visual score is under {PASS_MARK}."
         )
-        look = VisualCheck(checkpoint_id=checkpoint.id, ssim=found.score, area=found.compared_pixels or 0)
+        visual_check = VisualCheck(checkpoint_id=checkpoint.id, ssim=found.score, area=found.compared_pixels or 0)
         return result.model_copy(
-            update={"look": look, "reason": result.reason if found.passed else f"{result.reason} {missed}"}
+            update={"look": visual_check, "reason": result.reason if found.passed else f"{result.reason} {failure}"}
         )

@@ -55,7 +55,7 @@ class Plan:
         raise InputError(f"There is no compile.sh for the reference in {', '.join(map(str, places))}")
 
 
-def _find_faults(case: Case, fixtures: Path) -> Iterator[str]:
+def _find_problems(case: Case, fixtures: Path) -> Iterator[str]:
     if case.script and not os.access(fixtures / check_relative(case.script.runner), os.X_OK):
         yield f"runs {case.script.runner}, which is missing or not executable"
     if not case.script and not case.observations:
@@ -74,11 +74,12 @@ def check_plan(plan: Plan) -> Sequence[Case]:
 
     This happens before anything is built, so that a faulty task never counts as a candidate's failure.
     """
-    cases, where = read_cases(plan.task), str(plan.fixtures / MANIFEST)
+    cases = read_cases(plan.task)
+    where = str(plan.fixtures / MANIFEST)
     if not cases:
         raise InputError("is missing, so there are no cases to run", file=where)
     if problems := [
-        Problem(f"{case.id} {fault}", where) for case in cases for fault in _find_faults(case, plan.fixtures)
+        Problem(f"{case.id} {fault}", where) for case in cases for fault in _find_problems(case, plan.fixtures)
     ]:
         raise InputError.of(problems)
     plan.find_reference()
@@ -109,12 +110,13 @@ def _find_cache(plan: Plan) -> Path | None:
     return plan.cache / "-".join(digest[:24] for digest in hashes)
 
 
-async def _hear_all(bench: SitePair, cases: Sequence[Case], workers: int, progress: Progress) -> list[CaseResult]:
-    waiting, results = iter(cases), dict[str, CaseResult]()
+async def _run_cases(sites: SitePair, cases: Sequence[Case], workers: int, progress: Progress) -> list[CaseResult]:
+    waiting = iter(cases)
+    results = dict[str, CaseResult]()
 
     async def work() -> None:
         for case in waiting:
-            results[case.id] = await bench.hear(case)
+            results[case.id] = await sites.run_case(case)
             progress(len(results), len(cases))
 
     try:
@@ -126,7 +128,7 @@ async def _hear_all(bench: SitePair, cases: Sequence[Case], workers: int, progre
     return [results[case.id] for case in cases]
 
 
-async def _try(
+async def _build_and_run(
     plan: Plan, cases: Sequence[Case], scratch: Path, mailbox: Mailbox, progress: Progress
 ) -> list[CaseResult] | str:
     """Return the cases' results, or the reason why the candidate scores zero.
@@ -152,26 +154,28 @@ async def _try(
             assert place.context.browser
             candidate = BuiltSite(scratch / "candidate", place.context.browser, mailbox, plan.fixtures)
             reference = replace(candidate, root=scratch / "reference", cache=await asyncio.to_thread(_find_cache, plan))
-            bench = SitePair(reference, candidate, plan.output, plan.seed)
-            results = await _hear_all(bench, cases, plan.workers, progress)
+            sites = SitePair(reference, candidate, plan.output, plan.seed)
+            results = await _run_cases(sites, cases, plan.workers, progress)
     finally:
         await host.close()
-    write_whole(plan.output / "runtime.log", "".join(bench.runtime_log).encode())
+    write_whole(plan.output / "runtime.log", "".join(sites.runtime_log).encode())
     return results
 
 
 async def verify(plan: Plan, progress: Progress = ignore_progress) -> None:
     """Run the verifier and write its files into `plan.output`. Raise BrowserLostError if the local browser fails."""
-    cases, valid = check_plan(plan), True
+    cases = check_plan(plan)
+    valid = True
     plan.output.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True) as scratch,
         open_mailbox() as mailbox,
     ):
         try:
-            found = await _try(plan, cases, Path(scratch), mailbox, progress)
+            found = await _build_and_run(plan, cases, Path(scratch), mailbox, progress)
         except InvalidRunError as error:
-            found, valid = str(error), False
+            found = str(error)
+            valid = False
     reason = found if isinstance(found, str) else ""
     results = (
         [make_result(case, False, reason, infrastructure=not valid) for case in cases]

@@ -12,14 +12,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
-from evaluation.families.reconstruction.verifier.mailbox import Box, Mailbox
+from evaluation.families.reconstruction.verifier.mailbox import Inbox, Mailbox
 from evaluation.running.subprocesses import run_child_process, signal_group
 
 BUILD_S = 20 * 60
 START_S = 30
 STOP_S = 10
 _KEPT_BYTES = 64 * 1024
-_PASSED_ON = ("PATH", "HOME", "LANG", "LD_LIBRARY_PATH")
+_INHERITED_VARIABLES = ("PATH", "HOME", "LANG", "LD_LIBRARY_PATH")
 _ports: set[int] = set()
 
 
@@ -27,10 +27,10 @@ class SiteError(Exception):
     """The site did not do what a case or the candidate contract requires."""
 
 
-def _make_environment(added: Mapping[str, object]) -> dict[str, str]:
+def _make_environment(variables: Mapping[str, object]) -> dict[str, str]:
     """Return a minimal environment for a site, so that it cannot read a model's key or any other setting."""
-    inherited = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    return inherited | {"TZ": "UTC", "PYTHON": sys.executable} | {name: str(value) for name, value in added.items()}
+    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
+    return inherited | {"TZ": "UTC", "PYTHON": sys.executable} | {name: str(value) for name, value in variables.items()}
 
 
 async def _drain(process: asyncio.subprocess.Process, tail: bytearray) -> None:
@@ -43,18 +43,18 @@ async def _drain(process: asyncio.subprocess.Process, tail: bytearray) -> None:
 
 @asynccontextmanager
 async def _run(
-    command: Sequence[str], folder: Path, added: Mapping[str, object], tail: bytearray
+    command: Sequence[str], folder: Path, variables: Mapping[str, object], tail: bytearray
 ) -> AsyncIterator[tuple[asyncio.subprocess.Process, asyncio.Task[None]]]:
-    options = {"cwd": folder, "env": _make_environment(added), "stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
+    options = {"cwd": folder, "env": _make_environment(variables), "stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
     async with run_child_process(command, **options) as process:
         yield process, asyncio.create_task(_drain(process, tail))
 
 
 async def run_script(
-    command: Sequence[str], folder: Path, added: Mapping[str, object], timeout_s: float
+    command: Sequence[str], folder: Path, variables: Mapping[str, object], timeout_s: float
 ) -> tuple[str, str]:
     """Run a command. Return how it failed, or "" if it succeeded, and the end of its output."""
-    async with _run(command, folder, added, tail := bytearray()) as (process, drained):
+    async with _run(command, folder, variables, tail := bytearray()) as (process, drained):
         try:
             async with asyncio.timeout(timeout_s):
                 while process.returncode is None:
@@ -89,9 +89,9 @@ async def build_site(source: Path, root: Path) -> tuple[str, str]:
     failure, log = await run_script([str(root / "compile.sh")], root, {"WEBSITEBENCH_BUILD_ROOT": root}, BUILD_S)
     if failure:
         return f"compile.sh {failure}", log
-    return "" if (root / "executable").is_file() and os.access(
-        root / "executable", os.X_OK
-    ) else "compile.sh made no executable", log
+    if not ((root / "executable").is_file() and os.access(root / "executable", os.X_OK)):
+        return "compile.sh made no executable", log
+    return "", log
 
 
 def _take_port() -> int:
@@ -106,22 +106,26 @@ def _take_port() -> int:
 class Site:
     """Controls one running copy of a site, which has its own port and data folder."""
 
-    def __init__(self, root: Path, seed: int, scratch: Path, box: Box, port: int) -> None:
-        self.origin, self.box, self.output = f"http://127.0.0.1:{port}", box, bytearray()
-        self._root, self._scratch, self._port = root, scratch, port
-        self._added: dict[str, object] = {"HOST": "127.0.0.1", "PORT": port, "SEED": seed, **box.environment}
+    def __init__(self, root: Path, seed: int, scratch: Path, inbox: Inbox, port: int) -> None:
+        self.origin = f"http://127.0.0.1:{port}"
+        self.inbox = inbox
+        self.output = bytearray()
+        self._root = root
+        self._scratch = scratch
+        self._port = port
+        self._variables: dict[str, object] = {"HOST": "127.0.0.1", "PORT": port, "SEED": seed, **inbox.environment}
         self._running = AsyncExitStack()
 
     async def start(self, *, fresh: bool) -> None:
         """Start the site and wait until `/healthz` answers. With `fresh`, it gets an empty data folder."""
         if fresh:
-            self._added["DATA_DIR"] = tempfile.mkdtemp(dir=self._scratch)
-        running = _run([str(self._root / "executable")], self._root, self._added, self.output)
-        self._process, self._over = await self._running.enter_async_context(running)
+            self._variables["DATA_DIR"] = tempfile.mkdtemp(dir=self._scratch)
+        running = _run([str(self._root / "executable")], self._root, self._variables, self.output)
+        self._process, self._ended = await self._running.enter_async_context(running)
         with suppress(TimeoutError):
             async with asyncio.timeout(START_S):
                 while not await self._is_healthy():
-                    if self._over.done():
+                    if self._ended.done():
                         raise SiteError("The executable ended before /healthz answered.")
                     await asyncio.sleep(0.03)
                 return
@@ -142,7 +146,7 @@ class Site:
     async def stop(self) -> None:
         """Send SIGTERM. If the site does not end in time, kill it and raise SiteError."""
         signal_group(self._process, signal.SIGTERM)
-        stopped, _ = await asyncio.wait([self._over], timeout=STOP_S)
+        stopped, _ = await asyncio.wait([self._ended], timeout=STOP_S)
         await self.kill()
         if not stopped:
             raise SiteError(f"The executable did not end within {STOP_S} s of SIGTERM.")
@@ -156,9 +160,9 @@ async def open_site(root: Path, seed: int, mailbox: Mailbox) -> AsyncIterator[Si
     """Yield a site that has not been started yet, and kill it afterwards."""
     with (
         tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True) as scratch,
-        mailbox.open_box() as box,
+        mailbox.open_inbox() as inbox,
     ):
-        site = Site(root, seed, Path(scratch), box, port := _take_port())
+        site = Site(root, seed, Path(scratch), inbox, port := _take_port())
         try:
             yield site
         finally:

@@ -14,7 +14,7 @@ def split_pointer(pointer: str) -> list[str]:
     return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
 
 
-def follow(value: Any, pointer: str) -> Any:
+def resolve_pointer(value: Any, pointer: str) -> Any:
     """Return the part of a JSON value that a pointer names. Raise SiteError if there is none."""
     try:
         for part in split_pointer(pointer):
@@ -24,13 +24,15 @@ def follow(value: Any, pointer: str) -> Any:
     return value
 
 
-def recall(captures: Mapping[str, Any], name: str, pointer: str = "") -> Any:
+def read_capture(captures: Mapping[str, Any], name: str, pointer: str = "") -> Any:
     """Return a captured value, or a part of it. A pointer into an HTTP reply may leave out its leading `/json`."""
     if name not in captures:
         raise SiteError(f"Nothing was captured as {name}.")
     value = captures[name]
     is_reply = isinstance(value, dict) and "json" in value and "status" in value
-    return follow(value["json"] if is_reply and pointer and split_pointer(pointer)[0] not in value else value, pointer)
+    return resolve_pointer(
+        value["json"] if is_reply and pointer and split_pointer(pointer)[0] not in value else value, pointer
+    )
 
 
 def fill_in(value: Any, captures: Mapping[str, Any]) -> Any:
@@ -42,8 +44,8 @@ def fill_in(value: Any, captures: Mapping[str, Any]) -> Any:
     if not isinstance(value, str):
         return value
     if whole := _PLACEHOLDER.fullmatch(value):
-        return recall(captures, whole[1], whole[2] or "")
-    return _PLACEHOLDER.sub(lambda found: as_text(recall(captures, found[1], found[2] or "")), value)
+        return read_capture(captures, whole[1], whole[2] or "")
+    return _PLACEHOLDER.sub(lambda found: as_text(read_capture(captures, found[1], found[2] or "")), value)
 
 
 def as_text(value: Any) -> str:
