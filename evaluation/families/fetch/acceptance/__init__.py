@@ -1,3 +1,3 @@
-"""LexBench Web Fetch's acceptance rules. `assessment.assess` applies a task's rules to one call."""
+"""This package implements LexBench Web Fetch's acceptance rules. `assessment.assess` applies them to one call."""
 
-REVISION = 2  # raised by any change that can move a verdict
+REVISION = 2  # Raise this with any change that can alter a verdict.

@@ -1,4 +1,4 @@
-"""Applying all of a task's rules to one call, and which of them decide."""
+"""Applies all of a task's rules to one call, and selects the findings that decide whether it passes."""
 
 from dataclasses import dataclass, field
 
@@ -21,7 +21,7 @@ from evaluation.kinds.fetch import Call
 
 @dataclass
 class Assessment:
-    """The findings by rule. `findings` says which of them decide."""
+    """Holds the findings of every rule for one call. The `findings` property says which of them decide the result."""
 
     rules: Rules
     answer: Answer
@@ -44,6 +44,7 @@ class Assessment:
 
     @property
     def measured(self) -> bool:
+        """Return whether the task can give a verdict, which it cannot while its rules are under review."""
         return self.rules.rule_review.status != "unresolved"
 
     @property
@@ -65,20 +66,21 @@ class Assessment:
 
     @property
     def content(self) -> list[Finding]:
-        """What upstream's `content_pass` rests on."""
+        """Return the findings that determine LexBench's `content_pass`."""
         if self.rules.ordered_tree_min_similarity is not None:
             return self.tree
         return [*self._wording, *self._coverage, self.length, *self.guards, *self._applicable]
 
     @property
     def contracted(self) -> list[Finding]:
-        """What upstream's `stable_task_pass` rests on."""
+        """Return the findings that determine LexBench's `stable_task_pass`."""
         is_text = bool(self.rules.acceptance_contract and self.rules.acceptance_contract.kind == "body_text")
         kept = [guard for guard in self.guards if is_text or guard.code != "script_payload_shell"]
         return [*self.contract, *([self.length] if is_text else []), *kept]
 
     @property
     def findings(self) -> list[Finding]:
+        """Return the findings to show. Those that do not apply to this kind of task are marked as not decisive."""
         kind = self.rules.task_kind
         if self.rules.acceptance_contract:
             deciding = [*self._coverage, *self.contracted, *(self._applicable if self._coverage else [])]
@@ -96,7 +98,7 @@ class Assessment:
 
 
 def assess(rules: Rules, call: Call) -> Assessment:
-    """Raises TooSlowError in place of a verdict if a limit on time is passed."""
+    """Apply a task's rules to one call. Raise TooSlowError if a time limit is exceeded."""
     answer = Answer(call.text, call.final_url or rules.url, call.title, call.metadata)
     with time_limit():
         size, least = len(answer.visible), rules.min_content_chars

@@ -1,4 +1,4 @@
-"""How much of each reference region a response holds."""
+"""Measures how much of each region of the reference text a response contains."""
 
 import math
 import re
@@ -22,15 +22,19 @@ _EXCERPT = 48
 
 @dataclass(frozen=True)
 class Coverage:
+    """Holds the result of the body rule."""
+
     passed: bool
-    shares: list[float]  # of each region, were it alone
+    shares: list[float]  # Each region's share is measured separately, as if there were no other region.
 
 
 def list_tokens(normal: str) -> list[str]:
+    """Split normalised text into words. Each Chinese character is a word of its own."""
     return _TOKEN.findall(normal)
 
 
 def list_grams(letters: str, length: int) -> Iterator[str]:
+    """Yield every character n-gram of the given length."""
     return (letters[start : start + length] for start in range(len(letters) - length + 1))
 
 
@@ -39,15 +43,20 @@ def _list_units(version: int, normal: str) -> Iterable[str]:
 
 
 def count_regions(body: Body) -> list[Counter[str]]:
+    """Count the units in each region. They are words in version 1 of the rule, and character n-grams after it."""
     return [Counter(_list_units(body.version, normalise(region.text))) for region in body.regions]
 
 
 def _reach(share: float, total: int) -> int:
+    """Return how many units make up at least `share` of `total`."""
     return math.ceil(share * total - 1e-12)
 
 
 class _Supply:
-    """The response's grams, as the regions can share them. Only those too scarce for all need a flow."""
+    """Allocates the response's n-grams among the regions, so that each occurrence counts for one region only.
+
+    An n-gram that occurs often enough for every region is simply counted. The others make a maximum-flow problem.
+    """
 
     def __init__(self, regions: Sequence[Counter[str]], found: Counter[str]) -> None:
         claims: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -55,7 +64,8 @@ class _Supply:
             for gram in region.keys() & found.keys():
                 claims[gram].append((place, min(region[gram], found[gram])))
         self.own = [0] * len(regions)
-        self.contested: Counter[tuple[int, tuple[tuple[int, int], ...]]] = Counter()  # alike grams are one node
+        # N-grams with the same supply and the same claims share one node of the graph.
+        self.contested: Counter[tuple[int, tuple[tuple[int, int], ...]]] = Counter()
         for gram, claim in claims.items():
             if sum(count for _, count in claim) > found[gram]:
                 self.contested[found[gram], tuple(claim)] += 1
@@ -64,6 +74,7 @@ class _Supply:
                     self.own[place] += count
 
     def meets(self, needs: Sequence[int]) -> bool:
+        """Return whether each region can be given the number of n-grams that `needs` asks for it."""
         check_time()
         lacking = [max(need - own, 0) for need, own in zip(needs, self.own, strict=True)]
         if not any(lacking) or not self.contested:
@@ -82,7 +93,7 @@ class _Supply:
 
 
 def _can_share(body: Body, regions: list[Counter[str]], found: Counter[str]) -> bool:
-    """Whether every region reaches its floor and enough their target, with each occurrence given to one only."""
+    """Return whether every region reaches its floor and enough reach the target, with no occurrence used twice."""
     floors = [_reach(body.minimum_floor or 0, region.total()) for region in regions]
     targets = [_reach(body.minimum_coverage, region.total()) for region in regions]
     supply = _Supply(regions, found)
@@ -106,7 +117,10 @@ def _cover(body: Body, regions: list[Counter[str]], found: Counter[str]) -> Cove
 
 
 def _count_columns(grid: markdown.Grid, wanted: set[str], least: int) -> Iterator[Counter[str]]:
-    """The wanted grams of the header and each one column, if there are `least`. A reference may hold no more."""
+    """For each column of a table, yield the counts of the wanted n-grams in the header and that column.
+
+    A column with fewer than `least` of them is skipped. This exists because a reference may hold only one column.
+    """
     length, columns = _GRAM_LENGTHS[3], [list[str]() for _ in grid.header]
     for row in grid.rows:
         for column, cell in zip(columns, row, strict=False):
@@ -122,6 +136,7 @@ def _count_columns(grid: markdown.Grid, wanted: set[str], least: int) -> Iterato
 
 
 def measure_body(body: Body, answer: Answer) -> Coverage:
+    """Return how well a response covers the regions. In version 3, each table column is also tried by itself."""
     regions = count_regions(body)
     wanted = set[str]().union(*regions)
     whole = _cover(body, regions, Counter(filter(wanted.__contains__, _list_units(body.version, answer.normal))))
@@ -134,6 +149,7 @@ def measure_body(body: Body, answer: Answer) -> Coverage:
 
 
 def describe_body(body: Body, coverage: Coverage) -> list[Finding]:
+    """Return one decisive finding for the whole rule, followed by a diagnostic finding for each region."""
     target, floor = body.minimum_coverage, body.minimum_floor if body.version == 3 else body.minimum_coverage
     passes = body.minimum_region_passes if body.version == 3 else len(body.regions)
     reached = sum(share >= target for share in coverage.shares)

@@ -1,4 +1,4 @@
-"""An acceptance contract: the page's stable text, and its records."""
+"""Checks an acceptance contract, which requires a page's records and the text on it that does not change."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -29,10 +29,12 @@ _NOUNS = {
 
 
 def name_records(count: int, schema_name: str) -> str:
+    """Return a count with the noun for a schema's records, such as "3 table rows"."""
     return count_of(count, _NOUNS.get(schema_name, schema_name))
 
 
 def _cut(contract: Contract, answer: Answer, *, marks: bool) -> str:
+    """Return the response's text without the parts that the contract excludes."""
     selectors = [*contract.text_exclusions.html_selectors, *(["nav, footer"] if contract.content_scope else [])]
     return answer.cut(selectors, contract.text_exclusions.text_patterns, marks=marks)
 
@@ -70,7 +72,8 @@ def _check_records(contract: Contract, records: list[Record]) -> Iterator[Findin
         yield Finding(
             "records", f"Has at most {most:,}", len(alike) <= most, f"Found {len(alike):,}.", "too_many_records"
         )
-        invalid = 0 if contract.kind == "named_link" else len(records) - len(valid)  # a link with no name is no record
+        # A link with no name does not count as a record.
+        invalid = 0 if contract.kind == "named_link" else len(records) - len(valid)
         detail = f"{count_of(invalid, 'record')} lack a field." if invalid else ""
         yield Finding("records", "Has no incomplete record", not invalid, detail, "incomplete_records")
 
@@ -93,6 +96,7 @@ def _are_identical(records: list[Record]) -> bool:
 
 
 def _check_text(contract: Contract, answer: Answer, records: list[Record]) -> Iterator[Finding]:
+    """Check the contract's page patterns and anchors. An anchor that parses as a record must match a whole record."""
     anchors = contract.stable_text_anchors
     if not anchors and not contract.page_patterns:
         return

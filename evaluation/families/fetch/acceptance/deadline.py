@@ -1,4 +1,4 @@
-"""A time limit on scoring one response. Long loops look at it, so that no task or response can hang a worker."""
+"""Limits the time for scoring one response. Long loops check the limit, so no task or response can hang a worker."""
 
 import time
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ _deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 
 
 class TooSlowError(Exception):
-    """There is no verdict, which is neither a pass nor a failure."""
+    """Scoring exceeded a limit. The attempt gets no verdict, so it is neither a pass nor a failure."""
 
 
 @contextmanager
 def time_limit(seconds: float = MAX_SCORING_S) -> Iterator[None]:
+    """Set the deadline that `check_time` enforces within the block."""
     token = _deadline.set(time.monotonic() + seconds)
     try:
         yield
@@ -24,5 +25,6 @@ def time_limit(seconds: float = MAX_SCORING_S) -> Iterator[None]:
 
 
 def check_time() -> None:
+    """Raise TooSlowError if the deadline has passed."""
     if time.monotonic() > _deadline.get():
         raise TooSlowError(f"Scoring this response took over the limit of {MAX_SCORING_S} s.")

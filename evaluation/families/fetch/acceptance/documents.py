@@ -1,4 +1,4 @@
-"""HTML as a tree of bounded depth, and searches in it that nesting does not multiply."""
+"""Parses HTML into a tree of limited depth, and searches it without repeating work for nested elements."""
 
 import re
 from collections.abc import Sequence
@@ -25,15 +25,16 @@ _UNSEEN_STYLE = re.compile(
     r"(?i)(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+(?:hidden|collapse)|opacity\s*+:\s*+0++(?:\.0*+)?)"
     r"\s*+(?:!\s*+important\s*+)?(?:;|$)"
 )
-_LONG_NUMBER = re.compile(r"&#(?=[0-9]{9})0*+([0-9]{0,8})[0-9]*+")  # eight digits are already past the last character
-_PARAMETER = re.compile(r"&(?=[A-Za-z][\w.%\[\]-]*+=)")  # `&copy=2` is no entity
+# Eight digits already exceed the highest code point.
+_LONG_NUMBER = re.compile(r"&#(?=[0-9]{9})0*+([0-9]{0,8})[0-9]*+")
+_PARAMETER = re.compile(r"&(?=[A-Za-z][\w.%\[\]-]*+=)")  # In a URL, `&copy=2` is a parameter and not an entity.
 _DEEPEST = 256
 
 _CELLS = {"td", "th"}
 _TABLE = {"table", "template"}
 _SCOPE = {*_TABLE, *_CELLS, "caption", "button", "object"}
 _ITEM_SCOPE = _SCOPE | (BLOCKS - {"address", "div", "p"}) | {"menu"}
-# For a start tag: the open elements that it ends, and those beyond which it does not look.
+# This maps a start tag to the open elements that it implicitly ends, and to those at which the search stops.
 _IMPLIED_ENDS = {
     "li": ({"li"}, _ITEM_SCOPE),
     **dict.fromkeys(("dd", "dt"), ({"dd", "dt"}, _ITEM_SCOPE)),
@@ -43,11 +44,12 @@ _IMPLIED_ENDS = {
     "option": ({"option"}, {"select", "datalist"}),
     "optgroup": ({"option", "optgroup"}, {"select"}),
 }
-_PARAGRAPH_END = {"p"}, _SCOPE | {"a", "select"}  # a browser would open the link again inside the block
+# Links stop the search, because a browser would reopen the link inside the block.
+_PARAGRAPH_END = {"p"}, _SCOPE | {"a", "select"}
 
 
 class _Document(BeautifulSoup):
-    """Python's parser is quadratic on some broken markup, so this looks at the clock as it goes."""
+    """Parses HTML and checks the deadline as it goes, since Python's parser is quadratic on some broken markup."""
 
     def __init__(self, text: str) -> None:
         # Void tags are closed here, since the builder would search a list of them all at every end tag.
@@ -63,7 +65,8 @@ class _Document(BeautifulSoup):
             self._end_implied(*_IMPLIED_ENDS[name])
         if name in BLOCKS:
             self._end_implied(*_PARAGRAPH_END)
-        if len(self.tagStack) > _DEEPEST:  # leaving room, so that what follows keeps its own structure
+        # Half of the stack is closed, so that what follows has room for its own structure.
+        if len(self.tagStack) > _DEEPEST:
             self._close_from(_DEEPEST // 2)
         tag = super().handle_starttag(name, *args, **options)
         if name in _VOID_TAGS:
@@ -86,13 +89,15 @@ class _Document(BeautifulSoup):
 
 
 def is_html(text: str) -> bool:
+    """Return whether the text starts as an HTML document does."""
     return bool(_DOCUMENT.match(text))
 
 
 def parse_html(text: str) -> BeautifulSoup:
-    """End tags that HTML lets a page leave out are implied, as in a browser."""
+    """Parse HTML. End tags that a page may leave out are implied, as in a browser."""
     text = _PARAMETER.sub("&amp;", _LONG_NUMBER.sub(lambda found: f"&#{found[1] or 0}", text))
-    for opener, closer in (("<!--", "-->"), ("<", ">")):  # what is never closed would be searched for again and again
+    # Unclosed openers are escaped, or the parser would search for each one's end again and again.
+    for opener, closer in (("<!--", "-->"), ("<", ">")):
         head, mark, tail = text.rpartition(closer)
         text = head + mark + tail.replace(opener, f"&lt;{opener[1:]}")
     try:
@@ -102,11 +107,11 @@ def parse_html(text: str) -> BeautifulSoup:
 
 
 def empty_unseen(document: BeautifulSoup) -> BeautifulSoup:
-    """Takes out, in place, whatever a reader cannot see."""
+    """Empty, in place, every element that a reader cannot see, and return the document."""
     waiting: list[Tag] = [document]
     while waiting:
         tag = waiting.pop()
-        if tag.name == "head" and tag.find("body", recursive=False):  # the head was never closed
+        if tag.name == "head" and tag.find("body", recursive=False):  # The head was never closed.
             tag.name = "div"
         if _is_unseen(tag):
             tag.clear()
@@ -121,12 +126,13 @@ def _is_unseen(tag: Tag) -> bool:
 
 
 def keep_outermost(tags: Sequence[Tag]) -> list[Tag]:
+    """Return the tags that are not inside another of these tags."""
     listed = set(map(id, tags))
     return [tag for tag in tags if listed.isdisjoint(map(id, tag.parents))]
 
 
 def select_in_each(tags: Sequence[Tag], selector: str) -> list[list[Tag]]:
-    """What `select` gives for each tag. A tag within another is not searched again."""
+    """Return the result of `select` for each tag. A tag inside another is not searched a second time."""
     found: dict[int, list[Tag]] = {id(tag): [] for tag in tags}
     is_relative = ":scope" in selector or "&" in selector
     for tag in tags if is_relative else keep_outermost(tags):

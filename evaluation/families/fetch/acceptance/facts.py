@@ -1,4 +1,4 @@
-"""Required facts. Those with ids such as `entry-2-price` form a record, whose fields must stand together."""
+"""Checks required facts. Facts with ids such as `entry-2-price` form a record, whose fields must appear together."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from evaluation.families.fetch.acceptance.patterns import Pattern
 from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Fact
 
-Entry = dict[str, Fact]  # by field
+Entry = dict[str, Fact]  # This holds the facts of one record, by field name.
 
 _ENTRY_ID = re.compile(r"entry-([0-9]+)-(.+)")
 _ORDERS = [
@@ -34,6 +34,7 @@ _LABELS = {"author": "author|by", "text": "text|review", "financing": "financing
 
 
 def list_entries(facts: Sequence[Fact]) -> dict[str, Entry]:
+    """Group the facts that belong to records by their record's number."""
     entries: dict[str, Entry] = defaultdict(dict)
     for fact in facts:
         if named := _ENTRY_ID.fullmatch(fact.id):
@@ -42,10 +43,13 @@ def list_entries(facts: Sequence[Fact]) -> dict[str, Entry]:
 
 
 def list_orders(entry: Entry) -> list[list[str]]:
+    """Return each known order in which a record's fields may appear on a page."""
     return [[name for name in order if name in entry] for order in _ORDERS if entry.keys() <= set(order)]
 
 
 def _spell(entry: Entry, order: list[str]) -> str:
+    """Return a regular expression that matches a record's fields in the given order."""
+
     def spell_field(place: int, name: str) -> str:
         needles = sorted(map(normalise_needle, entry[name].alternatives), key=len, reverse=True)
         gap = rf"[\s|*#`\\]*+(?:(?:{_LABELS.get(name, name)}):?[\s|*#`\\]*+)?" if place else ""
@@ -55,7 +59,7 @@ def _spell(entry: Entry, order: list[str]) -> str:
 
 
 def _match_entries(entries: dict[str, Entry], text: str) -> set[str]:
-    """The ids of the facts whose whole record is found. No stretch of text serves two records."""
+    """Return the ids of the facts whose whole record is found. No part of the text counts for two records."""
     names = {
         normalise_needle(name) for entry in entries.values() if "name" in entry for name in entry["name"].alternatives
     }
@@ -94,11 +98,12 @@ def check_facts(facts: Sequence[Fact], answer: Answer) -> list[Finding]:
 
 
 def find_coverage(findings: Sequence[Finding]) -> float:
+    """Return the facts found divided by the facts required, or 1 if none is required."""
     return round(sum(finding.passed for finding in findings) / len(findings), 4) if findings else 1.0
 
 
 def weigh_facts(findings: list[Finding], threshold: float) -> list[Finding]:
-    """Where some facts may be missing, it is their share that decides."""
+    """Return the findings that decide. If some facts may be missing, one finding on their share decides instead."""
     if threshold == 1 or not findings:
         return findings
     detail = f"Found {sum(finding.passed for finding in findings)} of {len(findings)}."

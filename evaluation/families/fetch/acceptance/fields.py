@@ -1,4 +1,4 @@
-"""The typed fields of composite groups."""
+"""Finds and validates the typed fields of composite groups, such as prices, dates and versions."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,10 @@ def is_valid(field: GroupField, cell: str) -> bool:
 
 
 def find_fields(fields: Sequence[GroupField], text: str) -> dict[str, str]:
-    """Each field's first value in the text, used once. The narrowest kinds choose first, and plain text last."""
+    """Return the first value of each field in the text. No part of the text is used for two fields.
+
+    Fields with a pattern are matched first, then the more specific kinds, and plain text last.
+    """
     found, kinds = dict.fromkeys((field.id for field in fields), ""), [*_SHAPES, "text"]
     for field in sorted(fields, key=lambda field: (not field.pattern, kinds.index(field.kind))):
         matches = (
@@ -56,7 +59,7 @@ def find_fields(fields: Sequence[GroupField], text: str) -> dict[str, str]:
 
 
 def find_labelled(field: GroupField, text: str) -> list[str]:
-    """The valid values that follow the field's label, on its line or on the next."""
+    """Return the valid values that follow the field's label, on the same line or the next."""
     cells = (" ".join(markdown.strip_lead(piece).split()) for piece in re.split(r"[\n\t|]", text))
     pieces = [cell for cell in cells if cell.strip("-: ")]
     labels = "|".join(re.escape(" ".join(label.split())) for label in sorted(field.labels, key=len, reverse=True))
@@ -68,5 +71,6 @@ def find_labelled(field: GroupField, text: str) -> list[str]:
 
 
 def find_column(labels: Sequence[str], header: list[str]) -> int | None:
+    """Return the index of the first column whose heading is one of the labels, or None."""
     wanted = set(map(key, labels))
     return next((place for place, heading in enumerate(header) if heading in wanted), None)

@@ -1,4 +1,4 @@
-"""A delivered file is judged by its bytes, never by its name or by what came with it."""
+"""Checks delivered files. A file is judged by its bytes, never by its name or its declared type."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ def _check_file(wanted: FileFacts, file: Delivered) -> list[Finding]:
 
 
 def check_files(wanted: FileFacts, files: Sequence[Delivered]) -> list[Finding]:
-    """The findings on the file that comes closest."""
+    """Return the findings for the delivered file that fails the fewest checks."""
     none = [Finding("file", "Delivers a file", False, "It delivered none.")]
     each = (_check_file(wanted, file) for file in files)
     return min(each, key=lambda findings: sum(not finding.passed for finding in findings), default=none)

@@ -1,4 +1,4 @@
-"""Composite groups: several lists, tables and reports on one page, each in its own section."""
+"""Checks composite groups, which require several lists, tables or reports on one page, each in its own section."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -20,6 +20,7 @@ _LONGEST_HEADING = 500
 
 
 def _find_boundary(pattern: str, text: str, after: int) -> tuple[int, int] | None:
+    """Return the span of a pattern's first match from `after`, preferring a match on a heading line."""
     spans = [found.span() for found in Pattern(pattern, LINES).find_all(text) if found.start() >= after]
 
     def is_on_heading(span: tuple[int, int]) -> bool:
@@ -82,7 +83,10 @@ def _read_group(group: Group, section: str, answer: Answer) -> list[Record]:
 
 
 def _read_links(group: Group, section: str, reader: LinkReader, anchors: Collection[str]) -> Iterator[Record]:
-    """With a `record_line_pattern`, each marked line starts one record, whose link is its first."""
+    """Yield a record for each link. With a `record_line_pattern`, each matching line starts a record instead.
+
+    That record takes the first valid link before the next matching line.
+    """
     pieces = [section]
     if group.record_line_pattern:
         lines, pattern = section.split("\n"), Pattern(group.record_line_pattern, LINES)

@@ -1,4 +1,4 @@
-"""Finding where in the text each finding's match stands, for the attempt's page."""
+"""Locates each finding's matches in the response's text, so that the attempt's page can highlight them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.kinds.fetch import MAX_ROWS, MAX_SHOWN_CHARACTERS, HighlightedText, Row, Span, Table
 
 _GRAM = 6
-_SHORTEST_STRETCH = 12  # a shorter one is chance
+_SHORTEST_STRETCH = 12  # A shorter match is likely to be chance.
 _MOST_QUOTES = 200
 _MOST_PLACES = 200
 _LONGEST_CELL = 300
@@ -21,7 +21,7 @@ _BAD_KINDS = ("forbidden", "guard", "blocked")
 
 
 class _Letters:
-    """A text's letters and digits, folded, with where each came from. Links' addresses are passed over."""
+    """Indexes a text's letters and digits, case-folded, with the position of each. The URLs of links are skipped."""
 
     def __init__(self, text: str) -> None:
         self.text, self.places, letters = text, list[int](), []
@@ -46,12 +46,16 @@ class _Letters:
         return not re.search("[A-Za-z0-9]", beside)
 
     def find_quote(self, quote: str) -> Iterator[tuple[int, int]]:
-        """Its first place as whole words, else its first. As it is written, before any other spelling."""
+        """Yield the span of a quote's first match as whole words, or else of its first match.
+
+        The exact spelling is preferred to one that differs in case, spacing or punctuation.
+        """
         loose = (self._locate(*place) for place in find_places(compact(normalise(quote)), self.letters))
         spans = [*islice(find_places(quote, self.text), _MOST_PLACES), *islice(loose, _MOST_PLACES)]
         return islice((*filter(self._stands_alone, spans), *spans), 1)
 
     def find_passage(self, passage: str) -> Iterator[tuple[int, int]]:
+        """Yield the spans of the text that it shares with a reference passage."""
         letters = compact(normalise(passage))
         wanted, start = set(list_grams(letters, _GRAM)), 0
         for shared, grams in groupby(list_grams(self.letters, _GRAM), wanted.__contains__):
@@ -62,7 +66,7 @@ class _Letters:
 
 
 def _mark(text: str, findings: Sequence[Finding]) -> list[Span]:
-    """Where marks overlap, a quote lies over a passage, and what is wrong over both."""
+    """Return the spans to highlight. Where they overlap, a quote wins over a passage, and unwanted text over both."""
     letters, owners = _Letters(text), [-1] * len(text)
     for place, finding in sorted(
         enumerate(findings), key=lambda pair: (not pair[1].passage, pair[1].kind in _BAD_KINDS)
@@ -96,6 +100,7 @@ def _tabulate(check: int, records: Sequence[Record]) -> Table:
 
 
 def make_reading(answer: Answer, findings: Sequence[Finding]) -> HighlightedText:
+    """Return the response's visible text with its highlights, and a table for each finding that has records."""
     text = answer.visible[:MAX_SHOWN_CHARACTERS]
     return HighlightedText(
         text=text,

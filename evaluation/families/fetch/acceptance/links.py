@@ -1,4 +1,4 @@
-"""Which links in a text are records, and what identifies each."""
+"""Decides which links in a text are records, and what identifies each of them."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -24,22 +24,29 @@ _NEXT_LINE = re.compile(r"\s{0,200}+([^\n]{1,1000}+)")
 
 @dataclass(frozen=True)
 class Candidate:
+    """Holds a link that may be a record."""
+
     name: str
     target: str
-    start: int = 0  # where it stands in its text
+    start: int = 0  # `start` and `end` give the link's position in the text.
     end: int = 0
 
 
 @dataclass(frozen=True)
 class Entry:
+    """Holds a link whose URL has the form of a record's page."""
+
     candidate: Candidate
     url: str
-    identity: str  # as `host::path`
-    fault: str = ""  # why its name will not do
+    identity: str  # This has the form `host::path`.
+    fault: str = ""  # This says why the link's name is not acceptable, if it is not.
 
 
 def _name(link: markdown.Link, text: str) -> str:
-    """Alt text is no name. A linked image takes the plain line after it, or a heading that repeats its alt text."""
+    """Return a link's name. Alt text is not a name.
+
+    A linked image is named by the plain line after it, or by a heading after it that repeats its alt text.
+    """
     name = markdown.read_cell("\n".join(markdown.HEADING.sub("", line, count=1) for line in link.label.split("\n")))
     images, following = markdown.find_links(link.label), _NEXT_LINE.match(text, link.end)
     if name or not images or not following or "](" in following[1]:
@@ -51,7 +58,11 @@ def _name(link: markdown.Link, text: str) -> str:
 
 
 def _drop_prose(links: list[markdown.Link], text: str, anchors: Collection[str]) -> Iterator[markdown.Link]:
-    """Anchors count. So does a link after only links and list punctuation, or on a line that is nearly all links."""
+    """Yield the links that are list items rather than part of a sentence.
+
+    A link counts if it was an HTML anchor, if only links and list punctuation precede it on its line, or if its line is
+    nearly all links.
+    """
     placed, line_start, position = [], 0, 0
     for link in links:
         line_start = text.rfind("\n", position, link.start) + 1 or line_start
@@ -70,12 +81,14 @@ def _drop_prose(links: list[markdown.Link], text: str, anchors: Collection[str])
 
 
 def find_candidates(text: str, anchors: Collection[str], *, in_prose: bool) -> list[Candidate]:
+    """Return the links in a text, without images. Links within sentences are included only with `in_prose`."""
     links = markdown.find_links(text, anchors=anchors)
     kept = links if in_prose else _drop_prose(links, text, anchors)
     return [Candidate(_name(link, text), link.target, link.start, link.end) for link in kept if not link.is_image]
 
 
 def read_metadata(metadata: dict[str, Any]) -> list[Candidate]:
+    """Return the links that a provider listed in its metadata."""
     links = metadata.get("links")
     lists = [links.get("internal"), links.get("external")] if isinstance(links, dict) else [links]
     rows = (row for listed in lists if isinstance(listed, list) for row in listed if isinstance(row, dict))
@@ -88,6 +101,8 @@ def read_metadata(metadata: dict[str, Any]) -> list[Candidate]:
 
 
 class LinkReader:
+    """Applies a task's link rules to candidate links, and notes those whose URL cannot be parsed."""
+
     def __init__(self, rules: LinkRules, base_url: str) -> None:
         self._rules = rules
         self._base_url = rules.link_base_url or base_url
@@ -96,7 +111,7 @@ class LinkReader:
         self.unparsable: list[str] = []
 
     def read(self, candidates: list[Candidate]) -> list[Entry]:
-        """Those that lead to a record's page."""
+        """Return an entry for each candidate that leads to a record's page."""
         entries = []
         for candidate in candidates:
             try:
@@ -110,6 +125,7 @@ class LinkReader:
         return entries
 
     def _identify(self, url: str) -> str | None:
+        """Return the identity of the record that a URL leads to, or None if it leads to none."""
         parts, rules = urlsplit(url), self._rules
         if parts.scheme not in ("http", "https") or "@" in parts.netloc or not parts.hostname:
             return None
@@ -142,7 +158,7 @@ class LinkReader:
 
 
 def list_stretches(entries: list[Entry], text: str) -> list[str]:
-    """For each entry, the text from its link up to the link of another record."""
+    """Return, for each entry, the text between its link and the next link to a different record."""
     stretches, stop = [], len(text)
     for entry, following in reversed(list(zip(entries, [*entries[1:], None], strict=False))):
         if following and following.identity != entry.identity:

@@ -1,4 +1,4 @@
-"""The `named_link` and `linked_product` schemas: a page's list of links, within its scope."""
+"""Extracts the records of the `named_link` and `linked_product` schemas from the list of links on a page."""
 
 import hashlib
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class Listing:
 
 
 def _find_bound(pattern_text: str, text: str) -> tuple[int, int] | None:
-    """In the text as it is, else in a line without its Markdown."""
+    """Return the span of a pattern's first match in the text, or else of a line that matches without its Markdown."""
     pattern, start = Pattern(pattern_text, LINES), 0
     if found := pattern.search(text):
         return found.span()
@@ -50,7 +50,7 @@ def _cut_text(scope: EntryScope, text: str) -> str:
 
 
 def _read_cards(scope: EntryScope, cards: list[Tag]) -> Iterator[tuple[Candidate, str]]:
-    """Each card's one title and one address, with the text in which its price should be."""
+    """Yield the link of each card that has exactly one title and one URL, with the text that should hold its price."""
 
     def select(selector: str | None) -> list[list[Tag]]:
         if not selector:
@@ -65,7 +65,7 @@ def _read_cards(scope: EntryScope, cards: list[Tag]) -> Iterator[tuple[Candidate
 
 
 def _find_entries(contract: Contract, answer: Answer, reader: LinkReader) -> list[tuple[Entry, str]]:
-    """Each entry, with the text that goes with it."""
+    """Return each entry within the contract's scope, with the text that belongs to it."""
     scope, priced = contract.entry_scope, contract.kind == "linked_product"
     if scope and scope.html_selector and answer.is_html and answer.document:
         cards = answer.document.select(scope.html_selector)
@@ -87,7 +87,10 @@ def _find_entries(contract: Contract, answer: Answer, reader: LinkReader) -> lis
 
 
 def _list_others(scope: EntryScope | None, answer: Answer, texts: list[str]) -> list[Candidate]:
-    """Links from metadata, and from lines of Markdown that HTML runs together. A scope places them by their labels."""
+    """Return the links in the provider's metadata, and those in Markdown lines that HTML rendering joins together.
+
+    If there is a scope, a link is kept only if its label occurs exactly once in the page, inside that scope.
+    """
     candidates = read_metadata(answer.metadata)
     if answer.document and answer.is_html and "](" in answer.visible:
         candidates += find_candidates(markup.render(answer.document, newlines=True), (), in_prose=False)
@@ -113,7 +116,7 @@ def _find_price(contract: Contract, text: str) -> str:
 
 
 def merge_repeats(records: list[Record]) -> list[Record]:
-    """One record a page: its first valid link, else its first."""
+    """Return one record for each linked page: the first valid one, or else the first."""
     merged: dict[tuple[str, ...], Record] = {}
     for record in records:
         if record.identity not in merged or (merged[record.identity].faults and not record.faults):
@@ -153,6 +156,7 @@ def _hash(record: Record) -> str:
 
 
 def drop_record_links(contract: Contract, marked: str, answer: Answer) -> str:
+    """Return the text without the links that are valid records."""
     parts, position = [], 0
     for entry in LinkReader(contract, answer.base_url).read(find_candidates(marked, answer.anchors, in_prose=True)):
         if not entry.fault:

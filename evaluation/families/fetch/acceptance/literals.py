@@ -1,4 +1,4 @@
-"""Rules that look for given words: markers, facts, forbidden text, anchors, and counted patterns."""
+"""Checks the rules that look for given text: markers, facts, forbidden phrases, anchors and counted patterns."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +26,7 @@ _LINE_NUMBER = re.compile(r"(?m)^[ \t]*+[0-9]{2,4}+(?![0-9])")
 
 
 def find_places(needle: str, text: str) -> Iterator[tuple[int, int]]:
+    """Yield the span of every occurrence of `needle`, including those that overlap."""
     check_time()
     start = text.find(needle) if needle else -1
     while start >= 0:
@@ -34,7 +35,7 @@ def find_places(needle: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def has_number_edges(text: str, start: int, end: int) -> bool:
-    """51.77 is not found in 151.77, nor in 51.775."""
+    """Return whether a match is not part of a longer number. For example, 51.77 is not in 151.77 or 51.775."""
     before = _BEFORE_PRICE if text[start] in _CURRENCIES else _BEFORE_NUMBER if text[start].isdigit() else None
     runs_on = text[end - 1].isdigit() and _AFTER_NUMBER.match(text, end)
     return not runs_on and not (before and before.search(text[max(start - 2, 0) : start]))
@@ -45,6 +46,7 @@ def matches_fact(needle: str, normal: str) -> bool:
 
 
 def _has_word_edges(text: str, start: int, end: int) -> bool:
+    """Return whether a match is not part of a longer ASCII word."""
     edges = ((text[start], text[max(start - 1, 0) : start]), (text[end - 1], text[end : end + 1]))
     return not any(own.isascii() and own.isalnum() and _WORD_EDGE.match(beside) for own, beside in edges)
 
@@ -76,7 +78,7 @@ def check_forbidden(phrases: Sequence[str], answer: Answer) -> Finding:
 
 
 class Surface:
-    """A text in which a contract's anchors are looked for. One of letters alone must not be a fragment of a word."""
+    """Holds a text in which a contract's anchors are searched for. An anchor of only letters must be a whole word."""
 
     def __init__(self, text: str, anchors: Sequence[Fact]) -> None:
         self.text = markdown.strip_marks(text)
@@ -86,7 +88,10 @@ class Surface:
 
     @cached_property
     def _runs(self) -> set[str]:
-        """A space of no width may stand within a word, or between two."""
+        """Return the text's runs of letters.
+
+        A zero-width space may be inside a word or between two, so both are tried.
+        """
         text = compose(self.text).replace("\u00ad", "")
         return {run for form in {text, text.translate(INVISIBLE)} for run in _LETTER_RUN.findall(form)}
 
@@ -97,10 +102,11 @@ class Surface:
         return word not in self._words or any(self._stands_in(word, run) for run in self._runs if word in run.lower())
 
     def _stands_in(self, word: str, run: str) -> bool:
+        """Return whether the word is a camel-case part of the run, or the run is made of anchors that include it."""
         lowered, humps = run.lower(), {0, len(run), *(hump.start() for hump in _HUMP.finditer(run))}
         if any({start, end} <= humps for start, end in find_places(word, lowered)):
             return True
-        # Each place that a chain of anchors reaches, with whether some such chain has used the word.
+        # This maps each position that a sequence of anchors reaches to whether such a sequence has used the word.
         reached = {0: False}
         for place in range(len(lowered)):
             for other in self._words if place in reached else ():
@@ -111,6 +117,7 @@ class Surface:
 
 
 def _list_code(answer: Answer) -> list[str]:
+    """Return each code block without whitespace or line numbers. If there is none, the whole text counts as one."""
     blocks = (
         list(map(markup.render, documents.keep_outermost(answer.document.select("pre")))) if answer.document else []
     )
@@ -119,7 +126,7 @@ def _list_code(answer: Answer) -> list[str]:
 
 
 def check_pattern(rule: CountedPattern, answer: Answer) -> Finding:
-    """Matches are told apart as `findall` gives them: by their groups, if they have any."""
+    """Check that a pattern has enough distinct matches. As in `findall`, they are compared by their groups, if any."""
     in_code = rule.match_scope == "code_compact"
     texts = _list_code(answer) if in_code else [answer.given if rule.match_scope == "output" else answer.visible]
     pattern = Pattern(rule.pattern, 0 if in_code else regex.IGNORECASE)

@@ -1,4 +1,4 @@
-"""From a task's JSON to rules that can be applied, or to the reason why they cannot."""
+"""Turns a task's JSON into rules that can be applied, or explains why the task cannot be scored."""
 
 from typing import Any
 
@@ -27,6 +27,7 @@ def _explain(error: ValidationError) -> str:
 
 
 def load_rules(task: Any) -> Rules:
+    """Return a task's validated rules. Raise UnscorableError if they are invalid or incomplete."""
     try:
         rules = Rules.model_validate(task)
     except ValidationError as error:
@@ -37,6 +38,7 @@ def load_rules(task: Any) -> Rules:
 
 
 def _find_gap(rules: Rules) -> str:
+    """Return why rules that are valid still cannot be applied, or "" if they can."""
     body, contract = rules.body_requirements, rules.acceptance_contract
     if body and any(region.text_binding and not region.text for region in body.regions):
         return "its reference text is bound only by hash, and is not in the public task"
@@ -58,5 +60,6 @@ def _find_gap(rules: Rules) -> str:
 
 
 def needs_list_reference(rules: Rules) -> bool:
+    """Return whether this is a task about a changing list that has no contract to check it against."""
     is_bare = rules.task_kind == "structure" and not rules.acceptance_contract
     return is_bare and rules.source_benchmark.mode == "dynamic_list_structure"

@@ -1,4 +1,7 @@
-"""Markdown as extractors write it. Fences are markdown-it's; links are looser than CommonMark allows."""
+"""Parses Markdown as extraction tools write it.
+
+Code fences follow markdown-it, but links are looser than CommonMark.
+"""
 
 import re
 from bisect import bisect_right
@@ -29,22 +32,24 @@ BULLET = re.compile(r"[ \t]*+(?:[-*+•]|[0-9]{1,4}[.)])[ \t]")
 
 @dataclass(frozen=True)
 class Link:
+    """Holds one Markdown link or image, with its position in the text."""
+
     start: int
     end: int
     label: str
-    inside: str  # the parentheses
+    inside: str  # This is the text between the parentheses.
     is_image: bool
 
     @property
     def target(self) -> str:
         inside = self.inside.strip()
         parsed = parseLinkDestination(inside, 0, len(inside))
-        is_whole = parsed.ok and inside[parsed.pos :].lstrip()[:1] in "\"'("  # nothing follows but a title
+        is_whole = parsed.ok and inside[parsed.pos :].lstrip()[:1] in "\"'("  # Only a title may follow the URL.
         return str(parsed.str) if is_whole else unescapeAll(inside)
 
 
 class _Pair(NamedTuple):
-    """The places of brackets and of the parentheses that follow them."""
+    """Holds the positions of a pair of brackets, and of the parentheses that follow them."""
 
     start: int
     label_end: int
@@ -55,7 +60,7 @@ class _Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """A table, with its cells as they were written. A row may be shorter than the header."""
+    """Holds a table, with its cells as they were written. A row may be shorter than the header."""
 
     lines: range
     header: list[str]
@@ -63,7 +68,7 @@ class Grid:
 
 
 def _find_pairs(text: str, spaced: bool) -> Iterator[_Pair]:
-    """In order, and those within others too."""
+    """Yield every `[label](target)` in order, including those nested in others."""
     closers, open_ones, escaped = {}, {"[": list[int](), "(": list[int]()}, set[int]()
     for found in _BRACKETS.finditer(text):
         if found[0] in open_ones:
@@ -80,7 +85,7 @@ def _find_pairs(text: str, spaced: bool) -> Iterator[_Pair]:
 
 
 def _spare_anchors(pairs: list[_Pair], text: str, anchors: Collection[str]) -> Iterator[_Pair]:
-    """Brackets and parentheses round an anchor are only text."""
+    """Drop each pair that encloses an HTML anchor, since its brackets and parentheses are only text."""
 
     def is_anchor(pair: _Pair) -> bool:
         target = _PLAIN_TARGET.match(text, pair.inside)
@@ -91,7 +96,7 @@ def _spare_anchors(pairs: list[_Pair], text: str, anchors: Collection[str]) -> I
 
 
 def find_links(text: str, *, spaced: bool = False, anchors: Collection[str] = ()) -> list[Link]:
-    """The outermost links and images. With `spaced`, whitespace may come before the parenthesis."""
+    """Return the outermost links and images. With `spaced`, whitespace may come before the parenthesis."""
     check_time()
     if "]" not in text or "(" not in text:
         return []
@@ -103,12 +108,12 @@ def find_links(text: str, *, spaced: bool = False, anchors: Collection[str] = ()
 
 
 def find_images(text: str) -> list[Link]:
-    """Those inside links too."""
+    """Return the images, including those inside links."""
     return [image for link in find_links(text) for image in (link, *find_links(link.label)) if image.is_image]
 
 
 def reduce_links(text: str, depth: int = _DEEPEST_LABEL) -> str:
-    """Each link becomes its label and a space, and each image goes."""
+    """Replace each link with its label and a space, and remove each image."""
     parts, position = [], 0
     for link in find_links(text) if depth else []:
         parts += [text[position : link.start], "" if link.is_image else reduce_links(link.label, depth - 1) + " "]
@@ -121,7 +126,7 @@ def unescape(text: str) -> str:
 
 
 def unwrap(text: str) -> str:
-    """Without the marks of code and emphasis."""
+    """Remove the markers of inline code and emphasis."""
     for pattern in _WRAPPED:
         text = pattern.sub(r"\1", text)
     for pattern in _EMPHASIS:
@@ -134,29 +139,36 @@ def _is_emphasised(text: str) -> bool:
 
 
 def strip_marks(text: str) -> str:
-    """What a reader sees of inline Markdown. Line breaks stay, so that one card cannot borrow another's fields."""
+    """Return the text as a reader sees it, without inline Markdown.
+
+    Line breaks are kept, so that one record's fields cannot be read as another's.
+    """
     return unwrap(unescape(reduce_links(text).replace("\\\n", "\n"))).replace("**", "").replace("`", "")
 
 
 def read_cell(text: str) -> str:
+    """Return the text without inline Markdown, on one line."""
     return " ".join(strip_marks(text).split())
 
 
 def strip_lead(line: str) -> str:
-    """Without a heading mark, quote mark, bullet or list number."""
+    """Return a line without its heading marker, quote marker, bullet or list number."""
     lead = _LEAD.match(line)
     return line[lead.end() if lead else 0 :].strip()
 
 
 def find_fences(text: str) -> list[tuple[range, str]]:
-    """The lines of each fenced block, and its code."""
+    """Return the line numbers and the code of each fenced block."""
     check_time()
     tokens = _FENCES.parse(text) if "```" in text or "~~~" in text else []
     return [(range(*token.map), token.content) for token in tokens if token.type == "fence" and token.map]
 
 
 def find_pipe_tables(text: str) -> list[Grid]:
-    """A table has a header and a divider of three or more dashes, and ends at the first line without a pipe."""
+    """Return the Markdown tables.
+
+    A table has a header and a divider of three or more dashes, and ends at the first line without a pipe.
+    """
     if "|" not in text or not _DIVIDER.search(text):
         return []
     lines, grids = text.split("\n"), list[Grid]()
@@ -179,7 +191,7 @@ def _split_row(line: str) -> list[str]:
 
 
 def find_tables(text: str) -> list[Grid]:
-    """Pipe tables, then runs of lines with tabs, which is how HTML tables are rendered."""
+    """Return the Markdown tables, and then the runs of lines with tabs, which is how HTML tables are rendered."""
     grids = find_pipe_tables(text)
     rows: list[list[str]] = []
     for number, line in enumerate([*text.split("\n"), ""] if "\t" in text else []):

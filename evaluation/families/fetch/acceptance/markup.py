@@ -1,4 +1,4 @@
-"""HTML as text: what a reader sees, or the same with Markdown's links and headings."""
+"""Renders HTML as the text that a reader sees, optionally with its links and headings written as Markdown."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,16 +11,17 @@ from evaluation.families.fetch.acceptance import markdown
 from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.documents import BLOCKS
 
-_SPACE, _BLANK = "\ud800", "\ud801"  # these stand for whitespace that must survive; no stored text can hold them
-_LINK = "\ud802"  # stands before a link or an image, until what precedes it is known
+# These placeholders stand for whitespace that must be kept. No stored text can contain them.
+_SPACE, _BLANK = "\ud800", "\ud801"
+_LINK = "\ud802"  # This placeholder marks the start of a link or image until the text before it has been escaped.
 _BEFORE_LINK = re.compile(rf"(?<!\\)(?:\\++!?|!)(?={_LINK})")
 _BREAKS_LABEL = re.compile(r"(?<!\\)(?:\\*+[\[\]]|\\++\Z)")
 _MARKED_TAGS = {"img", "li", "td", "th", "h1", "h2", "h3", "h4", "h5", "h6"}
-_MOST_TEXTS = 200  # a cell, item or heading with more is a piece of layout
+_MOST_TEXTS = 200  # A cell, list item or heading with more text nodes than this is only used for layout.
 
 
 def _walk(root: Tag, left_out: set[int]) -> Iterator[tuple[PageElement, bool]]:
-    """Each node on the way in, and each tag again on the way out."""
+    """Yield `(node, True)` on entering each node, and `(tag, False)` on leaving each tag."""
     check_time()
     waiting: list[tuple[PageElement, bool]] = [(root, True)]
     while waiting:
@@ -34,9 +35,13 @@ def _walk(root: Tag, left_out: set[int]) -> Iterator[tuple[PageElement, bool]]:
 
 
 def render(root: Tag, *, marks: bool = False, newlines: bool = False, without: Iterable[Tag] = ()) -> str:
-    """`marks` writes links and headings as Markdown, and a table's row on one line. `newlines` keeps the source's."""
+    """Return an element's text, leaving out the elements in `without`.
+
+    With `marks`, links and headings are written as Markdown, and each table row is on one line. With `newlines`, the
+    source's line breaks are kept.
+    """
     parts: list[str] = []
-    starts: list[tuple[int, int]] = []  # for each open tag, how many parts and texts came before it
+    starts: list[tuple[int, int]] = []  # For each open tag, this holds the number of parts and of text nodes before it.
     anchor: tuple[Tag, int] | None = None
     in_pre, row_begun, texts = 0, False, 0
     for node, entering in _walk(root, set(map(id, without))):
@@ -46,7 +51,7 @@ def render(root: Tag, *, marks: bool = False, newlines: bool = False, without: I
         if not isinstance(node, Tag):
             continue
         if marks and node.name == "a" and read_target(node):
-            if anchor:  # as in a browser, a link ends where another begins
+            if anchor:  # As in a browser, a link ends where another begins.
                 _mark(anchor[0], parts, anchor[1])
             anchor = (node, len(parts)) if entering else None
         elif entering:
@@ -82,24 +87,28 @@ def _read_string(text: str, in_pre: bool, newlines: bool, marks: bool) -> str:
 
 
 def _is_card(tag: Tag) -> bool:
+    """Return whether an element is likely to hold one whole record, so that a blank line should precede it."""
     holds_blocks = tag.name == "div" and any(isinstance(child, Tag) and child.name in BLOCKS for child in tag)
     return holds_blocks or tag.name in ("article", "section", "dt", "table", "footer")
 
 
 def read_target(anchor: Tag) -> str:
-    """Its address, as it is written between Markdown's parentheses."""
+    """Return an anchor's URL, escaped for use between Markdown's parentheses."""
     return quote(str(anchor.get("href", "")).strip(), safe="%/:?#[]@!$&'*+,;=")
 
 
 def _mark(tag: Tag, parts: list[str], start: int) -> None:
-    """The parts keep their number, since open tags hold places among them."""
+    """Rewrite a tag's parts as Markdown, in place.
+
+    Their number does not change, since open tags hold indices into them.
+    """
     check_time()
     if mark := _write_markdown(tag, "".join(parts[start:]).replace(_BLANK, "").strip()):
         parts[start:] = [mark, *[""] * (len(parts) - start - 1)]
 
 
 def _write_markdown(tag: Tag, text: str) -> str | None:
-    """The element's text as Markdown writes it, if that differs."""
+    """Return the element as Markdown, or None if its text should stay as it is."""
     if tag.name == "img":
         return f"{_LINK}![{_escape(' '.join(str(tag.get('alt', '')).split()))}]()"
     if tag.name == "a":
@@ -120,7 +129,7 @@ def _escape(text: str) -> str:
 
 
 def _escape_label(label: str) -> str:
-    """Images within it stay images."""
+    """Escape the brackets in a link's label, except those of images inside it."""
     parts, position = [], 0
     for link in markdown.find_links(label):
         parts += [_escape(label[position : link.start]), label[link.start : link.end]]
@@ -129,4 +138,5 @@ def _escape_label(label: str) -> str:
 
 
 def read_inline(tag: Tag, without: Iterable[Tag] = ()) -> str:
+    """Return an element's text on one line."""
     return " ".join(render(tag, without=without).split())

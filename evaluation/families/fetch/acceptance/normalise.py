@@ -1,4 +1,4 @@
-"""The forms in which two texts are compared."""
+"""Normalises text, so that differences in width, case, Markdown and spacing do not affect a comparison."""
 
 import re
 import unicodedata
@@ -28,31 +28,42 @@ _SPACING = (
 
 
 def _break_marks(text: str) -> str:
-    """NFKC is quadratic in a run of combining marks, so a joiner follows every 30, as in Unicode's stream-safe form."""
+    """Insert a joiner after every 30 combining marks, as in Unicode's stream-safe format.
+
+    NFKC takes quadratic time on a long run of such marks.
+    """
     return text if text.isascii() else _MARKS.sub("\\g<0>\u034f", text)
 
 
 def compose(text: str) -> str:
+    """Return the text in Unicode's NFKC form."""
     return unicodedata.normalize("NFKC", _break_marks(text))
 
 
 def fold(text: str) -> str:
+    """Return the text in NFKC form and case-folded."""
     return compose(text).casefold()
 
 
 def resolve(base_url: str, target: str) -> str:
-    """Raises ValueError. Python puts a host through NFKC to check it."""
+    """Resolve a URL against a base, or raise ValueError.
+
+    Long runs of marks are broken, as Python applies NFKC to hosts.
+    """
     check_time()
     return urljoin(_break_marks(base_url), _break_marks(target))
 
 
 def key(text: str) -> str:
-    """What names a record, a column or a literal."""
+    """Return the form in which the names of records, columns and literals are compared."""
     return " ".join(fold(text).split())
 
 
 def normalise(text: str) -> str:
-    """Upstream's N(s), which forgives width, case, Markdown and spacing. It applies to needle and text alike."""
+    """Return LexBench's N(s), which ignores width, case, Markdown and spacing.
+
+    It is applied both to the text and to whatever is searched for in it.
+    """
     text = _PATH_IN_ANGLES.sub(r"\1", _read_labels(fold(text).translate(INVISIBLE)))
     text = markdown.unwrap(markdown.unescape(_flatten_tables(text))).translate(_STRAIGHT)
     text = " ".join(_YAML_LINE.sub(r'"\1": "\2"', _BESIDE_CJK.sub("", text)).split())
@@ -65,12 +76,14 @@ normalise_needle = lru_cache(maxsize=4096)(normalise)
 
 
 def compact(normal: str) -> str:
-    """Only letters and digits."""
+    """Return only the letters and digits of a text."""
     return re.sub(r"[\W_]+", "", normal)
 
 
 def _read_labels(text: str, depth: int = _DEEPEST_LABEL) -> str:
-    parts, position, last = [], 0, ""  # `last` ends the label of a link that this one touches
+    """Replace each link with its label, adding spaces where words would otherwise run together."""
+    # `last` is the final character of the previous link's label, if that link is adjacent.
+    parts, position, last = [], 0, ""
     for link in markdown.find_links(text, spaced=True) if depth else []:
         label, gap = _read_labels(link.label, depth - 1), text[position : link.start]
         apart = label.startswith(("/", "#")) or len(label.split()) > 1

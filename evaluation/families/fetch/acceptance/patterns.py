@@ -1,4 +1,4 @@
-"""A task's regular expressions. They are Python's, run by `regex` because it can be interrupted."""
+"""Runs a task's regular expressions. They have Python's syntax, and use the `regex` package because it can time out."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _TOKENS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{([0-9]+)(?:,[0-9]*)?\}|
 
 
 def _count_copies(pattern: str) -> int:
-    """Compiling writes out each counted repeat, so nested ones multiply."""
+    """Estimate a pattern's compiled size. Compiling expands each counted repeat, so nested ones multiply."""
     sizes, last = [0], 0
     for token in _TOKENS.finditer(pattern):
         if token[0] == "(":
@@ -47,11 +47,14 @@ PatternText = Annotated[str, Field(min_length=1, max_length=10_000), AfterValida
 
 
 def name_groups(pattern: str) -> set[str]:
+    """Return the names of a pattern's named groups."""
     return set(regex.compile(pattern).groupindex)
 
 
 @dataclass(frozen=True)
 class Pattern:
+    """Runs one of a task's regular expressions, and raises TooSlowError if it exceeds the time limit."""
+
     text: str
     flags: int = 0
 
@@ -79,5 +82,6 @@ class Pattern:
             return list(compiled.finditer(text, timeout=MAX_PATTERN_S, concurrent=True))
 
     def cut_from(self, text: str) -> str:
+        """Return the text with every match removed."""
         with self._running() as compiled:
             return str(compiled.sub("", text, timeout=MAX_PATTERN_S, concurrent=True))

@@ -1,4 +1,4 @@
-"""Records that are told by their layout in lines: quotes, products, reviews and the like."""
+"""Extracts records that are recognised by their layout in lines of text, such as quotes, products and reviews."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -20,12 +20,15 @@ _OPERATION = re.compile(rf"(?:(?i:method) ?: ?)?({values.METHOD.pattern})(?![A-Z
 
 @dataclass(frozen=True)
 class Line:
-    text: str  # without its lead, and with its label
-    heading: int  # its level, or 0
+    """Holds one non-empty line of a response."""
+
+    text: str  # This has no heading marker or bullet, but it keeps a label such as "Price:".
+    heading: int  # This is the heading's level, or 0 for any other line.
     is_bullet: bool
     after_blank: bool
 
     def read(self, field: str) -> str:
+        """Return the line's text without the field's label, if it starts with one."""
         return _drop_label(self.text, field)
 
 
@@ -38,6 +41,7 @@ def _join(lines: list[Line], field: str) -> str:
 
 
 def _split(lines: list[Line], starts: Callable[[Line], object], ends: Callable[[Line], object]) -> list[list[Line]]:
+    """Group lines into blocks. A block begins where `starts` is true, and stops before the next start or end."""
     blocks, is_open = list[list[Line]](), False
     for line in lines:
         if starts(line):
@@ -63,7 +67,7 @@ def _read_quotes(lines: list[Line]) -> Iterator[Fields]:
 
 
 def _split_price(text: str) -> tuple[str, str]:
-    """A line's price, if it starts or ends with one, and the rest."""
+    """Split a line that starts or ends with a price into the price and the rest. Otherwise the price is ""."""
     for found in values.PRICE.finditer(text):
         if found.end() == len(text) or not found.start():
             rest = (text[: found.start()] + text[found.end() :]).strip(" -–—|,\t")
@@ -93,7 +97,7 @@ def _read_catalogue(lines: list[Line]) -> Iterator[Fields]:
         if values.REVIEWS.fullmatch(line.text) or line.read("reviews") != line.text
     ]
     cards = [lines[start:end] for start, end in pairwise([0, *ends])]
-    # The first card runs on from the page's header, so the others say whether prices come first.
+    # The first card includes the page's header, so only the other cards show whether prices come first.
     price_first = any(values.PRICE.fullmatch(card[0].read("price")) for card in cards)
     for *card, reviews in cards:
         priced = [place for place, line in enumerate(card) if _split_price(line.text)[0]]
@@ -147,6 +151,8 @@ def _read_earthquakes(lines: list[Line]) -> Iterator[Fields]:
 
 @dataclass(frozen=True)
 class Schema:
+    """Describes one kind of record: its fields, those that identify it, and the function that extracts it."""
+
     fields: tuple[str, ...]
     identity: tuple[str, ...]
     read: Callable[[list[Line]], Iterator[Fields] | list[Fields]]
@@ -183,7 +189,7 @@ def list_lines(surface: str) -> list[Line]:
 
 
 def read_records(schema_name: str, marked: str) -> list[Record]:
-    """From tables whose header names every field, and from the lines outside those."""
+    """Return the records in tables whose header names every field, and those in the remaining lines."""
     schema, lines, found = SCHEMAS[schema_name], marked.split("\n"), list[Fields]()
     for grid in markdown.find_tables(marked):
         header = [key(markdown.read_cell(cell)) for cell in grid.header]

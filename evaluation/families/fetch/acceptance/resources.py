@@ -1,4 +1,4 @@
-"""Whether a response gives the addresses of the wanted images, videos or documents."""
+"""Checks whether a response gives the URLs of the expected images, videos or documents."""
 
 import re
 from collections.abc import Iterator
@@ -21,18 +21,23 @@ _FILE_NAME = re.compile(r"<((?=[^\s<>/]*\.[A-Za-z0-9]{2,5}>)[^\s<>/@:]{1,255})>"
 _IMAGE_PATH = re.compile(r"(?i)[^?#]*\.(?:png|jpe?g|gif|webp|svg|avif)(?:[?#].*)?")
 _ADDRESS_KEY = re.compile(r"(?i)url|href|src|link|.*(?:links|images|videos|media)")
 _BRANCHES = ("links", "images", "videos", "media", "extras")
-_DEEPEST = 3  # of pages within pages
+_DEEPEST = 3  # This limits the depth of pages embedded in pages.
 
 
 @dataclass(frozen=True)
 class Resources:
+    """Holds the findings of the resource rules.
+
+    `recall` is over the expected resources. `precision` is over the URLs in the response, and is None if it has none.
+    """
+
     findings: list[Finding]
     recall: float
     precision: float | None
 
 
 def normalise_url(written: str, base_url: str) -> str | None:
-    """The query, the port and a trailing slash are part of an address."""
+    """Return an absolute URL for comparison, or None. The query, the port and a trailing slash are significant."""
     try:
         parts = urlsplit(resolve(base_url, markdown.unescape(written.strip().strip("<>\"'"))))
     except ValueError:
@@ -43,7 +48,7 @@ def normalise_url(written: str, base_url: str) -> str | None:
 
 
 def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Each string that stands under a key for addresses, with the keys above it."""
+    """Yield each string in a JSON value whose key suggests a URL, with the path of keys to it."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _walk(item, (*path, name))
@@ -55,6 +60,7 @@ def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, .
 
 
 def _list_any(answer: Answer, depth: int = _DEEPEST) -> Iterator[str]:
+    """Yield everything in a response that may be a URL, including those in its metadata and embedded pages."""
     text = answer.raw
     yield from _BARE.findall(text)
     yield from (decode_entities(double or single) for double, single in _ATTRIBUTE.findall(text))
@@ -74,8 +80,9 @@ def _list_any(answer: Answer, depth: int = _DEEPEST) -> Iterator[str]:
 
 
 def _list_images(answer: Answer) -> Iterator[str]:
+    """Yield the URLs that a response gives as images."""
     yield from (image.target for image in markdown.find_images(answer.raw))
-    document = answer.parse()  # an image that waits to be faded in is hidden, and still has its address
+    document = answer.parse()  # Hidden elements are included, since an image that has yet to fade in still has its URL.
     for tag in document.select("img") if document else []:
         yield str(tag.get("src", ""))
         yield from (

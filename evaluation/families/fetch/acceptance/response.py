@@ -1,4 +1,4 @@
-"""One response, in each of the forms that rules read. A form is made when it is first asked for."""
+"""Holds one response in each of the forms that the rules read. Each form is computed on first use."""
 
 import html
 import re
@@ -21,12 +21,14 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
 def decode_entities(text: str) -> str:
-    """Only whole ones, since `&copy=1` in an address is none."""
+    """Decode HTML entities that end in a semicolon. Others are left, since `&copy=1` in a URL is not an entity."""
     return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
 
 
 @dataclass
 class Answer:
+    """Holds the text that a provider returned, as `given`, and the forms derived from it."""
+
     given: str
     base_url: str = ""
     title: str = ""
@@ -34,7 +36,7 @@ class Answer:
 
     @cached_property
     def raw(self) -> str:
-        """As it was given, with one kind of line ending."""
+        """Return the text as it was given, with its line endings normalised."""
         return self.given.replace("\r\n", "\n").replace("\r", "\n")
 
     @cached_property
@@ -43,13 +45,13 @@ class Answer:
 
     @cached_property
     def _pieces(self) -> list[tuple[str, bool]]:
-        """The text in order, each piece with whether it is literal: code, an address in angles or an escaped tag."""
+        """Return the text in pieces, each with whether it is literal: code, a `<URL>` or an escaped tag."""
         if "<" not in self.raw and "&" not in self.raw:
             return [(self.raw, True)]
         return list(_split_literals(self.raw))
 
     def parse(self) -> BeautifulSoup | None:
-        """With its hidden elements. None unless it is HTML, or text with HTML in it."""
+        """Parse the response, hidden elements included. Return None unless it is HTML, or text with HTML in it."""
         if self.is_html:
             return documents.parse_html(self.raw)
         if not any(documents.COMMON_TAG.search(piece) for piece, literal in self._pieces if not literal):
@@ -60,13 +62,13 @@ class Answer:
 
     @cached_property
     def document(self) -> BeautifulSoup | None:
-        """Without anything that a reader cannot see."""
+        """Return the parsed response without anything that a reader cannot see, or None if it has no HTML."""
         parsed = self.parse()
         return documents.empty_unseen(parsed) if parsed else None
 
     @cached_property
     def anchors(self) -> frozenset[str]:
-        """The targets by which the marked text's links that were HTML anchors are known."""
+        """Return the targets of the HTML anchors, which tell those links in `marked` from links written as Markdown."""
         return frozenset(map(markup.read_target, self.document.find_all("a") if self.document else ())) - {""}
 
     def _render(self, *, marks: bool, without: Sequence[Tag] = ()) -> str:
@@ -76,19 +78,22 @@ class Answer:
 
     @cached_property
     def visible(self) -> str:
+        """Return the text that a reader sees."""
         return self._render(marks=False)
 
     @cached_property
     def marked(self) -> str:
-        """The visible text, with HTML's links and headings as Markdown."""
+        """Return the visible text, with HTML links and headings written as Markdown."""
         return self._render(marks=True) if self.document else self.visible
 
     @cached_property
     def normal(self) -> str:
+        """Return the visible text, normalised for comparison."""
         return normalise(self.visible)
 
     @property
     def titled(self) -> str:
+        """Return the visible text, preceded by the page's title if the provider gave one."""
         return f"{self.title}\n{self.visible}" if self.title else self.visible
 
     @cached_property
@@ -96,7 +101,7 @@ class Answer:
         return normalise(self.titled) if self.title else self.normal
 
     def cut(self, selectors: Sequence[str], patterns: Sequence[str], *, marks: bool) -> str:
-        """The visible or the marked text, less the elements and passages named."""
+        """Return the visible text, or the marked text, without the elements and passages that match."""
         unwanted = [tag for selector in selectors for tag in self.document.select(selector)] if self.document else []
         text = self._render(marks=marks, without=unwanted) if unwanted else self.marked if marks else self.visible
         for pattern in patterns:

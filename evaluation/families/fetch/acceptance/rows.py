@@ -1,4 +1,4 @@
-"""The `table_row` schema: rows with typed columns, from an HTML table or from text."""
+"""Extracts the records of the `table_row` schema, which are rows with typed columns, from HTML or from text."""
 
 import re
 from collections.abc import Iterator
@@ -48,6 +48,7 @@ def _is_valid(column: Column, cell: str) -> bool:
 
 
 def _identify(column: Column, cell: str) -> str:
+    """Return the form in which a cell is compared with others."""
     if column.type == "currency_usd" and values.USD.fullmatch(cell):
         return f"{Decimal(re.sub('[$, ]', '', cell)):.2f}"
     return key(cell).replace(" ", "") if column.compact_whitespace else key(cell)
@@ -77,12 +78,12 @@ def _read_html(columns: list[Column], scope: TableScope, document: BeautifulSoup
                 pairs = zip(nodes, columns, strict=True)
                 yield [read(found[0], column.own_text) for found, column in pairs if len(found) == 1]
         else:
-            for cells in filter(None, select(scope.cell_selector)):  # cells past the last column are only counted
+            for cells in filter(None, select(scope.cell_selector)):  # Cells beyond the last column are only counted.
                 yield [*map(read, cells[: len(columns)]), *[""] * (len(cells) - len(columns))]
 
 
 def _drop_examples(text: str) -> str:
-    """Code in a fence is an example, unless the fence is the whole answer."""
+    """Remove fenced code blocks, which are examples. If the whole response is one block, return its content."""
     lines, fences = text.split("\n"), markdown.find_fences(text)
     if [len(fenced) for fenced, _ in fences] == [len(lines)]:
         return fences[0][1]
@@ -115,7 +116,8 @@ def _read_text(columns: list[Column], scope: TableScope, text: str) -> Iterator[
     for line in filter(str.strip, lines):
         if found := row_pattern.fullmatch(markdown.strip_marks(line).strip()):
             cells = [" ".join((found[column.name] or "").split()) for column in columns]
-            if [names.get(key(cell)) for cell in cells] != [column.name for column in columns]:  # not the header
+            # The header line is skipped.
+            if [names.get(key(cell)) for cell in cells] != [column.name for column in columns]:
                 yield cells
 
 

@@ -1,4 +1,4 @@
-"""Signs that a response is not the page: damaged text, a script's source, a cut, a refusal."""
+"""Detects a response that is not the page: garbled text, JavaScript source, truncated text or a block page."""
 
 import re
 
@@ -38,13 +38,14 @@ def check_script(text: str) -> Finding:
 
 
 def check_truncation(text: str, *, forgiven: bool) -> Finding:
+    """Fail a response that says that it was truncated, unless the truncation is excused."""
     notices = list(dict.fromkeys(_TRUNCATION.findall(text)))
     detail = f"It says {quote(*notices)}{', but every region is whole' * forgiven}." if notices else ""
     return Finding("guard", "Is not cut short", forgiven or not notices, detail, "declared_truncation", notices)
 
 
 def check_refusal(text: str) -> Finding:
-    """Never decisive: a task that rejects such pages forbids their text."""
+    """Detect a block page. This is never decisive, since a task that rejects such pages forbids their text."""
     phrases = list(dict.fromkeys(_REFUSAL.findall(text)))
     detail = f"A line reads {quote(*phrases)}." if phrases else ""
     return Finding("blocked", "Is not a block page", not phrases, detail, quotes=phrases, decisive=False)

@@ -1,4 +1,4 @@
-"""A task's rules as types. A key or value that is not named here makes the task unscorable."""
+"""Defines the types of a task's rules. A rule or a value that is not defined here makes the task unscorable."""
 
 import math
 import re
@@ -34,6 +34,8 @@ def require(condition: object, message: str) -> None:
 
 
 class Part(BaseModel):
+    """This is the base of every rule. It rejects unknown keys, and treats null and `{}` as absent."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -45,7 +47,7 @@ class Part(BaseModel):
 
 
 class Annotatable(Part):
-    """Upstream adds notes on its evidence to these."""
+    """This is the base of the rules that ignore unknown keys, because LexBench adds notes on its evidence to them."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -78,6 +80,8 @@ _UNITS = {1: "region_token_recall", 2: "region_compact_trigram_recall", 3: "regi
 
 
 class Body(Part):
+    """Requires a response to contain a share of each region of the reference text."""
+
     version: Literal[1, 2, 3]
     unit: str
     minimum_coverage: Share
@@ -98,7 +102,7 @@ class Body(Part):
 
 
 class LinkRules(Part):
-    """Which links are records, and what tells them apart."""
+    """Says which links are records, and what tells one record from another."""
 
     hosts: Texts = []
     entry_path: PatternText | None = None
@@ -111,6 +115,8 @@ class LinkRules(Part):
 
 
 class EntryScope(Part):
+    """Says where on a page the links that are records must be."""
+
     html_selector: Selector | None = None
     title_selector: Selector | None = None
     link_selector: Selector | None = None
@@ -133,6 +139,8 @@ class Column(Part):
 
 
 class TableScope(Part):
+    """Says where a table is, both in HTML and in plain text."""
+
     row_selector: Selector
     cell_selector: Selector
     start_pattern: PatternText
@@ -172,6 +180,8 @@ TextSchema = Literal[
 
 
 class Contract(LinkRules):
+    """Requires a number of records of one schema, and the text on the page that does not change."""
+
     version: Literal[1]
     kind: Literal["body_text", "page_identity", "named_link", "linked_product", "table_row"] | TextSchema = Field(
         alias="schema"
@@ -257,6 +267,8 @@ class CombinedColumn(Part):
 
 
 class Group(LinkRules):
+    """Requires one list, table or report in one section of a page."""
+
     id: Text
     kind: Literal["literals", "named_link", "name_description", "table", "linked_table", "field_report"]
     start_pattern: PatternText | None = None
@@ -319,6 +331,8 @@ _RULE_LIKE = re.compile(r"(?:required|forbidden)_.*|.*_(?:contract|requirements|
 
 
 class Rules(Annotatable):
+    """Holds all the rules of one task."""
+
     url: Text
     task_kind: Literal["body", "structure", "resource", "file"] = "body"
     expected_any: Texts = []
@@ -343,7 +357,7 @@ class Rules(Annotatable):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_rules(cls, given: Any) -> Any:
-        """Other keys are notes, which upstream ignores too."""
+        """Reject an unknown key whose name looks like a rule. Other keys are notes, which LexBench ignores too."""
         for name, value in given.items() if isinstance(given, dict) else ():
             require(
                 name in cls.model_fields or not (value and _RULE_LIKE.fullmatch(name)),

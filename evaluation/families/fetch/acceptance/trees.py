@@ -1,4 +1,4 @@
-"""The similarity of two ordered trees, by edit distance."""
+"""Measures the similarity of two ordered trees by their edit distance."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -49,7 +49,11 @@ def parse_tree(text: str) -> Node:
 
 
 def measure_similarity(reference: Node, answer: Node, threshold: float | None = None) -> float:
-    """For a pair too large to compare, a bound from their sizes, if that already falls short of the threshold."""
+    """Return 1 minus the edit distance divided by the size of the larger tree.
+
+    If the trees are too large to compare, return an upper bound from their sizes. If that bound reaches `threshold`, it
+    settles nothing, so raise TooSlowError.
+    """
     smaller, larger = sorted((reference.size, answer.size))
     if smaller * larger > MAX_TREE_PAIRS:
         if threshold is None or smaller / larger < threshold:

@@ -1,4 +1,4 @@
-"""An assessment under the names that upstream's `score` prints."""
+"""Reports an assessment under the names that LexBench's own `score` command prints."""
 
 import hashlib
 from collections import Counter
@@ -17,6 +17,7 @@ from evaluation.families.fetch.acceptance.normalise import normalise
 
 @cache
 def _hash_source() -> str:
+    """Return a hash of this package's source code, which identifies the scorer that produced a report."""
     files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
     return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.name.endswith(".py"))).hexdigest()
 
@@ -33,6 +34,7 @@ def _quotes(findings: Sequence[Finding]) -> list[str]:
 
 
 def _compare_words(found: Assessment) -> dict[str, float | None]:
+    """Return the precision, recall and F1 of the response's words against the reference text, or None for each."""
     wanted = Counter(list_tokens(normalise(found.rules.ground_truth_main_content)))
     if not wanted:
         return dict.fromkeys(("word_precision", "word_recall", "word_f1"))

@@ -1,4 +1,4 @@
-"""What counts as a price, a date or a name."""
+"""Defines what counts as a valid price, date, name or other field of a record."""
 
 import re
 from collections.abc import Callable
@@ -54,7 +54,7 @@ _FIELDS: dict[str, Callable[[str], object]] = {
 
 
 def is_valid(field: str, text: str) -> bool:
-    """For the fields of the text schemas."""
+    """Return whether the text is a valid value for the named field of one of the schemas in `records`."""
     if check := _FIELDS.get(field):
         return bool(check(text))
     is_other = text.startswith(("http://", "https://")) or PRICE.fullmatch(text) or _PLACEHOLDER.fullmatch(text)
