@@ -52,15 +52,15 @@ class Assessment:
         return self.measured and all_pass(self.findings)
 
     @property
-    def _wording(self) -> list[Finding]:
+    def _phrase_findings(self) -> list[Finding]:
         return [*self.markers, *weigh_facts(self.facts, self.rules.fact_coverage_threshold)]
 
     @property
-    def _coverage(self) -> list[Finding]:
+    def _coverage_findings(self) -> list[Finding]:
         return [*self.body, *self.patterns, *self.groups]
 
     @property
-    def _applicable(self) -> list[Finding]:
+    def _applicability_findings(self) -> list[Finding]:
         detail = "The task sets content_score_applicable to false, so its text rules cannot be met."
         return [] if self.rules.content_score_applicable else [Finding("task", "Its text counts", False, detail)]
 
@@ -69,10 +69,16 @@ class Assessment:
         """Return the findings that determine LexBench's `content_pass`."""
         if self.rules.ordered_tree_min_similarity is not None:
             return self.tree
-        return [*self._wording, *self._coverage, self.length, *self.guards, *self._applicable]
+        return [
+            *self._phrase_findings,
+            *self._coverage_findings,
+            self.length,
+            *self.guards,
+            *self._applicability_findings,
+        ]
 
     @property
-    def contracted(self) -> list[Finding]:
+    def contract_findings(self) -> list[Finding]:
         """Return the findings that determine LexBench's `stable_task_pass`."""
         is_text = bool(self.rules.acceptance_contract and self.rules.acceptance_contract.kind == "body_text")
         kept = [guard for guard in self.guards if is_text or guard.code != "script_payload_shell"]
@@ -83,7 +89,11 @@ class Assessment:
         """Return the findings to show. Those that do not apply to this kind of task are marked as not decisive."""
         kind = self.rules.task_kind
         if self.rules.acceptance_contract:
-            deciding = [*self._coverage, *self.contracted, *(self._applicable if self._coverage else [])]
+            deciding = [
+                *self._coverage_findings,
+                *self.contract_findings,
+                *(self._applicability_findings if self._coverage_findings else []),
+            ]
         elif kind == "resource":
             deciding = self.resources.findings if self.resources else []
         elif kind == "file":
@@ -92,24 +102,30 @@ class Assessment:
             deciding = self.content
         else:
             deciding = [Finding("task", "Meets a contract", False, "A structure task with no contract cannot pass.")]
-        others = (*self._wording, *self._coverage, *self.tree, *([] if self.blocked.passed else [self.blocked]))
-        spare = as_diagnostics(finding for finding in others if finding not in deciding)
-        return [*([] if self.request.passed else [self.request]), *deciding, *self.forbidden, *spare]
+        others = (
+            *self._phrase_findings,
+            *self._coverage_findings,
+            *self.tree,
+            *([] if self.blocked.passed else [self.blocked]),
+        )
+        diagnostics = as_diagnostics(finding for finding in others if finding not in deciding)
+        return [*([] if self.request.passed else [self.request]), *deciding, *self.forbidden, *diagnostics]
 
 
 def assess(rules: Rules, call: Call) -> Assessment:
     """Apply a task's rules to one call. Raise TooSlowError if a time limit is exceeded."""
     answer = Answer(call.text, call.final_url or rules.url, call.title, call.metadata)
     with time_limit():
-        size, least = len(answer.visible), rules.min_content_chars
-        found = Assessment(
+        size = len(answer.visible)
+        minimum = rules.min_content_chars
+        assessment = Assessment(
             rules,
             answer,
             Finding("request", "The request succeeds", call.ok, printable(call.error)),
             Finding(
                 "length",
-                "Is not empty" if least == 1 else f"Has {count_of(least, 'character')} or more",
-                size >= least,
+                "Is not empty" if minimum == 1 else f"Has {count_of(minimum, 'character')} or more",
+                size >= minimum,
                 f"It has {count_of(size, 'character')}.",
                 "content_too_short",
             ),
@@ -120,23 +136,23 @@ def assess(rules: Rules, call: Call) -> Assessment:
             patterns=[check_pattern(rule, answer) for rule in rules.required_patterns],
         )
         if body := rules.body_requirements:
-            found.coverage = measure_body(body, answer)
-            found.body = describe_body(body, found.coverage)
-        found.guards = [sanity_checks.check_encoding(answer.titled), sanity_checks.check_script(answer.titled)]
+            assessment.coverage = measure_body(body, answer)
+            assessment.body = describe_body(body, assessment.coverage)
+        assessment.guards = [sanity_checks.check_encoding(answer.titled), sanity_checks.check_script(answer.titled)]
         if rules.task_kind == "body":
-            is_whole = bool(found.coverage and min(found.coverage.shares) == 1)
-            found.guards.append(sanity_checks.check_truncation(answer.titled, forgiven=is_whole))
+            is_whole = bool(assessment.coverage and min(assessment.coverage.shares) == 1)
+            assessment.guards.append(sanity_checks.check_truncation(answer.titled, excused=is_whole))
         if rules.composite_acceptance:
-            found.groups = [check_group(group, answer) for group in rules.composite_acceptance.groups]
+            assessment.groups = [check_group(group, answer) for group in rules.composite_acceptance.groups]
         if rules.acceptance_contract:
-            found.contract = check_contract(rules.acceptance_contract, answer)
+            assessment.contract = check_contract(rules.acceptance_contract, answer)
         if rules.task_kind == "resource" or rules.expected_resources:
-            found.resources = check_resources(rules, answer)
+            assessment.resources = check_resources(rules, answer)
         if rules.task_kind == "file" or call.files:
-            found.files = check_files(rules.source_verification, call.files)
+            assessment.files = check_files(rules.source_verification, call.files)
         if rules.ordered_tree_reference:
-            found.similarity, found.tree = _compare_trees(rules, call.text)
-    return found
+            assessment.similarity, assessment.tree = _compare_trees(rules, call.text)
+    return assessment
 
 
 def _compare_trees(rules: Rules, text: str) -> tuple[float | None, list[Finding]]:

@@ -17,7 +17,7 @@ from evaluation.families.fetch.acceptance.schema import Body
 
 _TOKEN = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 _GRAM_LENGTHS = {2: 3, 3: 6}
-_EXCERPT = 48
+_EXCERPT_LENGTH = 48
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,12 @@ def count_regions(body: Body) -> list[Counter[str]]:
     return [Counter(_list_units(body.version, normalise(region.text))) for region in body.regions]
 
 
-def _reach(share: float, total: int) -> int:
+def _count_needed(share: float, total: int) -> int:
     """Return how many units make up at least `share` of `total`."""
     return math.ceil(share * total - 1e-12)
 
 
-class _Supply:
+class _GramAllocator:
     """Allocates the response's n-grams among the regions, so that each occurrence counts for one region only.
 
     An n-gram that occurs often enough for every region is simply counted. The others make a maximum-flow problem.
@@ -60,60 +60,61 @@ class _Supply:
 
     def __init__(self, regions: Sequence[Counter[str]], found: Counter[str]) -> None:
         claims: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for place, region in enumerate(regions):
+        for index, region in enumerate(regions):
             for gram in region.keys() & found.keys():
-                claims[gram].append((place, min(region[gram], found[gram])))
-        self.own = [0] * len(regions)
+                claims[gram].append((index, min(region[gram], found[gram])))
+        self.uncontested = [0] * len(regions)
         # N-grams with the same supply and the same claims share one node of the graph.
         self.contested: Counter[tuple[int, tuple[tuple[int, int], ...]]] = Counter()
         for gram, claim in claims.items():
             if sum(count for _, count in claim) > found[gram]:
                 self.contested[found[gram], tuple(claim)] += 1
             else:
-                for place, count in claim:
-                    self.own[place] += count
+                for index, count in claim:
+                    self.uncontested[index] += count
 
-    def meets(self, needs: Sequence[int]) -> bool:
+    def can_meet(self, needs: Sequence[int]) -> bool:
         """Return whether each region can be given the number of n-grams that `needs` asks for it."""
         check_time()
-        lacking = [max(need - own, 0) for need, own in zip(needs, self.own, strict=True)]
+        lacking = [max(need - uncontested, 0) for need, uncontested in zip(needs, self.uncontested, strict=True)]
         if not any(lacking) or not self.contested:
             return not any(lacking)
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import maximum_flow
 
-        source, sink = len(needs), len(needs) + 1
-        edges = [(place, sink, lack) for place, lack in enumerate(lacking)]
+        source = len(needs)
+        sink = len(needs) + 1
+        edges = [(index, sink, lack) for index, lack in enumerate(lacking)]
         for node, ((supply, claim), copies) in enumerate(self.contested.items(), start=sink + 1):
-            edges += [(source, node, supply * copies), *((node, place, count * copies) for place, count in claim)]
+            edges += [(source, node, supply * copies), *((node, index, count * copies) for index, count in claim)]
         tails, heads, capacities = zip(*edges, strict=True)
         size = sink + 1 + len(self.contested)
         graph = csr_array((capacities, (tails, heads)), shape=(size, size), dtype="int32")
         return bool(maximum_flow(graph, source, sink).flow_value == sum(lacking))
 
 
-def _can_share(body: Body, regions: list[Counter[str]], found: Counter[str]) -> bool:
+def _can_allocate(body: Body, regions: list[Counter[str]], found: Counter[str]) -> bool:
     """Return whether every region reaches its floor and enough reach the target, with no occurrence used twice."""
-    floors = [_reach(body.minimum_floor or 0, region.total()) for region in regions]
-    targets = [_reach(body.minimum_coverage, region.total()) for region in regions]
-    supply = _Supply(regions, found)
-    if not supply.meets(floors):
+    floors = [_count_needed(body.minimum_floor or 0, region.total()) for region in regions]
+    targets = [_count_needed(body.minimum_coverage, region.total()) for region in regions]
+    allocator = _GramAllocator(regions, found)
+    if not allocator.can_meet(floors):
         return False
-    able = [place for place, region in enumerate(regions) if (region & found).total() >= targets[place]]
-    open_places = [place for place in able if supply.own[place] < targets[place]]
-    wanted = max((body.minimum_region_passes or 0) - (len(able) - len(open_places)), 0)
+    reachable = [index for index, region in enumerate(regions) if (region & found).total() >= targets[index]]
+    undecided = [index for index in reachable if allocator.uncontested[index] < targets[index]]
+    wanted = max((body.minimum_region_passes or 0) - (len(reachable) - len(undecided)), 0)
     return any(
-        supply.meets([targets[place] if place in chosen else floor for place, floor in enumerate(floors)])
-        for chosen in combinations(open_places, wanted)
+        allocator.can_meet([targets[index] if index in chosen else floor for index, floor in enumerate(floors)])
+        for chosen in combinations(undecided, wanted)
     )
 
 
-def _cover(body: Body, regions: list[Counter[str]], found: Counter[str]) -> Coverage:
+def _measure_coverage(body: Body, regions: list[Counter[str]], found: Counter[str]) -> Coverage:
     check_time()
     shares = [(region & found).total() / region.total() for region in regions]
     if body.version < 3:
         return Coverage(min(shares) >= body.minimum_coverage, shares)
-    return Coverage(_can_share(body, regions, found), shares)
+    return Coverage(_can_allocate(body, regions, found), shares)
 
 
 def _count_columns(grid: markdown.Grid, wanted: set[str], least: int) -> Iterator[Counter[str]]:
@@ -121,7 +122,8 @@ def _count_columns(grid: markdown.Grid, wanted: set[str], least: int) -> Iterato
 
     A column with fewer than `least` of them is skipped. This exists because a reference may hold only one column.
     """
-    length, columns = _GRAM_LENGTHS[3], [list[str]() for _ in grid.header]
+    length = _GRAM_LENGTHS[3]
+    columns = [list[str]() for _ in grid.header]
     for row in grid.rows:
         for column, cell in zip(columns, row, strict=False):
             column.append(cell)
@@ -139,27 +141,33 @@ def measure_body(body: Body, answer: Answer) -> Coverage:
     """Return how well a response covers the regions. In version 3, each table column is also tried by itself."""
     regions = count_regions(body)
     wanted = set[str]().union(*regions)
-    whole = _cover(body, regions, Counter(filter(wanted.__contains__, _list_units(body.version, answer.normal))))
+    whole = _measure_coverage(
+        body, regions, Counter(filter(wanted.__contains__, _list_units(body.version, answer.normal)))
+    )
     if whole.passed or body.version < 3:
         return whole
-    least = sum(_reach(body.minimum_floor or 0, region.total()) for region in regions)
+    least = sum(_count_needed(body.minimum_floor or 0, region.total()) for region in regions)
     columns = (found for grid in markdown.find_tables(answer.marked) for found in _count_columns(grid, wanted, least))
-    retried = (_cover(body, regions, found) for found in columns)
+    retried = (_measure_coverage(body, regions, found) for found in columns)
     return next((coverage for coverage in retried if coverage.passed), whole)
 
 
 def describe_body(body: Body, coverage: Coverage) -> list[Finding]:
     """Return one decisive finding for the whole rule, followed by a diagnostic finding for each region."""
-    target, floor = body.minimum_coverage, body.minimum_floor if body.version == 3 else body.minimum_coverage
+    target = body.minimum_coverage
+    floor = body.minimum_floor if body.version == 3 else body.minimum_coverage
     passes = body.minimum_region_passes if body.version == 3 else len(body.regions)
     reached = sum(share >= target for share in coverage.shares)
     label = f"Covers {target:.0%} of {passes} of {count_of(len(body.regions), 'region')}"
     label += f", and {floor:.0%} of each" if passes != len(body.regions) else ""
     enough_alone = reached >= (passes or 0) and min(coverage.shares) >= (floor or 0)
-    shared = " But they overlap, and each stretch of text counts for one only." * (enough_alone and not coverage.passed)
-    findings = [Finding("body", label, coverage.passed, f"{reached} reached {target:.0%}.{shared}")]
+    detail = f"{reached} reached {target:.0%}."
+    if enough_alone and not coverage.passed:
+        detail += " But they overlap, and each stretch of text counts for one only."
+    findings = [Finding("body", label, coverage.passed, detail)]
     for region, share in zip(body.regions, coverage.shares, strict=True):
-        label = f"Region {quote(region.text[:_EXCERPT] + '…' * (len(region.text) > _EXCERPT))}"
+        excerpt = f"{region.text[:_EXCERPT_LENGTH]}…" if len(region.text) > _EXCERPT_LENGTH else region.text
+        label = f"Region {quote(excerpt)}"
         detail = f"{math.floor(share * 100)}% of it is there."
         findings.append(
             Finding("region", label, share >= target, detail, region.id, passage=region.text, decisive=False)

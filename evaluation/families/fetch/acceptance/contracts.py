@@ -9,7 +9,7 @@ from evaluation.core.errors import count_of, printable
 from evaluation.families.fetch.acceptance.deadline import check_time
 from evaluation.families.fetch.acceptance.findings import Finding, Record, count_records, quote
 from evaluation.families.fetch.acceptance.listings import drop_record_links, read_listing
-from evaluation.families.fetch.acceptance.literals import Surface, check_fact
+from evaluation.families.fetch.acceptance.literals import AnchorText, check_fact
 from evaluation.families.fetch.acceptance.normalise import key, normalise
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
 from evaluation.families.fetch.acceptance.records import SCHEMAS, read_records
@@ -33,21 +33,23 @@ def name_records(count: int, schema_name: str) -> str:
     return count_of(count, _NOUNS.get(schema_name, schema_name))
 
 
-def _cut(contract: Contract, answer: Answer, *, marks: bool) -> str:
+def _drop_excluded(contract: Contract, answer: Answer, *, marks: bool) -> str:
     """Return the response's text without the parts that the contract excludes."""
     selectors = [*contract.text_exclusions.html_selectors, *(["nav, footer"] if contract.content_scope else [])]
     return answer.cut(selectors, contract.text_exclusions.text_patterns, marks=marks)
 
 
 def check_contract(contract: Contract, answer: Answer) -> list[Finding]:
-    records, findings = list[Record](), list[Finding]()
+    records = list[Record]()
+    findings = list[Finding]()
     if contract.has_links:
         listing = read_listing(contract, answer)
-        records, findings = listing.records, listing.findings
+        records = listing.records
+        findings = listing.findings
     elif contract.kind == "table_row":
         records = read_rows(contract, answer)
     elif contract.has_records:
-        records = read_records(contract.kind, _cut(contract, answer, marks=True))
+        records = read_records(contract.kind, _drop_excluded(contract, answer, marks=True))
     counts = list(_check_records(contract, records)) if contract.has_records else []
     return [*counts, *findings, *_check_text(contract, answer, records)]
 
@@ -57,20 +59,24 @@ def _check_records(contract: Contract, records: list[Record]) -> Iterator[Findin
     label = f"Has {name_records(contract.minimum_records, contract.kind)} or more"
     yield count_records("records", label, records, contract.minimum_records, "too_few_complete_records")
 
-    alike = defaultdict(list)
+    by_identity = defaultdict(list)
     for record in valid:
-        alike[record.identity].append(record)
+        by_identity[record.identity].append(record)
     if not contract.has_links:
         repeated = [
             group
-            for group in alike.values()
+            for group in by_identity.values()
             if len(group) > 1 and not (contract.duplicate_policy and _are_identical(group))
         ]
         detail = f"Repeated: {quote(*(' '.join(group[0].identity) for group in repeated))}." if repeated else ""
         yield Finding("records", "Repeats no record", not repeated, detail, "duplicate_records")
     if (most := contract.maximum_records) is not None:
         yield Finding(
-            "records", f"Has at most {most:,}", len(alike) <= most, f"Found {len(alike):,}.", "too_many_records"
+            "records",
+            f"Has at most {most:,}",
+            len(by_identity) <= most,
+            f"Found {len(by_identity):,}.",
+            "too_many_records",
         )
         # A link with no name does not count as a record.
         invalid = 0 if contract.kind == "named_link" else len(records) - len(valid)
@@ -100,20 +106,20 @@ def _check_text(contract: Contract, answer: Answer, records: list[Record]) -> It
     anchors = contract.stable_text_anchors
     if not anchors and not contract.page_patterns:
         return
-    surface = outside = Surface(_cut(contract, answer, marks=False), anchors)
+    page_text = outside = AnchorText(_drop_excluded(contract, answer, marks=False), anchors)
     if contract.has_links and any(anchor.match_scope for anchor in anchors):
-        outside = Surface(drop_record_links(contract, _cut(contract, answer, marks=True), answer), anchors)
+        outside = AnchorText(drop_record_links(contract, _drop_excluded(contract, answer, marks=True), answer), anchors)
 
     for pattern in contract.page_patterns:
-        found = Pattern(pattern, LINES).search(surface.text)
+        found = Pattern(pattern, LINES).search(page_text.text)
         detail, quotes = (f"Found {quote(found[0][:100])}.", [found[0][:100]]) if found else ("Missing.", [])
         yield Finding("pattern", f"Matches {printable(pattern)}", bool(found), detail, "page_identity_mismatch", quotes)
 
     def has(anchor: Anchor, needle: str) -> bool:
         parsed = read_records(contract.kind, needle) if contract.kind in SCHEMAS else []
         if len(parsed) == 1 and not parsed[0].faults:
-            return any(_agrees(parsed[0], record) for record in records if not record.faults)
-        return (outside if anchor.match_scope else surface).has(needle)
+            return any(_has_same_fields(parsed[0], record) for record in records if not record.faults)
+        return (outside if anchor.match_scope else page_text).has(needle)
 
     for anchor in anchors:
         where = " outside the records" if anchor.match_scope else ""
@@ -123,6 +129,6 @@ def _check_text(contract: Contract, answer: Answer, records: list[Record]) -> It
         )
 
 
-def _agrees(wanted: Record, record: Record) -> bool:
+def _has_same_fields(wanted: Record, record: Record) -> bool:
     check_time()
     return all(normalise(value) == normalise(record.fields.get(name, "")) for name, value in wanted.fields.items())

@@ -20,15 +20,15 @@ _DOCUMENT = re.compile(
 )
 COMMON_TAG = re.compile(rf"(?i)</?(?:{_BLOCK_NAMES}|{_INLINE_NAMES})(?:\s[^<>]*+)?/?>")
 _VOID_TAGS = set("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
-_UNSEEN_TAGS = {"head", "title", "script", "style", "template"}
-_UNSEEN_STYLE = re.compile(
+_HIDDEN_TAGS = {"head", "title", "script", "style", "template"}
+_HIDDEN_STYLE = re.compile(
     r"(?i)(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+(?:hidden|collapse)|opacity\s*+:\s*+0++(?:\.0*+)?)"
     r"\s*+(?:!\s*+important\s*+)?(?:;|$)"
 )
 # Eight digits already exceed the highest code point.
 _LONG_NUMBER = re.compile(r"&#(?=[0-9]{9})0*+([0-9]{0,8})[0-9]*+")
 _PARAMETER = re.compile(r"&(?=[A-Za-z][\w.%\[\]-]*+=)")  # In a URL, `&copy=2` is a parameter and not an entity.
-_DEEPEST = 256
+_MAX_DEPTH = 256
 
 _CELLS = {"td", "th"}
 _TABLE = {"table", "template"}
@@ -66,8 +66,8 @@ class _Document(BeautifulSoup):
         if name in BLOCKS:
             self._end_implied(*_PARAGRAPH_END)
         # Half of the stack is closed, so that what follows has room for its own structure.
-        if len(self.tagStack) > _DEEPEST:
-            self._close_from(_DEEPEST // 2)
+        if len(self.tagStack) > _MAX_DEPTH:
+            self._close_from(_MAX_DEPTH // 2)
         tag = super().handle_starttag(name, *args, **options)
         if name in _VOID_TAGS:
             self.handle_endtag(name)
@@ -106,23 +106,24 @@ def parse_html(text: str) -> BeautifulSoup:
         return _Document(text.replace("<![", "&lt;!["))
 
 
-def empty_unseen(document: BeautifulSoup) -> BeautifulSoup:
+def empty_hidden(document: BeautifulSoup) -> BeautifulSoup:
     """Empty, in place, every element that a reader cannot see, and return the document."""
-    waiting: list[Tag] = [document]
-    while waiting:
-        tag = waiting.pop()
+    stack: list[Tag] = [document]
+    while stack:
+        tag = stack.pop()
         if tag.name == "head" and tag.find("body", recursive=False):  # The head was never closed.
             tag.name = "div"
-        if _is_unseen(tag):
+        if _is_hidden(tag):
             tag.clear()
-            tag.name, tag.attrs = "span", {}
+            tag.name = "span"
+            tag.attrs = {}
         else:
-            waiting += (child for child in tag.contents if isinstance(child, Tag))
+            stack += (child for child in tag.contents if isinstance(child, Tag))
     return document
 
 
-def _is_unseen(tag: Tag) -> bool:
-    return tag.name in _UNSEEN_TAGS or "hidden" in tag.attrs or bool(_UNSEEN_STYLE.search(str(tag.get("style", ""))))
+def _is_hidden(tag: Tag) -> bool:
+    return tag.name in _HIDDEN_TAGS or "hidden" in tag.attrs or bool(_HIDDEN_STYLE.search(str(tag.get("style", ""))))
 
 
 def keep_outermost(tags: Sequence[Tag]) -> list[Tag]:
@@ -138,6 +139,6 @@ def select_in_each(tags: Sequence[Tag], selector: str) -> list[list[Tag]]:
     for tag in tags if is_relative else keep_outermost(tags):
         check_time()
         for match in tag.select(selector):
-            for holder in found.keys() & map(id, [tag] if is_relative else match.parents):
-                found[holder].append(match)
+            for ancestor in found.keys() & map(id, [tag] if is_relative else match.parents):
+                found[ancestor].append(match)
     return [found[id(tag)] for tag in tags]

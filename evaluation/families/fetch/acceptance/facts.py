@@ -7,7 +7,12 @@ from collections.abc import Sequence
 import regex
 
 from evaluation.families.fetch.acceptance.findings import Finding, as_diagnostics
-from evaluation.families.fetch.acceptance.literals import check_fact, find_places, has_number_edges, matches_fact
+from evaluation.families.fetch.acceptance.literals import (
+    check_fact,
+    find_occurrences,
+    has_number_boundaries,
+    matches_fact,
+)
 from evaluation.families.fetch.acceptance.normalise import normalise_needle
 from evaluation.families.fetch.acceptance.patterns import Pattern
 from evaluation.families.fetch.acceptance.response import Answer
@@ -47,15 +52,15 @@ def list_orders(entry: Entry) -> list[list[str]]:
     return [[name for name in order if name in entry] for order in _ORDERS if entry.keys() <= set(order)]
 
 
-def _spell(entry: Entry, order: list[str]) -> str:
+def _build_pattern(entry: Entry, order: list[str]) -> str:
     """Return a regular expression that matches a record's fields in the given order."""
 
-    def spell_field(place: int, name: str) -> str:
+    def field_pattern(index: int, name: str) -> str:
         needles = sorted(map(normalise_needle, entry[name].alternatives), key=len, reverse=True)
-        gap = rf"[\s|*#`\\]*+(?:(?:{_LABELS.get(name, name)}):?[\s|*#`\\]*+)?" if place else ""
+        gap = rf"[\s|*#`\\]*+(?:(?:{_LABELS.get(name, name)}):?[\s|*#`\\]*+)?" if index else ""
         return f"{gap}(?P<{name}>{'|'.join(map(regex.escape, needles))})"
 
-    return "".join(spell_field(*field) for field in enumerate(order))
+    return "".join(field_pattern(*field) for field in enumerate(order))
 
 
 def _match_entries(entries: dict[str, Entry], text: str) -> set[str]:
@@ -63,22 +68,27 @@ def _match_entries(entries: dict[str, Entry], text: str) -> set[str]:
     names = {
         normalise_needle(name) for entry in entries.values() if "name" in entry for name in entry["name"].alternatives
     }
-    taken, hits = bytearray(len(text)), set[str]()
+    taken = bytearray(len(text))
+    hits = set[str]()
 
-    def is_free(found: "regex.Match[str]") -> bool:
+    def is_usable(found: "regex.Match[str]") -> bool:
         spans = [found.span(name) for name in found.groupdict()]
-        if any(taken[found.start() : found.end()]) or not all(a < b and has_number_edges(text, a, b) for a, b in spans):
+        if any(taken[found.start() : found.end()]) or not all(
+            a < b and has_number_boundaries(text, a, b) for a, b in spans
+        ):
             return False
         name = found.groupdict().get("name")
         return not name or not any(
             text.startswith(longer, found.start("name") - offset)
             for longer in names - {name}
-            for offset, _ in find_places(name, longer)
+            for offset, _ in find_occurrences(name, longer)
         )
 
     for entry in entries.values():
-        candidates = (found for order in list_orders(entry) for found in Pattern(_spell(entry, order)).find_all(text))
-        if found := next(filter(is_free, candidates), None):
+        candidates = (
+            found for order in list_orders(entry) for found in Pattern(_build_pattern(entry, order)).find_all(text)
+        )
+        if found := next(filter(is_usable, candidates), None):
             taken[found.start() : found.end()] = b"\1" * len(found[0])
             hits |= {fact.id for fact in entry.values()}
     return hits

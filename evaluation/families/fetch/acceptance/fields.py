@@ -9,7 +9,7 @@ from evaluation.families.fetch.acceptance.patterns import LINES, Pattern
 from evaluation.families.fetch.acceptance.schema import GroupField
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_MOMENTS = (
+_DATES_AND_TIMES = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/][0-9]{1,2}(?:[-/][0-9]{2,4})?",
     rf"\b(?:[0-9]{{1,2}}(?:st|nd|rd|th)? {_MONTH}|{_MONTH} [0-9]{{1,2}}(?:st|nd|rd|th)?\b)(?:,? [0-9]{{4}})?",
     rf"\b{_MONTH} [0-9]{{4}}",
@@ -19,10 +19,10 @@ _MOMENTS = (
     r"(?:[0-9]{4}年)?[0-9]{1,2}月[0-9]{1,2}日|[0-9]{1,4} ?(?:秒|分钟|小时|天|周|个月|年)前",
     r"今天|昨天|前天|刚刚|(?:周|星期)[一二三四五六日天]",
 )
-_SHAPES = {
+_KIND_PATTERNS = {
     "price": values.PRICE,
     "area": re.compile(r"(?i)[0-9][0-9,.]{0,15} ?(?:sq\.? ?ft|sqft|m²|m2|㎡|平方?米)"),
-    "date_or_time": re.compile("(?i)" + "|".join(_MOMENTS)),
+    "date_or_time": re.compile("(?i)" + "|".join(_DATES_AND_TIMES)),
     "version": re.compile(r"(?<![0-9.])v?[0-9]{1,9}(?:\.[0-9]{1,9}){1,3}(?![0-9]|\.[0-9])"),
     "integer": re.compile(r"[0-9][0-9,.]*+"),
 }
@@ -34,8 +34,8 @@ def is_valid(field: GroupField, cell: str) -> bool:
         return False
     if field.kind == "text":
         return len(cell) >= field.minimum_chars and values.has_letter(cell)
-    shape = _SHAPES[field.kind]
-    return bool(shape.fullmatch(cell) if field.kind in ("integer", "version") else shape.search(cell))
+    pattern = _KIND_PATTERNS[field.kind]
+    return bool(pattern.fullmatch(cell) if field.kind in ("integer", "version") else pattern.search(cell))
 
 
 def find_fields(fields: Sequence[GroupField], text: str) -> dict[str, str]:
@@ -43,17 +43,19 @@ def find_fields(fields: Sequence[GroupField], text: str) -> dict[str, str]:
 
     Fields with a pattern are matched first, then the more specific kinds, and plain text last.
     """
-    found, kinds = dict.fromkeys((field.id for field in fields), ""), [*_SHAPES, "text"]
+    found = dict.fromkeys((field.id for field in fields), "")
+    kinds = [*_KIND_PATTERNS, "text"]
     for field in sorted(fields, key=lambda field: (not field.pattern, kinds.index(field.kind))):
         matches = (
             Pattern(field.pattern, LINES).find_all(text)
             if field.pattern
-            else _SHAPES.get(field.kind, _PIECES).finditer(text)
+            else _KIND_PATTERNS.get(field.kind, _PIECES).finditer(text)
         )
         for match in matches:
             value = match[0].strip(" ,;:-–—")
             if value and (field.pattern or is_valid(field, value)):
-                found[field.id], text = value, f"{text[: match.start()]}\n{text[match.end() :]}"
+                found[field.id] = value
+                text = f"{text[: match.start()]}\n{text[match.end() :]}"
                 break
     return found
 
@@ -63,7 +65,8 @@ def find_labelled(field: GroupField, text: str) -> list[str]:
     cells = (" ".join(markdown.strip_lead(piece).split()) for piece in re.split(r"[\n\t|]", text))
     pieces = [cell for cell in cells if cell.strip("-: ")]
     labels = "|".join(re.escape(" ".join(label.split())) for label in sorted(field.labels, key=len, reverse=True))
-    labelled, found = re.compile(rf"(?i)(?:{labels})(?: ?[:：] ?| |$)"), []
+    labelled = re.compile(rf"(?i)(?:{labels})(?: ?[:：] ?| |$)")
+    found = []
     for piece, following in zip(pieces, [*pieces[1:], ""], strict=False):
         if label := labelled.match(piece):
             found.append(piece[label.end() :] or following)
@@ -73,4 +76,4 @@ def find_labelled(field: GroupField, text: str) -> list[str]:
 def find_column(labels: Sequence[str], header: list[str]) -> int | None:
     """Return the index of the first column whose heading is one of the labels, or None."""
     wanted = set(map(key, labels))
-    return next((place for place, heading in enumerate(header) if heading in wanted), None)
+    return next((index for index, heading in enumerate(header) if heading in wanted), None)

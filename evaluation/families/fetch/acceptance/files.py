@@ -8,16 +8,15 @@ from evaluation.families.fetch.acceptance.findings import Finding
 from evaluation.families.fetch.acceptance.schema import FileFacts
 from evaluation.kinds.fetch import Delivered
 
-_SMALLEST_BYTES = 32
+_MIN_BYTES = 32
 
 
 def _check_file(wanted: FileFacts, file: Delivered) -> list[Finding]:
-    name, media_type = printable(file.name), wanted.mime.partition(";")[0].strip().lower()
-    is_known = file.size_bytes >= _SMALLEST_BYTES and bool(file.signature)
+    name = printable(file.name)
+    media_type = wanted.mime.partition(";")[0].strip().lower()
+    is_known = file.size_bytes >= _MIN_BYTES and bool(file.signature)
     detail = f"{name} is {file.signature or 'of another type'}, {format_size(file.size_bytes)}."
-    findings = [
-        Finding("file", f"Delivers a PNG, WebM or MP4 file of {_SMALLEST_BYTES} bytes or more", is_known, detail)
-    ]
+    findings = [Finding("file", f"Delivers a PNG, WebM or MP4 file of {_MIN_BYTES} bytes or more", is_known, detail)]
     if media_type:
         findings.append(Finding("file", f"Its bytes are {media_type}", file.signature == media_type))
     if wanted.file_sha256:
@@ -32,6 +31,6 @@ def _check_file(wanted: FileFacts, file: Delivered) -> list[Finding]:
 
 def check_files(wanted: FileFacts, files: Sequence[Delivered]) -> list[Finding]:
     """Return the findings for the delivered file that fails the fewest checks."""
-    none = [Finding("file", "Delivers a file", False, "It delivered none.")]
-    each = (_check_file(wanted, file) for file in files)
-    return min(each, key=lambda findings: sum(not finding.passed for finding in findings), default=none)
+    no_file = [Finding("file", "Delivers a file", False, "It delivered none.")]
+    per_file = (_check_file(wanted, file) for file in files)
+    return min(per_file, key=lambda findings: sum(not finding.passed for finding in findings), default=no_file)

@@ -8,7 +8,7 @@ from evaluation.core.errors import printable
 from evaluation.families.fetch.acceptance import fields, markdown
 from evaluation.families.fetch.acceptance.contracts import name_records
 from evaluation.families.fetch.acceptance.findings import Finding, Record, count_records, quote
-from evaluation.families.fetch.acceptance.links import LinkReader, find_candidates, list_stretches
+from evaluation.families.fetch.acceptance.links import LinkReader, find_candidates, list_following_texts
 from evaluation.families.fetch.acceptance.listings import make_record, merge_repeats
 from evaluation.families.fetch.acceptance.normalise import key
 from evaluation.families.fetch.acceptance.patterns import LINES, Pattern, name_groups
@@ -16,7 +16,7 @@ from evaluation.families.fetch.acceptance.records import read_records
 from evaluation.families.fetch.acceptance.response import Answer
 from evaluation.families.fetch.acceptance.schema import Group
 
-_LONGEST_HEADING = 500
+_MAX_HEADING_LENGTH = 500
 
 
 def _find_boundary(pattern: str, text: str, after: int) -> tuple[int, int] | None:
@@ -24,8 +24,8 @@ def _find_boundary(pattern: str, text: str, after: int) -> tuple[int, int] | Non
     spans = [found.span() for found in Pattern(pattern, LINES).find_all(text) if found.start() >= after]
 
     def is_on_heading(span: tuple[int, int]) -> bool:
-        line_start = text.rfind("\n", max(span[0] - _LONGEST_HEADING, 0), span[0]) + 1
-        return (line_start > 0 or span[0] <= _LONGEST_HEADING) and bool(markdown.HEADING.match(text, line_start))
+        line_start = text.rfind("\n", max(span[0] - _MAX_HEADING_LENGTH, 0), span[0]) + 1
+        return (line_start > 0 or span[0] <= _MAX_HEADING_LENGTH) and bool(markdown.HEADING.match(text, line_start))
 
     return next(filter(is_on_heading, spans), spans[0] if spans else None)
 
@@ -44,8 +44,8 @@ def check_group(group: Group, answer: Answer) -> Finding:
         label = f"has {name_records(group.minimum_records, noun)} or more"
         finding = count_records("group", label, _read_group(group, section, answer), group.minimum_records, group.id)
     if not start or not end:
-        lost = printable((group.end_pattern if start else group.start_pattern) or "")
-        finding = replace(finding, detail=f"Its section is empty, since nothing matches {lost}")
+        unmatched = printable((group.end_pattern if start else group.start_pattern) or "")
+        finding = replace(finding, detail=f"Its section is empty, since nothing matches {unmatched}")
     return replace(finding, label=f"{quote(group.id)} {finding.label}")
 
 
@@ -58,7 +58,8 @@ def _check_literals(group: Group, section: str) -> Finding:
 
 
 def _check_report(group: Group, section: str) -> Finding:
-    text, found = markdown.strip_marks(section), {}
+    text = markdown.strip_marks(section)
+    found = {}
     for field in group.required_fields:
         fixed = group.fixed_values.get(field.id)
         fitting = (value for value in fields.find_labelled(field, text) if fixed is None or key(value) == key(fixed))
@@ -89,31 +90,34 @@ def _read_links(group: Group, section: str, reader: LinkReader, anchors: Collect
     """
     pieces = [section]
     if group.record_line_pattern:
-        lines, pattern = section.split("\n"), Pattern(group.record_line_pattern, LINES)
+        lines = section.split("\n")
+        pattern = Pattern(group.record_line_pattern, LINES)
         starts = [number for number, line in enumerate(lines) if pattern.search(line)]
         pieces = ["\n".join(lines[start:stop]) for start, stop in pairwise([*starts, len(lines)])]
     for piece in pieces:
         entries = reader.read(find_candidates(piece, anchors, in_prose=bool(group.record_line_pattern)))
         if group.record_line_pattern:
             entries = [entry for entry in entries if not entry.fault][:1]
-        for entry, stretch in zip(entries, list_stretches(entries, piece), strict=True):
-            text = markdown.strip_marks(stretch) if group.required_fields else ""
+        for entry, following in zip(entries, list_following_texts(entries, piece), strict=True):
+            text = markdown.strip_marks(following) if group.required_fields else ""
             yield make_record(entry, fields.find_fields(group.required_fields, text))
 
 
 def _read_table(group: Group, grid: markdown.Grid, reader: LinkReader, anchors: Collection[str]) -> Iterator[Record]:
     header = [key(markdown.read_cell(cell)) for cell in grid.header]
-    places = {column.id: fields.find_column(column.labels, header) for column in group.required_columns}
+    indices = {column.id: fields.find_column(column.labels, header) for column in group.required_columns}
     combined = [(fields.find_column(each.aliases, header), each.pattern) for each in group.combined_columns]
-    splits = [(place, pattern) for place, pattern in combined if place is not None]
+    splits = [(index, pattern) for index, pattern in combined if index is not None]
     from_splits = set[str]().union(*(name_groups(pattern) for _, pattern in splits))
-    if any(place is None and name not in from_splits for name, place in places.items()):
+    if any(index is None and name not in from_splits for name, index in indices.items()):
         return
     for row in grid.rows:
-        written = {name: row[place] if place is not None and place < len(row) else "" for name, place in places.items()}
+        written = {
+            name: row[index] if index is not None and index < len(row) else "" for name, index in indices.items()
+        }
         cells = {name: markdown.read_cell(cell) for name, cell in written.items()}
-        for place, pattern in splits:
-            if place < len(row) and (found := Pattern(pattern, LINES).fullmatch(markdown.read_cell(row[place]))):
+        for index, pattern in splits:
+            if index < len(row) and (found := Pattern(pattern, LINES).fullmatch(markdown.read_cell(row[index]))):
                 cells |= {name: part.strip() for name, part in found.groupdict("").items() if name in cells}
         faults = [
             f"no valid {column.id}"

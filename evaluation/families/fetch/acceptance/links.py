@@ -18,7 +18,7 @@ _CALL_TO_ACTION = re.compile(
     r"(?:details?|more|(?:read|view|learn|see) (?:more|details)|open|visit|go|watch|buy now|add to cart|sign in|log ?in"
     r"|详情|查看|更多|查看详情|查看更多|了解更多|阅读全文|阅读更多|登录|立即购买|加入购物车)[ .…>›»→]*"
 )
-_LONGEST_STRETCH = 2400
+_MAX_FOLLOWING_LENGTH = 2400
 _NEXT_LINE = re.compile(r"\s{0,200}+([^\n]{1,1000}+)")
 
 
@@ -42,13 +42,14 @@ class Entry:
     fault: str = ""  # This says why the link's name is not acceptable, if it is not.
 
 
-def _name(link: markdown.Link, text: str) -> str:
+def _find_name(link: markdown.Link, text: str) -> str:
     """Return a link's name. Alt text is not a name.
 
     A linked image is named by the plain line after it, or by a heading after it that repeats its alt text.
     """
     name = markdown.read_cell("\n".join(markdown.HEADING.sub("", line, count=1) for line in link.label.split("\n")))
-    images, following = markdown.find_links(link.label), _NEXT_LINE.match(text, link.end)
+    images = markdown.find_links(link.label)
+    following = _NEXT_LINE.match(text, link.end)
     if name or not images or not following or "](" in following[1]:
         return name
     line = markdown.read_cell(markdown.strip_lead(following[1]))
@@ -63,7 +64,9 @@ def _drop_prose(links: list[markdown.Link], text: str, anchors: Collection[str])
     A link counts if it was an HTML anchor, if only links and list punctuation precede it on its line, or if its line is
     nearly all links.
     """
-    placed, line_start, position = [], 0, 0
+    placed = []
+    line_start = 0
+    position = 0
     for link in links:
         line_start = text.rfind("\n", position, link.start) + 1 or line_start
         placed.append((line_start, text[max(line_start, position) : link.start], link))
@@ -84,7 +87,7 @@ def find_candidates(text: str, anchors: Collection[str], *, in_prose: bool) -> l
     """Return the links in a text, without images. Links within sentences are included only with `in_prose`."""
     links = markdown.find_links(text, anchors=anchors)
     kept = links if in_prose else _drop_prose(links, text, anchors)
-    return [Candidate(_name(link, text), link.target, link.start, link.end) for link in kept if not link.is_image]
+    return [Candidate(_find_name(link, text), link.target, link.start, link.end) for link in kept if not link.is_image]
 
 
 def read_metadata(metadata: dict[str, Any]) -> list[Candidate]:
@@ -126,7 +129,8 @@ class LinkReader:
 
     def _identify(self, url: str) -> str | None:
         """Return the identity of the record that a URL leads to, or None if it leads to none."""
-        parts, rules = urlsplit(url), self._rules
+        parts = urlsplit(url)
+        rules = self._rules
         if parts.scheme not in ("http", "https") or "@" in parts.netloc or not parts.hostname:
             return None
         path = _DECODABLE.sub(lambda escape: unquote(escape[0]), parts.path).rstrip("/")
@@ -140,15 +144,16 @@ class LinkReader:
         query = parse_qs(parts.query) if rules.identity_query_keys else {}
         if any(len(query.get(name, ())) != 1 for name in rules.identity_query_keys):
             return None
-        asked = "&".join(f"{name}={query[name][0]}" for name in sorted(rules.identity_query_keys))
-        return f"{parts.hostname}::{path}{'?' * bool(asked)}{asked}"
+        query_key = "&".join(f"{name}={query[name][0]}" for name in sorted(rules.identity_query_keys))
+        return f"{parts.hostname}::{path}?{query_key}" if query_key else f"{parts.hostname}::{path}"
 
     def _find_fault(self, name: str, url: str) -> str:
-        parts, named = urlsplit(url), key(name)
+        parts = urlsplit(url)
+        named = key(name)
         if not name or not (self._rules.name_validation or (len(name) > 1 and values.has_letter(name))):
             return "no name"
-        addresses = (url, url.partition("://")[2], parts.path, parts.query, f"{parts.path}?{parts.query}")
-        if unquote(named).strip("/?") in (key(unquote(address)).strip("/?") for address in addresses if address):
+        url_parts = (url, url.partition("://")[2], parts.path, parts.query, f"{parts.path}?{parts.query}")
+        if unquote(named).strip("/?") in (key(unquote(part)).strip("/?") for part in url_parts if part):
             return "named by its address"
         if _CALL_TO_ACTION.fullmatch(named):
             return "a call to action"
@@ -157,11 +162,12 @@ class LinkReader:
         return "an excluded name" if is_excluded else ""
 
 
-def list_stretches(entries: list[Entry], text: str) -> list[str]:
+def list_following_texts(entries: list[Entry], text: str) -> list[str]:
     """Return, for each entry, the text between its link and the next link to a different record."""
-    stretches, stop = [], len(text)
+    texts = []
+    stop = len(text)
     for entry, following in reversed(list(zip(entries, [*entries[1:], None], strict=False))):
         if following and following.identity != entry.identity:
             stop = following.candidate.start
-        stretches.append(text[entry.candidate.end : min(stop, entry.candidate.end + _LONGEST_STRETCH)])
-    return stretches[::-1]
+        texts.append(text[entry.candidate.end : min(stop, entry.candidate.end + _MAX_FOLLOWING_LENGTH)])
+    return texts[::-1]

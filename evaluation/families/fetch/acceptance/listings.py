@@ -14,7 +14,7 @@ from evaluation.families.fetch.acceptance.links import (
     Entry,
     LinkReader,
     find_candidates,
-    list_stretches,
+    list_following_texts,
     read_metadata,
 )
 from evaluation.families.fetch.acceptance.normalise import key
@@ -31,7 +31,8 @@ class Listing:
 
 def _find_bound(pattern_text: str, text: str) -> tuple[int, int] | None:
     """Return the span of a pattern's first match in the text, or else of a line that matches without its Markdown."""
-    pattern, start = Pattern(pattern_text, LINES), 0
+    pattern = Pattern(pattern_text, LINES)
+    start = 0
     if found := pattern.search(text):
         return found.span()
     for line in text.split("\n"):
@@ -41,7 +42,7 @@ def _find_bound(pattern_text: str, text: str) -> tuple[int, int] | None:
     return None
 
 
-def _cut_text(scope: EntryScope, text: str) -> str:
+def _limit_to_scope(scope: EntryScope, text: str) -> str:
     if scope.start_pattern:
         start = _find_bound(scope.start_pattern, text)
         text = text[start[1] :] if start else ""
@@ -56,7 +57,9 @@ def _read_cards(scope: EntryScope, cards: list[Tag]) -> Iterator[tuple[Candidate
         if not selector:
             return [[card] for card in cards]
         within = documents.select_in_each(cards, selector)
-        return [found or [card] * card.css.match(selector) for card, found in zip(cards, within, strict=True)]
+        return [
+            found or ([card] if card.css.match(selector) else []) for card, found in zip(cards, within, strict=True)
+        ]
 
     selectors = scope.title_selector, scope.link_selector, scope.price_selector
     for titles, links, prices in zip(*map(select, selectors), strict=True):
@@ -66,7 +69,8 @@ def _read_cards(scope: EntryScope, cards: list[Tag]) -> Iterator[tuple[Candidate
 
 def _find_entries(contract: Contract, answer: Answer, reader: LinkReader) -> list[tuple[Entry, str]]:
     """Return each entry within the contract's scope, with the text that belongs to it."""
-    scope, priced = contract.entry_scope, contract.kind == "linked_product"
+    scope = contract.entry_scope
+    priced = contract.kind == "linked_product"
     if scope and scope.html_selector and answer.is_html and answer.document:
         cards = answer.document.select(scope.html_selector)
         if scope.title_selector and scope.link_selector:
@@ -74,19 +78,19 @@ def _find_entries(contract: Contract, answer: Answer, reader: LinkReader) -> lis
             return [(entry, text) for candidate, text in read for entry in reader.read([candidate])]
         texts = [markup.render(card, marks=True) for card in documents.keep_outermost(cards)]
     else:
-        texts = [_cut_text(scope, answer.marked) if scope else answer.marked]
+        texts = [_limit_to_scope(scope, answer.marked) if scope else answer.marked]
     found = []
     for text in texts:
         entries = reader.read(find_candidates(text, answer.anchors, in_prose=priced))
-        stretches = list_stretches(entries, text) if priced else [""] * len(entries)
+        following_texts = list_following_texts(entries, text) if priced else [""] * len(entries)
         found += [
             (entry, f"{entry.candidate.name}\n{markdown.strip_marks(after)}")
-            for entry, after in zip(entries, stretches, strict=True)
+            for entry, after in zip(entries, following_texts, strict=True)
         ]
-    return found if priced else found + [(entry, "") for entry in reader.read(_list_others(scope, answer, texts))]
+    return found if priced else found + [(entry, "") for entry in reader.read(_list_extra_links(scope, answer, texts))]
 
 
-def _list_others(scope: EntryScope | None, answer: Answer, texts: list[str]) -> list[Candidate]:
+def _list_extra_links(scope: EntryScope | None, answer: Answer, texts: list[str]) -> list[Candidate]:
     """Return the links in the provider's metadata, and those in Markdown lines that HTML rendering joins together.
 
     If there is a scope, a link is kept only if its label occurs exactly once in the page, inside that scope.
@@ -130,7 +134,8 @@ def make_record(entry: Entry, fields: dict[str, str]) -> Record:
 
 
 def read_listing(contract: Contract, answer: Answer) -> Listing:
-    reader, priced = LinkReader(contract, answer.base_url), contract.kind == "linked_product"
+    reader = LinkReader(contract, answer.base_url)
+    priced = contract.kind == "linked_product"
     records = merge_repeats(
         [
             make_record(entry, {"price": _find_price(contract, text)} if priced else {})
@@ -143,10 +148,10 @@ def read_listing(contract: Contract, answer: Answer) -> Listing:
         findings.append(Finding("records", "Has only well-formed links", False, detail, "invalid_link_output"))
     if contract.source_record_pair_hashes is not None:
         known = set(contract.source_record_pair_hashes)
-        strangers = [record.fields["title"] for record in records if not record.faults and _hash(record) not in known]
-        detail = f"The source has no {quote(*strangers)}." if strangers else ""
+        unknown = [record.fields["title"] for record in records if not record.faults and _hash(record) not in known]
+        detail = f"The source has no {quote(*unknown)}." if unknown else ""
         findings.append(
-            Finding("records", "Has only the source's records", not strangers, detail, "source_record_mismatch")
+            Finding("records", "Has only the source's records", not unknown, detail, "source_record_mismatch")
         )
     return Listing(records, findings)
 
@@ -157,7 +162,8 @@ def _hash(record: Record) -> str:
 
 def drop_record_links(contract: Contract, marked: str, answer: Answer) -> str:
     """Return the text without the links that are valid records."""
-    parts, position = [], 0
+    parts = []
+    position = 0
     for entry in LinkReader(contract, answer.base_url).read(find_candidates(marked, answer.anchors, in_prose=True)):
         if not entry.fault:
             parts.append(marked[position : entry.candidate.start])

@@ -21,11 +21,11 @@ _BEFORE_PRICE = re.compile(r"(?:[\d.+-]|[+-] )\Z")
 _AFTER_NUMBER = re.compile(r"\.?\d")
 _WORD_EDGE = re.compile(r"[a-z0-9_]")
 _LETTER_RUN = re.compile(r"[A-Za-z\u00c0-\u024f]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _LINE_NUMBER = re.compile(r"(?m)^[ \t]*+[0-9]{2,4}+(?![0-9])")
 
 
-def find_places(needle: str, text: str) -> Iterator[tuple[int, int]]:
+def find_occurrences(needle: str, text: str) -> Iterator[tuple[int, int]]:
     """Yield the span of every occurrence of `needle`, including those that overlap."""
     check_time()
     start = text.find(needle) if needle else -1
@@ -34,36 +34,38 @@ def find_places(needle: str, text: str) -> Iterator[tuple[int, int]]:
         start = text.find(needle, start + 1)
 
 
-def has_number_edges(text: str, start: int, end: int) -> bool:
+def has_number_boundaries(text: str, start: int, end: int) -> bool:
     """Return whether a match is not part of a longer number. For example, 51.77 is not in 151.77 or 51.775."""
     before = _BEFORE_PRICE if text[start] in _CURRENCIES else _BEFORE_NUMBER if text[start].isdigit() else None
-    runs_on = text[end - 1].isdigit() and _AFTER_NUMBER.match(text, end)
-    return not runs_on and not (before and before.search(text[max(start - 2, 0) : start]))
+    continues = text[end - 1].isdigit() and _AFTER_NUMBER.match(text, end)
+    return not continues and not (before and before.search(text[max(start - 2, 0) : start]))
 
 
 def matches_fact(needle: str, normal: str) -> bool:
-    return any(has_number_edges(normal, *place) for place in find_places(normalise_needle(needle), normal))
+    return any(has_number_boundaries(normal, *span) for span in find_occurrences(normalise_needle(needle), normal))
 
 
-def _has_word_edges(text: str, start: int, end: int) -> bool:
+def _has_word_boundaries(text: str, start: int, end: int) -> bool:
     """Return whether a match is not part of a longer ASCII word."""
     edges = ((text[start], text[max(start - 1, 0) : start]), (text[end - 1], text[end : end + 1]))
     return not any(own.isascii() and own.isalnum() and _WORD_EDGE.match(beside) for own, beside in edges)
 
 
+def _quote_alternatives(texts: Sequence[str]) -> str:
+    return f"one of {quote(*texts)}" if len(texts) > 1 else quote(*texts)
+
+
 def check_fact(kind: str, fact: Fact, matches: Callable[[str], bool], where: str = "") -> Finding:
     found = next(filter(matches, fact.alternatives), None)
-    label = f"Has {'one of ' * (len(fact.alternatives) > 1)}{quote(*fact.alternatives)}{where}"
+    label = f"Has {_quote_alternatives(fact.alternatives)}{where}"
     detail = "Missing." if found is None else f"Found {quote(found)}." if len(fact.alternatives) > 1 else ""
     return Finding(kind, label, found is not None, detail, fact.id, [found] if found else [])
 
 
 def check_markers(markers: Sequence[str], answer: Answer) -> Finding:
-    found = [marker for marker in markers if any(find_places(normalise_needle(marker), answer.normal))]
+    found = [marker for marker in markers if any(find_occurrences(normalise_needle(marker), answer.normal))]
     detail = f"Found {quote(*found)}." if found else "Missing."
-    return Finding(
-        "marker", f"Has {'one of ' * (len(markers) > 1)}{quote(*markers)}", bool(found), detail, quotes=found
-    )
+    return Finding("marker", f"Has {_quote_alternatives(markers)}", bool(found), detail, quotes=found)
 
 
 def check_forbidden(phrases: Sequence[str], answer: Answer) -> Finding:
@@ -71,13 +73,13 @@ def check_forbidden(phrases: Sequence[str], answer: Answer) -> Finding:
     found = [
         phrase
         for phrase in phrases
-        if any(_has_word_edges(text, *place) for place in find_places(normalise_needle(phrase), text))
+        if any(_has_word_boundaries(text, *span) for span in find_occurrences(normalise_needle(phrase), text))
     ]
     detail = f"Found {quote(*found)}." if found else f"None of {', '.join(map(quote, phrases))}."
     return Finding("forbidden", "Has no forbidden text", not found, detail, quotes=found)
 
 
-class Surface:
+class AnchorText:
     """Holds a text in which a contract's anchors are searched for. An anchor of only letters must be a whole word."""
 
     def __init__(self, text: str, anchors: Sequence[Fact]) -> None:
@@ -99,20 +101,21 @@ class Surface:
         word = normalise_needle(needle)
         if not matches_fact(needle, self._normal):
             return False
-        return word not in self._words or any(self._stands_in(word, run) for run in self._runs if word in run.lower())
+        return word not in self._words or any(self._is_word_in(word, run) for run in self._runs if word in run.lower())
 
-    def _stands_in(self, word: str, run: str) -> bool:
+    def _is_word_in(self, word: str, run: str) -> bool:
         """Return whether the word is a camel-case part of the run, or the run is made of anchors that include it."""
-        lowered, humps = run.lower(), {0, len(run), *(hump.start() for hump in _HUMP.finditer(run))}
-        if any({start, end} <= humps for start, end in find_places(word, lowered)):
+        lowered = run.lower()
+        boundaries = {0, len(run), *(boundary.start() for boundary in _CAMEL_CASE_BOUNDARY.finditer(run))}
+        if any({start, end} <= boundaries for start, end in find_occurrences(word, lowered)):
             return True
         # This maps each position that a sequence of anchors reaches to whether such a sequence has used the word.
         reached = {0: False}
-        for place in range(len(lowered)):
-            for other in self._words if place in reached else ():
-                if lowered.startswith(other, place):
-                    end = place + len(other)
-                    reached[end] = reached.get(end, False) or reached[place] or other == word
+        for position in range(len(lowered)):
+            for other in self._words if position in reached else ():
+                if lowered.startswith(other, position):
+                    end = position + len(other)
+                    reached[end] = reached.get(end, False) or reached[position] or other == word
         return reached.get(len(lowered), False)
 
 

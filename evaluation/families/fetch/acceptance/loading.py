@@ -32,14 +32,15 @@ def load_rules(task: Any) -> Rules:
         rules = Rules.model_validate(task)
     except ValidationError as error:
         raise UnscorableError(_explain(error)) from None
-    if reason := _find_gap(rules):
+    if reason := _find_unscorable_reason(rules):
         raise UnscorableError(reason)
     return rules
 
 
-def _find_gap(rules: Rules) -> str:
+def _find_unscorable_reason(rules: Rules) -> str:
     """Return why rules that are valid still cannot be applied, or "" if they can."""
-    body, contract = rules.body_requirements, rules.acceptance_contract
+    body = rules.body_requirements
+    contract = rules.acceptance_contract
     if body and any(region.text_binding and not region.text for region in body.regions):
         return "its reference text is bound only by hash, and is not in the public task"
     for region, units in zip(body.regions, count_regions(body), strict=True) if body else ():
@@ -61,5 +62,5 @@ def _find_gap(rules: Rules) -> str:
 
 def needs_list_reference(rules: Rules) -> bool:
     """Return whether this is a task about a changing list that has no contract to check it against."""
-    is_bare = rules.task_kind == "structure" and not rules.acceptance_contract
-    return is_bare and rules.source_benchmark.mode == "dynamic_list_structure"
+    lacks_contract = rules.task_kind == "structure" and not rules.acceptance_contract
+    return lacks_contract and rules.source_benchmark.mode == "dynamic_list_structure"

@@ -19,7 +19,7 @@ _FENCES = MarkdownIt("zero").enable("fence").disable("inline")
 _DIVIDER = re.compile(r"(?m)^[ \t|]*+:?-{3,}+:?(?:[ \t]*+\|[ \t]*+:?-{3,}+:?)*+[ \t|]*+$")
 _BRACKETS = re.compile(r"\\.|[\[\]()]")
 _GAP = re.compile(r"\s{0,8}\(")
-_DEEPEST_LABEL = 3
+_MAX_LABEL_DEPTH = 3
 _PLAIN_TARGET = re.compile(r"[^()]*+")
 PIPE = re.compile(r"(?<!\\)\|")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -69,22 +69,24 @@ class Grid:
 
 def _find_pairs(text: str, spaced: bool) -> Iterator[_Pair]:
     """Yield every `[label](target)` in order, including those nested in others."""
-    closers, open_ones, escaped = {}, {"[": list[int](), "(": list[int]()}, set[int]()
+    closers = {}
+    openers = {"[": list[int](), "(": list[int]()}
+    escaped = set[int]()
     for found in _BRACKETS.finditer(text):
-        if found[0] in open_ones:
-            open_ones[found[0]].append(found.start())
+        if found[0] in openers:
+            openers[found[0]].append(found.start())
         elif found[0] == "\\!":
             escaped.add(found.end())
-        elif stack := open_ones.get({"]": "[", ")": "("}.get(found[0], "")):
+        elif stack := openers.get({"]": "[", ")": "("}.get(found[0], "")):
             closers[stack.pop()] = found.start()
-    for start in sorted(place for place in closers if text[place] == "["):
+    for start in sorted(position for position in closers if text[position] == "["):
         gap = _GAP.match(text, closers[start] + 1)
         if gap and gap.end() - 1 in closers and (spaced or gap[0] == "("):
             is_image = text[start - 1 : start] == "!" and start not in escaped
             yield _Pair(start, closers[start], gap.end(), closers[gap.end() - 1], is_image)
 
 
-def _spare_anchors(pairs: list[_Pair], text: str, anchors: Collection[str]) -> Iterator[_Pair]:
+def _drop_pairs_around_anchors(pairs: list[_Pair], text: str, anchors: Collection[str]) -> Iterator[_Pair]:
     """Drop each pair that encloses an HTML anchor, since its brackets and parentheses are only text."""
 
     def is_anchor(pair: _Pair) -> bool:
@@ -100,8 +102,11 @@ def find_links(text: str, *, spaced: bool = False, anchors: Collection[str] = ()
     check_time()
     if "]" not in text or "(" not in text:
         return []
-    pairs, links = _find_pairs(text, spaced), list[Link]()
-    for start, label_end, inside, end, is_image in _spare_anchors(list(pairs), text, anchors) if anchors else pairs:
+    pairs = _find_pairs(text, spaced)
+    links = list[Link]()
+    for start, label_end, inside, end, is_image in (
+        _drop_pairs_around_anchors(list(pairs), text, anchors) if anchors else pairs
+    ):
         if not links or start >= links[-1].end:
             links.append(Link(start - is_image, end + 1, text[start + 1 : label_end], text[inside:end], is_image))
     return links
@@ -112,9 +117,10 @@ def find_images(text: str) -> list[Link]:
     return [image for link in find_links(text) for image in (link, *find_links(link.label)) if image.is_image]
 
 
-def reduce_links(text: str, depth: int = _DEEPEST_LABEL) -> str:
+def reduce_links(text: str, depth: int = _MAX_LABEL_DEPTH) -> str:
     """Replace each link with its label and a space, and remove each image."""
-    parts, position = [], 0
+    parts = []
+    position = 0
     for link in find_links(text) if depth else []:
         parts += [text[position : link.start], "" if link.is_image else reduce_links(link.label, depth - 1) + " "]
         position = link.end
@@ -171,7 +177,8 @@ def find_pipe_tables(text: str) -> list[Grid]:
     """
     if "|" not in text or not _DIVIDER.search(text):
         return []
-    lines, grids = text.split("\n"), list[Grid]()
+    lines = text.split("\n")
+    grids = list[Grid]()
     for first in (number - 1 for number, line in enumerate(lines) if number and "|" in line and _DIVIDER.match(line)):
         if grids and first < grids[-1].lines.stop:
             continue

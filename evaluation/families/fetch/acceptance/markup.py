@@ -17,21 +17,21 @@ _LINK = "\ud802"  # This placeholder marks the start of a link or image until th
 _BEFORE_LINK = re.compile(rf"(?<!\\)(?:\\++!?|!)(?={_LINK})")
 _BREAKS_LABEL = re.compile(r"(?<!\\)(?:\\*+[\[\]]|\\++\Z)")
 _MARKED_TAGS = {"img", "li", "td", "th", "h1", "h2", "h3", "h4", "h5", "h6"}
-_MOST_TEXTS = 200  # A cell, list item or heading with more text nodes than this is only used for layout.
+_MAX_TEXT_NODES = 200  # A cell, list item or heading with more text nodes than this is only used for layout.
 
 
 def _walk(root: Tag, left_out: set[int]) -> Iterator[tuple[PageElement, bool]]:
     """Yield `(node, True)` on entering each node, and `(tag, False)` on leaving each tag."""
     check_time()
-    waiting: list[tuple[PageElement, bool]] = [(root, True)]
-    while waiting:
-        node, entering = waiting.pop()
+    stack: list[tuple[PageElement, bool]] = [(root, True)]
+    while stack:
+        node, entering = stack.pop()
         if id(node) in left_out:
             continue
         yield node, entering
         if entering and isinstance(node, Tag):
-            waiting.append((node, False))
-            waiting += ((child, True) for child in reversed(node.contents))
+            stack.append((node, False))
+            stack += ((child, True) for child in reversed(node.contents))
 
 
 def render(root: Tag, *, marks: bool = False, newlines: bool = False, without: Iterable[Tag] = ()) -> str:
@@ -43,7 +43,9 @@ def render(root: Tag, *, marks: bool = False, newlines: bool = False, without: I
     parts: list[str] = []
     starts: list[tuple[int, int]] = []  # For each open tag, this holds the number of parts and of text nodes before it.
     anchor: tuple[Tag, int] | None = None
-    in_pre, row_begun, texts = 0, False, 0
+    in_pre = 0
+    row_begun = False
+    texts = 0
     for node, entering in _walk(root, set(map(id, without))):
         if isinstance(node, NavigableString) and not isinstance(node, PreformattedString):
             parts.append(_read_string(node, in_pre > 0, newlines, marks))
@@ -52,7 +54,7 @@ def render(root: Tag, *, marks: bool = False, newlines: bool = False, without: I
             continue
         if marks and node.name == "a" and read_target(node):
             if anchor:  # As in a browser, a link ends where another begins.
-                _mark(anchor[0], parts, anchor[1])
+                _rewrite_as_markdown(anchor[0], parts, anchor[1])
             anchor = (node, len(parts)) if entering else None
         elif entering:
             if node.name in ("td", "th"):
@@ -65,8 +67,8 @@ def render(root: Tag, *, marks: bool = False, newlines: bool = False, without: I
         else:
             in_pre -= node.name == "pre"
             start, earlier = starts.pop()
-            if marks and node.name in _MARKED_TAGS and texts - earlier < _MOST_TEXTS:
-                _mark(node, parts, start)
+            if marks and node.name in _MARKED_TAGS and texts - earlier < _MAX_TEXT_NODES:
+                _rewrite_as_markdown(node, parts, start)
             parts.append("\n" if node.name in BLOCKS else "")
     text = "".join(parts)
     if _LINK in text:
@@ -97,7 +99,7 @@ def read_target(anchor: Tag) -> str:
     return quote(str(anchor.get("href", "")).strip(), safe="%/:?#[]@!$&'*+,;=")
 
 
-def _mark(tag: Tag, parts: list[str], start: int) -> None:
+def _rewrite_as_markdown(tag: Tag, parts: list[str], start: int) -> None:
     """Rewrite a tag's parts as Markdown, in place.
 
     Their number does not change, since open tags hold indices into them.
@@ -130,7 +132,8 @@ def _escape(text: str) -> str:
 
 def _escape_label(label: str) -> str:
     """Escape the brackets in a link's label, except those of images inside it."""
-    parts, position = [], 0
+    parts = []
+    position = 0
     for link in markdown.find_links(label):
         parts += [_escape(label[position : link.start]), label[link.start : link.end]]
         position = link.end

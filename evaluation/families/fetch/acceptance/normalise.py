@@ -14,9 +14,9 @@ CJK = "\u3400-\u9fff"
 
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad"))
 _MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
-_STRAIGHT = str.maketrans("‘’“”–—−", "''\"\"---")
+_ASCII_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---")
 _NUMERIC = re.compile(r"[\d+\-.−]{2}")
-_DEEPEST_LABEL = 3
+_MAX_LABEL_DEPTH = 3
 _PATH_IN_ANGLES = re.compile(r"<(/[^\s<>]*+)>")
 _BESIDE_CJK = re.compile(rf"(?<=[{CJK}])\s++|(?<!\s)\s++(?=[{CJK}])")
 _YAML_LINE = re.compile(r"(?m)^[ \t]*+([\w.-]++):[ \t]*+'([^'\n]*+)'[ \t]*+$")
@@ -65,7 +65,7 @@ def normalise(text: str) -> str:
     It is applied both to the text and to whatever is searched for in it.
     """
     text = _PATH_IN_ANGLES.sub(r"\1", _read_labels(fold(text).translate(INVISIBLE)))
-    text = markdown.unwrap(markdown.unescape(_flatten_tables(text))).translate(_STRAIGHT)
+    text = markdown.unwrap(markdown.unescape(_flatten_tables(text))).translate(_ASCII_PUNCTUATION)
     text = " ".join(_YAML_LINE.sub(r'"\1": "\2"', _BESIDE_CJK.sub("", text)).split())
     for pattern, replacement in _SPACING:
         text = pattern.sub(replacement, text)
@@ -80,17 +80,22 @@ def compact(normal: str) -> str:
     return re.sub(r"[\W_]+", "", normal)
 
 
-def _read_labels(text: str, depth: int = _DEEPEST_LABEL) -> str:
+def _read_labels(text: str, depth: int = _MAX_LABEL_DEPTH) -> str:
     """Replace each link with its label, adding spaces where words would otherwise run together."""
     # `last` is the final character of the previous link's label, if that link is adjacent.
-    parts, position, last = [], 0, ""
+    parts = []
+    position = 0
+    last = ""
     for link in markdown.find_links(text, spaced=True) if depth else []:
-        label, gap = _read_labels(link.label, depth - 1), text[position : link.start]
-        apart = label.startswith(("/", "#")) or len(label.split()) > 1
+        label = _read_labels(link.label, depth - 1)
+        gap = text[position : link.start]
+        needs_spaces = label.startswith(("/", "#")) or len(label.split()) > 1
         touches_link = not gap and bool(last) and not _NUMERIC.fullmatch(last + label[:1])
-        before = touches_link or (apart and gap[-1:].isalnum())
-        parts += [gap, " " * before, label, " " * (apart and text[link.end : link.end + 1].isalnum())]
-        position, last = link.end, label[-1:] or ("" if gap else last)
+        space_before = touches_link or (needs_spaces and gap[-1:].isalnum())
+        space_after = needs_spaces and text[link.end : link.end + 1].isalnum()
+        parts += [gap, " " if space_before else "", label, " " if space_after else ""]
+        position = link.end
+        last = label[-1:] or ("" if gap else last)
     return "".join([*parts, text[position:]])
 
 

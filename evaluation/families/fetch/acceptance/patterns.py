@@ -15,13 +15,14 @@ from evaluation.families.fetch.acceptance.deadline import TooSlowError, check_ti
 
 LINES = regex.IGNORECASE | regex.MULTILINE
 
-_MOST_COPIES = 100_000
+_MAX_COPIES = 100_000
 _TOKENS = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{([0-9]+)(?:,[0-9]*)?\}|.", re.DOTALL)
 
 
 def _count_copies(pattern: str) -> int:
     """Estimate a pattern's compiled size. Compiling expands each counted repeat, so nested ones multiply."""
-    sizes, last = [0], 0
+    sizes = [0]
+    last = 0
     for token in _TOKENS.finditer(pattern):
         if token[0] == "(":
             sizes.append(0)
@@ -34,8 +35,8 @@ def _count_copies(pattern: str) -> int:
 
 
 def _check(pattern: str) -> str:
-    if _count_copies(pattern) > _MOST_COPIES:
-        raise ValueError(f"repeats its parts over the limit of {_MOST_COPIES:,} times")
+    if _count_copies(pattern) > _MAX_COPIES:
+        raise ValueError(f"repeats its parts over the limit of {_MAX_COPIES:,} times")
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
@@ -59,7 +60,7 @@ class Pattern:
     flags: int = 0
 
     @contextmanager
-    def _running(self) -> Iterator[Any]:
+    def _compile(self) -> Iterator[Any]:
         check_time()
         try:
             yield regex.compile(self.text, self.flags)
@@ -68,20 +69,20 @@ class Pattern:
             raise TooSlowError(message) from None
 
     def search(self, text: str) -> "regex.Match[str] | None":
-        with self._running() as compiled:
+        with self._compile() as compiled:
             found: regex.Match[str] | None = compiled.search(text, timeout=MAX_PATTERN_S, concurrent=True)
             return found
 
     def fullmatch(self, text: str) -> "regex.Match[str] | None":
-        with self._running() as compiled:
+        with self._compile() as compiled:
             found: regex.Match[str] | None = compiled.fullmatch(text, timeout=MAX_PATTERN_S, concurrent=True)
             return found
 
     def find_all(self, text: str) -> "list[regex.Match[str]]":
-        with self._running() as compiled:
+        with self._compile() as compiled:
             return list(compiled.finditer(text, timeout=MAX_PATTERN_S, concurrent=True))
 
     def cut_from(self, text: str) -> str:
         """Return the text with every match removed."""
-        with self._running() as compiled:
+        with self._compile() as compiled:
             return str(compiled.sub("", text, timeout=MAX_PATTERN_S, concurrent=True))

@@ -40,9 +40,12 @@ def _join(lines: list[Line], field: str) -> str:
     return _drop_label(" ".join(line.text for line in lines), field)
 
 
-def _split(lines: list[Line], starts: Callable[[Line], object], ends: Callable[[Line], object]) -> list[list[Line]]:
+def _split_blocks(
+    lines: list[Line], starts: Callable[[Line], object], ends: Callable[[Line], object]
+) -> list[list[Line]]:
     """Group lines into blocks. A block begins where `starts` is true, and stops before the next start or end."""
-    blocks, is_open = list[list[Line]](), False
+    blocks = list[list[Line]]()
+    is_open = False
     for line in lines:
         if starts(line):
             blocks.append([])
@@ -56,9 +59,9 @@ def _read_quotes(lines: list[Line]) -> Iterator[Fields]:
     def starts(line: Line) -> bool:
         return not _PAGER.fullmatch(line.text) and (line.text[0] in _QUOTE_MARKS or line.read("quote") != line.text)
 
-    for block in _split(lines, starts, lambda line: _PAGER.fullmatch(line.text)):
-        quote, *credit = _AUTHOR.split("\n".join(line.text for line in block), maxsplit=1)
-        author, *tags = _TAGS.split("".join(credit), maxsplit=1)
+    for block in _split_blocks(lines, starts, lambda line: _PAGER.fullmatch(line.text)):
+        quote, *attribution = _AUTHOR.split("\n".join(line.text for line in block), maxsplit=1)
+        author, *tags = _TAGS.split("".join(attribution), maxsplit=1)
         fields = {"quote": _drop_label(quote, "quote").strip(_QUOTE_MARKS), "author": author, "tags": "".join(tags)}
         yield {
             name: " ".join(text.split()).removesuffix("(about )").removesuffix("(about)").strip()
@@ -76,7 +79,8 @@ def _split_price(text: str) -> tuple[str, str]:
 
 
 def _read_products(lines: list[Line]) -> list[Fields]:
-    products, name = list[Fields](), ""
+    products = list[Fields]()
+    name = ""
     for line in lines:
         extra = next((field for field in ("financing", "shipping") if values.is_valid(field, line.read(field))), None)
         price, rest = _split_price(line.text)
@@ -92,47 +96,52 @@ def _read_products(lines: list[Line]) -> list[Fields]:
 
 def _read_catalogue(lines: list[Line]) -> Iterator[Fields]:
     ends = [
-        place + 1
-        for place, line in enumerate(lines)
+        index + 1
+        for index, line in enumerate(lines)
         if values.REVIEWS.fullmatch(line.text) or line.read("reviews") != line.text
     ]
     cards = [lines[start:end] for start, end in pairwise([0, *ends])]
     # The first card includes the page's header, so only the other cards show whether prices come first.
     price_first = any(values.PRICE.fullmatch(card[0].read("price")) for card in cards)
     for *card, reviews in cards:
-        priced = [place for place, line in enumerate(card) if _split_price(line.text)[0]]
-        alone = [place for place in priced if not _split_price(card[place].text)[1]]
-        place = alone[-1] if alone else priced[0] if priced else 0
-        (price, title), rest = _split_price(card[place].text) if priced else ("", ""), card[place + bool(priced) :]
-        if not title and rest and (price_first or not place or rest[0].heading):
-            title, rest = rest[0].text, rest[1:]
-        elif not title and place:
-            title = card[place - 1].text
+        priced = [index for index, line in enumerate(card) if _split_price(line.text)[0]]
+        alone = [index for index in priced if not _split_price(card[index].text)[1]]
+        index = alone[-1] if alone else priced[0] if priced else 0
+        (price, title) = _split_price(card[index].text) if priced else ("", "")
+        rest = card[index + bool(priced) :]
+        if not title and rest and (price_first or not index or rest[0].heading):
+            title = rest[0].text
+            rest = rest[1:]
+        elif not title and index:
+            title = card[index - 1].text
         fields = {"title": _drop_label(title, "title"), "price": price, "description": _join(rest, "description")}
         yield fields | {"reviews": reviews.read("reviews")}
 
 
 def _read_reviews(lines: list[Line]) -> Iterator[Fields]:
-    for first, *rest in _split(lines, lambda line: values.DATE.match(line.read("date")), lambda _: False):
-        date, text = first.read("date")[:10], first.read("date")[10:].lstrip(" :-–—|\t")
-        stop = next((place for place, line in enumerate(rest) if line.heading and (place or text)), len(rest))
+    for first, *rest in _split_blocks(lines, lambda line: values.DATE.match(line.read("date")), lambda _: False):
+        date = first.read("date")[:10]
+        text = first.read("date")[10:].lstrip(" :-–—|\t")
+        stop = next((index for index, line in enumerate(rest) if line.heading and (index or text)), len(rest))
         yield {"date": date, "text": _drop_label(f"{text} {_join(rest[:stop], 'text')}", "(?:text|review)")}
 
 
 def _read_descriptions(lines: list[Line]) -> Iterator[Fields]:
     if any(line.is_bullet for line in lines):
-        blocks = _split(
+        blocks = _split_blocks(
             lines, lambda line: line.is_bullet and line.read("description") == line.text, lambda line: line.heading
         )
     elif deepest := max((line.heading for line in lines), default=0):
-        blocks = _split(lines, lambda line: line.heading == deepest, lambda line: line.heading)
+        blocks = _split_blocks(lines, lambda line: line.heading == deepest, lambda line: line.heading)
     else:
-        blocks = [block for block in _split(lines, lambda line: line.after_blank, lambda _: False) if len(block) > 1]
+        blocks = [
+            block for block in _split_blocks(lines, lambda line: line.after_blank, lambda _: False) if len(block) > 1
+        ]
     return ({"name": first.read("name"), "description": _join(rest, "description")} for first, *rest in blocks)
 
 
 def _read_operations(lines: list[Line]) -> Iterator[Fields]:
-    for block in _split(lines, lambda line: _OPERATION.match(line.text), lambda line: line.heading):
+    for block in _split_blocks(lines, lambda line: _OPERATION.match(line.text), lambda line: line.heading):
         _, method, rest = _OPERATION.split(" ".join(line.text for line in block), maxsplit=1)
         path, _, summary = _drop_label(rest, "path").partition(" ")
         yield {"method": method, "path": path, "summary": _drop_label(summary.lstrip(" :-–—"), "summary")}
@@ -144,9 +153,9 @@ def _read_families(lines: list[Line]) -> Iterator[Fields]:
 
 def _read_earthquakes(lines: list[Line]) -> Iterator[Fields]:
     names = SCHEMAS["earthquake"].fields
-    for place in range(2, len(lines)):
-        if values.DATE.match(lines[place].read("time")):
-            yield {name: line.read(name) for name, line in zip(names, lines[place - 2 : place + 2], strict=False)}
+    for index in range(2, len(lines)):
+        if values.DATE.match(lines[index].read("time")):
+            yield {name: line.read(name) for name, line in zip(names, lines[index - 2 : index + 2], strict=False)}
 
 
 @dataclass(frozen=True)
@@ -177,9 +186,10 @@ SCHEMAS = {
 }
 
 
-def list_lines(surface: str) -> list[Line]:
-    lines, after_blank = [], True
-    for written in surface.split("\n"):
+def list_lines(visible: str) -> list[Line]:
+    lines = []
+    after_blank = True
+    for written in visible.split("\n"):
         heading = markdown.HEADING.match(written)
         if text := " ".join(markdown.strip_lead(written).split()):
             is_bullet = bool(markdown.BULLET.match(written))
@@ -190,7 +200,9 @@ def list_lines(surface: str) -> list[Line]:
 
 def read_records(schema_name: str, marked: str) -> list[Record]:
     """Return the records in tables whose header names every field, and those in the remaining lines."""
-    schema, lines, found = SCHEMAS[schema_name], marked.split("\n"), list[Fields]()
+    schema = SCHEMAS[schema_name]
+    lines = marked.split("\n")
+    found = list[Fields]()
     for grid in markdown.find_tables(marked):
         header = [key(markdown.read_cell(cell)) for cell in grid.header]
         if set(header) >= set(schema.fields):

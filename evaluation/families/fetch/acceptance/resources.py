@@ -15,13 +15,13 @@ from evaluation.families.fetch.acceptance.patterns import Pattern
 from evaluation.families.fetch.acceptance.response import Answer, decode_entities
 from evaluation.families.fetch.acceptance.schema import Resource, Rules
 
-_BARE = re.compile(r"""(?i)https?://[^\s"'<>)\]]+""")
+_BARE_URL = re.compile(r"""(?i)https?://[^\s"'<>)\]]+""")
 _ATTRIBUTE = re.compile(r"""(?i)(?:src|href)\s?=\s?(?:"([^"<>]*+)"|'([^'<>]*+)')""")
 _FILE_NAME = re.compile(r"<((?=[^\s<>/]*\.[A-Za-z0-9]{2,5}>)[^\s<>/@:]{1,255})>")
 _IMAGE_PATH = re.compile(r"(?i)[^?#]*\.(?:png|jpe?g|gif|webp|svg|avif)(?:[?#].*)?")
-_ADDRESS_KEY = re.compile(r"(?i)url|href|src|link|.*(?:links|images|videos|media)")
-_BRANCHES = ("links", "images", "videos", "media", "extras")
-_DEEPEST = 3  # This limits the depth of pages embedded in pages.
+_URL_KEY = re.compile(r"(?i)url|href|src|link|.*(?:links|images|videos|media)")
+_METADATA_KEYS = ("links", "images", "videos", "media", "extras")
+_MAX_DEPTH = 3  # This limits the depth of pages embedded in pages.
 
 
 @dataclass(frozen=True)
@@ -55,18 +55,18 @@ def _walk(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, .
     elif isinstance(value, list):
         for item in value:
             yield from _walk(item, path)
-    elif isinstance(value, str) and path and _ADDRESS_KEY.fullmatch(path[-1]):
+    elif isinstance(value, str) and path and _URL_KEY.fullmatch(path[-1]):
         yield path, value
 
 
-def _list_any(answer: Answer, depth: int = _DEEPEST) -> Iterator[str]:
+def _list_urls(answer: Answer, depth: int = _MAX_DEPTH) -> Iterator[str]:
     """Yield everything in a response that may be a URL, including those in its metadata and embedded pages."""
     text = answer.raw
-    yield from _BARE.findall(text)
+    yield from _BARE_URL.findall(text)
     yield from (decode_entities(double or single) for double, single in _ATTRIBUTE.findall(text))
     yield from (link.target for link in (*markdown.find_links(text), *markdown.find_images(text)))
     yield from _FILE_NAME.findall(text)
-    yield from (address for path, address in _walk(answer.metadata) if path[0] in _BRANCHES)
+    yield from (url for path, url in _walk(answer.metadata) if path[0] in _METADATA_KEYS)
     pages = (
         [str(tag["srcdoc"]) for tag in answer.document.select("iframe[srcdoc]")]
         if "srcdoc" in text and answer.document
@@ -74,12 +74,12 @@ def _list_any(answer: Answer, depth: int = _DEEPEST) -> Iterator[str]:
     )
     if isinstance(document := read_json_body(text), dict):
         pages += [document["html"]] if isinstance(document.get("html"), str) else []
-        yield from (address for _, address in _walk({"links": document.get("network")}))
+        yield from (url for _, url in _walk({"links": document.get("network")}))
     for page in pages if depth else []:
-        yield from _list_any(Answer(page), depth - 1)
+        yield from _list_urls(Answer(page), depth - 1)
 
 
-def _list_images(answer: Answer) -> Iterator[str]:
+def _list_image_urls(answer: Answer) -> Iterator[str]:
     """Yield the URLs that a response gives as images."""
     yield from (image.target for image in markdown.find_images(answer.raw))
     document = answer.parse()  # Hidden elements are included, since an image that has yet to fade in still has its URL.
@@ -90,11 +90,11 @@ def _list_images(answer: Answer) -> Iterator[str]:
             for choice in re.split(r",\s|(?<=[0-9][wx]),", str(tag.get("srcset", "")))
             if choice.strip()
         )
-    yield from filter(_IMAGE_PATH.fullmatch, _BARE.findall(decode_entities(answer.raw)))
-    yield from filter(_BARE.fullmatch, map(str.strip, answer.raw.split("\n")))
-    for path, address in _walk(answer.metadata):
+    yield from filter(_IMAGE_PATH.fullmatch, _BARE_URL.findall(decode_entities(answer.raw)))
+    yield from filter(_BARE_URL.fullmatch, map(str.strip, answer.raw.split("\n")))
+    for path, url in _walk(answer.metadata):
         if path[0] == "images" or (path[0] in ("media", "extras") and any("image" in name.lower() for name in path)):
-            yield address
+            yield url
 
 
 def _match(resource: Resource, candidates: dict[str, str], base_url: str) -> list[str]:
@@ -104,11 +104,13 @@ def _match(resource: Resource, candidates: dict[str, str], base_url: str) -> lis
 
 
 def check_resources(rules: Rules, answer: Answer) -> Resources:
-    contract, base_url = rules.resource_output_contract, answer.base_url
-    written = dict.fromkeys(filter(str.strip, _list_images(answer) if contract else _list_any(answer)))
-    own = normalise_url(base_url, base_url)
-    candidates = {url: text for text in written if (url := normalise_url(text, base_url)) and url != own}
-    findings, hits = [], set[str]()
+    contract = rules.resource_output_contract
+    base_url = answer.base_url
+    written = dict.fromkeys(filter(str.strip, _list_image_urls(answer) if contract else _list_urls(answer)))
+    page_url = normalise_url(base_url, base_url)
+    candidates = {url: text for text in written if (url := normalise_url(text, base_url)) and url != page_url}
+    findings = []
+    hits = set[str]()
     for resource in rules.expected_resources:
         found = _match(resource, candidates, base_url)
         hits.update(found)

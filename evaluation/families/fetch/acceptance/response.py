@@ -64,7 +64,7 @@ class Answer:
     def document(self) -> BeautifulSoup | None:
         """Return the parsed response without anything that a reader cannot see, or None if it has no HTML."""
         parsed = self.parse()
-        return documents.empty_unseen(parsed) if parsed else None
+        return documents.empty_hidden(parsed) if parsed else None
 
     @cached_property
     def anchors(self) -> frozenset[str]:
@@ -110,9 +110,10 @@ class Answer:
 
 
 def _split_literals(text: str) -> Iterator[tuple[str, bool]]:
-    lines, position = [f"{line}\n" for line in text.split("\n")], 0
+    lines = [f"{line}\n" for line in text.split("\n")]
+    position = 0
     for fenced in (*(found for found, _ in markdown.find_fences(text)), range(len(lines), len(lines))):
         prose = _INLINE_LITERAL.split("".join(lines[position : fenced.start]))
-        yield from ((piece, bool(place % 2)) for place, piece in enumerate(prose))
+        yield from ((piece, bool(index % 2)) for index, piece in enumerate(prose))
         yield "".join(lines[fenced.start : fenced.stop]), True
         position = fenced.stop

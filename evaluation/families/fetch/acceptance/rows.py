@@ -47,7 +47,7 @@ def _is_valid(column: Column, cell: str) -> bool:
     return True
 
 
-def _identify(column: Column, cell: str) -> str:
+def _cell_key(column: Column, cell: str) -> str:
     """Return the form in which a cell is compared with others."""
     if column.type == "currency_usd" and values.USD.fullmatch(cell):
         return f"{Decimal(re.sub('[$, ]', '', cell)):.2f}"
@@ -60,13 +60,15 @@ def _read_html(columns: list[Column], scope: TableScope, document: BeautifulSoup
     )
     for root in roots:
         excluded = {id(tag): tag for tag in root.select(scope.exclude_selector)} if scope.exclude_selector else {}
-        gone = {id(node) for tag in excluded.values() for node in (tag, *tag.descendants)}
+        excluded_ids = {id(node) for tag in excluded.values() for node in (tag, *tag.descendants)}
 
-        rows = [row for row in root.select(scope.row_selector) if id(row) not in gone]
+        rows = [row for row in root.select(scope.row_selector) if id(row) not in excluded_ids]
 
-        def select(selector: str | None, rows: list[Tag] = rows, gone: set[int] = gone) -> list[list[Tag]]:
+        def select(
+            selector: str | None, rows: list[Tag] = rows, excluded_ids: set[int] = excluded_ids
+        ) -> list[list[Tag]]:
             within = documents.select_in_each(rows, selector or "")
-            return [[tag for tag in found if id(tag) not in gone] for found in within]
+            return [[tag for tag in found if id(tag) not in excluded_ids] for found in within]
 
         def read(cell: Tag, own_text: bool = False) -> str:
             if own_text:
@@ -84,7 +86,8 @@ def _read_html(columns: list[Column], scope: TableScope, document: BeautifulSoup
 
 def _drop_examples(text: str) -> str:
     """Remove fenced code blocks, which are examples. If the whole response is one block, return its content."""
-    lines, fences = text.split("\n"), markdown.find_fences(text)
+    lines = text.split("\n")
+    fences = markdown.find_fences(text)
     if [len(fenced) for fenced, _ in fences] == [len(lines)]:
         return fences[0][1]
     for fenced, _ in fences:
@@ -102,16 +105,18 @@ def _read_text(columns: list[Column], scope: TableScope, text: str) -> Iterator[
     text = text[: end.start()] if end else text
 
     names = {key(label): column.name for column in columns for label in (column.name, column.label)}
-    ignored, lines, tables = set(map(key, scope.ignored_column_labels)), text.split("\n"), 0
+    ignored = set(map(key, scope.ignored_column_labels))
+    lines = text.split("\n")
+    tables = 0
     for grid in markdown.find_pipe_tables(text):
         lines[grid.lines.start : grid.lines.stop] = [""] * len(grid.lines)
         header = [key(markdown.read_cell(cell)) for cell in grid.header]
         named = [names.get(label, "") for label in header if label not in ignored]
         if sorted(named) == sorted(column.name for column in columns) and tables != scope.markdown_table_limit:
             tables += 1
-            places = {names[label]: place for place, label in enumerate(header) if label not in ignored}
+            indices = {names[label]: index for index, label in enumerate(header) if label not in ignored}
             for row in (dict(enumerate(cells)) for cells in grid.rows):
-                yield [markdown.read_cell(row.get(places[column.name], "")) for column in columns]
+                yield [markdown.read_cell(row.get(indices[column.name], "")) for column in columns]
     row_pattern = Pattern(scope.plain_row_pattern)
     for line in filter(str.strip, lines):
         if found := row_pattern.fullmatch(markdown.strip_marks(line).strip()):
@@ -122,15 +127,16 @@ def _read_text(columns: list[Column], scope: TableScope, text: str) -> Iterator[
 
 
 def read_rows(contract: Contract, answer: Answer) -> list[Record]:
-    columns, scope = contract.table_columns, contract.table_scope
+    columns = contract.table_columns
+    scope = contract.table_scope
     assert scope
     rows = list(_read_html(columns, scope, answer.document)) if answer.document else []
     rows = rows if rows or answer.is_html else list(_read_text(columns, scope, answer.marked))
-    known = {tuple(_identify(column, row[column.name]) for column in columns) for row in scope.reference_rows}
+    known = {tuple(_cell_key(column, row[column.name]) for column in columns) for row in scope.reference_rows}
 
     def make_record(cells: list[str]) -> Record:
         pairs = list(zip(columns, cells, strict=False))
-        keys = {column.name: _identify(column, cell) for column, cell in pairs}
+        keys = {column.name: _cell_key(column, cell) for column, cell in pairs}
         faults = [f"no valid {column.label}" for column, cell in pairs if not _is_valid(column, cell)]
         if len(cells) != len(columns):
             faults = [f"{len(cells)} cells for {len(columns)} columns"]

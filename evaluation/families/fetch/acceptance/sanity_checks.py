@@ -27,21 +27,22 @@ def check_encoding(text: str) -> Finding:
 
 def check_script(text: str) -> Finding:
     lines = text.split("\n")
-    is_shell = (
+    is_script = (
         len(text) >= _LONG_LINE
         and max(map(len, lines)) >= 0.5 * len(text)
         and sum(len(line) for line in lines if len(line) < _LONG_LINE) < 0.15 * len(text)
         and sum(bool(_SCRIPT_LINE.match(line)) for line in lines) >= 10
     )
-    detail = "Nearly all of it is JavaScript." if is_shell else ""
-    return Finding("guard", "Is not a script's source", not is_shell, detail, "script_payload_shell")
+    detail = "Nearly all of it is JavaScript." if is_script else ""
+    return Finding("guard", "Is not a script's source", not is_script, detail, "script_payload_shell")
 
 
-def check_truncation(text: str, *, forgiven: bool) -> Finding:
+def check_truncation(text: str, *, excused: bool) -> Finding:
     """Fail a response that says that it was truncated, unless the truncation is excused."""
     notices = list(dict.fromkeys(_TRUNCATION.findall(text)))
-    detail = f"It says {quote(*notices)}{', but every region is whole' * forgiven}." if notices else ""
-    return Finding("guard", "Is not cut short", forgiven or not notices, detail, "declared_truncation", notices)
+    excuse = ", but every region is whole" if excused else ""
+    detail = f"It says {quote(*notices)}{excuse}." if notices else ""
+    return Finding("guard", "Is not cut short", excused or not notices, detail, "declared_truncation", notices)
 
 
 def check_refusal(text: str) -> Finding:

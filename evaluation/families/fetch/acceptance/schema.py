@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, 
 
 from evaluation.families.fetch.acceptance.patterns import PatternText, name_groups
 
-_MOST = 2000
+_MAX_ITEMS = 2000
 
 
 def _check_selector(selector: str) -> str:
@@ -21,8 +21,8 @@ def _check_selector(selector: str) -> str:
 
 
 Text = Annotated[str, Field(min_length=1)]
-Texts = Annotated[list[Text], Field(max_length=_MOST)]
-Patterns = Annotated[list[PatternText], Field(max_length=_MOST)]
+Texts = Annotated[list[Text], Field(max_length=_MAX_ITEMS)]
+Patterns = Annotated[list[PatternText], Field(max_length=_MAX_ITEMS)]
 Selector = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_check_selector)]
 Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0)]
@@ -33,7 +33,7 @@ def require(condition: object, message: str) -> None:
         raise ValueError(message)
 
 
-class Part(BaseModel):
+class StrictRule(BaseModel):
     """This is the base of every rule. It rejects unknown keys, and treats null and `{}` as absent."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
@@ -46,13 +46,13 @@ class Part(BaseModel):
         return {name: value for name, value in given.items() if value is not None and value != {}}
 
 
-class Annotatable(Part):
+class AnnotatedRule(StrictRule):
     """This is the base of the rules that ignore unknown keys, because LexBench adds notes on its evidence to them."""
 
     model_config = ConfigDict(extra="ignore")
 
 
-class Fact(Annotatable):
+class Fact(AnnotatedRule):
     id: str = ""
     alternatives: Texts = Field(min_length=1)
 
@@ -61,14 +61,14 @@ class Anchor(Fact):
     match_scope: Literal["non_record_lines"] | None = None
 
 
-class CountedPattern(Annotatable):
+class CountedPattern(AnnotatedRule):
     id: str = ""
     pattern: PatternText
     minimum: Count = 1
     match_scope: Literal["visible_text", "text", "output", "code_compact"] = "visible_text"
 
 
-class Region(Part):
+class Region(StrictRule):
     id: str = ""
     text: str = ""
     text_binding: Any = None
@@ -79,7 +79,7 @@ class Region(Part):
 _UNITS = {1: "region_token_recall", 2: "region_compact_trigram_recall", 3: "region_compact_hexagram_recall"}
 
 
-class Body(Part):
+class Body(StrictRule):
     """Requires a response to contain a share of each region of the reference text."""
 
     version: Literal[1, 2, 3]
@@ -87,7 +87,7 @@ class Body(Part):
     minimum_coverage: Share
     minimum_floor: Share | None = None
     minimum_region_passes: Count | None = None
-    regions: list[Region] = Field(min_length=1, max_length=_MOST)
+    regions: list[Region] = Field(min_length=1, max_length=_MAX_ITEMS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -95,13 +95,14 @@ class Body(Part):
             self.unit == _UNITS[self.version], f"of version {self.version} should have the unit {_UNITS[self.version]}"
         )
         if self.version == 3:
-            floor, passes = self.minimum_floor, self.minimum_region_passes
+            floor = self.minimum_floor
+            passes = self.minimum_region_passes
             require(floor is not None and floor <= self.minimum_coverage, "needs a minimum_floor up to its coverage")
             require(passes is not None and passes <= len(self.regions), "needs minimum_region_passes up to its regions")
         return self
 
 
-class LinkRules(Part):
+class LinkRules(StrictRule):
     """Says which links are records, and what tells one record from another."""
 
     hosts: Texts = []
@@ -114,7 +115,7 @@ class LinkRules(Part):
     title_exclusion_patterns: Patterns = []
 
 
-class EntryScope(Part):
+class EntryScope(StrictRule):
     """Says where on a page the links that are records must be."""
 
     html_selector: Selector | None = None
@@ -125,7 +126,7 @@ class EntryScope(Part):
     end_pattern: PatternText | None = None
 
 
-class Column(Part):
+class Column(StrictRule):
     name: Text
     label: Text
     type: Literal["text", "token", "integer", "number", "currency_usd", "date_dmy", "date_ordinal_en"]
@@ -138,7 +139,7 @@ class Column(Part):
     own_text: bool = False
 
 
-class TableScope(Part):
+class TableScope(StrictRule):
     """Says where a table is, both in HTML and in plain text."""
 
     row_selector: Selector
@@ -156,12 +157,12 @@ class TableScope(Part):
     reference_kind: Literal["fixed_demo"] | None = None
 
 
-class Exclusions(Part):
+class Exclusions(StrictRule):
     html_selectors: list[Selector] = []
     text_patterns: Patterns = []
 
 
-class CountPolicy(Annotatable):
+class CountPolicy(AnnotatedRule):
     list_type: Literal["fixed", "variable"]
     source_observed_count: Annotated[int, Field(ge=0, le=10**9)]
     required_ratio: Share
@@ -188,7 +189,7 @@ class Contract(LinkRules):
     )
     minimum_records: Count
     maximum_records: Count | None = None
-    stable_text_anchors: list[Anchor] = Field(default=[], max_length=_MOST)
+    stable_text_anchors: list[Anchor] = Field(default=[], max_length=_MAX_ITEMS)
     stable_text_role: Literal["required", "diagnostic"] = "required"
     page_patterns: Patterns = []
     field_minimum_records: dict[str, Count] = {}
@@ -203,7 +204,7 @@ class Contract(LinkRules):
     price_patterns: Patterns = []
     price_exclusion_patterns: Patterns = []
     price_unavailable_patterns: Patterns = []
-    table_columns: list[Column] = Field(default=[], max_length=_MOST)
+    table_columns: list[Column] = Field(default=[], max_length=_MAX_ITEMS)
     record_identity_fields: Texts = []
     table_scope: TableScope | None = None
 
@@ -234,7 +235,8 @@ class Contract(LinkRules):
         return self
 
     def _check_table(self) -> None:
-        names, identity = {column.name for column in self.table_columns}, set(self.record_identity_fields)
+        names = {column.name for column in self.table_columns}
+        identity = set(self.record_identity_fields)
         require(self.table_scope and identity and identity <= names, "needs table_scope and identifying table_columns")
         assert self.table_scope
         require(name_groups(self.table_scope.plain_row_pattern) == names, "needs a named group for each column")
@@ -249,7 +251,7 @@ class Contract(LinkRules):
         )
 
 
-class GroupField(Part):
+class GroupField(StrictRule):
     id: Text
     kind: Literal["text", "integer", "price", "area", "version", "date_or_time"]
     aliases: Texts = []
@@ -261,7 +263,7 @@ class GroupField(Part):
         return self.aliases or [self.id]
 
 
-class CombinedColumn(Part):
+class CombinedColumn(StrictRule):
     aliases: Texts
     pattern: PatternText
 
@@ -275,9 +277,9 @@ class Group(LinkRules):
     end_pattern: PatternText | None = None
     minimum_records: Count = 0
     required_literals: Texts = []
-    required_fields: list[GroupField] = Field(default=[], max_length=_MOST)
+    required_fields: list[GroupField] = Field(default=[], max_length=_MAX_ITEMS)
     record_line_pattern: PatternText | None = None
-    required_columns: list[GroupField] = Field(default=[], max_length=_MOST)
+    required_columns: list[GroupField] = Field(default=[], max_length=_MAX_ITEMS)
     combined_columns: list[CombinedColumn] = []
     identity_column: str = ""
     link_column: str = ""
@@ -285,7 +287,8 @@ class Group(LinkRules):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        counted, columns = self.kind not in ("literals", "field_report"), {each.id for each in self.required_columns}
+        counted = self.kind not in ("literals", "field_report")
+        columns = {each.id for each in self.required_columns}
         require(bool(self.minimum_records) == counted, f"{'needs' if counted else 'takes no'} minimum_records")
         require(self.kind != "literals" or self.required_literals, "needs required_literals")
         require(self.kind != "field_report" or self.required_fields, "needs required_fields")
@@ -296,56 +299,56 @@ class Group(LinkRules):
         return self
 
 
-class Composite(Part):
+class Composite(StrictRule):
     version: Literal[1]
-    groups: list[Group] = Field(min_length=1, max_length=_MOST)
+    groups: list[Group] = Field(min_length=1, max_length=_MAX_ITEMS)
 
 
-class Resource(Annotatable):
+class Resource(AnnotatedRule):
     id: str = ""
     urls: Texts = []
     aliases: Texts = []
     url_patterns: Patterns = []
 
 
-class ResourceContract(Part):
+class ResourceContract(StrictRule):
     candidate_scope: Literal["image_answer_fields"]
     unexpected: Literal["allow", "reject"] = "allow"
 
 
-class FileFacts(Annotatable):
+class FileFacts(AnnotatedRule):
     mime: str = ""
     file_sha256: str = ""
 
 
-class Review(Annotatable):
+class Review(AnnotatedRule):
     status: Literal["resolved", "unresolved"] = "resolved"
     reason: str = ""
 
 
-class Benchmark(Annotatable):
+class Benchmark(AnnotatedRule):
     mode: str = ""
 
 
 _RULE_LIKE = re.compile(r"(?:required|forbidden)_.*|.*_(?:contract|requirements|acceptance)")
 
 
-class Rules(Annotatable):
+class Rules(AnnotatedRule):
     """Holds all the rules of one task."""
 
     url: Text
     task_kind: Literal["body", "structure", "resource", "file"] = "body"
     expected_any: Texts = []
     forbidden_any: Texts = []
-    required_facts: list[Fact] = Field(default=[], max_length=_MOST)
+    required_facts: list[Fact] = Field(default=[], max_length=_MAX_ITEMS)
     fact_coverage_threshold: Share = 1
-    required_patterns: list[CountedPattern] = Field(default=[], max_length=_MOST)
+    required_patterns: list[CountedPattern] = Field(default=[], max_length=_MAX_ITEMS)
     min_content_chars: Count = 1
     content_score_applicable: bool = True
     body_requirements: Body | None = None
     acceptance_contract: Contract | None = None
     composite_acceptance: Composite | None = None
-    expected_resources: list[Resource] = Field(default=[], max_length=_MOST)
+    expected_resources: list[Resource] = Field(default=[], max_length=_MAX_ITEMS)
     resource_output_contract: ResourceContract | None = None
     source_verification: FileFacts = FileFacts()
     ordered_tree_reference: dict[str, Any] | None = None

@@ -22,23 +22,23 @@ def _hash_source() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.name.endswith(".py"))).hexdigest()
 
 
-def _list(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+def _describe_findings(findings: Sequence[Finding]) -> list[dict[str, Any]]:
     return [
         {"id": each.code.removeprefix("missing_stable_anchor:"), "pass": each.passed, "matched": list(each.quotes)}
         for each in findings
     ]
 
 
-def _quotes(findings: Sequence[Finding]) -> list[str]:
+def _list_quotes(findings: Sequence[Finding]) -> list[str]:
     return [quote for finding in findings for quote in finding.quotes]
 
 
-def _compare_words(found: Assessment) -> dict[str, float | None]:
+def _compare_words(assessment: Assessment) -> dict[str, float | None]:
     """Return the precision, recall and F1 of the response's words against the reference text, or None for each."""
-    wanted = Counter(list_tokens(normalise(found.rules.ground_truth_main_content)))
+    wanted = Counter(list_tokens(normalise(assessment.rules.ground_truth_main_content)))
     if not wanted:
         return dict.fromkeys(("word_precision", "word_recall", "word_f1"))
-    given = Counter(list_tokens(found.answer.normal))
+    given = Counter(list_tokens(assessment.answer.normal))
     shared = (wanted & given).total()
     return {
         "word_precision": shared / given.total() if given else 0.0,
@@ -47,52 +47,55 @@ def _compare_words(found: Assessment) -> dict[str, float | None]:
     }
 
 
-def _describe_contract(found: Assessment) -> dict[str, Any]:
-    errors = [finding.code for finding in found.contracted if finding.decisive and not finding.passed]
-    records = (record for finding in found.contract for record in finding.records if not record.faults)
+def _describe_contract(assessment: Assessment) -> dict[str, Any]:
+    errors = [finding.code for finding in assessment.contract_findings if finding.decisive and not finding.passed]
+    records = (record for finding in assessment.contract for record in finding.records if not record.faults)
     return {
         "stable_task_pass": not errors,
         "stable_task_errors": list(dict.fromkeys(errors)),
-        "stable_anchor_results": _list([finding for finding in found.contract if finding.kind == "anchor"]),
+        "stable_anchor_results": _describe_findings(
+            [finding for finding in assessment.contract if finding.kind == "anchor"]
+        ),
         "stable_unique_record_count": len({record.identity for record in records}),
     }
 
 
-def describe_assessment(found: Assessment) -> dict[str, Any]:
-    rules, markers = found.rules, _quotes(found.markers)
-    identity = [finding.passed for finding in found.contract if finding.kind in ("anchor", "pattern")]
-    regions = zip(found.body[1:], found.coverage.shares if found.coverage else [], strict=True)
+def describe_assessment(assessment: Assessment) -> dict[str, Any]:
+    rules = assessment.rules
+    markers = _list_quotes(assessment.markers)
+    identity = [finding.passed for finding in assessment.contract if finding.kind in ("anchor", "pattern")]
+    regions = zip(assessment.body[1:], assessment.coverage.shares if assessment.coverage else [], strict=True)
     metrics = {
-        "request_ok": found.request.passed,
+        "request_ok": assessment.request.passed,
         "task_kind": rules.task_kind,
-        "content_pass": all_pass([found.request, *found.content, *found.forbidden]),
-        "content_chars": len(found.answer.visible),
-        "content_sha256": hashlib.sha256(found.answer.raw.encode()).hexdigest(),
-        "length_pass": found.length.passed,
+        "content_pass": all_pass([assessment.request, *assessment.content, *assessment.forbidden]),
+        "content_chars": len(assessment.answer.visible),
+        "content_sha256": hashlib.sha256(assessment.answer.raw.encode()).hexdigest(),
+        "length_pass": assessment.length.passed,
         "matched_markers": markers,
         "marker_recall": len(markers) / len(rules.expected_any) if rules.expected_any else 1.0,
-        "fact_results": _list(found.facts),
-        "fact_coverage": find_coverage(found.facts),
-        "forbidden_requirement_hits": _quotes(found.forbidden),
-        "pattern_results": _list(found.patterns),
-        "blocked_page": not found.blocked.passed,
-        "declared_truncation_hits": _quotes(found.guards),
-        "body_coverage_pass": found.coverage.passed if found.coverage else None,
+        "fact_results": _describe_findings(assessment.facts),
+        "fact_coverage": find_coverage(assessment.facts),
+        "forbidden_requirement_hits": _list_quotes(assessment.forbidden),
+        "pattern_results": _describe_findings(assessment.patterns),
+        "blocked_page": not assessment.blocked.passed,
+        "declared_truncation_hits": _list_quotes(assessment.guards),
+        "body_coverage_pass": assessment.coverage.passed if assessment.coverage else None,
         "body_region_results": [{"id": each.code, "coverage": share, "pass": each.passed} for each, share in regions],
-        "resource_pass": all_pass(found.resources.findings) if found.resources else None,
-        "resource_recall": found.resources.recall if found.resources else None,
-        "resource_precision": found.resources.precision if found.resources else None,
+        "resource_pass": all_pass(assessment.resources.findings) if assessment.resources else None,
+        "resource_recall": assessment.resources.recall if assessment.resources else None,
+        "resource_precision": assessment.resources.precision if assessment.resources else None,
         "page_identity_status": "not_checked" if not identity else "matched" if all(identity) else "mismatch",
         "scoring_source_sha256": _hash_source(),
         "scorer_revision": REVISION,
-        **_compare_words(found),
-        **(_describe_contract(found) if rules.acceptance_contract else {}),
-        **({"composite_group_results": _list(found.groups)} if found.groups else {}),
-        **({"raw_file_pass": all_pass(found.files)} if found.files else {}),
-        **({"ordered_tree_similarity": found.similarity} if found.tree else {}),
+        **_compare_words(assessment),
+        **(_describe_contract(assessment) if rules.acceptance_contract else {}),
+        **({"composite_group_results": _describe_findings(assessment.groups)} if assessment.groups else {}),
+        **({"raw_file_pass": all_pass(assessment.files)} if assessment.files else {}),
+        **({"ordered_tree_similarity": assessment.similarity} if assessment.tree else {}),
         "requirements": [
             {"requirement": each.label, "pass": each.passed, "decisive": each.decisive, "detail": each.detail}
-            for each in found.findings
+            for each in assessment.findings
         ],
     }
-    return {"passed": found.passed, "measured": found.measured, "metrics": metrics}
+    return {"passed": assessment.passed, "measured": assessment.measured, "metrics": metrics}

@@ -18,7 +18,7 @@ REVIEWS = re.compile(r"(?i)[0-9][0-9,]{0,12} ?reviews?")
 _PLACEHOLDER = re.compile(
     r"(?i)n/a|none|null|undefined|unknown|tbd|loading[.…]*|add to cart|read more|view details|description|name|title"
 )
-_LONGER = ("description", "text", "summary", "quote")
+_PROSE_FIELDS = ("description", "text", "summary", "quote")
 
 
 def has_letter(text: str) -> bool:
@@ -38,7 +38,7 @@ def _is_time(text: str) -> bool:
     return bool(found and is_date(f"{found[1]} {found[2]}", "%Y-%m-%d %H:%M:%S"))
 
 
-_FIELDS: dict[str, Callable[[str], object]] = {
+_VALIDATORS: dict[str, Callable[[str], object]] = {
     "price": PRICE.fullmatch,
     "date": lambda text: DATE.fullmatch(text) and is_date(text, "%Y-%m-%d"),
     "time": _is_time,
@@ -55,7 +55,7 @@ _FIELDS: dict[str, Callable[[str], object]] = {
 
 def is_valid(field: str, text: str) -> bool:
     """Return whether the text is a valid value for the named field of one of the schemas in `records`."""
-    if check := _FIELDS.get(field):
+    if check := _VALIDATORS.get(field):
         return bool(check(text))
     is_other = text.startswith(("http://", "https://")) or PRICE.fullmatch(text) or _PLACEHOLDER.fullmatch(text)
-    return len(text) >= (3 if field in _LONGER else 2) and has_letter(text) and not is_other
+    return len(text) >= (3 if field in _PROSE_FIELDS else 2) and has_letter(text) and not is_other
