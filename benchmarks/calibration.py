@@ -24,7 +24,9 @@ def simulate(tasks: int, trials: int, rounds: int) -> list[Cell]:
 
     Each round draws tasks whose chances of success follow a beta distribution, and two agents who share those chances.
     """
-    random, cells, size = np.random.default_rng([tasks, trials]), [], 1 / _CORRELATION - 1
+    random = np.random.default_rng([tasks, trials])
+    cells = []
+    size = 1 / _CORRELATION - 1
     for rate in _RATES:
         winners = covered = 0
         for _ in range(rounds):

@@ -20,7 +20,8 @@ def _repeat(model: type[models.Model], copies: int, **shifts: type[models.Model]
     if model is Submission:
         values[columns.index("agent")] = "agent || '.' || n"
         values[columns.index("team_id")] = f"team_id + 1 + n %% {_TEAMS}"
-    table, names = model._meta.db_table, ", ".join(f'"{name}"' for name in columns)
+    table = model._meta.db_table
+    names = ", ".join(f'"{name}"' for name in columns)
     with connection.cursor() as cursor:
         source = f"{table}, generate_series(1, %s) n ORDER BY n, id"
         cursor.execute(f"INSERT INTO {table} ({names}) SELECT {', '.join(values)} FROM {source}", [copies])
@@ -53,7 +54,8 @@ def sign_in() -> Client:
 
 
 def count_queries(paths: list[str]) -> list[int]:
-    client, counts = sign_in(), []
+    client = sign_in()
+    counts = []
     connection.force_debug_cursor = True
     for path in paths:
         for _ in range(2):  # the first ranks the board

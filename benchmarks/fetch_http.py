@@ -68,7 +68,9 @@ async def _fetch_ours(url: str, port: int) -> list[int]:
 
 
 async def _compare(port: int, wait_ms: int) -> float:
-    url, bare, ours = f"http://127.0.0.1:{port}/{wait_ms}", list[float](), list[float]()
+    url = f"http://127.0.0.1:{port}/{wait_ms}"
+    bare = list[float]()
+    ours = list[float]()
     async with httpx2.AsyncClient(trust_env=False) as client:
         for _ in range(_ROUNDS):
             for times, fetch in ((bare, _fetch_bare(client, url)), (ours, _fetch_ours(url, port))):

@@ -23,6 +23,8 @@ _RANDOM = random.Random(0)
 _WORDS = ["".join(_RANDOM.choices("aeioubcdfglmnprst", k=_RANDOM.randint(2, 9))) for _ in range(5000)] + list(
     "渡轮码头夏季"
 )
+_COLUMNS = [{"id": "Name", "kind": "text"}, {"id": "Count", "kind": "integer"}]
+_GROUP = {"id": "g", "kind": "table", "minimum_records": 9, "identity_column": "Name", "required_columns": _COLUMNS}
 
 
 def _say(seed: int, words: int = 12) -> str:
@@ -57,8 +59,6 @@ _TEXT = {
     },
 }
 _LINKS = _contract("named_link", hosts=["example.test"], entry_path=r"/item/\d+")
-_COLUMNS = [{"id": "Name", "kind": "text"}, {"id": "Count", "kind": "integer"}]
-_GROUP = {"id": "g", "kind": "table", "minimum_records": 9, "identity_column": "Name", "required_columns": _COLUMNS}
 
 # Each kind has its rules, the start of its response, and a function that gives the response's nth piece.
 _KINDS: dict[str, tuple[dict[str, Any], str, Callable[[int], str]]] = {
@@ -81,7 +81,8 @@ _KINDS: dict[str, tuple[dict[str, Any], str, Callable[[int], str]]] = {
 
 
 def _write(start: str, piece: Callable[[int], str], size_bytes: int) -> Evidence:
-    parts, written = [start], 0
+    parts = [start]
+    written = 0
     while written < size_bytes:
         parts.append(piece(len(parts)))
         written += len(parts[-1].encode())
@@ -93,7 +94,8 @@ def main() -> int:
     for name, (rules, start, piece) in _KINDS.items():
         row = {"id": "a", "url": "https://example.test/", "expected_any": [], **rules}
         family, (task,) = detect_tasks(TextFile("task.jsonl", json.dumps(row).encode()))
-        responses, times = [_write(start, piece, size) for size in _SIZES], [float("inf")] * len(_SIZES)
+        responses = [_write(start, piece, size) for size in _SIZES]
+        times = [float("inf")] * len(_SIZES)
         for _ in range(_ROUNDS):
             for place, evidence in enumerate(responses):
                 gc.collect()

@@ -67,7 +67,8 @@ def measure(work: Callable[[Path], float], archive_path: Path) -> tuple[float, f
 
 
 def main(archive_path: Path) -> int:
-    baselines, imports = [], []
+    baselines = []
+    imports = []
     for _ in range(ROUNDS):
         with tempfile.TemporaryDirectory() as data_dir:
             os.environ["WEBBENCH_DATA_DIR"] = data_dir
@@ -77,7 +78,8 @@ def main(archive_path: Path) -> int:
     (base_s, base_process_s, _), (import_s, process_s, _) = (
         [median(column) for column in zip(*runs, strict=True)] for runs in (baselines, imports)
     )
-    ratio, memory_mb = import_s / base_s, max(run[2] for run in imports)
+    ratio = import_s / base_s
+    memory_mb = max(run[2] for run in imports)
     print(f"{archive_path.name}, median of {ROUNDS} rounds on {os.cpu_count()} cores")
     print(f"read, hash and parse   {base_s:5.2f} s")
     print(f"import and score       {import_s:5.2f} s   {ratio:.1f} times (target: {MOST_TIMES_THE_BASELINE})")

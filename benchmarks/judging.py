@@ -30,7 +30,9 @@ from evaluation.scoring.judges.traffic_filter import filter_requests
 SITE = "https://www.shop.example.com"
 ROUNDS = 9
 MOST_TIMES_FOR_TENFOLD = 13
-LATENCY_S, PARALLEL, ATTEMPTS = 2.0, 32, 320
+LATENCY_S = 2.0
+PARALLEL = 32
+ATTEMPTS = 320
 MOST_TIMES_THE_IDEAL = 1.2
 
 
@@ -46,7 +48,8 @@ def make_requests(count: int) -> list[Request]:
 
 
 def time_filter(count: int, settings: JudgeSettings) -> float:
-    requests, times = make_requests(count), []
+    requests = make_requests(count)
+    times = []
     for _ in range(ROUNDS):
         began = time.perf_counter()
         filter_requests(requests, SITE, [], settings)
@@ -55,7 +58,8 @@ def time_filter(count: int, settings: JudgeSettings) -> float:
 
 
 def serve_slowly(pipe: Connection) -> None:
-    app, verdict = Flask(__name__), json.dumps({"details": [{"action": "a", "passed": True}], "all_passed": True})
+    app = Flask(__name__)
+    verdict = json.dumps({"details": [{"action": "a", "passed": True}], "all_passed": True})
 
     @app.post("/v1/chat/completions")
     def complete() -> Any:
@@ -78,14 +82,16 @@ def time_judging() -> float:
     )
     steps = [Step(url=SITE, screenshot=Screenshot(file="0.png", width=1280, height=720))] * 10
     evidence = Evidence(trajectory=Trajectory(steps=steps), capture=Capture(requests=make_requests(50)))
-    images, settings = {"0.png": ImageFile(picture.getvalue(), "image/png")}, JudgeSettings()
+    images = {"0.png": ImageFile(picture.getvalue(), "image/png")}
+    settings = JudgeSettings()
     tasks = (Task(id="t", instruction=f"Task {n}", start_url=SITE, facets={"protocol": "I"}) for n in range(ATTEMPTS))
     prepared = ((task, prepare_evidence(Result(task, 0, "", "", evidence, None, images))) for task in tasks)
     attempts = ((task.id, ScoringInput(task, each.evidence, each.read_image, settings)) for task, each in prepared)
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=serve_slowly, args=[theirs])
     server.start()
-    batch, scores = JudgeBatch(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL), list[float | None]()
+    batch = JudgeBatch(Endpoint((f"{ours.recv()}/v1",), "m"), parallel=PARALLEL)
+    scores = list[float | None]()
     began = time.perf_counter()
     batch.judge_all(NAVEVAL, attempts, lambda _, judged: scores.append(judged.verdict.score))
     elapsed = time.perf_counter() - began

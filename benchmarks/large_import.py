@@ -18,8 +18,12 @@ from PIL import Image
 from benchmarks.workers import Ports, install
 from tests.support import journeys, services
 
-TASKS, TRIALS, SCREENSHOTS = 1550, 10, 15
-LONGEST_WAIT_S, MOST_MEMORY_FOR_TENFOLD, MOST_TIME_FOR_TWO_SUITES = 0.5, 1.5, 1.25
+TASKS = 1550
+TRIALS = 10
+SCREENSHOTS = 15
+LONGEST_WAIT_S = 0.5
+MOST_MEMORY_FOR_TENFOLD = 1.5
+MOST_TIME_FOR_TWO_SUITES = 1.25
 
 
 def draw(number: int) -> bytes:
@@ -57,7 +61,9 @@ def run_import(ports: Ports, tasks: int) -> tuple[float, float, list[float]]:
         write_results(results, tasks)
         task_file.write_bytes(journeys.task_file(journeys.rows(tasks)).content)
         call(site, f"prepare({str(site.folder)!r})")
-        waits, began, peak_kb = pool.submit(call, site, f"probe_until({str(stop)!r})"), time.perf_counter(), 0
+        waits = pool.submit(call, site, f"probe_until({str(stop)!r})")
+        began = time.perf_counter()
+        peak_kb = 0
         try:
             with site.start("import", results, "--suite", "large", "--tasks", task_file, "--agent", "A") as process:
                 while process.poll() is None:

@@ -17,7 +17,10 @@ import httpx2
 from tests.support import services
 from tests.support.installation import Installation
 
-SUBMISSIONS, TASKS, TRIALS, TIMES = 20, 100, 5, 100
+SUBMISSIONS = 20
+TASKS = 100
+TRIALS = 5
+TIMES = 100
 ROUNDS = 41
 MOST_TIMES = 1.5
 PAGES = {
@@ -68,7 +71,8 @@ def time_request(client: httpx2.Client, path: str) -> float:
 
 
 def measure(sites: list[Any]) -> bool:
-    paths, met = list(PAGES.values()), True
+    paths = list(PAGES.values())
+    met = True
     queries = [
         json.loads(site.manage(f"from benchmarks.crowding import *; print(count_queries({paths}))")) for site in sites
     ]

@@ -60,7 +60,8 @@ def watch(command: list[str], server: psutil.Process, peaks: Counter[str], stop:
 
 def measure(results: Path, size_bytes: int, folder: Path) -> tuple[Counter[str], int]:
     """Upload in two tries. Return each kind of process's peak memory, and the number of submissions made."""
-    data_dir, archive = folder / "data", folder / "padded.zip"
+    data_dir = folder / "data"
+    archive = folder / "padded.zip"
     os.environ["WEBBENCH_DATA_DIR"] = str(data_dir)
     pad(results, archive, size_bytes)
     subprocess.run([*_WEBBENCH, "import", results, "--suite", "bench", "--agent", "A"], check=True, capture_output=True)

@@ -67,7 +67,9 @@ def main() -> int:
         peak_mb = pool.apply(_score_tall_noise)
     page = asyncio.run(_take_screenshot())
     noise = np.random.default_rng(0).integers(0, 256, page.shape, np.uint8)
-    shifted, changed, prepared = np.roll(page, 1, axis=1), page.copy(), PreparedReference(page)
+    shifted = np.roll(page, 1, axis=1)
+    changed = page.copy()
+    prepared = PreparedReference(page)
     changed[400:420, 600:660] = 0
     prepared.score(page)
     trials = zip(

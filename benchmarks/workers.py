@@ -21,8 +21,11 @@ from tests.support.judging import findings
 from tests.support.results import files_of, write_zip
 
 TASKS, TRIALS = 30, 8
-MOST_TIME_FOR_TENFOLD, MOST_MEMORY_FOR_TENFOLD = 12, 1.25
-HEARINGS, JUDGE_S, LEAST_SPEED_UP = 48, 2, 3.5
+MOST_TIME_FOR_TENFOLD = 12
+MOST_MEMORY_FOR_TENFOLD = 1.25
+HEARINGS = 48
+JUDGE_S = 2
+LEAST_SPEED_UP = 3.5
 Ports = dict[str, int] | None
 
 _INGEST = """done = imports.import_results(Path({path!r}), imports.Target("shop"), Details(agent="A"))
@@ -52,7 +55,8 @@ def install(ports: Ports) -> Iterator[Any]:
 
 
 def measure_growth(ports: Ports) -> bool:
-    figures, met = [], True
+    figures = []
+    met = True
     for times in (1, 10):
         with install(ports) as site:
             path = write_zip(site.folder / "results.zip", files_of(*["PPPFCLUP"[:TRIALS]] * TASKS * times))
@@ -100,7 +104,8 @@ def measure_workers(ports: Ports) -> bool:
 def measure_readers(ports: Ports) -> bool:
     with install(ports) as site:
         statuses, seconds = read_during_import(site, TASKS * 10)
-    errors, median = statuses.total() - statuses[200], statistics.median(seconds)
+    errors = statuses.total() - statuses[200]
+    median = statistics.median(seconds)
     print(f"  {READERS} readers: {errors} errors in {statuses.total():,} requests, median {median:.1f} s")
     return bool(errors == 0)
 

@@ -37,7 +37,8 @@ class DamagedBlobError(FileNotFoundError):
 
     def __init__(self, sha256: str, missing: bool = False) -> None:
         super().__init__()
-        self.sha256, self.missing = sha256, missing
+        self.sha256 = sha256
+        self.missing = missing
 
     def __str__(self) -> str:
         fault = "is not in the site's store" if self.missing else "is damaged in the site's store"

@@ -86,7 +86,8 @@ def _check_store() -> Found:
 
 def _check_evidence(deep: bool) -> Found:
     batches = list_named() if deep else [next(list_named(), [])[:_SAMPLED_BLOBS]]
-    count, damaged = 0, list[str]()
+    count = 0
+    damaged = list[str]()
     for batch in batches:
         count += len(batch)
         damaged += map(blobs.locate, blobs.select_damaged(batch))

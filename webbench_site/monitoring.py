@@ -40,8 +40,10 @@ def observe_requests(get_response: Responder) -> Responder:
     """
 
     def respond(request: HttpRequest) -> HttpResponse:
-        began, response = time.monotonic(), get_response(request)
-        seconds, status = time.monotonic() - began, response.status_code
+        began = time.monotonic()
+        response = get_response(request)
+        seconds = time.monotonic() - began
+        status = response.status_code
         if status == HTTPStatus.CONTINUE:  # the request itself follows
             return response
         route = request.resolver_match.view_name if request.resolver_match else "other"

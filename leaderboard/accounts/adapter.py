@@ -80,7 +80,9 @@ def sign_in_after_signup(request: HttpRequest) -> None:
 
     The browser drops the response to the first request, and with it the new session's cookie.
     """
-    adapter, name, password = get_adapter(), request.POST.get("username", "").strip(), request.POST.get("password1")
+    adapter = get_adapter()
+    name = request.POST.get("username", "").strip()
+    password = request.POST.get("password1")
     with suppress(ValidationError):  # too many sign-ins have failed
         if user := adapter.authenticate(request, username=name, password=password):
             adapter.login(request, user)

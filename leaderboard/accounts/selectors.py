@@ -13,6 +13,9 @@ from leaderboard.losses import Loss, count_any
 from leaderboard.models import Invitation, Membership, Role, Submission, Team, TeamToken
 from leaderboard.visibility import Requester
 
+_NEEDS_AN_OWNER = "A team needs an owner. Make someone else an owner first."
+_UNDER_WAY = (Submission.State.READING, Submission.State.RUNNING, Submission.State.SCORING)
+
 
 def is_owner(reader: Requester, team: Team) -> bool:
     """Return whether the requester owns the team. Superusers own the Maintainers team."""
@@ -36,10 +39,6 @@ def open_invitations() -> QuerySet[Invitation]:
 
 def find_invitation(secret: str) -> Invitation | None:
     return open_invitations().filter(digest=hash_secret(secret)).first()
-
-
-_NEEDS_AN_OWNER = "A team needs an owner. Make someone else an owner first."
-_UNDER_WAY = (Submission.State.READING, Submission.State.RUNNING, Submission.State.SCORING)
 
 
 def _list_tokens(tokens: QuerySet[TeamToken]) -> list[str]:
@@ -74,7 +73,8 @@ def _has_no_other_owner(membership: Membership) -> bool:
 
 def describe_departure(membership: Membership) -> Loss:
     """Return what is lost when this member leaves the team, or a refusal if no owner would remain."""
-    team, user = membership.team, membership.user
+    team = membership.team
+    user = membership.user
     if _has_no_other_owner(membership):
         return Loss(str(membership), refusal=_NEEDS_AN_OWNER)
     tokens = team.tokens.filter(token__user=user)
@@ -123,7 +123,8 @@ def describe_team(team: Team) -> Loss:
 
 
 def describe_user(user: User) -> Loss:
-    memberships, tokens = user.memberships.select_related("team"), TeamToken.objects.filter(token__user=user)
+    memberships = user.memberships.select_related("team")
+    tokens = TeamToken.objects.filter(token__user=user)
     goes = [
         "The account, with its password and email addresses",
         *(f"Its membership of {each.team}" for each in memberships),

@@ -28,6 +28,9 @@ from leaderboard.visibility import teams_of
 
 MAX_TEAMS_OWNED = 5  # each team has its own quota
 MAX_TOKENS = 50
+logger = logging.getLogger(__name__)
+LIFETIME = timedelta(days=14)
+MAX_A_DAY = 50
 
 
 def get_maintainers() -> Team:
@@ -105,12 +108,6 @@ def note_token_use(team_token: TeamToken) -> None:
         TeamToken.objects.filter(pk=team_token.pk).update(last_used_on=today)
 
 
-logger = logging.getLogger(__name__)
-
-LIFETIME = timedelta(days=14)
-MAX_A_DAY = 50
-
-
 @dataclass(frozen=True)
 class Sent:
     """Holds a new invitation's link, and whether it was mailed."""
@@ -137,7 +134,8 @@ def save_invitation(invitation: Invitation, inviter: User, site_url: str) -> str
     if made_today >= MAX_A_DAY and not inviter.is_staff:
         raise QuotaError(f"You are at the limit of {MAX_A_DAY} invitations a day")
     secret = secrets.token_urlsafe(24)
-    invitation.digest, invitation.invited_by = hash_secret(secret), inviter
+    invitation.digest = hash_secret(secret)
+    invitation.invited_by = inviter
     invitation.expires_at = timezone.now() + LIFETIME
     invitation.save()
     return site_url.rstrip("/") + reverse("invitation", args=[secret])

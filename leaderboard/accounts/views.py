@@ -81,7 +81,8 @@ def change_role(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     own = require_owner(request, find_own_team(request, slug))
     membership = get_object_or_404(own.memberships, pk=pk)
     if request.method != "POST":
-        question, losses = f"Make {membership.user} a member?", [describe_demotion(membership)]
+        question = f"Make {membership.user} a member?"
+        losses = [describe_demotion(membership)]
         return confirm(request, question, losses, "Make member", own.get_absolute_url(), role=Role.MEMBER)
     account_services.change_role(membership, read_form(RoleForm(request.POST))["role"])
     return redirect(own)
@@ -104,7 +105,8 @@ def remove_member(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @action_view
 def create_token(request: HttpRequest, slug: str) -> HttpResponse:
-    own, name = find_own_team(request, slug), read_form(NameForm(request.POST))["name"]
+    own = find_own_team(request, slug)
+    name = read_form(NameForm(request.POST))["name"]
     secret = account_services.create_token(own, signed_in_user(request), name)
     note_done(request, find_token(secret))
     # Rendered here rather than after a redirect, so that the token is never in the session.

@@ -38,6 +38,7 @@ from leaderboard.web.pages import (
 )
 
 _CHANGES_A_PAGE = 20
+_MATRIX_COLUMNS = 12
 
 
 @page_view
@@ -58,7 +59,8 @@ def compare(request: HttpRequest) -> HttpResponse:
 
 
 def _describe(request: HttpRequest, compared: Compared) -> dict[str, Any]:
-    comparison, lists = compared.comparison, []
+    comparison = compared.comparison
+    lists = []
     for name, pairs in (("broken", comparison.broken), ("fixed", comparison.fixed)):
         page = paginate(request, pairs, name, _CHANGES_A_PAGE)
         lists.append({"name": name, "page": page, "changes": link_changes(compared, list(page))})
@@ -84,13 +86,11 @@ def beside(request: HttpRequest, pk: int, other: int) -> HttpResponse:
     return render(request, "analysis/beside.html", context | {"version": first.submission.version})
 
 
-_MATRIX_COLUMNS = 12
-
-
 @page_view
 def charts(request: HttpRequest, slug: str) -> HttpResponse:
     board = parameters.read_board(identify(request), slug, request.GET)
-    version, rows = board.version, [row for row in board.rows if row.rank]
+    version = board.version
+    rows = [row for row in board.rows if row.rank]
     curves = version.suite.family.metrics.curves if rows and version.trials > 1 else ()
     context = {
         "version": version,
@@ -121,7 +121,8 @@ def matrix(request: HttpRequest, slug: str) -> HttpResponse:
 @page_view
 def agents(request: HttpRequest, slug: str) -> HttpResponse:
     """Show a team's or one agent's results across suites. Everyone sees only what is published, even the team."""
-    team, name = get_object_or_404(Team, slug=slug), request.GET.get("name", "")
+    team = get_object_or_404(Team, slug=slug)
+    name = request.GET.get("name", "")
     published = visible_submissions(Requester()).filter(team=team)
     histories = list_histories(published.filter(agent=name) if name else published)
     if not histories:
@@ -131,10 +132,12 @@ def agents(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page_view
 def task_health(request: HttpRequest, slug: str) -> HttpResponse:
-    reader, version = identify(request), parameters.read_version(slug, request.GET)
+    reader = identify(request)
+    version = parameters.read_version(slug, request.GET)
     if not find_access(reader, version.suite).verdicts:
         return render(request, "analysis/health.html", {"version": version})
-    health, draft = find_health(version), find_draft(version.suite) if reader.is_staff else None
+    health = find_health(version)
+    draft = find_draft(version.suite) if reader.is_staff else None
     tasks = {task.key: task for task in version.live_tasks.defer("reference", "extras")}
     context = {
         "version": version,
@@ -160,9 +163,12 @@ def task_health(request: HttpRequest, slug: str) -> HttpResponse:
 @confirmed_view
 def retire(request: HttpRequest, slug: str) -> HttpResponse:
     """Retire a flagged task in the suite's draft, with the sign that flagged it as the reason."""
-    user, version = signed_in_user(request), parameters.require_version(slug)
-    given, back = request.POST or request.GET, reverse("task-health", args=[slug])
-    key, sign_key = given.get("task", ""), given.get("sign", "")
+    user = signed_in_user(request)
+    version = parameters.require_version(slug)
+    given = request.POST or request.GET
+    back = reverse("task-health", args=[slug])
+    key = given.get("task", "")
+    sign_key = given.get("sign", "")
     if request.method != "POST":
         losses = list_preview_losses(version.suite)
         return confirm(request, f"Retire {key} in the draft?", losses, "Retire", back, task=key, sign=sign_key)

@@ -49,7 +49,8 @@ def _heading(metric: Metric, sort: str) -> Heading:
 @page_view
 def board(request: HttpRequest, slug: str) -> HttpResponse:
     reader = identify(request)
-    shown, sort = parameters.read_board(reader, slug, request.GET), parameters.read_sort(request.GET)
+    shown = parameters.read_board(reader, slug, request.GET)
+    sort = parameters.read_sort(request.GET)
     suite = shown.version.suite
     verdicts_shown = find_access(reader, suite).verdicts
     headings = [_heading(metric, sort) for metric in board_columns(shown.family) if metric != UNAVAILABLE]
@@ -91,7 +92,8 @@ def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
     writer = csv.writer(response)
     writer.writerow([*_CSV_HEADINGS, *(metric.key for metric in metrics), *counts, "url", "incomplete"])
     for row in shown.rows:
-        submission, summary = row.submission, row.summary
+        submission = row.submission
+        summary = row.summary
         cells = [
             row.rank,
             *(row.rank_range or (None, None)),

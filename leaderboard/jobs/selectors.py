@@ -15,6 +15,8 @@ from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
 from leaderboard.storage.blobs import has_blob
 from leaderboard.suites.selectors.versions import current_versions, list_open_versions
 
+_BATCH_SIZE = 5000
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -109,9 +111,6 @@ def count_chores() -> dict[str, Any]:
     }
 
 
-_BATCH_SIZE = 5000
-
-
 def list_task_images() -> set[str]:
     """Return the hashes of the screenshots that tasks refer to."""
     named = Task.objects.filter(extras__details__image_sha256__isnull=False)
@@ -127,7 +126,8 @@ def select_claimed(hashes: Collection[str]) -> set[str]:
 
 def list_claimed() -> Iterator[list[str]]:
     """Yield the hashes of all artifacts in batches, each hash once."""
-    hashes, last = Artifact.objects.order_by("sha256").values_list("sha256", flat=True).distinct(), ""
+    hashes = Artifact.objects.order_by("sha256").values_list("sha256", flat=True).distinct()
+    last = ""
     while batch := list(hashes.filter(sha256__gt=last)[:_BATCH_SIZE]):
         yield batch
         last = batch[-1]

@@ -84,7 +84,8 @@ def _sweep(concurrency: int, queues: list[str]) -> None:
     """Until shutdown, send heartbeats, requeue expired jobs, wake workers, publish rescored boards and clean up."""
     reported_at = cleared_at = -math.inf
     while not leases.stopping.is_set():
-        now, busy = time.monotonic(), len(state.active_requests)
+        now = time.monotonic()
+        busy = len(state.active_requests)
         try:
             if now - reported_at > settings.LEASE_S / 4:
                 housekeeping.report_alive(_name_worker(), concurrency, busy, queues)

@@ -16,6 +16,8 @@ from leaderboard.models import Attempt, Label, ScorerRevision, Submission, Suite
 from leaderboard.visibility import Requester, visible_submissions, visible_versions
 
 QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.value: "Disputed"}
+JUDGED = (Status.PASSED, Status.FAILED, Status.UNKNOWN)
+_PREFERRED_LAST = (Label.Source.DISPUTED, Label.Source.CHOSEN, Label.Source.SAMPLE)
 
 
 def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
@@ -39,10 +41,6 @@ def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
     overridden = Exists(Verdict.objects.filter(attempt=OuterRef("pk"), scorer=None))
     unseen = doubtful & ~Exists(labels.filter(author__isnull=False)) & ~overridden
     return attempts.filter(contested | unseen).alias(urgent=contested).order_by("-urgent", "pk")
-
-
-JUDGED = (Status.PASSED, Status.FAILED, Status.UNKNOWN)
-_PREFERRED_LAST = (Label.Source.DISPUTED, Label.Source.CHOSEN, Label.Source.SAMPLE)
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,8 @@ def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled
             raise InputError("has a row with no agent. Add that column, or name the agent", file=file.name)
         by_agent[_simplify(row.agent or agent)].append(row)
     lock_suite(version.suite_id)
-    listed, match_id = list(version.submissions.filter(listed=True)), version.suite.family.tasks.match_id
+    listed = list(version.submissions.filter(listed=True))
+    match_id = version.suite.family.tasks.match_id
     source = Label.Source.SAMPLE if sampled else Label.Source.CHOSEN
     left_out: dict[str, list[str]] = defaultdict(list)
     count = 0

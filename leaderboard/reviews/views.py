@@ -43,7 +43,8 @@ def _read_choice(given: Any, name: str, choices: Any, default: str = "") -> str:
 @page_view
 def review(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the next attempt to label, without its verdict. With `?answered=`, show the verdict beside that label."""
-    version, queue = parameters.read_version(slug, request.GET), _read_choice(request.GET, "queue", QUEUES, "sample")
+    version = parameters.read_version(slug, request.GET)
+    queue = _read_choice(request.GET, "queue", QUEUES, "sample")
     labels = Label.objects.filter(attempt__submission__version=version, source=queue)
     label = labels.filter(attempt=parameters.parse_number(request.GET.get("answered", "")) or 0).first()
     attempt = label.attempt if label else list_queue(version, queue).first()
@@ -73,7 +74,8 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
 @staff_view(LABEL)
 @action_view
 def label(request: HttpRequest, pk: int) -> HttpResponse:
-    attempt, queue = get_object_or_404(Attempt, pk=pk), _read_choice(request.POST, "queue", QUEUES)
+    attempt = get_object_or_404(Attempt, pk=pk)
+    queue = _read_choice(request.POST, "queue", QUEUES)
     passed = _ANSWERS[_read_choice(request.POST, "answer", _ANSWERS)]
     review_services.label_attempt(attempt, queue, passed, signed_in_user(request))
     return redirect(f"{_locate_queue(attempt.submission.version, queue)}&answered={pk}")
@@ -82,7 +84,8 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
 @staff_view(OVERRIDE)
 @action_view
 def override(request: HttpRequest, pk: int) -> HttpResponse:
-    attempt, answer = get_object_or_404(Attempt, pk=pk), _read_choice(request.POST, "answer", ("passed", "failed"))
+    attempt = get_object_or_404(Attempt, pk=pk)
+    answer = _read_choice(request.POST, "answer", ("passed", "failed"))
     review_services.override_verdict(
         attempt, answer == "passed", request.POST.get("reason", ""), signed_in_user(request)
     )
@@ -94,7 +97,8 @@ def override(request: HttpRequest, pk: int) -> HttpResponse:
 @staff_view(LABEL, REPLACE_LABELS)
 @action_view
 def upload_labels(request: HttpRequest, slug: str) -> HttpResponse:
-    version, given = parameters.read_version(slug, request.GET), read_form(LabelsForm(request.POST, request.FILES))
+    version = parameters.read_version(slug, request.GET)
+    given = read_form(LabelsForm(request.POST, request.FILES))
     if (file := given["file"]).size > settings.LIMITS.file_bytes:
         raise InputError(f"is over the limit of {format_size(settings.LIMITS.file_bytes)} a file", file=file.name)
     done = import_labels(

@@ -62,7 +62,8 @@ def promote(folder: Path, hashes: Iterable[str]) -> None:
         (folder / sha256).unlink(missing_ok=True)
 
     save = default_storage.place if isinstance(default_storage, FolderStore) else default_storage.save
-    waiting, folders = (sha256 for sha256 in hashes if (folder / sha256).exists()), set[str]()
+    waiting = (sha256 for sha256 in hashes if (folder / sha256).exists())
+    folders = set[str]()
     while batch := set(islice(waiting, _BATCH_SIZE)):
         if not folders:
             register_database(list_blobs())

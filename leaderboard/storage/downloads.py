@@ -35,7 +35,8 @@ class BuildQueue:
     """
 
     def __init__(self, name: str, requests_per_process: int) -> None:
-        self.name, self._places = name, threading.BoundedSemaphore(requests_per_process)
+        self.name = name
+        self._places = threading.BoundedSemaphore(requests_per_process)
 
     @contextmanager
     def admit(self) -> Iterator[None]:
@@ -68,7 +69,8 @@ def open_download(download: Download) -> IO[bytes]:
     if file := _open_kept(_locate(download.key, [])):
         return file
     with download.queue.admit():
-        path, deadline = _locate(download.key, download.list_absent()), time.monotonic() + _LONGEST_WAIT_S
+        path = _locate(download.key, download.list_absent())
+        deadline = time.monotonic() + _LONGEST_WAIT_S
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(path.with_name(f"{download.queue.name}.lock"))
         while (file := _open_kept(path)) is None:

@@ -78,7 +78,8 @@ def saving_many(store: Storage) -> Iterator[Callable[[str, Any], object]]:
 def sync_folders(store: Storage, names: Iterable[str]) -> None:
     """Sync these folders and all their parents, since any may be new. For a bucket this does nothing."""
     if isinstance(store, FolderStore):
-        root, folders = Path(store.location), {each for name in names for each in (Path(name), *Path(name).parents)}
+        root = Path(store.location)
+        folders = {each for name in names for each in (Path(name), *Path(name).parents)}
         for path in {root / folder for folder in folders} | ({root.parent} if folders else set()):
             sync_path(path)
 

@@ -91,7 +91,8 @@ def draw_cell(cell: Cell, current_id: int | None = None, faded: bool = False) ->
 
     A page holds hundreds of them, and as a partial template they took most of its rendering time.
     """
-    outcome, words = cell.outcome, _describe(cell.outcome)
+    outcome = cell.outcome
+    words = _describe(cell.outcome)
     look, mark = ("partial", "◐") if outcome.is_partial else (outcome.status, _STATUS_MARKS[outcome.status])
     classes = f"cell {look}{' false-claim' * bool(outcome.false_claim)}{' faded' * faded}"
     shared = format_html('class="{}" title="{}" aria-label="{}"', classes, words, words)

@@ -21,12 +21,16 @@ from evaluation.registry import FAMILIES
 from leaderboard.errors import TooLargeError, find_status
 from leaderboard.models import Task
 
+if TYPE_CHECKING:  # that module imports this one, through the settings
+    from rest_framework.generics import GenericAPIView
+
 STATUS_CHOICES = [(status.value, status.value) for status in Status]
 VERSION_PARAMETER = OpenApiParameter("version", int, description="The suite's version. The latest by default.")
 FACET_PARAMETERS = [
     OpenApiParameter(key, str, many=True, description=f"Only the tasks with this {key}.")
     for key in sorted({facet.key for family in FAMILIES.values() for facet in family.facets})
 ]
+_BODY = "The request's body"
 
 
 @extend_schema_field(OpenApiTypes.URI)
@@ -87,10 +91,6 @@ class ProblemSerializer(serializers.Serializer):
     message = serializers.CharField()
 
 
-if TYPE_CHECKING:  # that module imports this one, through the settings
-    from rest_framework.generics import GenericAPIView
-
-
 class Paging(PageNumberPagination):
     page_size = 100
     page_size_query_param = "page_size"
@@ -104,9 +104,6 @@ def respond_with_page(
     page = load(view.paginate_queryset(items) or [])
     serializer = view.get_serializer(page, many=True, context={**view.get_serializer_context(), **context})
     return view.get_paginated_response(serializer.data)
-
-
-_BODY = "The request's body"
 
 
 class BoundedJsonParser(JSONParser):

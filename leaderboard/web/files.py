@@ -19,13 +19,22 @@ from leaderboard.storage.downloads import BusyError, Download, open_download
 
 _CHUNK_BYTES = 256 * 1024
 _FOR_GOOD = f"private, max-age={365 * 24 * 3600}, immutable"  # private, since who may see it can change
+_RETRY_AFTER_S = 5
+_BUSY = "Too many downloads are being prepared. Reload this page in a few seconds to get yours."
+_MEDIA_TYPES = {
+    **{ending: f"{media_type}; charset=utf-8" for ending, media_type in MEDIA_TYPES.items()},
+    "zip": "application/zip",
+    "har": "application/json",
+}
 
 
 class _Part:
     """Streams a range of a file's bytes. Django closes it with the response, whether or not it was read."""
 
     def __init__(self, file: IO[bytes], start: int, stop: int) -> None:
-        self._file, self._left, self.close = file, stop - start, file.close
+        self._file = file
+        self._left = stop - start
+        self.close = file.close
         file.seek(start)
 
     def __iter__(self) -> Iterator[bytes]:
@@ -46,28 +55,23 @@ def serve_file(
     if (answer := get_conditional_response(request, headers["ETag"], response=unconditional)) is not unconditional:
         return answer or unconditional
     file = opener()
-    size_bytes, asked = file.seek(0, io.SEEK_END), parse_range_header(request.headers.get("Range", "")[:200])
-    start, stop, status = 0, size_bytes, 200
+    size_bytes = file.seek(0, io.SEEK_END)
+    asked = parse_range_header(request.headers.get("Range", "")[:200])
+    start = 0
+    stop = size_bytes
+    status = 200
     is_current = request.headers.get("If-Range", headers["ETag"]) == headers["ETag"]
     if asked and asked.units == "bytes" and len(asked.ranges) == 1 and is_current:
         start, stop, _ = slice(*asked.ranges[0]).indices(size_bytes)
         if start >= stop:
             file.close()
             return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size_bytes}"})
-        headers["Content-Range"], status = f"bytes {start}-{stop - 1}/{size_bytes}", 206
+        headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size_bytes}"
+        status = 206
     if disposition := content_disposition_header(bool(saved_as), saved_as):
         headers["Content-Disposition"] = disposition
     headers["Content-Length"] = str(stop - start)
     return StreamingHttpResponse(_Part(file, start, stop), media_type, status=status, headers=headers)
-
-
-_RETRY_AFTER_S = 5
-_BUSY = "Too many downloads are being prepared. Reload this page in a few seconds to get yours."
-_MEDIA_TYPES = {
-    **{ending: f"{media_type}; charset=utf-8" for ending, media_type in MEDIA_TYPES.items()},
-    "zip": "application/zip",
-    "har": "application/json",
-}
 
 
 def attach_download(request: HttpRequest, download: Download, name: str) -> HttpResponseBase:

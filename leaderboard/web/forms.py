@@ -102,7 +102,8 @@ class EditForm(forms.Form):
         return super().clean()
 
     def _refuse_if_stale(self) -> None:
-        loaded, changes = _read_digests(self[LOADED].data or ""), []
+        loaded = _read_digests(self[LOADED].data or "")
+        changes = []
         for bound in self._list_editable():
             stored = _digest(bound.field, _read_stored(bound))
             if loaded.get(bound.name, stored) == stored or bound.name not in self.changed_data:

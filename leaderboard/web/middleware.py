@@ -21,6 +21,10 @@ FORM_BYTES = MIB  # what a request may hold besides its file
 BODY_IS_PENDING = "webbench.body_is_pending"
 
 Responder = Callable[[HttpRequest], HttpResponse]
+logger = logging.getLogger(__name__)
+_DOWN = "The site cannot reach its database or files just now. Nothing was lost: try again shortly."
+_LOST = "A file that this needs is not in the site's store. Its maintainers can look for it with webbench doctor."
+_UNSTORABLE = "The request holds a character or a length that cannot be stored."
 
 
 def refuse_large_requests(get_response: Responder) -> Responder:
@@ -58,13 +62,6 @@ def _answer_preflight(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"detail": problem}, status=401, headers={"WWW-Authenticate": "Token"})
 
 
-logger = logging.getLogger(__name__)
-
-_DOWN = "The site cannot reach its database or files just now. Nothing was lost: try again shortly."
-_LOST = "A file that this needs is not in the site's store. Its maintainers can look for it with webbench doctor."
-_UNSTORABLE = "The request holds a character or a length that cannot be stored."
-
-
 class ExplainOutages(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return explain_outage(request, error)
@@ -77,12 +74,18 @@ def explain_outage(request: HttpRequest, error: Exception) -> HttpResponse | Non
     if isinstance(error, MissingFamilyError):
         return _explain_missing_family(request, error)
     if isinstance(error, DataError):
-        problem, status, template = _UNSTORABLE, 400, "400.html"
+        problem = _UNSTORABLE
+        status = 400
+        template = "400.html"
     elif isinstance(error, FileNotFoundError):
-        problem, status, template = _LOST, 500, "503.html"
+        problem = _LOST
+        status = 500
+        template = "503.html"
         logger.error("A stored file is absent", exc_info=error)
     elif isinstance(error, OperationalError | InterfaceError | OSError) or type(error).__module__ == "redis.exceptions":
-        problem, status, template = _DOWN, 503, "503.html"
+        problem = _DOWN
+        status = 503
+        template = "503.html"
         logger.error("A request met an outage", exc_info=error)
     else:
         return None

@@ -123,5 +123,6 @@ def describe_filters(facet_values: dict[Facet, list[str]], filters: Filters) -> 
 
 def describe_board_filters(request: HttpRequest, board: Board) -> dict[str, Any]:
     suite = board.version.suite
-    filters, offered = read_filters(suite.family, request.GET), find_access(identify(request), suite).verdicts
+    filters = read_filters(suite.family, request.GET)
+    offered = find_access(identify(request), suite).verdicts
     return {"filters": describe_filters(board.facet_values, filters) if offered else [], "filtered": bool(filters)}

@@ -123,7 +123,8 @@ def _hash_state(request: Any, rows: list[RowName]) -> str:
 
 def _claim_or_answer(request: Any, form: SentForm) -> HttpResponse | None:
     """Claim the form's receipt and return None, so that the view runs, or else return the response to a repeat."""
-    deadline, has_waited = time.monotonic() + WAIT_S, False
+    deadline = time.monotonic() + WAIT_S
+    has_waited = False
     while True:
         receipt = form.find()
         if receipt is None or (not has_waited and _is_new_act(request, form, receipt)):
@@ -172,16 +173,19 @@ def _repeat(request: HttpRequest, outcome: Outcome) -> HttpResponse:
 
 def _peek_messages(request: HttpRequest) -> list[Message]:
     storage: Any = messages.get_messages(request)
-    waiting, storage.used = list(storage), False
+    waiting = list(storage)
+    storage.used = False
     return waiting
 
 
 def _settle(request: HttpRequest, response: HttpResponse, claim: _Claim) -> None:
     """Store the response in the form's receipt, or release the receipt if the form was refused."""
-    outcome, is_done = Outcome(rows=claim.rows), claim.is_noted
+    outcome = Outcome(rows=claim.rows)
+    is_done = claim.is_noted
     if isinstance(response, HttpResponseRedirect):
         added = _peek_messages(request)[claim.earlier_messages :]
-        outcome.location, outcome.messages = response.url, json.dumps(added, cls=MessageEncoder)
+        outcome.location = response.url
+        outcome.messages = json.dumps(added, cls=MessageEncoder)
         is_refused = any(message.level == messages.ERROR for message in added)
         is_done = is_done or not (is_refused or urlsplit(response.url).path in map(reverse, _SIGN_IN_PAGES))
     elif response.status_code == 200:

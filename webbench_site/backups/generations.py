@@ -56,7 +56,8 @@ def list_generations(folder: Path) -> list[Generation]:
     """Return the generations, oldest first. A format 1 backup is one generation, kept in the folder itself."""
     paths = sorted((int(path.name), path) for path in folder.glob(f"{GENERATIONS}/*") if path.name.isdecimal())
     found = [Generation(number, path, _try_head(path)) for number, path in paths]
-    head, databases = _try_head(folder), {each.head.database for each in found if each.head}
+    head = _try_head(folder)
+    databases = {each.head.database for each in found if each.head}
     is_format_1 = head and head.format == 1 and head.database not in databases
     if is_format_1 or (not found and (folder / HEAD).exists()):
         found.append(Generation(found[-1].number + 1 if found else 1, folder, head))

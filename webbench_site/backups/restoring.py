@@ -79,7 +79,9 @@ def _put_back_blobs(folder: Path, hashes: Iterable[str]) -> tuple[int, set[str]]
                 save(name, File(file))
         return whole
 
-    waiting, count, lost = iter(hashes), 0, set[str]()
+    waiting = iter(hashes)
+    count = 0
+    lost = set[str]()
     with saving_many(default_storage) as save, ThreadPoolExecutor(COPIES_AT_ONCE) as pool:
         while batch := list(islice(waiting, _BATCH_SIZE)):
             damaged = blobs.select_damaged(batch)
@@ -105,7 +107,8 @@ def restore(folder: Path, *, skip_damaged: bool = False, generation: int | None 
     """
     chosen, head = _choose(folder, generation)
     _check_unused()
-    key, known = (chosen.path / KEY).read_bytes(), tables.rebuild_schema(head.migrations)
+    key = (chosen.path / KEY).read_bytes()
+    known = tables.rebuild_schema(head.migrations)
     listed = chosen.list_blobs()
     lost = _put_back_blobs(folder, listed or generations.list_held_blobs(folder))[1]
     lost |= _put_back_uploads(folder, head.uploads if head.format > 1 else generations.hash_held_uploads(folder))

@@ -57,7 +57,8 @@ def back_up(folder: Path) -> Head:
 
 
 def _check_folder_is_ours(folder: Path, identity: str) -> None:
-    found, owner = list_generations(folder), generations.find_identity(folder)
+    found = list_generations(folder)
+    owner = generations.find_identity(folder)
     if owner == identity or not found:
         return
     if (folder / KEY).is_file() and (folder / KEY).read_bytes() != force_bytes(settings.SECRET_KEY):
@@ -112,8 +113,11 @@ def _write_backup(folder: Path, identity: str) -> Head:
     earlier = list_generations(folder)
     if earlier and earlier[-1].path == folder:
         generations.convert_format_1(folder, earlier[-1])
-    draft, database = generations.open_draft(folder), folder / f"database-{uuid.uuid4().hex}.jsonl.gz"
-    images, absent, count = list_task_images(), list[str](), 0
+    draft = generations.open_draft(folder)
+    database = folder / f"database-{uuid.uuid4().hex}.jsonl.gz"
+    images = list_task_images()
+    absent = list[str]()
+    count = 0
 
     def copy_blobs() -> Iterator[str]:
         nonlocal count
@@ -170,7 +174,8 @@ def _prune(folder: Path, images: set[str]) -> None:
     patterns = ("database-*.jsonl.gz", "files/uploads/*", f"files/{DRAFTS}/*", *OWN_FILES)
     for path in {path for pattern in patterns for path in folder.glob(pattern)} - needed:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    held, unneeded = generations.list_held_blobs(folder), set[str]()
+    held = generations.list_held_blobs(folder)
+    unneeded = set[str]()
     while batch := set(islice(held, _BATCH_SIZE)):
         unneeded |= batch - images - select_claimed(batch)
     for hashes in lists:

@@ -56,7 +56,8 @@ def dump_tables(path: Path) -> dict[str, int]:
                 continue
             columns = [field.attname for field in model._meta.concrete_fields]
             file.write(json.dumps({"table": model._meta.db_table, "columns": columns}) + "\n")
-            rows, count = model._base_manager.order_by("pk").values_list("pk", *columns), 0
+            rows = model._base_manager.order_by("pk").values_list("pk", *columns)
+            count = 0
             batch = list(rows[:_BATCH_SIZE])
             while batch:
                 file.writelines(json.dumps(row[1:], default=_encode) + "\n" for row in batch)
@@ -83,7 +84,8 @@ def load_tables(path: Path, known: list[type[models.Model]], counts: dict[str, i
     by_table = {model._meta.db_table: model for model in known}
     with gzip.open(path, "rt", encoding="utf-8") as file:
         for heading in map(json.loads, file):
-            model, left = by_table[heading["table"]], counts[heading["table"]]
+            model = by_table[heading["table"]]
+            left = counts[heading["table"]]
             fields: dict[str, Any] = {field.attname: field for field in model._meta.concrete_fields}
             for field in fields.values():
                 field.auto_now = field.auto_now_add = False  # these are the migrations' own copies

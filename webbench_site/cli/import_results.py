@@ -55,7 +55,8 @@ def import_results(
         with progress_bar("Scoring") as progress:
             dispatch.finish_here(submission, progress)
 
-    standing, url = submission.standing, find_address() + submission.get_absolute_url()
+    standing = submission.standing
+    url = find_address() + submission.get_absolute_url()
     if as_json:
         printed = {"id": submission.pk, "created": imported.created, "state": submission.state, "url": url}
         click.echo(json.dumps(printed | {"metrics": standing.summary if standing else None}, indent=2))

@@ -114,7 +114,8 @@ def _restore(folder: Path, skip_damaged: bool, generation: int | None) -> None:
         warn([f"Not restored: {count_of(len(lost), 'file')} ({name_some(lost)})"])
     if os.environ.get("WEBBENCH_SECRET_KEY", "") not in ("", (key := settings.DATA_DIR / "secret-key").read_text()):
         warn([f"WEBBENCH_SECRET_KEY differs from the backup's, in {key}. Set it to that, or enter judges' keys again"])
-    rows, files = count_of(sum(head.rows.values()), "row"), count_of(head.files, "file")
+    rows = count_of(sum(head.rows.values()), "row")
+    files = count_of(head.files, "file")
     click.echo(f"Restored {rows} and {files}, as of {_format_time(head.made_at)}.")
 
 

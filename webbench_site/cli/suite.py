@@ -84,7 +84,8 @@ def import_tasks(
 
     if file.is_dir():
         raise click.ClickException(f"{file} is a folder. For a publisher's suites, use: webbench suite import-folder")
-    task_file, slug = TextFile.read(file, settings.LIMITS), slug or slugify(file.stem)
+    task_file = TextFile.read(file, settings.LIMITS)
+    slug = slug or slugify(file.stem)
     with transaction.atomic():
         suites.lock_slug(slug)
         target = Suite.objects.filter(slug=slug).first()
@@ -254,7 +255,8 @@ def validate(file: Path, scorer: str | None, as_json: bool) -> None:
 
     family, tasks = detect_tasks(read_task_file(file, read_limits()))
     warnings = [str(concern) for concern in review_tasks(tasks, family.find_scorer(scorer), date.today())]
-    live, scorable = len(drop_retired(tasks)), len(list_counted(tasks))
+    live = len(drop_retired(tasks))
+    scorable = len(list_counted(tasks))
     if as_json:
         printed = {
             "family": family.name,

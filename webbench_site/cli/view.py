@@ -30,7 +30,8 @@ def view(results: tuple[Path, ...], task_file: Path | None, trials: int | None, 
             del os.environ[name]
         os.environ.update(WEBBENCH_DATA_DIR=folder, WEBBENCH_SIGNUP="closed")
         installation.start_django()
-        port, path = listener.getsockname()[1], _import(results, task_file, trials)
+        port = listener.getsockname()[1]
+        path = _import(results, task_file, trials)
         url = f"http://127.0.0.1:{port}{path}"
 
         def announce() -> bool:

@@ -38,14 +38,16 @@ class _Request(HTTPRequestParser):
         consumed: int = super().received(data)
         if self.chunked and self.body_bytes_received > FORM_BYTES:
             problem = f"A body of over {format_size(FORM_BYTES)} needs a Content-Length."
-            self.error, self.completed = RequestEntityTooLarge(problem), True
+            self.error = RequestEntityTooLarge(problem)
+            self.completed = True
         return consumed
 
     def make_preflight(self) -> "_Request":
         self.was_asked = True
         self.headers["CONTENT_LENGTH"] = str(self.content_length)  # without leading zeros
         preflight = copy.copy(self)
-        preflight.is_preflight, preflight.body_rcv = True, None
+        preflight.is_preflight = True
+        preflight.body_rcv = None
         return preflight
 
 

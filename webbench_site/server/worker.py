@@ -29,7 +29,8 @@ class WaitressWorker(Worker):
         from webbench_site.server.channels import Channel, omit_head_bodies
 
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of each request that waits for a thread
-        most_connections, dispatchers = _make_room(settings.MAX_CONNECTIONS), dict[int, Any]()
+        most_connections = _make_room(settings.MAX_CONNECTIONS)
+        dispatchers = dict[int, Any]()
         server = create_server(
             omit_head_bodies(self.wsgi),
             dispatchers,
@@ -48,7 +49,8 @@ class WaitressWorker(Worker):
             log_socket_errors=False,
         )
         server.channel_class = Channel
-        channels, next_sweep = server.active_channels.values(), 0.0
+        channels = server.active_channels.values()
+        next_sweep = 0.0
         while self.ppid == os.getppid() and (self.alive or any(each.requests or each.writable() for each in channels)):
             server.accepting = self.alive
             wasyncore.loop(_TICK_S, use_poll=True, map=dispatchers, count=1)

@@ -100,7 +100,8 @@ class TeamAdmin(PagedAdmin):
                 self.log_change(request, member.team, f"Removed {member.user}")
                 messages.success(request, f"{member.user} has left {member.team}, and their tokens for it are revoked.")
 
-        action, back = f"Remove {member.user}", reverse("admin:leaderboard_team_change", args=[pk])
+        action = f"Remove {member.user}"
+        back = reverse("admin:leaderboard_team_change", args=[pk])
         losses = [describe_departure(member)]
         return self.ask(request, f"{action}?", forms.Form, then, losses=losses, button=action, back=back) or redirect(
             back

@@ -59,7 +59,9 @@ def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Comp
     Where verdicts are hidden, a comparison on only some of the tasks is refused, since it could reveal a verdict.
     """
     by_task = all(find_submission_access(reader, each).verdicts for each in (a, b))
-    facets, first, second = read_facets(a.version), _read_asked(a), _read_asked(b)
+    facets = read_facets(a.version)
+    first = _read_asked(a)
+    second = _read_asked(b)
     if a.version_id == b.version_id:
         b_keys = {key: key for key in facets}
     else:

@@ -36,7 +36,9 @@ def _examine(version: SuiteVersion, _stamp: UUID) -> Health:
     published = version.submissions.filter(listing=Submission.Listing.PUBLISHED, is_ceiling=False)
     standings = Standing.objects.filter(submission__in=published, scorer=version.scorer_id).select_related("submission")
     latest = standings.defer("summary", "breakdowns").order_by("-submission__created_at", "-submission_id")
-    showings, unsolved, count = defaultdict(list), dict[int, list[str]](), 0
+    showings = defaultdict(list)
+    unsolved = dict[int, list[str]]()
+    count = 0
     for standing in reversed(latest[:MOST_SUBMISSIONS]):
         count += 1
         told = (outcome for outcome in standing.read_outcomes() if outcome.status not in _SAYS_NOTHING)

@@ -45,7 +45,8 @@ def list_histories(submissions: QuerySet[Submission]) -> list[History]:
 def _read_history(version: SuiteVersion, submissions: QuerySet[Submission]) -> History:
     standings = Standing.objects.filter(submission__in=submissions.filter(version=version), scorer=version.scorer_id)
     light = standings.select_related("submission").defer("outcome_rows", "task_scores", "breakdowns")
-    places, entries = find_ranking(version).places, list[Entry]()
+    places = find_ranking(version).places
+    entries = list[Entry]()
     by_agent: dict[str, list[Standing]] = defaultdict(list)
     for standing in reversed(light.order_by("-submission__created_at", "-submission_id")[:MOST_POINTS]):
         earlier = by_agent[standing.submission.agent]

@@ -50,7 +50,8 @@ def weigh_tradeoff(rows: Sequence[Row], metric: Metric) -> Tradeoff:
 
 def _draw(offers: Sequence[Offer], metric: Metric) -> Chart:
     def point(offer: Offer) -> Point:
-        submission, summary = offer.row.submission, offer.row.summary
+        submission = offer.row.submission
+        summary = offer.row.summary
         title = f"{submission.agent}: {format_score(summary['score'])} at {metric.show(summary)}"
         title += ", on the front" if offer.on_front else "" if offer.is_complete else ", which is incomplete"
         place = (offer.price or 0, summary["score"], submission.get_absolute_url())
@@ -77,7 +78,8 @@ class Curves:
 
 
 def draw_curves(rows: Sequence[Row], metric: Metric, trials: int) -> Curves:
-    rows, ks = rows[:COLOURS], sorted({*range(1, trials + 1, math.ceil(trials / _MOST_COLUMNS)), trials})
+    rows = rows[:COLOURS]
+    ks = sorted({*range(1, trials + 1, math.ceil(trials / _MOST_COLUMNS)), trials})
 
     def point(row: Row, k: int) -> Point:
         rate = metric.at(k).read(row.summary) or 0

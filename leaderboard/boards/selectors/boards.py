@@ -30,6 +30,8 @@ from leaderboard.visibility import FULL_ACCESS, Access
 DEFAULT_SORT = "-score"
 _LEADERS = 3
 _ROWS_AT_ONCE = 500
+_TEX_WORDS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_TEX_WORDS |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}  # BibTeX counts escaped braces too
 
 
 @dataclass
@@ -95,8 +97,10 @@ def build_board(
     version: SuiteVersion, filters: Filters | None = None, sort: str = DEFAULT_SORT, access: Access = FULL_ACCESS
 ) -> Board:
     """Rank the version's entries over the tasks that pass the filters. Sorting never changes a rank."""
-    family, facets = version.suite.family, read_facets(version)
-    task_ids, values = select_tasks(facets, filters or {}), list_facet_values(family, facets)
+    family = version.suite.family
+    facets = read_facets(version)
+    task_ids = select_tasks(facets, filters or {})
+    values = list_facet_values(family, facets)
     shown = access.hide_family(family)
     if filters and not access.verdicts:
         raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
@@ -127,8 +131,10 @@ def _light_standings() -> QuerySet[Standing]:
 def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequence[Place]) -> list[Row]:
     """Load the rows at these places. With a subset of the tasks, their metrics are computed again over it."""
     standings = _light_standings() if narrowing else _light_standings().defer("outcome_rows")
-    found, tries = standings.in_bulk([place.standing_id for place in places]), _count_private_tries(version)
-    selected, rows = set(narrowing.task_ids if narrowing else ()), []
+    found = standings.in_bulk([place.standing_id for place in places])
+    tries = _count_private_tries(version)
+    selected = set(narrowing.task_ids if narrowing else ())
+    rows = []
     for place in places:
         if (standing := found.get(place.standing_id)) is None:  # it was deleted after the board was ranked
             continue
@@ -137,7 +143,8 @@ def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequ
         if narrowing:
             outcomes = standing.read_outcomes(selected)
             row.summary = version.suite.family.summarise_suite(outcomes, narrowing.unscorable)
-            row.task_scores, row.corrected = task_means(outcomes), None
+            row.task_scores = task_means(outcomes)
+            row.corrected = None
             standing.outcome_rows = []
         row.private_tries = tries.get(standing.submission.team_id, 0)
         rows.append(row)
@@ -203,10 +210,6 @@ def list_overviews() -> list[Overview]:
         if standing := found.get(place.standing_id):
             leaders[standing.submission.version_id].append(Row(standing, standing.summary, [], place.rank))
     return [Overview(version, len(places), leaders[version.pk]) for version, places in ranked.items()]
-
-
-_TEX_WORDS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_TEX_WORDS |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}  # BibTeX counts escaped braces too
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,9 @@ class Part:
 
 def break_down_board(board: Board) -> list[tuple[Facet, list[Part]]]:
     """Return a table for each facet, computed from the per-task scores that the rows already hold."""
-    rows, trials, facets = board.rows[:MOST_ENTRIES], board.version.trials, read_facets(board.version)
+    rows = board.rows[:MOST_ENTRIES]
+    trials = board.version.trials
+    facets = read_facets(board.version)
     tables = []
     for facet in board.facet_values if rows else ():
         places = defaultdict(list)

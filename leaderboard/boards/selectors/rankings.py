@@ -58,8 +58,10 @@ def find_ranking(version: SuiteVersion, task_ids: tuple[str, ...] | None = None,
 
 @lru_cache(maxsize=64)
 def _rank(version: SuiteVersion, _stamp: UUID, task_ids: tuple[str, ...] | None) -> Ranking:
-    facets, sizes = read_facets(version), read_sizes(version)
-    keys, strata = task_ids or tuple(facets), version.suite.family.metrics.read_strata(facets)
+    facets = read_facets(version)
+    sizes = read_sizes(version)
+    keys = task_ids or tuple(facets)
+    strata = version.suite.family.metrics.read_strata(facets)
     columns = {key: place for place, key in enumerate(facets)}
     weights = weigh_tasks([sizes[key][ALL_CASES] if sizes else 1 for key in keys], [strata.get(key) for key in keys])
     standings = listed_standings().filter(submission__version=version).order_by("provisional", "submission_id")

@@ -25,6 +25,7 @@ from leaderboard.submissions.services.stopping import end_submission, record_fin
 
 logger = logging.getLogger(__name__)
 job_log = logging.getLogger("webbench.jobs")
+_POLL_S = 0.2
 
 
 def _ingest(lease: Lease) -> None:
@@ -55,7 +56,6 @@ _HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.RUN: _run_attempt,
     Job.Kind.JUDGE: _judge_attempt,
 }
-_POLL_S = 0.2
 
 
 def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
@@ -71,7 +71,8 @@ def run_job(job_id: int, progress: Progress = ignore_progress) -> bool:
 
 def drain(queues: Sequence[str]) -> None:
     """Run jobs until none is due. The queues take turns, and so do the teams on each queue."""
-    order, blocked = deque(queues), set[int]()  # submissions that have handed a job back, since one last ran
+    order = deque(queues)
+    blocked = set[int]()  # submissions that have handed a job back, since one last ran
     while not leases.stopping.is_set() and (lease := claim_next(order, blocked)):
         blocked = set() if _run_leased(lease) else blocked | {lease.job.submission_id}
         order.rotate(-1 - order.index(lease.job.queue))
@@ -88,7 +89,9 @@ def use_spare_slot() -> None:
 
 def _run_leased(lease: Lease) -> bool:
     """Run a claimed job and log it. Return False if it was handed back, or its lease was lost."""
-    job, began, went_on = lease.job, time.monotonic(), False
+    job = lease.job
+    began = time.monotonic()
+    went_on = False
     with lease.renewing(), suppress(LeaseLostError):
         went_on = _run(lease)
     fields = {"job": job.pk, "kind": job.kind, "submission": job.submission_id, "tries": job.tries}

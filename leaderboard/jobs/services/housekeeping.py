@@ -27,6 +27,9 @@ from leaderboard.web import receipts
 
 KEEP_UNFINISHED = timedelta(days=1)
 KEEP_UNSCORED = timedelta(days=7)
+KEEP_FRAMES = timedelta(days=30)
+_OWNER = "owner.txt"
+_BATCH_SIZE = 500
 
 
 def report_alive(name: str, concurrency: int, busy: int, queues: Sequence[str] = ("scoring",)) -> None:
@@ -69,11 +72,6 @@ def clear_expired() -> None:
                 default_storage.delete(name)
 
 
-KEEP_FRAMES = timedelta(days=30)
-_OWNER = "owner.txt"
-_BATCH_SIZE = 500
-
-
 @dataclass
 class Cleaning:
     """Counts what `clean_files` removed, or would remove."""
@@ -95,10 +93,13 @@ def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False)
         default_storage.save(_OWNER, ContentFile(_name_place()))
         if adopt:
             owners.forget_other_databases()
-    done, images, now = Cleaning(), list_task_images(), timezone.now()
+    done = Cleaning()
+    images = list_task_images()
+    now = timezone.now()
     stored = blobs.list_blobs()
     while batch := set(islice(stored, _BATCH_SIZE)):
-        unnamed, marks = batch - images - select_claimed(batch), Orphan.objects.filter(sha256__in=batch)
+        unnamed = batch - images - select_claimed(batch)
+        marks = Orphan.objects.filter(sha256__in=batch)
         found_at = dict(marks.values_list("sha256", "found_at"))
         due = {sha256 for sha256 in unnamed if found_at.get(sha256, now) <= now - grace}
         done.waiting += len(unnamed - due)
@@ -154,7 +155,8 @@ def _remove(sha256: str) -> bool:
 
 def _expire_frames(dry_run: bool) -> int:
     """Remove old cached frames and heatmaps, and return their number."""
-    count, oldest = 0, time.time() - KEEP_FRAMES.total_seconds()
+    count = 0
+    oldest = time.time() - KEEP_FRAMES.total_seconds()
     # A `.cut` file records that its frames were extracted, so it must not outlive them.
     for pattern in ("*.cut", "*"):
         for path in settings.FRAME_CACHE_DIR.rglob(pattern):

@@ -107,7 +107,8 @@ def correct_future_times() -> None:
 
     A live worker soon writes its own times again, so this does no harm if it is our clock that is behind.
     """
-    now, lease = timezone.now(), timedelta(seconds=settings.LEASE_S)
+    now = timezone.now()
+    lease = timedelta(seconds=settings.LEASE_S)
     for rows, column, latest in (
         (Job.objects.filter(state=Job.State.RUNNING), "lease_ends_at", now + lease),
         (Turn.objects.all(), "taken_at", now),

@@ -29,7 +29,9 @@ def retry_submission(submission: Submission) -> None:
     if not submission.can_retry:
         raise ConflictError(f"{submission} is {submission.state}. Only what failed through our fault can be retried")
     job = submission.jobs.filter(task=None).latest("pk")
-    job.state, job.tries, job.run_after = Job.State.QUEUED, 0, timezone.now()
+    job.state = Job.State.QUEUED
+    job.tries = 0
+    job.run_after = timezone.now()
     job.save()
     submission.state = Submission.State.READING if job.kind == Job.Kind.INGEST else Submission.State.SCORING
     submission.error = ""

@@ -59,7 +59,8 @@ class PagedAdmin(LockingAdmin, GuardedAdmin):
         destructive.
         """
         is_answered = "answered" in request.POST or (request.method == "POST" and "action" not in request.POST)
-        form, stamp = form_class(request.POST if is_answered else None), stamp_losses(losses)
+        form = form_class(request.POST if is_answered else None)
+        stamp = stamp_losses(losses)
         if request.POST.get("shown", stamp) != stamp:
             messages.error(request, "This has changed since you opened the page, so nothing was done. Check it again.")
         elif form.is_valid():
