@@ -27,12 +27,12 @@ _COLUMNS = [{"id": "Name", "kind": "text"}, {"id": "Count", "kind": "integer"}]
 _GROUP = {"id": "g", "kind": "table", "minimum_records": 9, "identity_column": "Name", "required_columns": _COLUMNS}
 
 
-def _say(seed: int, words: int = 12) -> str:
+def _make_text(seed: int, words: int = 12) -> str:
     return " ".join(random.Random(seed).choices(_WORDS, k=words))
 
 
 def _contract(schema: str, **rest: Any) -> dict[str, Any]:
-    anchors = [{"id": f"a{n}", "alternatives": [_say(n, 1 + n % 2)]} for n in range(30)]
+    anchors = [{"id": f"a{n}", "alternatives": [_make_text(n, 1 + n % 2)]} for n in range(30)]
     return {
         "acceptance_contract": {
             "version": 1,
@@ -44,9 +44,9 @@ def _contract(schema: str, **rest: Any) -> dict[str, Any]:
     }
 
 
-_REGIONS = [{"id": f"r{n}", "text": " ".join(map(_say, range(n * 15, n * 15 + 20)))} for n in range(5)]
+_REGIONS = [{"id": f"r{n}", "text": " ".join(map(_make_text, range(n * 15, n * 15 + 20)))} for n in range(5)]
 _TEXT = {
-    "required_facts": [{"id": f"f{n}", "alternatives": [_say(-n, 3)]} for n in range(30)],
+    "required_facts": [{"id": f"f{n}", "alternatives": [_make_text(-n, 3)]} for n in range(30)],
     "forbidden_any": ["Access denied", "CAPTCHA"],
     "required_patterns": [{"id": "p", "pattern": r"\bqu\w+"}],
     "body_requirements": {
@@ -62,20 +62,20 @@ _LINKS = _contract("named_link", hosts=["example.test"], entry_path=r"/item/\d+"
 
 # Each kind has its rules, the start of its response, and a function that gives the response's nth piece.
 _KINDS: dict[str, tuple[dict[str, Any], str, Callable[[int], str]]] = {
-    "Body and facts, Markdown": (_TEXT, "", lambda n: f"{_say(n)} **[more](/{n})**.\n\n"),
-    "Body and facts, HTML": (_TEXT, "<html>", lambda n: f"<div class=a><p>{_say(n)} <b>more</b></p></div>"),
-    "Links, Markdown": (_LINKS, "", lambda n: f"- [{_say(n, 5)}](/item/{n})\n"),
-    "Links, HTML": (_LINKS, "<ul>", lambda n: f"<li><img src=a.png><a href=/item/{n}>{_say(n, 5)}</a></li>"),
-    "Products": (_contract("product"), "", lambda n: f"## {_say(n, 5)}\n${n}.50\n"),
+    "Body and facts, Markdown": (_TEXT, "", lambda n: f"{_make_text(n)} **[more](/{n})**.\n\n"),
+    "Body and facts, HTML": (_TEXT, "<html>", lambda n: f"<div class=a><p>{_make_text(n)} <b>more</b></p></div>"),
+    "Links, Markdown": (_LINKS, "", lambda n: f"- [{_make_text(n, 5)}](/item/{n})\n"),
+    "Links, HTML": (_LINKS, "<ul>", lambda n: f"<li><img src=a.png><a href=/item/{n}>{_make_text(n, 5)}</a></li>"),
+    "Products": (_contract("product"), "", lambda n: f"## {_make_text(n, 5)}\n${n}.50\n"),
     "A table": (
         {"composite_acceptance": {"version": 1, "groups": [_GROUP]}},
         "| Name | Count |\n|---|---|\n",
-        lambda n: f"| {_say(n, 5)} | {n} |\n",
+        lambda n: f"| {_make_text(n, 5)} | {n} |\n",
     ),
     "Resources": (
         {"task_kind": "resource", "expected_resources": [{"id": "r", "urls": ["/7.png"]}]},
         "",
-        lambda n: f"![{_say(n, 5)}](/{n}.png)\n",
+        lambda n: f"![{_make_text(n, 5)}](/{n}.png)\n",
     ),
 }
 

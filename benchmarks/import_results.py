@@ -52,7 +52,7 @@ def import_and_score(archive_path: Path) -> float:
     return time.perf_counter() - started
 
 
-def _run_and_weigh(work: Callable[[Path], float], archive_path: Path) -> tuple[float, float]:
+def _run_and_measure_memory(work: Callable[[Path], float], archive_path: Path) -> tuple[float, float]:
     seconds = work(archive_path)
     unit = 1 if sys.platform == "darwin" else 1024
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
@@ -62,7 +62,7 @@ def measure(work: Callable[[Path], float], archive_path: Path) -> tuple[float, f
     """Run the work in a new process. Return its seconds, the whole process's seconds, and the peak memory in MB."""
     started = time.perf_counter()
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        seconds, memory_mb = pool.apply(_run_and_weigh, (work, archive_path))
+        seconds, memory_mb = pool.apply(_run_and_measure_memory, (work, archive_path))
     return seconds, time.perf_counter() - started, memory_mb
 
 

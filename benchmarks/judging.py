@@ -67,8 +67,8 @@ def serve_slowly(pipe: Connection) -> None:
         time.sleep(LATENCY_S)
         return {"choices": [{"message": {"content": verdict}}]}
 
-    with serve_app(app) as address:
-        pipe.send(address)
+    with serve_app(app) as url:
+        pipe.send(url)
         pipe.recv()
 
 

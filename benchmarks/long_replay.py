@@ -69,13 +69,13 @@ def main() -> int:
             [*_WEBBENCH, "serve", "--port", "0"], env=environment, stdout=subprocess.PIPE, text=True
         ) as site:
             try:
-                address = next(
+                base_url = next(
                     found[1] for line in site.stdout or () if (found := re.search(r"running at (\S+)/", line))
                 )
                 with sync_playwright() as playwright:
                     browser = playwright.chromium.launch(executable_path=find_browser())
                     rounds = [
-                        [time_first_step(browser, f"{address}/attempts/{pk}/") for pk in (1, 2)] for _ in range(ROUNDS)
+                        [time_first_step(browser, f"{base_url}/attempts/{pk}/") for pk in (1, 2)] for _ in range(ROUNDS)
                     ]
             finally:
                 site.terminate()

@@ -50,12 +50,12 @@ def make_sites(folder: Path, ports: dict[str, int]) -> list[Any]:
             add(f"Agent {{seed}}", *make_rows(seed, {TASKS}, {TRIALS}))
             add(f"Rival {{seed}}", *make_rows(seed, {TASKS}, {TRIALS})[::-1])
     """)
-    address, _, name = small.environment["WEBBENCH_DATABASE_URL"].rpartition("/")
+    base_url, _, name = small.environment["WEBBENCH_DATABASE_URL"].rpartition("/")
     with services.connect(ports["postgres"]) as database:
         database.execute(f"CREATE DATABASE large TEMPLATE {name}")
     (folder / "large").mkdir()
     store = small.environment["WEBBENCH_STORAGE_URL"]
-    large = Installation(folder / "large", ports, WEBBENCH_DATABASE_URL=f"{address}/large", WEBBENCH_STORAGE_URL=store)
+    large = Installation(folder / "large", ports, WEBBENCH_DATABASE_URL=f"{base_url}/large", WEBBENCH_STORAGE_URL=store)
     large.manage(f"from benchmarks.crowding import multiply; multiply({TIMES})")
     for site in (small, large):
         with site.connect() as database:

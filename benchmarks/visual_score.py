@@ -29,10 +29,10 @@ async def _take_screenshot() -> Pixels:
     from evaluation.practice.shop.app import create_app
 
     host = BrowserHost(BrowserSettings(width=1440, height=900))
-    with serve_app(create_app()) as address:
+    with serve_app(create_app()) as base_url:
         async with host.open() as place:
             page = await place.context.new_page()
-            await page.goto(f"{address}/shop", wait_until="networkidle")
+            await page.goto(f"{base_url}/shop", wait_until="networkidle")
             content = await page.screenshot()
         await host.close()
     return np.asarray(Image.open(io.BytesIO(content)).convert("RGB"))

@@ -23,7 +23,7 @@ from tests.support.results import files_of, write_zip
 TASKS, TRIALS = 30, 8
 MOST_TIME_FOR_TENFOLD = 12
 MOST_MEMORY_FOR_TENFOLD = 1.25
-HEARINGS = 48
+JUDGED_ATTEMPTS = 48
 JUDGE_S = 2
 LEAST_SPEED_UP = 3.5
 Ports = dict[str, int] | None
@@ -55,15 +55,15 @@ def install(ports: Ports) -> Iterator[Any]:
 
 
 def measure_growth(ports: Ports) -> bool:
-    figures = []
+    measurements = []
     met = True
     for times in (1, 10):
         with install(ports) as site:
             path = write_zip(site.folder / "results.zip", files_of(*["PPPFCLUP"[:TRIALS]] * TASKS * times))
             site.manage("")  # migrates
             works = (_INGEST.format(path=str(path)), _RESCORE)
-            figures.append([json.loads(site.manage(_TIMED.format(work=work))) for work in works])
-    for name, (seconds, memory), (more_seconds, more_memory) in zip(("Ingest", "Rescore"), *figures, strict=True):
+            measurements.append([json.loads(site.manage(_TIMED.format(work=work))) for work in works])
+    for name, (seconds, memory), (more_seconds, more_memory) in zip(("Ingest", "Rescore"), *measurements, strict=True):
         print(
             f"  {name}: {seconds:.1f} s and {memory:.0f} MB for {TASKS * TRIALS} attempts; "
             f"{more_seconds / seconds:.1f} and {more_memory / memory:.2f} times for ten times as many"
@@ -83,15 +83,15 @@ def time_judging(ports: Ports, workers: int) -> float:
 
     with install(ports) as site, ScriptedModel().serve() as judge, ExitStack() as running:
         judge.otherwise = answer
-        site.call("prepare_judging", judge.base, HEARINGS)
+        site.call("prepare_judging", judge.base, JUDGED_ATTEMPTS)
         for _ in range(workers):
             running.enter_context(site.start("worker", "--concurrency", "1"))
         wait_for(lambda: len(site.query("SELECT 1 FROM leaderboard_worker")) == workers)
-        results = write_zip(site.folder / "results.zip", journeys.files_of(*["/lamps"] * HEARINGS))
+        results = write_zip(site.folder / "results.zip", journeys.files_of(*["/lamps"] * JUDGED_ATTEMPTS))
         site.run("import", results, "--suite", "judged", "--agent", "A", "--queue")
         while not site.query("SELECT 1 FROM leaderboard_standing WHERE score = 1"):
             time.sleep(0.2)
-        assert len(calls) == HEARINGS
+        assert len(calls) == JUDGED_ATTEMPTS
         return time.perf_counter() - calls[0]
 
 

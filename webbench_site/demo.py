@@ -17,7 +17,7 @@ _ALLOWED = "WEBBENCH_ALLOWED_ADDRESSES"
 class Practice:
     """Holds the message to print about the practice shop, and the environment that workers need to reach it."""
 
-    news: str = ""
+    message: str = ""
     environment: dict[str, str] = field(default_factory=dict)  # lets the workers' browsers through to the shop
 
 
@@ -32,14 +32,14 @@ def open_practice(stack: ExitStack, site_port: int, *, demo: bool) -> Practice:
     ports = [int(port_file.read_text())] if port_file.exists() else [site_port % 65535 + 1, 0]
     for port in ports:
         try:
-            address = stack.enter_context(serve_app(create_app(), port))
+            url = stack.enter_context(serve_app(create_app(), port))
             break
         except OSError:
             continue
     else:
         return Practice(f"Port {ports[0]} is taken, so the practice shop is off and its suites cannot be run.")
-    port_file.write_text(address.rpartition(":")[2])
-    news = f"The practice shop is at {address}/."
-    if demo and start_demo(address):
-        news += " Baselines are running on it now, and the boards fill as they finish."
-    return Practice(news, {_ALLOWED: f"{os.environ.get(_ALLOWED, '')},{address.removeprefix('http://')}"})
+    port_file.write_text(url.rpartition(":")[2])
+    message = f"The practice shop is at {url}/."
+    if demo and start_demo(url):
+        message += " Baselines are running on it now, and the boards fill as they finish."
+    return Practice(message, {_ALLOWED: f"{os.environ.get(_ALLOWED, '')},{url.removeprefix('http://')}"})

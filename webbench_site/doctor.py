@@ -18,7 +18,7 @@ from evaluation import registry
 from evaluation.browser.install import INSTRUCTION, find_browser
 from evaluation.core.errors import count_of, name_some
 from evaluation.core.limits import GIB, format_size
-from leaderboard.jobs.selectors import list_named, live_workers
+from leaderboard.jobs.selectors import list_referenced_blobs, live_workers
 from leaderboard.models import Job, Judge, Suite
 from leaderboard.models.jobs import QUEUES
 from leaderboard.storage import blobs, owners
@@ -54,7 +54,7 @@ def _check_disk() -> Found:
     with scratch_folder() as folder:
         (folder / "probe").write_bytes(b"probe")
     free = shutil.disk_usage(settings.DATA_DIR).free
-    advice = ". An upload takes three times its size while it is read" * (free < GIB)
+    advice = ". An upload takes three times its size while it is read" if free < GIB else ""
     return "warning" if advice else "ok", f"{settings.DATA_DIR} has {format_size(free)} free{advice}"
 
 
@@ -85,7 +85,7 @@ def _check_store() -> Found:
 
 
 def _check_evidence(deep: bool) -> Found:
-    batches = list_named() if deep else [next(list_named(), [])[:_SAMPLED_BLOBS]]
+    batches = list_referenced_blobs() if deep else [next(list_referenced_blobs(), [])[:_SAMPLED_BLOBS]]
     count = 0
     damaged = list[str]()
     for batch in batches:
@@ -160,7 +160,7 @@ def _check_deployment() -> Found:
     return "ok", "Django's deployment checks pass"
 
 
-def examine(*, deep: bool) -> Iterator[Finding]:
+def run_checks(*, deep: bool) -> Iterator[Finding]:
     """Yield each check's finding. The checks that need tables run only if the database is reachable and migrated."""
     first: dict[str, Callable[[], Found]] = {"disk": _check_disk, "database": _check_database}
     alone = {"broker": _check_broker, "store": _check_store, "browser": _check_browser, "deployment": _check_deployment}

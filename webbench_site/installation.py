@@ -79,16 +79,16 @@ def create_first_admin() -> tuple[str, str] | None:
     return name, password
 
 
-def _address_file() -> Path:
+def _url_file() -> Path:
     return Path(settings.DATA_DIR, "address")
 
 
-def remember_address(address: str) -> None:
-    _address_file().write_text(address)
+def remember_site_url(url: str) -> None:
+    _url_file().write_text(url)
 
 
-def find_address() -> str:
+def find_site_url() -> str:
     """Return the site's URL for printed links, which is WEBBENCH_URL or else the URL where the site last ran."""
     if settings.SITE_URL:
         return str(settings.SITE_URL)
-    return _address_file().read_text() if _address_file().exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
+    return _url_file().read_text() if _url_file().exists() else f"http://127.0.0.1:{DEFAULT_PORT}"

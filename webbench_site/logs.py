@@ -20,7 +20,7 @@ _SECRET_PATH = re.compile(r"(/(?:invitations|password/reset/key|confirm-email)/)
 
 
 @cache
-def _know_secrets() -> SecretScrubber:
+def _make_scrubber() -> SecretScrubber:
     values = [value for name, value in os.environ.items() if _SECRET_SETTING.fullmatch(name)]
     urls = (_PASSWORD_IN_URL.match(value) for name, value in os.environ.items() if name.startswith("WEBBENCH_"))
     passwords = [found[1] for found in urls if found]
@@ -29,7 +29,7 @@ def _know_secrets() -> SecretScrubber:
 
 def scrub(text: str) -> str:
     """Remove the site's own secrets, the secret parts of links, and anything else that looks like a credential."""
-    return redact_text(_SECRET_PATH.sub(rf"\1{REDACTED}", _know_secrets().scrub_text(text)))
+    return redact_text(_SECRET_PATH.sub(rf"\1{REDACTED}", _make_scrubber().scrub_text(text)))
 
 
 class PlainFormatter(logging.Formatter):

@@ -55,7 +55,7 @@ def observe_requests(get_response: Responder) -> Responder:
     return respond
 
 
-class _Work(Collector):
+class _JobCollector(Collector):
     """Collects the gauges of jobs, workers and submissions from the database at each scrape."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -85,7 +85,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"):
         return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
     registry = CollectorRegistry()
-    registry.register(_Work())
+    registry.register(_JobCollector())
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         multiprocess.MultiProcessCollector(registry)
     else:

@@ -32,7 +32,7 @@ class Child:
     pause_s: float = 0
     deaths: int = 0
 
-    def tend(self) -> None:
+    def keep_running(self) -> None:
         """Start the process, or restart it if it has ended. The pause before a restart grows while it keeps dying."""
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
@@ -62,7 +62,7 @@ class Child:
             self.process = None
 
 
-def answers(port: int, path: str, host: str = "127.0.0.1") -> bool:
+def is_responding(port: int, path: str, host: str = "127.0.0.1") -> bool:
     """Return whether a GET of this path gets a 200 within a second."""
     connection = http.client.HTTPConnection(host, port, timeout=1)
     try:
@@ -84,7 +84,7 @@ def supervise(children: Sequence[Child], announce: Callable[[], bool]) -> None:
     try:
         while not received:
             for child in children:
-                child.tend()
+                child.keep_running()
                 if child.deaths >= _DEATHS_BEFORE_GIVING_UP and not announced:
                     raise ChildProcessError(f"The {child.name} could not start. Its error is above.")
             announced = announced or announce()

@@ -28,14 +28,14 @@ logger = logging.getLogger(__name__)
 INVITATION_KEY = "invitation"
 
 
-def _find_held_invitation(request: HttpRequest) -> Invitation | None:
+def _find_session_invitation(request: HttpRequest) -> Invitation | None:
     """Return the open invitation whose link this session has visited, if there is one."""
     secret = request.session.get(INVITATION_KEY)
     return find_invitation(secret) if secret else None
 
 
 @transaction.atomic
-def _admit(request: HttpRequest, user: User) -> None:
+def _create_account(request: HttpRequest, user: User) -> None:
     """Save a new account, and accept its invitation in the same transaction.
 
     The sign-up form was validated before the lock was taken, so the username, email and invitation are checked again.
@@ -45,7 +45,7 @@ def _admit(request: HttpRequest, user: User) -> None:
         user.email and filter_users_by_email(user.email)
     ):
         raise ConflictError("Someone has just signed up with that username or email")
-    invitation = _find_held_invitation(request)
+    invitation = _find_session_invitation(request)
     if invitation is None and settings.SIGNUP != "open":
         raise ConflictError("This invitation has been used, or has expired")
     user.save()
@@ -57,12 +57,12 @@ class AccountAdapter(DefaultAccountAdapter):
     """Allows sign-up as WEBBENCH_SIGNUP says, and logs a mail failure instead of failing the request."""
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and _find_held_invitation(request)))
+        return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and _find_session_invitation(request)))
 
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
         super().save_user(request, user, form, commit=False)  # hashing a password is slow, so it holds no lock
         try:
-            _admit(request, user)
+            _create_account(request, user)
         except ConflictError as error:
             messages.error(request, str(error))
             raise ImmediateHttpResponse(redirect("account_signup")) from None

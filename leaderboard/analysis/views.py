@@ -12,7 +12,7 @@ from evaluation.stats.summaries import MEAN_COST, MEAN_DURATION
 from leaderboard.analysis.selectors.comparisons import Compared, compare_submissions, find_parting, link_changes
 from leaderboard.analysis.selectors.health import MOST_SUBMISSIONS, find_health
 from leaderboard.analysis.selectors.histories import list_histories
-from leaderboard.analysis.selectors.tradeoffs import draw_curves, weigh_tradeoff
+from leaderboard.analysis.selectors.tradeoffs import build_tradeoff, draw_curves
 from leaderboard.attempts.selectors.replays import open_replay
 from leaderboard.attempts.views.attempts import describe_player, open_attempt
 from leaderboard.boards.selectors.boards import build_board
@@ -94,7 +94,7 @@ def charts(request: HttpRequest, slug: str) -> HttpResponse:
     curves = version.suite.family.metrics.curves if rows and version.trials > 1 else ()
     context = {
         "version": version,
-        "tradeoffs": [weigh_tradeoff(rows, metric) for metric in (MEAN_COST, MEAN_DURATION)] if rows else [],
+        "tradeoffs": [build_tradeoff(rows, metric) for metric in (MEAN_COST, MEAN_DURATION)] if rows else [],
         "curves": [draw_curves(rows, metric, version.trials) for metric in curves],
     }
     return render(request, "analysis/charts.html", context | describe_board_filters(request, board))

@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from leaderboard.jobs.selectors import count_chores, live_workers
+from leaderboard.jobs.selectors import count_pending_work, live_workers
 from leaderboard.jobs.services.retries import retry_submission, stop_submission
 from leaderboard.models import Job
 from leaderboard.permissions import CHANGE_SUBMISSION, may
@@ -27,7 +27,7 @@ class JobAdmin(ReadOnlyAdmin):
     actions = ["retry", "cancel"]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        context = {"title": "Operations", "workers": live_workers(), "chores": count_chores()}
+        context = {"title": "Operations", "workers": live_workers(), "pending": count_pending_work()}
         return super().changelist_view(request, context)
 
     def has_cancel_permission(self, request: HttpRequest) -> bool:

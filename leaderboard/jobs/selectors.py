@@ -97,7 +97,7 @@ def awaiting_go_ahead(submissions: QuerySet[Submission]) -> QuerySet[Submission]
     return submissions.filter(pk__in=held, version__published_at__isnull=False)  # a draft's are on its own page
 
 
-def count_chores() -> dict[str, Any]:
+def count_pending_work() -> dict[str, Any]:
     """Count what needs a maintainer's attention, for the tiles in the admin."""
     contests = Contest.objects.filter(reviewed_at=None).values_list("attempt__submission__version")
     contested = dict(contests.annotate(Count("pk")))
@@ -119,12 +119,12 @@ def list_task_images() -> set[str]:
     }
 
 
-def select_claimed(hashes: Collection[str]) -> set[str]:
+def select_artifact_hashes(hashes: Collection[str]) -> set[str]:
     """Return those of the hashes that an artifact refers to."""
     return set(Artifact.objects.filter(sha256__in=hashes).values_list("sha256", flat=True).distinct())
 
 
-def list_claimed() -> Iterator[list[str]]:
+def list_artifact_hashes() -> Iterator[list[str]]:
     """Yield the hashes of all artifacts in batches, each hash once."""
     hashes = Artifact.objects.order_by("sha256").values_list("sha256", flat=True).distinct()
     last = ""
@@ -133,10 +133,10 @@ def list_claimed() -> Iterator[list[str]]:
         last = batch[-1]
 
 
-def list_named() -> Iterator[list[str]]:
+def list_referenced_blobs() -> Iterator[list[str]]:
     """Yield the batches of `list_artifact_hashes`, and then the hashes of the tasks' stored screenshots.
 
     A suite that was imported from a task file alone refers to screenshots that were never stored. Those are left out.
     """
-    yield from list_claimed()
-    yield [sha256 for sha256 in sorted(list_task_images()) if has_blob(sha256) and not select_claimed([sha256])]
+    yield from list_artifact_hashes()
+    yield [sha256 for sha256 in sorted(list_task_images()) if has_blob(sha256) and not select_artifact_hashes([sha256])]

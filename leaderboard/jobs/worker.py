@@ -57,7 +57,7 @@ def hand_back_jobs(**_: Any) -> None:
 
 
 @signals.worker_shutdown.connect
-def sign_off(**_: Any) -> None:
+def unregister_worker(**_: Any) -> None:
     """Wait for this worker's own threads, and then remove it from the list of live workers."""
     for thread in threading.enumerate():
         if thread.name == "sweeper":  # or its last heartbeat could list the worker again

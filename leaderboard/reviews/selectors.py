@@ -33,8 +33,8 @@ def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
     published = Q(submission__listing=Submission.Listing.PUBLISHED) & ~Q(submission__in=list_superseded(version.scorer))
     if queue == Label.Source.SAMPLE:
         secret = Value(salted_hmac("webbench.sample", "1").hexdigest())
-        lot = MD5(Concat(secret, Cast("pk", CharField()), output_field=CharField()))
-        return attempts.filter(published, ~Exists(labels.filter(source=queue))).order_by(lot)
+        random_order = MD5(Concat(secret, Cast("pk", CharField()), output_field=CharField()))
+        return attempts.filter(published, ~Exists(labels.filter(source=queue))).order_by(random_order)
     contested = Q(contest__isnull=False, contest__reviewed_at=None)
     false_claim = Q(Exists(verdicts.filter(status=Status.FAILED)), claimed_success=True)
     doubtful = (false_claim | Q(Exists(verdicts.filter(status=Status.UNKNOWN)))) & published

@@ -55,12 +55,12 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
     _check_is_latest(submission)
     status = Status.PASSED if passed else Status.FAILED
     earlier = find_verdicts(Attempt.objects.filter(pk=attempt.pk), submission.version.scorer).get(attempt.pk)
-    said = (user.pk, status, _check(reason))
+    said = (user.pk, status, _clean_reason(reason))
     if earlier and (earlier.author_id, earlier.status, earlier.reason) == said and not _is_contested(attempt):
         return  # the same form, sent twice
     measured = earlier.measures if earlier and earlier.checks else {}  # what rules saw in the evidence still holds
     Verdict.objects.create(
-        attempt=attempt, author=user, status=status, score=int(passed), reason=_check(reason), measures=measured
+        attempt=attempt, author=user, status=status, score=int(passed), reason=_clean_reason(reason), measures=measured
     )
     _close_contest(attempt)
     rebuild_standing(submission, submission.version.scorer)
@@ -75,12 +75,12 @@ def contest_verdict(attempt: Attempt, reason: str) -> None:
     if not list_judged(attempt.submission.version.scorer).filter(attempt=attempt).exists():
         raise ConflictError("This attempt was not judged, so there is no verdict to contest")
     if earlier := Contest.objects.filter(attempt=attempt).first():
-        if earlier.reason == _check(reason) and not earlier.reviewed_at:
+        if earlier.reason == _clean_reason(reason) and not earlier.reviewed_at:
             return  # the same form, sent twice
         raise ConflictError("This verdict has been contested already")
     if Contest.objects.filter(attempt__submission=submission).count() >= MAX_CONTESTS:
         raise QuotaError(f"A team can contest {MAX_CONTESTS} verdicts of one submission")
-    Contest.objects.create(attempt=attempt, reason=_check(reason))
+    Contest.objects.create(attempt=attempt, reason=_clean_reason(reason))
 
 
 def _check_is_no_preview(submission: Submission) -> None:
@@ -109,7 +109,7 @@ def _close_contest(attempt: Attempt) -> None:
     Contest.objects.filter(attempt=attempt, reviewed_at=None).update(reviewed_at=timezone.now())
 
 
-def _check(reason: str) -> str:
+def _clean_reason(reason: str) -> str:
     """Return the reason without NULs and surrounding spaces, or raise InputError if it is empty or too long."""
     reason = reason.replace("\0", "").strip()
     if not reason or len(reason) > MAX_REASON_LENGTH:
@@ -123,7 +123,7 @@ class Imported:
     warnings: list[Problem]
 
 
-def _simplify(agent: str) -> str:
+def _normalise_name(agent: str) -> str:
     """Normalise an agent's name, so that case, spaces, hyphens and underscores do not matter."""
     return re.sub(r"[\s_-]+", "", agent.casefold())
 
@@ -140,7 +140,7 @@ def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled
     for row in read_labels(file):
         if not (row.agent or agent):
             raise InputError("has a row with no agent. Add that column, or name the agent", file=file.name)
-        by_agent[_simplify(row.agent or agent)].append(row)
+        by_agent[_normalise_name(row.agent or agent)].append(row)
     lock_suite(version.suite_id)
     listed = list(version.submissions.filter(listed=True))
     match_id = version.suite.family.tasks.match_id
@@ -169,7 +169,7 @@ def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled
                 labels[attempt_pk] = Label(
                     attempt_id=attempt_pk, source=source, passed=row.passed, credit=credit.strip()
                 )
-        count += _replace(submission, labels, source)
+        count += _replace_imported(submission, labels, source)
     warnings = [
         Problem(f"Left out, as {cause}: {count_of(len(names), 'label')} ({name_some(list(dict.fromkeys(names)))})")
         for cause, names in left_out.items()
@@ -182,13 +182,13 @@ def import_labels(version: SuiteVersion, file: TextFile, credit: str, *, sampled
 
 
 def _find_entry(listed: list[Submission], name: str, file: TextFile) -> Submission | None:
-    found = [submission for submission in listed if _simplify(submission.agent) == name]
+    found = [submission for submission in listed if _normalise_name(submission.agent) == name]
     if len(found) > 1:
         raise InputError(f"names {found[0].agent}, which several rows of the board are called", file=file.name)
     return found[0] if found else None
 
 
-def _replace(submission: Submission, labels: dict[int, Label], source: str) -> int:
+def _replace_imported(submission: Submission, labels: dict[int, Label], source: str) -> int:
     """Replace a submission's imported labels, and return how many were stored.
 
     A label that staff gave on this site stays. An attempt that was in the random sample stays in it, or relabelling
@@ -199,7 +199,7 @@ def _replace(submission: Submission, labels: dict[int, Label], source: str) -> i
         if label.attempt_id in labels:
             labels[label.attempt_id].source = Label.Source.SAMPLE if label.source == Label.Source.SAMPLE else source
             label.delete()
-    staffs = set(stored.values_list("attempt", "source"))
-    made = Label.objects.bulk_create(label for pk, label in labels.items() if (pk, label.source) not in staffs)
+    staff_labels = set(stored.values_list("attempt", "source"))
+    made = Label.objects.bulk_create(label for pk, label in labels.items() if (pk, label.source) not in staff_labels)
     rebuild_standing(submission, submission.version.scorer)
     return len(made)

@@ -56,7 +56,7 @@ def promote(folder: Path, hashes: Iterable[str]) -> None:
     """
 
     def store(sha256: str) -> None:
-        if not is_sound(sha256):
+        if not is_intact(sha256):
             with (folder / sha256).open("rb") as file:
                 save(locate(sha256), FinishedFile(file))
         (folder / sha256).unlink(missing_ok=True)
@@ -126,7 +126,7 @@ def open_blob(sha256: str) -> IO[bytes]:
         return file
 
 
-def is_sound(sha256: str) -> bool:
+def is_intact(sha256: str) -> bool:
     """Return whether the blob is in the store, and its bytes match its hash."""
     try:
         open_blob(sha256).close()
@@ -137,7 +137,7 @@ def is_sound(sha256: str) -> bool:
 
 def select_damaged(hashes: Collection[str]) -> list[str]:
     """Return the hashes whose blobs are missing, or whose bytes do not match."""
-    return [sha256 for sha256, sound in zip(hashes, _map_at_once(is_sound, hashes), strict=True) if not sound]
+    return [sha256 for sha256, sound in zip(hashes, _map_at_once(is_intact, hashes), strict=True) if not sound]
 
 
 def read_blob(sha256: str) -> bytes:

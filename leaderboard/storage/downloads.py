@@ -66,18 +66,18 @@ class Download:
 
 def open_download(download: Download) -> IO[bytes]:
     """Open the whole file, building it first if it is not cached. A build that fails leaves nothing behind."""
-    if file := _open_kept(_locate(download.key, [])):
+    if file := _open_cached(_locate(download.key, [])):
         return file
     with download.queue.admit():
         path = _locate(download.key, download.list_absent())
         deadline = time.monotonic() + _LONGEST_WAIT_S
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(path.with_name(f"{download.queue.name}.lock"))
-        while (file := _open_kept(path)) is None:
+        while (file := _open_cached(path)) is None:
             if time.monotonic() > deadline:
                 raise BusyError
             with suppress(Timeout), lock.acquire(timeout=_POLL_S):
-                return _open_kept(path) or _build(download, path)
+                return _open_cached(path) or _build(download, path)
         return file
 
 
@@ -112,7 +112,7 @@ def _locate(key: Any, absent: list[str]) -> Path:
     return Path(settings.DOWNLOAD_CACHE_DIR, hashlib.sha256(text.encode()).hexdigest() + _SUFFIX)
 
 
-def _open_kept(path: Path) -> IO[bytes] | None:
+def _open_cached(path: Path) -> IO[bytes] | None:
     try:
         file = path.open("rb")
     except FileNotFoundError:

@@ -66,7 +66,10 @@ def figure(value: float | None, unit: str) -> str:
 
 @register.filter
 def change(difference: float, unit: str) -> str:
-    return f"{'−' if difference < 0 else '+' * (difference > 0)}{figure(abs(difference), unit)}"
+    size = figure(abs(difference), unit)
+    if not difference:
+        return size
+    return f"+{size}" if difference > 0 else f"−{size}"
 
 
 @register.filter
@@ -94,11 +97,15 @@ def draw_cell(cell: Cell, current_id: int | None = None, faded: bool = False) ->
     outcome = cell.outcome
     words = _describe(cell.outcome)
     look, mark = ("partial", "◐") if outcome.is_partial else (outcome.status, _STATUS_MARKS[outcome.status])
-    classes = f"cell {look}{' false-claim' * bool(outcome.false_claim)}{' faded' * faded}"
+    classes = f"cell {look}"
+    if outcome.false_claim:
+        classes += " false-claim"
+    if faded:
+        classes += " faded"
     shared = format_html('class="{}" title="{}" aria-label="{}"', classes, words, words)
     if cell.attempt_id is None:
         return format_html('<span role="img" {}>{}</span> ', shared, mark)
-    current = mark_safe(' aria-current="page"' * (cell.attempt_id == current_id))
+    current = mark_safe(' aria-current="page"') if cell.attempt_id == current_id else ""
     return format_html('<a href="{}"{} {}>{}</a> ', cell.url, current, shared, mark)
 
 
@@ -106,7 +113,8 @@ def _describe(outcome: Outcome) -> str:
     if outcome.sizes and outcome.status in (Status.PASSED, Status.FAILED):
         return f"Trial {outcome.trial}: {outcome.cases_passed:,} of {count_of(outcome.weight, 'case')} passed"
     claim = ", though the agent claimed success" if outcome.false_claim else ""
-    return f"Trial {outcome.trial}: {status_word(outcome.status)}{' (blocked)' * outcome.blocked}{claim}"
+    blocked = " (blocked)" if outcome.blocked else ""
+    return f"Trial {outcome.trial}: {status_word(outcome.status)}{blocked}{claim}"
 
 
 @register.filter

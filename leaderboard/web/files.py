@@ -18,7 +18,7 @@ from leaderboard.models import SuiteVersion
 from leaderboard.storage.downloads import BusyError, Download, open_download
 
 _CHUNK_BYTES = 256 * 1024
-_FOR_GOOD = f"private, max-age={365 * 24 * 3600}, immutable"  # private, since who may see it can change
+_CACHE_FOREVER = f"private, max-age={365 * 24 * 3600}, immutable"  # private, since who may see it can change
 _RETRY_AFTER_S = 5
 _BUSY = "Too many downloads are being prepared. Reload this page in a few seconds to get yours."
 _MEDIA_TYPES = {
@@ -28,7 +28,7 @@ _MEDIA_TYPES = {
 }
 
 
-class _Part:
+class _ByteRange:
     """Streams a range of a file's bytes. Django closes it with the response, whether or not it was read."""
 
     def __init__(self, file: IO[bytes], start: int, stop: int) -> None:
@@ -50,7 +50,7 @@ def serve_file(
 
     A request for one byte range is honoured, and a request for several gets the whole file.
     """
-    headers = {"ETag": f'"{tag}"', "Cache-Control": _FOR_GOOD, "Accept-Ranges": "bytes"}
+    headers = {"ETag": f'"{tag}"', "Cache-Control": _CACHE_FOREVER, "Accept-Ranges": "bytes"}
     unconditional = HttpResponse(headers=headers)
     if (answer := get_conditional_response(request, headers["ETag"], response=unconditional)) is not unconditional:
         return answer or unconditional
@@ -71,7 +71,7 @@ def serve_file(
     if disposition := content_disposition_header(bool(saved_as), saved_as):
         headers["Content-Disposition"] = disposition
     headers["Content-Length"] = str(stop - start)
-    return StreamingHttpResponse(_Part(file, start, stop), media_type, status=status, headers=headers)
+    return StreamingHttpResponse(_ByteRange(file, start, stop), media_type, status=status, headers=headers)
 
 
 def attach_download(request: HttpRequest, download: Download, name: str) -> HttpResponseBase:

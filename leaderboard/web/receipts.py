@@ -26,7 +26,7 @@ _USAGE_COLUMNS = ("last_used_on", "spent_usd")  # using a thing does not change 
 RowName = tuple[str, str]  # a model's label and a primary key
 
 
-class Outcome(BaseModel):
+class StoredResponse(BaseModel):
     """Holds the redirect or the page that answered a form.
 
     If it has neither, the form took effect but its response failed.
@@ -92,15 +92,15 @@ class SentForm:
         """Delete the receipt if it has no outcome, so that the form can be sent again."""
         Receipt.objects.filter(key=self.key, outcome="").delete()
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: StoredResponse) -> None:
         sealed = self._cipher.encrypt(outcome.model_dump_json().encode()).decode()
         Receipt.objects.filter(key=self.key).update(outcome=sealed)
 
-    def read(self, receipt: Receipt) -> Outcome:
+    def read(self, receipt: Receipt) -> StoredResponse:
         try:
-            return Outcome.model_validate_json(self._cipher.decrypt(receipt.outcome))
+            return StoredResponse.model_validate_json(self._cipher.decrypt(receipt.outcome))
         except (InvalidToken, ValidationError):
-            return Outcome()
+            return StoredResponse()
 
     def is_followed(self, receipt: Receipt) -> bool:
         """Return whether the same CSRF token has since been sent with another form."""

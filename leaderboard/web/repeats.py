@@ -30,7 +30,7 @@ from django.views.decorators.debug import sensitive_variables
 from leaderboard.accounts.adapter import sign_in_after_signup
 from leaderboard.models import Receipt
 from leaderboard.web.middleware import explain_outage
-from leaderboard.web.receipts import Outcome, RowName, SentForm, hash_rows
+from leaderboard.web.receipts import RowName, SentForm, StoredResponse, hash_rows
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class ActOnce:
         response = self.get_response(request)
         if claim := getattr(request, "receipt_claim", None):
             try:
-                _settle(request, response, claim)
+                _record_response(request, response, claim)
             except DatabaseError:  # the answer matters more, and the claim still stops a repeat
                 logger.exception("Could not store a form's receipt")
         return response
@@ -127,7 +127,7 @@ def _claim_or_answer(request: Any, form: SentForm) -> HttpResponse | None:
     has_waited = False
     while True:
         receipt = form.find()
-        if receipt is None or (not has_waited and _is_new_act(request, form, receipt)):
+        if receipt is None or (not has_waited and _is_new_action(request, form, receipt)):
             if form.claim(replacing=receipt):
                 request.receipt_claim = _Claim(form, len(_peek_messages(request)))
                 return None
@@ -143,7 +143,7 @@ def _is_old(receipt: Receipt) -> bool:
     return timezone.now() - receipt.created_at > SCRIPT_LIFETIME
 
 
-def _is_new_act(request: HttpRequest, form: SentForm, receipt: Receipt) -> bool:
+def _is_new_action(request: HttpRequest, form: SentForm, receipt: Receipt) -> bool:
     """Return whether a form that matches a receipt is meant as a new action rather than a repeat."""
     if _is_from_page(request) and not form.is_followed(receipt):
         return False
@@ -155,7 +155,7 @@ def _is_new_act(request: HttpRequest, form: SentForm, receipt: Receipt) -> bool:
     return not outcome.rows or _hash_state(request, outcome.rows) != outcome.state
 
 
-def _repeat(request: HttpRequest, outcome: Outcome) -> HttpResponse:
+def _repeat(request: HttpRequest, outcome: StoredResponse) -> HttpResponse:
     """Replay the first response. A stored page holds a secret, so it is shown again only while that secret works."""
     state = _hash_state(request, outcome.rows)
     if outcome.page and state == outcome.state:
@@ -178,9 +178,9 @@ def _peek_messages(request: HttpRequest) -> list[Message]:
     return waiting
 
 
-def _settle(request: HttpRequest, response: HttpResponse, claim: _Claim) -> None:
+def _record_response(request: HttpRequest, response: HttpResponse, claim: _Claim) -> None:
     """Store the response in the form's receipt, or release the receipt if the form was refused."""
-    outcome = Outcome(rows=claim.rows)
+    outcome = StoredResponse(rows=claim.rows)
     is_done = claim.is_noted
     if isinstance(response, HttpResponseRedirect):
         added = _peek_messages(request)[claim.earlier_messages :]

@@ -1,4 +1,4 @@
-// Lets a field for an archive take a folder, which is packed here.
+// Lets a file field that expects an archive take a folder, which is packed into a tar in the browser.
 
 import { packTar } from "./tar.js";
 

@@ -1,4 +1,4 @@
-// Fetches the part of another page that is marked to be shown inside this one. Gives null if that fails.
+// Fetches the part of another page that is marked data-fragment, to show inside this one. Returns null if that fails.
 
 export async function fetchFragment(url) {
   const response = await fetch(url).catch(() => null);

@@ -1,4 +1,4 @@
-// Keeps one part of a page fresh. When the work that it shows has ended or changed its kind, the page reloads.
+// Polls to refresh the element marked data-live. If that attribute's value changes or it disappears, the page reloads.
 
 const POLL_MS = 1000;
 const live = document.querySelector("[data-live]");

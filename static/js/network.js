@@ -1,21 +1,21 @@
-// The network panel: loaded after the player, and filtered in place. Its links and form work without this.
+// Loads the network panel after the player, and filters it in place. Its links and form also work without this script.
 
 import { fetchFragment } from "./fragments.js";
 
 const TYPING_PAUSE_MS = 250;
 const panel = document.querySelector("[data-network]");
-const address = panel.dataset.network;
+const path = panel.dataset.network;
 let latest = 0;
 let timer;
 
 async function load(query, { keepForm = false } = {}) {
-  const turn = ++latest;
-  const fragment = await fetchFragment(`${address}${query}`);
-  if (!fragment || turn !== latest) return;
+  const request = ++latest;
+  const fragment = await fetchFragment(`${path}${query}`);
+  if (!fragment || request !== latest) return;
   if (keepForm) panel.querySelector("[data-requests]").replaceWith(fragment.querySelector("[data-requests]"));
   else panel.replaceChildren(fragment);
   panel.querySelector("[data-apply]").hidden = true;
-  if (location.pathname === address) history.replaceState(null, "", `${address}${query}`);
+  if (location.pathname === path) history.replaceState(null, "", `${path}${query}`);
 }
 
 function filter(event) {

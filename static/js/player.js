@@ -82,7 +82,7 @@ function attach(player) {
     keys[event.key]();
   });
 
-  // A recording can have a sound header and a damaged frame.
+  // A recording can have a valid header and a damaged frame.
   for (const image of player.querySelectorAll("[data-slide] img")) {
     const explain = () => {
       const picture = image.closest(".picture");

@@ -1,4 +1,4 @@
-// Choosing results, by dropping them or with a button: one archive, or a folder that is packed here.
+// Lets the user choose results by dropping them or with a button. A folder is packed into a tar in the browser.
 
 import { packTar } from "./tar.js";
 
@@ -13,7 +13,7 @@ async function walk(entry) {
   return (await Promise.all(children.map(walk))).flat();
 }
 
-// Names these exact files without reading them, so that choosing them again resumes their upload.
+// Makes a key for these exact files without reading them, so that choosing them again resumes their upload.
 function makeKey(entries) {
   let hash = 0xcbf29ce484222325n; // FNV-1a, since crypto.subtle is absent on plain HTTP
   for (const { path, file } of entries) {

@@ -1,4 +1,4 @@
-// One key presses the button, follows the link or enters the field that names it in data-key.
+// Adds keyboard shortcuts. A key clicks the button or link, or focuses the field, whose data-key attribute names it.
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target.closest("input:not([type=checkbox]), select, textarea");

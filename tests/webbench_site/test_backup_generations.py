@@ -17,10 +17,10 @@ from tests.support.installation import Installation
 from tests.support.releases import RELEASES, assert_opens_whole, unpack_release
 from tests.support.results import files_of, write_folder
 from webbench_site.backups import generations, saving
-from webbench_site.backups.folders import hash_file, is_whole
+from webbench_site.backups.folders import has_intact_copy, hash_file
 from webbench_site.backups.restoring import repair_files
 from webbench_site.backups.saving import back_up
-from webbench_site.doctor import examine
+from webbench_site.doctor import run_checks
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -39,8 +39,8 @@ def list_whole(folder):
     return [
         each.number
         for each in generations.list_generations(folder)
-        if hash_file(folder / each.head.database) == each.head.sha256
-        and all(is_whole(folder, blobs.locate(sha256)) for sha256 in each.list_blobs())
+        if hash_file(folder / each.manifest.database) == each.manifest.sha256
+        and all(has_intact_copy(folder, blobs.locate(sha256)) for sha256 in each.list_blobs())
     ]
 
 
@@ -192,7 +192,7 @@ def test_the_store_and_the_backup_repair_each_other_and_damage_never_spreads(add
     assert back_up(folder).absent == []
     assert list_whole(folder) == [1, 2]
     assert repair_files(folder) == (1, [])
-    assert blobs.is_sound(in_store)
+    assert blobs.is_intact(in_store)
 
     damage(in_backup)
     copy.write_bytes(b"")
@@ -210,7 +210,7 @@ def test_a_new_database_cleans_the_store_only_once_it_adopts_it(add, registered)
     add("New", "F")
     with pytest.raises(InputError, match="files of another database"):
         clean_files(timedelta(0))
-    assert [each.level for each in examine(deep=False) if each.check == "store owner"] == ["warning"]
+    assert [each.level for each in run_checks(deep=False) if each.check == "store owner"] == ["warning"]
     assert clean_files(timedelta(0), dry_run=True, adopt=True).removed > 0
     assert (lost <= set(blobs.list_blobs()), len(owners.list_other_databases(blobs.list_blobs()))) == (True, 1)
     assert clean_files(timedelta(0), adopt=True).removed > 0

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from evaluation.running.runner import CANDIDATES
 
-HEAD = "backup.json"
+MANIFEST = "backup.json"
 KEY = "secret-key"
 OWN_FILES = ("agents.toml", "practice-port", CANDIDATES)
 COPIES_AT_ONCE = 8
 
 
-class Head(BaseModel):
+class Manifest(BaseModel):
     """The contents of `backup.json`, which describes one generation of a backup."""
 
     format: Literal[1, 2]
@@ -37,10 +37,10 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def is_whole(folder: Path, name: str, sha256: str = "") -> bool:
+def has_intact_copy(folder: Path, name: str, sha256: str = "") -> bool:
     """Return whether the backup has an undamaged copy of a stored file.
 
-    A blob's name is its hash. For an upload, pass the hash that the head records.
+    A blob's name is its hash. For an upload, pass the hash that the manifest records.
     """
     path = folder / "files" / name
     expected = path.name if name.startswith("blobs/") else sha256

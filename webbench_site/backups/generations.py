@@ -11,7 +11,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.text import decode_json
 from evaluation.files.writing import sync_path, sync_tree
 from evaluation.layouts.common import validate
-from webbench_site.backups.folders import HEAD, KEY, OWN_FILES, Head, copy_own, hash_file
+from webbench_site.backups.folders import KEY, MANIFEST, OWN_FILES, Manifest, copy_own, hash_file
 
 EARLIER_KEPT = 4
 GENERATIONS = "generations"
@@ -24,8 +24,8 @@ class Generation:
     """One backup among those that a folder holds."""
 
     number: int
-    path: Path  # holds its head, its list of blobs and the installation's own files
-    head: Head | None  # None if that is unreadable
+    path: Path  # holds its manifest, its list of blobs and the installation's own files
+    manifest: Manifest | None  # None if that is unreadable
 
     def list_blobs(self) -> Iterator[str] | None:
         """Return the hashes of its blobs, or None if its list is missing or damaged.
@@ -33,8 +33,8 @@ class Generation:
         In that case it may need any blob in the backup's folder.
         """
         path = self.path / _BLOB_LIST
-        is_sound = self.head and path.is_file() and hash_file(path) == self.head.blobs_sha256
-        return _read_lines(path) if is_sound else None
+        is_intact = self.manifest and path.is_file() and hash_file(path) == self.manifest.blobs_sha256
+        return _read_lines(path) if is_intact else None
 
 
 def _read_lines(path: Path) -> Iterator[str]:
@@ -42,32 +42,32 @@ def _read_lines(path: Path) -> Iterator[str]:
         yield from map(str.strip, file)
 
 
-def read_head(path: Path) -> Head:
-    return validate(decode_json((path / HEAD).read_bytes(), HEAD), Head, HEAD)
+def read_manifest(path: Path) -> Manifest:
+    return validate(decode_json((path / MANIFEST).read_bytes(), MANIFEST), Manifest, MANIFEST)
 
 
-def _try_head(path: Path) -> Head | None:
+def _try_manifest(path: Path) -> Manifest | None:
     with suppress(FileNotFoundError, InputError):
-        return read_head(path)
+        return read_manifest(path)
     return None
 
 
 def list_generations(folder: Path) -> list[Generation]:
     """Return the generations, oldest first. A format 1 backup is one generation, kept in the folder itself."""
     paths = sorted((int(path.name), path) for path in folder.glob(f"{GENERATIONS}/*") if path.name.isdecimal())
-    found = [Generation(number, path, _try_head(path)) for number, path in paths]
-    head = _try_head(folder)
-    databases = {each.head.database for each in found if each.head}
-    is_format_1 = head and head.format == 1 and head.database not in databases
-    if is_format_1 or (not found and (folder / HEAD).exists()):
-        found.append(Generation(found[-1].number + 1 if found else 1, folder, head))
+    found = [Generation(number, path, _try_manifest(path)) for number, path in paths]
+    manifest = _try_manifest(folder)
+    databases = {each.manifest.database for each in found if each.manifest}
+    is_format_1 = manifest and manifest.format == 1 and manifest.database not in databases
+    if is_format_1 or (not found and (folder / MANIFEST).exists()):
+        found.append(Generation(found[-1].number + 1 if found else 1, folder, manifest))
     return found
 
 
 def find_identity(folder: Path) -> str | None:
     """Return the identity of the database that this folder backs up, if any generation records it."""
-    heads = (_try_head(folder), *(each.head for each in list_generations(folder)))
-    return next((head.identity for head in heads if head and head.identity), None)
+    manifests = (_try_manifest(folder), *(each.manifest for each in list_generations(folder)))
+    return next((manifest.identity for manifest in manifests if manifest and manifest.identity), None)
 
 
 def open_draft(folder: Path) -> Path:
@@ -84,12 +84,12 @@ def write_blob_list(draft: Path, hashes: Iterable[str]) -> str:
     return hash_file(draft / _BLOB_LIST)
 
 
-def commit_draft(draft: Path, number: int, head: Head) -> None:
-    """Write the head, and rename the draft to its number.
+def commit_draft(draft: Path, number: int, manifest: Manifest) -> None:
+    """Write the manifest, and rename the draft to its number.
 
     The generation exists from the rename on, so everything that it refers to must be on the disk by then.
     """
-    (draft / HEAD).write_text(head.model_dump_json(indent=1))
+    (draft / MANIFEST).write_text(manifest.model_dump_json(indent=1))
     sync_tree(draft)
     sync_path(draft.parent.parent)
     draft.rename(draft.with_name(str(number)))
@@ -107,12 +107,12 @@ def hash_held_uploads(folder: Path) -> dict[str, str]:
 
 def convert_format_1(folder: Path, old: Generation) -> None:
     """Give a format 1 backup a numbered folder. This only copies, so an interruption leaves the backup whole."""
-    assert old.head
+    assert old.manifest
     draft = open_draft(folder)
     for name in (KEY, *OWN_FILES):
         copy_own(folder / name, draft / name)
     listed = {"blobs_sha256": write_blob_list(draft, list_held_blobs(folder)), "uploads": hash_held_uploads(folder)}
-    commit_draft(draft, old.number, old.head.model_copy(update={"format": 2, **listed}))
+    commit_draft(draft, old.number, old.manifest.model_copy(update={"format": 2, **listed}))
 
 
 def drop_oldest(folder: Path) -> None:
@@ -120,7 +120,7 @@ def drop_oldest(folder: Path) -> None:
 
     One with no identity stays, since it may be the last backup of a database that is lost.
     """
-    ours = [each for each in list_generations(folder) if each.head is None or each.head.identity]
+    ours = [each for each in list_generations(folder) if each.manifest is None or each.manifest.identity]
     for generation in ours[: -1 - EARLIER_KEPT]:
         shutil.rmtree(generation.path.replace(open_draft(folder)))
     sync_path(folder / GENERATIONS)

@@ -19,7 +19,7 @@ from django.db.migrations.executor import MigrationExecutor
 from evaluation.core.errors import InputError
 
 _BATCH_SIZE = 500
-_FLEETING = ("leaderboard.CacheEntry", "leaderboard.Worker", "leaderboard.Orphan")
+_TRANSIENT_MODELS = ("leaderboard.CacheEntry", "leaderboard.Worker", "leaderboard.Orphan")
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def dump_tables(path: Path) -> dict[str, int]:
     counts = {}
     with gzip.open(path, "wt", compresslevel=3, encoding="utf-8") as file:
         for model in apps.get_models(include_auto_created=True):
-            if model._meta.proxy or model._meta.label in _FLEETING:
+            if model._meta.proxy or model._meta.label in _TRANSIENT_MODELS:
                 continue
             columns = [field.attname for field in model._meta.concrete_fields]
             file.write(json.dumps({"table": model._meta.db_table, "columns": columns}) + "\n")

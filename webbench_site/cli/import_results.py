@@ -35,7 +35,7 @@ def import_results(
 
     It works with or without a server running. Importing the same results again adds nothing.
     """
-    from webbench_site.installation import find_address, start_django
+    from webbench_site.installation import find_site_url, start_django
 
     options.read_prices(input_price, output_price)
     start_django()
@@ -56,7 +56,7 @@ def import_results(
             dispatch.finish_here(submission, progress)
 
     standing = submission.standing
-    url = find_address() + submission.get_absolute_url()
+    url = find_site_url() + submission.get_absolute_url()
     if as_json:
         printed = {"id": submission.pk, "created": imported.created, "state": submission.state, "url": url}
         click.echo(json.dumps(printed | {"metrics": standing.summary if standing else None}, indent=2))

@@ -21,7 +21,7 @@ def labels() -> None:
 @click.option("--random-sample", is_flag=True, help="The labelled attempts were drawn at random.")
 def import_file(file: Path, suite: str, credit: str, agent: str, random_sample: bool) -> None:
     """Import FILE: a table of task_id, agent, trial and label, or Online-Mind2Web's human_label.json."""
-    from webbench_site.installation import find_address, start_django
+    from webbench_site.installation import find_site_url, start_django
 
     start_django()
     from django.conf import settings
@@ -36,4 +36,4 @@ def import_file(file: Path, suite: str, credit: str, agent: str, random_sample: 
         raise click.ClickException(f"There is no published suite called {suite}.")
     imported = import_labels(version, TextFile.read(file, settings.LIMITS), credit, sampled=random_sample, agent=agent)
     warn(imported.warnings)
-    click.echo(f"Imported {count_of(imported.count, 'label')}.\n{find_address()}{version.scorer.get_absolute_url()}")
+    click.echo(f"Imported {count_of(imported.count, 'label')}.\n{find_site_url()}{version.scorer.get_absolute_url()}")

@@ -22,10 +22,10 @@ def doctor(deep: bool, as_json: bool) -> None:
     from webbench_site.installation import load_django
 
     load_django()
-    from webbench_site.doctor import examine
+    from webbench_site.doctor import run_checks
 
     findings = []
-    for finding in examine(deep=deep):
+    for finding in run_checks(deep=deep):
         findings.append(finding)
         if not as_json:
             level = click.style(f"{finding.level:<8}", fg=_COLOURS[finding.level])
@@ -47,10 +47,12 @@ def backup(folder: Path) -> None:
     from evaluation.core.errors import count_of, name_some
     from webbench_site.backups.saving import back_up
 
-    head = back_up(folder)
-    click.echo(f"Backed up {count_of(sum(head.rows.values()), 'row')} and {count_of(head.files, 'file')} to {folder}.")
-    if head.absent:
-        raise click.ClickException(f"Absent or damaged in the store: {name_some(head.absent)}.")
+    manifest = back_up(folder)
+    click.echo(
+        f"Backed up {count_of(sum(manifest.rows.values()), 'row')} and {count_of(manifest.files, 'file')} to {folder}."
+    )
+    if manifest.absent:
+        raise click.ClickException(f"Absent or damaged in the store: {name_some(manifest.absent)}.")
 
 
 @click.command()
@@ -84,10 +86,10 @@ def _list_generations(folder: Path) -> None:
 
     for generation in reversed(find_generations(folder)):
         described = "damaged, or from a later release"
-        if head := generation.head:
-            submissions = count_of(head.rows.get("leaderboard_submission", 0), "submission")
-            described = f"{_format_time(head.made_at)}  {submissions}, {count_of(head.files, 'file')}"
-            described += "" if head.identity else "  (no identity: kept until you delete it)"
+        if manifest := generation.manifest:
+            submissions = count_of(manifest.rows.get("leaderboard_submission", 0), "submission")
+            described = f"{_format_time(manifest.made_at)}  {submissions}, {count_of(manifest.files, 'file')}"
+            described += "" if manifest.identity else "  (no identity: kept until you delete it)"
         click.echo(f"{generation.number:>4}  {described}")
 
 
@@ -109,14 +111,14 @@ def _restore(folder: Path, skip_damaged: bool, generation: int | None) -> None:
     from evaluation.core.errors import count_of, name_some
     from webbench_site.backups import restoring
 
-    head, lost = restoring.restore(folder, skip_damaged=skip_damaged, generation=generation)
+    manifest, lost = restoring.restore(folder, skip_damaged=skip_damaged, generation=generation)
     if lost:
         warn([f"Not restored: {count_of(len(lost), 'file')} ({name_some(lost)})"])
     if os.environ.get("WEBBENCH_SECRET_KEY", "") not in ("", (key := settings.DATA_DIR / "secret-key").read_text()):
         warn([f"WEBBENCH_SECRET_KEY differs from the backup's, in {key}. Set it to that, or enter judges' keys again"])
-    rows = count_of(sum(head.rows.values()), "row")
-    files = count_of(head.files, "file")
-    click.echo(f"Restored {rows} and {files}, as of {_format_time(head.made_at)}.")
+    rows = count_of(sum(manifest.rows.values()), "row")
+    files = count_of(manifest.files, "file")
+    click.echo(f"Restored {rows} and {files}, as of {_format_time(manifest.made_at)}.")
 
 
 @click.command()
@@ -145,4 +147,4 @@ def clean(grace_hours: int, dry_run: bool, adopt_store: bool, as_json: bool) -> 
         return
     removed = f"{count_of(done.removed, 'unused file')} and {count_of(done.cached, 'cached image')}"
     later = f" {done.waiting:,} more are unused, and go in a run {grace_hours} hours after they were first seen so."
-    click.echo(f"{'Would remove' if dry_run else 'Removed'} {removed}.{later * bool(done.waiting)}")
+    click.echo(f"{'Would remove' if dry_run else 'Removed'} {removed}.{later if done.waiting else ''}")

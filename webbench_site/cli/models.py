@@ -41,7 +41,7 @@ def serve(
 ) -> None:
     """Serve MODEL on 127.0.0.1 until Ctrl+C. EXTRA arguments, after --, go to each server."""
     from evaluation.llm.servers import plan_servers
-    from webbench_site.supervisor import Child, answers, supervise
+    from webbench_site.supervisor import Child, is_responding, supervise
 
     servers = plan_servers(
         model,
@@ -60,7 +60,7 @@ def serve(
     deadline = time.monotonic() + timeout
 
     def announce() -> bool:
-        if silent := [str(server.port) for server in servers if not answers(server.port, "/health")]:
+        if silent := [str(server.port) for server in servers if not is_responding(server.port, "/health")]:
             if time.monotonic() > deadline:
                 raise click.ClickException(f"No answer on port {', '.join(silent)} within {timeout} s.")
             return False

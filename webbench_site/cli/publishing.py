@@ -15,7 +15,7 @@ _SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Terms:
+class PublishOptions:
     """Holds the values of the options that `publishing_options` adds."""
 
     note: str = ""
@@ -60,14 +60,14 @@ def show_difference(draft: "SuiteVersion") -> str | None:
     return difference.summary
 
 
-def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: bool = False) -> None:
+def finish_draft(draft: "SuiteVersion", terms: PublishOptions, *, publish: bool, preview: bool = False) -> None:
     """Show a draft's changes, and then preview or publish it if asked.
 
     Call this outside any transaction, so that workers can share the rescoring.
     """
     from leaderboard.scoring.selectors.rescoring import find_rescoring
     from leaderboard.scoring.services import rescoring
-    from webbench_site.installation import find_address
+    from webbench_site.installation import find_site_url
 
     if (summary := show_difference(draft)) is None:
         return
@@ -84,7 +84,7 @@ def conclude(draft: "SuiteVersion", terms: Terms, *, publish: bool, preview: boo
             raise click.ClickException(f"{draft} is kept, since its board is not whole. {advice}.")
         _rescore(draft, terms.go_ahead)  # the board changed meanwhile
     click.echo(f"Published {draft} ({draft.content_hash[:12]}): {summary}.")
-    click.echo(find_address() + draft.get_absolute_url())
+    click.echo(find_site_url() + draft.get_absolute_url())
 
 
 def _rescore(draft: "SuiteVersion", go_ahead: bool) -> None:
@@ -129,7 +129,8 @@ def _show_effect(draft: "SuiteVersion") -> None:
         if row is None:
             return "not carried over"
         rank = f"rank {row.rank}" if row.rank else "not ranked"
-        return f"{format_score(row.standing.score)}, {rank}{', incomplete' * row.submission.is_incomplete}"
+        incomplete = ", incomplete" if row.submission.is_incomplete else ""
+        return f"{format_score(row.standing.score)}, {rank}{incomplete}"
 
     previous = find_previous(draft)
     assert previous

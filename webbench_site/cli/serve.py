@@ -49,7 +49,7 @@ def open_site(
         yield Child("site", [*gunicorn, "--no-control-socket"], (listener.fileno(),), environment)
 
 
-def _greet_first_admin() -> None:
+def _set_up_first_admin() -> None:
     """Create the Maintainers team and the first admin if they are absent, and print the new password."""
     from leaderboard.accounts.services import get_maintainers
     from webbench_site.installation import create_first_admin
@@ -69,27 +69,27 @@ def serve(port: int, demo: bool) -> None:
     from django.db import connections
 
     from webbench_site import installation
-    from webbench_site.supervisor import Child, answers, supervise
+    from webbench_site.supervisor import Child, is_responding, supervise
 
     listener = listen(port)
     port = listener.getsockname()[1]
-    address = f"http://{_HOST}:{port}"
+    url = f"http://{_HOST}:{port}"
 
     installation.start_django()
     from webbench_site.demo import open_practice
 
     with listener, ExitStack() as stack:
-        _greet_first_admin()
+        _set_up_first_admin()
         practice = open_practice(stack, port, demo=demo)
-        installation.remember_address(address)
+        installation.remember_site_url(url)
         connections.close_all()
 
         def announce() -> bool:
-            if not answers(port, "/healthz"):
+            if not is_responding(port, "/healthz"):
                 return False
-            if practice.news:
-                click.echo(practice.news)
-            click.echo(f"Webbench is running at {address}/ with its data in {settings.DATA_DIR}. Stop it with Ctrl+C.")
+            if practice.message:
+                click.echo(practice.message)
+            click.echo(f"Webbench is running at {url}/ with its data in {settings.DATA_DIR}. Stop it with Ctrl+C.")
             return True
 
         children = [stack.enter_context(open_site(listener, practice.environment))]
@@ -108,16 +108,16 @@ def web(host: str, port: int, processes: int) -> None:
     from django.db import connections
 
     from webbench_site.installation import start_django
-    from webbench_site.supervisor import answers, supervise
+    from webbench_site.supervisor import is_responding, supervise
 
     start_django()
     with listen(port, host) as listener, open_site(listener, processes=processes) as site:
-        _greet_first_admin()
+        _set_up_first_admin()
         connections.close_all()
         port = listener.getsockname()[1]
 
         def announce() -> bool:
-            if is_up := answers(port, "/healthz", _HOST if host == "0.0.0.0" else host):
+            if is_up := is_responding(port, "/healthz", _HOST if host == "0.0.0.0" else host):
                 click.echo(f"Webbench is running at http://{host}:{port}/, with no workers of its own.")
             return is_up
 

@@ -10,7 +10,7 @@ import click
 from evaluation.cli import options
 from evaluation.cli.terminal import warn
 from evaluation.files.task_files import read_exclusions
-from webbench_site.cli.publishing import Terms, conclude, publishing_options, show_difference
+from webbench_site.cli.publishing import PublishOptions, finish_draft, publishing_options, show_difference
 
 if TYPE_CHECKING:
     from leaderboard.models import Suite
@@ -106,7 +106,7 @@ def import_tasks(
             suites.check_publishable(draft)
         transaction.set_rollback(dry_run)
     if not dry_run:
-        conclude(draft, Terms(**terms), publish=not keep_draft)
+        finish_draft(draft, PublishOptions(**terms), publish=not keep_draft)
 
 
 @suite.command("import-folder")
@@ -130,7 +130,7 @@ def import_folder(folder: Path, source: Path | None, force: bool, keep_draft: bo
         found = detect_suites(definitions, inputs)
     for draft in publishers.import_suites(*found, force=force):
         click.echo(f"{draft.suite.slug}: {publishers.count_scorable(draft)}.")
-        conclude(draft, Terms(), publish=draft.live_tasks.exists() and not keep_draft)
+        finish_draft(draft, PublishOptions(), publish=draft.live_tasks.exists() and not keep_draft)
 
 
 @suite.command()
@@ -144,7 +144,7 @@ def publish(slug: str, **terms: Any) -> None:
     draft = find_draft(_find_suite(slug))
     if draft is None:
         raise click.ClickException(f"{slug} has no draft.")
-    conclude(draft, Terms(**terms), publish=True)
+    finish_draft(draft, PublishOptions(**terms), publish=True)
 
 
 @suite.command()
@@ -163,7 +163,7 @@ def preview(slug: str, scorer: str | None, judge: str | None, go_ahead: bool) ->
     with transaction.atomic():
         draft = drafts.open_draft(_find_suite(slug))
         drafts.configure_draft(draft, None, scorer, revisions.find_judge(judge))
-    conclude(draft, Terms(go_ahead=go_ahead), publish=False, preview=True)
+    finish_draft(draft, PublishOptions(go_ahead=go_ahead), publish=False, preview=True)
 
 
 @suite.command()
@@ -182,7 +182,9 @@ def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) 
     _start()
     from leaderboard.suites.services.versions import download_suite
 
-    conclude(download_suite(family, source, slug or source.name, mirror=mirror), Terms(), publish=not keep_draft)
+    finish_draft(
+        download_suite(family, source, slug or source.name, mirror=mirror), PublishOptions(), publish=not keep_draft
+    )
 
 
 @suite.command()

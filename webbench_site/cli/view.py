@@ -22,7 +22,7 @@ from webbench_site.cli.serve import listen, open_site, port_option
 def view(results: tuple[Path, ...], task_file: Path | None, trials: int | None, port: int, no_browser: bool) -> None:
     """Open RESULTS in the viewer, on a site of their own that lasts until you stop it. Several can be compared."""
     from webbench_site import installation
-    from webbench_site.supervisor import answers, supervise
+    from webbench_site.supervisor import is_responding, supervise
 
     with tempfile.TemporaryDirectory(prefix="webbench-view-") as folder, listen(port) as listener:
         # No setting may lead it to a real installation's database, store or broker.
@@ -35,7 +35,7 @@ def view(results: tuple[Path, ...], task_file: Path | None, trials: int | None, 
         url = f"http://127.0.0.1:{port}{path}"
 
         def announce() -> bool:
-            if not answers(port, "/healthz"):
+            if not is_responding(port, "/healthz"):
                 return False
             click.echo(f"The viewer is at {url} until you stop it with Ctrl+C.")
             if not no_browser:

@@ -29,7 +29,7 @@ class WaitressWorker(Worker):
         from webbench_site.server.channels import Channel, omit_head_bodies
 
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of each request that waits for a thread
-        most_connections = _make_room(settings.MAX_CONNECTIONS)
+        most_connections = _raise_file_limit(settings.MAX_CONNECTIONS)
         dispatchers = dict[int, Any]()
         server = create_server(
             omit_head_bodies(self.wsgi),
@@ -62,7 +62,7 @@ class WaitressWorker(Worker):
                 next_sweep = time.monotonic() + _TICK_S
 
 
-def _make_room(connections: int) -> int:
+def _raise_file_limit(connections: int) -> int:
     """Raise the limit on open files, and return the number of connections that fit within it."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = connections * _FILES_A_CONNECTION + _OTHER_FILES

@@ -124,7 +124,8 @@ def draw_chart(title: str, x_axis: Axis, series: Sequence[Series]) -> Chart:
         for point in each.points:
             x, y = x_axis.place(point.x), height(point.y)
             has_room = all(abs(x - at) > _LABEL_WIDTH or abs(y - up) > _LABEL_HEIGHT for at, up in labelled)
-            labelled += [(x, y)] if point.label and has_room else []
+            if point.label and has_room:
+                labelled.append((x, y))
             marks.append(Mark(point, x, y, [*map(height, point.interval or ())], point.label if has_room else ""))
         corners = [(mark.x, mark.y) for mark in marks] if each.is_joined else []
         if each.is_stepped:

@@ -37,7 +37,7 @@ class Compared:
         return self.comparison.describe(*self.names)
 
 
-def _read_asked(submission: Submission) -> list[Outcome]:
+def _read_comparable_outcomes(submission: Submission) -> list[Outcome]:
     """Return a submission's outcomes, leaving out the tasks and trials that were added after it was made."""
     if (standing := submission.standing) is None:
         raise InputError(f"{submission} has no score yet")
@@ -60,8 +60,8 @@ def compare_submissions(reader: Requester, a: Submission, b: Submission) -> Comp
     """
     by_task = all(find_submission_access(reader, each).verdicts for each in (a, b))
     facets = read_facets(a.version)
-    first = _read_asked(a)
-    second = _read_asked(b)
+    first = _read_comparable_outcomes(a)
+    second = _read_comparable_outcomes(b)
     if a.version_id == b.version_id:
         b_keys = {key: key for key in facets}
     else:

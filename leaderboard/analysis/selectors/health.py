@@ -13,7 +13,7 @@ from leaderboard.models import Standing, Submission, SuiteVersion
 from leaderboard.suites.selectors.versions import read_facets
 
 MOST_SUBMISSIONS = 200
-_SAYS_NOTHING = (Status.MISSING, Status.UNSCORED)
+_NO_VERDICT = (Status.MISSING, Status.UNSCORED)
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Health:
 
 def find_health(version: SuiteVersion) -> Health:
     """Examine the latest published submissions, leaving out oracles. The result is the same for every requester."""
-    return _examine(version, read_stamp(version))
+    return _compute_health(version, read_stamp(version))
 
 
 @lru_cache(maxsize=16)
-def _examine(version: SuiteVersion, _stamp: UUID) -> Health:
+def _compute_health(version: SuiteVersion, _stamp: UUID) -> Health:
     """Do the work of `find_health`. The stamp is part of the cache key, so a change to the board renews the result."""
     published = version.submissions.filter(listing=Submission.Listing.PUBLISHED, is_ceiling=False)
     standings = Standing.objects.filter(submission__in=published, scorer=version.scorer_id).select_related("submission")
@@ -41,8 +41,8 @@ def _examine(version: SuiteVersion, _stamp: UUID) -> Health:
     count = 0
     for standing in reversed(latest[:MOST_SUBMISSIONS]):
         count += 1
-        told = (outcome for outcome in standing.read_outcomes() if outcome.status not in _SAYS_NOTHING)
-        for task_id, outcomes in group_by_task(told).items():
+        scored = (outcome for outcome in standing.read_outcomes() if outcome.status not in _NO_VERDICT)
+        for task_id, outcomes in group_by_task(scored).items():
             showings[task_id].append(showing := Showing(standing.submission.created_at, standing.score, outcomes))
             if standing.submission.listed and not showing.mean:
                 unsolved.setdefault(standing.submission_id, []).append(task_id)

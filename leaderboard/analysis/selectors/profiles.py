@@ -8,7 +8,7 @@ from evaluation.stats.summaries import Metric
 from leaderboard.boards.selectors.boards import Row
 
 MOST_SHAPES = 5
-_AT_FIRST = 3
+_DEFAULT_SHAPES = 3
 _RADIUS = 100
 
 Point = tuple[str, str]
@@ -45,7 +45,7 @@ def draw_profile(metrics: Sequence[Metric], rows: Sequence[Row], chosen: Collect
         angle = math.tau * metrics.index(metric) / len(metrics)
         return f"{_RADIUS * share * math.sin(angle):.1f}", f"{-_RADIUS * share * math.cos(angle):.1f}"
 
-    shown = [row for row in rows if str(row.submission.pk) in chosen][:MOST_SHAPES] or rows[:_AT_FIRST]
+    shown = [row for row in rows if str(row.submission.pk) in chosen][:MOST_SHAPES] or rows[:_DEFAULT_SHAPES]
     return Profile(
         [(metric, place(metric, 1), place(metric, 1.22)) for metric in metrics],
         [[place(metric, quarter / 4) for metric in metrics] for quarter in range(1, 5)],

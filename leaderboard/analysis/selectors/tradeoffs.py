@@ -14,7 +14,7 @@ _MOST_COLUMNS = 8
 
 
 @dataclass(frozen=True)
-class Offer:
+class TradeoffEntry:
     """One entry on a trade-off chart. Its `price` is its mean cost or time, and `on_front` marks it Pareto-optimal."""
 
     row: Row
@@ -29,40 +29,40 @@ class Tradeoff:
 
     metric: Metric
     chart: Chart | None
-    offers: list[Offer]  # the entries on the Pareto front, and the highest ranked of the others
+    entries: list[TradeoffEntry]  # the entries on the Pareto front, and the highest ranked of the others
     unlisted: int
 
 
-def weigh_tradeoff(rows: Sequence[Row], metric: Metric) -> Tradeoff:
+def build_tradeoff(rows: Sequence[Row], metric: Metric) -> Tradeoff:
     """Find the Pareto front of score against the metric, and chart it.
 
     An entry whose cost is unknown for some attempts could cost anything, so it is never on the front.
     """
     prices = [metric.read(row.summary) for row in rows]
-    whole = [metric != MEAN_COST or row.summary["costed_attempts"] == row.summary["attempts"] for row in rows]
-    rivals = [at for at, price in enumerate(prices) if price is not None and whole[at]]
-    front = {rivals[at] for at in find_front([(prices[at] or 0, rows[at].summary["score"]) for at in rivals])}
-    offers = [Offer(row, prices[at], whole[at], at in front) for at, row in enumerate(rows)]
-    listed = [offer for at, offer in enumerate(offers) if offer.on_front or at < _MOST_LINES]
-    drawn = [offer for offer in listed if offer.price is not None]
-    return Tradeoff(metric, _draw(drawn, metric) if drawn else None, listed, len(offers) - len(listed))
+    complete = [metric != MEAN_COST or row.summary["costed_attempts"] == row.summary["attempts"] for row in rows]
+    candidates = [at for at, price in enumerate(prices) if price is not None and complete[at]]
+    front = {candidates[at] for at in find_front([(prices[at] or 0, rows[at].summary["score"]) for at in candidates])}
+    entries = [TradeoffEntry(row, prices[at], complete[at], at in front) for at, row in enumerate(rows)]
+    listed = [entry for at, entry in enumerate(entries) if entry.on_front or at < _MOST_LINES]
+    drawn = [entry for entry in listed if entry.price is not None]
+    return Tradeoff(metric, _draw(drawn, metric) if drawn else None, listed, len(entries) - len(listed))
 
 
-def _draw(offers: Sequence[Offer], metric: Metric) -> Chart:
-    def point(offer: Offer) -> Point:
-        submission = offer.row.submission
-        summary = offer.row.summary
+def _draw(entries: Sequence[TradeoffEntry], metric: Metric) -> Chart:
+    def point(entry: TradeoffEntry) -> Point:
+        submission = entry.row.submission
+        summary = entry.row.summary
         title = f"{submission.agent}: {format_score(summary['score'])} at {metric.show(summary)}"
-        title += ", on the front" if offer.on_front else "" if offer.is_complete else ", which is incomplete"
-        place = (offer.price or 0, summary["score"], submission.get_absolute_url())
-        return Point(*place, title, submission.agent, not offer.is_complete, tuple(summary["interval"]))
+        title += ", on the front" if entry.on_front else "" if entry.is_complete else ", which is incomplete"
+        place = (entry.price or 0, summary["score"], submission.get_absolute_url())
+        return Point(*place, title, submission.agent, not entry.is_complete, tuple(summary["interval"]))
 
     def show(value: float) -> str:
         return f"${value:,g}" if metric.unit is Unit.USD else f"{value:,g} s"
 
-    front = sorted((point(offer) for offer in offers if offer.on_front), key=lambda each: each.x)
-    others = [point(offer) for offer in offers if not offer.on_front]
-    axis = fit_axis(f"{metric.label} of an attempt", [offer.price or 0 for offer in offers], show)
+    front = sorted((point(entry) for entry in entries if entry.on_front), key=lambda each: each.x)
+    others = [point(entry) for entry in entries if not entry.on_front]
+    axis = fit_axis(f"{metric.label} of an attempt", [entry.price or 0 for entry in entries], show)
     series = [Series(front, is_stepped=True), Series(others, colour=COLOURS, is_joined=False)]
     return draw_chart(f"Score against {metric.label.lower()}", axis, series)
 

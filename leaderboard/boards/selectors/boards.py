@@ -82,7 +82,7 @@ class Board:
 
 
 @dataclass(frozen=True)
-class _Narrowing:
+class _TaskSubset:
     """Holds the tasks that pass a board's filters, and how many unscorable tasks pass them too."""
 
     task_ids: tuple[str, ...]
@@ -107,16 +107,18 @@ def build_board(
     _find_sort_metric(shown, sort)
     if not task_ids:
         return Board(version, shown, Rows([], lambda _: []), task_ids, values, {})
-    narrowing = None
+    subset = None
     if filters and (len(task_ids) < len(facets) or version.unscorable_tasks.exists()):
-        narrowing = _Narrowing(tuple(task_ids), count_unscorable(version, filters))
-    ranking = find_ranking(version, narrowing.task_ids if narrowing else None)
-    order = [*ranking.places.values()] if sort == DEFAULT_SORT else _sort(version, read_stamp(version), narrowing, sort)
-    rows = Rows(order, lambda places: [_screen(row, family, access) for row in _load_rows(version, narrowing, places)])
+        subset = _TaskSubset(tuple(task_ids), count_unscorable(version, filters))
+    ranking = find_ranking(version, subset.task_ids if subset else None)
+    order = [*ranking.places.values()] if sort == DEFAULT_SORT else _sort(version, read_stamp(version), subset, sort)
+    rows = Rows(
+        order, lambda places: [_hide_private(row, family, access) for row in _load_rows(version, subset, places)]
+    )
     return Board(version, shown, rows, task_ids, values, ranking.task_means if access.verdicts else {})
 
 
-def _screen(row: Row, family: Family, access: Access) -> Row:
+def _hide_private(row: Row, family: Family, access: Access) -> Row:
     """Return the row without the metrics and task scores that the requester may not see."""
     scores = row.task_scores if access.verdicts else []
     return replace(row, summary=access.hide_summary(family, row.summary), task_scores=scores)
@@ -128,21 +130,21 @@ def _light_standings() -> QuerySet[Standing]:
     return Standing.objects.select_related("submission__team").defer(*bulk)
 
 
-def _load_rows(version: SuiteVersion, narrowing: _Narrowing | None, places: Sequence[Place]) -> list[Row]:
+def _load_rows(version: SuiteVersion, subset: _TaskSubset | None, places: Sequence[Place]) -> list[Row]:
     """Load the rows at these places. With a subset of the tasks, their metrics are computed again over it."""
-    standings = _light_standings() if narrowing else _light_standings().defer("outcome_rows")
+    standings = _light_standings() if subset else _light_standings().defer("outcome_rows")
     found = standings.in_bulk([place.standing_id for place in places])
     tries = _count_private_tries(version)
-    selected = set(narrowing.task_ids if narrowing else ())
+    selected = set(subset.task_ids if subset else ())
     rows = []
     for place in places:
         if (standing := found.get(place.standing_id)) is None:  # it was deleted after the board was ranked
             continue
         standing.submission.version = version
         row = Row(standing, standing.summary, standing.task_scores, place.rank, place.rank_range, standing.corrected)
-        if narrowing:
+        if subset:
             outcomes = standing.read_outcomes(selected)
-            row.summary = version.suite.family.summarise_suite(outcomes, narrowing.unscorable)
+            row.summary = version.suite.family.summarise_suite(outcomes, subset.unscorable)
             row.task_scores = task_means(outcomes)
             row.corrected = None
             standing.outcome_rows = []
@@ -170,16 +172,16 @@ def _find_sort_metric(family: Family, sort: str) -> Metric | None:
 
 
 @lru_cache(maxsize=64)
-def _sort(version: SuiteVersion, _stamp: UUID, narrowing: _Narrowing | None, sort: str) -> list[Place]:
+def _sort(version: SuiteVersion, _stamp: UUID, subset: _TaskSubset | None, sort: str) -> list[Place]:
     """Return the board's places in the order of `sort`.
 
     In either direction, unranked rows come last, and rows whose value is unknown come just before them.
     """
     metric = _find_sort_metric(version.suite.family, sort)
-    places = find_ranking(version, narrowing.task_ids if narrowing else None).places
+    places = find_ranking(version, subset.task_ids if subset else None).places
     values: dict[int, Any] = {
         row.submission.pk: metric.read(row.summary) if metric else row.submission.agent.casefold()
-        for row in Rows([*places.values()], partial(_load_rows, version, narrowing if metric else None))
+        for row in Rows([*places.values()], partial(_load_rows, version, subset if metric else None))
     }
     order = sorted(values, key=lambda pk: values[pk] or 0, reverse=sort.startswith("-"))
     return [places[pk] for pk in sorted(order, key=lambda pk: (places[pk].rank is None, values[pk] is None))]

@@ -13,7 +13,7 @@ MOST_ENTRIES = 6
 
 
 @dataclass(frozen=True)
-class Share:
+class FacetScore:
     """One entry's score on the tasks that have one value of a facet."""
 
     row: Row
@@ -23,15 +23,15 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Part:
+class FacetValue:
     """One value of a facet, with each leading entry's score on its tasks."""
 
     value: str
     attempts: int
-    shares: list[Share]
+    shares: list[FacetScore]
 
 
-def break_down_board(board: Board) -> list[tuple[Facet, list[Part]]]:
+def break_down_board(board: Board) -> list[tuple[Facet, list[FacetValue]]]:
     """Return a table for each facet, computed from the per-task scores that the rows already hold."""
     rows = board.rows[:MOST_ENTRIES]
     trials = board.version.trials
@@ -46,9 +46,9 @@ def break_down_board(board: Board) -> list[tuple[Facet, list[Part]]]:
             attempts = len(places[value]) * trials
             scores = [fmean(row.task_scores[place] for place in places[value]) for row in rows]
             shares = [
-                Share(row, score, round(score * attempts), min(scores) < score == max(scores))
+                FacetScore(row, score, round(score * attempts), min(scores) < score == max(scores))
                 for row, score in zip(rows, scores, strict=True)
             ]
-            parts.append(Part(value, attempts, shares))
+            parts.append(FacetValue(value, attempts, shares))
         tables.append((facet, parts))
     return tables

@@ -15,7 +15,7 @@ from leaderboard.models import Standing, SuiteVersion
 from leaderboard.models.scoring import RANKED
 from leaderboard.suites.selectors.versions import read_facets, read_sizes
 
-_ranking = threading.Lock()  # requests that arrive together wait for one computation
+_ranking_lock = threading.Lock()  # requests that arrive together wait for one computation
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def find_ranking(version: SuiteVersion, task_ids: tuple[str, ...] | None = None,
     A caller that has only just loaded the version can pass its `stamp` to save a query.
     """
     stamp = stamp or read_stamp(version)
-    with _ranking:
+    with _ranking_lock:
         return _rank(version, stamp, task_ids)
 
 

@@ -91,12 +91,12 @@ def _run_leased(lease: Lease) -> bool:
     """Run a claimed job and log it. Return False if it was handed back, or its lease was lost."""
     job = lease.job
     began = time.monotonic()
-    went_on = False
+    was_kept = False
     with lease.renewing(), suppress(LeaseLostError):
-        went_on = _run(lease)
+        was_kept = _run(lease)
     fields = {"job": job.pk, "kind": job.kind, "submission": job.submission_id, "tries": job.tries}
     job_log.info("%s ended", job, extra=fields | {"duration_ms": round((time.monotonic() - began) * 1000)})
-    return went_on
+    return was_kept
 
 
 def _run(lease: Lease) -> bool:

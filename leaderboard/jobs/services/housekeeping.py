@@ -15,7 +15,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from evaluation.core.errors import InputError, name_some
-from leaderboard.jobs.selectors import list_task_images, select_claimed
+from leaderboard.jobs.selectors import list_task_images, select_artifact_hashes
 from leaderboard.models import CacheEntry, Orphan, Receipt, Run, Submission, Suite, Upload, UploadPart, Worker
 from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
 from leaderboard.storage import blobs, owners, scratch
@@ -54,11 +54,11 @@ def clear_expired() -> None:
     unread = Submission.objects.filter(state=Submission.State.FAILED, upload__parts__isnull=False).distinct()
     for submission in unread.filter(created_at__lt=now - KEEP_UNSCORED):
         cancel_submission(submission)  # which discards its unredacted upload
-    over = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
-    stale = list(over.filter(submission__created_at__lt=now - KEEP_UNSCORED).values_list("pk", flat=True))
+    ended = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
+    stale = list(ended.filter(submission__created_at__lt=now - KEEP_UNSCORED).values_list("pk", flat=True))
     Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
-    let_down = Submission.objects.filter(pk__in=stale).exclude(jobs__error=WENT_SILENT)
-    let_down.update(uses_quota=False)  # our fault has left these unfinished for good
+    abandoned = Submission.objects.filter(pk__in=stale).exclude(jobs__error=WENT_SILENT)
+    abandoned.update(uses_quota=False)  # our fault has left these unfinished for good
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     Session.objects.filter(expire_date__lt=now).delete()
     Receipt.objects.filter(created_at__lt=now - receipts.LIFETIME).delete()
@@ -73,7 +73,7 @@ def clear_expired() -> None:
 
 
 @dataclass
-class Cleaning:
+class CleanupCounts:
     """Counts what `clean_files` removed, or would remove."""
 
     removed: int = 0  # blobs
@@ -81,7 +81,7 @@ class Cleaning:
     cached: int = 0  # frames and heatmaps
 
 
-def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False) -> Cleaning:
+def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False) -> CleanupCounts:
     """Remove the blobs that nothing refers to, old cached images, and whatever has expired.
 
     A blob is stored before the row that refers to it, so it is removed only after it has been seen unused for the whole
@@ -90,24 +90,24 @@ def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False)
     if not adopt:
         _check_store_is_ours()
     if not dry_run and (adopt or Suite.objects.exists()):
-        default_storage.save(_OWNER, ContentFile(_name_place()))
+        default_storage.save(_OWNER, ContentFile(_describe_location()))
         if adopt:
             owners.forget_other_databases()
-    done = Cleaning()
+    done = CleanupCounts()
     images = list_task_images()
     now = timezone.now()
     stored = blobs.list_blobs()
     while batch := set(islice(stored, _BATCH_SIZE)):
-        unnamed = batch - images - select_claimed(batch)
+        unused = batch - images - select_artifact_hashes(batch)
         marks = Orphan.objects.filter(sha256__in=batch)
         found_at = dict(marks.values_list("sha256", "found_at"))
-        due = {sha256 for sha256 in unnamed if found_at.get(sha256, now) <= now - grace}
-        done.waiting += len(unnamed - due)
+        due = {sha256 for sha256 in unused if found_at.get(sha256, now) <= now - grace}
+        done.waiting += len(unused - due)
         if dry_run:
             done.removed += len(due)
             continue
-        marks.exclude(sha256__in=unnamed).delete()
-        Orphan.objects.bulk_create([Orphan(sha256, now) for sha256 in unnamed - found_at.keys()], ignore_conflicts=True)
+        marks.exclude(sha256__in=unused).delete()
+        Orphan.objects.bulk_create([Orphan(sha256, now) for sha256 in unused - found_at.keys()], ignore_conflicts=True)
         done.removed += sum(map(_remove, due))
     done.cached = _expire_frames(dry_run)
     if not dry_run:
@@ -116,13 +116,13 @@ def clean_files(grace: timedelta, *, dry_run: bool = False, adopt: bool = False)
     return done
 
 
-def _name_place() -> bytes:
+def _describe_location() -> bytes:
     """Return the database's vendor, host and name.
 
     A restored copy has the same identity as its original, so only the location tells the two apart.
     """
-    place = [connection.settings_dict[name] for name in ("HOST", "NAME")] if connection.vendor != "sqlite" else []
-    return " ".join([connection.vendor, *place]).encode()
+    location = [connection.settings_dict[name] for name in ("HOST", "NAME")] if connection.vendor != "sqlite" else []
+    return " ".join([connection.vendor, *location]).encode()
 
 
 def _check_store_is_ours() -> None:
@@ -130,7 +130,7 @@ def _check_store_is_ours() -> None:
     advice = "If the store is this database's alone, and the other's files may go, add --adopt-store"
     if default_storage.exists(_OWNER):
         with default_storage.open(_OWNER) as file:
-            if (owner := file.read(500)) != _name_place():
+            if (owner := file.read(500)) != _describe_location():
                 raise InputError(f"The store belongs to another database ({owner.decode(errors='replace')}). {advice}")
     if not Suite.objects.exists() and next(blobs.list_blobs(), None):
         remedy = "Check WEBBENCH_DATABASE_URL, or restore the database from a backup"
@@ -147,7 +147,7 @@ def _remove(sha256: str) -> bool:
     A process that stores the same blob meanwhile waits for the Orphan row, and then finds that it must write the blob
     again.
     """
-    if not Orphan.objects.filter(sha256=sha256).delete()[0] or select_claimed([sha256]):
+    if not Orphan.objects.filter(sha256=sha256).delete()[0] or select_artifact_hashes([sha256]):
         return False
     blobs.delete_blob(sha256)
     return True
@@ -160,7 +160,7 @@ def _expire_frames(dry_run: bool) -> int:
     # A `.cut` file records that its frames were extracted, so it must not outlive them.
     for pattern in ("*.cut", "*"):
         for path in settings.FRAME_CACHE_DIR.rglob(pattern):
-            if path.is_file() and path.stat().st_mtime < oldest + (pattern != "*") * 3600:
+            if path.is_file() and path.stat().st_mtime < oldest + (3600 if pattern == "*.cut" else 0):
                 count += path.suffix in (".jpg", ".png")
                 if not dry_run:
                     path.unlink(missing_ok=True)

@@ -66,10 +66,10 @@ def retry_judge_outages() -> None:
     Workers call this hourly. After AUTOMATIC_ROUNDS, a submission is retried only when a person asks.
     """
     rounds = Count("jobs", filter=Q(jobs__kind=Job.Kind.SCORE))
-    unheard = (
+    failed = (
         Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED).exclude(error=_STOPPED).values("submission")
     )
-    waiting = Submission.objects.filter(pk__in=unheard, state=Submission.State.DONE, reason="").annotate(rounds=rounds)
+    waiting = Submission.objects.filter(pk__in=failed, state=Submission.State.DONE, reason="").annotate(rounds=rounds)
     for submission in waiting.filter(rounds__lte=AUTOMATIC_ROUNDS):
         with transaction.atomic():
             lock_suite(submission.version.suite_id)

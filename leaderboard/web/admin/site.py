@@ -24,9 +24,9 @@ class AdminSite(admin.AdminSite):
         return super().login(request, extra_context)
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        from leaderboard.jobs.selectors import count_chores
+        from leaderboard.jobs.selectors import count_pending_work
 
-        return super().index(request, {**(extra_context or {}), "chores": count_chores()})
+        return super().index(request, {**(extra_context or {}), "pending": count_pending_work()})
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """Group the models by what a maintainer is doing, rather than by package."""

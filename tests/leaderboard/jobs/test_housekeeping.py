@@ -18,7 +18,7 @@ from leaderboard.submissions.services import lifecycle
 from tests.support.families import add_pair
 from tests.support.results import RECORDING
 from webbench_site import backends, logs
-from webbench_site.doctor import examine
+from webbench_site.doctor import run_checks
 
 DAY = timedelta(days=1)
 
@@ -129,10 +129,10 @@ def test_an_expired_frame_is_cut_again(image_url, client, settings):
 
 def test_a_lost_blob_is_named_as_such_to_readers_and_by_the_doctor(add, client):
     attempt = add("A", "P").attempts.get()
-    assert [each.check for each in examine(deep=True) if each.level == "failed"] == []
+    assert [each.check for each in run_checks(deep=True) if each.level == "failed"] == []
     default_storage.delete(blobs.locate(attempt.artifacts.get(kind="evidence").sha256))
     assert "is not in the site's store" in client.get(f"/api/v1{attempt.get_absolute_url()}").json()["detail"]
-    assert [each.check for each in examine(deep=True) if each.level == "failed"] == ["evidence"]
+    assert [each.check for each in run_checks(deep=True) if each.level == "failed"] == ["evidence"]
 
 
 def test_metrics_need_their_token_and_count_jobs_and_requests(make_suite, submit, client, settings):
@@ -149,7 +149,7 @@ def test_metrics_need_their_token_and_count_jobs_and_requests(make_suite, submit
 @pytest.mark.parametrize("formatter", [logs.JsonFormatter(), logs.PlainFormatter()])
 def test_a_log_line_holds_no_secret(formatter, monkeypatch, settings):
     monkeypatch.setenv("WEBBENCH_DATABASE_URL", "postgresql://site:dummy%2Fword9@db/site")
-    logs._know_secrets.cache_clear()
+    logs._make_scrubber.cache_clear()
     error = OSError(f"dummy/word9 and {settings.SECRET_KEY} failed\nAuthorization: Token dummy4token")
     message = "At /invitations/dummy-link/ with redis://:dummy8pass@cache/0"
     line = formatter.format(

@@ -16,7 +16,7 @@ from leaderboard.storage.scratch import scratch_folder
 from tests.support import services
 from tests.support.damage import DAMAGES, damage
 from tests.support.families import add_pair
-from webbench_site.doctor import examine
+from webbench_site.doctor import run_checks
 
 each_damage = pytest.mark.parametrize("how", DAMAGES)
 
@@ -86,7 +86,7 @@ def test_a_task_screenshot_is_checked_by_its_route_and_by_the_doctor(add, client
     task = Task.objects.earliest("pk")
     damage(task.image_sha256)
     assert_explains(client.get(reverse("task-image", args=[task.pk, task.image_sha256])))
-    (failed,) = [each for each in examine(deep=True) if each.level == "failed"]
+    (failed,) = [each for each in run_checks(deep=True) if each.level == "failed"]
     assert task.image_sha256 in failed.detail
 
 
