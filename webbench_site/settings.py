@@ -1,17 +1,39 @@
 """Django's settings. Installations change them through WEBBENCH_* variables: see docs/configuration.md."""
 
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from evaluation.core.environment import find_agents_file, find_data_dir, read_limits, read_number
+from evaluation.core.environment import CHECKOUT, IN_CHECKOUT, find_agents_file, find_data_dir, read_limits, read_number
 from evaluation.core.errors import InputError
 from evaluation.core.limits import MIB
 from evaluation.network.guard import read_allowed
 from webbench_site import backends
-from webbench_site.environment import ASSET_DIR, load_secret_key
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+# A wheel has templates/ and static/ inside this package.
+ASSET_DIR = CHECKOUT if IN_CHECKOUT else PACKAGE_DIR
+
+
+def load_secret_key(data_dir: Path) -> str:
+    """Return the data folder's secret key, creating it on the first start."""
+    path = data_dir / "secret-key"
+    if not path.exists():
+        # Linking a finished file means that two first starts agree on one whole key.
+        with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()
+
 
 env = environ.Env()
 
@@ -69,7 +91,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "webbench_site.monitoring.observe_requests",
-    "webbench_site.proxies.admit_direct_requests",
+    "leaderboard.web.middleware.admit_direct_requests",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.http.ConditionalGetMiddleware",
     "csp.middleware.CSPMiddleware",

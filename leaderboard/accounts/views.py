@@ -1,5 +1,6 @@
-"""The pages of teams and invitations."""
+"""The pages and forms of teams and invitations."""
 
+from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
@@ -9,7 +10,6 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from leaderboard.accounts import services as account_services
 from leaderboard.accounts.adapter import INVITATION_KEY
-from leaderboard.accounts.forms import InvitationForm, NameForm, RoleForm
 from leaderboard.accounts.selectors import (
     describe_demotion,
     describe_departure,
@@ -29,6 +29,20 @@ from leaderboard.visibility import identify, teams_of, visible_submissions, visi
 from leaderboard.web.forms import read_form
 from leaderboard.web.pages import action_view, confirm, confirmed_view, page_view, paginate, signed_in_user
 from leaderboard.web.repeats import note_done
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=80)
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Role)
+
+
+class InvitationForm(forms.ModelForm):
+    class Meta:
+        model = Invitation
+        fields = ["email", "role"]
 
 
 def find_own_team(request: HttpRequest, slug: str) -> Team:

@@ -47,6 +47,13 @@ def _heading(metric: Metric, sort: str) -> Heading:
 
 
 @page_view
+def home(request: HttpRequest) -> HttpResponse:
+    overviews = list_overviews()
+    runs = list_public_runs([overview.version for overview in overviews])
+    return render(request, "boards/home.html", {"overviews": overviews, "runs": runs})
+
+
+@page_view
 def board(request: HttpRequest, slug: str) -> HttpResponse:
     reader = identify(request)
     shown = parameters.read_board(reader, slug, request.GET)
@@ -117,13 +124,6 @@ def board_csv(request: HttpRequest, slug: str) -> HttpResponse:
         ]
         writer.writerow(map(guard_cell, cells))
     return response
-
-
-@page_view
-def home(request: HttpRequest) -> HttpResponse:
-    overviews = list_overviews()
-    runs = list_public_runs([overview.version for overview in overviews])
-    return render(request, "boards/home.html", {"overviews": overviews, "runs": runs})
 
 
 @page_view

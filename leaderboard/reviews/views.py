@@ -29,6 +29,13 @@ from leaderboard.web.pages import action_view, page_view, signed_in_user, staff_
 _ANSWERS = {"passed": True, "failed": False, "unsure": None}
 
 
+class LabelsForm(forms.Form):
+    file = forms.FileField(help_text="CSV with task_id, agent, trial and label, or Online-Mind2Web's human_label.json.")
+    credit = forms.CharField(label="Labelled by", max_length=200, help_text="Shown on the scorer's public page.")
+    agent = forms.CharField(required=False, max_length=MAX_NAME_LENGTH, help_text="For rows that name none.")
+    sampled = forms.BooleanField(label="These attempts were drawn at random", required=False)
+
+
 def _locate_queue(version: SuiteVersion, queue: str) -> str:
     return f"{reverse('review', args=[version.suite.slug])}?version={version.number}&queue={queue}"
 
@@ -117,10 +124,3 @@ def contest(request: HttpRequest, pk: int) -> HttpResponse:
     review_services.contest_verdict(attempt, request.POST.get("reason", ""))
     messages.success(request, "A maintainer will review this verdict.")
     return redirect(attempt)
-
-
-class LabelsForm(forms.Form):
-    file = forms.FileField(help_text="CSV with task_id, agent, trial and label, or Online-Mind2Web's human_label.json.")
-    credit = forms.CharField(label="Labelled by", max_length=200, help_text="Shown on the scorer's public page.")
-    agent = forms.CharField(required=False, max_length=MAX_NAME_LENGTH, help_text="For rows that name none.")
-    sampled = forms.BooleanField(label="These attempts were drawn at random", required=False)

@@ -1,7 +1,8 @@
-"""Refuses requests that are too large, and explains an outage or a damaged file."""
+"""Middleware that refuses large requests, explains outages, and admits requests that bypass the TLS proxy."""
 
 import logging
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import DataError, InterfaceError, OperationalError
@@ -109,3 +110,18 @@ def _explain_missing_family(request: HttpRequest, error: MissingFamilyError) -> 
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": str(error), "code": "missing_family"}, status=503)
     return render(request, "503.html", {"problem": str(error)}, status=503)
+
+
+def admit_direct_requests(get_response: Responder) -> Responder:
+    """Return middleware that treats a request without X-Forwarded-Proto as HTTPS.
+
+    Health checks, metrics scrapers and local scripts bypass the TLS proxy. A redirect to HTTPS would make them fail, or
+    send them the long way round.
+    """
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        if settings.SECURE_SSL_REDIRECT and "HTTP_X_FORWARDED_PROTO" not in request.META:
+            request.META.update(HTTP_X_FORWARDED_PROTO="https", HTTP_HOST=urlsplit(settings.SITE_URL).netloc)
+        return get_response(request)
+
+    return respond
