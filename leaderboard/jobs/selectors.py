@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
-from evaluation.core.verdicts import Provenance
-from leaderboard.models import Artifact, Contest, Job, Submission, SuiteVersion, Task, Worker
+from evaluation.core.verdicts import Provenance, Status
+from leaderboard.models import Artifact, Contest, Job, Submission, SuiteVersion, Task, Verdict, Worker
 from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
 from leaderboard.storage.blobs import has_blob
 from leaderboard.suites.selectors.versions import current_versions, list_open_versions
@@ -76,11 +76,13 @@ def find_progress(submission: Submission) -> Progress | None:
 def list_unscored_reasons(submission: Submission) -> list[str]:
     """Return up to three errors of the submission's failed jobs that are safe to show to the public.
 
-    Any other error may be the text of an exception, which only staff may see.
+    A judge job's error is public if it is the reason of an unscored verdict, which is written for the public. Any other
+    error may be the text of an exception, which only staff may see.
     """
-    public = Q(kind=Job.Kind.JUDGE, error__startswith="The judge") | Q(error=WENT_SILENT)
-    unheard = submission.jobs.filter(public, state=Job.State.FAILED)
-    return sorted(set(unheard.values_list("error", flat=True)))[:3]
+    unscored = Verdict.objects.filter(attempt__submission=submission, status=Status.UNSCORED)
+    public = Q(kind=Job.Kind.JUDGE, error__in=unscored.values("reason")) | Q(error=WENT_SILENT)
+    failed = submission.jobs.filter(public, state=Job.State.FAILED)
+    return sorted(set(failed.values_list("error", flat=True)))[:3]
 
 
 def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:

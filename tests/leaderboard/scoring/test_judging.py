@@ -128,6 +128,17 @@ def test_the_cap_stops_spending(send, endpoint, open_page):
     assert "spending cap" in open_page(submission.get_absolute_url()).text
 
 
+def test_a_judges_reason_is_public_whatever_its_wording_and_an_exception_is_not(send, open_page, monkeypatch):
+    monkeypatch.setattr("evaluation.scoring.judges.client._explain", lambda _error: "No budget is left.")
+    Judge.objects.update(cap_usd=0.001)
+    submission = send()
+    crashed = submission.jobs.filter(state="failed").first()
+    Job.objects.filter(pk=crashed.pk).update(error="The judge raised KeyError: 'api_key'")
+    notice = open_page(submission.get_absolute_url()).select_one(".notice.banner").text
+    assert "No budget is left." in notice
+    assert "KeyError" not in notice
+
+
 @pytest.mark.django_db(transaction=True)
 def test_jobs_that_run_at_once_share_one_call_and_wait_for_room_under_the_cap(send, endpoint, submit):
     Judge.objects.update(cap_usd=0.1)
