@@ -5,12 +5,12 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
-from bs4 import BeautifulSoup
 from django.core.cache import cache
 from django.core.files.storage import default_storage, storages
 from hypothesis import settings as hypothesis_settings
 
 from tests.support import services
+from tests.support.forms import soup
 from tests.support.results import files_of, write_tasks, write_zip
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -97,7 +97,7 @@ def open_page(client):
     def open_page(url, status=200):
         response = client.get(url)
         assert response.status_code == status
-        return BeautifulSoup(response.content, "html.parser")
+        return soup(response)
 
     return open_page
 

@@ -6,7 +6,16 @@ from bs4 import BeautifulSoup
 
 
 def soup(response):
-    return BeautifulSoup(response.content, "html.parser")
+    """Parse a page. As in a browser, a line break in a template reads as one space, except in preformatted text."""
+    page = BeautifulSoup(response.content, "html.parser")
+    for text in page.find_all(string=re.compile(r"\S.*\n|\n.*\S", re.DOTALL)):
+        if not any(each.name in ("pre", "textarea", "script") or is_prose(each) for each in text.parents):
+            text.replace_with(type(text)(re.sub(r"\s*\n\s*", " ", text)))
+    return page
+
+
+def is_prose(tag):
+    return not {"prose", "text", "edit", "errorlist"}.isdisjoint(tag.get("class", ()))
 
 
 def text_of(response):

@@ -18,6 +18,7 @@ from leaderboard.submissions.services import lifecycle
 from leaderboard.suites.selectors.versions import find_version, read_all_tasks
 from leaderboard.suites.services import drafts
 from tests.support.cast import work
+from tests.support.forms import text_of
 
 
 @pytest.fixture
@@ -145,7 +146,7 @@ def test_an_empty_board_names_the_entries_that_it_leaves_behind(add, page):
 
 
 def test_the_form_for_labels_names_those_that_it_would_replace(entry, cast):
-    assert "are replaced" not in cast.staff.get("/suites/shop/review/").text
+    assert "are replaced" not in text_of(cast.staff.get("/suites/shop/review/"))
     row = {"agent": "A", "task_id": entry.attempts.first().task.key, "label": "passed"}
     import_labels(entry.version, TextFile("labels.jsonl", json.dumps(row).encode()), "A study", sampled=False)
-    assert "So far: 1 label by A study." in cast.staff.get("/suites/shop/review/").text
+    assert "So far: 1 label by A study." in text_of(cast.staff.get("/suites/shop/review/"))

@@ -52,7 +52,7 @@ def test_the_board_counts_cases_and_names_an_invalid_run(entry, open_page, clien
     assert all(
         part in page.select_one("tbody tr").text for part in ("0.05%", "1 invalid: diner", "1 reward in doubt", "$2.00")
     )
-    assert [cell.small.text for cell in page.select(".level")] == [
+    assert [cell.small.text.strip() for cell in page.select(".level")] == [
         "1 of 2,017",
         "0 of 1",
         "no cases",

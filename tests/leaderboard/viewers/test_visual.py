@@ -40,7 +40,9 @@ def test_the_board_has_each_subtask_and_compares_chosen_entries(entry, submit, o
     other = submit("Paper", files=upstream_files(element_ground=[("B", 1), ("A", 0), ("B", 1)]), publish=True)
     page = open_page("/suites/shop/")
     rows = page.select(".board tbody tr")
-    assert [(row.select_one(".score strong").text, row.select_one("[data-label=Element]").text) for row in rows] == [
+    assert [
+        (row.select_one(".score strong").text, row.select_one("[data-label=Element]").text.strip()) for row in rows
+    ] == [
         ("33.33%", "100.0%"),
         ("24.44%", "33.3%"),
     ]

@@ -122,8 +122,8 @@ def test_task_page_shows_every_agent(add, open_page):
     add("B", "PP", "C-")
     results = open_page(task.get_absolute_url()).select(".task-result header")
     assert [result.text.split() for result in results] == [
-        ["AMaintainers", "✓", "✕", "1/2", "passed"],
-        ["BMaintainers", "!", "–", "0/2", "passed"],
+        ["A", "Maintainers", "✓", "✕", "1/2", "passed"],
+        ["B", "Maintainers", "!", "–", "0/2", "passed"],
     ]
 
 
