@@ -102,9 +102,9 @@ def _judge(flags: JudgeFlags, scorer: "Scorer", read: "ReadCounted") -> dict[str
 
 def _explain(report: "Report", task_id: str, trial: int) -> dict[str, Any]:
     verdict = report.verdicts.get((task_id, trial))
-    return (
-        verdict.model_dump(include={"reason", "checks"}) if verdict and (verdict.checks or report.scorer.method) else {}
-    )
+    if verdict is None or not (verdict.checks or verdict.caveat or report.scorer.method):
+        return {}
+    return verdict.model_dump(include={"reason", "checks"}) | ({"caveat": verdict.caveat} if verdict.caveat else {})
 
 
 def _as_json(report: "Report") -> dict[str, Any]:

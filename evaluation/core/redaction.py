@@ -1,127 +1,251 @@
-"""Removing credentials from evidence before it is stored. docs/limits.md says what is caught.
+"""Removes credentials from evidence before it is scored or stored. docs/limits.md says what is caught.
 
 The patterns run on RE2, so their time is linear in the text whatever an agent wrote.
 """
 
 import json
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import re2
 from pydantic import BaseModel
 
+from evaluation.core.credentials import (
+    COMMON_NAMES,
+    LONG_VALUE,
+    LONGEST_NAME,
+    NAME,
+    SECRET_ENDINGS,
+    SHORT_AMBIGUOUS_NAMES,
+    SHORT_SECRET_NAMES,
+    NameKind,
+    classify_name,
+    is_secret,
+    looks_machine_made,
+    names_secret,
+)
+
 REDACTED = "[redacted]"
-_LONGEST_NAME = 100
+# Stands for a credential in a reference. It differs from `REDACTED`, so that one password cannot pass for another.
+REDACTED_REFERENCE = "[redacted-reference]"
 
 Model = TypeVar("Model", bound=BaseModel)
 
-# A name that ends like this holds a credential, whatever its value looks like.
-_SECRET = (
-    r"pass(?:word|wd|phrase|code)(?:[_-]?(?:confirm(?:ation)?|[0-9]))?|pwd|[_-]secret|clientsecret|authorization"
-    r"|(?:api|access|secret|private|session|subscription|signing|encryption|auth)[_-]?key"
-    r"|(?:access|refresh|auth|id|api|session|bearer|csrf|xsrf|security|private)[_-]?token"
-    r"|session[_-]?id|sessid|jwt"
-)
-# These are also ordinary words, so after a colon in prose the value must look like a credential too.
-_LIKELY = r"secret|credentials?|token|auth|cookies?|session|signature|csrf|xsrf"
-_SHORT = "pass|pw|otp"  # only as a whole name
-_NAME = rf"[\w.-]*(?:{_SECRET}|{_LIKELY})"
-_KEY = rf"""{_NAME}(?:["']\s*:|["']?\s*=)\s*b?"""  # as code writes one, up to the value's quote
+_MOST_NESTED_PARAMETERS = 8  # each is redacted in a further pass, so this keeps the time linear
+_SECRET_NAME = rf"[\w.-]*(?:{SECRET_ENDINGS})"
+_SHORT_NAME = f"{SHORT_SECRET_NAMES}|{SHORT_AMBIGUOUS_NAMES}"
+_KEY = rf"""(?P<name>{NAME})(?:["']\s*:|["']?\s*=)\s*b?"""  # as code writes one, up to the value's quote
 _VALUE = r"""[^\s&;,"'<>\\]+"""
+_PROSE_VALUE = rf"""[^\s&;,"'<>\\\[{{=]{_VALUE}"""
+_SIGN_IN_STEP = r"(?i)/(?:[\w-]*[_-])?(?:verify|verification|t?otp|2fa|mfa|two[_-]?factor)\b"
 
-_SECRET_NAME = re2.compile(rf"(?i){_NAME}|{_SHORT}")
-_SECRET_HEADER = re2.compile(rf"(?i)[\w.-]*(?:{_SECRET})|(?:set-)?cookie")
-_SURE_PROSE_NAME = re2.compile(rf"""(?i)[\w.-]*(?:{_SECRET})[ \t]*[:=][ \t]*["']?""")
-_RANDOM = re2.compile(r"[A-Za-z][0-9]+[A-Za-z]\S{5}|\S{5}[A-Za-z][0-9]|[0-9][A-Za-z]\S{5}|[\w+/=-]{20}")
-_QUOTED_VALUE = re2.compile(r"""((\w*)\\*["']\s*:\s*\\*["'])[^"'\\]+""")
-
-
-def _keep_name(match: Any) -> str:
-    return f"{match.group(1)}{REDACTED}{match.groupdict().get('tail', '')}"
-
-
-def _judge_prose(match: Any) -> str:
-    name, value = match.group(1), match.group(2)
-    return _keep_name(match) if _RANDOM.search(value) or _SURE_PROSE_NAME.fullmatch(name) else str(match.group(0))
+_HEADER_NAME = re2.compile(rf"(?i){_SECRET_NAME}|(?:set-)?cookie")
+_WHOLLY_SECRET_CONTAINER = re2.compile(r"(?i)(?:auth|cookies?|credential)$")
+_RANDOM_IN_PROSE = re2.compile(r"[A-Za-z][0-9]+[A-Za-z]\S{5}|\S{5}[A-Za-z][0-9]|[0-9][A-Za-z]\S{5}|[\w+/=-]{20}")
+_QUOTED_VALUE = re2.compile(r"""(?P<key>\w*)\\*["']\s*:\s*\\*["'](?P<value>[^"'\\]+)""")
+_REST_OF_URL = re2.compile(r"#[/!]|\?[\w.-]+=|#[\w-]+$")
+_URL_LOGIN = re2.compile(r"\w+://[^/?#]*@")
+_SIGN_IN_URL = re2.compile(_SIGN_IN_STEP)
+_CODE_IN_BODY = re2.compile(r"""(?i)\b(?:code|pin|token)(?:=|(?P<json>"\s*:\s*))(?P<value>"[0-9]{4,8}"|[0-9]{4,8}\b)""")
 
 
-def _empty_container(match: Any) -> str:
-    def keep_only_names(value: Any) -> str:
-        return str(value.group(0)) if value.group(2) == "name" else _keep_name(value)
+def _replace_value(match: Any, replacement: str = REDACTED) -> str:
+    """Return the matched text with its group `value` replaced."""
+    text, start = match.group(0), match.start()
+    group = match.re.groupindex["value"]
+    return f"{text[: match.start(group) - start]}{replacement}{text[match.end(group) - start :]}"
 
-    return str(match.group(1) + _QUOTED_VALUE.sub(keep_only_names, match.group(2)))
+
+def _redact_field(match: Any) -> str:
+    value = match["value"]
+    is_cookie_header = match["name"].lower() in ("cookie", "set-cookie")
+    return _replace_value(
+        match, REDACTED if is_cookie_header or is_secret(match["name"], value) else redact_text(value)
+    )
 
 
-# In each, group 1 is kept and the rest of the match is the credential.
-_PATTERNS = [
-    r"""(:\\?/\\?/[^\s/:@"'\\]*:)[^\s/"'\\]+(?P<tail>@)""",
-    r"""(?i)(authorization:[ \t]*)[^\s"'\\\[{][^\r\n"'\\]*""",
-    r"""(?i)(cookie:[ \t]*)[\w.$%-]+=(?:[^\r\n"'\\]|="[^"\s]*")*""",
-    rf"""(?i)({_KEY}")(?:[^"\\\r\n]|\\.)+(?P<tail>")""",
-    rf"""(?i)({_KEY}')(?:[^'\\\r\n]|\\.)+(?P<tail>')""",
-    rf"""(?i)((?:{_SECRET})["']\s*:\s*)[0-9]+""",
-    rf"""(?i)([(\[]b?\\*["'](?:[\w.-]*(?:{_SECRET})|(?:set-)?cookie)\\*["'],\s*b?\\*["'])[^"'\\\r\n]+""",
-    rf"""(?i)(<{_NAME}>)[^<]+(?P<tail></)""",
-    r"""(?i)(type=["']?password["']?[^<>]*\svalue=["'])[^"']+""",
-    r"""(?i)(["']value\\*["']\s*:\s*\\*["'])[^"'\\\r\n]+(?P<tail>\\*["'],\s*\\*["']domain)""",
-    rf"""(?i)({_NAME}\\+"\s*:\s*\\+")[^"\\\r\n]+""",
-    rf"""(?i)({_NAME}\\*["'],\s*\\*["']value\\*["']\s*:\s*\\*["'])[^"'\\\r\n]+""",
-    rf"""(?i)(name="{_NAME}"\r?\n\r?\n)[^\r\n]+""",
-    rf"""(?i)({_NAME}(?:\]|%5D)?=)[^\s&;,"'<>\\\[{{](?:{_VALUE})?""",
-    rf"""(?i)((?:%3F|%26){_NAME}%3D)[\w.~-]+""",
-    rf"""(?i)((?:^|[?&#])(?:sid|sig|{_SHORT})=){_VALUE}""",
-    r"""(?i)([?&#](?:key|code|ticket)=)[\w%.~/+-]{16,}""",
-]
+def _redact_parameter(match: Any) -> str:
+    """Redact `name=value`. Within a URL, the query or fragment that follows a value is no part of it."""
+    name, value, rest = match["name"], match["value"], ""
+    if match["before"] and "pass" not in name.lower() and (found := _REST_OF_URL.search(value, 1)):
+        value, rest = value[: found.start()], value[found.start() :]
+    shown = REDACTED if is_secret(name, value) else redact_text(value)
+    return _replace_value(match, shown + (REDACTED if rest.count("=") > _MOST_NESTED_PARAMETERS else redact_text(rest)))
+
+
+def _redact_prose(match: Any) -> str:
+    """Redact what follows an ordinary word and a colon, if it looks like a credential."""
+    value = match["value"]
+    # A code in capitals is more likely a booking or tracking number, which a task may ask for.
+    is_reference_number = classify_name(match["name"]) is NameKind.COMMON and value == value.upper()
+    is_random = _RANDOM_IN_PROSE.search(value) and looks_machine_made(value) and not is_reference_number
+    return _replace_value(match) if is_random else str(match.group(0))
+
+
+def _redact_container(match: Any) -> str:
+    """Redact the quoted values of a list or dictionary that is written as code."""
+    name = match["name"]
+
+    def redact_item(item: Any) -> str:
+        is_hidden = item["key"] != "name" and (_WHOLLY_SECRET_CONTAINER.search(name) or is_secret(name, item["value"]))
+        return _replace_value(item) if is_hidden else str(item.group(0))
+
+    return _replace_value(match, _QUOTED_VALUE.sub(redact_item, match["value"]))
+
+
+# In each pattern, the group `value` is what may be a credential. They are applied in this order.
+_PATTERNS: dict[Callable[[Any], str], list[str]] = {
+    _replace_value: [
+        r""":\\?/\\?/[^\s/:@"'\\]*:(?P<value>[^\s/"'\\]+)@""",
+        r"""(?i)authorization:[ \t]*(?P<value>[^\s"'\\\[{][^\r\n"'\\]*)""",
+        r"""(?i)cookie:[ \t]*(?P<value>[\w.$%-]+=(?:[^\r\n"'\\]|="[^"\s]*")*)""",
+        rf"""(?i)(?:{SECRET_ENDINGS})["']\s*:\s*(?P<value>[0-9]+)""",
+        rf"""(?i)[(\[]b?\\*["'](?:{_SECRET_NAME}|(?:set-)?cookie)\\*["'],\s*b?\\*["'](?P<value>[^"'\\\r\n]+)""",
+        r"""(?i)type=["']?password["']?[^<>]*\svalue=["'](?P<value>[^"']+)""",
+        r"""(?i)["']value\\*["']\s*:\s*\\*["'](?P<value>[^"'\\\r\n]+)\\*["'],\s*\\*["']domain""",
+        rf"""{_SIGN_IN_STEP}[^\s"'?]*\?(?:[^\s"'#]*&)?(?:code|pin|token)=(?P<value>[0-9]{{4,8}})\b""",
+        r"""(?i)(?:\b(?:t?otp(?: code)?|one[ -]time (?:code|passcode|password|pin)"""
+        r"""|(?:verification|2fa|mfa|sms|two[ -]factor|authentication|login|sign[ -]in) code)|验证码)"""
+        r"""[ \t]*(?:is:?|[:=：是为])?[ \t]*(?P<value>[0-9]{3}[ -][0-9]{3}|[0-9]{4,8})\b""",
+    ],
+    _redact_field: [
+        rf"""(?i){_KEY}"(?P<value>(?:[^"\\\r\n]|\\.)+)\"""",
+        rf"""(?i){_KEY}'(?P<value>(?:[^'\\\r\n]|\\.)+)'""",
+        rf"""(?i)<(?P<name>{NAME})>(?P<value>[^<]+)</""",
+        rf"""(?i)(?P<name>{NAME})\\+"\s*:\s*\\+"(?P<value>[^"\\\r\n]+)""",
+        rf"""(?i)(?P<name>{NAME}|\b(?:{_SHORT_NAME}|{COMMON_NAMES}))\\*["'],\s*\\*["']value\\*["']\s*:\s*\\*["'](?P<value>[^"'\\\r\n]+)""",
+        rf"""(?i)name="(?P<name>{NAME}|{_SHORT_NAME}|{COMMON_NAMES})"\r?\n\r?\n(?P<value>[^\r\n]+)""",
+        rf"""(?i)["'](?P<name>{COMMON_NAMES})\\*["']\s*:\s*\\*["'](?P<value>{LONG_VALUE})\\*["']""",
+        rf"""(?i)["'](?P<name>{_SHORT_NAME})\\*["']\s*:\s*\\*["'](?P<value>[^"'\\\r\n]+)""",
+        rf"""(?i)(?:%3F|%26)(?P<name>{NAME})%3D(?P<value>[\w.~-]+)""",
+    ],
+    _redact_parameter: [
+        rf"""(?i)(?P<before>[?&;]?)(?P<name>{NAME})(?:\]|%5D)?=(?P<value>[^\s&;,"'<>\\\[{{](?:{_VALUE})?)""",
+        rf"""(?i)(?P<before>^|[?&#"'])(?P<name>{_SHORT_NAME})=(?P<value>{_VALUE})""",
+        rf"""(?i)(?P<before>^|[?&#"'\s])(?P<name>{COMMON_NAMES})=(?P<value>{LONG_VALUE})""",
+    ],
+}
 # These are credentials wherever they stand.
 _SURE_PATTERNS = [
-    r"""(\bBearer )[\w.~+/=-]{16,}""",
-    r"""(\b)(?:sk-(?:proj-|ant-)[\w-]{20,}|sk-[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}"""
+    r"""\bBearer (?P<value>[\w.~+/=-]{16,})""",
+    r"""\b(?P<value>sk-(?:proj-|ant-)[\w-]{20,}|sk-[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}"""
     r"""|hf_[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{10,}"""
     r"""|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)""",
-    r"""(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]+""",
+    r"""-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<value>[^-]+)""",
+    rf"""(?i){_SECRET_NAME}:\s*["'](?P<value>[^"'\r\n]+)""",
+    rf"""(?i)(?:{_SECRET_NAME}|\bx-[\w-]*(?:token|auth|session))(?::|[ \t]=)[ \t]*(?P<value>{_PROSE_VALUE})""",
 ]
+_PROSE_PATTERNS = [
+    rf"""(?i)(?P<name>{NAME}):\s*["'](?P<value>[^"'\r\n]+)""",
+    rf"""(?i)(?P<name>{NAME}|\b(?:{SHORT_AMBIGUOUS_NAMES}))(?::|[ \t]=)[ \t]*(?P<value>{_PROSE_VALUE})""",
+    rf"""(?i)\b(?P<name>{COMMON_NAMES})(?::|[ \t]=)[ \t]*["']?(?P<value>{LONG_VALUE})""",
+]
+_CONTAINER = rf"""(?i)(?P<name>{NAME})\\*["']?\s*[:=]\s*(?P<value>\[(?:\[redacted\]|[^\]])*|\{{[^}}]*)"""
 _RULES = [
-    *((re2.compile(pattern), _keep_name) for pattern in _PATTERNS + _SURE_PATTERNS),
-    (re2.compile(rf"""(?i)({_NAME}:\s*["'])([^"'\r\n]+)"""), _judge_prose),
-    (re2.compile(rf"""(?i)({_NAME}(?::|[ \t]=)[ \t]*)([^\s&;,"'<>\\\[{{=]{_VALUE})"""), _judge_prose),
-    (re2.compile(rf"""(?i)({_NAME}\\*["']?\s*[:=]\s*)(\[(?:\[redacted\]|[^\]])*|\{{[^}}]*)"""), _empty_container),
+    *((re2.compile(pattern), replace) for replace, patterns in _PATTERNS.items() for pattern in patterns),
+    *((re2.compile(pattern), _replace_value) for pattern in _SURE_PATTERNS),
+    *((re2.compile(pattern), _redact_prose) for pattern in _PROSE_PATTERNS),
+    (re2.compile(_CONTAINER), _redact_container),
 ]
 
 # One pass tells which rules apply at all; for most text that is none. The last trigger has no rule: it
 # finds text that may be JSON with a credential under a key.
 _TRIGGERS = re2.Set.SearchSet()
-for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{_NAME}|"(?:domain|{_SHORT}))\\*["':=]"""):
+for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{NAME}|"(?:domain|{_SHORT_NAME}))\\*["':=]"""):
     _TRIGGERS.Add(_pattern)
 _TRIGGERS.Compile()
 
 
 def redact(model: Model) -> Model:
+    """Return the model without its credentials, or the same object if it has none."""
     content = model.model_dump()
     clean = redact_value(content)
     return model if clean == content else model.model_validate(clean)
 
 
-def redact_value(value: Any) -> Any:
-    """Redact JSON-like data: by key, as {"name", "value"} pairs, and within every string."""
-    if isinstance(value, str):
-        return redact_text(value)
-    if isinstance(value, list):
-        if len(value) == 2 and isinstance(value[0], str) and _SECRET_HEADER.fullmatch(value[0][:_LONGEST_NAME]):
-            return [value[0], _blank(value[1])]
-        return [redact_value(item) for item in value]
+def redact_value(value: Any, under: str = "") -> Any:
+    """Redact JSON-like data: by key, as {"name", "value"} pairs, and within every string.
+
+    `under` is the nearest ambiguous name above the value, such as `session`.
+    """
     if isinstance(value, dict):
-        named_secret = "value" in value and (names_secret(value.get("name")) or value.keys() >= {"name", "domain"})
-        return {
-            _redact_key(key): _blank(item)
-            if names_secret(key) or (named_secret and key == "value")
-            else redact_value(item)
-            for key, item in value.items()
-        }
-    return value
+        return _redact_dictionary(value, under)
+    if isinstance(value, list):
+        if len(value) == 2 and isinstance(value[0], str) and _HEADER_NAME.fullmatch(value[0][:LONGEST_NAME]):
+            return [value[0], _blank(value[1])]
+        return [redact_value(item, under) for item in value]
+    if under and is_secret(under, str(value)):
+        return _blank(value)
+    return redact_text(value) if isinstance(value, str) else value
+
+
+def _redact_dictionary(fields: dict[str, Any], under: str) -> dict[str, Any]:
+    is_cookie = fields.keys() >= {"name", "value", "domain"}
+    value_name = "cookie" if is_cookie else str(fields.get("name"))
+    clean = {
+        key if key.isidentifier() else redact_text(key): _redact_named(
+            value_name if key == "value" else key, item, under
+        )
+        for key, item in fields.items()
+    }
+    if isinstance(body := clean.get("body"), str) and _SIGN_IN_URL.search(str(fields.get("url"))):
+        clean["body"] = _CODE_IN_BODY.sub(_redact_code, body)
+    return clean
+
+
+def _redact_code(match: Any) -> str:
+    return _replace_value(match, f'"{REDACTED}"' if match["json"] else REDACTED)
+
+
+def _redact_named(name: str, value: Any, under: str) -> Any:
+    if (kind := classify_name(name)) is None:
+        clean = redact_value(_blank_headers(value) if name.lower().endswith("headers") else value, under)
+        return _keep_parsable(clean) if name.endswith("url") and isinstance(clean, str) else clean
+    is_container = isinstance(value, dict | list)
+    if (
+        kind is NameKind.SECRET
+        or _HEADER_NAME.fullmatch(name)
+        or (is_container and _WHOLLY_SECRET_CONTAINER.search(name))
+    ):
+        return _blank(value)
+    return redact_value(value, under if kind is NameKind.COMMON and (under or is_container) else name)
+
+
+def _blank_headers(headers: Any) -> Any:
+    """Blank each header whose name suggests a credential, however ordinary its value is."""
+    if isinstance(headers, list):
+        is_pair = len(headers) == 2 and names_secret(headers[0])
+        return [headers[0], _blank(headers[1])] if is_pair else [_blank_headers(item) for item in headers]
+    if not isinstance(headers, dict):
+        return headers
+    if names_secret(headers.get("name")):
+        return _blank(headers)
+    return {name: _blank(value) if names_secret(name) else value for name, value in headers.items()}
+
+
+def _blank(value: Any) -> Any:
+    """Replace the strings and numbers in a value, and keep its shape."""
+    if isinstance(value, list):
+        return [_blank(item) for item in value]
+    if isinstance(value, dict):
+        return {key: item if key == "name" and "value" in value else _blank(item) for key, item in value.items()}
+    return value if value is None or value == "" or isinstance(value, bool) else REDACTED
+
+
+def redact_url(url: str) -> str:
+    """Redact a URL so that it can still be parsed."""
+    return _keep_parsable(redact_text(url))
+
+
+def _keep_parsable(url: str) -> str:
+    """Percent-encode a placeholder before the host, where square brackets would be read as an IPv6 address."""
+    login = _URL_LOGIN.match(url) if REDACTED in url else None
+    return login[0].replace(REDACTED, quote(REDACTED)) + url[login.end() :] if login else url
 
 
 def redact_text(text: str) -> str:
-    """Text that is JSON stays valid JSON, and text with no credential is returned untouched."""
+    """Redact a text. JSON stays valid JSON, and text with no credential is returned untouched."""
     triggered = _TRIGGERS.Match(text)
     if not triggered:
         return text
@@ -136,24 +260,3 @@ def redact_text(text: str) -> str:
         if index in triggered:
             text = rule.sub(replace, text)
     return text
-
-
-def _redact_key(key: str) -> str:
-    return key if key.isidentifier() else redact_text(key)
-
-
-def names_secret(name: object) -> bool:
-    return isinstance(name, str) and len(name) <= _LONGEST_NAME and _is_secret_name(name)
-
-
-@lru_cache(maxsize=4096)
-def _is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.fullmatch(name))
-
-
-def _blank(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_blank(item) for item in value]
-    if isinstance(value, dict):
-        return {key: item if key == "name" and "value" in value else _blank(item) for key, item in value.items()}
-    return value if value is None or value == "" or isinstance(value, bool) else REDACTED

@@ -11,7 +11,8 @@ import re2
 from pydantic import BaseModel
 
 from evaluation.core.action_syntax import write_call
-from evaluation.core.redaction import REDACTED, names_secret, redact, redact_text
+from evaluation.core.credentials import is_secret, names_secret
+from evaluation.core.redaction import REDACTED, redact, redact_text
 from evaluation.core.traffic import Request, read_json_body, split_url
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -76,10 +77,12 @@ class SecretScrubber:
             self.learn_random([cookie.get("value", "")])
 
     def learn_from(self, request: Request) -> None:
-        self.learn_named((name, value) for name, values in request.read_parameters().items() for value in values)
-        self.learn_named(parse_qsl(split_url(request.url).fragment))
+        """Learn the credentials among a request's parameters and the fields of its JSON reply."""
+        pairs = [(name, value) for name, values in request.read_parameters().items() for value in values]
+        pairs += parse_qsl(split_url(request.url).fragment)
         if isinstance(reply := read_json_body(request.response_body), dict):
-            self.learn_named((name, value) for name, value in reply.items() if isinstance(value, str))
+            pairs += [(name, value) for name, value in reply.items() if isinstance(value, str)]
+        self.learn_named(pair for pair in pairs if is_secret(*pair))
 
     def clean(self, model: Model) -> Model:
         return redact(self.scrub(model))

@@ -1,18 +1,24 @@
 """Finds what a maintainer should check before publishing tasks. None of these concerns blocks publishing."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import reduce
 
 from dateutil.parser import parse
 
 from evaluation.core.evidence import Evidence
-from evaluation.core.redaction import names_secret
-from evaluation.core.tasks import Task, drop_retired, list_counted
+from evaluation.core.redaction import REDACTED_REFERENCE, redact, redact_text
+from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, UrlRule
+from evaluation.core.tasks import Protocol, Task, drop_retired, list_counted
+from evaluation.core.traffic import Request, split_url
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.scoring.base import Scorer
+from evaluation.scoring.rules.scorer import RULES, list_rules
+from evaluation.scoring.rules.urls import list_parameters
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -20,6 +26,10 @@ _YEAR = r"(?:19|20)\d\d"
 _DATE = re.compile(
     rf"\b(?:{_YEAR}-\d\d-\d\d|\d\d?/\d\d?/{_YEAR}|(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY}(?:[-–]{_DAY})?)?,? {_YEAR})\b",
     re.IGNORECASE,
+)
+_ASKS_FOR_CREDENTIAL = re.compile(
+    r"(?i)\b(?:what|find|tell|give|get|report|look up)\b(?:(?!\b(?:with|using|how|reset|change)\b)[^.?!]){0,60}?"
+    r"\b(?:pass(?:word|code|phrase)|(?:one-time|verification) code)\b(?! (?:manager|policy|reset|length|rule))"
 )
 _FIRST_OF_RANGE = re.compile(rf"(?<= ){_DAY}[-–]")
 
@@ -47,6 +57,7 @@ def review_tasks(tasks: Sequence[Task], scorer: Scorer, today: date) -> list[Con
         if task.unscorable_reason
     ]
     return [
+        *find_redacted_checks(tasks, scorer),
         *left_out,
         *_find_duplicates(tasks),
         *_try_rules(list_counted(tasks), scorer),
@@ -67,12 +78,6 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
     if scorer.provenance is Provenance.REPORTED or scorer.method:  # Such a scorer has no rules to try.
         return
     for task in tasks:
-        for name in (
-            name for rule in task.reference.rules for name in getattr(rule, "params", ()) if names_secret(name)
-        ):
-            yield Concern(
-                "Reference fails", task.id, f"a rule needs the parameter {name}, whose value is always redacted"
-            )
         verdict = scorer.score(task, Evidence(answer=task.reference.answer or ""))
         if verdict.status is Status.UNSCORED:
             yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")
@@ -80,6 +85,50 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
             yield Concern("Reference fails", task.id, f"its reference answer fails its own rules. {verdict.reason}")
         if scorer.score(task, Evidence(final_url=task.start_url)).status is Status.PASSED:
             yield Concern("Empty answer passes", task.id, "an empty answer passes")
+
+
+def find_redacted_checks(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
+    """Yield a concern for each check that needs text which is redacted from every attempt, however right it is."""
+    if scorer.provenance is Provenance.REPORTED:
+        return
+    for task in list_counted(tasks):
+        for need in dict.fromkeys(_list_redacted_needs(task, scorer)):
+            detail = f"{need} redacted as a credential, so a right attempt cannot be told from a wrong one"
+            yield Concern("Undecidable after redaction", task.id, detail)
+
+
+def _list_redacted_needs(task: Task, scorer: Scorer) -> Iterator[str]:
+    """Yield the start of a sentence for each thing that the scorer would compare with redacted evidence."""
+    is_by_rules = scorer.name == RULES.name
+    rules = list_rules(task) if is_by_rules else []
+    answers = [value for rule in rules if isinstance(rule, AnswerRule) for value in rule.values]
+    if not is_by_rules and task.reference.answer and task.protocol not in (Protocol.I, Protocol.II):
+        answers.append(task.reference.answer)
+    if any(map(_is_redacted, answers)):
+        yield "part of the right answer is"
+    elif answers and _ASKS_FOR_CREDENTIAL.search(task.instruction):
+        yield "an answer such as “password: …” is"
+    if task.reference.requirements and _is_redacted((task.start_url or "").partition("?")[0]):
+        yield "part of the URL that its links are read against is"
+    for rule in rules:
+        if isinstance(rule, PageTextRule) and _is_redacted(rule.text):
+            yield "a rule needs text on the page that is"
+        elif isinstance(rule, UrlRule | RequestRule):
+            if _is_redacted(split_url(rule.url).path):
+                yield "a rule needs a path that is"
+            for name, values in list_parameters(rule).items():
+                if any(_is_redacted_parameter(rule.url, name, value) for value in values):
+                    yield f"a rule needs the parameter {name}, whose value is"
+
+
+def _is_redacted(text: str) -> bool:
+    return REDACTED_REFERENCE in text or redact_text(text) != text
+
+
+def _is_redacted_parameter(url: str, name: str, value: str) -> bool:
+    """Return whether a request would lose this value. A dotted name stands for nested JSON."""
+    body = reduce(lambda inner, key: f"{{{json.dumps(key)}: {inner}}}", name.split(".")[::-1], json.dumps(value))
+    return _is_redacted(value) or redact(Request(url=url, body=body)).body != body
 
 
 def _rejects_answer(verdict: Verdict) -> bool:

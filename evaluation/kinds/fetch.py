@@ -7,10 +7,11 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from evaluation.core.base import Frozen, Seconds
+from evaluation.core.credentials import names_secret
 from evaluation.core.errors import count_of
 from evaluation.core.evidence import Result
 from evaluation.core.limits import MAX_CALLS, MAX_DELIVERED_FILES, MAX_RESPONSE_CHARACTERS
-from evaluation.core.redaction import names_secret, redact, redact_text, redact_value
+from evaluation.core.redaction import redact, redact_text, redact_url, redact_value
 from evaluation.core.traffic import Epoch
 from evaluation.core.verdicts import Attachment
 from evaluation.core.visibility import Visibility
@@ -72,7 +73,7 @@ class Call(Frozen):
             for name, value in self.metadata.items()
         }
         return self.model_copy(
-            update={"metadata": metadata, "error": redact_text(self.error), "final_url": redact_text(self.final_url)}
+            update={"metadata": metadata, "error": redact_text(self.error), "final_url": redact_url(self.final_url)}
         )
 
 

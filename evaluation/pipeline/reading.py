@@ -10,7 +10,7 @@ from evaluation.core.errors import LISTED_PROBLEMS, InputError, Problem, count_o
 from evaluation.core.evidence import Result
 from evaluation.core.limits import MAX_ATTEMPTS
 from evaluation.core.progress import Progress, ignore_progress
-from evaluation.core.redaction import REDACTED, redact, redact_text
+from evaluation.core.redaction import REDACTED, REDACTED_REFERENCE, redact, redact_text
 from evaluation.core.tasks import Task, list_counted, natural_order
 from evaluation.core.verdicts import Provenance
 from evaluation.family import Family
@@ -203,10 +203,13 @@ def find_own_suite(family: Family, source: Source) -> OwnSuite | None:
 
 
 def _redact_task(task: Task) -> Task:
-    """Ids, facets and cases are names, and must stay apart however they look."""
-    is_scored_as_written = task.sizes or "answer" in task.reference.requirements
-    kept = {"id": task.id, "facets": task.facets, **({"reference": task.reference} if is_scored_as_written else {})}
-    return redact(task).model_copy(update=kept | {"tags": [], "retired_reason": ""})
+    """Redact a task that results describe. Its id and facets are names, which must stay apart however they look."""
+    clean, reference = redact(task), task.reference
+    if not (task.sizes or reference.requirements):  # a family's own rules are compared with text that is not redacted
+        marked = clean.reference.model_dump_json().replace(REDACTED, REDACTED_REFERENCE)
+        reference = type(reference).model_validate_json(marked)
+    kept = {"id": task.id, "facets": task.facets, "reference": reference}
+    return clean.model_copy(update=kept | {"tags": [], "retired_reason": ""})
 
 
 def _is_same_wording(found: str, known: str) -> bool:

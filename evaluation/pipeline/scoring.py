@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evaluation.core.errors import InputError, Problem, count_of
+from evaluation.core.errors import InputError, Problem, count_of, name_some
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.core.tasks import Task, drop_retired, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
@@ -13,6 +13,7 @@ from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, prep
 from evaluation.pipeline.reading import ResultsReader, find_own_suite
 from evaluation.pipeline.summarising import summarise_submission
 from evaluation.scoring.base import Scorer
+from evaluation.scoring.undecided import UNDECIDED_CAVEAT
 from evaluation.stats.outcomes import Outcome, Prices
 from evaluation.stats.summaries import MOCK, Summary
 
@@ -95,6 +96,9 @@ def score_results(
         for (task_id, _), verdict in counted.items()
         if scorer.reads_images and verdict.caveat
     ]
+    if undecided := [task_id for (task_id, _), verdict in counted.items() if UNDECIDED_CAVEAT in verdict.caveat]:
+        named = f"{count_of(len(undecided), 'attempt')} ({name_some([*dict.fromkeys(undecided)])})"
+        warnings.append(Problem(f"May have been right, but what was scored is partly redacted: {named}"))
     if summary.metrics.get("mock"):
         warnings.append(Problem(MOCK))
     return Report(family, scorer, summary.outcomes, summary.metrics, summary.breakdowns, warnings, counted, by_id)

@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from evaluation.core.errors import InputError, count_of
 from evaluation.core.evidence import Evidence
@@ -12,6 +13,7 @@ from evaluation.families.fetch.acceptance import REVISION
 from evaluation.families.fetch.acceptance.deadline import TooSlowError
 from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 from evaluation.scoring.base import ReadImage, Scorer
+from evaluation.scoring.undecided import note_redaction
 
 if TYPE_CHECKING:  # the rules' libraries load when a fetch task is first met, so that other commands start quickly
     from evaluation.families.fetch.acceptance.schema import Rules
@@ -100,7 +102,7 @@ def _apply_rules(task: Task, evidence: Evidence) -> Verdict:
         return Verdict(status=Status.CRASHED, score=0, reason="The request failed.", measures=measures)
     findings = found.findings
     failed, total = sum(each.decisive and not each.passed for each in findings), sum(each.decisive for each in findings)
-    return Verdict(
+    verdict = Verdict(
         status=Status.FAILED if failed else Status.PASSED,
         score=0 if failed else 1,
         reason=f"{failed} of {count_of(total, 'requirement')} failed." if failed else "Every requirement is met.",
@@ -111,6 +113,9 @@ def _apply_rules(task: Task, evidence: Evidence) -> Verdict:
         ],
         attachment=make_reading(found.answer, findings),
     )
+    last = retrieval.last
+    base_url = unquote(last.final_url.partition("?")[0])  # relative links are read against it
+    return note_redaction(verdict, last.text, last.title, base_url, str(last.metadata.get("links")))
 
 
 ACCEPTANCE = Scorer(

@@ -12,6 +12,7 @@ from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, find_subtask
 from evaluation.kinds.visual import VISUAL_KIND, Reply
 from evaluation.metrics.rouge_score import rouge
 from evaluation.scoring.base import ReadImage, Scorer
+from evaluation.scoring.undecided import note_redaction
 
 PASS_MARK = 0.5  # it sorts mistakes from the rest, and decides no figure
 Parser = Callable[[str], int | None]
@@ -76,7 +77,7 @@ def _judge(parse: Parser, task: Task, evidence: Evidence, _read_image: ReadImage
     is_choice, reply = SUBTASKS[task.facets["subtask"]].metric == "accuracy", VISUAL_KIND.read(evidence) or Reply()
     score, reason, measures = _score_choice(task, evidence, parse) if is_choice else _score_text(task, evidence)
     differs = reply.expected not in (None, task.reference.requirements["answer"])
-    return Verdict(
+    verdict = Verdict(
         status=Status.PASSED if round(score, 6) >= PASS_MARK else Status.FAILED,
         score=score,
         reason=reason,
@@ -84,6 +85,7 @@ def _judge(parse: Parser, task: Task, evidence: Evidence, _read_image: ReadImage
         measures=measures
         | {name: 1.0 for name, holds in (("mock", reply.is_mock), ("other_reference", differs)) if holds},
     )
+    return note_redaction(verdict, evidence.answer)
 
 
 STRICT = Scorer(

@@ -18,6 +18,7 @@ from evaluation.scoring.judges.methods import ScoringInput, Shape
 from evaluation.scoring.judges.records import Exchange, Judgement, Question, Reply
 from evaluation.scoring.judges.replies import UnreadableError, describe_shape, read_reply
 from evaluation.scoring.judges.tokens import estimate_question
+from evaluation.scoring.undecided import note_redaction
 from evaluation.stats.outcomes import Prices
 
 _BAD_REQUEST = (400, 422, 501)
@@ -51,6 +52,7 @@ class JudgeClient:
             verdict = Verdict(status=Status.UNSCORED, score=None, reason=_explain(error))
         if not attempt.screenshots and verdict.score is not None:
             verdict = verdict.model_copy(update={"caveat": f"The judge had no screenshot. {verdict.caveat}".strip()})
+        verdict = note_redaction(verdict, attempt.evidence.answer, attempt.evidence.final_url)
         filtering = {"kept": attempt.filtered.kept, "dropped": attempt.filtered.dropped} if attempt.filtered else {}
         return JudgeResult(
             verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **filtering})

@@ -1,16 +1,25 @@
 """The scorer that applies a task's rules, and lists each as a check."""
 
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
 from evaluation.core.errors import count_of, printable
 from evaluation.core.evidence import Evidence
+from evaluation.core.redaction import REDACTED
 from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, Rule, UrlRule
 from evaluation.core.tasks import Protocol, Task
 from evaluation.core.values import contains_phrase, find_dates, find_numbers, read_value, split_words
 from evaluation.core.verdicts import Check, Provenance, Status, Verdict
 from evaluation.scoring.base import ReadImage, Scorer
 from evaluation.scoring.rules.answers import match_answer
-from evaluation.scoring.rules.urls import list_mismatches, match_address, read_query
+from evaluation.scoring.rules.urls import Mismatch, list_mismatches, match_url, read_query
+from evaluation.scoring.undecided import UNDECIDED, UNDECIDED_CAVEAT, could_pass
 
 _CITED_REQUESTS = 5
+_MOST_REDACTED_PLACES = 50  # on one page, that are searched for the rest of a phrase
+_CONTEXT_CHARACTERS = 50
 
 
 def list_rules(task: Task) -> list[Rule]:
@@ -41,15 +50,26 @@ def _apply_rules(task: Task, evidence: Evidence, _read_image: ReadImage | None) 
     checks = [_check(rule, task, evidence) for rule in rules]
     if evidence.forfeit:
         checks.append(Check(kind="ending", label="Finishes by itself", passed=False, detail=evidence.forfeit))
-    failed = sum(not check.passed for check in checks)
-    only_answer = task.protocol is Protocol.III and all(isinstance(rule, AnswerRule) for rule in rules)
+    failed = [check for check in checks if not check.passed]
+    undecided = sum(check.detail.startswith(UNDECIDED) for check in failed)
+    caveats = [UNDECIDED_CAVEAT] if failed and undecided == len(failed) else []
+    if task.protocol is Protocol.III and all(isinstance(rule, AnswerRule) for rule in rules):
+        caveats.append("The task has no rule for the page reached, so only the answer was checked.")
     return Verdict(
         status=Status.FAILED if failed else Status.PASSED,
         score=0 if failed else 1,
-        reason=f"{failed} of {count_of(len(checks), 'check')} failed." if failed else "Every check passed.",
-        caveat="The task has no rule for the page reached, so only the answer was checked." if only_answer else "",
+        reason=_write_reason(len(checks), len(failed) - undecided, undecided),
+        caveat=" ".join(caveats),
         checks=checks,
     )
+
+
+def _write_reason(total: int, failed: int, undecided: int) -> str:
+    checks = count_of(total, "check")
+    sentences = [f"{failed} of {checks} failed."] if failed else []
+    if undecided:
+        sentences.append(f"{undecided} of {checks} cannot be decided, because the evidence was redacted.")
+    return " ".join(sentences) or "Every check passed."
 
 
 def _check(rule: Rule, task: Task, evidence: Evidence) -> Check:
@@ -59,41 +79,83 @@ def _check(rule: Rule, task: Task, evidence: Evidence) -> Check:
             return _check_request(rule, task, evidence)
         case UrlRule():
             passed, detail = _check_url(rule, task, evidence.final_url)
-        case PageTextRule() if evidence.page_text is None:
-            passed, detail = False, "The results do not hold the last page's text."
         case PageTextRule():
-            passed = contains_phrase(evidence.page_text or "", rule.text)
-            detail = "It does." if passed else "It does not."
+            passed, detail = _check_page_text(rule, evidence.page_text)
         case AnswerRule():
-            passed = match_answer(rule, evidence.answer, task.instruction)
-            detail = f"It answered “{printable(evidence.answer)}”." if evidence.answer else "It gave no answer."
+            passed, detail = _check_answer(rule, task, evidence.answer)
     return Check(kind=rule.kind, label=str(rule), passed=passed, detail=detail, steps=last_step)
+
+
+def _explain(detail: str, is_undecided: bool) -> str:
+    return f"{UNDECIDED} {detail}" if is_undecided else detail
+
+
+def _check_answer(rule: AnswerRule, task: Task, answer: str) -> tuple[bool, str]:
+    matches = partial(match_answer, rule, instruction=task.instruction)
+    passed = matches(answer)
+    detail = f"It answered “{printable(answer)}”." if answer else "It gave no answer."
+    return passed, _explain(detail, not passed and could_pass(answer, rule.values, matches))
+
+
+def _check_page_text(rule: PageTextRule, text: str | None) -> tuple[bool, str]:
+    if text is None:
+        return False, "The results do not hold the last page's text."
+    matches = partial(contains_phrase, phrase=rule.text)
+    if matches(text):
+        return True, "It does."
+    reach = len(rule.text) + _CONTEXT_CHARACTERS
+    places = islice(re.finditer(re.escape(REDACTED), text), _MOST_REDACTED_PLACES)
+    passages = (text[max(found.start() - reach, 0) : found.end() + reach] for found in places)
+    if any(could_pass(passage, [rule.text], matches) for passage in passages):
+        return False, UNDECIDED
+    return False, "It does not."
 
 
 def _check_url(rule: UrlRule, task: Task, url: str | None) -> tuple[bool, str]:
     if not url:
         return False, "The results do not say where it ended."
     detail = f"It ended at {printable(url)}"
-    if not match_address(rule, url, task.start_url):
-        return False, detail
-    mismatches = list_mismatches(rule, read_query(url))
-    return not mismatches, detail + (f", where {printable('; '.join(mismatches))}." if mismatches else "")
+    mismatches = _compare(rule, task, url, lambda: read_query(url))
+    if not mismatches:
+        return mismatches is not None, detail
+    return False, _explain(f"{detail}, where {_join(mismatches)}.", _are_undecided(mismatches))
+
+
+def _compare(
+    rule: UrlRule | RequestRule, task: Task, url: str, read_parameters: Callable[[], dict[str, list[str]]]
+) -> list[Mismatch] | None:
+    """Return how a URL and its parameters differ from the rule, or None if it is another page altogether."""
+    if match_url(rule, url, task.start_url):
+        return list_mismatches(rule, read_parameters())
+    if REDACTED in url and match_url(rule, url, task.start_url, or_hidden=True):
+        return [Mismatch("part of the path was redacted", True), *list_mismatches(rule, read_parameters())]
+    return None
+
+
+def _join(mismatches: list[Mismatch]) -> str:
+    return printable("; ".join(mismatch.text for mismatch in mismatches))
+
+
+def _are_undecided(mismatches: list[Mismatch]) -> bool:
+    return all(mismatch.is_undecided for mismatch in mismatches)
 
 
 def _check_request(rule: RequestRule, task: Task, evidence: Evidence) -> Check:
-    """A request that failed, or that the site refused, does not count."""
+    """Check that some request meets the rule. One that failed, or that the site refused, does not count."""
     requests = evidence.capture.requests if evidence.capture else []
-    faults = {
-        place: list_mismatches(rule, request.read_parameters())
-        + ([f"it ended with {request.status or request.failure}"] if request.went_wrong else [])
-        for place, request in enumerate(requests)
-        if rule.method in ("", request.method.upper()) and match_address(rule, request.url, task.start_url)
-    }
+    faults: dict[int, list[Mismatch]] = {}
+    for place, request in enumerate(requests):
+        if rule.method not in ("", request.method.upper()):
+            continue
+        if (mismatches := _compare(rule, task, request.url, request.read_parameters)) is not None:
+            ending = [Mismatch(f"it ended with {request.status or request.failure}")] if request.went_wrong else []
+            faults[place] = mismatches + ending
     if cited := [place for place in faults if not faults[place]][:_CITED_REQUESTS]:
         passed, detail = True, "It did."
     elif faults:
-        cited = [min(reversed(faults), key=lambda place: len(faults[place]))]
-        passed, detail = False, f"In the closest request, {printable('; '.join(faults[cited[0]]))}."
+        cited = [min(reversed(faults), key=lambda place: (not _are_undecided(faults[place]), len(faults[place])))]
+        closest = faults[cited[0]]
+        passed, detail = False, _explain(f"In the closest request, {_join(closest)}.", _are_undecided(closest))
     else:
         passed, detail = False, "No request went there." if evidence.capture else "The results hold no requests."
     steps = sorted({step for place in cited if (step := requests[place].step)})

@@ -1,4 +1,8 @@
 import json
+import random
+import string
+import uuid
+from urllib.parse import quote, urlsplit
 
 import pytest
 from hypothesis import given
@@ -43,6 +47,10 @@ TEXTS = [
     f'<input type="password" name="p" value="{SECRET}">',
     f'password: "my {SECRET}"',
     f"secret: {SECRET}",
+    f"session: password: {SECRET}",
+    f"https://shop.example/?session=118?password={SECRET}",
+    f"https://shop.example/?session=118#/reset?token={SECRET}",
+    f"API key: {SECRET}",
 ]
 DOCUMENTS = [
     {"headers": [["Cookie", SECRET]]},
@@ -103,3 +111,117 @@ documents = st.recursive(
 @given(st.lists(documents, max_size=3))
 def test_any_json_stays_json(document):
     assert len(json.loads(redact_text(json.dumps(document)))) == len(document)
+
+
+@given(st.lists(documents, max_size=3) | phrases)
+def test_redacting_twice_changes_nothing_more(document):
+    once = redact_value(document)
+    assert redact_value(once) == once
+
+
+AMBIGUOUS = ["token", "session", "key", "code", "auth", "sid", "sig", "ticket", "session_id", "sellToken", "bid_token"]
+ORDINARY = [
+    *("USDC", "wstETH", "USDC.e", "1INCH", "basic-attention-token", "118", "118th", "2023-2024"),
+    *("morning", "Fall2025", "SAVE20", "CS101", "Q3FY24", "oauth2", "true", "2025-03-14", "en_US", "PyCon2025"),
+    *("how-to-bake-sourdough-bread", "OpeningKeynoteAddress", quote("北京大学图书馆"), "Opening+keynote+2025"),
+]
+PLACES = [
+    "https://shop.example/?{name}={value}",
+    "https://shop.example/a?q=1&{name}={value}&page=2#top",
+    "https://shop.example/#/swap?{name}={value}",
+    "{name}={value}&amount=2",
+    '{{"{name}": "{value}"}}',
+    '{{"filter": {{"{name}": "{value}"}}}}',
+    '[{{"name": "{name}", "value": "{value}"}}]',
+    "sent {{'{name}': '{value}'}} to the shop",
+    'Content-Disposition: form-data; name="{name}"\r\n\r\n{value}\r\n',
+    "It is listed under {name}: {value}",
+    "type(content='{name}={value}')",
+]
+
+
+def make_token(seed):
+    """Return a token of one of the shapes that real services issue."""
+    chance = random.Random(seed)
+    alphabets = [string.hexdigits[:16], string.ascii_letters + string.digits, string.ascii_letters + "0123456789-_"]
+    if chance.random() < 0.2:
+        return str(uuid.UUID(int=chance.getrandbits(128)))
+    return "".join(chance.choices(chance.choice(alphabets), k=chance.randrange(20, 65)))
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_an_ordinary_value_under_an_ambiguous_name_is_kept(place):
+    texts = [place.format(name=name, value=value) for name in AMBIGUOUS for value in ORDINARY]
+    assert [text for text in texts if redact_text(text) != text] == []
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_real_token_under_an_ambiguous_name_is_removed(place):
+    pairs = [(name, make_token(f"{name}{seed}")) for name in AMBIGUOUS for seed in range(20)]
+    assert [pair for pair in pairs if pair[1] in redact_text(place.format(name=pair[0], value=pair[1]))] == []
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_password_or_a_one_time_code_is_removed_however_ordinary(place):
+    names = ["password", "new_password", "passwd", "otp", "totp", "verification_code", "smsCode", "api_key"]
+    texts = [place.format(name=name, value=value) for name in names for value in ("sunshine", "482913")]
+    assert [text for text in map(redact_text, texts) if "sunshine" in text or "482913" in text] == []
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"headers": {"X-Session": "482913", "token": "sunshine", "Cookie": "sunshine"}},
+        {"response_headers": [["auth", "sunshine"], {"name": "session", "value": "sunshine"}]},
+        {"auth": ["ann", "sunshine"]},
+        {"session": {"id": 7, "password": "sunshine"}},
+        {"url": "https://shop.example/2fa/check", "body": '{"code": 482913}'},
+        {"url": "https://shop.example/verify", "body": "next=%2F&code=482913"},
+        "https://shop.example/verify-email?user=7&code=482913",
+        "https://shop.example/?token=482913&auth=ann:sunshine&pass=sunshine",
+        "Your verification code is 482913.",
+        "X-Session: sunshine",
+        "GITHUB_TOKEN=sunshine",
+    ],
+)
+def test_an_ordinary_value_is_removed_where_its_place_makes_it_a_credential(value):
+    clean = json.dumps(redact_value(value))
+    assert "sunshine" not in clean
+    assert "482913" not in clean
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"session": {"id": 118, "title": "Opening keynote: day 2"}, "token": ["USDC", "DAI"]},
+        {"url": "https://shop.example/quote", "body": '{"code": 600519}'},
+        {"key": "Control+Shift+ArrowLeft", "code": "document.querySelector('#a1b2c3d4e5').click()"},
+        "Tracking code: 1Z999AA10123456784",
+        "https://shop.example/?cookie=oatmeal&signature=margarita&credential=RN",
+    ],
+)
+def test_ordinary_data_is_untouched(value):
+    assert redact_value(value) == value
+
+
+@pytest.mark.parametrize(
+    ("url", "clean"),
+    [
+        (f"/list;jsessionid={SECRET}?q=lamp", f"/list;jsessionid={REDACTED}?q=lamp"),
+        (f"/?token={SECRET}#/cart", f"/?token={REDACTED}#/cart"),
+    ],
+)
+def test_the_query_and_fragment_after_a_credential_are_kept(url, clean):
+    assert redact_text(url) == clean
+
+
+def test_a_url_still_has_its_host_without_its_password():
+    once = redact_value({"final_url": "http://staff:sunshine@shop.example/rota"})
+    assert "sunshine" not in once["final_url"]
+    assert urlsplit(once["final_url"]).hostname == "shop.example"
+    assert redact_value(once) == once
+
+
+@pytest.mark.parametrize("unit", ["token=é/", ";token=a?", "?sid=a#/", "token=\"token='", "session: "])
+def test_deeply_repeated_names_do_not_exhaust_the_stack(unit):
+    assert SECRET not in redact_text(f"{unit * 3000} password={SECRET}")

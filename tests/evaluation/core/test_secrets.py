@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from evaluation.core.evidence import Action, Ending, Evidence, Step, Trajectory
 from evaluation.core.secrets import SecretScrubber
+from evaluation.core.traffic import Request
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=12))
@@ -42,3 +43,9 @@ def test_older_encodings_and_short_names():
 
 def test_a_secret_goes_from_bytes_unless_it_could_be_there_by_chance():
     assert SecretScrubber(["dummy-key-41", "cat"]).scrub_bytes(b"\xff dummy-key-41 ='cat'") == b"\xff [redacted] ='cat'"
+
+
+def test_a_run_learns_a_real_token_from_a_request_but_not_an_ordinary_value():
+    scrubber = SecretScrubber()
+    scrubber.learn_from(Request(url="https://shop.example/?session=2023-2024&token=Zq81xLm40Pa7"))
+    assert scrubber.clean_text("In 2023-2024 it was Zq81xLm40Pa7") == "In 2023-2024 it was [redacted]"
