@@ -14,9 +14,9 @@ from evaluation.cli.terminal import progress_bar
 @options.json_option
 def check(bundle: Path, as_json: bool) -> None:
     """Verify a BUNDLE offline: its bytes, its deterministic verdicts and every figure."""
-    from evaluation.bundles.checking import check_bundle
     from evaluation.core.environment import read_limits
     from evaluation.core.errors import InputError, count_of, printable
+    from evaluation.pipeline.bundle_check import check_bundle
     from evaluation.stats.summaries import SCORE
 
     with progress_bar("Checking") as progress:

@@ -7,7 +7,6 @@ from pathlib import Path
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from evaluation.bundles import checking
 from evaluation.bundles.reading import open_bundle
 from evaluation.cli.api_client import wait_while_busy
 from evaluation.cli.terminal import progress_bar, warn
@@ -18,6 +17,7 @@ from evaluation.core.text import parse_json
 from evaluation.core.verdicts import Status
 from evaluation.family import Family
 from evaluation.files.sources import Source, open_source
+from evaluation.pipeline import bundle_check
 from evaluation.pipeline.detection import detect_results, read_task_file
 from evaluation.pipeline.scoring import score_results
 from evaluation.registry import FAMILIES
@@ -101,10 +101,10 @@ def _read_bundle(source: Source) -> Side:
     assert bundle
     head, facets = bundle.head, {key: task.facets for key, task in bundle.tasks.items()}
     asked = (head.submission.lacking_tasks, head.suite.trials - head.submission.lacking_trials)
-    outcomes = drop_unasked(checking.read_outcomes(source, bundle), *asked)
+    outcomes = drop_unasked(bundle_check.read_outcomes(source, bundle), *asked)
     return Side(
         head.submission.agent,
-        checking.find_family(bundle),
+        bundle_check.find_family(bundle),
         head.scorer.name,
         outcomes,
         facets,

@@ -14,7 +14,6 @@ from evaluation.agents.ui_tars.grammar import read_reply
 from evaluation.analysis.labels import read_labels
 from evaluation.browser.sandboxes import read_list
 from evaluation.bundles.archives import write_archive
-from evaluation.bundles.checking import check_bundle
 from evaluation.core.errors import InputError
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.curation.exports import export_tasks
@@ -22,6 +21,7 @@ from evaluation.files.folders import Folder
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import read_exclusions
+from evaluation.pipeline.bundle_check import check_bundle
 from evaluation.pipeline.detection import detect_suites, detect_tasks
 from evaluation.practice.suites.catalogue import SUITES
 from evaluation.running.config import read_config

@@ -8,8 +8,8 @@ from statistics import fmean
 import pytest
 from bs4 import BeautifulSoup
 
-from evaluation.bundles.checking import check_bundle
 from evaluation.core.limits import DEFAULT_LIMITS
+from evaluation.pipeline.bundle_check import check_bundle
 from evaluation.stats.summaries import format_score
 
 

@@ -72,8 +72,8 @@ def assert_holds(old, new, path):
 def compare_answers(expected_path):
     from django.contrib.auth.models import User
 
-    from evaluation.bundles.checking import check_bundle
     from evaluation.core.limits import DEFAULT_LIMITS
+    from evaluation.pipeline.bundle_check import check_bundle
     from leaderboard.models import Attempt, Judge, Standing
     from leaderboard.storage.encryption import unseal
 

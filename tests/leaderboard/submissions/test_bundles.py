@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation.bundles.archives import write_archive
-from evaluation.bundles.checking import check_bundle
 from evaluation.bundles.digests import Digest
 from evaluation.core.errors import InputError
 from evaluation.core.limits import DEFAULT_LIMITS
+from evaluation.pipeline.bundle_check import check_bundle
 from leaderboard.models import Artifact, Submission, Suite
 from leaderboard.reviews import services as review_services
 from tests.support.families import FAMILIES, add_pair

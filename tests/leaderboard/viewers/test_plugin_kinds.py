@@ -10,7 +10,6 @@ from importlib.metadata import EntryPoint
 import pytest
 from pydantic import BaseModel
 
-from evaluation.bundles.checking import check_bundle
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence
 from evaluation.core.limits import DEFAULT_LIMITS
@@ -18,6 +17,7 @@ from evaluation.core.tasks import name_folder
 from evaluation.core.verdicts import Check, Provenance, Status, Verdict
 from evaluation.families.operator import OPERATOR
 from evaluation.kinds.base import EvidenceKind
+from evaluation.pipeline.bundle_check import check_bundle
 from evaluation.registry import EVIDENCE_KINDS, FAMILIES
 from evaluation.scoring.base import Scorer
 from leaderboard.models import Suite
