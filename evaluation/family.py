@@ -73,9 +73,13 @@ class TaskFormat:
     list_requirements: Callable[[Task], list[str]] = lambda _task: []  # puts `reference.requirements` in words
     step_limit: Callable[[Task], int] | None = None  # set if browsing agents can be run on the tasks
 
+    def make_row(self, task: Task) -> dict[str, Any]:
+        """Return a task's row, with the two columns that every family has."""
+        return self.write_row(task) | {"tags": task.tags, "retired_reason": task.retired_reason}
+
     def write(self, tasks: Sequence[Task]) -> bytes:
         """Return the tasks as JSON Lines."""
-        rows = ({key: cell for key, cell in self.write_row(task).items() if cell or cell == 0} for task in tasks)
+        rows = ({key: cell for key, cell in self.make_row(task).items() if cell or cell == 0} for task in tasks)
         return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
 
     def index(self, tasks: Sequence[Task]) -> dict[str, Task]:

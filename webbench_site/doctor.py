@@ -26,6 +26,7 @@ from leaderboard.storage.encryption import unseal
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.services.upload_parts import FOLDER
 from leaderboard.suites.selectors.versions import current_versions
+from leaderboard.viewers.base import VIEWERS
 from webbench_site.celery import app
 from webbench_site.installation import needs_migrating
 from webbench_site.logs import scrub
@@ -38,6 +39,7 @@ _PLUGIN_GROUPS = (
     registry.LAYOUTS,
     registry.SCORERS,
     registry.EVIDENCE_KINDS,
+    VIEWERS,
     registry.AGENTS,
     registry.COMMANDS,
 )

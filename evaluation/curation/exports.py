@@ -17,7 +17,7 @@ def export_tasks(family: Family, tasks: Sequence[Task], file_format: str) -> byt
     """Return the tasks as a file in `file_format`, which is "jsonl" or "csv"."""
     if file_format == "jsonl":
         return family.tasks.write(tasks)
-    rows = [family.tasks.write_row(task) for task in tasks]
+    rows = [family.tasks.make_row(task) for task in tasks]
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns := list(dict.fromkeys(name for row in rows for name in row)))

@@ -31,6 +31,10 @@ def read_json_cell(cell: Any) -> Any:
         raise ValueError(error.problems[0].message) from None
 
 
+Value = TypeVar("Value")
+JsonCell = Annotated[Value, BeforeValidator(read_json_cell)]  # a list or an object, which a CSV file holds as JSON
+
+
 def _read_tags(tags: Any) -> list[str]:
     return split_tags(",".join(map(str, tags)) if isinstance(tags, list) else str(tags))
 
@@ -53,14 +57,23 @@ class Row(BaseModel):
         return {key: value for key, value in row.items() if value is not None and str(value).strip()}
 
 
-class SharedRow(Row):
-    """A task's row, with the columns in `SHARED_COLUMNS`."""
+class TaskRow(Row):
+    """The base of a family's row in a task file. It has the id, and the two columns that a site's maintainers fill."""
 
-    level: FacetValue | None = None
     tags: Tags = []
     retired_reason: str = Field(default="", max_length=10_000)
-    rules: Annotated[list[Rule], BeforeValidator(read_json_cell)] = Field(default=[], max_length=MAX_RULES)
-    route: Annotated[list[Move], BeforeValidator(read_json_cell)] = Field(default=[], max_length=MAX_MOVES)
+
+    def to_task(self) -> Task:
+        """Return the row's task. `read_task_rows` adds the tags and the reason for retiring it."""
+        raise NotImplementedError
+
+
+class SharedRow(TaskRow):
+    """A browsing task's row, with the columns in `SHARED_COLUMNS`."""
+
+    level: FacetValue | None = None
+    rules: JsonCell[list[Rule]] = Field(default=[], max_length=MAX_RULES)
+    route: JsonCell[list[Move]] = Field(default=[], max_length=MAX_MOVES)
     domains: Tags = []
 
 
@@ -83,9 +96,18 @@ def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
     """Read a task file's records, refusing an exclusion list that was given in its place."""
     records = _read_records(file, columns)
     first = records[0]
-    if "excluded" in first.values and not first.values.keys() & set(columns["instruction"]):
+    if "excluded" in first.values and not first.values.keys() & set(columns.get("instruction", ())):
         raise InputError("is a list of exclusions, not of tasks", file=file.name, line=first.line)
     return records
+
+
+def read_task_rows(
+    file: TextFile, row_type: type[TaskRow], columns: Columns, match_id: Callable[[str], str] = str.casefold
+) -> list[Task]:
+    """Read the tasks of a CSV, JSON or JSON Lines file. Raise `InputError` with the line and field of each fault."""
+    records = read_task_records(file, {"tags": ("tags",), "retired_reason": ("retired_reason",), **columns})
+    rows = read_rows(row_type, records, file.name, match_id)
+    return [row.to_task().model_copy(update={"tags": row.tags, "retired_reason": row.retired_reason}) for row in rows]
 
 
 def read_exclusions(file: TextFile) -> dict[str, str]:

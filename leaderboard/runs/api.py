@@ -17,13 +17,13 @@ from leaderboard.submissions.api.submissions import respond_with_submission
 
 class _RunEntrySerializer(EntrySerializer):
     dry_run = None  # type: ignore[assignment]
-
-
-class RunSerializer(_RunEntrySerializer):
     harness = serializers.CharField(
         help_text="tools, ui-tars, keywords, random, or one that the maintainer has added. "
         "On fetch tasks: http, extract, browser or service."
     )
+
+
+class RunSerializer(_RunEntrySerializer):
     api_base = serializers.CharField(required=False, allow_blank=True, help_text="An OpenAI-compatible address.")
     api_key = serializers.CharField(required=False, allow_blank=True, help_text="Encrypted, and never shown again.")
     cdp_url = serializers.CharField(required=False, allow_blank=True, help_text="Your own browser; then scored here.")

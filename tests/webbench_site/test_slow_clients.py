@@ -1,5 +1,6 @@
 """A real server keeps answering while clients stall, and holds no more for them than its limits allow."""
 
+import io
 import random
 import re
 import select
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 import httpx2
 import psutil
 import pytest
+from PIL import Image
 
 from evaluation.core.limits import MIB
 from tests.support.installation import Installation, wait_for
@@ -27,22 +29,17 @@ def site(tmp_path_factory):
     """Its bundle is larger than a socket's buffers, so a reader who stops does stall it."""
     limits = {"WEBBENCH_MAX_CONNECTIONS": str(MOST_CONNECTIONS), "WEBBENCH_MAX_BUFFERED_MB": "24"}
     site = Installation(tmp_path_factory.mktemp("site"), WEBBENCH_MAX_UPLOAD_MB="100", **limits)
-    site.run("import", write_zip(site.folder / "r.zip", files_of("PF")), "--suite", "shop", "--agent", "A")
+    noise = Image.frombytes("RGB", (2000, 2000), random.Random(1).randbytes(12_000_000))
+    noise.save(screenshot := io.BytesIO(), "PNG", compress_level=0)
+    files = files_of("PF") | {"Agent/1700000000/task 0/0/summary.webp": screenshot.getvalue()}
+    site.run("import", write_zip(site.folder / "r.zip", files), "--suite", "shop", "--agent", "A")
     site.token = site.manage("""
-        import random
         from django.contrib.auth.models import User
-        from leaderboard.models import Attempt
         from leaderboard.accounts import services as teams
-        from leaderboard.storage import blobs, scratch
-        with scratch.scratch_folder() as folder:
-            sha256 = blobs.stage(folder, random.randbytes(12_000_000))
-            blobs.promote(folder, [sha256])
-        image = {"kind": "image", "name": "large", "media_type": "image/png", "size_bytes": 12_000_000}
-        Attempt.objects.first().artifacts.create(sha256=sha256, **image)
         user = User.objects.create_user("owner")
         print(teams.create_token(teams.create_team(user, "Blue"), user, "CI"))
     """)
-    ((attempt, sha256),) = site.query("SELECT attempt_id, sha256 FROM leaderboard_artifact WHERE name = 'large'")
+    ((attempt, sha256),) = site.query("SELECT attempt_id, sha256 FROM leaderboard_artifact WHERE size_bytes > 10000000")
     site.image = f"/attempts/{attempt}/images/{sha256}/"
     with site.serve("--processes", "1", command="web"):
         site.bundle = httpx2.get(site.url + BUNDLE, timeout=60).content

@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from evaluation.pipeline.detection import SOURCES
+from evaluation.pipeline.detection import list_sources
+from evaluation.registry import FAMILIES
 from leaderboard.models import Suite, SuiteVersion
 from tests.support.repositories import make_repository
 from tests.support.results import write_tasks
@@ -68,13 +69,15 @@ def test_validate_counts_and_warns(tmp_path):
 
 
 def test_download_shows_the_licence_and_retires_the_excluded(real_data, tmp_path, monkeypatch, admin_client):
-    family, source = SOURCES["webvoyager"]
+    family, source = list_sources()["webvoyager"]
     files = {
         file.path: (real_data / file.path.rpartition("/")[2]).read_bytes() for file in (source.tasks, source.exclusions)
     }
     revision = make_repository(tmp_path / "copy", files)
     stand_in = replace(source, revision=revision, repository=(tmp_path / "copy").as_uri())
-    monkeypatch.setitem(SOURCES, "webvoyager", (family, stand_in))
+    monkeypatch.setitem(
+        FAMILIES._loaded, family.name, replace(family, tasks=replace(family.tasks, sources=(stand_in,)))
+    )
 
     assert "Apache-2.0" in suite("download", "WebVoyager", "--mirror", tmp_path / "copy").stdout
     assert SuiteVersion.objects.get().task_count == 592

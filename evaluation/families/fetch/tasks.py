@@ -9,7 +9,14 @@ from evaluation.core.errors import InputError
 from evaluation.core.tasks import Reference, Task
 from evaluation.families.fetch.scorer import explain_unscorable
 from evaluation.files.tables import TextFile
-from evaluation.files.task_files import FacetValue, Row, Tags, column, read_json_cell, read_rows, read_task_records
+from evaluation.files.task_files import (
+    FacetValue,
+    TaskRow,
+    column,
+    read_json_cell,
+    read_rows,
+    read_task_records,
+)
 from evaluation.network.guard import locate
 
 _DETAILS = ("task_prompt", "description", "retrieval_hints", "target_language", "target_region")
@@ -35,7 +42,7 @@ def _check_url(url: str) -> str:
     return url
 
 
-class TaskRow(Row):
+class _Row(TaskRow):
     """Every other key is kept, so that a rule we do not know can be named and a task exports without loss."""
 
     model_config = ConfigDict(extra="allow")
@@ -46,8 +53,6 @@ class TaskRow(Row):
     category: FacetValue = ""
     track: FacetValue = "web"
     task_kind: FacetValue = "body"
-    tags: Tags = []
-    retired_reason: str = Field(default="", max_length=10_000)
 
     def to_task(self) -> Task:
         given = {name: _read_cell(name, value) for name, value in (self.model_extra or {}).items()}
@@ -79,7 +84,7 @@ def _read_cell(name: str, cell: Any) -> Any:
 
 
 def read_tasks(file: TextFile) -> list[Task]:
-    return [row.to_task() for row in read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, str.casefold)]
+    return [row.to_task() for row in read_rows(_Row, read_task_records(file, TASK_COLUMNS), file.name, str.casefold)]
 
 
 def write_task(task: Task) -> dict[str, Any]:
@@ -93,4 +98,4 @@ def write_task(task: Task) -> dict[str, Any]:
         "task_kind": task.facets.get("kind", "body"),
     }
     others = {name: value for name, value in (task.details | task.reference.requirements).items() if name not in named}
-    return named | others | {"tags": task.tags, "retired_reason": task.retired_reason}
+    return named | others

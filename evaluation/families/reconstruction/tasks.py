@@ -7,7 +7,12 @@ from pydantic import BeforeValidator, Field
 from evaluation.core.tasks import ALL_CASES, MAX_CASES, Task
 from evaluation.families.reconstruction.cases import LEVELS, Cases, match_id, read_cases, with_cases
 from evaluation.files.tables import TextFile
-from evaluation.files.task_files import FacetValue, Row, Tags, read_json_cell, read_rows, read_task_records
+from evaluation.files.task_files import (
+    FacetValue,
+    TaskRow,
+    read_json_cell,
+    read_task_rows,
+)
 
 TELLING_COLUMNS = ("case_list", "case_counts", "content_hash")
 TASK_COLUMNS = {"instruction": ("description",), **{name: (name,) for name in ("id", "task", *TELLING_COLUMNS)}}
@@ -15,7 +20,7 @@ TASK_COLUMNS = {"instruction": ("description",), **{name: (name,) for name in ("
 Count = Annotated[int, Field(ge=1, le=MAX_CASES)]
 
 
-class TaskRow(Row):
+class _Row(TaskRow):
     description: str = Field(default="", max_length=100_000)
     difficulty: FacetValue = ""
     category: FacetValue = ""
@@ -23,8 +28,6 @@ class TaskRow(Row):
     details: Annotated[dict[str, Any], BeforeValidator(read_json_cell)] = {}
     case_counts: Annotated[dict[str, Count], BeforeValidator(read_json_cell)] = {}  # if the cases are private
     case_list: Annotated[Cases, BeforeValidator(read_json_cell)] = []
-    tags: Tags = []
-    retired_reason: str = Field(default="", max_length=10_000)
 
     def to_task(self) -> Task:
         counts = {level: count for level, count in self.case_counts.items() if level in LEVELS}
@@ -33,14 +36,12 @@ class TaskRow(Row):
             instruction=self.description or f"Rebuild {self.id}",
             facets=self.model_dump(include={"difficulty", "category"}, exclude_defaults=True),
             details=self.details | self.model_dump(include={"content_hash"}, exclude_defaults=True),
-            tags=self.tags,
-            retired_reason=self.retired_reason,
         )
         return with_cases(task, self.case_list, {ALL_CASES: sum(counts.values()), **counts} if counts else None)
 
 
 def read_tasks(file: TextFile) -> list[Task]:
-    return [row.to_task() for row in read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, match_id)]
+    return read_task_rows(file, _Row, TASK_COLUMNS, match_id)
 
 
 def write_task(task: Task) -> dict[str, Any]:
@@ -52,6 +53,4 @@ def write_task(task: Task) -> dict[str, Any]:
         "details": {name: value for name, value in task.details.items() if name != "content_hash"},
         "case_counts": {level: task.sizes[level] for level in LEVELS if level in task.sizes},
         "case_list": [case.model_dump(mode="json", exclude_defaults=True) for case in read_cases(task)],
-        "tags": task.tags,
-        "retired_reason": task.retired_reason,
     }

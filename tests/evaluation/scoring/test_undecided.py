@@ -132,16 +132,13 @@ def test_a_task_that_only_signs_in_with_a_password_gets_no_warning():
 
 def test_a_fetched_page_is_scored_as_written_unless_a_run_removed_its_key():
     task = make_task(requirements={"expected_any": [WIFI]})
-    assert decide(ACCEPTANCE, task, payloads={"retrieval": Retrieval(calls=[Call(text=WIFI)])}) == "passed"
-    assert (
-        decide(ACCEPTANCE, task, payloads={"retrieval": Retrieval(calls=[Call(text="Guest [redacted]")])})
-        == "undecided"
-    )
+    assert decide(ACCEPTANCE, task, payloads={"fetch": Retrieval(calls=[Call(text=WIFI)])}) == "passed"
+    assert decide(ACCEPTANCE, task, payloads={"fetch": Retrieval(calls=[Call(text="Guest [redacted]")])}) == "undecided"
     assert not warns(ACCEPTANCE, task)
 
 
 def test_a_reply_to_a_screenshot_is_scored_as_written_unless_a_run_removed_its_key():
     task = make_task(requirements={"answer": WIFI}).model_copy(update={"facets": {"subtask": "heading_ocr"}})
-    assert decide(STRICT, task, answer=WIFI, payloads={"reply": Reply()}) == "passed"
-    assert decide(STRICT, task, answer="[redacted]", payloads={"reply": Reply()}) == "undecided"
+    assert decide(STRICT, task, answer=WIFI, payloads={"visual": Reply()}) == "passed"
+    assert decide(STRICT, task, answer="[redacted]", payloads={"visual": Reply()}) == "undecided"
     assert not warns(STRICT, task)

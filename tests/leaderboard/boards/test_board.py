@@ -32,7 +32,7 @@ def test_omitting_tasks_cannot_help(add, board, open_page):
     assert board() == [("Nine", 1, 0.9), ("Eight", 2, 0.8)]
     row = open_page("/suites/shop/").select(".board tbody tr")[1]
     assert row.select_one('[data-label="Missing"]').text.strip() == "2"
-    assert row.select_one('[data-label="Published style"]').text == "100.0%"
+    assert row.select_one('[data-label="Published style"]').text.strip() == "100.0%"
     assert row.select_one(".tag").text == "reported"
 
 

@@ -20,7 +20,7 @@ from tests.support.cast import work
 from tests.support.families import FAMILIES, add_pair
 from tests.support.judging import findings
 from webbench_site.cli import main
-from webbench_site.cli.publishing import Terms, conclude
+from webbench_site.cli.publishing import PublishOptions, finish_draft
 
 CAUSE = drafts.Cause("Edited")
 
@@ -218,8 +218,8 @@ def test_a_scorer_that_cannot_score_the_board_does_not_replace_it_unasked(add, t
     draft = publish(edit(add_pair("navigation", add, tmp_path)[0].version, scorer_name="reported"))
     assert (draft.published_at, find_rescoring(draft).unscored) == (None, 2)
     with pytest.raises(ClickException, match="not whole"):
-        conclude(draft, Terms(), publish=True)
-    conclude(draft, Terms(with_gaps=True), publish=True)
+        finish_draft(draft, PublishOptions(), publish=True)
+    finish_draft(draft, PublishOptions(with_gaps=True), publish=True)
     assert find_version("navigation") == draft
 
 

@@ -32,7 +32,7 @@ from tests.support.families import add_pair
 from tests.support.judging import findings
 from tests.support.results import files_of, write_zip
 from webbench_site.cli import main
-from webbench_site.doctor import examine
+from webbench_site.doctor import run_checks
 
 
 def giving(score, revision):
@@ -77,7 +77,7 @@ def run(*arguments, exit_code=0):
 
 
 def check_scorers():
-    return next(finding for finding in examine(deep=False) if finding.check == "scorers")
+    return next(finding for finding in run_checks(deep=False) if finding.check == "scorers")
 
 
 def test_the_board_is_rescored_into_a_new_version_at_once_and_the_old_one_stays(first, submit, install, client):

@@ -7,7 +7,7 @@ from tests.support.cast import work
 from tests.support.crawling import list_addresses
 from tests.support.families import add_pair
 from webbench_site.cli import main
-from webbench_site.doctor import examine
+from webbench_site.doctor import run_checks
 
 MESSAGE = "needs the family “gone”"
 
@@ -51,5 +51,5 @@ def test_commands_and_the_doctor_name_the_family(make_suite, tmp_path):
     remove_family("shop")
     result = CliRunner().invoke(main, ["suite", "export", "shop"], catch_exceptions=False)
     assert MESSAGE in result.output
-    (finding,) = (each for each in examine(deep=False) if each.check == "plugins")
+    (finding,) = (each for each in run_checks(deep=False) if each.check == "plugins")
     assert finding.detail == "The suite shop needs the family gone, which is not installed"

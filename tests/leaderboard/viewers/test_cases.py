@@ -118,7 +118,7 @@ def test_a_private_suite_gives_away_no_case(entry, client, hidden):
     )
     assert [each for each in (*secrets, b"secret-reason", b"reference.png") if each in seen] == []
     assert client.get(f"{url}cases/books-looks/heatmap.png").status_code == 404
-    assert client.get(f"{url}images/{reference}/").status_code == (404 if hidden == "references" else 200)
+    assert client.get(f"{url}images/{reference}/").status_code == 404
 
 
 def test_results_of_one_driver_get_no_rank_among_official_ones(entry, add):

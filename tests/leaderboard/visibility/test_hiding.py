@@ -91,5 +91,5 @@ def test_network_captures_have_their_own_audience(entry):
     attempt = entry.attempts.first()
     attempt.artifacts.create(kind="network", name="network", sha256="0" * 64, size_bytes=1)
     entry.version.suite.network_audience = "staff"
-    kinds = set(find_submission_access(Requester(), entry).artifacts(attempt).values_list("kind", flat=True))
-    assert kinds == {"evidence", "transcript", "image"}
+    kinds = set(find_submission_access(Requester(), entry).documents(attempt).values_list("kind", flat=True))
+    assert kinds == {"transcript"}
