@@ -5,6 +5,7 @@ WORKDIR /source
 COPY pyproject.toml uv.lock README.md ./
 COPY evaluation evaluation
 COPY leaderboard leaderboard
+COPY webbench webbench
 COPY webbench_site webbench_site
 COPY static static
 COPY templates templates

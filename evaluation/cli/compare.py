@@ -38,17 +38,15 @@ def compare(
     as_json: bool,
 ) -> None:
     """Compare A, the new one, with B, task by task. Each is RESULTS, a bundle or a submission's address."""
-    from evaluation.analysis.comparison import compare as compare_outcomes
-    from evaluation.cli.compare_inputs import Reading, align, read_side
-    from evaluation.core.errors import count_of, printable
+    from evaluation.analysis.sides import compare_sides
+    from evaluation.cli.compare_inputs import Reading, read_side
+    from evaluation.core.errors import printable
 
     reading = Reading(task_file, trials, scorer, options.read_prices(input_price, output_price), token)
-    first, second = read_side(a, reading), read_side(b, reading)
-    warn(align(first, second))
-    comparison = compare_outcomes(first.outcomes, second.outcomes, first.family.facets, second.facets | first.facets)
-    names = (first.name, second.name) if first.name != second.name else ("A", "B")
-    if comparison.unscored:
-        warn([f"Left out, as they lack a verdict: {count_of(comparison.unscored, 'task')}"])
+    compared = compare_sides(read_side(a, reading), read_side(b, reading))
+    comparison = compared.comparison
+    names = compared.names
+    warn(compared.warnings)
     if as_json:
         click.echo(json.dumps(comparison.as_json(*names), indent=2, allow_nan=False))
     else:

@@ -82,9 +82,8 @@ class JudgeFlags:
         """The estimate comes first, on stderr."""
         from dataclasses import replace
 
-        from evaluation.core.environment import find_data_dir
         from evaluation.scoring.judges.batch import JudgeBatch
-        from evaluation.scoring.judges.budget import Estimate, FolderBudget
+        from evaluation.scoring.judges.budget import Estimate, FolderBudget, find_reply_cache
         from evaluation.stats.summaries import Unit, format_figure
 
         prices = options.read_prices(self.judge_input_price, self.judge_output_price, "judge-")
@@ -106,7 +105,7 @@ class JudgeFlags:
             raise click.UsageError(
                 f"{scorer.title} needs a model. Give --api-base or --vlm-ports, and perhaps --model."
             )
-        budget = FolderBudget(find_data_dir() / "cache" / "judgements", self.rate_limit, self.max_cost)
+        budget = FolderBudget(find_reply_cache(), self.rate_limit, self.max_cost)
         batch = JudgeBatch(
             replace(endpoint, tries=self.max_retries, first_pause_s=2), self.settings, budget, prices, self.max_workers
         )

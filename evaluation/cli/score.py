@@ -48,14 +48,12 @@ def score(
     from evaluation.core.environment import read_limits
     from evaluation.files.sources import open_source
     from evaluation.files.tables import TextFile
-    from evaluation.pipeline.detection import detect_results, read_task_file
+    from evaluation.pipeline.detection import detect_inputs
     from evaluation.pipeline.scoring import score_results
 
     prices, limits = options.read_prices(input_price, output_price), read_limits()
     with open_source(results, limits) as source:
-        listed = read_task_file(task_file, limits) if task_file else None
-        family = detect_results(source, listed)
-        tasks = family.tasks.read(listed) if listed else None
+        family, tasks = detect_inputs(source, task_file)
         excluded = read_exclusions(TextFile.read(exclude, limits)) if exclude else {}
         with ExitStack() as reading:
             progress = reading.enter_context(progress_bar("Reading"))
@@ -91,12 +89,12 @@ def show_report(report: "Report", as_json: bool) -> None:
 def _judge(flags: JudgeFlags, scorer: "Scorer", read: "ReadCounted") -> dict[str, "Verdict"]:
     from evaluation.scoring.judges.methods import ScoringInput
 
-    def list_cases() -> Iterator[tuple[str, ScoringInput]]:
+    def list_attempts() -> Iterator[tuple[str, ScoringInput]]:
         for path, task, prepared in read():
             yield path, ScoringInput(task, prepared.evidence, prepared.read_image, flags.settings)
 
     verdicts: dict[str, Verdict] = {}
-    flags.judge_all(scorer, list_cases, lambda path, ruled: verdicts.update({path: ruled.verdict}))
+    flags.judge_all(scorer, list_attempts, lambda path, judged: verdicts.update({path: judged.verdict}))
     return verdicts
 
 

@@ -12,6 +12,7 @@ from evaluation.bundles.reading import Bundle, open_bundle
 from evaluation.core.errors import InputError, Problem
 from evaluation.core.evidence import Result
 from evaluation.core.limits import Limits
+from evaluation.core.plugins import PluginError
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.core.tasks import drop_retired, hash_tasks, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
@@ -53,9 +54,10 @@ def check_bundle(path: Path, limits: Limits, progress: Progress = ignore_progres
 
 
 def find_family(bundle: Bundle) -> Family:
-    if bundle.head.family not in FAMILIES:
-        raise InputError("is not one that this release knows", file=schema.HEAD, field="family")
-    return FAMILIES[bundle.head.family]
+    try:
+        return FAMILIES[bundle.head.family]
+    except PluginError as error:
+        raise InputError(error.problems[0].message, file=schema.HEAD, field="family") from None
 
 
 def _read_outcome(record: schema.AttemptRecord, path: str) -> Outcome:

@@ -28,9 +28,16 @@ def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
     records = read_records(file, known | {"reason", "excluded"})
     present = {key for record in records for key in record.values}
 
-    def rate_fit(family: Family) -> tuple[bool, bool]:
+    def rate_fit(family: Family) -> tuple[bool, bool, bool]:
+        """Rate a family. An installed one wins a tie if it names its telling columns, since it knows the built-ins."""
         telling = family.tasks.telling_columns or family.tasks.columns.get("instruction", ())
-        return bool(call_detector(family.tasks.claims_row, records[0].values)), not present.isdisjoint(telling)
+        is_claimed = bool(call_detector(family.tasks.claims_row, records[0].values))
+        is_told = not present.isdisjoint(telling)
+        return (
+            is_claimed,
+            is_told,
+            is_told and bool(family.tasks.telling_columns) and family.name not in FAMILIES.built_in,
+        )
 
     family = max(FAMILIES.values(), key=rate_fit)
     return family, family.tasks.read(file)
@@ -54,6 +61,13 @@ def detect_results(source: Source, task_file: TextFile | None = None) -> Family:
     named = layout.read_family(source, paths[0])
     # A bundle's family is certain. In other layouts it is a hint, so a name that nobody declares is passed over.
     return FAMILIES[named] if named and (layout is BUNDLE or named in FAMILIES.names) else owners[layout]
+
+
+def detect_inputs(source: Source, task_path: Path | None) -> tuple[Family, list[Task] | None]:
+    """Return the family of a set of results, and the tasks of the task file if one is given."""
+    task_file = read_task_file(task_path, source.limits) if task_path else None
+    family = detect_results(source, task_file)
+    return family, family.tasks.read(task_file) if task_file else None
 
 
 def detect_suites(folder: Folder, inputs: Folder | None = None) -> tuple[Family, list[FoundSuite]]:

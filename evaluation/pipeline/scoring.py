@@ -1,6 +1,6 @@
-"""Scoring results where they lie, with no database."""
+"""Scores a whole set of results with no database, for the commands and the Python API."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evaluation.core.errors import InputError, Problem, count_of, name_some
@@ -11,6 +11,7 @@ from evaluation.family import Family
 from evaluation.files.sources import Source
 from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, prepare_evidence, score_attempt
 from evaluation.pipeline.reading import ResultsReader, find_own_suite
+from evaluation.pipeline.rows import EvidenceText, StepText, describe_evidence, list_steps
 from evaluation.pipeline.summarising import summarise_submission
 from evaluation.scoring.base import Scorer
 from evaluation.scoring.undecided import UNDECIDED_CAVEAT
@@ -22,17 +23,23 @@ ReadCounted = Callable[[], Iterable[tuple[str, Task, PreparedAttempt]]]
 # Asks a model for the verdicts, and returns them by the result's path.
 Judging = Callable[[Scorer, ReadCounted], dict[str, Verdict]]
 
+_NOT_SCORED = Verdict(status=Status.UNSCORED, score=None)  # for an attempt at a task that is in no denominator
+
 
 @dataclass(frozen=True)
 class Report:
+    """Holds a scored set of results. Its dictionaries of attempts are keyed by task id and trial."""
+
     family: Family
     scorer: Scorer
     outcomes: list[Outcome]
     summary: Summary
     breakdowns: dict[str, dict[str, Summary]]
     warnings: list[Problem]
-    verdicts: dict[tuple[str, int], Verdict] = field(default_factory=dict)  # by task id and trial
+    verdicts: dict[tuple[str, int], Verdict] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)  # those that count
+    texts: dict[tuple[str, int], EvidenceText] = field(default_factory=dict)  # empty unless they were asked for
+    steps: dict[tuple[str, int], list[StepText]] = field(default_factory=dict)  # likewise
 
 
 def score_results(
@@ -46,8 +53,12 @@ def score_results(
     scorer_name: str | None = None,
     progress: Progress = ignore_progress,
     judging: Judging | None = None,
+    keeps_text: bool = False,
 ) -> Report:
-    """Without `tasks` or `trials`, the results say what the denominator is. A judge is paid only once all are read."""
+    """Score and summarise results. Without `tasks` or `trials`, the results say what the denominator is.
+
+    A judge is paid only once all the results have been read.
+    """
     if own := find_own_suite(family, source):
         if not tasks:
             tasks, adopted = family.adopt_suite(own)
@@ -58,14 +69,19 @@ def score_results(
     given = family.tasks.index(tasks or ())
     described: dict[str, Outcome] = {}
     verdicts: dict[str, Verdict] = {}
+    texts: dict[str, EvidenceText] = {}
+    steps: dict[str, list[StepText]] = {}
     for result in reader.read(progress):
         prepared = prepare_evidence(result)
         if not scorer_name and not described:
             scorer = next((each for each in family.scorers if each.claims(prepared.evidence)), scorer)
         key = family.tasks.match_id(result.task.id)
-        task = given.get(key) or reader.own_tasks[key]
-        verdict = score_attempt(scorer, task, prepared)
+        task = given.get(key) or family.tasks.review(reader.own_tasks[key])
+        verdict = _NOT_SCORED if task.unscorable_reason else score_attempt(scorer, task, prepared)
         verdicts[result.path] = verdict.model_copy(update={"attachment": None})
+        if keeps_text:
+            texts[result.path] = describe_evidence(prepared.evidence)
+            steps[result.path] = list_steps(prepared.evidence)
         described[result.path] = describe_attempt(task.id, result.trial, prepared.evidence, prices)
 
     left_out = {family.tasks.match_id(task_id) for task_id in excluded}
@@ -86,22 +102,36 @@ def score_results(
 
     if scorer.method and judging:
         verdicts |= judging(scorer, read_counted)
-    counted = {(task_id, described[path].trial): verdicts[path] for path, task_id in match.task_ids.items()}
+    paths = {(task_id, described[path].trial): path for path, task_id in match.task_ids.items()}
+    counted = {place: verdicts[path] for place, path in paths.items()}
     scored = (described[path].with_verdict(verdicts[path]) for path in match.task_ids)
     summary = summarise_submission(family, tasks, trials, scored)
     warnings = match.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
     warnings += own.warn_of_revision(scorer.name, scorer.revision) if own else []
-    warnings += [
-        Problem(f"{task_id}: {verdict.caveat}")
-        for (task_id, _), verdict in counted.items()
-        if scorer.reads_images and verdict.caveat
-    ]
-    if undecided := [task_id for (task_id, _), verdict in counted.items() if UNDECIDED_CAVEAT in verdict.caveat]:
-        named = f"{count_of(len(undecided), 'attempt')} ({name_some([*dict.fromkeys(undecided)])})"
-        warnings.append(Problem(f"May have been right, but what was scored is partly redacted: {named}"))
+    warnings += _list_caveats(scorer, counted)
     if summary.metrics.get("mock"):
         warnings.append(Problem(MOCK))
-    return Report(family, scorer, summary.outcomes, summary.metrics, summary.breakdowns, warnings, counted, by_id)
+    return Report(
+        family,
+        scorer,
+        summary.outcomes,
+        summary.metrics,
+        summary.breakdowns,
+        warnings,
+        verdicts=counted,
+        tasks=by_id,
+        texts={place: texts[path] for place, path in paths.items() if keeps_text},
+        steps={place: steps[path] for place, path in paths.items() if keeps_text},
+    )
+
+
+def _list_caveats(scorer: Scorer, verdicts: Mapping[tuple[str, int], Verdict]) -> Iterator[Problem]:
+    caveats = [(task_id, verdict.caveat) for (task_id, _), verdict in verdicts.items() if verdict.caveat]
+    if scorer.reads_images:
+        yield from (Problem(f"{task_id}: {caveat}") for task_id, caveat in caveats)
+    if undecided := [task_id for task_id, caveat in caveats if UNDECIDED_CAVEAT in caveat]:
+        named = f"{count_of(len(undecided), 'attempt')} ({name_some([*dict.fromkeys(undecided)])})"
+        yield Problem(f"May have been right, but what was scored is partly redacted: {named}")
 
 
 def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_tasks: bool) -> list[Problem]:

@@ -8,11 +8,22 @@ from leaderboard.submissions.views import exports, submissions, submit
 urlpatterns = [
     path("suites/<slug:slug>/submit/", submit.submit, name="submit"),
     *(
-        path(f"{route}/attempts.{ending}", view, {"file_format": ending}, name=f"{name}-attempts-{ending}")
-        for route, view, name in (
-            ("suites/<slug:slug>", exports.board_attempts, "board"),
-            ("submissions/<int:pk>", exports.submission_attempts, "submission"),
+        path(
+            f"suites/<slug:slug>/attempts.{ending}",
+            exports.board_attempts,
+            {"file_format": ending},
+            name=f"board-attempts-{ending}",
         )
+        for ending in ("csv", "jsonl")
+    ),
+    *(
+        path(
+            f"submissions/<int:pk>/{table}.{ending}",
+            exports.submission_table,
+            {"table": table, "file_format": ending},
+            name=f"submission-{table}-{ending}",
+        )
+        for table in ("attempts", "steps")
         for ending in ("csv", "jsonl")
     ),
     path("submissions/<int:pk>/bundle.zip", exports.bundle, name="bundle"),

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
+from evaluation.core.environment import find_data_dir
 from evaluation.core.errors import count_of
 from evaluation.files.writing import write_whole
 from evaluation.scoring.base import Scorer
@@ -35,6 +36,11 @@ class JudgeBudget(Protocol):
         """Set aside the most that a call can cost, and wait for a turn. Raises CapError if that can never fit."""
 
     async def record_cost(self, reserved_usd: float, spent_usd: float) -> None: ...
+
+
+def find_reply_cache() -> Path:
+    """Return the folder where judges' replies are kept outside a site, so that no call is paid for twice."""
+    return find_data_dir() / "cache" / "judgements"
 
 
 @dataclass

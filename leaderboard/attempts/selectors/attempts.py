@@ -35,11 +35,12 @@ def describe_passes(cells: Sequence[Cell]) -> str:
     return f"{sum(cell.outcome.cases_passed for cell in cells):,}/{sum(cell.outcome.weight for cell in cells):,}"
 
 
-def find_verdicts(attempts: QuerySet[Attempt], scorer: ScorerRevision) -> dict[int, Verdict]:
-    """By attempt: its latest human override, else the revision's latest verdict. Reasons load on demand."""
-    verdicts = Verdict.objects.filter(Q(scorer=scorer) | Q(scorer=None), attempt__in=attempts).defer(
-        "reason", "caveat", "checks"
-    )
+def find_verdicts(
+    attempts: QuerySet[Attempt], scorer: ScorerRevision, *, with_reasons: bool = False
+) -> dict[int, Verdict]:
+    """Return each attempt's latest human override, or else the revision's latest verdict. Bulk loads on demand."""
+    deferred = ["checks"] if with_reasons else ["checks", "reason", "caveat"]
+    verdicts = Verdict.objects.filter(Q(scorer=scorer) | Q(scorer=None), attempt__in=attempts).defer(*deferred)
     return {verdict.attempt_id: verdict for verdict in verdicts.order_by(F("scorer_id").asc(nulls_last=True), "pk")}
 
 

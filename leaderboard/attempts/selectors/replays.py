@@ -215,9 +215,14 @@ def open_replay(attempt: Attempt, access: Access) -> Replay:
     return Replay(attempt, evidence, verdict if access.verdicts else None, outcome, slides, checks, access, files)
 
 
+def may_see_reason(verdict: Verdict, attempt: Attempt, access: Access) -> bool:
+    """Return whether the reader may see a verdict's reason, caveat and checks."""
+    return access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)
+
+
 def hide_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
     """Blank what the reader may not see of it, and give its checks."""
-    if not (access.reasons and (may_see_judgement(attempt, access) or not verdict.judgement_id)):
+    if not may_see_reason(verdict, attempt, access):
         verdict.reason, verdict.caveat, verdict.checks = "", "", []
     checks = [access.hide_check(Check(**check)) for check in verdict.checks]
     if name_missing_part(evidence, access.withheld):  # the details can quote what is hidden

@@ -24,10 +24,19 @@ from leaderboard.models import Artifact, Attempt, Standing, SuiteVersion, Task
 from leaderboard.storage.blobs import read_document
 from leaderboard.storage.downloads import QUICK_BUILDS, SLOW_BUILDS, Download
 from leaderboard.submissions.selectors.bundles import describe_bundle, list_absent_images, list_bundle_files
-from leaderboard.submissions.selectors.exports import ATTEMPT_COLUMNS, list_attempt_files, list_attempt_rows
+from leaderboard.submissions.selectors.exports import (
+    Row,
+    list_attempt_columns,
+    list_attempt_files,
+    list_attempt_rows,
+    list_step_columns,
+    list_step_rows,
+)
 from leaderboard.visibility import Access, Requester, find_submission_access
 
 _TASKS_AT_ONCE = 20
+_MOST_QUICK_ATTEMPTS = 2000  # a table reads the evidence of each
+_TABLES = {"attempts": (list_attempt_columns, list_attempt_rows), "steps": (list_step_columns, list_step_rows)}
 
 
 def _key_version(version: SuiteVersion) -> list[Any]:
@@ -72,20 +81,24 @@ def list_board_standings(version: SuiteVersion) -> list[Standing]:
     return [found[place.standing_id] for place in find_ranking(version).places.values() if place.standing_id in found]
 
 
-def plan_attempt_table(
-    reader: Requester, version: SuiteVersion, standings: Sequence[Standing], site: str, file_format: str
+def plan_table(
+    table: str, reader: Requester, version: SuiteVersion, standings: Sequence[Standing], site: str, file_format: str
 ) -> Download:
+    """Plan the "attempts" or the "steps" of these entries, as "csv" or "jsonl"."""
+    list_columns, list_rows = _TABLES[table]
     entries = [(each, find_submission_access(reader, each.submission)) for each in standings]
 
-    def read_batches() -> Iterator[list[dict[str, Any]]]:
-        """Holds one entry's outcomes at a time."""
+    def read_rows() -> Iterator[Row]:
+        """Yield every entry's rows, holding one entry's outcomes at a time."""
         for standing, access in entries:
             if whole := Standing.objects.filter(pk=standing.pk).only("outcome_rows").first():
-                whole.submission, whole.scorer = standing.submission, standing.scorer
-                yield list_attempt_rows(whole, access, site)
+                whole.submission = standing.submission
+                whole.scorer = standing.scorer
+                yield from list_rows(whole, access, site)
 
     def write(file: IO[bytes]) -> None:
-        file.writelines(_write_csv(version, read_batches()) if file_format == "csv" else _write_lines(read_batches()))
+        columns = list_columns(version.suite.family)
+        file.writelines(_write_csv(columns, read_rows()) if file_format == "csv" else _write_lines(read_rows()))
 
     def key_entry(standing: Standing, access: Access) -> list[Any]:
         entry = standing.submission
@@ -95,20 +108,19 @@ def plan_attempt_table(
     is_one = len(standings) == 1
     wanted: dict[str, Any] = {"submission__version": version, "submission__listed": True}
     attempts = _key_attempts(submission=standings[0].submission) if is_one else _key_attempts(**wanted)
-    key = ["attempts", _key_version(version), site, file_format, attempts, [key_entry(*each) for each in entries]]
-    return Download(key, write, QUICK_BUILDS if is_one else SLOW_BUILDS)
+    key = [table, _key_version(version), site, file_format, attempts, [key_entry(*each) for each in entries]]
+    return Download(key, write, QUICK_BUILDS if attempts["pk__count"] <= _MOST_QUICK_ATTEMPTS else SLOW_BUILDS)
 
 
-def _write_lines(batches: Iterable[list[dict[str, Any]]]) -> Iterator[bytes]:
-    return ("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode() for rows in batches)
+def _write_lines(rows: Iterable[Row]) -> Iterator[bytes]:
+    return ((json.dumps(row, ensure_ascii=False) + "\n").encode() for row in rows)
 
 
-def _write_csv(version: SuiteVersion, batches: Iterable[list[dict[str, Any]]]) -> Iterator[bytes]:
-    facets = [facet.key for facet in version.suite.family.facets]
-    rows = ([[*map(row.get, ATTEMPT_COLUMNS), *map(row["facets"].get, facets)] for row in rows] for rows in batches)
-    headings: list[list[Any]] = [[*ATTEMPT_COLUMNS, *facets]]
-    for lines in chain([headings], rows):
-        csv.writer(text := io.StringIO()).writerows(map(guard_cell, line) for line in lines)
+def _write_csv(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes]:
+    """Yield a heading and a line for each row. A column that a row lacks is one of its facets."""
+    lines = ([row[name] if name in row else row["facets"].get(name) for name in columns] for row in rows)
+    for line in chain([columns], lines):
+        csv.writer(text := io.StringIO()).writerow(map(guard_cell, line))
         yield text.getvalue().encode()
 
 

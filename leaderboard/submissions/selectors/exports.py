@@ -1,60 +1,123 @@
-"""Stored attempts as a result again or as rows of a table, less whatever the reader may not see."""
+"""Turns stored attempts back into results, or into rows of a table, less whatever the reader may not see."""
 
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from evaluation.core.evidence import ImageFile, Result
+from django.db.models import F, OuterRef, Subquery
+
+from evaluation.core.evidence import Evidence, ImageFile, Result
 from evaluation.core.limits import MAX_ATTEMPT_IMAGE_BYTES
+from evaluation.family import Family
+from evaluation.pipeline.rows import (
+    ATTEMPT_TEXT_COLUMNS,
+    NO_EVIDENCE,
+    STEP_COLUMNS,
+    AttemptText,
+    describe_evidence,
+    describe_text,
+    list_steps,
+)
 from evaluation.stats.failures import find_cause
-from evaluation.stats.outcomes import Outcome, task_weights
-from leaderboard.attempts.selectors.attempts import Cell
+from evaluation.stats.outcomes import task_weights
+from leaderboard.attempts.selectors.attempts import find_verdicts
 from leaderboard.attempts.selectors.network import read_capture
-from leaderboard.attempts.selectors.replays import read_evidence, read_transcript
-from leaderboard.models import Artifact, Attempt, Standing
-from leaderboard.storage.blobs import read_blob
+from leaderboard.attempts.selectors.replays import may_see_reason, read_evidence, read_transcript
+from leaderboard.models import Artifact, Attempt, Standing, Submission
+from leaderboard.storage.blobs import read_blob, read_document
 from leaderboard.suites.selectors.versions import read_facets
 from leaderboard.visibility import Access
 
-ATTEMPT_COLUMNS = (
-    *("suite", "version", "scorer", "submission", "team", "agent", "task_id", "trial", "status", "score", "weight"),
-    *("cause", "asked", "claimed_success", "overridden", "ending", "blocked", "steps", "duration_s"),
-    *("input_tokens", "output_tokens", "cost_usd", "url"),
+_ENTRY_COLUMNS = ("suite", "version", "scorer", "submission", "team", "agent")
+_OUTCOME_COLUMNS = (
+    *("task_id", "trial", "status", "score", "weight", "cause", "asked", "claimed_success", "overridden", "ending"),
+    *("blocked", "steps", "duration_s", "input_tokens", "output_tokens", "cost_usd", "url"),
 )
 
+Row = dict[str, Any]
 
-def list_attempt_rows(standing: Standing, access: Access, site: str) -> list[dict[str, Any]]:
-    """One for each task and trial, missing ones included. The mean of `score` by `weight` is the entry's score."""
-    submission, version = standing.submission, standing.submission.version
-    family, facets, outcomes = (
-        version.suite.family,
-        read_facets(version),
-        [*map(access.hide_outcome, standing.read_outcomes())],
-    )
+
+def list_attempt_columns(family: Family) -> list[str]:
+    """Return the headings of a CSV of attempts. New ones go last, since scripts may read columns by position."""
+    return [*_ENTRY_COLUMNS, *_OUTCOME_COLUMNS, *(facet.key for facet in family.facets), *ATTEMPT_TEXT_COLUMNS]
+
+
+def list_step_columns(_family: Family) -> list[str]:
+    return [*_ENTRY_COLUMNS, "task_id", "trial", *STEP_COLUMNS]
+
+
+def list_attempt_rows(standing: Standing, access: Access, site: str) -> Iterator[Row]:
+    """Yield a row for each task and trial, missing ones included. The mean of `score` by `weight` is the score."""
+    submission = standing.submission
+    family = submission.version.suite.family
+    facets = read_facets(submission.version)
+    outcomes = [access.hide_outcome(outcome) for outcome in standing.read_outcomes()]
     weights = dict(zip(facets, task_weights(outcomes), strict=True))
     asked = {(outcome.task_id, outcome.trial) for outcome in submission.drop_unasked(outcomes)}
-    ids = {(key, trial): pk for key, trial, pk in submission.attempts.values_list("task__key", "trial", "pk")}
-    shared = {
-        "suite": version.suite.slug,
-        "version": version.number,
-        "family": family.name,
+    instructions = dict(submission.version.tasks.values_list("key", "instruction"))
+    attempts = _find_attempts(submission)
+    verdicts = find_verdicts(submission.attempts.all(), standing.scorer, with_reasons=True)
+    entry = _describe_entry(standing)
+
+    def describe_words(task_id: str, attempt: Attempt | None) -> AttemptText:
+        if attempt is None:
+            return describe_text(instructions[task_id], NO_EVIDENCE)
+        verdict = verdicts.get(attempt.pk)
+        explanation = (verdict.reason, verdict.caveat) if verdict and may_see_reason(verdict, attempt, access) else ()
+        return describe_text(instructions[task_id], describe_evidence(_read_evidence(attempt, access)), *explanation)
+
+    for outcome in outcomes:
+        place = (outcome.task_id, outcome.trial)
+        attempt = attempts.get(place)
+        cause = find_cause(outcome, family.metrics.assumed_step_limit)
+        yield {
+            **entry,
+            **outcome._asdict(),
+            "weight": weights[outcome.task_id],
+            "cause": cause.key if cause else None,
+            "asked": place in asked,
+            "facets": facets[outcome.task_id],
+            "url": site + attempt.get_absolute_url() if attempt else None,
+            **describe_words(outcome.task_id, attempt),
+        }
+
+
+def list_step_rows(standing: Standing, access: Access, _site: str) -> Iterator[Row]:
+    """Yield a row for each step of each attempt that counts."""
+    attempts = _find_attempts(standing.submission)
+    entry = _describe_entry(standing)
+    for outcome in standing.read_outcomes():
+        if attempt := attempts.get((outcome.task_id, outcome.trial)):
+            for step in list_steps(_read_evidence(attempt, access)):
+                yield {**entry, "task_id": outcome.task_id, "trial": outcome.trial, **step}
+
+
+def _describe_entry(standing: Standing) -> Row:
+    submission = standing.submission
+    return {
+        "suite": submission.version.suite.slug,
+        "version": submission.version.number,
+        "family": submission.version.suite.family_name,
         "scorer": standing.scorer.name,
         "submission": submission.pk,
         "team": submission.team.name,
         "agent": submission.agent,
     }
 
-    def describe(outcome: Outcome) -> dict[str, Any]:
-        place, cause = (outcome.task_id, outcome.trial), find_cause(outcome, family.metrics.assumed_step_limit)
-        path = Cell(outcome, ids.get(place)).url
-        own = {"weight": weights[outcome.task_id], "cause": cause and cause.key, "asked": place in asked}
-        return shared | outcome._asdict() | own | {"facets": facets[outcome.task_id], "url": path and site + path}
 
-    return [*map(describe, outcomes)]
+def _find_attempts(submission: Submission) -> dict[tuple[str, int], Any]:
+    """Return a submission's attempts by task id and trial, each with the hash of its evidence, in one query."""
+    evidence = Artifact.objects.filter(attempt=OuterRef("pk"), kind=Artifact.Kind.EVIDENCE).values("sha256")
+    attempts = submission.attempts.annotate(task_key=F("task__key"), evidence_sha256=Subquery(evidence))
+    return {(each.task_key, each.trial): each for each in attempts.only("submission", "trial", "request_count")}
+
+
+def _read_evidence(attempt: Any, access: Access) -> Evidence:
+    return access.hide_evidence(read_document(attempt.evidence_sha256, Evidence))
 
 
 def list_attempt_files(attempt: Attempt, access: Access) -> Iterator[tuple[str, bytes]]:
-    """As its family reads them back."""
+    """Yield an attempt's files, in the layout from which its family reads it back."""
     return attempt.submission.version.suite.family.write_attempt(read_result(attempt, access))
 
 
@@ -62,18 +125,15 @@ def read_result(attempt: Attempt, access: Access) -> Result:
     evidence = read_evidence(attempt, access)
     artifacts = access.list_files(attempt, evidence)
     pictures = [artifact for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE]
-    totals = accumulate(
-        artifact.size_bytes for artifact in pictures
-    )  # only an attempt made of cases can pass the limit
+    # Only an attempt that is made of cases can pass the limit.
+    totals = accumulate(artifact.size_bytes for artifact in pictures)
     images = {
         artifact.name: ImageFile(read_blob(artifact.sha256), artifact.media_type)
         for artifact, total in zip(pictures, totals, strict=True)
         if total <= MAX_ATTEMPT_IMAGE_BYTES
     }
-    task, transcript = (
-        attempt.task.to_library(),
-        read_transcript(attempt, access),
-    )
+    task = attempt.task.to_library()
+    transcript = read_transcript(attempt, access)
     return Result(
         task=task if access.references else task.without_reference(),
         trial=attempt.trial,

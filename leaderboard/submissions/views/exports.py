@@ -1,6 +1,4 @@
-"""Attempts as CSV or JSON Lines, and a submission's bundle."""
-
-from collections.abc import Sequence
+"""Serves attempts and steps as CSV or JSON Lines, and a submission's bundle."""
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
@@ -9,8 +7,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from leaderboard.accounts.authentication import TeamTokenAuthentication
-from leaderboard.models import Standing, SuiteVersion
-from leaderboard.submissions.selectors.downloads import list_board_standings, plan_attempt_table, plan_bundle
+from leaderboard.models import Standing
+from leaderboard.submissions.selectors.downloads import list_board_standings, plan_bundle, plan_table
 from leaderboard.visibility import Requester, find_submission_access, identify
 from leaderboard.web import parameters
 from leaderboard.web.files import attach_download
@@ -32,26 +30,25 @@ def _name_file(standing: Standing) -> str:
     return f"{submission.version.suite.slug}-v{submission.version.number}-{slugify(submission.agent)}-{submission.pk}"
 
 
-def _attach_attempts(
-    request: HttpRequest, reader: Requester, version: SuiteVersion, standings: Sequence[Standing], name: str
-) -> HttpResponseBase:
-    site, file_format = request.build_absolute_uri("/")[:-1], name.rpartition(".")[2]
-    return attach_download(request, plan_attempt_table(reader, version, standings, site, file_format), name)
+def _name_site(request: HttpRequest) -> str:
+    return request.build_absolute_uri("/").removesuffix("/")
 
 
 @page_view
-def submission_attempts(request: HttpRequest, pk: int, file_format: str) -> HttpResponseBase:
+def submission_table(request: HttpRequest, pk: int, table: str, file_format: str) -> HttpResponseBase:
     reader = _identify(request)
     standing = parameters.require_standing(reader, pk)
-    name = f"{_name_file(standing)}.{file_format}"
-    return _attach_attempts(request, reader, standing.submission.version, [standing], name)
+    download = plan_table(table, reader, standing.submission.version, [standing], _name_site(request), file_format)
+    name = _name_file(standing) if table == "attempts" else f"{_name_file(standing)}-{table}"
+    return attach_download(request, download, f"{name}.{file_format}")
 
 
 @page_view
 def board_attempts(request: HttpRequest, slug: str, file_format: str) -> HttpResponseBase:
     version = parameters.read_version(slug, request.GET)
-    name = f"{slug}-v{version.number}-attempts.{file_format}"
-    return _attach_attempts(request, identify(request), version, list_board_standings(version), name)
+    standings = list_board_standings(version)
+    download = plan_table("attempts", identify(request), version, standings, _name_site(request), file_format)
+    return attach_download(request, download, f"{slug}-v{version.number}-attempts.{file_format}")
 
 
 @page_view

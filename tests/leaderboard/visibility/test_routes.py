@@ -51,6 +51,7 @@ TABLE = {
     **dict.fromkeys(("charts", "matrix", "task-health", "api:task-health"), ("get", "suite", PUBLIC)),
     **dict.fromkeys(("board-attempts-csv", "board-attempts-jsonl"), ("get", "suite", PUBLIC)),
     **dict.fromkeys(("bundle", "submission-attempts-csv", "submission-attempts-jsonl"), ("get", "submission", PRIVATE)),
+    **dict.fromkeys(("submission-steps-csv", "submission-steps-jsonl"), ("get", "submission", PRIVATE)),
     **dict.fromkeys(("compare", "api:compare"), ("get", "", PRIVATE)),
     "beside": ("get", "attempt attempt", PRIVATE),
     "agents": ("get", "team", (404,) * 4),  # it has published nothing
@@ -71,6 +72,7 @@ TABLE = {
     "mistakes": ("get", "seen", PRIVATE),
     "task-image": ("get", "question screenshot", PUBLIC),
     "response": ("get", "fetched one", PRIVATE),
+    "attempt-file": ("get", "fetched file", PRIVATE),
     "delivered": ("get", "fetched one file", PRIVATE),
     **dict.fromkeys(("judgement", "api:judgement"), ("get", "attempt", (404,) * 4)),  # test_judging has one that exists
     **dict.fromkeys(("judges", "api:judges"), ("get", "", PUBLIC)),
