@@ -18,11 +18,14 @@ from leaderboard.models import Judge
 from tests.support import harbor, journeys, screenshots
 from tests.support.fetching import as_lines, case
 from tests.support.judging import findings
-from tests.support.results import RESULT, result, task_row, write_folder
+from tests.support.results import RESULT, result, step, task_row, write_folder
 from webbench_site.cli import main
 
 SECRET = "sunshine"
 WIFI = f"Guest Wi-Fi password: {SECRET}"
+# The first attempt's values are ordinary, and the second's are passwords.
+ENDS = ("/swap?token=USDC&session=118", f"/in?password={SECRET}")
+ANSWERS = ("token=USDC", WIFI)
 SCORERS = [(name, scorer.name) for name in FAMILIES.built_in for scorer in FAMILIES[name].scorers]
 JUDGED_SCORE = 0.5
 # The scores when the scorer sees redacted evidence. Without redaction, every rule and exact answer here would pass.
@@ -41,24 +44,23 @@ SCORES = {
 
 
 def make_operator(_scorer):
-    answers = ["token=USDC", WIFI]
-    files = {
-        f"run/{number}/0/{RESULT}": json.dumps(result(number, agent_answer=answer)).encode()
-        for number, answer in enumerate(answers)
-    }
-    rows = [task_row(number) | {"answer": answer} for number, answer in enumerate(answers)]
+    files, rows = {}, []
+    for number, (end, answer) in enumerate(zip(ENDS, ANSWERS, strict=True)):
+        steps = [step(url=journeys.SITE + end)]
+        files[f"run/{number}/0/{RESULT}"] = json.dumps(result(number, agent_answer=answer, steps=steps)).encode()
+        rows.append(task_row(number) | {"answer": answer, "rules": [{"kind": "answer", "value": answer}]})
     return {"tasks.jsonl": as_lines(*rows)}, files
 
 
 def make_navigation(_scorer):
-    ends = ["/swap?token=USDC&session=118", f"/in?password={SECRET}"]
-    rows = [row | {"rules": [{"kind": "url", "url": end}]} for row, end in zip(journeys.rows(2), ends, strict=True)]
-    return {"tasks.jsonl": as_lines(*rows)}, journeys.files_of(*ends)
+    rows = [row | {"rules": [{"kind": "url", "url": end}]} for row, end in zip(journeys.rows(2), ENDS, strict=True)]
+    files = journeys.files_of(*ENDS, agent_answer=ANSWERS[1]) | journeys.files_of(ENDS[0], agent_answer=ANSWERS[0])
+    return {"tasks.jsonl": as_lines(*rows)}, files
 
 
 def make_fetch(_scorer):
-    saved = {"ok": True, "content": "A table of oak", "final_url": f"https://a.example/?password={SECRET}"}
-    files = {f"{name}/response.json": json.dumps(saved).encode() for name in "ab"}
+    saved = {"response": "A table of oak", "final_url": journeys.SITE + ENDS[1]}
+    files = {"results.jsonl": as_lines(*(saved | {"task_id": name} for name in "ab"))}
     return {"tasks.jsonl": as_lines(case("a", expected_any=["oak"]), case("b", expected_any=["ash"]))}, files
 
 
@@ -72,7 +74,7 @@ def make_visual(_scorer):
     files = screenshots.port_files("Old Lisbon", "B", "B", "B")
     document = json.loads(files["visualwebbench-results.json"])
     document["results"][3] |= {"error": f"Refused https://a.example/?password={SECRET}", "prediction": None}
-    return screenshots.task_files(), {"visualwebbench-results.json": json.dumps(document).encode()}
+    return {"tasks.jsonl": as_lines(*screenshots.ROWS)}, {"visualwebbench-results.json": json.dumps(document).encode()}
 
 
 MAKERS = {
@@ -116,7 +118,7 @@ def test_every_way_in_gives_the_same_score(family, scorer, add, client, endpoint
     Judge.objects.create(name="Main", api_base=endpoint.base, model="scripted", input_price_usd=0, output_price_usd=0)
 
     if tasks:
-        run("suite", "import", tasks.parent if family == "visual" else tasks, "--suite", "shop", "--scorer", scorer)
+        run("suite", "import", tasks, "--suite", "shop", "--scorer", scorer)
     entry = add("A", files=files)
     assert entry.version.scorer.name == scorer
     flags = ["--scorer", scorer, "--api-base", endpoint.base, *(["--tasks", tasks] if tasks else [])]

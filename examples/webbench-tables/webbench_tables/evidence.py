@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
+
 from webbench.plugins import EvidenceKind, Panel, Viewer, Visibility
 
 

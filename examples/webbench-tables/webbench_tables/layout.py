@@ -3,8 +3,8 @@
 import posixpath
 
 from pydantic import ConfigDict, Field
-from webbench.plugins import Evidence, Layout, Result, Source, make_digest, make_task, read_document, read_trial
 
+from webbench.plugins import Evidence, Layout, Result, Source, make_digest, make_task, read_document, read_trial
 from webbench_tables.evidence import KIND, Table
 
 _ENDING = ".table.json"

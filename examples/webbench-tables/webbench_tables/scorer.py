@@ -3,7 +3,6 @@
 from collections import Counter
 
 from webbench.plugins import Evidence, Provenance, ReadImage, Scorer, Status, Task, Verdict
-
 from webbench_tables.evidence import KIND
 
 
