@@ -4,7 +4,9 @@ import dataclasses
 import inspect
 import re
 import tomllib
+from enum import Enum
 from importlib import import_module
+from typing import is_typeddict
 
 import click
 import pytest
@@ -131,12 +133,19 @@ def describe_signature(function):
     described = {}
     for number, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else f"position {number}"
-        default = "required" if parameter.default is parameter.empty else f"default {parameter.default!r}"
+        shown = "a function" if callable(parameter.default) else repr(parameter.default)
+        default = "required" if parameter.default is parameter.empty else f"default {shown}"
         described[parameter.name] = f"{place}, {default}"
     return described
 
 
 def describe_export(value):
+    if not (inspect.isclass(value) or inspect.isfunction(value)):
+        return {}
+    if is_typeddict(value):
+        return {"keys": set(value.__annotations__)}
+    if inspect.isclass(value) and issubclass(value, Enum | Warning):
+        return {"members": set(getattr(value, "__members__", ()))}
     described = {"parameters": describe_signature(value)}
     if inspect.isclass(value):
         inherited = {*dir(BaseModel), *dir(tuple)} - {*described["parameters"]}
@@ -146,7 +155,9 @@ def describe_export(value):
 
 
 def test_public_python_names_keep_their_signatures():
-    modules = [import_module(name) for name in ("evaluation.agents", "evaluation.metrics")]
+    modules = [
+        import_module(name) for name in ("evaluation.agents", "evaluation.metrics", "webbench", "webbench.plugins")
+    ]
     exports = {
         f"{module.__name__}.{name}": describe_export(getattr(module, name))
         for module in modules
