@@ -79,9 +79,10 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
         return
     for task in tasks:
         verdict = scorer.score(task, Evidence(answer=task.reference.answer or ""))
+        needs_more_than_answer = verdict.checks or task.reference.requirements
         if verdict.status is Status.UNSCORED:
             yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")
-        elif _rejects_answer(verdict) and (task.reference.answer or not verdict.checks):
+        elif _rejects_answer(verdict) and (task.reference.answer or not needs_more_than_answer):
             yield Concern("Reference fails", task.id, f"its reference answer fails its own rules. {verdict.reason}")
         if scorer.score(task, Evidence(final_url=task.start_url)).status is Status.PASSED:
             yield Concern("Empty answer passes", task.id, "an empty answer passes")

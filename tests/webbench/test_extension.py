@@ -50,7 +50,7 @@ def read_page(site, path):
 
 @pytest.mark.slow
 def test_a_separate_package_adds_a_family_from_scoring_to_bundles(site):
-    site.run("suite", "import", TASKS, "--suite", "tables")
+    assert "Warning" not in site.run("suite", "import", TASKS, "--suite", "tables").stderr
     site.run("import", RESULTS, "--suite", "tables", "--agent", "Copier")
     scored = json.loads(site.run("score", RESULTS, "--tasks", TASKS, "--json").stdout)
     assert (scored["family"], scored["scorer"], scored["metrics"]["score"]) == ("tables", "row-f1", 0.5)
