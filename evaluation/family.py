@@ -179,6 +179,8 @@ class Family:
         return self.metrics.summarise(outcomes) | counted
 
     def find_scorer(self, name: str | None = None) -> Scorer:
+        if not self.scorers:
+            raise InputError(f"The family {self.name} has no scorer that can be loaded. `webbench doctor` may say why")
         scorer = next((scorer for scorer in self.scorers if name in (None, scorer.name)), None)
         if scorer is None:
             raise InputError(f"should be one of {', '.join(scorer.name for scorer in self.scorers)}", field="scorer")
@@ -191,7 +193,7 @@ class Family:
     def choose_scorer(self, tasks: Sequence[Task]) -> Scorer:
         """Return the scorer that all the tasks were written for, or else the default."""
         live = drop_retired(tasks)
-        return next((scorer for scorer in self.scorers if live and all(map(scorer.fits, live))), self.scorers[0])
+        return next((scorer for scorer in self.scorers if live and all(map(scorer.fits, live))), self.find_scorer())
 
     def adopt_suite(self, own: OwnSuite) -> tuple[list[Task], Scorer]:
         """Return the tasks and scorer of a bundle. If that scorer cannot run here, its verdicts count as reported."""

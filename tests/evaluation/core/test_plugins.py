@@ -5,7 +5,7 @@ import pytest
 from evaluation.agents.catalogue import find_agent, list_agents
 from evaluation.core.errors import InputError
 from evaluation.core.plugins import PluginError, PluginGroup, call_detector
-from evaluation.registry import AGENTS
+from evaluation.registry import AGENTS, FAMILIES
 
 SCORER = """
 from dataclasses import replace
@@ -107,3 +107,9 @@ def test_a_site_offers_an_installed_agent_once_a_file_names_it(install, monkeypa
     assert find_agent("mine", list_agents(None)).make.__module__ == "an_agent"
     assert list_agents(file)["mine"].needs_model
     assert "gone" not in list_agents(file)
+
+
+def test_a_family_whose_scorers_are_all_missing_says_so():
+    family = replace(FAMILIES["fetch"], own_scorers=())
+    with pytest.raises(InputError, match="The family fetch has no scorer that can be loaded"):
+        family.choose_scorer([])
