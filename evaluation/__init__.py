@@ -1,1 +1,1 @@
-"""Reading, scoring and summarising web-agent results, with no database or web framework."""
+"""This library reads, scores and summarises web-agent results, with no database or web framework."""

@@ -29,7 +29,7 @@ NO_VALUE = "(none)"
 
 @dataclass(frozen=True)
 class Facet:
-    """A property of tasks by which results are broken down and boards are filtered."""
+    """Names a property of tasks by which results are broken down and boards are filtered."""
 
     key: str
     label: str
@@ -40,7 +40,7 @@ TRIAL = Facet("trial", "Trial")
 
 @dataclass(frozen=True)
 class FoundSuite:
-    """A suite that was found in a publisher's folder."""
+    """Holds a suite that was found in a publisher's folder."""
 
     slug: str
     name: str
@@ -111,7 +111,7 @@ class MetricSet:
 
     @property
     def breakdown_columns(self) -> tuple[Metric, ...]:
-        """The metrics beside the score in a table by facet or trial."""
+        """Return the metrics that are shown beside the score in a table by facet or trial."""
         return (*(self.part_columns or self.columns[:2]), CRASHED, MISSING)
 
     def without_partial(self) -> Self:
@@ -134,7 +134,7 @@ class MetricSet:
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    """A kind of benchmark. Commands, workers and pages know a family only through this record."""
+    """Describes a kind of benchmark. Commands, workers and pages know a family only through this record."""
 
     name: str
     title: str
@@ -151,7 +151,7 @@ class Family:
 
     @cached_property
     def layouts(self) -> list[Layout]:
-        """Every layout that this family reads, in the order in which they are looked for."""
+        """Return every layout that this family reads, in the order in which they are looked for."""
         shared = [layout for layout in LAYOUTS.values() if layout.evidence_kind == self.evidence_kind]
         own = [layout for layout in self.own_layouts if layout not in shared]
         written = [] if self.write_result or native.NATIVE in (*own, *shared) else [native.NATIVE]
@@ -159,7 +159,7 @@ class Family:
 
     @cached_property
     def scorers(self) -> list[Scorer]:
-        """Its own scorers, and then the registered ones for its kind of evidence."""
+        """Return the family's own scorers, and then the registered ones for its kind of evidence."""
         own = {scorer.name for scorer in self.own_scorers}
         shared = (each for each in SCORERS.values() if each.evidence_kind == self.evidence_kind)
         return [*self.own_scorers, *(scorer for scorer in shared if scorer.name not in own)]

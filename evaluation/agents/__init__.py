@@ -1,4 +1,4 @@
-"""What an agent written in Python needs. These names are public: see docs/agents.md."""
+"""Exports what an agent written in Python needs. These names are public: see docs/agents.md."""
 
 from evaluation.agents.actions import (
     Back,

@@ -1,4 +1,4 @@
-"""What an agent can do, defined once. The tool-calling agent's tools are made from these classes.
+"""Defines each action of an agent once. The tool-calling agent's tools are made from these classes.
 
 A point is in the screenshot's pixels. An element is a number from the latest observation.
 """
@@ -20,7 +20,7 @@ class AgentAction(BaseModel):
     name: ClassVar[str]  # as WebRetriever's results spell it
 
     def describe(self) -> tuple[str, dict[str, Any]]:
-        """Its name and arguments, less the points, which are kept as a mark."""
+        """Return the action's name and arguments, without the points, which are stored as a mark."""
         return self.name, self.model_dump(exclude_none=True, exclude={"point", "end", "button", "count"})
 
 

@@ -1,4 +1,4 @@
-"""Agents that need no model: a floor, a naive middle, and the ceiling."""
+"""Defines the agents that need no model: a random baseline, a keyword baseline and the oracle."""
 
 import random
 from collections.abc import Sequence

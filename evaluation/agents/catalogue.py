@@ -52,7 +52,7 @@ def _load_agent(name: str) -> AgentKind:
 
 
 class Definition(BaseModel):
-    """A TOML table that defines an agent: by its command, by its Python class, or as the installed one of its name."""
+    """Defines an agent in a TOML table: by its command, by its Python class, or as the installed one of its name."""
 
     model_config = ConfigDict(extra="forbid")
 

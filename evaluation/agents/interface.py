@@ -1,4 +1,7 @@
-"""An agent is made anew for each attempt from a briefing, then shown the page and asked for one decision a step."""
+"""Defines the agent interface.
+
+An agent is created for each attempt from a briefing, then shown the page and asked for one decision at each step.
+"""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +13,7 @@ from evaluation.agents.actions import AgentAction
 
 
 class Element(BaseModel):
-    """Something on the screen that can be acted on."""
+    """Describes something on the screen that can be acted on."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -56,7 +59,7 @@ class AgentOptions:
 
 @dataclass(frozen=True)
 class Briefing:
-    """All that an agent learns of its task."""
+    """Holds all that an agent is told about its task."""
 
     task_id: str
     trial: int
@@ -88,7 +91,7 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class AgentKind:
-    """A way to run attempts: step by step through `make`, or by a `command` that drives the browser itself."""
+    """Says how an agent runs: step by step through `make`, or by a `command` that drives the browser itself."""
 
     name: str
     description: str

@@ -1,4 +1,4 @@
-"""An agent for any model that can call tools. It acts on numbered elements."""
+"""Defines an agent for any model that can call tools. It acts on numbered elements."""
 
 import asyncio
 import io
@@ -74,7 +74,10 @@ class ToolAgent:
         return self._read(completion.message, completion.text)
 
     def _read(self, message: dict[str, Any], thought: str) -> Decision:
-        """Only the first call is done, since it changes the numbers that a second would use."""
+        """Return the decision in a model's reply.
+
+        Only the first call is used, since it changes the element numbers that a second would use.
+        """
         calls = tool_calls(message)
         if not calls:
             self._history.append({"role": "assistant", "content": thought or "(no reply)"})
@@ -106,7 +109,7 @@ def _describe_screen(seen: Observation) -> str:
 
 
 def _number(seen: Observation) -> bytes:
-    """A copy of the screenshot with each element's number on it."""
+    """Return a copy of the screenshot with each element's number drawn on it."""
     image = Image.open(io.BytesIO(seen.screenshot)).convert("RGB")
     draw = ImageDraw.Draw(image)
     for element in seen.elements:

@@ -26,7 +26,7 @@ _USAGE: dict[Metric, Callable[[Outcome], float | None]] = {
 
 @dataclass(frozen=True)
 class Paired:
-    """Means over tasks that both sides have."""
+    """Holds the two sides' means over the tasks that both have."""
 
     tasks: int
     a: float
@@ -54,7 +54,7 @@ class Paired:
 
     @property
     def higher(self) -> Literal["a", "b"] | None:
-        """None if the difference may be noise."""
+        """Return the side with the higher mean, or None if the difference may be noise."""
         if self._reach is None or not is_clear(self.difference, self._reach, self.differing):
             return None
         return "a" if self.difference > 0 else "b"
@@ -90,7 +90,7 @@ class Comparison:
     unscored: int  # tasks left out because an attempt at them has no verdict
 
     def describe(self, a: str, b: str) -> str:
-        """In plain words, with these names."""
+        """Describe the result in plain words, calling the two sides by these names."""
         score, size = self.score, f"{format_points(abs(self.score.difference), sign=False)} points"
         ahead, behind = (a, b) if score.difference > 0 else (b, a)
         tasks = count_of(score.tasks, "task")
@@ -125,7 +125,10 @@ def compare(
     facets: Sequence[Facet] = (),
     task_facets: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Comparison:
-    """Over the tasks that both have, weighted as in A's score. A missing or crashed attempt scores 0."""
+    """Compare two entries over the tasks that both have, weighted as in A's score.
+
+    A missing or crashed attempt scores 0.
+    """
     others = group_by_task(b)
     shared = [TaskPair(key, group, others[key]) for key, group in group_by_task(a).items() if key in others]
     pairs = [pair for pair in shared if all(each.status is not Status.UNSCORED for each in (*pair.a, *pair.b))]
@@ -158,14 +161,17 @@ def _break_down(
 
 
 def _pair_usage(pairs: Sequence[TaskPair], read: Callable[[Outcome], float | None]) -> Paired | None:
-    """Over the tasks for which both sides know it."""
+    """Return the paired means of one usage metric, over the tasks for which both sides know it."""
     means = [(mean_of_known(map(read, pair.a)), mean_of_known(map(read, pair.b))) for pair in pairs]
     known = [(a, b) for a, b in means if a is not None and b is not None]
     return Paired.of([a for a, _ in known], [b for _, b in known]) if known else None
 
 
 def find_parting_step(a: Sequence[Step], b: Sequence[Step]) -> int | None:
-    """From 1, or None if they never part. Agents with no action's name in common are compared by address alone."""
+    """Return the first step at which two attempts differ, counted from 1, or None if they never do.
+
+    Agents that have no action name in common are compared by URL alone.
+    """
     names = [{action.name for step in steps for action in step.actions} for steps in (a, b)]
     alike = not names[0].isdisjoint(names[1])
     for number, (first, second) in enumerate(zip(a, b, strict=False), start=1):
@@ -175,6 +181,6 @@ def find_parting_step(a: Sequence[Step], b: Sequence[Step]) -> int | None:
 
 
 def cut_at_parting(a: str, b: str, before: int, after: int) -> tuple[str, str, str]:
-    """The last of what two texts share, and how each goes on."""
+    """Return the end of two texts' common prefix, and how each text continues after it."""
     shared = Prefix.similarity(a, b)
     return a[max(0, shared - before) : shared], a[shared : shared + after], b[shared : shared + after]

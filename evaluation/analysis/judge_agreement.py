@@ -12,7 +12,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Agreement:
-    """Each figure is None where its denominator is 0."""
+    """Holds the confusion matrix of a judge against human labels. A metric is None if its denominator is 0."""
 
     true_passes: int
     false_passes: int  # the judge passed it, and a person did not
@@ -21,7 +21,7 @@ class Agreement:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[bool, bool]]) -> Self:
-        """From (the judge passed it, a person passed it)."""
+        """Count pairs of the form (the judge passed it, a person passed it)."""
         counts = Counter(pairs)
         return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
 
@@ -43,7 +43,7 @@ class Agreement:
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's: the agreement beyond what the two pass rates would give by chance."""
+        """Return Cohen's kappa, which is the agreement beyond what the two pass rates would give by chance."""
         judged, labelled = self.true_passes + self.false_passes, self.true_passes + self.false_failures
         by_chance = judged * labelled + (self.labels - judged) * (self.labels - labelled)
         return _divide(self.labels * (self.true_passes + self.true_failures) - by_chance, self.labels**2 - by_chance)
@@ -66,7 +66,7 @@ class Corrected:
 
 
 def correct_score(sample: Agreement, judged_passes: int, judged_failures: int, attempts: int) -> Corrected | None:
-    """The share of all `attempts` that people would pass, from a random sample of the judged ones.
+    """Estimate the share of all `attempts` that people would pass, from a random sample of the judged ones.
 
     The judge's passes and its failures are each rectified by their own labels, which for a yes-or-no judge is the
     form with the least variance. Crashed and missing attempts score 0 for anyone. The interval is for these very

@@ -1,4 +1,4 @@
-"""Files of human labels: a table, or Online-Mind2Web's `human_label.json`."""
+"""Reads files of human labels, which are tables or Online-Mind2Web's `human_label.json`."""
 
 from typing import Annotated, Any
 
@@ -33,7 +33,7 @@ class LabelRow(Row):
 
 
 def _spread(record: Record) -> list[dict[str, Any]]:
-    """A row with a column for each agent is a row for each."""
+    """Split a row that has a label column for each agent into one row for each agent."""
     agents = {key.removesuffix(_PER_AGENT): value for key, value in record.values.items() if key.endswith(_PER_AGENT)}
     filled = [
         record.values | {"agent": agent, "label": value} for agent, value in agents.items() if value not in ("", None)

@@ -33,7 +33,7 @@ StrPath = str | os.PathLike[str]
 
 
 class ResultsWarning(UserWarning):
-    """Something about the results may make a number misleading, such as attempts that are missing or unscored."""
+    """Warns that a number may mislead, for example because attempts are missing or unscored."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Signs that a task, rather than the agents, is at fault. docs/analysis.md gives the thresholds."""
+"""Finds signs that a task, rather than the agents, is at fault. docs/analysis.md gives the thresholds."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _FEWEST_CLAIMS = 3
 
 @dataclass(frozen=True)
 class Showing:
-    """One entry's scored attempts at one task."""
+    """Holds one entry's scored attempts at one task."""
 
     made_at: datetime
     overall: float  # the entry's score on the whole suite
@@ -57,7 +57,10 @@ def _find_flips(showings: Sequence[Showing]) -> str | None:
 
 
 def _find_collapse(showings: Sequence[Showing]) -> str | None:
-    """Weak newcomers are no sign, so the later entries must be good enough that one was expected to pass."""
+    """Describe the drop if a task used to pass and now always scores 0, or return None.
+
+    Failures of weak entries prove nothing, so the later entries must be good enough that one was expected to pass.
+    """
     split = 1 + max((place for place, showing in enumerate(showings) if showing.mean), default=-1)
     before, after = showings[:split], showings[split:]
     if not before or len(after) < 2 or fmean(each.mean for each in before) < 0.5:

@@ -1,1 +1,1 @@
-"""A submission with all that its figures rest on, in one file. docs/bundles.md describes it."""
+"""A bundle is one file that holds a submission and all that its metrics rest on. See docs/bundles.md."""

@@ -1,4 +1,4 @@
-"""Writing a bundle as a stream, and finding what was altered in one.
+"""Writes a bundle as a stream, and finds what was altered in one.
 
 The manifest covers each file. The zip's comment covers the zip, whose headers hold bytes that no file's hash sees.
 """
@@ -36,7 +36,7 @@ _SEAL_BYTES = len(_write_seal(Digest("0" * 64, 0, 0, 0)))
 
 
 class _Outlet:
-    """What zipfile writes to. It cannot seek, so nothing that has gone out is changed."""
+    """Collects the bytes that zipfile writes. It cannot seek, so bytes that were already sent never change."""
 
     def __init__(self) -> None:
         self._waiting: list[bytes] = []
@@ -67,7 +67,7 @@ def _with_manifest(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, by
 
 
 def write_archive(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
-    """The same files give the same bytes. Memory holds one of them at a time."""
+    """Yield a bundle's zip in chunks. The same files give the same bytes, and only one is in memory at a time."""
     outlet: Any = _Outlet()
     digester = Digester()
     with zipfile.ZipFile(outlet, "w") as archive:
@@ -89,7 +89,10 @@ def _read_chunks(file: IO[bytes], size_bytes: int) -> Iterator[bytes]:
 
 
 def check_seal(path: Path) -> list[Problem]:
-    """A bundle that was unpacked, or packed again, has no seal, and rests on its manifest."""
+    """Return a problem if the zip does not match the seal in its comment.
+
+    A bundle that was unpacked, or packed again, has no seal, so only its manifest is checked.
+    """
     size_bytes = path.stat().st_size if path.is_file() else 0
     if size_bytes < 2 * _SEAL_BYTES:
         return []
@@ -106,7 +109,10 @@ def check_seal(path: Path) -> list[Problem]:
 
 
 def read_manifest(source: Source, root: str) -> tuple[str, dict[str, Digest]]:
-    """Its SHA-256, which names the bundle, and each file's digest. `root` is empty, or ends with a slash."""
+    """Return the manifest's SHA-256, which names the bundle, and each file's digest.
+
+    `root` is empty, or ends with a slash.
+    """
     for name in (MANIFEST, MANIFEST_HASH):
         if source.find(root + name) != root + name:
             raise InputError("is missing from the bundle", file=root + name)

@@ -1,4 +1,4 @@
-"""A digest that proves bytes unchanged and, where just one has changed, says which."""
+"""Defines a digest that proves bytes unchanged and, if just one has changed, says which."""
 
 import hashlib
 from collections.abc import Iterable
@@ -24,7 +24,10 @@ class Digest:
         return digester.digest
 
     def explain(self, found: "Digest") -> str:
-        """How other bytes differ from these. One changed byte moves `moment` by its offset times its change."""
+        """Say how the bytes that were found differ from these.
+
+        One changed byte moves `moment` by its offset times its change.
+        """
         if found.size_bytes != self.size_bytes:
             return f"has {found.size_bytes:,} bytes, where {self.size_bytes:,} were written"
         if found.sha256 == self.sha256:

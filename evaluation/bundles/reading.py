@@ -1,4 +1,4 @@
-"""A bundle as results, which every command and upload then takes. Whoever made it is not trusted."""
+"""Reads a bundle as results, so that every command and upload accepts one. Its author is not trusted."""
 
 import posixpath
 from dataclasses import replace
@@ -25,7 +25,7 @@ _opened: WeakKeyDictionary[Source, "Bundle"] = WeakKeyDictionary()
 
 
 class Bundle:
-    """What is read once: its files are checked against the manifest, and its head and tasks are kept."""
+    """Holds an open bundle's head and tasks. Its files are checked against the manifest once, when it is opened."""
 
     def __init__(self, source: Source, head_path: str) -> None:
         self.root = head_path[: -len(schema.HEAD)]
@@ -72,7 +72,7 @@ class Bundle:
         return ImageFile(content, info.media_type)
 
     def read_attempt(self, source: Source, path: str) -> tuple[AttemptRecord, Result]:
-        """As it was written."""
+        """Return an attempt's record and its result, exactly as they were written."""
         record, folder = common.read_document(source, path, AttemptRecord), posixpath.dirname(path)
         if record.task_id not in self.tasks:
             raise InputError(f"is not among {schema.TASKS}", file=path, field="task_id")
@@ -95,7 +95,7 @@ class Bundle:
 
 
 def open_bundle(source: Source) -> Bundle | None:
-    """None if the source is no bundle."""
+    """Return the bundle in a source, or None if it holds none."""
     if source not in _opened:
         heads = common.find_named(source, schema.HEAD)
         if len(heads) > 1:
@@ -112,7 +112,10 @@ def _find_results(source: Source) -> list[str]:
 
 
 def _read_result(source: Source, path: str) -> Result:
-    """The verdict that stood is one that it reports. Only this site may say that a fault was its own."""
+    """Return an attempt as a result that reports its final verdict.
+
+    Its outage is dropped, since only this site may say that a fault was its own.
+    """
     record, result = _opened[source].read_attempt(source, path)
     changes = {"outage": None, "reported": record.override or record.verdict}
     check_files(result)

@@ -1,4 +1,4 @@
-"""The documents in a bundle."""
+"""Defines the documents in a bundle."""
 
 from typing import Annotated, Any, Literal
 
@@ -79,6 +79,6 @@ class AttemptRecord(Frozen):
 
 
 def describe_outcome(outcome: Outcome) -> dict[str, Any]:
-    """Less what belongs to its task, and what is not known of a hidden verdict."""
+    """Return an outcome's fields, without those that belong to its task or are unknown for a hidden verdict."""
     omitted = {"task_id", "trial", "sizes", "stratum", *(["overridden"] if outcome.overridden is None else [])}
     return {name: value for name, value in outcome._asdict().items() if name not in omitted}

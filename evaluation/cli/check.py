@@ -1,4 +1,4 @@
-"""`webbench check`."""
+"""Defines `webbench check`, which verifies a bundle offline."""
 
 import json
 from pathlib import Path

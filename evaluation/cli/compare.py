@@ -1,4 +1,4 @@
-"""`webbench compare`."""
+"""Defines `webbench compare`, which compares two entries task by task."""
 
 import json
 from pathlib import Path

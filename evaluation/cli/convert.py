@@ -1,4 +1,4 @@
-"""`webbench convert` and `webbench schema`."""
+"""Defines `webbench convert` and `webbench schema`."""
 
 import json
 import tempfile

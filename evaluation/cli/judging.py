@@ -1,4 +1,4 @@
-"""The flags with which a command names its judge, and the hearing that follows."""
+"""Defines the flags with which a command names its judge, and runs that judge."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -79,7 +79,10 @@ class JudgeFlags:
         list_attempts: Callable[[], Iterable[tuple[Key, "ScoringInput"]]],
         record: Callable[[Key, "JudgeResult"], None],
     ) -> None:
-        """The estimate comes first, on stderr."""
+        """Print an estimate of the cost on stderr, and then judge every attempt.
+
+        With `--estimate`, print it on stdout and exit.
+        """
         from dataclasses import replace
 
         from evaluation.scoring.judges.batch import JudgeBatch

@@ -1,4 +1,4 @@
-"""Arguments and options that several subcommands share.
+"""Defines the arguments and options that several subcommands share.
 
 Every command imports this module, so it imports the rest of the library only in the functions that need it.
 """
@@ -58,7 +58,7 @@ def read_prices(input_price: float | None, output_price: float | None, prefix: s
 
 
 class Numbers(click.ParamType):
-    """A list of whole numbers within a range, separated by commas or spaces."""
+    """Parses a list of whole numbers within a range, separated by commas or spaces."""
 
     name = "N,N"
 

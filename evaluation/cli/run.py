@@ -1,4 +1,4 @@
-"""`webbench run`: its flags. What they come to is worked out in `run_plan`."""
+"""Defines `webbench run` and its flags. `run_plan` turns them into a run."""
 
 from typing import Any
 

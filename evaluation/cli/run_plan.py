@@ -1,4 +1,4 @@
-"""From `webbench run`'s flags and configuration to a finished folder."""
+"""Turns the flags and configuration of `webbench run` into a finished output folder."""
 
 import json
 import os
@@ -139,7 +139,10 @@ def _read_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> tuple[Fami
 
 
 def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunConfig) -> list[tuple[int, Task]]:
-    """Each with the number that names its folder, which is the same whichever others are run."""
+    """Return the tasks to run, each with the number that names its folder.
+
+    That number is the same whichever other tasks are run.
+    """
     if not isinstance(family.runner, AgentRunner):
         raise InputError(f"{family.title} tasks are not done by a browsing agent. See: webbench {family.name} --help")
     if flags.protocol:

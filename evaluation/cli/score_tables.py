@@ -1,4 +1,4 @@
-"""A report as tables for a terminal."""
+"""Prints a report as tables in a terminal."""
 
 from collections.abc import Iterable, Sequence
 

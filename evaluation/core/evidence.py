@@ -1,4 +1,4 @@
-"""What an attempt left behind. Scorers and pages read these types, never an upstream file."""
+"""Defines the evidence that an attempt leaves. Scorers and pages read these types, never an upstream file."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -63,7 +63,10 @@ class Action(Frozen):
 
     @property
     def argument_items(self) -> list[tuple[str, bool | int | str]]:
-        """For templates, where an argument called "items" would hide the dictionary's method."""
+        """Return the arguments as pairs.
+
+        Templates need this, since an argument called "items" would hide the dictionary's method.
+        """
         return list(self.arguments.items())
 
 
@@ -84,7 +87,7 @@ class Step(Frozen):
 
     @property
     def deed(self) -> str:
-        """The same for the same actions, wherever they were drawn."""
+        """Return a key that is equal for steps with the same actions, wherever their marks are drawn."""
         return repr([(action.name, sorted(action.argument_items)) for action in self.actions])
 
 
@@ -100,7 +103,7 @@ class Trajectory(Frozen):
 
     @property
     def ends_in_loop(self) -> bool:
-        """Three of the last six steps do the same thing on the same page."""
+        """Return whether three of the last six steps do the same thing on the same page."""
         repeats = Counter((step.url, step.deed) for step in self.steps[-6:] if step.actions)
         return max(repeats.values(), default=0) >= 3
 
@@ -167,7 +170,7 @@ class Evidence(Frozen):
 
     @property
     def forfeit(self) -> str:
-        """Why the attempt fails whatever page it reached, if it does."""
+        """Return why the attempt fails whatever page it reached, or "" if its ending allows a pass."""
         return _FORFEITS.get(self.ending, "") if self.ending else ""
 
     @property
@@ -216,7 +219,7 @@ class ImageFile:
 
 
 class LazyImages(Mapping[str, ImageFile]):
-    """Each is read when it is asked for, so that an attempt's thousands need not be in memory together."""
+    """Maps names to images that are read on demand, so that an attempt's thousands are never all in memory."""
 
     def __init__(self, readers: Mapping[str, Callable[[], ImageFile]]) -> None:
         self._readers = readers
@@ -236,7 +239,7 @@ class LazyImages(Mapping[str, ImageFile]):
 
 @dataclass(frozen=True)
 class Result:
-    """One attempt as read from a results folder."""
+    """Holds one attempt as it was read from a results folder."""
 
     task: Task  # as the results describe it
     trial: int

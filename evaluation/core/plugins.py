@@ -20,7 +20,7 @@ class PluginError(InputError, KeyError):
 
 
 class PluginGroup(Mapping[str, Plugin]):
-    """The plugins of one entry-point group, by name. Each is imported when it is first asked for.
+    """Maps names to the plugins of one entry-point group. Each is imported when it is first asked for.
 
     The built-in plugins come first, in the order given, and the installed ones follow by name. Asking for a broken
     plugin raises `PluginError`. Iterating leaves it out, with one warning. `expected` is the dotted path of the class
@@ -42,7 +42,7 @@ class PluginGroup(Mapping[str, Plugin]):
 
     @property
     def names(self) -> list[str]:
-        """Every declared name, whether or not its plugin loads. Nothing is imported."""
+        """Return every declared name, whether or not its plugin loads. Nothing is imported."""
         return list(dict.fromkeys([*self.built_in, *(point.name for point in self.installed)]))
 
     def __getitem__(self, name: str) -> Plugin:

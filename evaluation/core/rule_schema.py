@@ -1,4 +1,4 @@
-"""Rules and reference routes, as task files hold them."""
+"""Defines rules and reference routes, as task files hold them."""
 
 from typing import Annotated, Any, Literal, Self
 

@@ -1,4 +1,4 @@
-"""Secrets that one attempt is known to have handled. They are removed by value, wherever they turn up."""
+"""Removes the secrets that one attempt is known to have handled. They are found by value, wherever they occur."""
 
 import html
 import json
@@ -32,7 +32,10 @@ _OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_
 
 class SecretScrubber:
     def __init__(self, known: Iterable[str] = (), spared: str = "") -> None:
-        """Nothing in `spared`, such as a part of the start page's address, is guessed to be secret."""
+        """Start with the `known` secrets.
+
+        Nothing in `spared`, such as a part of the start page's URL, is guessed to be secret.
+        """
         self._spared = spared
         self._values: set[str] = set()
         self._keys: set[str] = set()
@@ -47,7 +50,10 @@ class SecretScrubber:
             self._patterns = None
 
     def learn_key(self, key: str) -> None:
-        """One that was pressed in a secret field. A character is removed only where it stands as a call's `key`."""
+        """Learn a key that was pressed in a secret field.
+
+        A single character is removed only where it is a call's `key`.
+        """
         self._keys.add(key)
         if len(key) > 1 and not _NAMED_KEY.fullmatch(key):
             self.learn(key)
@@ -60,7 +66,7 @@ class SecretScrubber:
             self.learn(value)
 
     def learn_random(self, values: Iterable[str]) -> None:
-        """From cookies and a site's own headers, whose names say nothing."""
+        """Learn the values that look random. This is for cookies and a site's own headers, whose names say nothing."""
         for value in values:
             if len(value) >= _SHORTEST_RANDOM and _RANDOM.search(value) and self._guesses < _MOST_GUESSED // 2:
                 self._guess(value)
@@ -88,15 +94,18 @@ class SecretScrubber:
         return redact(self.scrub(model))
 
     def scrub(self, model: Model) -> Model:
-        """Only what is known by value."""
+        """Return the model without the secrets that are known by value. No pattern is applied."""
         return self._scrub(model) if self._values or self._keys else model
 
     def scrub_text(self, text: str) -> str:
-        """Call it before a text is shortened, since a secret that is cut in two is no longer found."""
+        """Remove the known secrets from a text.
+
+        Call this before the text is shortened, since a secret that is cut in two is no longer found.
+        """
         return str(self._scrub(text)) if self._values else text
 
     def scrub_bytes(self, content: bytes) -> bytes:
-        """Short secrets stay, since a file may hold their bytes by chance."""
+        """Remove the known secrets from a file. Short ones stay, since a file may hold their bytes by chance."""
         spellings = {spelling for value in self._values if not _PLAIN.fullmatch(value) for spelling in _spell(value)}
         for spelling in sorted(spellings, key=len, reverse=True):
             for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
@@ -142,12 +151,12 @@ class SecretScrubber:
 
 
 def _blank_unless_user(found: Any) -> str:
-    """With admin as both name and password, the name is still evidence."""
+    """Redact a match unless it is a user name. If admin is both name and password, the name is still evidence."""
     return str(found[0]) if _USER_FIELD.search(found[1]) else f"{found[1]}{REDACTED}{found[2]}"
 
 
 def _spell(value: str) -> set[str]:
-    """As it appears in addresses, forms, JSON, HTML and a model's calls."""
+    """Return the spellings of a value in URLs, forms, JSON, HTML and a model's calls."""
     in_json = [json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]]
     in_call = write_call("", {"": value}).removeprefix("(='").removesuffix("')")
     in_forms = [quote_plus(value, "*", code, "xmlcharrefreplace").replace("~", "%7E") for code in _PAGE_ENCODINGS]

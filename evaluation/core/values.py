@@ -1,4 +1,4 @@
-"""Reading numbers, dates and phrases out of what agents and pages write."""
+"""Reads numbers, dates and phrases from what agents and pages write."""
 
 import re
 import unicodedata
@@ -34,7 +34,7 @@ def fold(text: str) -> str:
 
 
 def find_numbers(text: str) -> set[Decimal]:
-    """Each number, however it is dressed: `$1,700.00` and `1.7k` are 1700."""
+    """Return the numbers in a text, however they are formatted: `$1,700.00` and `1.7k` are both 1700."""
     return {
         Decimal(("-" if before or after else "") + digits.replace(",", "")) * _SCALES.get(scale.strip(), 1)
         for before, after, digits, scale in _NUMBER.findall(fold(text))
@@ -46,14 +46,17 @@ def find_number_words(text: str) -> set[Decimal]:
 
 
 def read_value(text: str) -> Decimal | str:
-    """A parameter's value, in the form in which two spellings of it are equal. 02134 is a code, and 100,200 a list."""
+    """Normalise a parameter's value, so that two spellings of it are equal.
+
+    02134 stays text because it is a code, and 100,200 because it is a list.
+    """
     text = fold(text)
     is_number = _LONE_NUMBER.fullmatch(text) and not re.fullmatch(r"0[0-9]+|[0-9]+(?:,[0-9]+)+", text)
     return find_numbers(text).pop() if is_number else text
 
 
 def find_dates(text: str) -> list[set[date]]:
-    """For each date in the text, the days that it can mean: 3/4/2030 has two."""
+    """Return, for each date in the text, the days that it can mean: 3/4/2030 has two."""
     found = []
     for written in _DATE.findall(fold(text)):
         readings = set()
@@ -66,7 +69,7 @@ def find_dates(text: str) -> list[set[date]]:
 
 
 def split_words(text: str) -> tuple[str, ...]:
-    """Without case or punctuation, and with one spelling for each number."""
+    """Return a text's words without case or punctuation, and with one spelling for each number."""
     return tuple(_respell(word) for word in _WORD.findall(fold(text)))
 
 
@@ -77,5 +80,5 @@ def _respell(word: str) -> str:
 
 
 def contains_phrase(text: str, phrase: str) -> bool:
-    """As whole words, so that `170` is not in `1700`."""
+    """Return whether the text has the phrase as whole words, so that `170` is not in `1700`."""
     return f" {' '.join(split_words(phrase))} " in f" {' '.join(split_words(text))} "

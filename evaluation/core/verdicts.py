@@ -1,4 +1,4 @@
-"""What a scorer says of one attempt."""
+"""Defines a verdict, which is what a scorer says of one attempt."""
 
 from enum import StrEnum
 from typing import ClassVar, Self
@@ -75,7 +75,7 @@ class Verdict(BaseModel):
 
     @property
     def is_possible(self) -> bool:
-        """For one that comes from outside."""
+        """Return whether a scorer could have given this status and score. Use it on verdicts that come from outside."""
         if self.status in (Status.CRASHED, Status.UNKNOWN):
             return self.score == 0
         return self.status in (Status.PASSED, Status.UNSCORED) or (self.status is Status.FAILED and self.score != 1)

@@ -15,15 +15,18 @@ class Visibility:
 
     @property
     def reasons(self) -> bool:
-        """Whether explanations of a verdict may be shown. They can quote the reference."""
+        """Return whether explanations of a verdict may be shown. They can quote the reference."""
         return self.verdicts and self.references
 
     @property
     def transcripts(self) -> bool:
-        """Whether the pages' text may be shown, as in messages and responses. It goes once both other views do."""
+        """Return whether the pages' text may be shown, as in messages and responses.
+
+        It is hidden when both the screenshots and the network are.
+        """
         return self.screenshots or self.network
 
     @property
     def withheld(self) -> tuple[str, ...]:
-        """The names of the hidden parts, as downloads record them."""
+        """Return the names of the hidden parts, as downloads record them."""
         return tuple(part for part, shown in asdict(self).items() if not shown)

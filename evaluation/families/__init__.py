@@ -1,1 +1,1 @@
-"""Kinds of benchmark. Each has one folder here and one line in `registry`."""
+"""This package holds the kinds of benchmark. Each has one folder here and one line in `registry`."""

@@ -1,1 +1,1 @@
-"""The kinds of evidence. Each says how it is redacted, and what of it may be shown."""
+"""This package holds the kinds of evidence. Each says how it is redacted, and what of it may be shown."""

@@ -22,7 +22,7 @@ def redact_payload(payload: Payload) -> Payload:
 
 @dataclass(frozen=True, eq=False)
 class EvidenceKind(Generic[Payload]):
-    """A kind of evidence. Declare one under its `name` in the entry-point group `webbench.evidence_kinds`.
+    """Describes a kind of evidence. Declare one under its `name` in the entry-point group `webbench.evidence_kinds`.
 
     Every `Evidence` can hold an answer, steps and requests. A kind adds a payload, which is an instance of its pydantic
     `model`. A layout stores one with `Evidence(payloads={kind.name: payload})`, and a scorer gets it back with

@@ -1,4 +1,4 @@
-"""A task that is made of cases: what each asks, what a verifier saw, and what a scorer made of that."""
+"""Defines the evidence of a task made of cases: what each asks, what a verifier saw, and how it was scored."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, Self
@@ -21,7 +21,7 @@ Similarity = Annotated[FiniteFloat, Field(ge=0, le=1)]
 
 @dataclass(frozen=True)
 class CaseDescription:
-    """A case, in words for a page."""
+    """Describes a case in words, for a page."""
 
     id: str
     level: str
@@ -85,7 +85,7 @@ class Verification(Frozen):
     cases: list[CaseResult] = Field(default=[], max_length=MAX_CASES)
 
     def without_references(self) -> Self:
-        """Reasons, observations and all but the candidate's own picture tell what the cases ask."""
+        """Return a copy without what reveals the cases: reasons, observations and all but the candidate's image."""
 
         def screen(case: CaseResult) -> CaseResult:
             look = case.look and case.look.model_copy(update={"reference": None, "heatmap": None})
@@ -97,7 +97,10 @@ class Verification(Frozen):
 
 
 def _find_visible_part(run: Verification, visibility: Visibility) -> Verification | None:
-    """Even which cases have a screenshot tells how they went, so nothing is left once verdicts are hidden."""
+    """Return the part of a verification that a reader may see.
+
+    Even which cases have a screenshot tells how they went, so nothing is left if verdicts are hidden.
+    """
     if not visibility.verdicts:
         return None
     return run if visibility.references else run.without_references()

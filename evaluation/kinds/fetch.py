@@ -1,4 +1,4 @@
-"""The evidence of a fetch: what each call for a URL returned, and that text as a scorer read it."""
+"""Defines the evidence of a fetch: what each call for a URL returned, and that text as a scorer read it."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
@@ -67,7 +67,10 @@ class Call(Frozen):
         return ", ".join(parts).capitalize() if self.ok else self.error or "The request failed."
 
     def redacted(self) -> Self:
-        """The text, title and addresses are what is scored, so nothing goes from them for looking like a secret."""
+        """Return the call without credentials.
+
+        Its text, title and listed URLs are what is scored, so nothing is removed from them for looking like a secret.
+        """
         metadata = {
             name: _blank_named(value) if name in _LISTS_OF_ADDRESSES else redact_value({name: value}).popitem()[1]
             for name, value in self.metadata.items()
@@ -78,7 +81,7 @@ class Call(Frozen):
 
 
 def _blank_named(value: Any) -> Any:
-    """Only what stands under a key such as `cookie` goes."""
+    """Redact only the values that are under a key such as `cookie`."""
     if isinstance(value, dict):
         return {
             name: redact_value({name: item}).popitem()[1] if names_secret(name) else _blank_named(item)
@@ -97,7 +100,10 @@ class Origin(Frozen):
 
     @property
     def policy_items(self) -> list[tuple[str, bool | int | float | str]]:
-        """For templates, where a setting called "items" would hide the dictionary's method."""
+        """Return the policy as pairs.
+
+        Templates need this, since a setting called "items" would hide the dictionary's method.
+        """
         return list(self.policy.items())
 
 
@@ -112,7 +118,10 @@ class Retrieval(Frozen):
         return self.calls[-1]
 
     def name_calls(self) -> Iterator[tuple[str, Call]]:
-        """In the order in which they were made. The names stand in addresses and folders."""
+        """Return each call with its name, in the order in which they were made.
+
+        The names are used in URLs and folders.
+        """
         named = [
             ("before", self.before),
             *((str(n), call) for n, call in enumerate(self.calls, 1)),

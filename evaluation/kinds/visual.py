@@ -1,4 +1,4 @@
-"""One reply to one screenshot: what is kept of it, and how a page shows it."""
+"""Defines the evidence of one reply to one screenshot: what is stored, and how a page shows it."""
 
 from dataclasses import dataclass, field
 
@@ -37,7 +37,10 @@ VISUAL_KIND = EvidenceKind(
 
 @dataclass(frozen=True)
 class Option:
-    """A box on the screenshot, a text, or both. One with no letter only shows what is asked about."""
+    """Describes a choice as a box on the screenshot, a text, or both.
+
+    One with no letter only shows what is asked about.
+    """
 
     letter: str = ""
     box: tuple[float, float, float, float] | None = None  # left, top, width and height, as fractions

@@ -1,1 +1,1 @@
-"""The one way from results to metrics, which commands, workers and bundles all take."""
+"""This package turns results into metrics. Commands, workers and bundles all use the same steps."""

@@ -15,7 +15,7 @@ from evaluation.stats.outcomes import Outcome, Prices
 
 
 class RawAttempt(Protocol):
-    """An attempt as a layout read it or a runner made it, which may still hold credentials."""
+    """Describes an attempt as a layout read it or a runner made it, which may still hold credentials."""
 
     @property
     def evidence(self) -> Evidence: ...

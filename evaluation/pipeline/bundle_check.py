@@ -1,4 +1,4 @@
-"""Checking a bundle with nothing but its own bytes: its hashes, then its verdicts, then its figures."""
+"""Checks a bundle with nothing but its own bytes: its hashes, then its verdicts, then its metrics."""
 
 import math
 from collections import Counter
@@ -73,7 +73,7 @@ def _summarise(bundle: Bundle, found: Iterable[Outcome]) -> SubmissionSummary:
 
 
 def read_outcomes(source: Source, bundle: Bundle) -> list[Outcome]:
-    """As the site counted them."""
+    """Return a bundle's outcomes as its site counted them."""
     records = ((bundle.read_attempt(source, path)[0], path) for path in bundle.attempt_paths)
     return _summarise(bundle, [_read_outcome(*each) for each in records]).outcomes
 
@@ -101,7 +101,10 @@ def _check_content(source: Source, bundle: Bundle, audit: Audit, progress: Progr
 
 
 def _find_scorer(head: schema.Head, family: Family, audit: Audit) -> Scorer | None:
-    """None if it would not be given what the site gave it."""
+    """Return the scorer with which to recompute the verdicts.
+
+    Return None if this release lacks it, or if it would not get the evidence that the site gave it.
+    """
     latest = family.get_scorer(head.scorer.name)
     scorer = latest.find_revision(head.scorer.revision, head.scorer.settings.get("prompts")) if latest else None
     if scorer is None:
@@ -165,7 +168,10 @@ def _check_metrics(head: schema.Head, summary: SubmissionSummary, audit: Audit) 
 
 
 def _pair_leaves(stated: Any, found: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each stated value with its counterpart. A later release may compute more than a bundle states."""
+    """Yield the path of each stated value, that value and its recomputed counterpart.
+
+    A later release may compute more than a bundle states.
+    """
     if isinstance(stated, dict) and isinstance(found, dict):
         for name, value in stated.items():
             yield from _pair_leaves(value, found.get(name), f"{path}.{name}" if path else name)

@@ -1,4 +1,4 @@
-"""Reading a whole set of results, and fitting it to a set of tasks."""
+"""Reads a whole set of results, and matches it to a set of tasks."""
 
 import hashlib
 import posixpath
@@ -24,7 +24,7 @@ from evaluation.layouts.native import read_note
 
 @dataclass(frozen=True)
 class Entry:
-    """What is remembered of a result once its evidence has passed by."""
+    """Holds what is remembered of a result after its evidence has been dropped."""
 
     trial: int
     path: str
@@ -34,7 +34,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class TaskMatch:
-    """How results meet a set of tasks."""
+    """Says which results count for which tasks of a set."""
 
     task_ids: dict[str, str]  # for each result that counts, by path: its task's id in the set
     fingerprint: str  # the same for the same results, however they were packed
@@ -113,11 +113,11 @@ class ResultsReader:
 
     @property
     def tasks(self) -> list[Task]:
-        """The tasks that the results themselves name."""
+        """Return the tasks that the results themselves name."""
         return sorted(map(self.family.tasks.review, self.own_tasks.values()), key=lambda task: natural_order(task.id))
 
     def list_own_tasks(self) -> list[Task]:
-        """For scoring results with no task file."""
+        """Return the results' own tasks, for scoring with no task file. Raise `InputError` if none can be scored."""
         if not list_counted(tasks := self.tasks):
             raise InputError("does not hold its tasks' rules. Give them with --tasks", file=self.source.name)
         return tasks
@@ -132,7 +132,10 @@ class ResultsReader:
         self.own_tasks = {keys.get(key, key): task for key, task in self.own_tasks.items()}
 
     def fit(self, tasks: Sequence[Task], trials: int) -> TaskMatch:
-        """Results for other tasks or later trials are left out; nothing in them changes the denominator."""
+        """Match the results to the tasks.
+
+        Results for other tasks or later trials are left out, so nothing in them changes the denominator.
+        """
         check_size(len(tasks), trials)
         self._resolve_aliases(tasks)
         if not list_counted(tasks):
@@ -157,7 +160,7 @@ class ResultsReader:
         )
 
     def list_findings(self, tasks: Sequence[Task], trials: int) -> list[Problem]:
-        """What `fit` warns of, one by one, with file and field."""
+        """Return the problems that `fit` warns of, one by one, each with its file and field."""
         self._resolve_aliases(tasks)
         listed: Counter[str] = Counter()
         findings = []
@@ -168,7 +171,7 @@ class ResultsReader:
         return findings
 
     def _compare(self, tasks: Sequence[Task], trials: int) -> Iterator[tuple[str, Problem]]:
-        """Each difference between results and tasks, with a short name for what it concerns."""
+        """Yield each difference between results and tasks, with a short name for what it concerns."""
         known = {self.family.tasks.match_id(task.id): task for task in tasks}
         id_field, trial_field = self.layout.id_field, self.layout.trial_field
         needs_verdicts = self.family.find_scorer(self.scorer_name).provenance is Provenance.REPORTED
@@ -213,7 +216,10 @@ def _redact_task(task: Task) -> Task:
 
 
 def _is_same_wording(found: str, known: str) -> bool:
-    """A run redacts a password from its task too, so only the words around one are compared."""
+    """Return whether two instructions are the same.
+
+    A run redacts a password from its task too, so only the words around one are compared.
+    """
     found, known = " ".join(found.split()), " ".join(known.split())
     parts = found.split(REDACTED)
     return found in (known, MISSING_INSTRUCTION) or (

@@ -11,7 +11,7 @@ from evaluation.stats.summaries import Summary
 
 
 class TaskOutline(NamedTuple):
-    """The fields of a task that a summary needs, for a caller that would rather not load whole tasks."""
+    """Holds the fields of a task that a summary needs, for a caller that would rather not load whole tasks."""
 
     id: str
     facets: dict[str, str]

@@ -1,1 +1,1 @@
-"""Running agents in real browsers."""
+"""This package runs entrants on tasks, such as agents in real browsers."""

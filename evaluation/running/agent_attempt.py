@@ -1,4 +1,4 @@
-"""One attempt, from a clean context to its evidence. Whatever goes wrong, it ends in a result."""
+"""Runs one attempt, from a clean browser context to its evidence. Whatever goes wrong, it ends in a result."""
 
 import asyncio
 import time
@@ -87,7 +87,7 @@ async def run_agent(
 
 @dataclass
 class _Attempt:
-    """The part of an attempt that happens while its browser context is open."""
+    """Runs the part of an attempt that happens while its browser context is open."""
 
     agent: AgentKind
     briefing: Briefing
@@ -148,7 +148,7 @@ class _Attempt:
             self.recorder.duration_s = round(time.monotonic() - began, 3)
 
     async def _look_once_more(self, session: Session, *, watched: bool) -> None:
-        """Rules read the last page. It gets a screenshot too, unless the last step has one of it."""
+        """Record the last page, which rules read. Take a screenshot too, unless the last step has one of that page."""
         recorder = self.recorder
         if await session.is_lost():
             raise BrowserLostError

@@ -1,4 +1,4 @@
-"""The loop for agents that are asked what to do at each step."""
+"""Runs the loop for agents that are asked what to do at each step."""
 
 import asyncio
 import inspect
@@ -28,7 +28,10 @@ class AgentError(Exception):
 
 
 async def call_agent(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Blocking code gets a thread that can be abandoned, so that a time limit holds whatever it does."""
+    """Call an agent's function and return its result.
+
+    Blocking code gets a thread that can be abandoned, so that a time limit holds whatever the code does.
+    """
     outcome: Future[Any] = Future()
 
     def call() -> None:
@@ -81,7 +84,7 @@ async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, max_
 
 
 async def _carry_out(decision: Decision, seen: Observation, session: Session, recorder: StepRecorder) -> None:
-    """The step is written down before it is done, so that an action that hangs the page is on record."""
+    """Record a step and then execute it, in that order so that an action that hangs the page is on record."""
     executor = ActionExecutor(session, seen)
     recorder.add_step(
         Step(

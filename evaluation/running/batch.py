@@ -26,7 +26,7 @@ _LOCKED_PAUSE_S = 0.5
 
 @dataclass(frozen=True)
 class PlannedAttempt:
-    """One trial of one task, which a batch is to run."""
+    """Names one trial of one task, which a batch is to run."""
 
     task: Task
     trial: int = 0
@@ -76,12 +76,12 @@ class Batch:
 
     @property
     def never_got_going(self) -> bool:
-        """Whether the entrant's endpoint failed in every attempt that ran."""
+        """Return whether the entrant's endpoint failed in every attempt that ran."""
         return 0 < len(self._failures) == self.ran
 
     @property
     def left(self) -> int:
-        """The number of attempts that were not run, because the batch stopped early."""
+        """Return the number of attempts that were not run, because the batch stopped early."""
         return len(self._attempts) - self.done
 
     def explain_stop(self, left: int) -> InputError:
@@ -145,7 +145,10 @@ class Batch:
             await asyncio.gather(*running, return_exceptions=True)
 
     def _should_stop(self) -> bool:
-        """Refusals in mid-run may be about single tasks, so only a model that is down or silent stops a run then."""
+        """Return whether repeated failures of the entrant's endpoint should stop the batch.
+
+        Refusals in mid-run may be about single tasks, so only a model that is down or silent stops a run then.
+        """
         latest = self._failures[-_FAILURES_IN_A_ROW:]
         return len(latest) == _FAILURES_IN_A_ROW and (self.never_got_going or set(latest) == {Fault.MODEL})
 

@@ -1,4 +1,4 @@
-"""open-operator-evals' TOML, as the configuration of a run."""
+"""Reads open-operator-evals' TOML file as the configuration of a run."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

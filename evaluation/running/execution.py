@@ -25,7 +25,7 @@ class Execution:
     """Holds the clients that a run's attempts share, for the length of an `async with` block."""
 
     def __init__(self, plan: RunPlan, silence: Silence | None = None) -> None:
-        """With a `silence` to report to, a model call that times out is not tried again."""
+        """Prepare to run a plan. With a `silence` to report to, a model call that times out is not tried again."""
         self._plan = plan
         self._silence = silence
         self._stack = AsyncExitStack()

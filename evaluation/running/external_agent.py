@@ -77,7 +77,10 @@ class Watcher:
         task.add_done_callback(self._tasks.discard)
 
     async def _film(self, tab: Tab) -> None:
-        """A screencast is passive, where screenshots of our own could disturb the agent's."""
+        """Keep a tab's latest frame from a screencast.
+
+        A screencast is passive, whereas screenshots of our own could disturb the agent's.
+        """
 
         def keep(frame: dict[str, Any]) -> None:
             self._frames[tab] = base64.b64decode(frame["data"])
@@ -91,7 +94,10 @@ class Watcher:
             await asyncio.sleep(_LOOK_EVERY_S)
 
     async def keep_looking(self, max_steps: int) -> None:
-        """Until the agent is past its steps. Pages in a context of its own vanish with it, so each is noted in time."""
+        """Record the front page repeatedly, until the agent exceeds its steps.
+
+        Pages in a context of the agent's own close when it exits, so each must be recorded before then.
+        """
         while len(self._recorder.steps) <= max_steps:
             with suppress(TimeoutError):
                 if (tab := self._session.front) and not self._session.lost_front:
@@ -103,7 +109,7 @@ class Watcher:
             await asyncio.sleep(_LOOK_EVERY_S)
 
     def _note_navigation(self, request: Request) -> None:
-        """One with no referrer, that no page asked for, was typed into the address bar, so to speak."""
+        """Record a `navigate` step for a navigation that has no referrer and that no page asked for."""
         if not self.recording or not request.is_navigation_request() or request.redirected_from:
             return
         with suppress(Error):  # a popup's first request has no frame yet
@@ -229,7 +235,7 @@ def _read_tail(file: IO[bytes]) -> str:
 
 
 def _read_answer(output: str, recorder: StepRecorder) -> None:
-    """The last line that is a report, else the last line as it stands."""
+    """Record the agent's answer from the last line that is a report, or else from the last line as it is."""
     lines = output.split("\n")
     report = next((found for line in reversed(lines) if (found := read_report(line, _Report))), None)
     recorder.ending = Ending.FINISHED

@@ -1,4 +1,4 @@
-"""Defines the base of the options that a runner declares, from which come its form, its API fields and its checks."""
+"""Defines the base of a runner's options, from which come its form, its API fields and its checks."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -97,7 +97,7 @@ class RunOptions(BaseModel):
 
     @property
     def own_browser_url(self) -> str | None:
-        """The CDP URL of the entrant's own browser, if the run is to use one."""
+        """Return the CDP URL of the entrant's own browser, or None if the run is not to use one."""
         return None
 
 

@@ -1,4 +1,4 @@
-"""A run's output folder, which several runners can share and any of them can resume."""
+"""Defines a run's output folder, which several runners can share and any of them can resume."""
 
 import fcntl
 import hashlib
@@ -45,7 +45,7 @@ def _describe_steps(evidence: Evidence) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Author:
-    """What made a folder's attempts. A folder holds one author's."""
+    """Names the family, agent and model that made a folder's attempts. A folder has only one author."""
 
     family: str
     agent: str
@@ -72,7 +72,10 @@ class OutputFolder(RunFolder):
         self._earlier = {(path.parent, path.name.partition("_")[2]): path for path in found}
 
     def _locate(self, attempt: PlannedAttempt) -> Path:
-        """An attempt stays where it is when its task's number, or the number of trials, changes."""
+        """Return an attempt's folder.
+
+        An attempt stays where it is when its task's number, or the number of trials, changes.
+        """
         nested = self.root / f"trial-{attempt.trial}"
         for parent in (nested,) if attempt.trial else (nested, self.root):
             if earlier := self._earlier.get((parent, name_folder(attempt.task.id))):
@@ -82,7 +85,7 @@ class OutputFolder(RunFolder):
         return (self.root if self._trials == 1 else nested) / _name(attempt)
 
     def is_finished(self, attempt: PlannedAttempt) -> bool:
-        """However it ended, unless something other than the agent cut it short."""
+        """Return whether the attempt has ended in any way, unless something other than the agent cut it short."""
         folder = self._locate(attempt)
         try:
             stamp = _Stamp.model_validate_json((folder / schema.RECORD_FILE).read_bytes())
@@ -99,7 +102,10 @@ class OutputFolder(RunFolder):
 
     @contextmanager
     def claim(self, attempt: PlannedAttempt) -> Iterator[bool]:
-        """Held for the whole attempt. The system lets go of it if this process dies."""
+        """Lock the attempt while it runs, and yield whether that worked.
+
+        The system frees the lock if this process dies.
+        """
         name = f"trial-{attempt.trial}_{_name(attempt)}" if attempt.trial else _name(attempt)
         with (self.root / "locks" / f"{name}.lock").open("w") as lock:
             try:
@@ -110,7 +116,7 @@ class OutputFolder(RunFolder):
                 yield True
 
     def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
-        """Written aside and then renamed, so that an attempt's folder is whole or absent."""
+        """Write an attempt under a temporary name and then rename it, so that its folder is whole or absent."""
         folder = self._locate(attempt)
         draft = folder.with_name(f".{folder.name}.partial")
         shutil.rmtree(draft, ignore_errors=True)
@@ -133,14 +139,20 @@ class OutputFolder(RunFolder):
         draft.rename(folder)
 
     def log(self, worker: int, attempt: PlannedAttempt, result: RunResult | None = None) -> None:
-        """Steps are logged only after the attempt, when its secrets are known and have been removed."""
+        """Log an attempt's start, or its steps.
+
+        Steps are logged only after the attempt, when its secrets are known and have been removed.
+        """
         lines = _describe_steps(result.evidence) if result else [f"{_name(attempt)}, trial {attempt.trial}: started"]
         now = datetime.now()
         with (self.root / "logs" / f"worker_{worker}_{now:%Y%m%d}.log").open("a", encoding="utf-8") as file:
             file.writelines(f"{now:%H:%M:%S} {printable(line)}\n" for line in lines)
 
     def summarise(self, attempts: Sequence[PlannedAttempt]) -> int:
-        """Upstream's summary, which counts tasks that ended, not passes. Gives the attempts that are unfinished."""
+        """Write upstream's summary file, and return the number of unfinished attempts.
+
+        The file counts the tasks that ended, not those that passed.
+        """
         unfinished = [attempt for attempt in attempts if not self.is_finished(attempt)]
         task_ids = list(dict.fromkeys(attempt.task.id for attempt in attempts))
         open_ids = {attempt.task.id for attempt in unfinished}

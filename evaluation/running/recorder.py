@@ -1,4 +1,4 @@
-"""What is written down as an attempt goes, so that whatever ends it, the steps so far are kept."""
+"""Records an attempt as it runs, so that the steps so far are kept whatever ends it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class StepRecorder:
     duration_s: float | None = None
 
     def keep_screenshot(self, content: bytes | None) -> Screenshot | None:
-        """As the screenshot of the step that comes next."""
+        """Store an image as the screenshot of the next step, and return it. Return None if there is no valid image."""
         info = inspect_image(content, "screenshot", DEFAULT_LIMITS) if content else None
         if content is None or info is None:
             return None
@@ -62,7 +62,7 @@ class StepRecorder:
             self.amend_step(events=[*self.steps[-1].events, *events])
 
     def close(self) -> tuple[Evidence, Transcript | None]:
-        """With every known secret removed."""
+        """Return the evidence and the transcript, with every known secret removed."""
         model, steps = self.model, self.steps
         if model:
             steps = [step.model_copy(update=model.count(number)) for number, step in enumerate(steps)]

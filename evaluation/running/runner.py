@@ -54,7 +54,10 @@ class RunResult:
 
 @dataclass(frozen=True)
 class LiveStep:
-    """A step as it is shown during a run. It has no thought or typed text, which may later prove to be a password."""
+    """Holds a step as it is shown during a run.
+
+    It has no thought or typed text, which may later prove to be a password.
+    """
 
     number: int
     url: str
@@ -87,7 +90,7 @@ class Runner(ABC, Generic[Options]):
 
     @property
     def takes_model(self) -> bool:
-        """Whether an entrant can give a model endpoint."""
+        """Return whether an entrant can give a model endpoint."""
         return issubclass(self.options, ModelOptions)
 
     def list_harnesses(self, site: Site) -> Mapping[str, str]:

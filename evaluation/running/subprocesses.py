@@ -1,4 +1,4 @@
-"""Starting a program that cannot outlive us."""
+"""Starts a child process that cannot outlive this one."""
 
 import asyncio
 import os
@@ -17,7 +17,10 @@ def signal_group(process: asyncio.subprocess.Process, number: signal.Signals) ->
 
 @asynccontextmanager
 async def run_child_process(command: Sequence[str], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
-    """It is killed with its children at the end of the block, or when this process dies."""
+    """Start a command and yield its process.
+
+    It is killed with its children at the end of the block, or when this process dies.
+    """
     with ExitStack() as stack:
         theirs, ours = os.pipe()
         stack.callback(os.close, theirs)

@@ -1,4 +1,4 @@
-"""Scorers turn stored evidence into verdicts."""
+"""Defines a scorer, which turns stored evidence into verdicts."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Scorer:
 
     @property
     def prompt_hash(self) -> str | None:
-        """The hash of a judge's prompts, or None for a scorer that uses no model."""
+        """Return the hash of a judge's prompts, or None for a scorer that uses no model."""
         return self.method.prompt_hash if self.method else None
 
     def find_revision(self, revision: int, prompt_hash: object = None) -> "Scorer | None":
@@ -43,13 +43,16 @@ class Scorer:
         return next((each for each in known if (each.revision, each.prompt_hash) == (revision, prompt_hash)), None)
 
     def needs(self, part: str, withheld: Collection[str]) -> bool:
-        """Whether it could rule otherwise without this part of the evidence. Text goes with the last of two."""
+        """Return whether a verdict could differ without this part of the evidence.
+
+        Pages' text is missing too if both the screenshots and the network are withheld.
+        """
         no_text = "screenshots" in withheld and "network" in withheld
         optional = {"screenshots": self.reads_images, "network": self.reads_capture}
         return no_text or optional.get(part, True)
 
     def find_withheld_input(self, evidence: Evidence, withheld: Collection[str]) -> str:
-        """What was withheld from this evidence, if its absence would be scored as the agent's failure."""
+        """Name a withheld part of the evidence whose absence would be scored as the agent's failure, or return ""."""
         if self.provenance is Provenance.REPORTED or evidence.crash is not None:
             return ""
         lacks = {
@@ -60,7 +63,7 @@ class Scorer:
         return next((part for part, is_lacking in lacks.items() if is_lacking), name_missing_part(evidence, withheld))
 
     def early_verdict(self, evidence: Evidence) -> Verdict | None:
-        """The verdict, if it needs no judging."""
+        """Return the verdict if an outage, a crash or the attempt's ending already decides it, or else None."""
         if evidence.outage is not None:
             return Verdict(status=Status.UNSCORED, score=None, reason="This site could not run the attempt.")
         if evidence.crash is not None and not self.reads_crashes:

@@ -1,4 +1,4 @@
-"""Why an attempt did not pass. Each gets one cause: the first that fits."""
+"""Tells why an attempt did not pass. Each gets one cause, which is the first that fits."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -46,12 +46,15 @@ CAUSES = {
 
 
 def find_cause(outcome: Outcome, step_limit: int | None = None) -> Cause | None:
-    """`step_limit` is assumed where results do not say how an attempt ended."""
+    """Return why an attempt failed, or None if it passed or has no visible verdict.
+
+    `step_limit` is assumed where results do not say how an attempt ended.
+    """
     if outcome.status in (Status.PASSED, Status.UNSCORED, Status.HIDDEN):
         return None
     return next(cause for cause in CAUSES.values() if cause.fits(outcome, step_limit))
 
 
 def count_causes(outcomes: Iterable[Outcome], step_limit: int | None = None) -> list[tuple[Cause, int]]:
-    """The commonest first."""
+    """Return each cause of failure with its count, the commonest first."""
     return Counter(filter(None, (find_cause(outcome, step_limit) for outcome in outcomes))).most_common()

@@ -1,4 +1,4 @@
-"""Intervals and pass rates. The task is the unit throughout, since its trials are not independent."""
+"""Computes intervals and pass rates. The task is the unit throughout, since its trials are not independent."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ _Z = 1.959963984540054
 
 
 def _spread_of_mean(means: Sequence[float], weights: Sequence[float]) -> float:
-    """The variance of a weighted mean, as a ratio estimator. With equal weights it is the usual s² / n."""
+    """Return the variance of a weighted mean, as a ratio estimator. With equal weights it is the usual s² / n."""
     rate, total = fmean(means, weights), math.fsum(weights)
     squares = math.fsum((weight * (mean - rate)) ** 2 for mean, weight in zip(means, weights, strict=True))
     return squares / total**2 * len(means) / (len(means) - 1)
@@ -25,7 +25,7 @@ def standard_error(task_means: Sequence[float], weights: Sequence[float] | None 
 def clustered_interval(
     task_means: Sequence[float], attempts: int, weights: Sequence[float] | None = None
 ) -> tuple[float, float]:
-    """A 95% Wilson interval on the effective sample size.
+    """Return a 95% Wilson interval on the effective sample size.
 
     The effective size lies between the number of tasks (trials always agree) and of attempts (trials are
     independent). It is estimated with two extra tasks, one always failed and one always passed: near 0 and 1
@@ -45,10 +45,10 @@ def clustered_interval(
 
 
 def pass_at_k(trials: int, passes: int, k: int) -> float:
-    """The chance that at least one of k trials, drawn without replacement, passes."""
+    """Return the chance that at least one of k trials, drawn without replacement, passes."""
     return 1 - math.comb(trials - passes, k) / math.comb(trials, k)
 
 
 def pass_all_k(trials: int, passes: int, k: int) -> float:
-    """The chance that all of k trials, drawn without replacement, pass."""
+    """Return the chance that all of k trials, drawn without replacement, pass."""
     return math.comb(passes, k) / math.comb(trials, k)

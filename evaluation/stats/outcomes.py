@@ -1,4 +1,4 @@
-"""Outcomes: the small record per task and trial from which every figure is computed."""
+"""Defines an outcome, which is the small record per task and trial from which every metric is computed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -17,7 +17,10 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Outcome(NamedTuple):
-    """Standings store these as JSON arrays: add fields at the end, with a default."""
+    """Records how one trial of one task went.
+
+    Standings store these as JSON arrays, so add fields at the end, with a default.
+    """
 
     task_id: str
     trial: int
@@ -46,7 +49,7 @@ class Outcome(NamedTuple):
 
     @property
     def weight(self) -> int:
-        """A task that is made of cases counts once for each."""
+        """Return the attempt's weight, which is its task's number of cases, or 1 if it has none."""
         return self.sizes.get(ALL_CASES, 1)
 
     @property
@@ -59,14 +62,14 @@ class Outcome(NamedTuple):
 
     @property
     def false_claim(self) -> bool | None:
-        """The agent claimed success, and the verdict says anything else. None if the verdict is hidden."""
+        """Return whether the agent claimed success and the verdict disagrees, or None if the verdict is hidden."""
         if self.status is Status.HIDDEN:
             return None
         return bool(self.claimed_success) and self.status not in (Status.PASSED, Status.UNSCORED)
 
 
 def read_outcome(fields: Mapping[str, Any], file: str) -> Outcome:
-    """From outside. Other fields are ignored."""
+    """Validate an outcome that comes from outside. Unknown fields are ignored."""
     try:
         outcome = _make_adapter().validate_python({name: fields[name] for name in Outcome._fields if name in fields})
     except ValidationError as error:
@@ -90,7 +93,7 @@ def drop_unasked(outcomes: Iterable[Outcome], lacking_tasks: Iterable[str], aske
 
 @dataclass(frozen=True)
 class Prices:
-    """US dollars for a million tokens."""
+    """Holds a model's prices, in US dollars for a million tokens."""
 
     input_usd: float
     output_usd: float
@@ -108,7 +111,7 @@ def fill_missing(
     sizes: Mapping[str, Mapping[str, int]] | None = None,
     strata: Mapping[str, str] | None = None,
 ) -> list[Outcome]:
-    """One outcome for every task and trial, in task order. This fixes the denominator."""
+    """Return one outcome for every task and trial, in task order. This fixes the denominator."""
     found = {(outcome.task_id, outcome.trial): outcome for outcome in outcomes}
     filled = [
         found.get((task_id, trial)) or Outcome(task_id, trial, Status.MISSING, 0.0)
@@ -132,12 +135,12 @@ def group_by_task(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
 
 
 def task_means(outcomes: Iterable[Outcome]) -> list[float]:
-    """Each task's mean score. An unscored attempt adds nothing, so the mean is then a floor."""
+    """Return each task's mean score. An unscored attempt counts as 0, so the mean is then a lower bound."""
     return [fmean([outcome.score or 0.0 for outcome in group]) for group in group_by_task(outcomes).values()]
 
 
 def weigh_tasks(sizes: Sequence[int], strata: Sequence[str | None]) -> list[float]:
-    """Each task's weight: its number of cases, scaled so that all strata weigh alike."""
+    """Return each task's weight, which is its number of cases, scaled so that all strata weigh alike."""
     counts = Counter(strata)
     return [size * (len(strata) / (len(counts) * counts[stratum])) for size, stratum in zip(sizes, strata, strict=True)]
 

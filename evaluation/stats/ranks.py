@@ -1,4 +1,4 @@
-"""Places on a board, and the paired test over tasks that tells two entries apart."""
+"""Computes ranks on a board, and the paired test over tasks that tells two entries apart."""
 
 import math
 from collections.abc import Sequence
@@ -13,21 +13,21 @@ DIGITS = 12  # past these, two scores are the same
 
 
 def find_critical_value(tasks: int) -> float:
-    """Of a two-sided t-test at 5%."""
+    """Return the critical value of a two-sided t-test at 5%."""
     from scipy.special import stdtrit  # here, because every process imports this module and few call this
 
     return float(stdtrit(tasks - 1, _QUANTILE))
 
 
 def is_clear(difference: Any, reach: Any, differing_tasks: Any) -> Any:
-    """For numbers or arrays. `reach` is half the difference's 95% interval."""
+    """Return whether a difference is significant, for numbers or arrays. `margin` is half its 95% interval."""
     return (abs(difference) > reach) & (differing_tasks >= FEWEST_DIFFERING_TASKS)
 
 
 def rank_ranges(
     task_scores: Sequence[Sequence[float]], weights: Sequence[float] | None = None
 ) -> list[tuple[int, int]]:
-    """The best and worst place of each entry that the paired tests leave open."""
+    """Return the best and the worst rank that the paired tests allow for each entry."""
     entries = len(task_scores)
     if not entries or len(task_scores[0]) < FEWEST_DIFFERING_TASKS:
         return [(1, entries)] * entries
@@ -50,7 +50,7 @@ def rank_ranges(
 
 
 def places(scores: Sequence[float]) -> list[int]:
-    """Competition ranking: equal scores share a place, and the next place is skipped."""
+    """Return each score's competition rank: equal scores share a rank, and the next rank is skipped."""
     rounded = [round(score, DIGITS) for score in scores]
     first_place: dict[float, int] = {}
     for place, score in enumerate(sorted(rounded, reverse=True), start=1):
@@ -59,7 +59,10 @@ def places(scores: Sequence[float]) -> list[int]:
 
 
 def find_front(points: Sequence[tuple[float, float]]) -> set[int]:
-    """Of (price, score) pairs, the places of those that no other matches in both and beats in one."""
+    """Return the indexes of the Pareto-optimal (price, score) pairs.
+
+    A pair is optimal if no other is at least as good in both and better in one.
+    """
     front, best = set(), (math.inf, -math.inf)
     rounded = [(round(price, DIGITS), round(score, DIGITS)) for price, score in points]
     for place, point in sorted(enumerate(rounded), key=lambda each: (each[1][0], -each[1][1])):

@@ -1,4 +1,4 @@
-"""The figures that every family has, and how a figure describes itself."""
+"""Defines how a metric is described and formatted, and computes those that every family has."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -48,7 +48,7 @@ class Metric:
         return format_figure(self.read(summary), self.unit)
 
     def at(self, k: int) -> "Metric":
-        """One point of a metric that is keyed by a number of trials."""
+        """Return the metric for one k, if this one is keyed by a number of trials."""
         return replace(self, key=f"{self.key}.{k}")
 
 
@@ -75,12 +75,15 @@ def format_figure(value: float | None, unit: Unit) -> str:
 
 
 def format_score(score: float) -> str:
-    """Ranks turn on the headline, so it keeps a second decimal where it has one: 76.25%, 55.0%."""
+    """Format a score as a percentage.
+
+    Ranks depend on it, so it keeps a second decimal where it has one: 76.25%, 55.0%.
+    """
     return f"{(score + _ROUND_HALF_UP) * 100:.2f}".removesuffix("0") + "%"
 
 
 def format_points(difference: float, *, sign: bool = True) -> str:
-    """A difference of scores, in percentage points."""
+    """Format a difference of scores in percentage points."""
     points = format_score(abs(difference)).removesuffix("%")
     return points if not sign or points == "0.0" else f"{'+' if difference > 0 else '−'}{points}"
 
@@ -159,7 +162,7 @@ def _sum_of_known(values: Iterable[float | None]) -> float | None:
 
 
 def summarise_common(outcomes: Sequence[Outcome]) -> Summary:
-    """The strict figures. The denominator is every outcome given, missing ones included."""
+    """Return the strict metrics. The denominator is every outcome given, missing ones included."""
     means, weights = task_means(outcomes), task_weights(outcomes)
     by_task = dict(zip(dict.fromkeys(outcome.task_id for outcome in outcomes), weights, strict=True))
     statuses = Counter(outcome.status for outcome in outcomes)

@@ -1,4 +1,4 @@
-"""The figures of the families whose agents browse, claim success and are tried several times."""
+"""Computes the metrics of the families whose agents browse, claim success and are tried several times."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -53,7 +53,7 @@ CUT_OFF = (Ending.STEP_LIMIT, Ending.TIME_LIMIT)
 
 
 def summarise_trajectories(outcomes: Sequence[Outcome]) -> Summary:
-    """Every task and trial is in the denominator."""
+    """Return the metrics of browsing agents. Every task and trial is in the denominator."""
     summary = summarise_common(outcomes)
     trials, tasks = summary["trials"], summary["tasks"]
     tasks_by_passes = Counter(

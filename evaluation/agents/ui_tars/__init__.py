@@ -1,1 +1,1 @@
-"""The agent for UI-TARS models, which look at screenshots and answer with coordinates."""
+"""This package holds the agent for UI-TARS models, which look at screenshots and answer with coordinates."""

@@ -1,4 +1,4 @@
-"""The conversation with a UI-TARS model."""
+"""Defines the agent that converses with a UI-TARS model."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class UiTars:
         self._screenshots: list[bytes] = []  # only the latest few
 
     def _build_messages(self) -> list[Any]:
-        """Every earlier reply is sent, and the screenshots of the last few turns."""
+        """Return the messages to send: the prompt, every earlier reply, and the screenshots of the last few turns."""
         prompt = _PROMPT.format(calls=list_calls(), task=self._briefing.as_prompt())
         messages: list[Any] = [{"role": "user", "content": prompt}]
         first_shown = len(self._replies) + 1 - len(self._screenshots)

@@ -1,4 +1,4 @@
-"""From a UI-TARS model's coordinates to screenshot pixels."""
+"""Converts a UI-TARS model's coordinates to screenshot pixels."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _WIDEST_RATIO = 200
 
 
 def smart_resize(width: int, height: int) -> tuple[int, int]:
-    """The size to which Qwen2.5-VL's server scales an image, and in which the model then points."""
+    """Return the size to which Qwen2.5-VL's server scales an image, and in which the model then points."""
     if max(width, height) > _WIDEST_RATIO * min(width, height):
         raise ValueError(f"An image's sides may differ by at most {_WIDEST_RATIO} times")
     patches = [max(1, round(side / _PATCH)) for side in (width, height)]

@@ -1,4 +1,4 @@
-"""UI-TARS's calls: how each is shown to the model, and what it does."""
+"""Defines UI-TARS's calls: how each is shown to the model, and which action it becomes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -107,7 +107,10 @@ def list_calls() -> str:
 
 
 def read_reply(reply: str, locate: Locate) -> Decision:
-    """The last `Action:` that a call follows counts, so one inside a typed text does not."""
+    """Return the decision in a UI-TARS reply.
+
+    The last `Action:` that a call follows counts, so one inside a typed text does not.
+    """
     problem = "The reply has no line that starts with Action:"
     for label in reversed(list(_ACTION_LABEL.finditer(reply))[-10:]):
         try:

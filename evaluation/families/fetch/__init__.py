@@ -1,4 +1,4 @@
-"""LexBench Web Fetch: ask for one address, and check what comes back against acceptance rules."""
+"""Defines the family of LexBench Web Fetch, which requests one URL and checks the response against rules."""
 
 from evaluation.families.fetch import catalogs, metrics, readers, runner, scorer, tasks, writer
 from evaluation.family import Facet, Family, MetricSet, TaskFormat

@@ -1,4 +1,4 @@
-"""From what came back to a call, and from calls to evidence."""
+"""Turns a response into a call, and calls into evidence."""
 
 import codecs
 from typing import Any
@@ -14,13 +14,19 @@ _EMPTY_SUCCESS = {"success": True, "result": ""}
 
 
 def decode_response(content: bytes) -> str:
-    """UTF-8 with replacement, since garbled text is something to score. A mark that an editor added is honoured."""
+    """Decode a response as UTF-8, replacing invalid bytes, since garbled text is something to score.
+
+    A byte order mark that an editor added is honoured.
+    """
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return str(fix_strings(content.decode("utf-16" if is_wide else "utf-8-sig", "replace")))
 
 
 def make_call(file: str, text: str, **facts: Any) -> Call:
-    """Some clients report an empty page as a failure, which upstream takes back."""
+    """Return a call with this response.
+
+    Some clients report an empty page as a failure. It counts as a success here, as it does upstream.
+    """
     if len(text) > MAX_RESPONSE_CHARACTERS:
         raise InputError(f"is over the limit of {MAX_RESPONSE_CHARACTERS:,} characters a response", file=file)
     if not facts["ok"] and facts["status_code"] == 200 and read_json_body(text) == _EMPTY_SUCCESS:

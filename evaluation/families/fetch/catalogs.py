@@ -1,4 +1,4 @@
-"""Upstream's registry of suites, whose files are bound to each other by hashes."""
+"""Reads upstream's registry of suites, whose files are bound to each other by hashes."""
 
 import hashlib
 import json
@@ -54,7 +54,7 @@ class _Registry(BaseModel):
 
 
 class Dataset(BaseModel):
-    """A catalog, the public tasks or the complete ones."""
+    """Holds a catalog, the public tasks or the complete tasks."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -122,7 +122,7 @@ def _keep_public(given: Any, keys: Any) -> dict[str, Any]:
 
 
 def project_task(complete: dict[str, Any]) -> dict[str, Any]:
-    """The public form of a task: no captures, and a hash in place of each reference text."""
+    """Return the public form of a task, which has no captures, and a hash in place of each reference text."""
     public = _keep_public(complete, [*_PUBLIC_KEYS, "source_benchmark", "source_verification", "rule_review"])
     return {name: _bind_texts(value) if name == "body_requirements" else value for name, value in public.items()}
 
@@ -133,7 +133,7 @@ def hash_definition(complete: dict[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Definition:
-    """One suite's public files, found to agree."""
+    """Holds one suite's public files, which were checked against each other."""
 
     entry: Entry
     catalog: _Catalog
@@ -149,7 +149,7 @@ class Definition:
         }
 
     def verify_inputs(self, source: Folder) -> TextFile:
-        """Gives the complete tasks."""
+        """Verify the private inputs against the public files, and return the file of complete tasks."""
         for path, sha256 in self.manifest.list_files():
             read_bound(source, path, sha256)
         file = source.locate(self.manifest.dataset)
@@ -175,7 +175,7 @@ class Definition:
         return TextFile(file, content)
 
     def export(self, source: Folder, output: Path) -> Path:
-        """Copy the listed files to a new folder, whole or not at all. Gives the dataset's path."""
+        """Copy the listed files to a new folder, whole or not at all, and return the dataset's path."""
         self.verify_inputs(source)
         check_new(output)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=output.parent) as scratch:
@@ -251,7 +251,7 @@ def _check_tasks(definition: Definition, file: str) -> None:
 
 
 def open_registry(folder: Folder) -> Registry:
-    """The shallowest in the folder, which can be a whole checkout."""
+    """Open the shallowest registry in the folder, which can be a whole checkout."""
     found = folder.find(REGISTRY)
     _require(found, f"holds no {REGISTRY}; name the folder of LexBench Web Fetch's suites", folder.locate())
     file = found[0].locate(REGISTRY)
@@ -261,7 +261,10 @@ def open_registry(folder: Folder) -> Registry:
 
 
 def find_inputs(definition: Definition, inputs: Folder) -> Folder | None:
-    """By the dataset's id and not its hash, so that a changed one is refused and not passed over."""
+    """Return the folder of a suite's complete inputs, or None.
+
+    It is found by the dataset's id and not by its hash, so that a changed one is refused and not passed over.
+    """
     depth, name = definition.manifest.dataset.count("/"), posixpath.basename(definition.manifest.dataset)
     for folder in inputs.find(name):
         if parse_document(folder.read(name), Dataset, folder.locate(name)).id == definition.entry.dataset_id:
@@ -271,7 +274,7 @@ def find_inputs(definition: Definition, inputs: Folder) -> Folder | None:
 
 
 def read_suites(folder: Folder, inputs: Folder | None) -> list[FoundSuite]:
-    """Every suite of the registry, verified. One whose complete inputs are at hand gets its complete tasks."""
+    """Return every suite of the registry, verified. One whose complete inputs are found gets its complete tasks."""
     if not folder.find(REGISTRY):
         return []
     registry, suites, any_complete = open_registry(folder), [], False

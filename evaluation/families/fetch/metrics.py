@@ -1,4 +1,4 @@
-"""The fetch figures. A retried task is one sample, with its last call's verdict and time."""
+"""Computes the fetch metrics. A retried task is one sample, with its last call's verdict and time."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -61,7 +61,10 @@ def describe_times(durations: Iterable[float | None]) -> Summary:
 
 
 def summarise(outcomes: Sequence[Outcome]) -> Summary:
-    """Every scorable task and trial is in the score's denominator. Under `published` it is those that were tried."""
+    """Return the fetch metrics.
+
+    Every scorable task and trial is in the score's denominator. Under `published`, only those that were tried are.
+    """
     evaluated = [outcome for outcome in outcomes if outcome.status not in (Status.MISSING, Status.UNSCORED)]
     passed = [outcome for outcome in evaluated if outcome.status is Status.PASSED]
     unchecked = sum(not outcome.measures.keys() >= {"reference_before", "reference_after"} for outcome in evaluated)

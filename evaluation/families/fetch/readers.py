@@ -1,4 +1,4 @@
-"""Saved responses, as JSON Lines or as a folder for each task. docs/families/fetch.md describes them."""
+"""Reads saved responses, as JSON Lines or as a folder for each task. docs/families/fetch.md describes them."""
 
 import posixpath
 import re
@@ -84,7 +84,10 @@ def _read_row(source: Source, path: str) -> Result:
 
 
 def _holds_only_failures(file: TextFile) -> bool:
-    """Other families' results have errors too, so every key must be one of ours."""
+    """Return whether a file lists only failed fetches.
+
+    Other families' results have errors too, so every key must be one of ours.
+    """
     with suppress(InputError):
         return all(set(map(normalise_key, record.values)) <= _OWN_KEYS for record in read_records(file, ()))
     return False
@@ -111,7 +114,10 @@ def _find_lines(source: Source) -> list[str]:
 
 
 def _find_folders(source: Source) -> list[str]:
-    """A folder within one that has a record holds that attempt's other calls."""
+    """Return a path for each attempt that is saved as a folder.
+
+    A folder inside one that has a record is no attempt: it holds that attempt's other calls.
+    """
     recorded = {posixpath.dirname(path): path for path in common.find_named(source, RECORD_FILE)}
     responses, deliveries = {}, {}
     for path in source.paths:
@@ -161,7 +167,10 @@ def _read_folder(source: Source, path: str) -> Result:
 
 
 def _find_loose_files(source: Source) -> list[str]:
-    """`<task id>.md` and the like are responses, and any other file of that stem was delivered with it."""
+    """Return a path for each attempt that is saved as loose files.
+
+    `<task id>.md` and the like are responses, and any other file with that stem was delivered with the response.
+    """
     attempts: dict[str, list[str]] = {}
     for path in source.paths:
         folder, name = posixpath.split(path)

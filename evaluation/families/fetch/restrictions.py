@@ -1,4 +1,4 @@
-"""Rebuilding upstream's access-restrictions dataset from its reviewed rules and the private evidence."""
+"""Rebuilds upstream's access-restrictions dataset from its reviewed rules and the private evidence."""
 
 import hashlib
 import re
@@ -27,7 +27,7 @@ _NUMERALS = {"单": 1, "一": 1, "两": 2, "二": 2, "三": 3, "四": 4, "五": 
 
 @dataclass(frozen=True)
 class Audit:
-    """What upstream pins: the hashes of its reviews and cohort, and what they add up to."""
+    """Holds what upstream pins: the hashes of its reviews and cohort, and their totals."""
 
     hashes: dict[str, str]
     tasks: int
@@ -105,7 +105,11 @@ class _Review:
 
 
 def _read_anchors(written: str) -> list[list[str]]:
-    """Each in backticks, perhaps with its English spelling. A reviewer can also name one in order to release it."""
+    """Return the spellings of each anchor in a review.
+
+    Each is in backticks, perhaps with its English spelling. One that the reviewer names in order to release it is left
+    out.
+    """
     released = {
         *re.findall(r"不把\s*`([^`]+)`\s*冻结", written),
         *re.findall(r"`([^`]+)`(?=[^。；]*不再冻结)", written),
@@ -170,7 +174,10 @@ def _make_contract(review: _Review, owners: list[_Contract], evidence: str) -> d
 
 
 def _make_task(review: _Review, member: _Member, prompt: str, owners: list[_Contract], evidence: str) -> dict[str, Any]:
-    """Keys are in upstream's order, since the dataset is known by the hash of its bytes."""
+    """Build one task of the dataset.
+
+    Keys are in upstream's order, since the dataset is known by the hash of its bytes.
+    """
     body, lists = owners
     if len(body.regions) != review.region_count:
         raise InputError(
@@ -200,7 +207,10 @@ def _make_task(review: _Review, member: _Member, prompt: str, owners: list[_Cont
 
 
 def _find_wording(definitions: Folder) -> Dataset:
-    """The dataset's name and prompts are upstream's own text, which its catalog holds."""
+    """Return upstream's catalog of the dataset, or an empty one.
+
+    The dataset's name and prompts are upstream's own text, which the catalog holds.
+    """
     catalogs = (
         parse_document(folder.read(CATALOG), Dataset, folder.locate(CATALOG)) for folder in definitions.find(CATALOG)
     )

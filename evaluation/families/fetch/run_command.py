@@ -1,4 +1,4 @@
-"""`webbench fetch run`."""
+"""Defines `webbench fetch run`, which fetches each task's URL into a folder."""
 
 import os
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _make_guard(tasks: Sequence[Task], service_url: str | None) -> Guard:
-    """The site's guard, but for what the user has named: their service, and tasks on this machine."""
+    """Return a guard like the site's that also allows what the user named: their service, and loopback tasks."""
     own = {place for task in tasks if _is_loopback((place := locate(task.start_url or ""))[0])}
     allowed = read_allowed(os.environ.get("WEBBENCH_ALLOWED_ADDRESSES", "").split(","))
     return Guard(allowed | own | ({locate(service_url)} if service_url else set()))
@@ -64,7 +64,7 @@ class _ResponseFolder(RunFolder):
     failures: list[str] = field(default_factory=list)
 
     def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
-        """The attempt has a hidden name until it is whole, so that an interrupted run can still be read."""
+        """Save an attempt under a hidden name until it is whole, so that an interrupted run can still be read."""
         parent = self.root / f"trial-{attempt.trial}" if self.trials > 1 else self.root
         name = name_folder(attempt.task.id)
         for path, content in write_result(

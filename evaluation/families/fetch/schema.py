@@ -1,4 +1,4 @@
-"""A saved response: a line of JSON Lines, or a folder's `fetch.json`."""
+"""Defines a saved response, which is a line of JSON Lines or a folder's `fetch.json`."""
 
 from typing import Annotated, Any, Literal
 
@@ -65,7 +65,7 @@ class SavedCall(BaseModel):
 
 
 class SavedAttempt(SavedCall, Origin):
-    """Its own fields describe the last call."""
+    """Holds a saved attempt. Its own fields describe the last call."""
 
     format: Literal[1] = 1
     task_id: TaskId = column(("task_id", "id", "case_id"))

@@ -1,4 +1,4 @@
-"""The scorer that applies a task's acceptance rules to its last call."""
+"""Defines the scorer that applies a task's acceptance rules to its last call."""
 
 import logging
 from contextlib import suppress
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_rules(task: Task) -> "Rules":
-    """Raises InputError with the reason if no response to the task can get a verdict."""
+    """Return a task's rules. Raise `InputError` with the reason if no response to it can get a verdict."""
     from evaluation.families.fetch.acceptance.loading import load_rules, needs_list_reference
 
     kind = task.facets.get("kind", "body")
@@ -57,7 +57,7 @@ def meets_rules(rules: "Rules", call: Call | None) -> bool:
 
 
 def list_requirements(task: Task) -> list[str]:
-    """In the words of a verdict's checklist."""
+    """Return a task's requirements, in the words of a verdict's checklist."""
     from evaluation.families.fetch.acceptance.assessment import assess
 
     with suppress(InputError, TooSlowError):
@@ -71,7 +71,7 @@ def list_requirements(task: Task) -> list[str]:
 
 
 def _score(task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
-    """A response is anybody's text, so a fault that one brings out costs that attempt alone."""
+    """Score an attempt. A response is untrusted text, so an error that it causes leaves only that attempt unscored."""
     try:
         return _apply_rules(task, evidence)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Task files: upstream's `tasks.json`, a complete dataset, one task's JSON, or rows of the same keys."""
+"""Reads and writes task files: upstream's `tasks.json`, a complete dataset, one task's JSON, or rows of those keys."""
 
 from contextlib import suppress
 from typing import Annotated, Any
@@ -43,7 +43,10 @@ def _check_url(url: str) -> str:
 
 
 class _Row(TaskRow):
-    """Every other key is kept, so that a rule we do not know can be named and a task exports without loss."""
+    """Holds a task's row.
+
+    Undeclared keys are kept, so that an unknown rule can be named and a task exports without loss.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -74,7 +77,7 @@ class _Row(TaskRow):
 
 
 def _read_cell(name: str, cell: Any) -> Any:
-    """A spreadsheet holds everything as text."""
+    """Convert a cell to its field's type, since a spreadsheet holds everything as text."""
     if not isinstance(cell, str) or name in _PROSE:
         return cell
     if name in _SCALARS or cell.lstrip().startswith(("[", "{")):
@@ -88,7 +91,7 @@ def read_tasks(file: TextFile) -> list[Task]:
 
 
 def write_task(task: Task) -> dict[str, Any]:
-    """Upstream's keys, so that one row is also a `--task` for `webbench fetch score`."""
+    """Return a task's row with upstream's keys, so that it is also a `--task` for `webbench fetch score`."""
     named = {
         "id": task.id,
         "name": task.instruction,

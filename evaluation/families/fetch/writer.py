@@ -1,4 +1,4 @@
-"""An attempt as the folder that `readers` reads back."""
+"""Writes an attempt as the folder that `readers` reads back."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,10 @@ from evaluation.kinds.fetch import FETCH_KIND, Call, Retrieval
 
 
 def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, bytes]) -> dict[str, Any]:
-    """Every response is a `.txt`, so that opening one never runs a page's scripts."""
+    """Add a call's files to `files`, and return its record.
+
+    Every response is saved as a `.txt`, so that opening one never runs a page's scripts.
+    """
     saved = {"ok": call.ok, **call.model_dump(exclude={"text", "files"}, exclude_defaults=True)}
     if call.text.startswith("\ufeff"):  # a file would lose it
         saved["response"] = call.text
@@ -26,7 +29,7 @@ def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, 
 
 
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
-    """Each file's path within the attempt's folder, and its content."""
+    """Yield each file's path within the attempt's folder, and its content."""
     unmade = Call(ok=False, error=result.evidence.crash or result.evidence.outage or "")
     retrieval, files = FETCH_KIND.read(result.evidence) or Retrieval(calls=[unmade]), dict[str, bytes]()
     last = str(len(retrieval.calls))

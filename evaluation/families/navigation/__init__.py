@@ -1,4 +1,7 @@
-"""WebRetriever: reach the page that a task describes, with the site's requests as evidence."""
+"""Defines WebRetriever's family.
+
+An agent must reach the page that a task describes, and the site's requests are the evidence.
+"""
 
 from evaluation.families.navigation import metrics, tasks
 from evaluation.family import Facet, Family, MetricSet, TaskFormat

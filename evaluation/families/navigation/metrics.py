@@ -1,4 +1,4 @@
-"""The navigation figures."""
+"""Computes the navigation metrics."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,10 @@ METRICS = (
 
 
 def summarise(outcomes: Sequence[Outcome]) -> Summary:
-    """Every task and trial is in the denominator. Under `published` it is every task, in its first trial."""
+    """Return the navigation metrics.
+
+    Every task and trial is in the denominator. Under `published`, only each task's first trial is.
+    """
     first = min(outcome.trial for outcome in outcomes)
     published = mean_of_known(outcome.score or 0.0 for outcome in outcomes if outcome.trial == first)
     return shared.summarise_trajectories(outcomes) | {"published": {"score": published}}

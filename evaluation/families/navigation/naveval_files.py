@@ -1,4 +1,4 @@
-"""NavEval on a folder of WebRetriever's results, with upstream's output files."""
+"""Runs NavEval on a folder of WebRetriever's results, and writes upstream's output files."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ FILTERED_FILE = "filtered_requests.json"
 
 @dataclass
 class NavEvalJob:
-    """The attempts under `test_dir`, and the verdicts on them under `save_dir`."""
+    """Reads the attempts under `test_dir`, and saves the verdicts on them under `save_dir`."""
 
     test_dir: Path
     save_dir: Path | None
@@ -48,7 +48,7 @@ class NavEvalJob:
             )
 
     def filter_all(self) -> int:
-        """Gives the number of files written."""
+        """Write the filtered requests of each attempt that needs them, and return the number of files written."""
         written = 0
         for _, attempt, path in self._read_attempts():
             if (
@@ -73,7 +73,10 @@ class NavEvalJob:
         return self.save_dir / (f"trial-{result.trial}" if result.trial else "") / f"{name}.json"
 
     def list_unjudged(self) -> Iterator[tuple[Result, ScoringInput]]:
-        """A verdict stands unless it is unreadable, or its attempt has been run again since."""
+        """Yield the attempts that need a verdict.
+
+        A saved verdict is kept unless it is unreadable, or its attempt has been run again since.
+        """
         for result, attempt, filtered_path in self._read_attempts():
             with suppress(FileNotFoundError, InputError):
                 saved = _read(self._locate(result))
@@ -87,7 +90,10 @@ class NavEvalJob:
             yield result, attempt
 
     def record(self, result: Result, judged: JudgeResult) -> None:
-        """Upstream leaves no file for an attempt that it does not judge, which then drops out of a count of files."""
+        """Write an attempt's verdict, or remove its file if it is unscored.
+
+        Upstream leaves no file for an attempt that it does not judge, which then drops out of a count of files.
+        """
         verdict, path = judged.verdict, self._locate(result)
         if verdict.status is Status.UNSCORED:
             self.unscored[result.path] = verdict.reason
@@ -111,7 +117,7 @@ class NavEvalJob:
 
 
 def _is_fresh(filtered: Path) -> bool:
-    """Not if its attempt has been run again over it."""
+    """Return whether a file of filtered requests exists, and its attempt has not been run again since."""
     sources = (path for path in filtered.parent.iterdir() if path.suffix.lower() in (".json", ".har"))
     return filtered.exists() and all(path.stat().st_mtime_ns <= filtered.stat().st_mtime_ns for path in sources)
 

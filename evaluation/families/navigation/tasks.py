@@ -54,14 +54,17 @@ class TaskRow(SharedRow):
 
     @model_validator(mode="after")
     def _hide_key_points(self) -> "TaskRow":
-        """Some files append the scoring hints to the task, where the agent would see them."""
+        """Move scoring hints out of the task. Some files append them to it, where the agent would see them."""
         task, _, hints = self.task.partition(_KEY_POINTS)
         if task.strip():
             self.task, self.key_points = task.strip(), self.key_points or hints.strip(": \n")
         return self
 
     def to_task(self, file_protocol: Protocol | None) -> Task:
-        """`keytra` alone does not make it Protocol II, since upstream's runner never shows it to the agent."""
+        """Return the row as a task.
+
+        `keytra` alone does not make it Protocol II, since upstream's runner never shows it to the agent.
+        """
         asks = self.answer or any(rule.kind == "answer" for rule in self.rules)
         implied = Protocol.III if asks else Protocol.II if self.manual else Protocol.I
         facets = {"level": self.level, "protocol": self.protocol or file_protocol or implied, "site": self.site}
@@ -85,7 +88,7 @@ _PROTOCOL_IN_NAME = re.compile(r"protocol[ _-]?([123]|i{1,3})(?![a-z0-9])", re.I
 
 
 def read_tasks(file: TextFile) -> list[Task]:
-    """Upstream tells a file's protocol by its name alone, as in `protocol3.json`."""
+    """Read a task file. Upstream tells a file's protocol by its name alone, as in `protocol3.json`."""
     named = _PROTOCOL_IN_NAME.search(file.name)
     protocol = Protocol(read_protocol(named[1])) if named else None
     rows = read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, str.casefold)

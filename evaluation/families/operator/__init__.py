@@ -1,4 +1,7 @@
-"""open-operator-evals and WebVoyager: a question, a trajectory, an answer and a judge, over several trials."""
+"""Defines the family of open-operator-evals and WebVoyager.
+
+An agent browses to answer a question, over several trials, and a judge reads its trajectory and answer.
+"""
 
 from evaluation.families.operator import metrics, readers, schema, scorer, tasks
 from evaluation.family import Facet, Family, MetricSet, TaskFormat

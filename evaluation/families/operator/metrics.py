@@ -1,4 +1,4 @@
-"""The operator figures: strict, and as open-operator-evals publishes them."""
+"""Computes the operator metrics, both strictly and as open-operator-evals publishes them."""
 
 from collections.abc import Callable, Sequence
 
@@ -46,7 +46,7 @@ METRICS = (
 
 
 def summarise(outcomes: Sequence[Outcome]) -> Summary:
-    """Every task and trial is in the denominator, except under `published`."""
+    """Return the operator metrics. Every task and trial is in the denominator, except under `published`."""
     return shared.summarise_trajectories(outcomes) | {
         "judge_errors": sum("judge_errors" in outcome.measures for outcome in outcomes),
         "published": _summarise_published(outcomes),
@@ -54,7 +54,7 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
 
 
 def _summarise_published(outcomes: Sequence[Outcome]) -> Summary:
-    """The denominator is the attempts that finished, trial by trial."""
+    """Return the metrics as upstream computes them. The denominator is the attempts that finished, trial by trial."""
     finished = [outcome for outcome in outcomes if outcome.status not in (Status.CRASHED, Status.MISSING)]
     by_trial = group_outcomes(finished, lambda outcome: outcome.trial).values()
 

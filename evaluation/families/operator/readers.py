@@ -1,4 +1,4 @@
-"""Reading `<task>/<trial>/results_no_screenshot.json` and the recording beside it."""
+"""Reads `<task>/<trial>/results_no_screenshot.json` and the recording beside it."""
 
 import hashlib
 import posixpath

@@ -1,4 +1,4 @@
-"""Finding thought and action in a model's reply. The form is told from the reply, never from an agent's name."""
+"""Finds the thought and actions in a model's reply. The form is told from the reply, never from an agent's name."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ def parse_reply(message: Any) -> Reply | None:
 
 
 def _browser_use(message: dict[str, Any]) -> Reply | None:
-    """A tool call whose arguments hold `current_state` and `action`."""
+    """Parse Browser Use's form, which is a tool call whose arguments hold `current_state` and `action`."""
     for _, arguments in tool_calls(message):
         output = _as_object(arguments)
         if isinstance(output.get("current_state"), dict):
@@ -46,7 +46,7 @@ def _browser_use(message: dict[str, Any]) -> Reply | None:
 
 
 def _notte(message: dict[str, Any]) -> Reply | None:
-    """JSON in the content, with `state` and `actions`."""
+    """Parse Notte's form, which is JSON in the content, with `state` and `actions`."""
     text = content_text(message.get("content")).strip()
     output = _as_object(text.removeprefix("```json").strip("`"))
     if not isinstance(output.get("state"), dict):
@@ -55,7 +55,7 @@ def _notte(message: dict[str, Any]) -> Reply | None:
 
 
 def _convergence(message: dict[str, Any]) -> Reply | None:
-    """`<observation>` and `<thinking>` in the content, and one tool call an action."""
+    """Parse Convergence's form: `<observation>` and `<thinking>` in the content, and one tool call for each action."""
     text = content_text(message.get("content"))
     notes = [
         Note(label=label, text=inside.partition(f"</{tag}>")[0].strip())

@@ -1,4 +1,4 @@
-"""Upstream's files as typed objects. Keys that we do not use are ignored."""
+"""Defines upstream's files as typed objects. Keys that we do not use are ignored."""
 
 from typing import Annotated, Any, Literal
 
@@ -89,7 +89,10 @@ class ResultFile(BaseModel):
 
     @property
     def crashed(self) -> bool:
-        """A run that was merely never judged also has no `eval`, but it has a time and no traceback."""
+        """Return whether the run crashed.
+
+        A run that was merely never judged also has no `eval`, but it has a time and no traceback.
+        """
         if self.eval is not None:
             return False
         return (self.duration_in_s or 0) < 0 or (not self.steps and "Traceback" in (self.agent_answer or ""))

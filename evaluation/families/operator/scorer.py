@@ -1,4 +1,4 @@
-"""Scoring by the answer alone, for suites such as GAIA's whose references are short and exact."""
+"""Scores by the answer alone, for suites such as GAIA's whose references are short and exact."""
 
 import re
 import unicodedata

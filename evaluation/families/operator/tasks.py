@@ -11,7 +11,7 @@ from evaluation.files.task_files import read_rows, read_task_records, write_shar
 
 
 def match_id(task_id: str) -> str:
-    """`webvoyager--Allrecipes--0` and `Allrecipes--0` are one task."""
+    """Return the key of a task id, under which `webvoyager--Allrecipes--0` and `Allrecipes--0` are one task."""
     return task_id.casefold().removeprefix("webvoyager--")
 
 
@@ -20,7 +20,7 @@ def read_tasks(file: TextFile) -> list[Task]:
 
 
 def write_task(task: Task) -> dict[str, Any]:
-    """Under open-operator-evals' names, which `read_tasks` reads back without loss."""
+    """Return a task's row under open-operator-evals' names, which `read_tasks` reads back without loss."""
     return {
         "id": task.id,
         "website_name": task.facets.get("site"),

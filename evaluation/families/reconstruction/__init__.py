@@ -1,4 +1,4 @@
-"""WebsiteBench: rebuild a website, which is then compared with the original case by case."""
+"""Defines WebsiteBench's family. An agent rebuilds a website, which is compared with the original case by case."""
 
 from evaluation.families.reconstruction import (
     case_text,

@@ -1,4 +1,7 @@
-"""An ATIF trajectory, streamed one step at a time. Steps keep excerpts, and the transcript more, within a budget."""
+"""Reads an ATIF trajectory as a stream, one step at a time.
+
+Steps keep excerpts, and the transcript keeps more, within a budget.
+"""
 
 import codecs
 import json
@@ -27,7 +30,7 @@ _LONGEST_SECRET = 1000
 
 
 class _Recoded:
-    """UTF-8 with no mark, from whatever the file was saved as."""
+    """Reads a file in any Unicode encoding as UTF-8 with no byte order mark."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -42,7 +45,10 @@ class _Recoded:
 
 
 def _build_steps(events: Iterator[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
-    """ijson's own `items` keeps a path for each level, which takes memory with the square of the depth."""
+    """Yield each step from ijson's events.
+
+    ijson's own `items` keeps a path for each level, so its memory grows with the square of the depth.
+    """
     depth, section, builder = 0, None, None
     for event, value in events:
         if event in ("start_map", "start_array") and (depth := depth + 1) > MAX_JSON_DEPTH:
@@ -84,7 +90,7 @@ def _read_time(value: Any) -> float | None:
 
 
 class TrajectoryExcerpt:
-    """What is kept of one trajectory."""
+    """Collects what is kept of one trajectory."""
 
     def __init__(self, source: Source, album: ImageSet, scrubber: SecretScrubber) -> None:
         self._source, self._album, self._scrubber = source, album, scrubber
@@ -98,7 +104,7 @@ class TrajectoryExcerpt:
         self.answer = ""
 
     def read(self, path: str) -> Trajectory:
-        """A trajectory decides no score, so a damaged one gives the steps before the damage, and a note."""
+        """Read a trajectory. It decides no score, so a damaged one gives the steps before the damage, and a note."""
         try:
             for step in self._stream(path):
                 if len(self._steps) == MAX_STEPS:
@@ -125,7 +131,7 @@ class TrajectoryExcerpt:
                 raise InputError(f"is cut off or damaged after step {len(self._steps)}", file=path) from None
 
     def _cut(self, text: str, length: int) -> str:
-        """Secrets go first, or half of one could stay."""
+        """Redact a text and then shorten it. In the other order, half of a secret could stay."""
         clean = self._scrubber.clean_text(fix_strings(text[: length + _LONGEST_SECRET]))
         return clean if len(text) <= length else f"{clean[:length]}… ({len(text):,} characters in all)"
 

@@ -1,4 +1,4 @@
-"""Cases in words."""
+"""Describes cases in words."""
 
 import json
 import shlex

@@ -1,4 +1,7 @@
-"""A task's cases. Actions and observations stay as upstream writes them, so a suite with new ones still imports."""
+"""Defines a task's cases.
+
+Actions and observations stay as upstream writes them, so a suite with new ones still imports.
+"""
 
 import base64
 import zlib
@@ -50,7 +53,7 @@ class Script(Frozen):
 
 
 class Placed(Frozen):
-    """Something at one of the five levels."""
+    """Holds the tier and level that put a case, or its result, at one of the five levels."""
 
     tier: Literal["T1", "T2", "T3"]
     level: Literal["L1", "L2", "L3"] | None = None
@@ -68,7 +71,7 @@ class Placed(Frozen):
 
 
 class Case(Placed):
-    """One that is known only from results has no actions and no script."""
+    """Describes one case. One that is known only from results has no actions and no script."""
 
     id: Name
     lane: str = Field(default="", max_length=40)
@@ -91,7 +94,7 @@ _CASES = TypeAdapter(list[Case])
 
 
 def match_id(task_id: str) -> str:
-    """Harbor puts an organisation in front."""
+    """Return the key of a task id, without the organisation that Harbor puts in front."""
     return task_id.rpartition("/")[2].casefold()
 
 
@@ -100,7 +103,10 @@ def count_cases(cases: Sequence[Placed]) -> dict[str, int]:
 
 
 def with_cases(task: Task, cases: list[Case], sizes: Mapping[str, int] | None = None) -> Task:
-    """They are packed, since megabytes of JSON would be parsed for every row that names the task."""
+    """Return the task with these cases.
+
+    They are compressed, or megabytes of JSON would be parsed for every row that names the task.
+    """
     packed = base64.b64encode(zlib.compress(_CASES.dump_json(cases, exclude_defaults=True))).decode()
     reference = Reference(requirements={"packed_cases": packed} if cases else {})
     task = task.model_copy(update={"reference": reference, "sizes": count_cases(cases) or dict(sizes or {})})

@@ -1,4 +1,4 @@
-"""A task's hidden suite: four files that refer to each other, joined into cases."""
+"""Reads a task's hidden suite, and joins its four files, which refer to each other, into cases."""
 
 from typing import Any
 
@@ -45,7 +45,7 @@ def read_json(folder: Folder, name: str) -> Any:
 
 
 def read_fixtures(folder: Folder) -> tuple[str, list[Case]]:
-    """The site's id, and its cases."""
+    """Return the site's id and its cases."""
     where = folder.locate(MANIFEST)
     manifest = validate(read_json(folder, MANIFEST), _Manifest, where)
     entries = {

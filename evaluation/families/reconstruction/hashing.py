@@ -1,4 +1,4 @@
-"""Harbor's content hash of a task folder."""
+"""Computes Harbor's content hash of a task folder."""
 
 import hashlib
 import posixpath

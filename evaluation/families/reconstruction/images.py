@@ -1,4 +1,4 @@
-"""The images that an attempt's files name: checked now, and read again only when they are needed."""
+"""Collects the images that an attempt's files name. Each is checked at once, and read again only when needed."""
 
 import hashlib
 from collections.abc import Callable

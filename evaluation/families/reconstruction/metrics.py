@@ -1,4 +1,4 @@
-"""The reconstruction figures. Every case weighs 1, so a task counts for as many as it has."""
+"""Computes the reconstruction metrics. Every case weighs 1, so a task's weight is its number of cases."""
 
 from collections.abc import Sequence
 
@@ -56,7 +56,7 @@ def _count_passed(outcomes: Sequence[Outcome]) -> int:
 
 def _describe_levels(outcomes: Sequence[Outcome], levels: Sequence[str]) -> Summary:
     def count_passed(outcome: Outcome, level: str) -> float:
-        """An override rules on the whole task."""
+        """Return the number of cases that an attempt passed at one level. An override applies to the whole task."""
         return (
             (outcome.score or 0) * outcome.sizes.get(level, 0) if outcome.overridden else outcome.measures.get(level, 0)
         )

@@ -1,4 +1,4 @@
-"""Reading Harbor job folders, and verifier folders that stand alone. No `env` or `kwargs` leaves this file."""
+"""Reads Harbor job folders, and verifier folders that stand alone. No `env` or `kwargs` leaves this module."""
 
 import posixpath
 import re
@@ -49,7 +49,10 @@ def _find_results(source: Source) -> list[str]:
 
 
 def _number_trials(source: Source) -> dict[str, int]:
-    """Harbor names a task's trials at random, so they are numbered in the order in which they began."""
+    """Return each trial's number by its path.
+
+    Harbor names a task's trials at random, so they are numbered in the order in which they began.
+    """
     if source not in _numbers:
         trials = {}
         for path in _find_trials(source):
@@ -88,7 +91,7 @@ def _read_if_there(source: Source, path: str) -> Any:
 
 
 def _learn_secrets(source: Source, folder: str, trial: schema.Trial) -> SecretScrubber:
-    """An agent's commands and a traceback can repeat what the job's settings hold."""
+    """Return a scrubber of the secrets in the job's settings, which an agent's commands or a traceback can repeat."""
     configs = [
         _read_if_there(source, posixpath.join(each, "config.json")) for each in (folder, posixpath.dirname(folder))
     ]

@@ -1,4 +1,4 @@
-"""A release's index of tasks, and downloading one of them from the hub."""
+"""Reads a release's index of tasks, and downloads one of them from the hub."""
 
 import shutil
 import tempfile
@@ -52,7 +52,10 @@ def _place(root: Path, path: str) -> Path:
 
 
 def _unpack(root: Path, packed: str, limits: Limits) -> None:
-    """Members may be named from the task's root, from the packed folder's parent, or from within it."""
+    """Unpack a folder's tar in its place.
+
+    Members may be named from the task's root, from the packed folder's parent, or from within it.
+    """
     archive = _place(root, f"{packed}.tar")
     with open_source(archive, limits) as source:
         starts = (f"{packed}/", f"{packed.rpartition('/')[2]}/", "")
@@ -64,7 +67,10 @@ def _unpack(root: Path, packed: str, limits: Limits) -> None:
 
 
 def download_task(release: Release, task_id: str, output: Path, limits: Limits, mirror: str | None = None) -> None:
-    """Into `output / task_id`, which appears only once it is whole. One that is there is checked, not fetched."""
+    """Download a task into `output / task_id`, which appears only once it is whole.
+
+    One that is already there is checked, not fetched.
+    """
     target, released = output / task_id, release.tasks[task_id]
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".download-", dir=output) as scratch:

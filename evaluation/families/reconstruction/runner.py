@@ -1,4 +1,4 @@
-"""The verifier, as a site's workers run it: only on folders that a maintainer has named in the data folder."""
+"""Runs the verifier in a site's workers, only on folders that a maintainer has named in the data folder."""
 
 import asyncio
 import tempfile
@@ -22,7 +22,10 @@ from evaluation.running.runner import CANDIDATES, Resources, Runner, RunResult, 
 
 
 class Candidate(BaseModel, extra="forbid"):
-    """Both folders hold one folder for each task, named by its id. They may be relative to the file."""
+    """Names the folders of a candidate's tasks and sites.
+
+    Both hold one folder for each task, named by its id. They may be relative to the file.
+    """
 
     description: str = ""
     tasks: Path

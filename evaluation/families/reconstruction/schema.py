@@ -1,4 +1,4 @@
-"""The files of a Harbor trial and of a verifier, as far as they are read."""
+"""Defines the files of a Harbor trial and of a verifier, as far as they are read."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
@@ -118,7 +118,7 @@ class Seen(BaseModel):
 
 
 class OwnFile(BaseModel):
-    """What upstream's files have no place for."""
+    """Holds what upstream's files have no place for."""
 
     format: Literal[1]
     task: TaskId

@@ -1,4 +1,4 @@
-"""A reward, worked out again from the cases and from any pairs of screenshots."""
+"""Recomputes a task's reward from its cases and from any pairs of screenshots."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +32,10 @@ _OTHER_VERIFIER = {
 def compare_screenshots(
     reference: bytes, candidate: bytes, checkpoint: Checkpoint | None, heatmap: bool = False
 ) -> "VisualScore":
-    """An unreadable screenshot scores 0, and so does one that is not the viewport's size."""
+    """Return the visual score of a candidate's screenshot.
+
+    An unreadable screenshot scores 0, and so does one that is not the viewport's size.
+    """
     from evaluation.metrics import VisualScore, visual_score
 
     wanted = decode_rgb(reference, "reference.png", DEFAULT_LIMITS)
@@ -44,7 +47,7 @@ def compare_screenshots(
 
 
 def rule_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: ReadImage | None = None) -> CaseVerdict:
-    """A case passes if it behaves, and if its checkpoint, where it has one, reaches the mark."""
+    """Return a case's verdict. It passes if it behaves correctly and its checkpoint, if any, reaches the pass mark."""
     ruling, look = CaseVerdict(id=result.id, level=result.level, passed=False), result.look
     if look and look.reference and look.candidate and read_image:
         found = compare_screenshots(read_image(look.reference).content, read_image(look.candidate).content, checkpoint)
@@ -62,7 +65,10 @@ def rule_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: Rea
 
 
 def _rule_cases(task: Task, run: Verification, read_image: ReadImage | None) -> list[CaseVerdict]:
-    """The suite says which cases there are. Where it only counts them, none beyond its counts is taken."""
+    """Return a verdict for each of the task's cases.
+
+    The suite says which cases there are. If it only counts them, none beyond its counts is taken.
+    """
     results = {result.id: result for result in run.cases}
     if cases := read_cases(task):
         absent = partial(CaseVerdict, passed=False, cause="absent")
@@ -107,7 +113,10 @@ def _list_doubts(task: Task, run: Verification, rulings: list[CaseVerdict]) -> I
 
 
 def _skips_a_driver(task: Task, run: Verification) -> bool:
-    """The suite says which cases are journeys, whatever the results call them."""
+    """Return whether a journey passed without being run by both drivers.
+
+    The suite says which cases are journeys, whatever the results call them.
+    """
     journeys = {case.id for case in read_cases(task) or run.cases if case.tier == "T2"}
     passed = (case for case in run.cases if case.functional and case.id in journeys)
     return any(not case.drivers.keys() >= {"playwright", "browser_use"} for case in passed)

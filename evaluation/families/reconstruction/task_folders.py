@@ -1,4 +1,4 @@
-"""Harbor task folders as a suite."""
+"""Reads Harbor task folders as a suite."""
 
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ def _name(folder: Folder) -> str:
 
 
 def read_task_folder(folder: Folder) -> Task:
-    """A bare folder of fixtures is a task too, with no hash."""
+    """Read a task's folder. A bare folder of fixtures is a task too, with no hash."""
     if not folder.holds(TASK_FILE):
         site_id, listed = read_fixtures(folder)
         name = site_id or _name(folder)
@@ -62,7 +62,7 @@ def _find_outermost(folder: Folder, name: str) -> list[Folder]:
 
 
 def read_suites(folder: Folder, _inputs: Folder | None = None) -> list[FoundSuite]:
-    """One suite of every task in the folder. With a release's index beside them, their hashes must be its."""
+    """Return one suite of every task in the folder. If a release's index is beside them, their hashes must match it."""
     tasks: dict[str, Task] = {}
     places = _find_outermost(folder, TASK_FILE) or _find_outermost(folder, MANIFEST)
     release = find_release(folder) if places else None

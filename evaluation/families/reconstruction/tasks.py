@@ -1,4 +1,4 @@
-"""Reconstruction tasks as rows, which is how a suite is exported and read back."""
+"""Reads and writes reconstruction tasks as rows, which is how a suite is exported and read back."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""Reading a verifier's folder."""
+"""Reads a verifier's folder."""
 
 import json
 import posixpath
@@ -62,7 +62,7 @@ class VerifierFolder:
 
     @property
     def invalidity(self) -> str:
-        """Why the run says nothing of the candidate, if it does not."""
+        """Return why the run says nothing about the candidate, or "" if it is valid."""
         if self.eval is None:
             return "NOT_VERIFIED:the verifier wrote no eval.json"
         return "" if self.eval.status == "VALID_RUN" and self.eval.scorable else self.eval.reason or "INVALID_RUN"
@@ -72,7 +72,7 @@ class VerifierFolder:
         return [Case(id=row.case_id, tier=row.tier, level=row.level, kind=row.kind) for row in self._rows]
 
     def name_task(self) -> str | None:
-        """Upstream's files do not name it, but its case ids start with it."""
+        """Return the task's id, or None. Upstream's files do not name the task, but its case ids start with its id."""
         if self.own:
             return self.own.task
         starts = {row.case_id.lower().rpartition(f"-{row.tier.lower()}-")[0] for row in self._rows}
@@ -98,7 +98,10 @@ class VerifierFolder:
         return rewards
 
     def _read_events(self) -> dict[str, bool]:
-        """They decide no score, and a verifier that was killed leaves the last one cut off."""
+        """Return whether each case passed, according to the verifier's events.
+
+        They decide no score, and a verifier that was killed leaves the last one cut off.
+        """
         path, passes = self._join(schema.EVENTS), {}
         for number, line in enumerate(
             self._read_text(schema.EVENTS).replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1

@@ -1,4 +1,4 @@
-"""A verification as upstream's verifier files, with the screenshot pairs and observations beside them."""
+"""Writes a verification as upstream's verifier files, with the screenshot pairs and observations beside them."""
 
 import hashlib
 import json
@@ -135,7 +135,7 @@ def _write_lines(documents: Sequence[dict[str, Any]]) -> bytes:
 def write_documents(
     task: Task, run: Verification, *, valid: bool, knows_cases: bool = True
 ) -> Iterator[tuple[str, bytes]]:
-    """Everything but the images and logs. eval.json comes last, since it marks the folder as whole."""
+    """Yield every file but the images and logs. eval.json comes last, since it marks the folder as whole."""
     checkpoints = {case.id: case.checkpoint for case in read_cases(task) if case.checkpoint}
     ruled = [(case, rule_case(case, checkpoints.get(case.id))) for case in run.cases]
     with_looks = set(checkpoints) if knows_cases else None
@@ -161,7 +161,7 @@ def place_images(checkpoint_id: str) -> dict[str, str]:
 
 
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
-    """A stored attempt's verifier folder. Its agent's trajectory is no part of that."""
+    """Yield the files of a stored attempt's verifier folder, which does not include the agent's trajectory."""
     evidence = result.evidence
     run = CASES_KIND.read(evidence) or Verification(reason=evidence.crash or evidence.outage or "")
     for look in (case.look for case in run.cases if case.look):

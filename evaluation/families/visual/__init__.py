@@ -1,4 +1,4 @@
-"""VisualWebBench: one screenshot, one question and one reply, in seven subtasks."""
+"""Defines VisualWebBench's family, which has one screenshot, question and reply per task, in seven subtasks."""
 
 from evaluation.families.visual import datasets, display, metrics, readers, runner, scorer, tasks, writer
 from evaluation.family import Facet, Family, MetricSet, TaskFormat

@@ -1,4 +1,4 @@
-"""`webbench visual`."""
+"""Defines `webbench visual`, which asks VisualWebBench's questions and scores the replies."""
 
 import asyncio
 import math

@@ -1,4 +1,4 @@
-"""Tasks with their screenshots: from JSON Lines beside images, from Parquet, or from the hub."""
+"""Loads tasks with their screenshots from JSON Lines beside images, from Parquet, or from the hub."""
 
 import io
 import json
@@ -27,7 +27,7 @@ TASK_FILE = "tasks.jsonl"
 
 
 def _read_parquet(file: IO[bytes], name: str) -> Iterator[dict[str, Any]]:
-    """A few rows at a time, and only as much of the file as they need."""
+    """Yield a Parquet file's rows. They are read a few at a time, with only as much of the file as they need."""
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
@@ -64,7 +64,7 @@ class Dataset:
                 raise InputError(f"repeats the task {task.id}, or is past the limit of {MAX_TASKS:,} tasks", file=file)
 
     def add_lines(self, folder: Folder, name: str) -> None:
-        """`image_path` is relative to the file, and may be null."""
+        """Add the tasks in a JSON Lines file. `image_path` is relative to the file, and may be null."""
         where = folder.locate(name)
         records = read_task_records(TextFile(where, folder.read(name)), TASK_COLUMNS)
         for record in records:
@@ -97,7 +97,7 @@ class Dataset:
                 self.add_parquet(file, inner.locate(base))
 
     def add_from_hub(self, hub: HubDataset, subtask: str, most: int | None, cache: Path | None) -> None:
-        """What is cached for as many rows or more is not fetched again."""
+        """Add a subtask's first rows from the hub. Nothing is fetched if at least as many rows are cached."""
         home = cache and cache / hub.name.replace("/", "--") / hub.revision / subtask
         sizes = sorted(int(path.parent.name) for path in home.glob(f"[0-9]*/{TASK_FILE}")) if home else []
         most = most or MAX_TASKS
@@ -117,7 +117,7 @@ class Dataset:
         return self.save(home / str(most), self.choose([subtask])) if home else None
 
     def choose(self, subtasks: Collection[str], most: int | None = None) -> list[Task]:
-        """The first rows of each subtask in turn, so that a short run still meets them all."""
+        """Return up to `most` tasks, taking from each subtask in turn so that a short run still covers them all."""
         groups = [
             [task for task in list_counted(self.tasks) if task.facets["subtask"] == name]
             for name in SUBTASKS
@@ -127,7 +127,7 @@ class Dataset:
         return [task for task in chain.from_iterable(groups) if task.id in taken]
 
     def save(self, folder: Path, tasks: Iterable[Task]) -> None:
-        """As a folder that `add_lines` reads. The list comes last, since it marks the folder as whole."""
+        """Save tasks as a folder that `add_lines` reads. The list comes last, since it marks the folder as whole."""
         (folder / "images").mkdir(parents=True, exist_ok=True)
         lines = []
         for task in tasks:

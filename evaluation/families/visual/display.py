@@ -1,4 +1,4 @@
-"""A question and its reply, laid out for a page."""
+"""Lays out a question and its reply for a page."""
 
 import re
 from typing import Any
@@ -27,7 +27,7 @@ def _highlight(text: str, others: list[str]) -> Words:
 
 
 def describe_question(task: Task, evidence: Evidence | None, scorer_name: str) -> VisualQuestionView:
-    """It shows whatever reference the task still has."""
+    """Return the view of a question and its reply. It shows whatever reference the task still has."""
     subtask, asked = find_subtask(task), [Option(box=box)] if (box := _read_box(task.details.get("bbox"))) else []
     evidence = evidence if evidence and evidence.crash is None and subtask else None
     if subtask and subtask.metric == "accuracy":

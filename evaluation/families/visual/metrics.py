@@ -1,4 +1,4 @@
-"""The visual figures. Every subtask weighs the same, however many rows it has."""
+"""Computes the visual metrics. Every subtask weighs the same, however many rows it has."""
 
 from collections.abc import Sequence
 from statistics import fmean

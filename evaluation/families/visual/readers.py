@@ -1,4 +1,4 @@
-"""Results in upstream's form and in the ElizaOS port's. Only their answers are taken, never their scores."""
+"""Reads results in upstream's form and in the ElizaOS port's. Only their answers are taken, never their scores."""
 
 import posixpath
 from collections.abc import Callable
@@ -54,7 +54,7 @@ class _UpstreamRow(BaseModel):
 
 
 def _open(source: Source, path: str) -> Any:
-    """A file holds many attempts, which are read in order."""
+    """Return a parsed results file. The last one is cached, since a file holds many attempts that are read in order."""
     if _opened.get(source, ("",))[0] != path:
         document = common.read_json(source, path)
         if posixpath.basename(path).casefold() == RESULTS_FILE:

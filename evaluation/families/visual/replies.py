@@ -1,4 +1,4 @@
-"""From what a model wrote to what is scored."""
+"""Extracts the text or choice that is scored from what a model wrote."""
 
 import re
 
@@ -19,7 +19,10 @@ _ARTICLE = re.compile(r"(^|[.!?] )A(?= [a-z])")
 
 
 def unwrap(subtask: str, reply: str) -> str:
-    """As upstream's OpenAI and LLaVA adapters do. Other subtasks' replies are not even trimmed."""
+    """Extract the answer from a reply, as upstream's OpenAI and LLaVA adapters do.
+
+    Only two subtasks need this. The others' replies are not even trimmed.
+    """
     if subtask == "web_caption":
         for line in reply.split("\n"):
             if '">' in (rest := line.partition(_META)[2]):
@@ -30,7 +33,10 @@ def unwrap(subtask: str, reply: str) -> str:
 
 
 def read_choice(reply: str) -> int | None:
-    """Upstream's rules, which give the paper's numbers. They cannot read `**B**`, `B)` or `Answer:B`."""
+    """Return a reply's choice by upstream's rules, which give the paper's numbers, or None.
+
+    They cannot read `**B**`, `B)` or `Answer:B`.
+    """
     if len(reply) == 1 or re.match(r"[A-Z]\.", reply):
         return LETTERS.index(letter) if (letter := reply[0].upper()) in list(LETTERS) else None
     padded = f" {reply.translate(_PUNCTUATION)} "
@@ -42,7 +48,7 @@ def read_choice(reply: str) -> int | None:
 
 
 def read_choice_leniently(reply: str) -> int | None:
-    """A letter alone, else the last in the surest form that occurs, else the only one mentioned."""
+    """Return a reply's choice: a lone letter, else the last in the surest form found, else the only one mentioned."""
     text = reply.translate(_DECORATION).strip()
     if alone := _ALONE.fullmatch(text):
         return LETTERS.index(alone[1].upper())

@@ -1,4 +1,4 @@
-"""Scoring one reply, by ROUGE or by its choice."""
+"""Scores one reply, by ROUGE or by its choice."""
 
 from collections.abc import Callable
 from dataclasses import replace

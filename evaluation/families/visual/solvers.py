@@ -1,4 +1,4 @@
-"""Who answers a question: a model, a baseline, or a function of the user's."""
+"""Defines what can answer a question: a model, a baseline, or a function of the user's."""
 
 import asyncio
 import inspect
@@ -28,7 +28,7 @@ _REFUSALS = (401, 403, 404)
 
 @dataclass(frozen=True)
 class Question:
-    """All that an answerer is given. Its fields are public, and stay stable."""
+    """Holds all that an answerer is given. Its fields are public, and stay stable."""
 
     id: str
     task_type: str

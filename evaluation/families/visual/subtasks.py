@@ -1,4 +1,4 @@
-"""The seven subtasks, and what a model is asked in each."""
+"""Defines the seven subtasks, and what a model is asked in each."""
 
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -82,7 +82,10 @@ def list_options(task: Task) -> list[object]:
 
 
 def fill_in(template: str, task: Task) -> str:
-    """Only the columns that the template names reach a model. Others, such as `elem_desc`, can hold the answer."""
+    """Fill a template from a task.
+
+    Only the columns that the template names reach a model. Others, such as `elem_desc`, can hold the answer.
+    """
     texts = {name: task.details.get(name, "") for name in ("question", "elem_desc", "instruction", "bbox")}
     options = "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, list_options(task), strict=False))
     return template.format(**texts, options=options)

@@ -1,4 +1,4 @@
-"""The data set's rows as tasks. Unknown columns are ignored."""
+"""Reads the data set's rows as tasks. Unknown columns are ignored."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -31,7 +31,10 @@ SubtaskName = Annotated[str, AfterValidator(_check_subtask)]
 
 
 def read_answer(subtask: str, answer: Any) -> str | list[str] | int | None:
-    """In the subtask's own type, whatever a spreadsheet made of it. Text is not trimmed, since that moves scores."""
+    """Return a reference answer in the subtask's own type, whatever a spreadsheet made of it.
+
+    Text is not trimmed, since that changes scores.
+    """
     metric = SUBTASKS[subtask].metric
     if answer is None:
         return None
@@ -66,7 +69,7 @@ class TaskRow(Row):
     @model_validator(mode="wrap")
     @classmethod
     def _read_answer(cls, given: Any, handler: Callable[[Any], Self]) -> Self:
-        """A blank text is a reference too, which scores 0 and is counted."""
+        """Validate a row and convert its answer. A blank text is a reference too, which scores 0 and is counted."""
         row, written = handler(given), given.get("answer") if isinstance(given, dict) else None
         is_text = SUBTASKS[row.task_type].metric != "accuracy" and isinstance(written, str)
         row.answer = read_answer(row.task_type, written if is_text else row.answer)
@@ -90,7 +93,10 @@ class TaskRow(Row):
 
 
 def make_tasks(records: Iterable[Record], file: str, places: Counter[str] | None = None) -> list[Task]:
-    """Each gets its place within its subtask, from 1, which is all that upstream's results know it by."""
+    """Return the rows as tasks.
+
+    Each gets its position within its subtask, from 1, which is all that upstream's results know it by.
+    """
     places, tasks = Counter() if places is None else places, []
     for row in read_rows(TaskRow, list(records), file, str.casefold):
         places[row.task_type] += 1

@@ -1,4 +1,4 @@
-"""Results in the ElizaOS port's form, with upstream's scores."""
+"""Writes results in the ElizaOS port's form, with upstream's scores."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -54,7 +54,10 @@ def _describe_subtask(results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def describe_run(results: Sequence[Mapping[str, Any]], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """`overall_accuracy` is the port's mean over rows. `score` is the paper's, over subtasks."""
+    """Return a run's summary.
+
+    `overall_accuracy` is the port's mean over rows, and `score` is the paper's mean over subtasks.
+    """
     groups = {name: own for name in SUBTASKS if (own := [each for each in results if each["task_type"] == name])}
     by_type = {name: _describe_subtask(own) for name, own in groups.items()}
     kinds = {"rouge_score": "rouge", "f1_score": "f1", "choice_accuracy": "choice"}

@@ -1,4 +1,4 @@
-"""The practice shop's pages. A visitor's cart and sign-in live in a cookie, so the server keeps nothing."""
+"""Serves the practice shop's pages. A visitor's cart and sign-in are in a cookie, so the server keeps nothing."""
 
 import secrets
 from typing import Any

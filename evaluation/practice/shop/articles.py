@@ -1,4 +1,4 @@
-"""The longer texts of the practice shop. They are made up, and the fetch tasks' references are cut from them."""
+"""Holds the practice shop's longer texts. They are made up, and the fetch tasks' references are taken from them."""
 
 CARE = {
     "Oak": (

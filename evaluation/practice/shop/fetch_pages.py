@@ -1,4 +1,4 @@
-"""The shop's pages for fetch tasks. None is linked from the rest, so that no journey meets them."""
+"""Serves the shop's pages for fetch tasks. No other page links to them, so no browsing task reaches them."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ def plain_page(name: str) -> str:
 
 @pages.get("/care-zh")
 def care_in_chinese() -> Response:
-    """In GBK, as older Chinese sites are."""
+    """Serve a page in GBK, as older Chinese sites do."""
     page = render_template("room/care-zh.html", writings=articles).replace('charset="utf-8"', 'charset="gbk"')
     return Response(page.encode("gbk", "xmlcharrefreplace"), content_type="text/html; charset=gbk")
 

@@ -1,4 +1,4 @@
-"""Everything that the practice shop sells and says. It is all made up, and the practice tasks depend on it."""
+"""Holds all that the practice shop sells and says. It is made up, and the practice tasks depend on it."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""The practice shop as a program that meets the candidate contract, with a members' club that keeps state."""
+"""Runs the practice shop as a program that meets the candidate contract, with a members' club that keeps state."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""What the deployed shop remembers: members' notes, one reservation, and the key that signs its cookies."""
+"""Stores the deployed shop's state: members' notes, one reservation, and the key that signs its cookies."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""In place of state.py, this makes a shop that looks right and remembers nothing."""
+"""Replaces state.py to make a shop that looks right and stores nothing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Judging many cases at once in one process, with no database."""
+"""Judges many attempts at once in one process, with no database."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -27,7 +27,10 @@ class JudgeBatch:
     def judge_all(
         self, scorer: Scorer, attempts: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
     ) -> None:
-        """Cases are read as seats fall free, so memory holds only those being heard."""
+        """Judge every attempt, and pass each result to `record`.
+
+        The next attempt is read only when a judge call finishes, so memory holds only those being judged.
+        """
         asyncio.run(self._judge_all(scorer, attempts, record))
 
     async def _judge_all(

@@ -28,7 +28,10 @@ class CapError(Exception):
 
 class JudgeBudget(Protocol):
     async def claim(self, key: str) -> Reply | None:
-        """The reply to this call, after waiting for anyone who is making it. With None, it is ours to make."""
+        """Return the cached reply to a call, after waiting for anyone who is making it.
+
+        None means that the caller must make the call.
+        """
 
     async def release(self, key: str, reply: Reply | None) -> None: ...
 
@@ -45,7 +48,7 @@ def find_reply_cache() -> Path:
 
 @dataclass
 class FolderBudget:
-    """For one process. Replies are kept as files."""
+    """Keeps the budget of one process, and caches replies as files."""
 
     folder: Path | None = None
     calls_a_minute: float | None = None
@@ -85,7 +88,7 @@ class FolderBudget:
 
 @dataclass
 class Estimate:
-    """It counts what a cache may already hold."""
+    """Estimates the calls and tokens that judging needs, including those that a cache may already hold."""
 
     attempts: int = 0
     calls: int = 0

@@ -1,4 +1,7 @@
-"""Putting a case to a model. Whatever goes wrong on the judge's side, the attempt is unscored and never failed."""
+"""Asks a model to judge an attempt.
+
+If anything goes wrong on the judge's side, the attempt is unscored and never failed.
+"""
 
 import asyncio
 import hashlib
@@ -89,7 +92,10 @@ class JudgeClient:
     async def _answer(
         self, key: str, question: Question, images: list[ImageFile], shape: type[Shape], record: dict[str, Any]
     ) -> Shape:
-        """Only a reply that decides something is cached, so a retry asks again for exactly those that did not."""
+        """Return the parsed reply to a question, from the cache or from the model.
+
+        Only a reply that decides something is cached, so a retry asks again for exactly those that did not.
+        """
         if reply := await self._budget.claim(key):
             record |= {"reply": reply, "cached": True}
             return read_reply(reply.text, shape)
@@ -126,7 +132,10 @@ class JudgeClient:
     async def _call(
         self, question: Question, images: Iterable[ImageFile], wanted: dict[str, Any]
     ) -> tuple[Completion, dict[str, Any]]:
-        """A server that lacks structured output, or fixes its own sampling, is asked again without."""
+        """Call the model, and return its completion with the options that were sent.
+
+        A server that lacks structured output, or fixes its own sampling, is asked again without that option.
+        """
         parts = [image_part(image.content, image.media_type) for image in images]
         content = [{"type": "text", "text": question.data}, *parts] if parts else question.data
         messages = [{"role": "system", "content": question.system}, {"role": "user", "content": content}]
@@ -148,13 +157,16 @@ class JudgeClient:
 
 
 def _load_images(attempt: ScoringInput, question: Question) -> list[tuple[Any, ImageFile]]:
-    """One that is damaged is left out."""
+    """Return each of a question's screenshots with its image. A damaged one is left out."""
     stills = ((shot, extract_still(attempt.read_image(shot.file), shot.frame)) for shot in question.screenshots)
     return [(shot, still) for shot, still in stills if still]
 
 
 def _explain(error: Exception) -> str:
-    """For the public, who have no business with what the endpoint said of the maintainers' account."""
+    """Return a public message for an error.
+
+    It leaves out what the endpoint said, which may concern the maintainers' account.
+    """
     if isinstance(error, ModelError):
         return (
             f"The judge's endpoint answered HTTP {error.status}."

@@ -1,4 +1,4 @@
-"""What a way of judging must provide."""
+"""Defines what a judging method must provide, and the input that it gets."""
 
 import hashlib
 import json
@@ -40,13 +40,16 @@ class ScoringInput:
 
     @property
     def screenshots(self) -> list[tuple[int, Screenshot]]:
-        """Each with the number that the replay gives it."""
+        """Return each screenshot with the number that the replay gives it."""
         spare = self.evidence.trajectory.spare_screenshots if self.evidence.trajectory else []
         numbered = enumerate([*(step.screenshot for step in self.steps), *spare], start=1)
         return [(number, screenshot) for number, screenshot in numbered if screenshot]
 
     def list_actions(self) -> list[dict[str, Any]]:
-        """Without thoughts or the closing call, since judges believe what an agent says of its own success."""
+        """Return each step's actions for a judge.
+
+        Thoughts and the closing call are left out, since judges believe what an agent says of its own success.
+        """
         listed = []
         for number, step in enumerate(self.steps, start=1):
             calls = [write_call(a.name, a.arguments) for a in step.actions if a.name.lower() not in CLOSING_ACTIONS]
@@ -72,6 +75,6 @@ class Method:
 
 
 def quote(**evidence: Any) -> str:
-    """As JSON, whose strings nothing inside them can close."""
+    """Return the evidence as JSON, so that no text in it can break out of its string."""
     given = {key: value[:_LONGEST_TEXT] if isinstance(value, str) else value for key, value in evidence.items()}
     return json.dumps({key: value for key, value in given.items() if value is not None}, ensure_ascii=False)

@@ -1,4 +1,7 @@
-"""NavEval: the task is cut into requirements, and each must be proven by traffic, addresses or the last screenshot."""
+"""Implements NavEval, which splits a task into requirements.
+
+Each must be proven by requests, URLs or the last screenshot.
+"""
 
 from typing import Annotated, Self
 
@@ -87,7 +90,10 @@ def _wants_answer(attempt: ScoringInput) -> bool:
 
 
 def _list_questions(attempt: ScoringInput) -> list[Question]:
-    """The answer has a call of its own, so that an agent's account cannot sway the finding of what it did."""
+    """Return the questions about an attempt.
+
+    The answer has a call of its own, so that an agent's account cannot sway the finding of what it did.
+    """
     task, last = attempt.task, [screenshot for _, screenshot in attempt.screenshots[-1:]]
     seen = quote(
         task=task.instruction,
@@ -106,7 +112,7 @@ def _list_questions(attempt: ScoringInput) -> list[Question]:
 
 
 def _cite(requirement: Requirement, attempt: ScoringInput, kind: str) -> Check:
-    """A citation of something that the judge was never shown is left out."""
+    """Return a requirement as a check. A citation of something that the judge was never shown is left out."""
     kept, captured = (
         set(filter_attempt(attempt).kept),
         attempt.evidence.capture.requests if attempt.evidence.capture else [],

@@ -1,4 +1,4 @@
-"""What a judge is set to, and the record of what it was sent and said."""
+"""Defines a judge's settings, and the record of what it was sent and what it replied."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from evaluation.core.evidence import Screenshot
 
 
 class JudgeSettings(Frozen):
-    """Everything besides the method and the model that can move a verdict."""
+    """Holds everything besides the method and the model that can change a verdict."""
 
     temperature: float = 0.1
     max_tokens: int = 4096
@@ -16,7 +16,10 @@ class JudgeSettings(Frozen):
 
 
 class Question(Frozen):
-    """One call. The judge's orders are in `system`; whatever a task, page or agent wrote is in `data`, as JSON."""
+    """Describes one call to a judge.
+
+    The judge's instructions are in `system`. Whatever a task, page or agent wrote is in `data`, as JSON.
+    """
 
     purpose: str
     system: str

@@ -1,4 +1,4 @@
-"""Reading a judge's reply. A verdict is a whole value in a known place, never a word found somewhere in the text."""
+"""Reads a judge's reply. A verdict is a whole value in a known place, never a word found somewhere in the text."""
 
 import json
 import re
@@ -36,7 +36,10 @@ Word = Annotated[Literal["success", "failure", "unknown"], BeforeValidator(_read
 
 
 def read_reply(text: str, shape: type[Shape]) -> Shape:
-    """The reply's one JSON object of this shape. A shape with a `verdict` can also be a line that states only that."""
+    """Return the reply's one JSON object of this shape.
+
+    A shape with a `verdict` can also be a line that states only that.
+    """
     text = text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
     if not text.strip():
         raise UnreadableError("The judge's reply was empty.")
@@ -71,7 +74,10 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _split(text: str) -> tuple[list[Any], str]:
-    """The JSON objects in a text, and the rest of it. One in mid-sentence is a quotation, perhaps of the agent."""
+    """Return the JSON objects in a text, and the rest of the text.
+
+    An object in mid-sentence is left out, since it is a quotation, perhaps of the agent.
+    """
     decoder, objects, prose, place = json.JSONDecoder(object_pairs_hook=_refuse_repeats, strict=False), [], [], 0
     for _ in range(_MOST_TRIES):
         if (start := text.find("{", place)) < 0:
@@ -89,7 +95,7 @@ def _split(text: str) -> tuple[list[Any], str]:
 
 
 def describe_shape(shape: type[BaseModel]) -> dict[str, Any]:
-    """As a `response_format`. Strict mode wants every field required, and no others."""
+    """Return a reply class as a `response_format`. Strict mode wants every field required, and no others."""
 
     def tighten(node: Any) -> Any:
         if not isinstance(node, dict):

@@ -1,4 +1,4 @@
-"""Telling from their names whether two models are of one family. A judge tends to favour its own."""
+"""Tells from their names whether two models are of one family. A judge tends to favour its own."""
 
 import re
 

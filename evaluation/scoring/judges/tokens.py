@@ -1,4 +1,4 @@
-"""Estimating tokens with no vocabulary, which would have to be downloaded."""
+"""Estimates token counts without a tokeniser's vocabulary, which would have to be downloaded."""
 
 import math
 import re
@@ -12,7 +12,7 @@ _MOST_IMAGE_TOKENS = 2500
 
 
 def estimate_tokens(text: str) -> int:
-    """A token for each short run of letters, digits or punctuation, and for each other character."""
+    """Count a token for each short run of letters, digits or punctuation, and for each other character."""
     return len(_PIECE.findall(text))
 
 

@@ -116,7 +116,7 @@ def _load_suffixes() -> Any:
 
 @lru_cache(maxsize=4096)
 def _name_site(host: str) -> str:
-    """The registrable name without its suffix, so that api.shop.cn goes with www.shop.com."""
+    """Return a host's registrable name without its suffix, so that api.shop.cn goes with www.shop.com."""
     parts = _load_suffixes()(host)
     return str(parts.domain if parts.suffix or "." in parts.domain else ".".join(host.split(".")[-2:]))
 
@@ -124,7 +124,10 @@ def _name_site(host: str) -> str:
 def filter_requests(
     requests: Sequence[Request], website: str, domains: Sequence[str], settings: JudgeSettings
 ) -> Filtered:
-    """Newest first, so that of repeats the last is kept, and the oldest go when the budget is spent."""
+    """Choose the requests that a judge reads, and note why each other one is dropped.
+
+    The newest is taken first, so the last of any repeats is kept, and the oldest are dropped when the budget is spent.
+    """
     upstream, cleaner = settings.upstream_filter, Cleaner(settings.upstream_filter)
     site, extra = _name_site(split_url(website).hostname or ""), tuple(f".{name.lower()}" for name in domains)
     kept: dict[int, Any] = {}

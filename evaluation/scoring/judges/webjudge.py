@@ -1,4 +1,7 @@
-"""WebJudge: list the requirements, pick the screenshots that bear on them, and decide. It never sees the answer."""
+"""Implements WebJudge, which lists the requirements, picks the screenshots that bear on them, and decides.
+
+It never sees the answer.
+"""
 
 import asyncio
 from typing import Any, Literal, Self
@@ -98,7 +101,10 @@ def _list_questions(attempt: ScoringInput) -> list[Question]:
 
 
 async def _judge(attempt: ScoringInput, ask: Ask) -> Verdict:
-    """Upstream rates an unreadable reply 0, which loses evidence by the judge's fault. Here it is unscored."""
+    """Return WebJudge's verdict on an attempt.
+
+    Upstream rates an unreadable reply 0, which loses evidence by the judge's fault. Here the attempt is unscored.
+    """
     requirements = (await ask(_ask_to_list(attempt), Requirements)).requirements
     asked = (ask(question, Rating) for question in _ask_to_rate(attempt, requirements))
     kept = []

@@ -1,4 +1,4 @@
-"""WebVoyager's judge: the answer, held against the last screenshots."""
+"""Implements WebVoyager's judge, which checks the answer against the last screenshots."""
 
 from pydantic import AliasChoices, BaseModel, Field
 

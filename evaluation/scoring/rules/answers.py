@@ -1,4 +1,4 @@
-"""Whether an answer is the expected one. It may be a sentence, but it may not hedge between several."""
+"""Decides whether an answer is the expected one. It may be a sentence, but it may not hedge between several."""
 
 import re
 from collections import Counter
@@ -45,7 +45,7 @@ def match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
 
 
 def _hedges(text: str, instruction: str) -> bool:
-    """Words that only repeat the task, as in "3 items are not in stock", hedge nothing."""
+    """Return whether a text hedges. Words that repeat the task, as in "3 items are not in stock", do not count."""
     return any(hedge not in fold(instruction) for hedge in _HEDGE.findall(text))
 
 
@@ -58,7 +58,7 @@ def _match_text(accepted: list[str], words: tuple[str, ...]) -> bool:
 
 
 def _match_set(members: list[str], words: tuple[str, ...]) -> bool:
-    """Every member, in any order, and nothing else."""
+    """Return whether the words name every member, in any order, and nothing else."""
     longest_first = sorted({_without_article(split_words(member)) for member in members}, key=len, reverse=True)
     found: Counter[tuple[str, ...]] = Counter()
     place = 0

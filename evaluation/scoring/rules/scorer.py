@@ -1,4 +1,4 @@
-"""The scorer that applies a task's rules, and lists each as a check."""
+"""Defines the scorer that applies a task's rules, and lists each as a check."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,10 @@ _CONTEXT_CHARACTERS = 50
 
 
 def list_rules(task: Task) -> list[Rule]:
-    """Protocols I and II score no answer. Under III, a reference answer is a rule unless one is written."""
+    """Return the rules that apply to a task.
+
+    Protocols I and II score no answer. Under III, a reference answer becomes a rule unless an answer rule is written.
+    """
     rules, answer = task.reference.rules, task.reference.answer
     if task.protocol in (Protocol.I, Protocol.II):
         return [rule for rule in rules if not isinstance(rule, AnswerRule)]

@@ -1,4 +1,4 @@
-"""Whether an address, and the parameters sent to it, are those that a rule names."""
+"""Decides whether a URL, and the parameters sent to it, are those that a rule names."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -27,7 +27,7 @@ def match_url(rule: UrlRule | RequestRule, url: str, start_url: str | None, *, o
 
 
 def read_query(url: str) -> dict[str, list[str]]:
-    """Single-page apps keep theirs after the #."""
+    """Return a URL's query parameters, including those that single-page apps keep after the #."""
     parts = split_url(url)
     return Request(url=f"?{parts.query}&{parts.fragment.partition('?')[2]}".replace("#", "%23")).read_parameters()
 
