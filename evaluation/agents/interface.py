@@ -39,7 +39,7 @@ class Observation:
     elements: list[Element] = field(default_factory=list)  # those on the screen
     text: str = ""  # likewise
     more_below: bool = False
-    tabs: list[str] = field(default_factory=list)  # their addresses; the first is tab 1
+    tabs: list[str] = field(default_factory=list)  # their URLs; the first is tab 1
     events: list[str] = field(default_factory=list)  # what followed the last action: a dialog, an error and so on
     blocked: bool = False
 

@@ -15,7 +15,7 @@ from evaluation.core.text import parse_json
 from evaluation.llm.client import image_part
 from evaluation.llm.messages import as_text, message_text, tool_calls
 
-# Each with the arguments that a model must give.
+# These actions are offered as tools, each with the arguments that a model must give.
 _OFFERED: dict[type[actions.AgentAction], list[str]] = {
     actions.Click: ["element"],
     actions.Type: ["element", "content"],
@@ -115,7 +115,8 @@ def _number(seen: Observation) -> bytes:
     for element in seen.elements:
         left, top, right, bottom = element.box
         draw.rectangle((left, top, max(left, right), max(top, bottom)), outline="#d6008f")
-        corner, label = (left + 2, max(top - 14, 0)), str(element.number)
+        corner = (left + 2, max(top - 14, 0))
+        label = str(element.number)
         box = draw.textbbox(corner, label, font_size=13)
         draw.rectangle((box[0] - 2, box[1] - 2, box[2] + 2, box[3] + 2), "#d6008f")
         draw.text(corner, label, "white", font_size=13)

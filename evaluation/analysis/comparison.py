@@ -45,17 +45,17 @@ class Paired:
         return round(self.a - self.b, DIGITS)
 
     @property
-    def _reach(self) -> float | None:
+    def _margin(self) -> float | None:
         return None if self.standard_error is None else find_critical_value(self.tasks) * self.standard_error
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        return None if (reach := self._reach) is None else (self.difference - reach, self.difference + reach)
+        return None if (margin := self._margin) is None else (self.difference - margin, self.difference + margin)
 
     @property
     def higher(self) -> Literal["a", "b"] | None:
         """Return the side with the higher mean, or None if the difference may be noise."""
-        if self._reach is None or not is_clear(self.difference, self._reach, self.differing):
+        if self._margin is None or not is_clear(self.difference, self._margin, self.differing):
             return None
         return "a" if self.difference > 0 else "b"
 
@@ -91,7 +91,8 @@ class Comparison:
 
     def describe(self, a: str, b: str) -> str:
         """Describe the result in plain words, calling the two sides by these names."""
-        score, size = self.score, f"{format_points(abs(self.score.difference), sign=False)} points"
+        score = self.score
+        size = f"{format_points(abs(self.score.difference), sign=False)} points"
         ahead, behind = (a, b) if score.difference > 0 else (b, a)
         tasks = count_of(score.tasks, "task")
         if score.higher:

@@ -44,7 +44,8 @@ class Agreement:
     @property
     def kappa(self) -> float | None:
         """Return Cohen's kappa, which is the agreement beyond what the two pass rates would give by chance."""
-        judged, labelled = self.true_passes + self.false_passes, self.true_passes + self.false_failures
+        judged = self.true_passes + self.false_passes
+        labelled = self.true_passes + self.false_failures
         by_chance = judged * labelled + (self.labels - judged) * (self.labels - labelled)
         return _divide(self.labels * (self.true_passes + self.true_failures) - by_chance, self.labels**2 - by_chance)
 
@@ -87,7 +88,8 @@ def correct_score(sample: Agreement, judged_passes: int, judged_failures: int, a
         estimate += passes + unseen * (passes / seen if seen else unchecked_rate)
         centre += passes + unseen * padded
         variance += unseen * (size + 2) * padded * (1 - padded) / (seen + 3)
-    margin, least = _Z * math.sqrt(variance), sample.true_passes + sample.false_failures
+    margin = _Z * math.sqrt(variance)
+    least = sample.true_passes + sample.false_failures
     most = least + judged_passes + judged_failures - sample.labels
     low, high = min(max(centre - margin, least), estimate), max(min(centre + margin, most), estimate)
     return Corrected(estimate / attempts, low / attempts, high / attempts, sample.labels)

@@ -31,7 +31,7 @@ class Sign:
     key: str
     label: str
     meaning: str
-    find: Callable[[Sequence[Showing]], str | None]  # gives its grounds. Showings come oldest first
+    find: Callable[[Sequence[Showing]], str | None]  # returns the reason, if any. Entries come oldest first
 
 
 def _pool(showings: Sequence[Showing]) -> list[Outcome]:
@@ -49,11 +49,14 @@ def _all_score(score: float, word: str) -> Callable[[Sequence[Showing]], str | N
 
 def _find_flips(showings: Sequence[Showing]) -> str | None:
     def flips(showing: Showing) -> bool:
-        passes, trials = sum(each.status is Status.PASSED for each in showing.outcomes), len(showing.outcomes)
+        passes = sum(each.status is Status.PASSED for each in showing.outcomes)
+        trials = len(showing.outcomes)
         return trials > 1 and 4 * min(passes, trials - passes) >= trials
 
     mixed = sum(map(flips, showings))
-    return f"Trials go both ways for {mixed} of {count_of(len(showings), 'submission')}." * (2 * mixed > len(showings))
+    if 2 * mixed <= len(showings):
+        return ""
+    return f"Trials go both ways for {mixed} of {count_of(len(showings), 'submission')}."
 
 
 def _find_collapse(showings: Sequence[Showing]) -> str | None:
@@ -74,14 +77,14 @@ def _find_collapse(showings: Sequence[Showing]) -> str | None:
 def _find_blocks(showings: Sequence[Showing]) -> str | None:
     outcomes = _pool(showings)
     blocked = sum(outcome.was_blocked for outcome in outcomes)
-    return f"{blocked:,} of {count_of(len(outcomes), 'attempt')} met a block." * (2 * blocked > len(outcomes))
+    return f"{blocked:,} of {count_of(len(outcomes), 'attempt')} met a block." if 2 * blocked > len(outcomes) else ""
 
 
 def _find_disputes(showings: Sequence[Showing]) -> str | None:
     claims = [each for each in _pool(showings) if each.claimed_success is not None and each.status != Status.CRASHED]
     disputed = sum(each.claimed_success != (each.status is Status.PASSED) for each in claims)
     often = len(claims) >= _FEWEST_CLAIMS and 3 * disputed > len(claims)
-    return f"The verdict contradicts the agent's claim in {disputed:,} of {len(claims):,} attempts." * often
+    return f"The verdict contradicts the agent's claim in {disputed:,} of {len(claims):,} attempts." if often else ""
 
 
 SIGNS = (

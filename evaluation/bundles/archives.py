@@ -35,7 +35,7 @@ def _write_seal(digest: Digest) -> bytes:
 _SEAL_BYTES = len(_write_seal(Digest("0" * 64, 0, 0, 0)))
 
 
-class _Outlet:
+class _StreamBuffer:
     """Collects the bytes that zipfile writes. It cannot seek, so bytes that were already sent never change."""
 
     def __init__(self) -> None:
@@ -49,7 +49,8 @@ class _Outlet:
         pass
 
     def drain(self) -> bytes:
-        content, self._waiting = b"".join(self._waiting), []
+        content = b"".join(self._waiting)
+        self._waiting = []
         return content
 
 
@@ -68,17 +69,17 @@ def _with_manifest(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, by
 
 def write_archive(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
     """Yield a bundle's zip in chunks. The same files give the same bytes, and only one is in memory at a time."""
-    outlet: Any = _Outlet()
+    buffer: Any = _StreamBuffer()
     digester = Digester()
-    with zipfile.ZipFile(outlet, "w") as archive:
+    with zipfile.ZipFile(buffer, "w") as archive:
         archive.comment = bytes(_SEAL_BYTES)
         for name, content in _with_manifest(files):
             member = zipfile.ZipInfo(name)
             member.external_attr = 0o644 << 16
             archive.writestr(member, content, zipfile.ZIP_DEFLATED if ".json" in name else None, compresslevel=3)
-            digester.add(chunk := outlet.drain())
+            digester.add(chunk := buffer.drain())
             yield chunk
-    digester.add(directory := outlet.drain()[:-_SEAL_BYTES])
+    digester.add(directory := buffer.drain()[:-_SEAL_BYTES])
     yield directory + _write_seal(digester.digest)
 
 

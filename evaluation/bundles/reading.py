@@ -46,7 +46,8 @@ class Bundle:
         return source.read(path)
 
     def _read_tasks(self, source: Source) -> dict[str, Task]:
-        path, tasks = self.root + schema.TASKS, dict[str, Task]()
+        path = self.root + schema.TASKS
+        tasks = dict[str, Task]()
         for number, line in enumerate(decode_text(self._read(source, path), path).rstrip().split("\n"), start=1):
             try:
                 task = Task.model_validate(parse_json(line, path, number))
@@ -66,14 +67,16 @@ class Bundle:
         return content
 
     def read_image(self, source: Source, sha256: str) -> ImageFile:
-        content, path = self.read_file(source, sha256), f"{self.root}{schema.FILES}/{sha256}"
+        content = self.read_file(source, sha256)
+        path = f"{self.root}{schema.FILES}/{sha256}"
         if (info := inspect_image(content, path, source.limits)) is None:
             raise InputError("is no image", file=path)
         return ImageFile(content, info.media_type)
 
     def read_attempt(self, source: Source, path: str) -> tuple[AttemptRecord, Result]:
         """Return an attempt's record and its result, exactly as they were written."""
-        record, folder = common.read_document(source, path, AttemptRecord), posixpath.dirname(path)
+        record = common.read_document(source, path, AttemptRecord)
+        folder = posixpath.dirname(path)
         if record.task_id not in self.tasks:
             raise InputError(f"is not among {schema.TASKS}", file=path, field="task_id")
         if f"{folder}/{schema.EVIDENCE}" not in self.digests:
@@ -124,7 +127,8 @@ def _read_result(source: Source, path: str) -> Result:
 
 def _read_suite(source: Source) -> OwnSuite:
     bundle = _opened[source]
-    head, named = bundle.head, {task.image_sha256 or "" for task in bundle.tasks.values()}
+    head = bundle.head
+    named = {task.image_sha256 or "" for task in bundle.tasks.values()}
     held = (sha256 for sha256 in named if f"{bundle.root}{schema.FILES}/{sha256}" in bundle.digests)
     return OwnSuite(
         tasks=list(bundle.tasks.values()),

@@ -51,7 +51,8 @@ class Client:
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         """Make a request and return its JSON. Outages are retried, since every call here is safe to repeat."""
-        send, failure = partial(self._http.request, method, f"{self._server}/api/v1/{path}", **options), ""
+        send = partial(self._http.request, method, f"{self._server}/api/v1/{path}", **options)
+        failure = ""
         for attempt in range(_TRIES):
             time.sleep(attempt and 2**attempt / 4)
             try:
@@ -80,9 +81,11 @@ class Client:
     def upload(self, archive: Path, name: str, entry: dict[str, Any], progress: Progress) -> dict[str, Any]:
         """Send the parts that the server lacks, and return the submission."""
         with archive.open("rb") as file:
-            size_bytes, key = archive.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
+            size_bytes = archive.stat().st_size
+            key = hashlib.file_digest(file, "sha256").hexdigest()
             upload = self.call("POST", "uploads/", json={**entry, "name": name, "size_bytes": size_bytes, "key": key})
-            missing, part_bytes = upload["missing_parts"], upload["part_bytes"]
+            missing = upload["missing_parts"]
+            part_bytes = upload["part_bytes"]
             total = -(-size_bytes // part_bytes)
             for done, number in enumerate(missing, start=total - len(missing)):
                 progress(done, total)

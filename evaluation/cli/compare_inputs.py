@@ -20,7 +20,7 @@ from evaluation.pipeline.scoring import score_results
 from evaluation.registry import FAMILIES
 from evaluation.stats.outcomes import Prices, read_outcome
 
-_ADDRESS = re.compile(r"(https?://.+?)(?:/api/v1)?/submissions/([0-9]+)/?(?:[?#].*)?")
+_SUBMISSION_URL = re.compile(r"(https?://.+?)(?:/api/v1)?/submissions/([0-9]+)/?(?:[?#].*)?")
 _TIMEOUT_S = 120
 
 
@@ -67,25 +67,26 @@ def _score(source: Source, reading: Reading) -> Side:
     return Side.from_report(source.name, report, names_own_tasks=tasks is None)
 
 
-def _download(address: str, token: str | None) -> Side:
-    if (found := _ADDRESS.fullmatch(address)) is None:
-        raise InputError("should be a submission's address, such as https://host/submissions/12/", file=address)
+def _download(submission_url: str, token: str | None) -> Side:
+    if (found := _SUBMISSION_URL.fullmatch(submission_url)) is None:
+        raise InputError("should be a submission's address, such as https://host/submissions/12/", file=submission_url)
     try:
         headers = {"Authorization": f"Token {token}"} if token else {}
         url = f"{found[1]}/submissions/{found[2]}/attempts.jsonl"
         response = wait_while_busy(lambda: httpx2.get(url, headers=headers, timeout=_TIMEOUT_S))
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-        raise InputError(f"did not answer: {type(error).__name__}", file=address) from None
+        raise InputError(f"did not answer: {type(error).__name__}", file=submission_url) from None
     if not response.is_success:
         advice = "It may have no score yet, or be private: give --token"
         advice = "Try again later" if response.is_server_error else advice
-        raise InputError(f"answered HTTP {response.status_code}. {advice}", file=address)
-    rows = [parse_json(line, address) for line in response.text.rstrip().split("\n")]
+        raise InputError(f"answered HTTP {response.status_code}. {advice}", file=submission_url)
+    rows = [parse_json(line, submission_url) for line in response.text.rstrip().split("\n")]
     try:
-        described, outcomes = [_Row.model_validate(row) for row in rows], [read_outcome(row, address) for row in rows]
+        described = [_Row.model_validate(row) for row in rows]
+        outcomes = [read_outcome(row, submission_url) for row in rows]
         family = FAMILIES[described[0].family]
     except (ValidationError, KeyError):
-        raise InputError("did not answer as this release of Webbench does", file=address) from None
+        raise InputError("did not answer as this release of Webbench does", file=submission_url) from None
     pairs = [(outcome, row) for outcome, row in zip(outcomes, described, strict=True) if row.asked]
     facets = {outcome.task_id: row.facets for outcome, row in pairs}
     return Side(

@@ -92,7 +92,9 @@ class JudgeFlags:
         prices = options.read_prices(self.judge_input_price, self.judge_output_price, "judge-")
         if self.max_cost is not None and prices is None:
             raise click.UsageError("--max-cost needs --judge-input-price and --judge-output-price.")
-        estimate, total, done = Estimate(), 0, 0
+        estimate = Estimate()
+        total = 0
+        done = 0
         for _, attempt in list_attempts():
             estimate.add(scorer, attempt)
             total += 1

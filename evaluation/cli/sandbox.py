@@ -34,7 +34,8 @@ def sandbox() -> None:
 def create(count: int, template: str, timeout: int, file: Path) -> None:
     """Start N sandboxes, and add them to the list."""
 
-    account, listed = Account.find(), read_list(file) if file.exists() else []
+    account = Account.find()
+    listed = read_list(file) if file.exists() else []
     write_list(file, listed)  # before anything is paid for, and after each one, so that none goes unlisted
     for _ in range(count):
         listed.append(account.create(template, timeout))
@@ -49,7 +50,8 @@ def create(count: int, template: str, timeout: int, file: Path) -> None:
 def list_sandboxes(file: Path, as_json: bool) -> None:
     """Show the account's running sandboxes, and those in the list that have stopped."""
 
-    running, listed = Account.find().list_running(), [each.id for each in read_list(file)] if file.exists() else []
+    running = Account.find().list_running()
+    listed = [each.id for each in read_list(file)] if file.exists() else []
     rows = [
         {"id": name, "running": name in running, "ends_at": running.get(name), "listed": name in listed}
         for name in dict.fromkeys([*listed, *running])
@@ -70,7 +72,8 @@ def list_sandboxes(file: Path, as_json: bool) -> None:
 def stop(ids: tuple[str, ...], file: Path) -> None:
     """Stop the sandboxes with these IDS, or all in the list, and take them off it."""
 
-    account, listed = Account.find(), read_list(file) if file.exists() or not ids else []
+    account = Account.find()
+    listed = read_list(file) if file.exists() or not ids else []
     problems = []
     for name in ids or [each.id for each in listed]:
         try:

@@ -51,7 +51,8 @@ def score(
     from evaluation.pipeline.detection import detect_inputs
     from evaluation.pipeline.scoring import score_results
 
-    prices, limits = options.read_prices(input_price, output_price), read_limits()
+    prices = options.read_prices(input_price, output_price)
+    limits = read_limits()
     with open_source(results, limits) as source:
         family, tasks = detect_inputs(source, task_file)
         excluded = read_exclusions(TextFile.read(exclude, limits)) if exclude else {}

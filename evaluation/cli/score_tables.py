@@ -23,7 +23,8 @@ def describe_score(summary: Summary) -> str:
 
 
 def print_report(report: Report) -> None:
-    family, summary = report.family, report.summary
+    family = report.family
+    summary = report.summary
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(f"Score: {describe_score(summary)}", style="bold", soft_wrap=True)
     console.print(f"Family: {family.name}. Scorer: {report.scorer.title.lower()}.")
@@ -34,9 +35,9 @@ def print_report(report: Report) -> None:
         if task_id in summary.get("invalid_tasks", ()) and verdict.status is Status.CRASHED:
             console.print(printable(f"{task_id}: {verdict.reason}"), soft_wrap=True)
 
-    figures = [("Standard error", format_figure(summary["standard_error"], Unit.RATE))]
-    figures += [(metric.label, metric.show(summary)) for metric in family.metrics.all]
-    console.print(_table(("Metric", "Value"), figures))
+    metric_rows = [("Standard error", format_figure(summary["standard_error"], Unit.RATE))]
+    metric_rows += [(metric.label, metric.show(summary)) for metric in family.metrics.all]
+    console.print(_table(("Metric", "Value"), metric_rows))
 
     if summary["trials"] > 1 and family.metrics.curves:
         points = [

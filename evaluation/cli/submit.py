@@ -57,7 +57,8 @@ def submit(
     from evaluation.cli.api_client import Client  # httpx2 would make `submit --help` half as slow again
 
     options.read_prices(input_price, output_price)
-    name, client = results.resolve().name, Client(server, token.strip())
+    name = results.resolve().name
+    client = Client(server, token.strip())
     entry |= {
         "agent": agent or options.name_results(results),
         "input_price_usd": input_price,

@@ -83,7 +83,7 @@ class Step(Frozen):
     screenshot: Screenshot | None = None
     events: list[Note] = []  # what followed the action: a dialog, a download, a new tab, an error
     request_count: int = Field(default=0, ge=0)  # filled in when a site stores the capture apart
-    blocked: bool = False  # the page is a challenge to robots
+    blocked: bool = False  # the page is a bot check
 
     @property
     def deed(self) -> str:
@@ -137,7 +137,7 @@ class Evidence(Frozen):
     trajectory: Trajectory | None = None
     log_count: int = 0
     ending: Ending | None = None
-    blocked: bool = False  # it ended on a challenge to robots
+    blocked: bool = False  # it ended on a bot check
     outage: str | None = None  # why this site could not run the attempt, which is no fault of the agent's
     final_url: str | None = None
     page_text: str | None = None  # of the last page

@@ -52,7 +52,8 @@ _CODE_IN_BODY = re2.compile(r"""(?i)\b(?:code|pin|token)(?:=|(?P<json>"\s*:\s*))
 
 def _replace_value(match: Any, replacement: str = REDACTED) -> str:
     """Return the matched text with its group `value` replaced."""
-    text, start = match.group(0), match.start()
+    text = match.group(0)
+    start = match.start()
     group = match.re.groupindex["value"]
     return f"{text[: match.start(group) - start]}{replacement}{text[match.end(group) - start :]}"
 
@@ -67,7 +68,9 @@ def _redact_field(match: Any) -> str:
 
 def _redact_parameter(match: Any) -> str:
     """Redact `name=value`. Within a URL, the query or fragment that follows a value is no part of it."""
-    name, value, rest = match["name"], match["value"], ""
+    name = match["name"]
+    value = match["value"]
+    rest = ""
     if match["before"] and "pass" not in name.lower() and (found := _REST_OF_URL.search(value, 1)):
         value, rest = value[: found.start()], value[found.start() :]
     shown = REDACTED if is_secret(name, value) else redact_text(value)

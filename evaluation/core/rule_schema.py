@@ -15,15 +15,15 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _check_address(address: str) -> str:
-    parts = split_url(address)
-    if not (parts.hostname if parts.scheme in ("http", "https") else address.startswith("/")):
+def _check_url(url: str) -> str:
+    parts = split_url(url)
+    if not (parts.hostname if parts.scheme in ("http", "https") else url.startswith("/")):
         raise ValueError("should be a path that starts with /, or a whole http(s) address")
-    return address
+    return url
 
 
 Text = Annotated[str, Field(max_length=10_000), BeforeValidator(_as_text)]
-Address = Annotated[Text, AfterValidator(_check_address)]
+RuleUrl = Annotated[Text, AfterValidator(_check_url)]
 Parameters = dict[str, Text | list[Text]]
 
 
@@ -35,7 +35,7 @@ class _Strict(BaseModel):
 
 class UrlRule(_Strict):
     kind: Literal["url"]
-    url: Address
+    url: RuleUrl
     params: Parameters = {}
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class UrlRule(_Strict):
 
 class RequestRule(_Strict):
     kind: Literal["request"]
-    url: Address
+    url: RuleUrl
     method: Annotated[str, Field(max_length=20), AfterValidator(str.upper)] = ""
     params: Parameters = {}
 

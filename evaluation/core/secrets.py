@@ -17,7 +17,8 @@ from evaluation.core.traffic import Request, read_json_body, split_url
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_PLAIN = re2.compile(r"(?s).{1,5}|[a-z]{6,8}")  # a password that may be an ordinary word goes only as a whole value
+# A password that may be an ordinary word is removed only as a whole value.
+_PLAIN = re2.compile(r"(?s).{1,5}|[a-z]{6,8}")
 _USER_FIELD = re2.compile(r"(?i)(?:user|login|name|mail|account)\w*\W*$")
 _NAMED_KEY = re2.compile(r"(?i)(?:shift[+ ])?(?:.|space|plus)")
 _KEY_ARGUMENT = re2.compile(r"""(\bkey\\*["']?\s*[:=]\s*\\*["'])(.{1,12}?)(\\*["']\s*[,)}])""")
@@ -59,7 +60,7 @@ class SecretScrubber:
             self.learn(key)
 
     def _guess(self, value: str) -> None:
-        # A word or an address under a name such as "session" is more likely evidence than a credential.
+        # A word or a URL under a name such as "session" is more likely evidence than a credential.
         plausible = len(value) >= _SHORTEST_GUESSED and not value.isalpha() and " " not in value and "://" not in value
         if plausible and value not in self._values and self._guesses < _MOST_GUESSED and value not in self._spared:
             self._guesses += 1
@@ -161,5 +162,5 @@ def _spell(value: str) -> set[str]:
     in_call = write_call("", {"": value}).removeprefix("(='").removesuffix("')")
     in_forms = [quote_plus(value, "*", code, "xmlcharrefreplace").replace("~", "%7E") for code in _PAGE_ENCODINGS]
     in_html = [html.escape(value), html.escape(value).replace("&#x27;", "&#39;").replace("&quot;", "&#34;")]
-    in_address = [quote(value, safe=safe) for safe in ("", "!*'()", "!*()", "!$&()*+,/:;=?@[]")]
-    return {value, in_call, *in_forms, *in_html, *in_address, *in_json, *(json.dumps(text)[1:-1] for text in in_json)}
+    in_url = [quote(value, safe=safe) for safe in ("", "!*'()", "!*()", "!$&()*+,/:;=?@[]")]
+    return {value, in_call, *in_forms, *in_html, *in_url, *in_json, *(json.dumps(text)[1:-1] for text in in_json)}

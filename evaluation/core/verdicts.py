@@ -63,7 +63,7 @@ class Verdict(BaseModel):
     score: FiniteFloat | None = Field(ge=0, le=1)
     reason: str = ""
     caveat: str = ""  # why a reader should doubt this verdict
-    measures: dict[str, FiniteFloat] = {}  # figures that the family's summary adds up
+    measures: dict[str, FiniteFloat] = {}  # values that the family's summary adds up
     checks: list[Check] = []
     attachment: SkipJsonSchema[Attachment | None] = Field(default=None, exclude=True)  # a site stores it apart
 

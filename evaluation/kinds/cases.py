@@ -13,7 +13,7 @@ from evaluation.core.verdicts import Attachment
 from evaluation.core.visibility import Visibility
 from evaluation.kinds.base import EvidenceKind
 
-REFERENCE_IMAGES = "reference/"  # an image whose name starts so gives the reference away
+REFERENCE_IMAGES = "reference/"  # An image with this prefix reveals the reference.
 CASES_LOG = "runtime.log"  # it can tell what the cases asked for
 
 Similarity = Annotated[FiniteFloat, Field(ge=0, le=1)]
@@ -66,7 +66,7 @@ class CaseResult(Frozen):
     drivers: dict[str, bool] = {}
     reason: str = ""
     error: str = ""
-    infrastructure: bool = False  # the verifier's fault, twice over
+    infrastructure: bool = False  # the verifier itself failed, on both tries
     tries: int = 1
     look: VisualCheck | None = None
     observed: list[Observed] = []
@@ -87,12 +87,12 @@ class Verification(Frozen):
     def without_references(self) -> Self:
         """Return a copy without what reveals the cases: reasons, observations and all but the candidate's image."""
 
-        def screen(case: CaseResult) -> CaseResult:
+        def hide(case: CaseResult) -> CaseResult:
             look = case.look and case.look.model_copy(update={"reference": None, "heatmap": None})
             return case.model_copy(update={"reason": "", "error": "", "observed": [], "look": look})
 
         return self.model_copy(
-            update={"cases": [screen(case) for case in self.cases], "reason": self.reason.partition(":")[0]}
+            update={"cases": [hide(case) for case in self.cases], "reason": self.reason.partition(":")[0]}
         )
 
 

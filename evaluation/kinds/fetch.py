@@ -22,7 +22,7 @@ _SIGNATURES = (
     (0, b"\x1a\x45\xdf\xa3", "video/webm"),
     (4, b"ftyp", "video/mp4"),
 )
-_LISTS_OF_ADDRESSES = ("links", "images", "videos", "media", "extras")
+_URL_LISTS = ("links", "images", "videos", "media", "extras")
 
 
 class Delivered(Frozen):
@@ -72,7 +72,7 @@ class Call(Frozen):
         Its text, title and listed URLs are what is scored, so nothing is removed from them for looking like a secret.
         """
         metadata = {
-            name: _blank_named(value) if name in _LISTS_OF_ADDRESSES else redact_value({name: value}).popitem()[1]
+            name: _blank_named(value) if name in _URL_LISTS else redact_value({name: value}).popitem()[1]
             for name, value in self.metadata.items()
         }
         return self.model_copy(

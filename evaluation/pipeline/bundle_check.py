@@ -46,7 +46,9 @@ def check_bundle(path: Path, limits: Limits, progress: Progress = ignore_progres
             bundle = open_bundle(source)
             if bundle is None:
                 raise InputError(f"is no bundle: it has no {schema.HEAD}", file=source.name)
-            audit.head, audit.sha256, audit.counts["files"] = bundle.head, bundle.sha256, len(bundle.digests)
+            audit.head = bundle.head
+            audit.sha256 = bundle.sha256
+            audit.counts["files"] = len(bundle.digests)
             _check_content(source, bundle, audit, progress)
     except InputError as error:
         audit.problems += error.problems
@@ -79,12 +81,14 @@ def read_outcomes(source: Source, bundle: Bundle) -> list[Outcome]:
 
 
 def _check_content(source: Source, bundle: Bundle, audit: Audit, progress: Progress) -> None:
-    head, family = bundle.head, find_family(bundle)
+    head = bundle.head
+    family = find_family(bundle)
     if "references" in head.withheld:
         audit.unchecked.append("The suite's content hash, since the references are withheld.")
     elif hash_tasks(bundle.tasks.values(), head.suite.trials) != head.suite.content_hash:
         audit.problems.append(Problem("does not have the suite's content hash", schema.TASKS))
-    scorer, found = _find_scorer(head, family, audit), dict[tuple[str, int], Outcome]()
+    scorer = _find_scorer(head, family, audit)
+    found = dict[tuple[str, int], Outcome]()
     for done, path in enumerate(bundle.attempt_paths, start=1):
         record, result = bundle.read_attempt(source, path)
         outcome = _read_outcome(record, path)
@@ -148,7 +152,7 @@ def _check_outcome(head: schema.Head, record: schema.AttemptRecord, result: Resu
     verdict = record.override or record.verdict or Verdict(status=Status.UNSCORED, score=None)
     described = describe_attempt(record.task_id, record.trial, result.evidence, prices).with_verdict(verdict)
     expected: dict[str, Any] = described._asdict() | {"overridden": record.override is not None}
-    # A loop is in no figure, and older attempts were stored without a search for one.
+    # No metric uses `looped`, and older attempts were stored without it being computed.
     skipped = {"looped", *(_DECIDING if "verdicts" in head.withheld else ()), *({"steps"} & {*head.withheld})}
     stated = {name: value for name, value in schema.describe_outcome(outcome).items() if name not in skipped}
     if "measures" in stated and stated["measures"].keys() != expected["measures"].keys():

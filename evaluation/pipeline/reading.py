@@ -52,13 +52,13 @@ class ResultsReader:
     complete: bool = False  # every file has been looked at
     layout: Layout = field(init=False)  # known once reading has begun
     own_tasks: dict[str, Task] = field(default_factory=dict)  # as the results describe them, redacted, by matching id
-    _crowds: Counter[str] = field(default_factory=Counter)  # the results in each folder
+    _results_per_folder: Counter[str] = field(default_factory=Counter)  # the results in each folder
     _unreadable: list[str] = field(default_factory=list)
 
     def read(self, progress: Progress = ignore_progress) -> Iterator[Result]:
         """Yield each sound result. Problems are gathered and raised together, after the last."""
         self.layout, paths = find_layout(self.family.layouts, self.source)
-        self._crowds = Counter(map(posixpath.dirname, paths))
+        self._results_per_folder = Counter(map(posixpath.dirname, paths))
         problems: list[Problem] = []
         duplicates: list[Problem] = []
         for done, path in enumerate(paths):
@@ -80,7 +80,7 @@ class ResultsReader:
             raise InputError.of(problems + duplicates[:LISTED_PROBLEMS])
 
     def read_one(self, path: str) -> Result:
-        alone = self._crowds[posixpath.dirname(path)] == 1
+        alone = self._results_per_folder[posixpath.dirname(path)] == 1
         result = attach_har(self.source, self.layout.read_result(self.source, path), alone=alone)
         if (verdict := result.evidence.reported) and not verdict.is_possible:
             message = f"cannot be {verdict.status} with a score of {verdict.score}"
@@ -143,10 +143,8 @@ class ResultsReader:
         known = {self.family.tasks.match_id(task.id): task for task in list_counted(tasks)}
         counted = {place: entry for place, entry in self.entries.items() if place[0] in known and place[1] < trials}
         if not counted:
-            found, expected = (
-                name_some([task.id for task in self.tasks]),
-                name_some([task.id for task in tasks]),
-            )
+            found = name_some([task.id for task in self.tasks])
+            expected = name_some([task.id for task in tasks])
             raise InputError(
                 f"has no attempt at the first {count_of(trials, 'trial')} of these tasks: "
                 f"it holds {found}, where {expected} were expected",
@@ -207,7 +205,8 @@ def find_own_suite(family: Family, source: Source) -> OwnSuite | None:
 
 def _redact_task(task: Task) -> Task:
     """Redact a task that results describe. Its id and facets are names, which must stay apart however they look."""
-    clean, reference = redact(task), task.reference
+    clean = redact(task)
+    reference = task.reference
     if not (task.sizes or reference.requirements):  # a family's own rules are compared with text that is not redacted
         marked = clean.reference.model_dump_json().replace(REDACTED, REDACTED_REFERENCE)
         reference = type(reference).model_validate_json(marked)

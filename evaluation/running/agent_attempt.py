@@ -37,8 +37,8 @@ async def run_agent(
     host = resources.browser
     client = resources.model
     cdp_url = host.settings.cdp_url or ""
-    in_address = [value for _, value in parse_qsl(split_url(cdp_url).query) if len(value) >= 8]
-    known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_address]
+    in_url = [value for _, value in parse_qsl(split_url(cdp_url).query) if len(value) >= 8]
+    known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_url]
     scrubber = SecretScrubber(known, spared=task.start_url or "")
     recorder = StepRecorder(scrubber, Model(client) if client else None, resources.on_step)
     seen = task.without_reference()
@@ -58,13 +58,16 @@ async def run_agent(
         async with host.open(shared=bool(agent.command)) as place:
             await _Attempt(agent, briefing, task, place, recorder, resources).run()
     except BrowserLostError as error:
-        recorder.crash, fault = str(error), Fault.BROWSER
+        recorder.crash = str(error)
+        fault = Fault.BROWSER
         await host.close()
     except StartPageError as error:
-        recorder.crash, fault = str(error), Fault.START_PAGE
+        recorder.crash = str(error)
+        fault = Fault.START_PAGE
     except ModelError as error:
         # A request refused in mid-attempt has outgrown the model's context, which is the agent's doing.
-        recorder.crash, fault = str(error), None if error.status in (400, 413) and recorder.steps else Fault.MODEL
+        recorder.crash = str(error)
+        fault = None if error.status in (400, 413) and recorder.steps else Fault.MODEL
     except (PageFailedError, AgentError, InputError) as error:
         recorder.crash = str(error)
     if recorder.crash is not None:
@@ -111,7 +114,7 @@ class _Attempt:
                         await context.add_init_script(read_script("pickers"))
             await session.open(self.task.start_url or "")
             await self._run_in_time(session, watcher)
-            await self._look_once_more(session, watched=watcher is not None)
+            await self._record_last_page(session, watched=watcher is not None)
         except Exception as error:
             if await session.is_lost():
                 raise BrowserLostError("The browser went away in mid-attempt.") from None
@@ -147,13 +150,13 @@ class _Attempt:
         finally:
             self.recorder.duration_s = round(time.monotonic() - began, 3)
 
-    async def _look_once_more(self, session: Session, *, watched: bool) -> None:
+    async def _record_last_page(self, session: Session, *, watched: bool) -> None:
         """Record the last page, which rules read. Take a screenshot too, unless the last step has one of that page."""
         recorder = self.recorder
         if await session.is_lost():
             raise BrowserLostError
         if watched and (session.front is None or session.lost_front):
-            return  # the agent's tab closed with it, and the watcher's last look stands
+            return  # the agent's tab closed with it, so the watcher's last record is kept
         if watched:
             await session.settle(time.monotonic())
         last = recorder.steps[-1].actions if recorder.steps else []
@@ -165,5 +168,6 @@ class _Attempt:
                 recorder.last_screenshot = recorder.keep_screenshot((await session.observe(elements=False)).screenshot)
             async with unless_hung():
                 summary = await session.tab.summarise(whole=True)
-            recorder.final_url, recorder.blocked = session.tab.page.url, summary.blocked
+            recorder.final_url = session.tab.page.url
+            recorder.blocked = summary.blocked
             recorder.page_text = f"{summary.text}\n{await read_frames(session.tab.page)}".strip()

@@ -69,10 +69,11 @@ async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, max_
         recorder.add_events(session.take_events())
         events = recorder.steps[-1].events if recorder.steps else []
         seen = replace(seen, events=[f"{note.label}: {note.text}" for note in events])
-        recorder.last_screenshot, recorder.final_url = recorder.keep_screenshot(seen.screenshot), seen.url
+        recorder.last_screenshot = recorder.keep_screenshot(seen.screenshot)
+        recorder.final_url = seen.url
 
         decision = _check(await call_agent(agent.act, seen))
-        await _carry_out(decision, seen, session, recorder)
+        await _execute_step(decision, seen, session, recorder)
         recorder.amend_step(duration_s=round(time.monotonic() - began, 3))
 
         only_scrolls = decision.actions and all(isinstance(action, actions.Scroll) for action in decision.actions)
@@ -83,7 +84,7 @@ async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, max_
             recorder.ending = Ending.STEP_LIMIT
 
 
-async def _carry_out(decision: Decision, seen: Observation, session: Session, recorder: StepRecorder) -> None:
+async def _execute_step(decision: Decision, seen: Observation, session: Session, recorder: StepRecorder) -> None:
     """Record a step and then execute it, in that order so that an action that hangs the page is on record."""
     executor = ActionExecutor(session, seen)
     recorder.add_step(
@@ -105,14 +106,17 @@ async def _carry_out(decision: Decision, seen: Observation, session: Session, re
             went_well = False
             try:
                 if isinstance(action, actions.Finish):
-                    recorder.ending, recorder.answer = Ending.FINISHED, action.answer
+                    recorder.ending = Ending.FINISHED
+                    recorder.answer = action.answer
                     recorder.claimed_success = action.success
                 elif isinstance(action, actions.GiveUp):
-                    recorder.ending, recorder.claimed_success = Ending.GAVE_UP, False
+                    recorder.ending = Ending.GAVE_UP
+                    recorder.claimed_success = False
                 else:
                     went_well = await executor.perform(action)
             finally:
-                done.append(executor.describe(action))  # again, now that a password field is known for one
+                # It is described again, now that a password field can be recognised.
+                done.append(executor.describe(action))
             if not went_well:
                 break
     finally:

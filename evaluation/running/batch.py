@@ -75,7 +75,7 @@ class Batch:
         self._locked_in_a_row = 0
 
     @property
-    def never_got_going(self) -> bool:
+    def always_failed(self) -> bool:
         """Return whether the entrant's endpoint failed in every attempt that ran."""
         return 0 < len(self._failures) == self.ran
 
@@ -150,7 +150,7 @@ class Batch:
         Refusals in mid-run may be about single tasks, so only a model that is down or silent stops a run then.
         """
         latest = self._failures[-_FAILURES_IN_A_ROW:]
-        return len(latest) == _FAILURES_IN_A_ROW and (self.never_got_going or set(latest) == {Fault.MODEL})
+        return len(latest) == _FAILURES_IN_A_ROW and (self.always_failed or set(latest) == {Fault.MODEL})
 
     def _find_host(self, attempt: PlannedAttempt) -> str:
         """Return the host whose limit the attempt counts against, or "" if there is no limit."""

@@ -60,7 +60,8 @@ def read_config(path: Path) -> RunConfig:
     table = tables.get(name, {})
     defined = {key: table.pop(key) for key in Definition.model_fields if key in table}
     try:
-        parameters, agent = Parameters.model_validate(given), AgentTable.model_validate(table)
+        parameters = Parameters.model_validate(given)
+        agent = AgentTable.model_validate(table)
     except ValidationError as error:
         raise InputError.of(explain_invalid(error, path.name)) from None
     unused = [key for part in (parameters, parameters.task_set, agent) for key in part.model_extra or {}]

@@ -27,7 +27,7 @@ from evaluation.running.agent_loop import AgentError
 from evaluation.running.recorder import StepRecorder
 from evaluation.running.subprocesses import run_child_process
 
-_LOOK_EVERY_S = 0.25
+_POLL_S = 0.25
 _CAUSED_WITHIN_S = 1.0
 _NAMES = {"right_click": "right_single", "press": "hotkey"}
 _TEXT_ARGUMENTS = {"type": "content", "press": "key", "scroll": "direction"}
@@ -46,7 +46,8 @@ class Watcher:
         self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last: tuple[_Input | None, float] = (None, 0.0)
-        self._hooks, self._listeners = Hooks(), ExitStack()
+        self._hooks = Hooks()
+        self._listeners = ExitStack()
         self.recording = False
         self._opened_by_agent: set[Tab] = set()
         session.on_tab = self._note_tab
@@ -54,7 +55,7 @@ class Watcher:
     def _note_tab(self, tab: Tab) -> None:
         if self.recording:
             self._opened_by_agent.add(tab)
-        self._spawn(self._film(tab))
+        self._spawn(self._start_screencast(tab))
 
     async def watch(self, context: BrowserContext) -> None:
         context.on("request", self._note_navigation)
@@ -76,7 +77,7 @@ class Watcher:
         self._tasks.add(task := asyncio.create_task(run()))
         task.add_done_callback(self._tasks.discard)
 
-    async def _film(self, tab: Tab) -> None:
+    async def _start_screencast(self, tab: Tab) -> None:
         """Keep a tab's latest frame from a screencast.
 
         A screencast is passive, whereas screenshots of our own could disturb the agent's.
@@ -91,9 +92,9 @@ class Watcher:
             with suppress(Error):  # it is refused while the tab is between pages
                 await tab.cdp.send("Page.stopScreencast")
                 await tab.cdp.send("Page.startScreencast", {"format": "png"})
-            await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(_POLL_S)
 
-    async def keep_looking(self, max_steps: int) -> None:
+    async def poll_front_page(self, max_steps: int) -> None:
         """Record the front page repeatedly, until the agent exceeds its steps.
 
         Pages in a context of the agent's own close when it exits, so each must be recorded before then.
@@ -103,10 +104,11 @@ class Watcher:
                 if (tab := self._session.front) and not self._session.lost_front:
                     summary = await asyncio.wait_for(tab.summarise(whole=True), 2)
                     if tab in self._session.tabs and tab.page.url != "about:blank":
-                        self._recorder.final_url, self._recorder.page_text = tab.page.url, summary.text
+                        self._recorder.final_url = tab.page.url
+                        self._recorder.page_text = summary.text
                         self._recorder.blocked = summary.blocked
                         self._recorder.last_screenshot = self._recorder.keep_screenshot(self._frames.get(tab))
-            await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(_POLL_S)
 
     def _note_navigation(self, request: Request) -> None:
         """Record a `navigate` step for a navigation that has no referrer and that no page asked for."""
@@ -151,10 +153,13 @@ class Watcher:
             return
         self._session.secret_fields.learn()
         recorder.add_events(self._session.take_events())
-        screenshot, url = None, ""
+        screenshot = None
+        url = ""
         if tab:
-            self._session.front, self._session.lost_front = tab, False
-            screenshot, url = recorder.keep_screenshot(self._frames.get(tab)), tab.page.url
+            self._session.front = tab
+            self._session.lost_front = False
+            screenshot = recorder.keep_screenshot(self._frames.get(tab))
+            url = tab.page.url
         recorder.add_step(Step(url=url, actions=[action], screenshot=screenshot, blocked=recorder.blocked))
         self._session.recorder.begin_step(len(recorder.steps))
         self._last = (given, time.monotonic())
@@ -183,8 +188,8 @@ async def run_command(
     with ExitStack() as stack:
         relay = stack.enter_context(open_relay(briefing.model)) if briefing.model else None
         stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
-        handed = _hand_over(briefing, model_name, place, relay)
-        stdin.write(json.dumps(handed).encode() + b"\n")
+        described = _describe_briefing(briefing, model_name, place, relay)
+        stdin.write(json.dumps(described).encode() + b"\n")
         stdin.seek(0)
         environment = without_settings()
         if relay:
@@ -197,7 +202,7 @@ async def run_command(
             ) as process:
                 waits = [
                     asyncio.create_task(process.wait()),
-                    asyncio.create_task(watcher.keep_looking(briefing.max_steps)),
+                    asyncio.create_task(watcher.poll_front_page(briefing.max_steps)),
                 ]
                 stack.callback(waits[1].cancel)
                 await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -219,7 +224,7 @@ async def run_command(
         _read_answer(output, recorder)
 
 
-def _hand_over(briefing: Briefing, model_name: str, place: Place, relay: Relay | None) -> dict[str, Any]:
+def _describe_briefing(briefing: Briefing, model_name: str, place: Place, relay: Relay | None) -> dict[str, Any]:
     told = ("task_id", "trial", "instruction", "start_url", "manual", "wants_answer", "max_steps")
     model = {"name": model_name, "api_base": relay.api_base, "api_key": relay.api_key} if relay else None
     browser = {"cdp_url": place.cdp_url, "cdp_headers": place.cdp_headers}

@@ -63,7 +63,8 @@ class StepRecorder:
 
     def close(self) -> tuple[Evidence, Transcript | None]:
         """Return the evidence and the transcript, with every known secret removed."""
-        model, steps = self.model, self.steps
+        model = self.model
+        steps = self.steps
         if model:
             steps = [step.model_copy(update=model.count(number)) for number, step in enumerate(steps)]
         spare = [self.last_screenshot] if self.last_screenshot else []

@@ -24,7 +24,8 @@ def _find_hidden(text: str, original: str) -> list[str] | None:
     first, *others = text.split(REDACTED)
     if not others or not original.startswith(first):
         return None
-    hidden, start = [], len(first)
+    hidden = []
+    start = len(first)
     for number, part in enumerate(others, start=1):
         end = len(original) - len(part) if number == len(others) else original.find(part, start + 1)
         if end <= start or not original.startswith(part, end):

@@ -9,7 +9,8 @@ _Z = 1.959963984540054
 
 def _spread_of_mean(means: Sequence[float], weights: Sequence[float]) -> float:
     """Return the variance of a weighted mean, as a ratio estimator. With equal weights it is the usual s² / n."""
-    rate, total = fmean(means, weights), math.fsum(weights)
+    rate = fmean(means, weights)
+    total = math.fsum(weights)
     squares = math.fsum((weight * (mean - rate)) ** 2 for mean, weight in zip(means, weights, strict=True))
     return squares / total**2 * len(means) / (len(means) - 1)
 
@@ -33,15 +34,17 @@ def clustered_interval(
     """
     tasks = len(task_means)
     weights = weights or [1] * tasks
-    rate, fewest = fmean(task_means, weights), sum(weights) ** 2 / sum(weight**2 for weight in weights)
-    padded, padded_weights = [*task_means, 0.0, 1.0], [*weights, *[fmean(weights)] * 2]
+    rate = fmean(task_means, weights)
+    fewest = sum(weights) ** 2 / sum(weight**2 for weight in weights)
+    padded = [*task_means, 0.0, 1.0]
+    padded_weights = [*weights, *[fmean(weights)] * 2]
     padded_rate = fmean(padded, padded_weights)
     spread = _spread_of_mean(padded, padded_weights) * (tasks + 2) / tasks
     size = min(max(padded_rate * (1 - padded_rate) / spread, fewest), attempts)
     weight = _Z**2 / size
     centre = (rate + weight / 2) / (1 + weight)
-    reach = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
-    return max(0.0, min(centre - reach, rate)), min(1.0, max(centre + reach, rate))
+    margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+    return max(0.0, min(centre - margin, rate)), min(1.0, max(centre + margin, rate))
 
 
 def pass_at_k(trials: int, passes: int, k: int) -> float:

@@ -19,9 +19,9 @@ def find_critical_value(tasks: int) -> float:
     return float(stdtrit(tasks - 1, _QUANTILE))
 
 
-def is_clear(difference: Any, reach: Any, differing_tasks: Any) -> Any:
+def is_clear(difference: Any, margin: Any, differing_tasks: Any) -> Any:
     """Return whether a difference is significant, for numbers or arrays. `margin` is half its 95% interval."""
-    return (abs(difference) > reach) & (differing_tasks >= FEWEST_DIFFERING_TASKS)
+    return (abs(difference) > margin) & (differing_tasks >= FEWEST_DIFFERING_TASKS)
 
 
 def rank_ranges(
@@ -63,7 +63,8 @@ def find_front(points: Sequence[tuple[float, float]]) -> set[int]:
 
     A pair is optimal if no other is at least as good in both and better in one.
     """
-    front, best = set(), (math.inf, -math.inf)
+    front = set()
+    best = (math.inf, -math.inf)
     rounded = [(round(price, DIGITS), round(score, DIGITS)) for price, score in points]
     for place, point in sorted(enumerate(rounded), key=lambda each: (each[1][0], -each[1][1])):
         if point[1] > best[1] or point == best:

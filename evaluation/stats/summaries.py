@@ -163,7 +163,8 @@ def _sum_of_known(values: Iterable[float | None]) -> float | None:
 
 def summarise_common(outcomes: Sequence[Outcome]) -> Summary:
     """Return the strict metrics. The denominator is every outcome given, missing ones included."""
-    means, weights = task_means(outcomes), task_weights(outcomes)
+    means = task_means(outcomes)
+    weights = task_weights(outcomes)
     by_task = dict(zip(dict.fromkeys(outcome.task_id for outcome in outcomes), weights, strict=True))
     statuses = Counter(outcome.status for outcome in outcomes)
     return {

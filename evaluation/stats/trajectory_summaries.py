@@ -55,7 +55,8 @@ CUT_OFF = (Ending.STEP_LIMIT, Ending.TIME_LIMIT)
 def summarise_trajectories(outcomes: Sequence[Outcome]) -> Summary:
     """Return the metrics of browsing agents. Every task and trial is in the denominator."""
     summary = summarise_common(outcomes)
-    trials, tasks = summary["trials"], summary["tasks"]
+    trials = summary["trials"]
+    tasks = summary["tasks"]
     tasks_by_passes = Counter(
         sum(outcome.status is Status.PASSED for outcome in group) for group in group_by_task(outcomes).values()
     )

@@ -7,7 +7,7 @@ from evaluation.agents.ui_tars.coordinates import to_pixels
 from evaluation.agents.ui_tars.grammar import list_calls, read_reply
 from evaluation.llm.client import image_part
 
-# As WebRetriever samples, so that runs can be compared with its figures.
+# These are WebRetriever's sampling settings, so that runs can be compared with its results.
 _SAMPLING = {"temperature": 0.7, "top_p": 1, "frequency_penalty": 1, "max_tokens": 8192}
 _PROMPT = """You work a web browser by looking at screenshots of it. Each turn, choose the next move towards the task.
 
@@ -40,7 +40,8 @@ class UiTars:
         return messages
 
     async def act(self, observation: Observation) -> Decision:
-        model, options = self._briefing.model, self._briefing.options
+        model = self._briefing.model
+        options = self._briefing.options
         assert model
         self._screenshots = [*self._screenshots, observation.screenshot][-options.history :]
         reply = (await model.complete(self._build_messages(), **_SAMPLING)).text

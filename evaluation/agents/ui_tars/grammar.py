@@ -103,7 +103,9 @@ _BY_NAME = {name: verb for verb in _VERBS for name in verb.names}
 
 def list_calls() -> str:
     offered = (verb for verb in _VERBS if verb.arguments is not None)
-    return "\n".join(f"{verb.names[0]}({verb.arguments}){verb.note and ' # '}{verb.note}" for verb in offered)
+    return "\n".join(
+        f"{verb.names[0]}({verb.arguments})" + (f" # {verb.note}" if verb.note else "") for verb in offered
+    )
 
 
 def read_reply(reply: str, locate: Locate) -> Decision:

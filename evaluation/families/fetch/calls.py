@@ -30,7 +30,8 @@ def make_call(file: str, text: str, **facts: Any) -> Call:
     if len(text) > MAX_RESPONSE_CHARACTERS:
         raise InputError(f"is over the limit of {MAX_RESPONSE_CHARACTERS:,} characters a response", file=file)
     if not facts["ok"] and facts["status_code"] == 200 and read_json_body(text) == _EMPTY_SUCCESS:
-        text, facts = "", facts | {"ok": True}
+        text = ""
+        facts = facts | {"ok": True}
     return Call(text=text, **facts)
 
 

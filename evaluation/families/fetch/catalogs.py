@@ -22,7 +22,10 @@ from evaluation.layouts.common import validate
 Document = TypeVar("Document", bound=BaseModel)
 Hashes = dict[str, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]]
 
-REGISTRY, CATALOG, _TASKS, _MANIFEST = "registry.json", "dataset-catalog.json", "tasks.json", "source-inputs.json"
+REGISTRY = "registry.json"
+CATALOG = "dataset-catalog.json"
+_TASKS = "tasks.json"
+_MANIFEST = "source-inputs.json"
 _CATALOGUED = ("id", "name", "url", "category", "track", "task_prompt")
 _PUBLIC_KEYS = {
     *_CATALOGUED,
@@ -223,7 +226,8 @@ class Registry:
 
 
 def _check_manifest(definition: Definition, file: str) -> None:
-    manifest, paths = definition.manifest, [check_relative(path, file) for path, _ in definition.manifest.list_files()]
+    manifest = definition.manifest
+    paths = [check_relative(path, file) for path, _ in definition.manifest.list_files()]
     _require(len(paths) == len(set(paths)), "lists a file twice", file)
     _require(manifest.catalog_sha256 == definition.entry.files[CATALOG], "is bound to another catalog", file)
     hashes = {manifest.dataset_sha256, manifest.files.get(manifest.dataset), definition.catalog.dataset_sha256}
@@ -231,7 +235,9 @@ def _check_manifest(definition: Definition, file: str) -> None:
 
 
 def _check_tasks(definition: Definition, file: str) -> None:
-    entry, catalog, public = definition.entry, definition.catalog, definition.public
+    entry = definition.entry
+    catalog = definition.catalog
+    public = definition.public
     _require(entry.dataset_id == catalog.id == public.id, "names another dataset than its registry or catalog", file)
     ids = [task.get("id") for task in public.cases]
     _require(
@@ -265,7 +271,8 @@ def find_inputs(definition: Definition, inputs: Folder) -> Folder | None:
 
     It is found by the dataset's id and not by its hash, so that a changed one is refused and not passed over.
     """
-    depth, name = definition.manifest.dataset.count("/"), posixpath.basename(definition.manifest.dataset)
+    depth = definition.manifest.dataset.count("/")
+    name = posixpath.basename(definition.manifest.dataset)
     for folder in inputs.find(name):
         if parse_document(folder.read(name), Dataset, folder.locate(name)).id == definition.entry.dataset_id:
             parts = folder.prefix.split("/")
@@ -277,7 +284,9 @@ def read_suites(folder: Folder, inputs: Folder | None) -> list[FoundSuite]:
     """Return every suite of the registry, verified. One whose complete inputs are found gets its complete tasks."""
     if not folder.find(REGISTRY):
         return []
-    registry, suites, any_complete = open_registry(folder), [], False
+    registry = open_registry(folder)
+    suites = []
+    any_complete = False
     for definition in (registry.load(entry.id) for entry in registry.entries):
         source = find_inputs(definition, inputs or folder)
         tasks = read_tasks(definition.verify_inputs(source) if source else definition.task_file)

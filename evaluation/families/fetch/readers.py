@@ -65,7 +65,8 @@ class _Reader:
 
 
 def _read_attempt(source: Source, path: str, folder: str, row: Any) -> Result:
-    saved, reader = common.validate(row, SavedAttempt, path), _Reader(source, path, folder)
+    saved = common.validate(row, SavedAttempt, path)
+    reader = _Reader(source, path, folder)
     if saved.text is None and not saved.response_file and not saved.files and saved.ok is None and saved.succeeded:
         raise InputError("is missing; give it, or response_file, files or error", file=path, field="response")
     retrieval = Retrieval(
@@ -74,7 +75,8 @@ def _read_attempt(source: Source, path: str, folder: str, row: Any) -> Result:
         before=saved.before and reader.read_call(saved.before),
         after=saved.after and reader.read_call(saved.after),
     )
-    evidence, task = make_evidence(retrieval), common.make_task(path, saved.task_id, "")
+    evidence = make_evidence(retrieval)
+    task = common.make_task(path, saved.task_id, "")
     trial = common.read_trial(path, saved.trial or 0)
     return Result(task, trial, path, common.make_digest(task.id.casefold(), evidence, ()), evidence, files=reader.files)
 
@@ -119,7 +121,8 @@ def _find_folders(source: Source) -> list[str]:
     A folder inside one that has a record is no attempt: it holds that attempt's other calls.
     """
     recorded = {posixpath.dirname(path): path for path in common.find_named(source, RECORD_FILE)}
-    responses, deliveries = {}, {}
+    responses = {}
+    deliveries = {}
     for path in source.paths:
         folder, name = posixpath.split(path)
         if posixpath.basename(folder).casefold() == "files":

@@ -17,9 +17,12 @@ from evaluation.families.fetch.catalogs import CATALOG, Dataset, check_new, pars
 from evaluation.files.folders import Folder
 from evaluation.files.writing import encode_json, write_whole
 
-FIRST_REVIEW, _SECOND_REVIEW = "first-30-rule-review.md", "remaining-70-rule-review.md"
-_COHORT, _ROOTS = "qualification/cohort/cohort-manifest.json", "qualification/cohort/input-manifest.json"
-_LISTS, _BODIES = "list-contracts.json", "body-contracts.json"
+FIRST_REVIEW = "first-30-rule-review.md"
+_SECOND_REVIEW = "remaining-70-rule-review.md"
+_COHORT = "qualification/cohort/cohort-manifest.json"
+_ROOTS = "qualification/cohort/input-manifest.json"
+_LISTS = "list-contracts.json"
+_BODIES = "body-contracts.json"
 _DATASET_ID = "risk-control-audited-100"
 _OWN_PROMPT = "Return the page's text, lists and links as it first loads, with no interaction."
 _NUMERALS = {"单": 1, "一": 1, "两": 2, "二": 2, "三": 3, "四": 4, "五": 5}
@@ -142,7 +145,9 @@ def _read_reviews(text: str, file: str) -> Iterator[_Review]:
 
 
 def _cut_regions(review: _Review, contract: _Contract, evidence: str) -> dict[str, Any]:
-    lines, used, regions = evidence.splitlines(), set[int](), []
+    lines = evidence.splitlines()
+    used = set[int]()
+    regions = []
     for place, region in enumerate(contract.regions, start=1):
         spans = [part.lines for part in (region.segments if isinstance(region, _Segments) else [region])]
         if any(not first <= last <= len(lines) for first, last in spans):
@@ -253,16 +258,15 @@ def compile_dataset(definitions: Folder, evidence_home: Folder, output: Path, au
         for path in (FIRST_REVIEW, _SECOND_REVIEW)
         for review in _read_reviews(decode_text(contents[path], path).replace("\r\n", "\n"), path)
     ]
-    cohort, roots = (
-        parse_document(contents[_COHORT], _Cohort, _COHORT),
-        parse_document(contents[_ROOTS], _Roots, _ROOTS),
-    )
+    cohort = parse_document(contents[_COHORT], _Cohort, _COHORT)
+    roots = parse_document(contents[_ROOTS], _Roots, _ROOTS)
     contracts = [parse_document(contents[path], _Contracts, path).contracts for path in (_BODIES, _LISTS)]
     if [(review.number, review.id) for review in reviews] != list(
         enumerate((each.id for each in cohort.cases), start=1)
     ):
         raise InputError("lists other tasks than the reviews, or in another order", file=_COHORT)
-    wording, tasks = _find_wording(definitions), []
+    wording = _find_wording(definitions)
+    tasks = []
     prompts = {str(row.get("id")): row.get("task_prompt") for row in wording.cases}
     for review, member in zip(reviews, cohort.cases, strict=True):
         proof = member.reference_proof

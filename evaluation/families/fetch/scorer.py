@@ -30,7 +30,8 @@ def read_rules(task: Task) -> "Rules":
         raise InputError("it has no rules")
     rules = load_rules(task.reference.requirements | {"url": task.start_url, "task_kind": kind})
     if rules.rule_review.status == "unresolved":
-        raise InputError(f"its rules are under review{': ' * bool(rules.rule_review.reason)}{rules.rule_review.reason}")
+        reason = rules.rule_review.reason
+        raise InputError(f"its rules are under review: {reason}" if reason else "its rules are under review")
     if needs_list_reference(rules):
         raise InputError("it is compared with a list reference that is not public")
     return rules
@@ -101,7 +102,8 @@ def _apply_rules(task: Task, evidence: Evidence) -> Verdict:
     if found is None:
         return Verdict(status=Status.CRASHED, score=0, reason="The request failed.", measures=measures)
     findings = found.findings
-    failed, total = sum(each.decisive and not each.passed for each in findings), sum(each.decisive for each in findings)
+    failed = sum(each.decisive and not each.passed for each in findings)
+    total = sum(each.decisive for each in findings)
     verdict = Verdict(
         status=Status.FAILED if failed else Status.PASSED,
         score=0 if failed else 1,

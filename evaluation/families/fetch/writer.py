@@ -20,7 +20,8 @@ def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, 
     if call.text.startswith("\ufeff"):  # a file would lose it
         saved["response"] = call.text
     elif call.text:
-        saved["response_file"], files[f"{folder}response.txt"] = f"{folder}response.txt", call.text.encode()
+        saved["response_file"] = f"{folder}response.txt"
+        files[f"{folder}response.txt"] = call.text.encode()
     for number, file in enumerate((file for file in call.files if file.sha256 in contents), start=1):
         path = f"{folder}files/{number}-{name_folder(file.name)}"
         saved.setdefault("files", []).append({"path": path, "name": file.name, "claimed_type": file.claimed_type})
@@ -31,7 +32,8 @@ def _save(call: Call, folder: str, contents: dict[str, bytes], files: dict[str, 
 def write_result(result: Result) -> Iterator[tuple[str, bytes]]:
     """Yield each file's path within the attempt's folder, and its content."""
     unmade = Call(ok=False, error=result.evidence.crash or result.evidence.outage or "")
-    retrieval, files = FETCH_KIND.read(result.evidence) or Retrieval(calls=[unmade]), dict[str, bytes]()
+    retrieval = FETCH_KIND.read(result.evidence) or Retrieval(calls=[unmade])
+    files = dict[str, bytes]()
     last = str(len(retrieval.calls))
     calls = {
         name: _save(call, "" if name == last else f"call-{name}/", result.files, files)

@@ -39,13 +39,15 @@ def naveval(
         raise click.UsageError("Give --save-dir, for the verdicts.")
     if not test_dir.is_dir():
         raise InputError("is not a folder", file=str(test_dir))
-    flags, limits = JudgeFlags(**judge), read_limits()
+    flags = JudgeFlags(**judge)
+    limits = read_limits()
     with open_source(test_dir, limits) as source:
         family = detect_results(source)
         reader = ResultsReader(family, source, NAVEVAL.name)
         reader.check()
         tasks = drop_retired(family.tasks.read(TextFile.read(task_file, limits))) if task_file else reader.tasks
-        match, by_id = reader.fit(tasks, reader.trials), {task.id: task for task in tasks}
+        match = reader.fit(tasks, reader.trials)
+        by_id = {task.id: task for task in tasks}
         warn(match.warnings)
         job = NavEvalJob(
             test_dir, save_dir, reader, {path: by_id[key] for path, key in match.task_ids.items()}, flags.settings
@@ -61,7 +63,9 @@ def naveval(
     if mode == "filter":
         click.echo(json.dumps({"filtered": filtered}) if as_json else f"Filtered {count_of(filtered, 'attempt')}.")
         return
-    attempts, passed, unscored = len(tasks) * reader.trials, sum(job.passed.values()), len(job.unscored)
+    attempts = len(tasks) * reader.trials
+    passed = sum(job.passed.values())
+    unscored = len(job.unscored)
     if as_json:
         counts = {"attempts": attempts, "passed": passed, "unscored": unscored}
         click.echo(json.dumps({"filtered": filtered, **counts, "score": passed / attempts}, indent=2))

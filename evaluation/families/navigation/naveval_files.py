@@ -94,7 +94,8 @@ class NavEvalJob:
 
         Upstream leaves no file for an attempt that it does not judge, which then drops out of a count of files.
         """
-        verdict, path = judged.verdict, self._locate(result)
+        verdict = judged.verdict
+        path = self._locate(result)
         if verdict.status is Status.UNSCORED:
             self.unscored[result.path] = verdict.reason
             path.unlink(missing_ok=True)

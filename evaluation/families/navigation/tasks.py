@@ -57,7 +57,8 @@ class TaskRow(SharedRow):
         """Move scoring hints out of the task. Some files append them to it, where the agent would see them."""
         task, _, hints = self.task.partition(_KEY_POINTS)
         if task.strip():
-            self.task, self.key_points = task.strip(), self.key_points or hints.strip(": \n")
+            self.task = task.strip()
+            self.key_points = self.key_points or hints.strip(": \n")
         return self
 
     def to_task(self, file_protocol: Protocol | None) -> Task:

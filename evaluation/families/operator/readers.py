@@ -86,7 +86,8 @@ def _read_evidence(file: ResultFile, screenshots: list[Screenshot], log_count: i
 
 
 def _read_verdict(judgement: Judgement) -> Verdict:
-    status, reason = _STATUSES[judgement.eval], judgement.reason or ""
+    status = _STATUSES[judgement.eval]
+    reason = judgement.reason or ""
     verdict = Verdict(status=status, score=float(status is Status.PASSED), reason=reason)
     if status is Status.FAILED and reason.startswith(_JUDGE_OUTAGE):
         caveat = "The judge never replied, and the run recorded that as a failure. It stands as reported."

@@ -40,7 +40,8 @@ class _Recoded:
     def read(self, size: int) -> bytes:
         if not size:
             return b""
-        chunk, self._head = self._head + self._file.read(size), b""
+        chunk = self._head + self._file.read(size)
+        self._head = b""
         return self._decoder.decode(chunk, not chunk).encode()
 
 
@@ -49,7 +50,9 @@ def _build_steps(events: Iterator[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
 
     ijson's own `items` keeps a path for each level, so its memory grows with the square of the depth.
     """
-    depth, section, builder = 0, None, None
+    depth = 0
+    section = None
+    builder = None
     for event, value in events:
         if event in ("start_map", "start_array") and (depth := depth + 1) > MAX_JSON_DEPTH:
             raise ValueError("too deep")
@@ -92,8 +95,10 @@ def _read_time(value: Any) -> float | None:
 class TrajectoryExcerpt:
     """Collects what is kept of one trajectory."""
 
-    def __init__(self, source: Source, album: ImageSet, scrubber: SecretScrubber) -> None:
-        self._source, self._album, self._scrubber = source, album, scrubber
+    def __init__(self, source: Source, image_set: ImageSet, scrubber: SecretScrubber) -> None:
+        self._source = source
+        self._image_set = image_set
+        self._scrubber = scrubber
         self._steps: list[Step] = []
         self._times: list[float | None] = []
         self._unsent: list[int] = []
@@ -112,7 +117,7 @@ class TrajectoryExcerpt:
                 self._add(step, posixpath.dirname(path))
         except InputError as error:
             self.notes.append(Note(label="Trajectory", text=str(error)))
-            self._album.unreadable.append(path)
+            self._image_set.unreadable.append(path)
         spans = (
             later - time if time and later else None
             for time, later in zip(self._times, [*self._times[1:], None], strict=False)
@@ -144,8 +149,9 @@ class TrajectoryExcerpt:
         images = [part for content in contents for part in _objects(content) if part.get("type") == "image"]
         if not images:
             return None
-        name, written = f"step-{len(self._steps) + 1}", str(_part(images[-1].get("source"), "path"))
-        info = self._album.add(name, posixpath.normpath(posixpath.join(folder, written)))
+        name = f"step-{len(self._steps) + 1}"
+        written = str(_part(images[-1].get("source"), "path"))
+        info = self._image_set.add(name, posixpath.normpath(posixpath.join(folder, written)))
         return Screenshot(file=name, width=info.width, height=info.height) if info else None
 
     def _read_action(self, call: dict[str, Any]) -> Action:
@@ -155,13 +161,16 @@ class TrajectoryExcerpt:
         return Action(name=self._cut(str(call.get("function_name")), 100), arguments=dict(arguments))
 
     def _add(self, step: dict[str, Any], folder: str) -> None:
-        role, message = self._cut(str(step.get("source")), 20), _as_text(step.get("message"))
-        reasoning, calls = _as_text(step.get("reasoning_content")), _objects(step.get("tool_calls"))[:_MOST_PARTS]
+        role = self._cut(str(step.get("source")), 20)
+        message = _as_text(step.get("message"))
+        reasoning = _as_text(step.get("reasoning_content"))
+        calls = _objects(step.get("tool_calls"))[:_MOST_PARTS]
         results = [each.get("content") for each in _objects(_part(step.get("observation"), "results"))][:_MOST_PARTS]
         said = "\n\n".join(filter(None, [reasoning, message, *map(_as_text, calls)]))
         if is_agent := role == "agent":
             self.calls.append(ModelCall(step=len(self._steps), sent=self._unsent, reply=self._keep("assistant", said)))
-            self._unsent, self.answer = [], self._cut(message, MESSAGE) or self.answer
+            self._unsent = []
+            self.answer = self._cut(message, MESSAGE) or self.answer
         else:
             self._unsent.append(self._keep(role, said))
         self._unsent += [self._keep("tool", _as_text(result)) for result in results]

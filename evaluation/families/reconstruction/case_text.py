@@ -36,7 +36,8 @@ def _describe_observation(observation: dict[str, Any]) -> tuple[str, str]:
 
 
 def _outline(case: Case) -> CaseDescription:
-    look, script = case.checkpoint, case.script
+    look = case.checkpoint
+    script = case.script
     return CaseDescription(
         id=case.id,
         level=case.place,

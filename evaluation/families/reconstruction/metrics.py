@@ -69,7 +69,8 @@ def _describe_levels(outcomes: Sequence[Outcome], levels: Sequence[str]) -> Summ
 def summarise(outcomes: Sequence[Outcome]) -> Summary:
     valid = [outcome for outcome in outcomes if outcome.status in (Status.PASSED, Status.FAILED)]
     invalid = [outcome for outcome in outcomes if outcome.status is Status.CRASHED]
-    passed, cases = _count_passed(outcomes), sum(outcome.weight for outcome in outcomes)
+    passed = _count_passed(outcomes)
+    cases = sum(outcome.weight for outcome in outcomes)
     return summaries.summarise_common(outcomes) | {
         "score": passed / cases,
         "cases": cases,

@@ -65,7 +65,8 @@ def _number_trials(source: Source) -> dict[str, int]:
         }
         if len(agents) > 1:
             raise InputError(f"holds trials of {', '.join(sorted(agents))}; give one agent at a time", file=source.name)
-        seen, numbers = Counter[str](), {}
+        seen = Counter[str]()
+        numbers = {}
         for path in sorted(trials, key=lambda path: (str(trials[path].started_at), path)):
             numbers[path] = seen[key := match_id(trials[path].task_name)]
             seen[key] += 1
@@ -95,12 +96,13 @@ def _learn_secrets(source: Source, folder: str, trial: schema.Trial) -> SecretSc
     configs = [
         _read_if_there(source, posixpath.join(each, "config.json")) for each in (folder, posixpath.dirname(folder))
     ]
-    scrubber, settings = SecretScrubber(), list(_list_settings([trial.config, *configs]))
+    scrubber = SecretScrubber()
+    settings = list(_list_settings([trial.config, *configs]))
     scrubber.learn_named(settings)
     private = [value for name, value in settings if "model" not in name.casefold()]
     scrubber.learn_random(private)
-    for address in (value for value in private if "://" in value):
-        scrubber.learn(address)
+    for url in (value for value in private if "://" in value):
+        scrubber.learn(url)
     return scrubber
 
 
@@ -112,15 +114,19 @@ def _read_content_hash(source: Source, folder: str) -> str:
 
 
 def _read_result(source: Source, path: str) -> Result:
-    folder, album = posixpath.dirname(path), ImageSet(source)
+    folder = posixpath.dirname(path)
+    image_set = ImageSet(source)
     alone = posixpath.basename(path).casefold() == schema.EVAL
     trial = schema.Trial(task_name="unnamed") if alone else common.read_document(source, path, schema.Trial)
     scrubber = SecretScrubber() if alone else _learn_secrets(source, folder, trial)
-    verifier = VerifierFolder(source, folder if alone else posixpath.join(folder, "verifier"), album, scrubber)
+    verifier = VerifierFolder(source, folder if alone else posixpath.join(folder, "verifier"), image_set, scrubber)
     name = (verifier.name_task() or common.name_folder(source, path)) if alone else trial.task_name
-    verification, story = verifier.read_verification(), TrajectoryExcerpt(source, album, scrubber)
-    told = None if alone else source.find(posixpath.join(folder, "agent/trajectory.json"))
-    trajectory, logs, invalidity = story.read(told) if told else None, verifier.read_logs(), verifier.invalidity
+    verification = verifier.read_verification()
+    excerpt = TrajectoryExcerpt(source, image_set, scrubber)
+    trajectory_path = None if alone else source.find(posixpath.join(folder, "agent/trajectory.json"))
+    trajectory = excerpt.read(trajectory_path) if trajectory_path else None
+    logs = verifier.read_logs()
+    invalidity = verifier.invalidity
     if raised := trial.exception_info:
         said = f"{raised.exception_type}: {raised.exception_message}"
         logs.append(Note(label="Exception", text=show_value(scrubber.clean_text(said))))
@@ -132,9 +138,10 @@ def _read_result(source: Source, path: str) -> Result:
         "content_hash": verification.content_hash or _read_content_hash(source, folder),
         "reason": show_value(scrubber.clean_text(invalidity or verification.reason)),
     }
-    usage, logs = trial.agent_result or schema.Usage(), logs + story.notes
+    usage = trial.agent_result or schema.Usage()
+    logs = logs + excerpt.notes
     evidence = Evidence(
-        answer=story.answer,
+        answer=excerpt.answer,
         crash=scrubber.clean_text(show_value(invalidity.partition(":")[0])) if invalidity else None,
         duration_s=(trial.agent_execution or trial).seconds,
         input_tokens=usage.n_input_tokens,
@@ -150,11 +157,13 @@ def _read_result(source: Source, path: str) -> Result:
         task=task.model_copy(update={"details": {"one_driver": True}}) if verification.one_driver else task,
         trial=common.read_trial(path, 0 if alone else _number_trials(source)[path]),
         path=path,
-        digest=common.make_digest(task.id, evidence, [ImageFile(album.digest.digest(), "")]),
+        digest=common.make_digest(task.id, evidence, [ImageFile(image_set.digest.digest(), "")]),
         evidence=evidence,
-        transcript=Transcript(messages=story.messages, calls=story.calls, logs=logs) if logs or story.calls else None,
-        images=album.images,
-        unreadable=tuple(album.unreadable),
+        transcript=Transcript(messages=excerpt.messages, calls=excerpt.calls, logs=logs)
+        if logs or excerpt.calls
+        else None,
+        images=image_set.images,
+        unreadable=tuple(image_set.unreadable),
     )
 
 

@@ -71,12 +71,14 @@ def download_task(release: Release, task_id: str, output: Path, limits: Limits, 
 
     One that is already there is checked, not fetched.
     """
-    target, released = output / task_id, release.tasks[task_id]
+    target = output / task_id
+    released = release.tasks[task_id]
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".download-", dir=output) as scratch:
         root = target if target.exists() else Path(scratch, task_id)
         if root != target:
-            dataset, start = HubDataset(release.hf_dataset, release.hf_revision, mirror), f"tasks/{task_id}"
+            dataset = HubDataset(release.hf_dataset, release.hf_revision, mirror)
+            start = f"tasks/{task_id}"
             root.mkdir()
             for path in dataset.list_files(start):
                 with _place(root, path.removeprefix(f"{start}/")).open("wb") as file:
@@ -84,7 +86,8 @@ def download_task(release: Release, task_id: str, output: Path, limits: Limits, 
             for packed in released.hf_packed_dirs:
                 _unpack(root, packed, limits)
         folder = Folder(root, limits)
-        paths, executables = list_hashed(folder), set(released.executables)
+        paths = list_hashed(folder)
+        executables = set(released.executables)
         release.check(task_id, hash_files(folder, paths), str(target))
         for path in paths:
             (root / path).chmod(0o755 if path in executables else 0o644)

@@ -46,25 +46,26 @@ def compare_screenshots(
     return visual_score(wanted, given, checkpoint and checkpoint.regions, heatmap=heatmap)
 
 
-def rule_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: ReadImage | None = None) -> CaseVerdict:
+def score_case(result: CaseResult, checkpoint: Checkpoint | None, read_image: ReadImage | None = None) -> CaseVerdict:
     """Return a case's verdict. It passes if it behaves correctly and its checkpoint, if any, reaches the pass mark."""
-    ruling, look = CaseVerdict(id=result.id, level=result.level, passed=False), result.look
+    case_verdict = CaseVerdict(id=result.id, level=result.level, passed=False)
+    look = result.look
     if look and look.reference and look.candidate and read_image:
         found = compare_screenshots(read_image(look.reference).content, read_image(look.candidate).content, checkpoint)
-        figures = {"ssim": found.score, "changed_pixels": found.changed_pixels, "flagged": found.flagged}
-        ruling = ruling.model_copy(update=figures | {"recomputed": True})
+        measured = {"ssim": found.score, "changed_pixels": found.changed_pixels, "flagged": found.flagged}
+        case_verdict = case_verdict.model_copy(update=measured | {"recomputed": True})
     elif look:
-        ruling = ruling.model_copy(update={"ssim": look.ssim})
+        case_verdict = case_verdict.model_copy(update={"ssim": look.ssim})
     if not result.functional:
-        return ruling.model_copy(
+        return case_verdict.model_copy(
             update={"cause": "verifier" if result.infrastructure else "behaviour", "flagged": False}
         )
-    if (look or checkpoint) and (ruling.ssim or 0) < PASS_MARK:
-        return ruling.model_copy(update={"cause": "looks"})
-    return ruling.model_copy(update={"passed": True})
+    if (look or checkpoint) and (case_verdict.ssim or 0) < PASS_MARK:
+        return case_verdict.model_copy(update={"cause": "looks"})
+    return case_verdict.model_copy(update={"passed": True})
 
 
-def _rule_cases(task: Task, run: Verification, read_image: ReadImage | None) -> list[CaseVerdict]:
+def _score_cases(task: Task, run: Verification, read_image: ReadImage | None) -> list[CaseVerdict]:
     """Return a verdict for each of the task's cases.
 
     The suite says which cases there are. If it only counts them, none beyond its counts is taken.
@@ -73,26 +74,29 @@ def _rule_cases(task: Task, run: Verification, read_image: ReadImage | None) -> 
     if cases := read_cases(task):
         absent = partial(CaseVerdict, passed=False, cause="absent")
         return [
-            rule_case(results[case.id].model_copy(update={"level": case.place}), case.checkpoint, read_image)
+            score_case(results[case.id].model_copy(update={"level": case.place}), case.checkpoint, read_image)
             if case.id in results
             else absent(id=case.id, level=case.place)
             for case in cases
         ]
-    room, rulings = Counter(task.sizes), []
+    room = Counter(task.sizes)
+    case_verdicts = []
     for result in run.cases:
         room[result.level] -= 1
         if room[result.level] >= 0:
-            rulings.append(rule_case(result, None, read_image))
-    return rulings
+            case_verdicts.append(score_case(result, None, read_image))
+    return case_verdicts
 
 
-def _list_disagreements(run: Verification, rulings: list[CaseVerdict], reward: float) -> Iterator[str]:
+def _list_disagreements(run: Verification, case_verdicts: list[CaseVerdict], reward: float) -> Iterator[str]:
     if wrong := {name: value for name, value in run.rewards.items() if abs(value - reward) > _ROUNDING}:
         said = " and ".join(f"{value:.8g} in {name}" for name, value in wrong.items())
         yield f"The cases give a reward of {reward:.8g}, where the results report {said}."
     results = {result.id: result for result in run.cases}
-    pairs = [(ruling, results[ruling.id]) for ruling in rulings if ruling.id in results]
-    if flipped := [ruling.id for ruling, result in pairs if result.reported_pass not in (None, ruling.passed)]:
+    pairs = [(case_verdict, results[case_verdict.id]) for case_verdict in case_verdicts if case_verdict.id in results]
+    if flipped := [
+        case_verdict.id for case_verdict, result in pairs if result.reported_pass not in (None, case_verdict.passed)
+    ]:
         yield f"The events give another verdict on {count_of(len(flipped), 'case')} ({name_some(flipped)})."
     if moved := [
         each.id for each, result in pairs if result.look and abs(result.look.ssim - (each.ssim or 0)) > _ROUNDING
@@ -100,8 +104,8 @@ def _list_disagreements(run: Verification, rulings: list[CaseVerdict], reward: f
         yield f"The screenshots give another visual score on {count_of(len(moved), 'case')} ({name_some(moved)})."
 
 
-def _list_doubts(task: Task, run: Verification, rulings: list[CaseVerdict]) -> Iterator[str]:
-    found, known = {result.id for result in run.cases}, {ruling.id for ruling in rulings}
+def _list_doubts(task: Task, run: Verification, case_verdicts: list[CaseVerdict]) -> Iterator[str]:
+    found, known = {result.id for result in run.cases}, {case_verdict.id for case_verdict in case_verdicts}
     if absent := task.sizes[ALL_CASES] - len(found & known):
         yield f"The results lack {count_of(absent, 'case')} of the suite, which count as failed."
     if extra := len(found - known):
@@ -122,7 +126,7 @@ def _skips_a_driver(task: Task, run: Verification) -> bool:
     return any(not case.drivers.keys() >= {"playwright", "browser_use"} for case in passed)
 
 
-def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadImage | None) -> Verdict:
+def _score_task(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadImage | None) -> Verdict:
     run = CASES_KIND.read(evidence)
     if evidence.crash is not None:
         return Verdict(
@@ -132,19 +136,22 @@ def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadI
         return Verdict(status=Status.UNSCORED, score=None, reason="The results hold no cases.")
     if (run.one_driver or _skips_a_driver(task, run)) != one_driver:
         return Verdict(status=Status.UNSCORED, score=None, reason=_OTHER_VERIFIER[not one_driver])
-    rulings, total = _rule_cases(task, run, read_image), task.sizes[ALL_CASES]
-    reward = 0.0 if run.disqualified else sum(ruling.passed for ruling in rulings) / total
-    disagreements, doubts = list(_list_disagreements(run, rulings, reward)), list(_list_doubts(task, run, rulings))
+    case_verdicts = _score_cases(task, run, read_image)
+    total = task.sizes[ALL_CASES]
+    reward = 0.0 if run.disqualified else sum(case_verdict.passed for case_verdict in case_verdicts) / total
+    disagreements = list(_list_disagreements(run, case_verdicts, reward))
+    doubts = list(_list_doubts(task, run, case_verdicts))
     if run.disqualified:
-        rulings = [
-            ruling.model_copy(update={"passed": False, "flagged": False, "cause": "copied"}) for ruling in rulings
+        case_verdicts = [
+            case_verdict.model_copy(update={"passed": False, "flagged": False, "cause": "copied"})
+            for case_verdict in case_verdicts
         ]
-    passes = Counter(ruling.level for ruling in rulings if ruling.passed)
+    passes = Counter(case_verdict.level for case_verdict in case_verdicts if case_verdict.passed)
     reason = "It was disqualified for copying, so its cases earn nothing." if run.disqualified else run.reason
     measures = {level: passes[level] for level in LEVELS} | {
         "disagrees": bool(disagreements),
         "irregular": bool(doubts),
-        "flagged": sum(ruling.flagged for ruling in rulings),
+        "flagged": sum(case_verdict.flagged for case_verdict in case_verdicts),
     }
     return Verdict(
         status=Status.PASSED if reward == 1 else Status.FAILED,
@@ -152,7 +159,7 @@ def _examine(one_driver: bool, task: Task, evidence: Evidence, read_image: ReadI
         reason=f"{passes.total():,} of {count_of(total, 'case')} passed. {reason}".strip(),
         caveat=" ".join([*disagreements, *doubts]),
         measures={name: float(value) for name, value in measures.items() if value},
-        attachment=CaseVerdicts(rulings=rulings),
+        attachment=CaseVerdicts(rulings=case_verdicts),
     )
 
 
@@ -161,7 +168,7 @@ HARBOR = Scorer(
     "Official cases, two drivers",
     1,
     Provenance.REPORTED,
-    partial(_examine, False),
+    partial(_score_task, False),
     reads_crashes=True,
     reads_images=True,
 )
@@ -169,7 +176,7 @@ ONE_DRIVER = replace(
     HARBOR,
     name="one-driver",
     title="Webbench's verifier, one driver",
-    apply=partial(_examine, True),
+    apply=partial(_score_task, True),
     fits=lambda task: task.details.get("one_driver") is True,
     claims=lambda evidence: bool((run := CASES_KIND.read(evidence)) and run.one_driver),
 )

@@ -41,7 +41,8 @@ def read_task_folder(folder: Folder) -> Task:
         name = site_id or _name(folder)
         return with_cases(validate({"id": name, "instruction": f"Rebuild {name}"}, Task, folder.locate()), listed)
     where = folder.locate(TASK_FILE)
-    file, paths = validate(parse_toml(folder.read(TASK_FILE), where), _TaskFile, where), list_hashed(folder)
+    file = validate(parse_toml(folder.read(TASK_FILE), where), _TaskFile, where)
+    paths = list_hashed(folder)
     name = file.task.name.rpartition("/")[2] or _name(folder)
     details: dict[str, Any] = {"content_hash": hash_files(folder, paths), "file_count": len(paths)}
     details |= {key: True for key in ("one_driver", "reuse_reference") if file.metadata.get(key) is True}

@@ -31,8 +31,11 @@ def show_value(value: Any) -> str:
 
 
 class VerifierFolder:
-    def __init__(self, source: Source, folder: str, album: ImageSet, scrubber: SecretScrubber) -> None:
-        self._source, self._folder, self._album, self._scrubber = source, folder, album, scrubber
+    def __init__(self, source: Source, folder: str, image_set: ImageSet, scrubber: SecretScrubber) -> None:
+        self._source = source
+        self._folder = folder
+        self._image_set = image_set
+        self._scrubber = scrubber
         self.eval = self._read(schema.EVAL, schema.Eval)
         self.own = self._read(schema.OWN_FILE, schema.OwnFile)
         self._results = self._read(schema.CASE_RESULTS, schema.CaseResults)
@@ -102,7 +105,8 @@ class VerifierFolder:
 
         They decide no score, and a verifier that was killed leaves the last one cut off.
         """
-        path, passes = self._join(schema.EVENTS), {}
+        path = self._join(schema.EVENTS)
+        passes = {}
         for number, line in enumerate(
             self._read_text(schema.EVENTS).replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1
         ):
@@ -111,19 +115,20 @@ class VerifierFolder:
                     event = validate(parse_json(line, path), schema.Event, path)
                     passes[event.case_id] = event.status == "passed"
             except InputError:
-                self._album.unreadable.append(f"{path}:{number}")
+                self._image_set.unreadable.append(f"{path}:{number}")
                 break
         return passes
 
     def _read_look(self, visual: schema.Visual) -> VisualCheck:
-        name, pair = visual.checkpoint_id, self._join(f"pairs/{visual.checkpoint_id}")
+        name = visual.checkpoint_id
+        pair = self._join(f"pairs/{visual.checkpoint_id}")
         failed = {posixpath.basename(posixpath.dirname(path)): path for path in self._failures.get(name, [])}
         places = {
             "reference": (f"{REFERENCE_IMAGES}{name}", f"{pair}/reference.png"),
             "candidate": (f"candidate/{name}", self._source.find(f"{pair}/candidate.png") or failed.get("screenshots")),
             "heatmap": (f"{REFERENCE_IMAGES}heatmap/{name}", failed.get("heatmaps")),
         }
-        found = {part: image for part, (image, path) in places.items() if self._album.add(image, path)}
+        found = {part: image for part, (image, path) in places.items() if self._image_set.add(image, path)}
         return VisualCheck(checkpoint_id=name, ssim=visual.ssim, area=visual.area, **found)
 
     def _read_seen(self, case_id: str) -> schema.Seen:
@@ -143,7 +148,8 @@ class VerifierFolder:
         return schema.Seen()
 
     def read_verification(self) -> Verification:
-        events, cases = self._read_events(), []
+        events = self._read_events()
+        cases = []
         for row in self._rows:
             seen = self._scrubber.scrub(self._read_seen(row.case_id))  # never an id, which must still match the suite's
             drivers = {name: passed for name, passed in row.functional.items() if passed is not None}

@@ -117,7 +117,8 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
         raise click.UsageError("Give one of --api-base or --vlm-ports, --agent, --mock and --save-tasks.")
     if path and flags["use_sample_tasks"]:
         raise click.UsageError("Give --tasks or --use-sample-tasks, not both.")
-    subtasks, path = _read_subtasks(flags["task_types"]), VISUAL_TASKS if flags["use_sample_tasks"] else path
+    subtasks = _read_subtasks(flags["task_types"])
+    path = VISUAL_TASKS if flags["use_sample_tasks"] else path
     cache = None if flags["no_image_cache"] else flags["image_cache_dir"] or find_data_dir() / "cache/visual"
     dataset = _load(path, subtasks, flags["max_tasks"], cache)
     if not (tasks := dataset.choose(subtasks, flags["max_tasks"])):
@@ -145,7 +146,7 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
     plan = RunPlan(runner, run_options, endpoint=endpoint, images=dataset.images)
     folder = VisualFolder(output, VISUAL.find_scorer(flags["scorer"]), settings)
     batch = run_batch("Asking", plan, folder, [PlannedAttempt(task) for task in tasks], flags["workers"])
-    if batch.never_got_going and (batch.left or batch.ran == len(tasks)):
+    if batch.always_failed and (batch.left or batch.ran == len(tasks)):
         raise InputError(f"No question got a reply. {batch.last_failure}")
     if batch.left:
         raise batch.explain_stop(batch.left)

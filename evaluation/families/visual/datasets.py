@@ -22,7 +22,8 @@ from evaluation.files.tables import Record, TextFile
 from evaluation.files.task_files import read_task_records
 from evaluation.files.writing import write_whole
 
-REPOSITORY, REVISION = "visualwebbench/VisualWebBench", "9dace8acebf210929bd47256d7ded44439377946"
+REPOSITORY = "visualwebbench/VisualWebBench"
+REVISION = "9dace8acebf210929bd47256d7ded44439377946"
 TASK_FILE = "tasks.jsonl"
 
 
@@ -44,7 +45,9 @@ def _read_parquet(file: IO[bytes], name: str) -> Iterator[dict[str, Any]]:
 
 class Dataset:
     def __init__(self, limits: Limits) -> None:
-        self._limits, self._spool, self._places = limits, Spool(), Counter[str]()
+        self._limits = limits
+        self._spool = Spool()
+        self._places = Counter[str]()
         self._tasks: dict[str, Task] = {}
         self.images = self._spool.images
 
@@ -75,7 +78,8 @@ class Dataset:
 
     def add_parquet(self, file: IO[bytes], name: str, most: int = MAX_TASKS + 1) -> None:
         def read(line: int, row: dict[str, Any]) -> Record:
-            image, subtask = row.pop("image", None), row.get("task_type") or Path(name).absolute().parent.name
+            image = row.pop("image", None)
+            subtask = row.get("task_type") or Path(name).absolute().parent.name
             kept = (
                 self._keep_image(image.get("bytes") if isinstance(image, dict) else image, name, line) if image else {}
             )
@@ -85,7 +89,8 @@ class Dataset:
 
     def add_folder(self, folder: Folder, names: Iterable[str]) -> None:
         for name in names:
-            inner, base = folder.within(posixpath.dirname(name)), posixpath.basename(name)
+            inner = folder.within(posixpath.dirname(name))
+            base = posixpath.basename(name)
             if not base.casefold().endswith(".parquet"):
                 self.add_lines(inner, base)
                 continue

@@ -28,7 +28,8 @@ def _highlight(text: str, others: list[str]) -> Words:
 
 def describe_question(task: Task, evidence: Evidence | None, scorer_name: str) -> VisualQuestionView:
     """Return the view of a question and its reply. It shows whatever reference the task still has."""
-    subtask, asked = find_subtask(task), [Option(box=box)] if (box := _read_box(task.details.get("bbox"))) else []
+    subtask = find_subtask(task)
+    asked = [Option(box=box)] if (box := _read_box(task.details.get("bbox"))) else []
     evidence = evidence if evidence and evidence.crash is None and subtask else None
     if subtask and subtask.metric == "accuracy":
         chosen, right = evidence and find_choice(evidence, PARSERS[scorer_name]), find_right_choice(task)
@@ -43,7 +44,8 @@ def describe_question(task: Task, evidence: Evidence | None, scorer_name: str) -
         return VisualQuestionView(
             make_prompt(task), asked + options, _highlight(evidence.answer if evidence else "", []), is_choice=True
         )
-    text, references = read_text(task, evidence) if evidence else "", list_references(task)
+    text = read_text(task, evidence) if evidence else ""
+    references = list_references(task)
     return VisualQuestionView(
         make_prompt(task), asked, _highlight(text, references), [_highlight(each, [text]) for each in references]
     )

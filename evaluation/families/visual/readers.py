@@ -102,10 +102,8 @@ def _read_port(source: Source, path: str) -> Result:
 
 def _read_upstream(source: Source, path: str) -> Result:
     file, number = _split(path)
-    given, subtask = (
-        common.validate(_open(source, file)[number - 1], _UpstreamRow, path),
-        posixpath.basename(file)[:-5],
-    )
+    given = common.validate(_open(source, file)[number - 1], _UpstreamRow, path)
+    subtask = posixpath.basename(file)[:-5]
     row = {"id": f"{subtask.casefold()}~{number}", "task_type": subtask, "answer": given.gold, "index": number}
     return _make_result(path, row, Evidence(answer=given.pred), is_processed=True)
 

@@ -14,7 +14,7 @@ from evaluation.metrics.rouge_score import rouge
 from evaluation.scoring.base import ReadImage, Scorer
 from evaluation.scoring.undecided import note_redaction
 
-PASS_MARK = 0.5  # it sorts mistakes from the rest, and decides no figure
+PASS_MARK = 0.5  # This separates passes from failures, and affects no score.
 Parser = Callable[[str], int | None]
 PARSERS: dict[str, Parser] = {"strict": read_choice, "lenient": read_choice_leniently}
 
@@ -55,12 +55,14 @@ def _score_choice(task: Task, evidence: Evidence, parse: Parser) -> tuple[float,
     }
     said = "No choice could be read" if chosen is None else f"It chose {chr(ord('A') + chosen)}"
     reason = f"{said}, and the answer is {LETTERS[right]}."
-    reason += " Read leniently, the reply is right." * measures["formatting_loss"]
+    if measures["formatting_loss"]:
+        reason += " Read leniently, the reply is right."
     return float(chosen == right), reason, {name: 1.0 for name, holds in measures.items() if holds}
 
 
 def _score_text(task: Task, evidence: Evidence) -> tuple[float, str, dict[str, float]]:
-    name, text = task.facets["subtask"], read_text(task, evidence)
+    name = task.facets["subtask"]
+    text = read_text(task, evidence)
     text = text if len(text) > (name == "element_ocr") else " "
     found = [rouge(text, reference) for reference in list_references(task)]
     if SUBTASKS[name].metric == "f1":
@@ -74,14 +76,17 @@ def _score_text(task: Task, evidence: Evidence) -> tuple[float, str, dict[str, f
 def _judge(parse: Parser, task: Task, evidence: Evidence, _read_image: ReadImage | None) -> Verdict:
     if reason := explain_unscorable(task):
         return Verdict(status=Status.UNSCORED, score=None, reason=reason)
-    is_choice, reply = SUBTASKS[task.facets["subtask"]].metric == "accuracy", VISUAL_KIND.read(evidence) or Reply()
+    is_choice = SUBTASKS[task.facets["subtask"]].metric == "accuracy"
+    reply = VISUAL_KIND.read(evidence) or Reply()
     score, reason, measures = _score_choice(task, evidence, parse) if is_choice else _score_text(task, evidence)
     differs = reply.expected not in (None, task.reference.requirements["answer"])
     verdict = Verdict(
         status=Status.PASSED if round(score, 6) >= PASS_MARK else Status.FAILED,
         score=score,
         reason=reason,
-        caveat="The results came with another reference than the suite's. Are their rows in its order?" * differs,
+        caveat="The results came with another reference than the suite's. Are their rows in its order?"
+        if differs
+        else "",
         measures=measures
         | {name: 1.0 for name, holds in (("mock", reply.is_mock), ("other_reference", differs)) if holds},
     )

@@ -103,7 +103,8 @@ def _always_first(question: Question) -> str:
 
 
 def _guess(question: Question) -> str:
-    chance, words = random.Random(question.id), question.prompt.split()
+    chance = random.Random(question.id)
+    words = question.prompt.split()
     return chance.choice(LETTERS[: question.choices]) if question.choices else " ".join(chance.choices(words, k=8))
 
 

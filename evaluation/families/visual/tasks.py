@@ -70,7 +70,8 @@ class TaskRow(Row):
     @classmethod
     def _read_answer(cls, given: Any, handler: Callable[[Any], Self]) -> Self:
         """Validate a row and convert its answer. A blank text is a reference too, which scores 0 and is counted."""
-        row, written = handler(given), given.get("answer") if isinstance(given, dict) else None
+        row = handler(given)
+        written = given.get("answer") if isinstance(given, dict) else None
         is_text = SUBTASKS[row.task_type].metric != "accuracy" and isinstance(written, str)
         row.answer = read_answer(row.task_type, written if is_text else row.answer)
         return row
@@ -97,7 +98,8 @@ def make_tasks(records: Iterable[Record], file: str, places: Counter[str] | None
 
     Each gets its position within its subtask, from 1, which is all that upstream's results know it by.
     """
-    places, tasks = Counter() if places is None else places, []
+    places = Counter() if places is None else places
+    tasks = []
     for row in read_rows(TaskRow, list(records), file, str.casefold):
         places[row.task_type] += 1
         tasks.append(row.to_task(places[row.task_type]))

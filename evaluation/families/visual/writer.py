@@ -17,7 +17,8 @@ _KINDS = {"rouge_l": "rouge", "f1": "f1", "accuracy": "choice"}
 
 
 def describe_answer(task: Task, evidence: Evidence) -> dict[str, Any]:
-    reply, error = VISUAL_KIND.read(evidence) or Reply(), evidence.crash or evidence.outage
+    reply = VISUAL_KIND.read(evidence) or Reply()
+    error = evidence.crash or evidence.outage
     named: dict[str, Any] = {"task_id": task.id, "task_type": task.facets.get("subtask"), "error": error}
     named["latency_ms"] = None if evidence.duration_s is None else evidence.duration_s * 1000
     return named | {
@@ -33,7 +34,8 @@ def describe_answer(task: Task, evidence: Evidence) -> dict[str, Any]:
 
 
 def describe_scores(task: Task, verdict: Verdict) -> dict[str, Any]:
-    subtask, score = find_subtask(task), verdict.score or 0.0
+    subtask = find_subtask(task)
+    score = verdict.score or 0.0
     assert subtask
     scores = {name: value for name, value in verdict.measures.items() if name.startswith("rouge")} | {
         subtask.metric: score

@@ -98,7 +98,8 @@ def checkout() -> Any:
     fees = {zone: (price, free_from) for zone, _, price, free_from in stock.DELIVERY}
     if not all(request.form.get(name, "").strip() for name in _CHECKOUT_FIELDS) or request.form["zone"] not in fees:
         return render_template("checkout.html", error="Fill in every field.", **_price_cart()), 422
-    total, (fee, free_from) = _price_cart()["total"], fees[request.form["zone"]]
+    total = _price_cart()["total"]
+    (fee, free_from) = fees[request.form["zone"]]
     session.update(cart={}, offer=False, paid=total + (0 if total >= free_from else fee))
     return redirect("/checkout/done", 303)
 

@@ -34,7 +34,8 @@ def _send_code(address: str, code: str) -> None:
 
 @club.route("/club/join", methods=["GET", "POST"])
 def join() -> Any:
-    address, error = request.form.get("email", ""), ""
+    address = request.form.get("email", "")
+    error = ""
     with remember() as kept:
         if "code" in request.form:
             if request.form["code"] == kept.get("codes", {}).get(address):
@@ -81,7 +82,8 @@ def one_note(name: str) -> Any:
 @club.post("/api/reservations")
 def reserve() -> Any:
     with remember() as kept:
-        taken, kept["reserved"] = kept.get("reserved"), True
+        taken = kept.get("reserved")
+        kept["reserved"] = True
     return ({"message": "The last one has gone."}, 409) if taken else ({"message": "It is yours."}, 201)
 
 

@@ -34,9 +34,9 @@ class PracticeSuite(Starter):
 
     list_rows: Callable[[str], Iterator[Row]]
 
-    def write_file(self, address: str) -> TextFile:
-        """Return the task file for a shop at the URL `address`. Rules name only paths, so they hold at any URL."""
-        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in self.list_rows(f"{address}/"))
+    def write_file(self, url: str) -> TextFile:
+        """Return the task file for a shop at `url`. Rules name only paths, so they hold at any URL."""
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in self.list_rows(f"{url}/"))
         return TextFile(f"{self.slug}.jsonl", "".join(lines).encode())
 
 

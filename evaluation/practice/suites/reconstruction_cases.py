@@ -44,7 +44,8 @@ def _checkpoint(route: str, actions: list[Part] | None = None, **others: Any) ->
 
 _URL = {"kind": "url", "comparator": {"type": "exact"}}
 _STATUS = _observe_reply("api_status")
-_HEADING, _MAIN = _observe_element("text", "h1"), _observe_element("text", "main", "sha256")
+_HEADING = _observe_element("text", "h1")
+_MAIN = _observe_element("text", "main", "sha256")
 _CART_COUNT = _observe_element("number", "[data-count]", "number")
 _NOTES = _observe_element("ordered_list", "[data-testid=notes] li", "ordered_list")
 _ADD_TO_CART = [

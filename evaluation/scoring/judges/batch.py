@@ -36,7 +36,8 @@ class JudgeBatch:
     async def _judge_all(
         self, scorer: Scorer, attempts: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
     ) -> None:
-        waiting, reading = iter(attempts), asyncio.Lock()
+        waiting = iter(attempts)
+        reading = asyncio.Lock()
 
         async def work(judge_client: JudgeClient) -> None:
             while True:
@@ -48,5 +49,5 @@ class JudgeBatch:
 
         async with ModelClient(self.endpoint) as client:
             judge_client = JudgeClient(client, self.budget, self.prices, self.parallel)
-            # A few more than there are seats, so that the next case is ready when one falls free.
+            # There are a few more workers than parallel calls, so the next attempt is ready when a call ends.
             await asyncio.gather(*(work(judge_client) for _ in range(self.parallel + 1 + self.parallel // 4)))

@@ -100,14 +100,15 @@ class JudgeClient:
             record |= {"reply": reply, "cached": True}
             return read_reply(reply.text, shape)
         try:
-            read = read_reply((fresh := await self._pay(question, images, record)).text, shape)
+            read = read_reply((fresh := await self._call_within_budget(question, images, record)).text, shape)
             reply = fresh
         finally:
             await self._budget.release(key, reply)
         return read
 
-    async def _pay(self, question: Question, images: list[ImageFile], record: dict[str, Any]) -> Reply:
-        prices, sent_tokens = self._prices or Prices(0, 0), estimate_question(question)
+    async def _call_within_budget(self, question: Question, images: list[ImageFile], record: dict[str, Any]) -> Reply:
+        prices = self._prices or Prices(0, 0)
+        sent_tokens = estimate_question(question)
         reserved = prices.cost_usd(sent_tokens, record["options"]["max_tokens"]) or 0
         await self._budget.reserve(reserved)
         spent: float | None = 0

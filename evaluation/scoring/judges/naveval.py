@@ -94,7 +94,8 @@ def _list_questions(attempt: ScoringInput) -> list[Question]:
 
     The answer has a call of its own, so that an agent's account cannot sway the finding of what it did.
     """
-    task, last = attempt.task, [screenshot for _, screenshot in attempt.screenshots[-1:]]
+    task = attempt.task
+    last = [screenshot for _, screenshot in attempt.screenshots[-1:]]
     seen = quote(
         task=task.instruction,
         key_points=task.reference.key_points or None,
@@ -106,22 +107,21 @@ def _list_questions(attempt: ScoringInput) -> list[Question]:
     if _wants_answer(attempt) and attempt.evidence.answer.strip():
         answers = quote(task=task.instruction, answer=attempt.evidence.answer, reference_answer=task.reference.answer)
         questions.append(
-            Question(purpose="Answer", system=_ANSWER, data=answers, screenshots=last * (not task.reference.answer))
+            Question(purpose="Answer", system=_ANSWER, data=answers, screenshots=[] if task.reference.answer else last)
         )
     return questions
 
 
 def _cite(requirement: Requirement, attempt: ScoringInput, kind: str) -> Check:
     """Return a requirement as a check. A citation of something that the judge was never shown is left out."""
-    kept, captured = (
-        set(filter_attempt(attempt).kept),
-        attempt.evidence.capture.requests if attempt.evidence.capture else [],
-    )
+    kept = set(filter_attempt(attempt).kept)
+    captured = attempt.evidence.capture.requests if attempt.evidence.capture else []
     requests = sorted({number for number in requirement.requests if number in kept and 0 < number <= len(captured)})
     steps = {number for number in requirement.steps if 0 < number <= len(attempt.steps)}
     steps |= {step for number in requests if (step := captured[number - 1].step)}
     steps |= {number for number, _ in attempt.screenshots[-1:] if requirement.screenshot}
-    label, detail = requirement.action, requirement.reason
+    label = requirement.action
+    detail = requirement.reason
     return Check(
         kind=kind, label=label, passed=requirement.passed, detail=detail, steps=sorted(steps), requests=requests
     )
@@ -130,11 +130,9 @@ def _cite(requirement: Requirement, attempt: ScoringInput, kind: str) -> Check:
 async def _judge(attempt: ScoringInput, ask: Ask) -> Verdict:
     navigation, *answer = _list_questions(attempt)
     found = await ask(navigation, Findings)
-    checks, passed, reason = (
-        [_cite(each, attempt, "requirement") for each in found.details],
-        found.all_passed,
-        found.reasoning,
-    )
+    checks = [_cite(each, attempt, "requirement") for each in found.details]
+    passed = found.all_passed
+    reason = found.reasoning
     if _wants_answer(attempt) and not answer and (attempt.task.protocol or attempt.task.reference.answer):
         checks.append(Check(kind="answer", label="The answer is right", passed=False, detail="It gave no answer."))
         passed = False

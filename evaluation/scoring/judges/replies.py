@@ -19,9 +19,9 @@ _WORDS = {
 _VERDICT_LINE = re.compile(r"(?:final )?(?:verdict|status|result)[*\s]*:(.*)")
 _DENIAL = re.compile(r"\b(?:NOT SUCCESS|UNSUCCESSFUL|FAILURE|FAILED)")
 _LINE_END = re.compile(r"[ \t`.]*(?:[\r\n{]|$)")
-# What the prompts' example replies hold where the judge's own words belong. A weak model hands them back, with a pass.
+# These are the placeholders in the prompts' example replies. A weak model repeats them, with a pass.
 _BLANK = re.compile(r'"(?:two or three sentences|one requirement|one condition|what it shows)"')
-_MOST_TRIES = 200  # at a brace, so that a reply full of them is not read over and over
+_MOST_TRIES = 200  # This limits the braces at which parsing is tried, so that a reply full of them stays quick.
 
 
 class UnreadableError(Exception):
@@ -44,7 +44,8 @@ def read_reply(text: str, shape: type[Shape]) -> Shape:
     if not text.strip():
         raise UnreadableError("The judge's reply was empty.")
     objects, prose = _split(text)
-    found, problem = [], "it holds no JSON object of its own"
+    found = []
+    problem = "it holds no JSON object of its own"
     for document in objects:
         try:
             found.append(shape.model_validate(fix_strings(document)))
@@ -78,7 +79,10 @@ def _split(text: str) -> tuple[list[Any], str]:
 
     An object in mid-sentence is left out, since it is a quotation, perhaps of the agent.
     """
-    decoder, objects, prose, place = json.JSONDecoder(object_pairs_hook=_refuse_repeats, strict=False), [], [], 0
+    decoder = json.JSONDecoder(object_pairs_hook=_refuse_repeats, strict=False)
+    objects = []
+    prose = []
+    place = 0
     for _ in range(_MOST_TRIES):
         if (start := text.find("{", place)) < 0:
             break

@@ -91,7 +91,8 @@ REASONS = {
     "budget": "over the token budget",
 }
 
-# A host or a last path segment that does nothing else. A site's own /analytics/report or /events?city= is evidence.
+# These match a host or a last path segment that is used only for analytics.
+# A site's own /analytics/report or /events?city= is evidence.
 _ANALYTICS_HOST = re.compile(r"(?:telemetry|beacons?|sentry|rum|pixel|tracking|tracker|smetrics|hm)\.")
 _ANALYTICS_PATH = re.compile(
     r"/(?:collect|beacon|telemetry|heartbeat|ping|pixel|rum|envelope|csp-report|client_?logs?|gen_204|log_?events?"
@@ -128,10 +129,14 @@ def filter_requests(
 
     The newest is taken first, so the last of any repeats is kept, and the oldest are dropped when the budget is spent.
     """
-    upstream, cleaner = settings.upstream_filter, Cleaner(settings.upstream_filter)
-    site, extra = _name_site(split_url(website).hostname or ""), tuple(f".{name.lower()}" for name in domains)
+    upstream = settings.upstream_filter
+    cleaner = Cleaner(settings.upstream_filter)
+    site = _name_site(split_url(website).hostname or "")
+    extra = tuple(f".{name.lower()}" for name in domains)
     kept: dict[int, Any] = {}
-    dropped, seen, room = {}, set(), settings.filter_tokens
+    dropped = {}
+    seen = set()
+    room = settings.filter_tokens
     for number in range(len(requests), 0, -1):
         request = requests[number - 1]
         reason = _find_reason(request, site, () if upstream else extra, upstream)

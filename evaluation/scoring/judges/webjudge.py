@@ -96,7 +96,8 @@ def _ask_to_decide(attempt: ScoringInput, requirements: list[str], kept: list[tu
 
 
 def _list_questions(attempt: ScoringInput) -> list[Question]:
-    listed, kept = [attempt.task.instruction], [(number, shot, "") for number, shot in attempt.screenshots[:_MOST_KEPT]]
+    listed = [attempt.task.instruction]
+    kept = [(number, shot, "") for number, shot in attempt.screenshots[:_MOST_KEPT]]
     return [_ask_to_list(attempt), *_ask_to_rate(attempt, listed), _ask_to_decide(attempt, listed, kept)]
 
 

@@ -18,7 +18,7 @@ from evaluation.scoring.rules.urls import Mismatch, list_mismatches, match_url, 
 from evaluation.scoring.undecided import UNDECIDED, UNDECIDED_CAVEAT, could_pass
 
 _CITED_REQUESTS = 5
-_MOST_REDACTED_PLACES = 50  # on one page, that are searched for the rest of a phrase
+_MOST_REDACTED_PLACES = 50  # This many on one page are searched for the rest of a phrase.
 _CONTEXT_CHARACTERS = 50
 
 
@@ -27,7 +27,8 @@ def list_rules(task: Task) -> list[Rule]:
 
     Protocols I and II score no answer. Under III, a reference answer becomes a rule unless an answer rule is written.
     """
-    rules, answer = task.reference.rules, task.reference.answer
+    rules = task.reference.rules
+    answer = task.reference.answer
     if task.protocol in (Protocol.I, Protocol.II):
         return [rule for rule in rules if not isinstance(rule, AnswerRule)]
     written = any(isinstance(rule, AnswerRule) for rule in rules)
