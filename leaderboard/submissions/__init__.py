@@ -1,1 +1,1 @@
-"""Uploading, importing, listing and exporting a team's results."""
+"""Uploads, imports, lists and exports a team's results."""

@@ -1,4 +1,4 @@
-"""Approving, rejecting and removing submissions."""
+"""The admin's pages for approving, rejecting and removing submissions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -100,7 +100,7 @@ class SubmissionAdmin(ReadOnlyAdmin):
         done: str,
         describe: Callable[[Submission], Loss],
     ) -> HttpResponse | None:
-        """An entry is acted on once, on all its versions, whichever of its rows were chosen."""
+        """Ask for a reason, then act once on each chosen entry, on all its versions, whichever rows were chosen."""
         entries = list({row.origin_id or row.pk: row for row in chosen.order_by("pk")}.values())
 
         def then(reason: str) -> None:

@@ -1,4 +1,4 @@
-"""A submission as the API takes and gives it."""
+"""Defines how the API reads and writes a submission."""
 
 from functools import cached_property
 from typing import Any

@@ -1,4 +1,4 @@
-"""Submissions and their attempts."""
+"""The API for submitting results, and for reading submissions and their attempts."""
 
 from functools import partial
 from typing import Any

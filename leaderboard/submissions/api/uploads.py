@@ -1,4 +1,4 @@
-"""Resumable uploads: open one, send the parts that it lacks, finish it."""
+"""The API for resumable uploads. A client opens one, sends the parts that it lacks, and finishes it."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""The files of a submission's bundle, less whatever the reader may not see."""
+"""Lists the files of a submission's bundle, leaving out whatever the reader may not see."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,10 @@ def _encode(document: BaseModel) -> bytes:
 
 
 def list_bundle_files(standing: Standing, access: Access) -> Files:
-    """As of the standing, so that a verdict that arrives during a download is left out."""
+    """Yield the name and content of each file in a submission's bundle.
+
+    The bundle reflects the standing, so a verdict that arrives during a download is left out.
+    """
     submission, sent = standing.submission, set[str]()
     version = submission.version
 
@@ -58,7 +61,7 @@ def list_bundle_files(standing: Standing, access: Access) -> Files:
 
 
 def list_absent_images(version: SuiteVersion, access: Access) -> list[str]:
-    """The tasks' screenshots that a bundle lacks until an import brings them."""
+    """Return the hashes of the task screenshots that a bundle will lack until an import stores them."""
     with_images = version.tasks.filter(extras__details__has_key=IMAGE_KEY)
     details = with_images.values_list("extras__details", flat=True) if access.screenshots else []
     images = {sha256 for each in details if (sha256 := find_image_hash(each or {}))}

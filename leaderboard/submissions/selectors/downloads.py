@@ -1,4 +1,4 @@
-"""Each large download: how it is written, and the key under which it is kept.
+"""Defines how each large download is written, and the key under which it is cached.
 
 A key must change whenever the bytes would. So a file is written from the same objects that its key was made of, and
 from rows that cannot change: a published version's tasks, and what a standing was built from.
@@ -44,7 +44,10 @@ def _key_version(version: SuiteVersion) -> list[Any]:
 
 
 def _key_attempts(**wanted: Any) -> dict[str, Any]:
-    """A retry replaces attempts some time before their standing is built again."""
+    """Return the count and highest id of the matching attempts, for a download's key.
+
+    The standing alone is not enough, because a retry replaces attempts some time before it is rebuilt.
+    """
     return Attempt.objects.filter(**wanted).aggregate(Count("pk"), Max("pk"))
 
 
@@ -60,7 +63,7 @@ def plan_bundle(standing: Standing, access: Access) -> Download:
 
 
 def plan_task_file(version: SuiteVersion, access: Access) -> Download:
-    """Of a published version, less its retired tasks."""
+    """Plan the download of a published version's tasks, leaving out the retired ones."""
     family = version.suite.family
 
     def write(file: IO[bytes]) -> None:
@@ -72,7 +75,7 @@ def plan_task_file(version: SuiteVersion, access: Access) -> Download:
 
 
 def list_board_standings(version: SuiteVersion) -> list[Standing]:
-    """In the board's order, without their figures."""
+    """Return the listed standings in the board's order, without loading their metrics."""
     bulk = ("summary", "task_scores", "breakdowns", "outcome_rows", "submission__findings", "submission__notes")
     listed = listed_standings().filter(submission__version=version).select_related("submission__team", "scorer")
     found = {standing.pk: standing for standing in listed.defer(*bulk)}
@@ -84,7 +87,7 @@ def list_board_standings(version: SuiteVersion) -> list[Standing]:
 def plan_table(
     table: str, reader: Requester, version: SuiteVersion, standings: Sequence[Standing], site: str, file_format: str
 ) -> Download:
-    """Plan the "attempts" or the "steps" of these entries, as "csv" or "jsonl"."""
+    """Plan the download of these entries' "attempts" or "steps" table, as "csv" or "jsonl"."""
     list_columns, list_rows = _TABLES[table]
     entries = [(each, find_submission_access(reader, each.submission)) for each in standings]
 
@@ -141,7 +144,7 @@ def plan_attempt_archive(attempt: Attempt, access: Access) -> Download:
 
 
 def plan_har(attempt: Attempt, access: Access) -> Download | None:
-    """None if it has no capture that the reader may see."""
+    """Plan the download of an attempt's HAR file, or return None if it has no capture that the reader may see."""
     capture = access.documents(attempt).filter(kind=Artifact.Kind.NETWORK).first()
     if capture is None:
         return None

@@ -1,4 +1,4 @@
-"""Turns stored attempts back into results, or into rows of a table, less whatever the reader may not see."""
+"""Turns stored attempts back into results or into table rows, leaving out whatever the reader may not see."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -125,7 +125,7 @@ def read_result(attempt: Attempt, access: Access) -> Result:
     evidence = read_evidence(attempt, access)
     artifacts = access.list_files(attempt, evidence)
     pictures = [artifact for artifact in artifacts if artifact.kind == Artifact.Kind.IMAGE]
-    # Only an attempt that is made of cases can pass the limit.
+    # Only an attempt that is made of cases can exceed the limit.
     totals = accumulate(artifact.size_bytes for artifact in pictures)
     images = {
         artifact.name: ImageFile(read_blob(artifact.sha256), artifact.media_type)

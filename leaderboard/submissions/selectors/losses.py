@@ -1,4 +1,4 @@
-"""What deleting, taking down, withdrawing or cancelling a submission loses."""
+"""Describes what would be lost by deleting, taking down, withdrawing or cancelling a submission."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ def _refuse(submission: Submission, verb: str) -> Loss:
 
 
 def _list_places(submission: Submission) -> Iterator[tuple[Submission, str]]:
-    """The entry on each version, newest first, and where that is."""
+    """Yield the entry's row on each version, newest first, with a phrase that names that version."""
     current = find_version(submission.version.suite.slug)
     for entry in submission.lineage.select_related("version__suite").order_by("-version__number"):
         if not entry.version.published_at:

@@ -1,4 +1,4 @@
-"""How much a team may still submit."""
+"""Works out how much a team may still submit."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -41,7 +41,7 @@ def find_allowance(team: Team, version: SuiteVersion) -> Allowance:
 
 
 def _share_quota(version: SuiteVersion) -> list[int]:
-    """Return the versions that count as this one. A version that the site made by itself brings no fresh quota."""
+    """Return the ids of the versions that share this one's quota. An automatic version brings no fresh quota."""
     shared: list[int] = []
     for pk, is_automatic in version.suite.versions.order_by("number").values_list("pk", "is_automatic"):
         if not is_automatic:

@@ -1,4 +1,4 @@
-"""One submission: its standing, its grid of attempts and its relatives."""
+"""Reads one submission's standing, its grid of attempts, and the submissions that are related to it."""
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _RIVALS = 20
 
 @dataclass(frozen=True)
 class AttemptFilter:
-    """A way to narrow the grid."""
+    """A filter that narrows a submission's grid to the attempts that match it."""
 
     key: str
     label: str
@@ -60,13 +60,13 @@ class GridRow:
 
 
 def with_scores(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
-    """For lists: each submission's `standing` at no further query, without its bulky columns."""
+    """Prefetch standings without their large columns, so that a list reads each `standing` with no further query."""
     light = Standing.objects.defer("outcome_rows", "task_scores", "breakdowns")
     return submissions.prefetch_related(Prefetch("standings", light))
 
 
 def list_rivals(reader: Requester, submission: Submission) -> list[Submission]:
-    """What it is likely to be compared with: the top of its board, and its team's latest."""
+    """Return the submissions that this one is likely to be compared with: its board's top and its team's latest."""
     visible = visible_submissions(reader).filter(version=submission.version).exclude(pk=submission.pk).defer("findings")
     own = visible.filter(team=submission.team, state=Submission.State.DONE).order_by("-created_at")[:_RIVALS]
     leaders = [*islice(find_ranking(submission.version).places, _RIVALS)]
@@ -75,7 +75,7 @@ def list_rivals(reader: Requester, submission: Submission) -> list[Submission]:
 
 
 def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
-    """Another submission of the same results, for the same version, team and agent."""
+    """Return another submission of the same results for the same version, team and agent, if there is one."""
     same = {"version": submission.version, "team": submission.team, "agent": submission.agent}
     return Submission.objects.filter(fingerprint=fingerprint, **same).exclude(pk=submission.pk).first()
 
@@ -91,13 +91,16 @@ def read_summary(submission: Submission, access: Access) -> Summary | None:
 
 
 def read_breakdowns(submission: Submission, access: Access) -> dict[str, dict[str, Summary]]:
-    """A facet can hold a single task, so its figures are as private as verdicts."""
+    """Return a submission's metrics by facet, or nothing if the reader may not see verdicts.
+
+    A facet can hold a single task, so its metrics are as private as verdicts.
+    """
     standing = submission.standing
     return dict(standing.breakdowns) if standing and access.verdicts else {}
 
 
 def link_cells(submission: Submission, outcomes: Sequence[Outcome]) -> list[Cell]:
-    """Join a page's worth of outcomes to their attempts."""
+    """Return a cell for each outcome on one page, with the id of its attempt."""
     attempts = submission.attempts.filter(task__key__in={outcome.task_id for outcome in outcomes})
     ids = {(key, trial): pk for key, trial, pk in attempts.values_list("task__key", "trial", "pk")}
     return [Cell(outcome, ids.get((outcome.task_id, outcome.trial))) for outcome in outcomes]

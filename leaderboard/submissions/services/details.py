@@ -1,4 +1,4 @@
-"""Validates what a submitter says of their results, and corrects it once they are stored."""
+"""Validates the details that a submitter gives with their results, and updates them once they are stored."""
 
 from typing import Annotated, Any, Self
 
@@ -41,7 +41,10 @@ Price = Annotated[FiniteFloat, Field(ge=0, le=1e6)]
 
 
 class Details(Input):
-    """An upload keeps these until it is finished, so add fields only with a default."""
+    """The details that a submitter gives with their results.
+
+    An upload stores these until it is finished, so a new field needs a default.
+    """
 
     agent: Annotated[Name, Field(min_length=1)]
     model: Name = ""
@@ -68,7 +71,7 @@ class Details(Input):
         return self.model_dump(exclude_defaults=not replace, exclude={"publish", "keep_details"})
 
     def list_changes(self, submission: Submission, *, replace: bool = False) -> dict[str, Any]:
-        """The given values that differ from the submission's. Stored notes can have any line ends."""
+        """Return the given values that differ from the submission's, ignoring the line ends of its stored notes."""
         given = self._list_given(replace)
         stored = {name: getattr(submission, name) for name in given} | {"notes": unify_line_ends(submission.notes)}
         return {name: value for name, value in given.items() if value != stored[name]}
@@ -80,7 +83,7 @@ class Details(Input):
 
 @transaction.atomic
 def update_details(submission: Submission, details: Details, *, replace: bool = False) -> None:
-    """What is not given stays as it is, unless `replace` clears it."""
+    """Update an entry's details on every version. A detail that is not given is kept, unless `replace` clears it."""
     lock_suite(submission.version.suite_id)
     for entry in submission.lineage.order_by("version__number"):
         old_prices = entry.prices
@@ -96,7 +99,7 @@ def update_details(submission: Submission, details: Details, *, replace: bool = 
 
 @transaction.atomic
 def amend_submission(submission: Submission, details: Details, *, replace: bool = False) -> None:
-    """A team's correction. It needs approving afresh, and lets a rejected entry be put forward again."""
+    """Apply a team's correction. The entry then needs approval again, and a rejected one can be resubmitted."""
     lock_submission(submission)
     if not details.list_changes(submission, replace=replace):
         return
@@ -113,7 +116,10 @@ def amend_submission(submission: Submission, details: Details, *, replace: bool 
 
 @transaction.atomic
 def apply_request(submission: Submission, details: Details) -> None:
-    """Do what an upload asked for, or refuse, also when its results turn out to be this earlier submission's."""
+    """Apply the details and the request to publish that came with an upload, or raise if that is not allowed.
+
+    This also serves for an earlier submission, when the upload turns out to hold the same results.
+    """
     if not details.keep_details:
         amend_submission(submission, details)
     if details.publish and not details.dry_run and not submission.can_withdraw:
@@ -121,7 +127,7 @@ def apply_request(submission: Submission, details: Details) -> None:
 
 
 def list_unapplied(submission: Submission) -> dict[str, Any]:
-    """The details that came with the latest upload of its results, and were held back to ask about."""
+    """Return the changed details that came with the latest upload of these results, and await the team's decision."""
     upload, entry = Upload.objects.filter(submission=submission).first(), submission.duplicate_of or submission
     if upload is None or submission.dry_run:
         return {}

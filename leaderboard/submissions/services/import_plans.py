@@ -1,4 +1,4 @@
-"""What a local import is measured against: a suite that is here, or one that it will make."""
+"""Chooses the suite that a local import is scored against, which either exists or will be created by the import."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from leaderboard.suites.services import versions
 
 @dataclass(frozen=True)
 class Target:
-    """The suite to import into, and what it holds if it is new."""
+    """The suite to import into, with its tasks and trials if it is new."""
 
     slug: str
     task_file: Path | None = None
@@ -28,7 +28,7 @@ class Target:
 
 
 class Plan:
-    """Settles which tasks and trials the results are measured against. It writes no row."""
+    """Decides which tasks and trials the results are scored against. It writes no row."""
 
     def __init__(self, source: Source, target: Target) -> None:
         versions.check_slug(target.slug)

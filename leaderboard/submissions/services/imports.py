@@ -1,6 +1,7 @@
-"""A maintainer's local import. It takes the same steps as the ingest job, and can also make the suite.
+"""Runs a maintainer's local import, which takes the same steps as the ingest job and can also create the suite.
 
-Its rows are written in short transactions while the submission is hidden. The last one shows it, with any new suite.
+Rows are written in short transactions while the submission is hidden. The last transaction makes it visible, together
+with any new suite.
 """
 
 import uuid
@@ -55,7 +56,7 @@ class Imported:
 
 
 def import_results(path: Path, target: Target, details: Details, progress: Progress = ignore_progress) -> Imported:
-    """Read and store in this process. The scoring job is left queued, for the caller or a worker."""
+    """Read and store results in this process. The score job is left queued, for the caller or a worker."""
     if (version := find_version(target.slug)) and version.find_replacement_scorer():
         dispatch.upgrade_here(version.suite, progress)
     with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
@@ -68,7 +69,7 @@ def import_results(path: Path, target: Target, details: Details, progress: Progr
 
 
 def queue_results(path: Path, target: Target, details: Details, progress: Progress = ignore_progress) -> Imported:
-    """Check here, so that bad input is refused at once, and leave storing and scoring to a worker."""
+    """Check results here, so that bad input is refused at once, and leave storing and scoring to a worker."""
     with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
         plan = Plan(source, target)
         plan.inventory.check(progress)
@@ -103,13 +104,13 @@ def _hand_to_worker(submission: Submission, details: Details, stored: str, size_
 
 
 def _list_makers(slug: str) -> QuerySet[Job]:
-    """The job of an import that is making this suite."""
+    """Return the jobs of any import that is creating this suite."""
     drafts = SuiteVersion.objects.filter(suite__slug=slug, published_at=None)
     return Job.objects.filter(submission__version__in=drafts, submission__state=Submission.State.IMPORTING)
 
 
 def _store(plan: Plan, details: Details, fit: TaskMatch, fill: Fill, finish: Finish) -> Imported:
-    """Gives the stored submission instead if these results are already here."""
+    """Store the results as a new submission, or return the existing one if they are already stored."""
     while True:
         opened = _open(plan, details, fit)
         if opened is None:
@@ -134,9 +135,10 @@ def _describe(plan: Plan, version: SuiteVersion, details: Details) -> Submission
 
 @transaction.atomic
 def _open(plan: Plan, details: Details, fit: TaskMatch) -> Submission | Lease | None:
-    """Gives the twin, or the lease of a hidden submission, or None while another import is making the suite.
+    """Create a hidden submission and return its lease, or return the submission that already has these results.
 
-    If this process is killed, the lease lapses, and whoever takes the job discards the submission.
+    Return None while another import is creating the suite. If this process is killed, the lease expires, and whoever
+    takes the job discards the submission.
     """
     versions.lock_slug(plan.target.slug)
     if _list_makers(plan.target.slug).exists():
@@ -184,7 +186,7 @@ def _complete_or_discard(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, f
 
 
 def _complete(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, finish: Finish) -> bool:
-    """False if another import of the same results ended first."""
+    """Write the submission's rows and make it visible. Return False if an import of the same results ended first."""
     submission, version = lease.job.submission, lease.job.submission.version
     measured = None if version.published_at else _fill_draft(plan, lease, version)
     fill(lease)

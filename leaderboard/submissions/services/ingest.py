@@ -1,4 +1,4 @@
-"""Storing staged results as a submission's attempts: all of them, or none."""
+"""Stores staged results as a submission's attempts. Either all of them are stored, or none."""
 
 from collections.abc import Iterable, Iterator
 
@@ -30,7 +30,7 @@ _ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
 
 
 def store_blobs(staged: Staged, fit: TaskMatch) -> None:
-    """Call before `store_attempts`. For results that are stored already, it repairs what is damaged."""
+    """Move staged blobs into the store, which also repairs damaged copies. Call this before `store_attempts`."""
     blobs.promote(staged.folder, (file["sha256"] for _, each in staged.read(fit) for file in each.artifacts))
 
 
@@ -40,7 +40,7 @@ def _price(attempt: Attempt, prices: Prices | None) -> None:
 
 
 def store_attempts(lease: Lease, staged: Staged, fit: TaskMatch) -> None:
-    """In short transactions. Nobody sees the rows until `start_scoring`."""
+    """Write the attempts' rows in short transactions. Nobody sees them until `start_scoring`."""
     submission = lease.job.submission
     task_pks = dict(submission.version.tasks.values_list("key", "pk"))
     for batch in _split(staged.read(fit)):
@@ -72,7 +72,7 @@ def _split(attempts: Iterable[tuple[str, StagedAttempt]]) -> Iterator[list[tuple
 
 
 def discard_attempts(lease: Lease) -> None:
-    """Those that a job stored before it was cut off."""
+    """Delete the attempts that a job stored before it was interrupted."""
     attempts = lease.job.submission.attempts
     while pks := list(attempts.values_list("pk", flat=True)[:_BATCH_ATTEMPTS]):
         with lease.batch():
@@ -80,7 +80,7 @@ def discard_attempts(lease: Lease) -> None:
 
 
 def discard_import(lease: Lease) -> None:
-    """Remove all that an unfinished import has stored. Its version is a draft only if it made that suite."""
+    """Delete everything that an unfinished import stored. Its version is a draft only if it created that suite."""
     submission, version = lease.job.submission, lease.job.submission.version
     discard_attempts(lease)
     made_suite = SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists()
@@ -95,7 +95,7 @@ def discard_import(lease: Lease) -> None:
 
 
 def start_scoring(submission: Submission, fit: TaskMatch) -> Job:
-    """Call in a transaction, once every attempt is stored. They appear together."""
+    """Make all the attempts visible at once, and create the score job. Call in a transaction, once all are stored."""
     submission.state = Submission.State.SCORING
     submission.fingerprint = fit.fingerprint
     submission.warnings = [str(warning) for warning in fit.warnings]
@@ -104,7 +104,7 @@ def start_scoring(submission: Submission, fit: TaskMatch) -> Job:
 
 
 def add_attempt(job: Job, staged: StagedAttempt) -> None:
-    """Call in a transaction. It takes the place of the note that an outage left."""
+    """Store one job's attempt, replacing any placeholder that an outage left. Call in a transaction."""
     submission, prices = job.submission, job.submission.prices
     assert job.task_id
     attempt = Attempt(submission=submission, task_id=job.task_id, **staged.columns)
@@ -115,7 +115,7 @@ def add_attempt(job: Job, staged: StagedAttempt) -> None:
 
 
 def ingest_upload(lease: Lease) -> None:
-    """The ingest job. A dry run takes the same path, and stops short of storing."""
+    """Run the ingest job, which reads an upload and stores its attempts. A dry run does all but the storing."""
     submission = lease.job.submission
     version, tasks = submission.version, read_tasks(submission.version)
     lease.report(0, 0)
@@ -152,17 +152,20 @@ def ingest_upload(lease: Lease) -> None:
             queue.announce(start_scoring(submission, fit))
             upload_parts.discard_parts(submission)
         else:
-            raise HandBackError  # its twin has been deleted meanwhile
+            raise HandBackError  # the submission that it duplicated has been deleted meanwhile
 
 
 def _name_scorer(version: SuiteVersion) -> str:
-    """Return the scorer that will read the results. If a version's own is gone, they go on to the current version."""
+    """Return the name of the scorer that will read the results.
+
+    If a version's own scorer is gone, its results move on to the current version.
+    """
     current = None if version.find_latest_scorer() else find_version(version.suite.slug)
     return (current or version).scorer.name
 
 
 def _check_maker(submission: Submission, own: OwnSuite | None) -> None:
-    """A public entry's bundle is anybody's to download, but not to enter as their own."""
+    """Refuse a bundle of another team's public entry. Anybody may download one, but not submit it as their own."""
     if own is None or submission.team.is_maintainers:
         return
     rivals = (
@@ -180,7 +183,7 @@ def _foresee_refusals(dry_run: Submission) -> list[Problem]:
 
 
 def _hand_request_to(twin: Submission, duplicate: Submission) -> str:
-    """Gives the reason if what the duplicate's upload asked for cannot be done to the original."""
+    """Apply what a duplicate's upload asked for to the original. Return the reason if that is refused, or else ""."""
     try:
         apply_request(twin, Details.model_validate(duplicate.upload.details))
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Whether a submission is public: what its team decides, and what maintainers do."""
+"""Changes whether a submission is public, at the request of its team or of a maintainer."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -21,7 +21,10 @@ Listing = Submission.Listing
 
 
 def date_publication(submission: Submission) -> datetime:
-    """Now, or just after its agent's latest if the clock has been set back, since the latest is the one listed."""
+    """Return the time to record as a submission's publication, which is normally now.
+
+    If the clock has been set back, it is just after the agent's latest entry, since the latest is the one listed.
+    """
     entries = Submission.objects.filter(version__suite=submission.version.suite_id, team=submission.team_id)
     latest = entries.filter(agent=submission.agent).aggregate(latest=Max("published_at"))["latest"]
     return max(timezone.now(), latest + timedelta(microseconds=1)) if latest else timezone.now()
@@ -60,7 +63,7 @@ def publish_submission(submission: Submission) -> None:
 
 @transaction.atomic
 def bring_to_front(submission: Submission) -> None:
-    """Publish an entry afresh, which makes it its agent's latest."""
+    """Publish an entry again, which makes it its agent's latest."""
     lock_submission(submission)
     if submission.can_withdraw:
         withdraw_submission(submission)
@@ -69,7 +72,7 @@ def bring_to_front(submission: Submission) -> None:
 
 @transaction.atomic
 def delete_submission(submission: Submission) -> None:
-    """For the maintainers' own mistakes. A team's entry is removed instead, with a public reason."""
+    """Delete an entry that the maintainers made by mistake. A team's entry is removed instead, with a public reason."""
     lock_suite(submission.version.suite_id)
     if not submission.team.is_maintainers:
         raise _refuse(submission, "deleted")
@@ -91,7 +94,10 @@ def withdraw_submission(submission: Submission) -> None:
 
 @transaction.atomic
 def approve_submission(submission: Submission) -> None:
-    """Also undoes a rejection or removal. What a team keeps private is never a maintainer's to publish."""
+    """Approve and publish an entry, which also undoes a rejection or removal.
+
+    A maintainer can never publish what a team keeps private.
+    """
     lock_submission(submission)
     if submission.state != Submission.State.DONE or submission.listing in (Listing.PRIVATE, Listing.WITHDRAWN):
         raise _refuse(submission, "approved")

@@ -1,4 +1,4 @@
-"""Reading results into scratch space: checked, redacted and compressed, but not yet stored."""
+"""Reads results into scratch space, where they are checked, redacted and compressed before they are stored."""
 
 import json
 from collections import Counter
@@ -32,12 +32,12 @@ class StagedAttempt:
 
 @dataclass(frozen=True)
 class Staged:
-    """A folder of blobs, and a file there with a line for each attempt."""
+    """A folder of staged blobs, with a file that has a line for each attempt."""
 
     folder: Path
 
     def read(self, fit: TaskMatch) -> Iterator[tuple[str, StagedAttempt]]:
-        """The attempts that count, each with its task's id."""
+        """Yield the task id and the staged attempt for each attempt that counts."""
         with (self.folder / _ATTEMPTS).open() as lines:
             for path, columns, artifacts in map(json.loads, lines):
                 if path in fit.task_ids:
@@ -55,7 +55,7 @@ def stage_results(inventory: ResultsReader, folder: Path, progress: Progress) ->
 
 
 def store_task_images(images: Mapping[str, ImageFile]) -> None:
-    """Tasks name these by their hash, and no Artifact claims them."""
+    """Put tasks' images in the store. Tasks refer to them by hash, so they have no Artifact rows."""
     with scratch_folder() as folder:
         blobs.promote(folder, {blobs.stage(folder, image.content) for image in images.values()})
 
@@ -63,7 +63,7 @@ def store_task_images(images: Mapping[str, ImageFile]) -> None:
 def store_evidence(
     trial: int, prepared: PreparedAttempt, delivered: Mapping[str, bytes] | None = None
 ) -> StagedAttempt:
-    """Put one attempt's blobs in the store. Its rows are the caller's to add."""
+    """Put one attempt's blobs in the store, and return the columns of the rows that the caller must add."""
     with scratch_folder() as folder:
         staged = _stage(folder, trial, prepared, delivered or {})
         blobs.promote(folder, {file["sha256"] for file in staged.artifacts})
@@ -71,7 +71,7 @@ def store_evidence(
 
 
 def store_document(document: BaseModel) -> dict[str, Any]:
-    """Put a scorer's document in the store. Gives the columns for its Artifact, which is the caller's to add."""
+    """Put a scorer's document in the store, and return the columns of the Artifact that the caller must add."""
     content = blobs.pack(document)
     with scratch_folder() as folder:
         blobs.promote(folder, [sha256 := blobs.stage(folder, content)])
@@ -104,7 +104,7 @@ def _stage(folder: Path, trial: int, prepared: PreparedAttempt, delivered: Mappi
 
 
 def _without_capture(evidence: Evidence) -> Evidence:
-    """A replay opens without the requests, so each step keeps their count."""
+    """Return the evidence without its network capture. Each step keeps its count of requests, for the replay."""
     trajectory = evidence.trajectory
     if evidence.capture and trajectory:
         counts = Counter(request.step for request in evidence.capture.requests)

@@ -1,4 +1,4 @@
-"""Ending a submission that will not be scored, and recording why."""
+"""Ends a submission that will not be scored, and records why."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -22,7 +22,7 @@ def record_findings(submission: Submission, findings: Sequence[Problem], warning
 
 
 def end_submission(submission: Submission, state: str, error: str = "") -> None:
-    """Call in a transaction. It gave no score, so it costs no quota."""
+    """End a submission without a score, so that it costs no quota. Call in a transaction."""
     submission.state, submission.error, submission.uses_quota = state, error, False
     submission.save(update_fields=["state", "error", "uses_quota"])
     if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
@@ -30,7 +30,7 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
         submission.jobs.filter(state__in=(*OPEN_STATES, Job.State.HELD)).update(state=Job.State.CANCELLED, **NO_LEASE)
         LiveView.objects.filter(job__submission=submission).delete()
         Run.objects.filter(submission=submission).update(sealed="")
-        # A maintainer's decision, and its reason, stand.
+        # A maintainer's decision and its reason are kept.
         Submission.objects.filter(pk=submission.pk, reason="").update(
             listing=Submission.Listing.PRIVATE, published_at=None, listed=False
         )
@@ -38,7 +38,7 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
 
 @transaction.atomic
 def cancel_submission(submission: Submission) -> None:
-    """Taking the lease away stops a worker at its next write."""
+    """Cancel a submission and delete its attempts. Its worker loses the lease, and so stops at its next write."""
     lock_submission(submission)
     if not submission.in_progress and not submission.can_retry:
         raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")

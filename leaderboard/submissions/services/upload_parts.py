@@ -1,4 +1,4 @@
-"""The stored parts of an upload. They are not redacted, so they go as soon as they have served."""
+"""Stores the parts of an upload. They are not redacted, so they are deleted as soon as they are no longer needed."""
 
 import hashlib
 import shutil
@@ -21,7 +21,7 @@ FOLDER = "uploads"
 
 
 def store_part(upload: Upload, number: int, stream: IO[bytes], sha256: str | None = None) -> None:
-    """Take one part's worth of bytes from the stream. A part is stored whole or not at all, and only once."""
+    """Read one part from the stream and store it. A part is stored whole or not at all, and only once."""
     with scratch_folder() as folder:
         found = _copy_exactly(stream, folder / "part", upload.measure_part(number))
         if sha256 and sha256.lower() != found:
@@ -36,7 +36,7 @@ def store_part(upload: Upload, number: int, stream: IO[bytes], sha256: str | Non
 
 
 def move_to_store(path: Path) -> str:
-    """From scratch space. Gives its name, which is deleted after a day unless a part has taken it."""
+    """Move a file from scratch space to the store, and return its name. It goes after a day if no part names it."""
     with path.open("rb") as file:
         return default_storage.save(f"{FOLDER}/{uuid.uuid4().hex}", FinishedFile(file))
 
@@ -60,7 +60,10 @@ def store_file(upload: Upload, file: IO[bytes]) -> None:
 
 
 def join_parts(upload: Upload, path: Path) -> None:
-    """A local copy, so that a store that fails is our fault and is never taken for a damaged archive."""
+    """Join an upload's parts into a local file.
+
+    Reading from a local copy means that a failing store counts as our fault, and never as a damaged archive.
+    """
     with path.open("wb") as copy:
         for part in upload.parts.order_by("number"):
             with default_storage.open(part.file_name) as stored:

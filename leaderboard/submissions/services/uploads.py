@@ -1,4 +1,4 @@
-"""Submitting: open an upload, send its parts, finish it. The form, the API and the commands all do this."""
+"""Opens and finishes uploads. The form, the API and the commands all submit by opening, sending parts and finishing."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ class Sender:
 
 @transaction.atomic
 def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
-    """Refuse what can be refused before a byte is sent. The same `key` goes on with an earlier upload."""
+    """Open an upload, refusing what can be refused before a byte is sent. The same `key` resumes an earlier upload."""
     team, version = _lock(sender.team, sender.version), sender.version
     _check_latest(version)
     if size_bytes < 1:
@@ -59,7 +59,7 @@ def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, ke
     if not (upload and upload.submission):
         _check_quota(team, version, details)
     if upload is None:
-        # An abandoned upload gives way to a new one, so that it can never block a team.
+        # The oldest abandoned uploads are deleted to make room, so that they can never block a team.
         stale = team.uploads.filter(submission=None).order_by("-touched_at")[MAX_OPEN_UPLOADS - 1 :]
         upload_parts.delete_uploads(Upload.objects.filter(pk__in=list(stale.values_list("pk", flat=True))))
         upload = Upload(team=team, version=version, identity=identity, size_bytes=size_bytes)
@@ -71,7 +71,7 @@ def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, ke
 
 @transaction.atomic
 def finish_upload(upload: Upload) -> tuple[Submission, bool]:
-    """Gives the submission, and whether this call made it. However often it is called, there is one."""
+    """Return the upload's submission, and whether this call created it. Repeated calls return the same one."""
     team = _lock(upload.team, upload.version)
     upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
     details, submission = Details.model_validate(upload.details), upload.submission
@@ -94,7 +94,7 @@ def finish_upload(upload: Upload) -> tuple[Submission, bool]:
 
 
 def submit_file(sender: Sender, details: Details, name: str, file: IO[bytes]) -> tuple[Submission, bool]:
-    """All three steps, for a file that is already here."""
+    """Open, store and finish an upload, for a file that is already on this machine."""
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     upload = open_upload(sender, details, name, file.seek(0, 2), digest)
     upload_parts.store_file(upload, file)
@@ -102,7 +102,7 @@ def submit_file(sender: Sender, details: Details, name: str, file: IO[bytes]) ->
 
 
 def admit(sender: Sender, details: Details) -> Team:
-    """Call in the transaction that makes a submission with no upload."""
+    """Lock and return the sender's team, if it may submit. Call in the transaction of a submission with no upload."""
     team = _lock(sender.team, sender.version)
     _check_latest(sender.version)
     _check_quota(team, sender.version, details)
@@ -116,7 +116,7 @@ def _check_latest(version: SuiteVersion) -> None:
 
 
 def _lock(team: Team, version: SuiteVersion) -> Team:
-    """One request of a team at a time gets past here, so quotas hold however many arrive at once."""
+    """Lock the suite and the team, and return the team, so that quotas hold however many requests arrive at once."""
     lock_suite(version.suite_id)
     lock_team(team.pk)
     return Team.objects.get(pk=team.pk)

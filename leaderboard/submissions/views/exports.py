@@ -16,7 +16,7 @@ from leaderboard.web.pages import page_view
 
 
 def _identify(request: HttpRequest) -> Requester:
-    """Scripts download these too, so a token counts as it does in the API."""
+    """Return who is asking. Scripts download these files too, so a token is accepted as it is in the API."""
     if "Authorization" not in request.headers:
         return identify(request)
     try:

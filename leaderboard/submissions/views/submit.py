@@ -28,7 +28,10 @@ from leaderboard.web.parameters import parse_number
 @require_http_methods(["GET", "HEAD", "POST"])
 @login_required
 def submit(request: HttpRequest, slug: str) -> HttpResponse:
-    """With scripts, the form sends its file in parts through the API. Without, it is posted here whole."""
+    """Show the form that submits results, and take a file that is posted whole.
+
+    With JavaScript, the form sends its file in parts through the API instead.
+    """
     version, user = parameters.require_version(slug), signed_in_user(request)
     teams, status = teams_of(user), 200
     form = SubmitForm(teams, request.POST or None, request.FILES or None, initial={"team": request.GET.get("team")})
@@ -52,7 +55,7 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @login_required
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    """With `from`, it starts from the details that were uploaded for that submission."""
+    """Show or save the form of an entry's details. With `from`, prefill those uploaded for that submission."""
     own = own_submissions(identify(request))
     submission = get_object_or_404(own, pk=pk, dry_run=False)
     if request.method == "POST":
