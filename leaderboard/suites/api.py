@@ -1,4 +1,4 @@
-"""Suites, their boards and their tasks."""
+"""The API for reading suites, their boards and their tasks."""
 
 from functools import partial
 from typing import Any

@@ -52,7 +52,7 @@ class PublishForm(forms.Form):
     reviewed = forms.CharField(widget=forms.HiddenInput)
 
     def name_entries(self, agents: list[str]) -> None:
-        """Those that an empty board would leave behind."""
+        """Add to the help text the agents whose entries an empty board would leave behind."""
         if agents:
             self.fields["empty_board"].help_text += format_html(
                 " It leaves the entries of {} ({}) on the earlier version for good, with their verdicts, labels and "

@@ -1,4 +1,4 @@
-"""The steps of curating a suite, each a page or a button beside its settings."""
+"""The admin's pages and buttons for each step of curating a suite, which sit beside its settings."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -148,7 +148,8 @@ class SuitePages(PagedAdmin):
 
     def publish(self, request: HttpRequest, suite: Suite) -> HttpResponse:
         if request.method == "GET" and find_draft(suite) is None and (latest := find_working_version(suite)):
-            messages.success(request, f"{latest} is published, and there is no draft.")  # a worker may just have
+            # A worker may have just published it.
+            messages.success(request, f"{latest} is published, and there is no draft.")
             return _back_to(suite)
         draft = _require_draft(suite)
         drafts.update_scorer(draft)

@@ -1,4 +1,4 @@
-"""A suite's settings, with its versions above them."""
+"""The admin's page for a suite's settings, with its versions listed above them."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ class SuiteAdmin(SuitePages):
         ).order_by("name")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Suite | None = None) -> list[str]:
-        return ["slug", "family_name"] if obj else []  # boards keep their addresses
+        return ["slug", "family_name"] if obj else []  # boards keep their URLs
 
     def get_prepopulated_fields(self, request: HttpRequest, obj: Suite | None = None) -> dict[str, Any]:
         return {} if obj else {"slug": ["name"]}
@@ -80,7 +80,10 @@ class SuiteAdmin(SuitePages):
         return [describe_suite(row)]
 
     def find_obstacles(self, rows: Any, request: HttpRequest) -> tuple[set[str], list[str]]:
-        """A suite with no submissions can go with its tasks, though they cannot be deleted one by one."""
+        """Return the submissions that block deleting these suites.
+
+        Tasks do not block it. They are deleted with their suite, though they cannot be deleted one by one.
+        """
         return set(), [str(entry) for entry in Submission.objects.filter(version__suite__in=rows)]
 
     @admin.display(ordering="latest")

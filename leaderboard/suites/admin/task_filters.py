@@ -18,7 +18,7 @@ FACETS = list({facet.key: facet for family in FAMILIES.values() for facet in fam
 
 
 def find_version_in_view(request: HttpRequest) -> SuiteVersion | None:
-    """The version that the list is filtered to, or was before the reader left it."""
+    """Return the version that the list is filtered to, or was filtered to before the reader left it."""
     kept = QueryDict(request.GET.get("_changelist_filters", ""))
     chosen = request.GET.get(VERSION_PARAMETER) or kept.get(VERSION_PARAMETER) or ""
     pk = parse_number(chosen)

@@ -1,4 +1,4 @@
-"""A task's form, with a field for each of its family's facets and optional parts."""
+"""Builds a task's form, with a field for each of its family's facets and optional parts."""
 
 import json
 from dataclasses import dataclass
@@ -125,7 +125,10 @@ class TaskForm(forms.ModelForm):
         return given
 
     def _apply(self, prefix: str, stored: dict[str, Any]) -> dict[str, Any]:
-        """What was not edited stays exactly as it is, as does what has no field, such as a task's cases."""
+        """Return the stored values with the form's edits applied.
+
+        A value that was not edited stays exactly as it is, and so does one with no field, such as a task's cases.
+        """
         edited = [name for name in self.changed_data if name.startswith(prefix)]
         given = {name.removeprefix(prefix): self.cleaned_data.get(name) for name in edited}
         return {part: value for part, value in (stored | given).items() if part not in given or value not in (None, "")}

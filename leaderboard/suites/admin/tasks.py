@@ -1,4 +1,4 @@
-"""Searching and editing tasks. Only a draft's can change."""
+"""The admin's pages for searching and editing tasks. Only a draft's tasks can change."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -94,7 +94,10 @@ class TaskAdmin(PagedAdmin):
         return list_task_losses(row)
 
     def find_obstacles(self, rows: Any, request: HttpRequest) -> tuple[set[str], list[str]]:
-        """The only attempts at a draft's task are its preview's, which goes with it."""
+        """Return the imports that block deleting these tasks.
+
+        Attempts do not block it. The only attempts at a draft's task are its preview's, which is deleted with the task.
+        """
         return set(), _list_imports(rows)
 
     def delete_model(self, request: HttpRequest, obj: Task) -> None:
@@ -185,7 +188,7 @@ class TaskAdmin(PagedAdmin):
 
 
 def _list_imports(tasks: Iterable[Task]) -> list[str]:
-    """Those that are making these tasks' draft."""
+    """Return the names of the imports that are still creating these tasks' draft."""
     making = Submission.objects.filter(
         version__in={task.version_id for task in tasks}, state=Submission.State.IMPORTING
     )

@@ -1,4 +1,4 @@
-"""A suite's draft, and how each version differs from the one before."""
+"""Finds a suite's draft, and works out how each version differs from the one before."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ def find_automatic_draft(suite: Suite) -> SuiteVersion | None:
 
 
 def find_working_version(suite: Suite) -> SuiteVersion | None:
-    """The draft, or the version that a new draft would start from."""
+    """Return the suite's draft, or else the version that a new draft would start from."""
     return suite.versions.order_by("-number").first()
 
 
@@ -51,7 +51,7 @@ class Difference:
 
     @property
     def stamp(self) -> str:
-        """Changes whenever what would be published does."""
+        """A string that changes whenever what would be published does."""
         return f"{hash_tasks(self.tasks, self.version.trials)}-{self.version.scorer_id}"
 
     def list_concerns(self) -> list[Concern]:
@@ -86,7 +86,7 @@ class HistoryEntry:
 
 
 def read_history(task: models.Task) -> list[HistoryEntry]:
-    """Every recorded state of the task, in this and the suite's other versions, newest first."""
+    """Return every recorded state of the task, in this and the suite's other versions, newest first."""
     suite = task.version.suite
     keys = task.history.values("key")
     row_ids = models.Task.history.filter(version__suite=suite, key__in=keys).values("id")

@@ -1,4 +1,4 @@
-"""What deleting a suite, a task or a judge loses, and changing or discarding a draft."""
+"""Describes what would be lost by deleting a suite, a task or a judge, or by changing or discarding a draft."""
 
 from evaluation.core.errors import count_of, name_some
 from leaderboard.losses import Loss, count_any, describe_paid_verdicts, format_usd
@@ -7,7 +7,7 @@ from leaderboard.suites.selectors.drafts import find_difference, find_draft, fin
 
 
 def list_preview_losses(suite: Suite) -> list[Loss]:
-    """Any change to a draft discards its preview of the board, if it has one."""
+    """Return the loss of the draft's preview of the board, if it has one. Any change to the draft discards it."""
     draft = find_draft(suite)
     if draft is None or not (draft.submissions.exists() or draft.publishes_when_rescored):
         return []

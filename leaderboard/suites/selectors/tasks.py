@@ -1,4 +1,4 @@
-"""How agents did on one task."""
+"""Reads how agents did on one task."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -41,12 +41,12 @@ class TaskResult:
 
 
 def list_entries(task: Task) -> list[int]:
-    """The submissions on the task's board, in the board's order."""
+    """Return the ids of the submissions on the task's board, in the board's order."""
     return list(find_ranking(task.version).places)
 
 
 def read_task_results(reader: Requester, task: Task, entries: Sequence[int]) -> list[TaskResult]:
-    """For a page's worth."""
+    """Return the results of one page of entries on a task."""
     found = Submission.objects.select_related("team").defer("findings", "notes").in_bulk(entries)
     return _read_results(reader, task, [found[pk] for pk in entries if pk in found])
 
@@ -76,7 +76,7 @@ def _read_results(reader: Requester, task: Task, submissions: Sequence[Submissio
 
 
 def list_first_attempts(reader: Requester, results: Sequence[TaskResult]) -> list[tuple[Attempt, Access]]:
-    """Of the leading entries whose verdicts the reader may see, to be compared case by case."""
+    """Return the first attempt of each leading entry whose verdicts the reader may see, to compare case by case."""
     firsts = [
         first.pk for result in results if result.verdicts_shown and (first := next(filter(None, result.attempts), None))
     ]

@@ -1,4 +1,4 @@
-"""Suites, versions and their tasks."""
+"""Reads suites, their versions and their tasks."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ Filters = Mapping[str, Sequence[str]]  # by facet: the values that are let throu
 
 
 def current_versions() -> QuerySet[SuiteVersion]:
-    """The latest published version of each suite."""
+    """Return the latest published version of each suite."""
     latest = visible_versions().filter(suite=OuterRef("suite")).order_by("-number").values("number")[:1]
     return visible_versions().filter(number=Subquery(latest)).order_by("suite__name", "suite__slug")
 
@@ -36,7 +36,7 @@ def read_all_tasks(version: SuiteVersion) -> list[Task]:
 
 
 def read_tasks(version: SuiteVersion) -> list[Task]:
-    """All but the retired ones."""
+    """Return a version's tasks, leaving out the retired ones."""
     return drop_retired(read_all_tasks(version))
 
 
@@ -51,7 +51,7 @@ def read_outlines(version: SuiteVersion) -> list[TaskOutline]:
 
 
 def read_sizes(version: SuiteVersion) -> dict[str, dict[str, int]]:
-    """By task id, if the tasks are made of cases."""
+    """Return each task's numbers of cases by task id, or nothing if the tasks are not made of cases."""
     return dict(version.live_tasks.values_list("key", "extras__sizes")) if version.suite.family.metrics.levels else {}
 
 
@@ -60,7 +60,7 @@ def count_unscorable(version: SuiteVersion, filters: Filters) -> int:
 
 
 def list_facet_values(family: Family, task_facets: TaskFacets) -> dict[Facet, list[str]]:
-    """The facets that tell this version's tasks apart."""
+    """Return the facets that tell this version's tasks apart, each with its values."""
     values = {facet: {facets.get(facet.key, NO_VALUE) for facets in task_facets.values()} for facet in family.facets}
     return {facet: sorted(found, key=natural_order) for facet, found in values.items() if len(found) > 1}
 

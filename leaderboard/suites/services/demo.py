@@ -1,4 +1,4 @@
-"""The practice suites, and the baselines that the workers run on them."""
+"""Creates the practice suites, and queues the baselines that the workers run on them."""
 
 from django.conf import settings
 from django.db import transaction
@@ -33,7 +33,7 @@ def _read_tasks(practice: Starter, shop_address: str) -> tuple[Family, list[Task
 
 @transaction.atomic
 def start_demo(shop_address: str) -> bool:
-    """False if the practice suites are here already."""
+    """Create the missing practice suites and start their baselines. Return False if none was missing."""
     lock_name("several suites")
     wanted = [
         suite

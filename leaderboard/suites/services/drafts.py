@@ -1,4 +1,4 @@
-"""Editing a suite's draft. Every change to a task goes into its history, with who made it and why."""
+"""Edits a suite's draft. Every change to a task goes into its history, with who made it and why."""
 
 import uuid
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ _LONGEST_REASON = 100
 
 @dataclass(frozen=True)
 class Cause:
-    """Who made a change, and how."""
+    """Records who made a change and how, for a task's history."""
 
     reason: str
     user: User | None = None
@@ -38,7 +38,7 @@ class Cause:
 
 @transaction.atomic
 def open_draft(suite: Suite, user: User | None = None) -> SuiteVersion:
-    """The suite's draft, started as a copy of its latest version if there is none."""
+    """Return the suite's draft. If it has none, start one as a copy of its latest version."""
     lock_suite(suite.pk)
     if draft := find_draft(suite):
         update_scorer(draft)
@@ -84,7 +84,7 @@ def discard_draft(draft: SuiteVersion) -> None:
 
 
 def discard_automatic_draft(suite: Suite) -> None:
-    """Stop the site's own rescoring, and give its version number back to the maintainers' draft, under the lock."""
+    """Stop the automatic rescoring, and give its number back to the maintainers' draft. Call under the suite's lock."""
     if automatic := find_automatic_draft(suite):
         discard_draft(automatic)
         suite.versions.filter(published_at=None).update(number=automatic.number)
@@ -131,7 +131,7 @@ def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) 
 
 @transaction.atomic
 def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause) -> int:
-    """Apply one edit to many of a draft's tasks, and give the number that it changed."""
+    """Apply one edit to many of a draft's tasks, and return how many it changed."""
     for suite_id in sorted(set(tasks.values_list("version__suite", flat=True))):
         lock_suite(suite_id)
     if tasks.filter(version__published_at__isnull=False).exists():
@@ -161,7 +161,7 @@ def retire_task(suite: Suite, key: str, reason: str, user: User) -> SuiteVersion
 
 
 def lock_draft(draft: SuiteVersion) -> None:
-    """Call in a transaction. It also brings the draft up to date."""
+    """Lock a draft's suite and reload the draft, or raise if it cannot be edited. Call in a transaction."""
     lock_suite(draft.suite_id)
     if not SuiteVersion.objects.filter(pk=draft.pk, published_at=None).first():
         raise ConflictError(f"{draft.suite} v{draft.number} is no longer a draft")
@@ -172,7 +172,7 @@ def lock_draft(draft: SuiteVersion) -> None:
 
 @transaction.atomic
 def forget_rescoring(draft: SuiteVersion) -> None:
-    """Any change to a draft voids the copies that were scored on it, and a request to publish it."""
+    """Discard the copies that were scored on a draft, and any request to publish it. Every change to it does this."""
     if draft.is_automatic:
         raise ConflictError(f"The site is rescoring the board on {draft}, so it cannot change. Edit the suite's draft")
     lock_suite(draft.suite_id)

@@ -1,4 +1,4 @@
-"""A task file between its preview and its import."""
+"""Previews the import of a task file, and holds the file until the import is confirmed."""
 
 import json
 import uuid
@@ -66,7 +66,7 @@ def _digest(task: Task) -> str:
 
 
 def hold_file(file: TextFile, mode: str, preview: Preview) -> str:
-    """Keep the file for a day, after a line that says what it was compared with. Gives a signed ticket for it."""
+    """Store the file for a day and return a signed ticket for it. A first line records what it was compared with."""
     content = json.dumps(preview.compared).encode() + b"\n" + file.content
     stored = default_storage.save(f"{FOLDER}/preview-{uuid.uuid4().hex}", ContentFile(content))
     return signing.dumps([stored, file.name, mode], salt=_SALT)
@@ -85,7 +85,7 @@ def take_file(ticket: str) -> Held:
 
 @transaction.atomic
 def import_held(suite: Suite, held: Held, user: User) -> tuple[SuiteVersion, list[Change]]:
-    """Make the changes that were previewed, or none."""
+    """Import a held file. It makes exactly the changes that were previewed, or none."""
     lock_suite(suite.pk)
     preview = preview_file(suite, held.file, held.mode)
     then, now = held.compared, preview.compared

@@ -1,4 +1,4 @@
-"""Importing a publisher's folder of suites. Each stays a suite of its own."""
+"""Imports a publisher's folder of suites. Each stays a suite of its own."""
 
 from contextlib import ExitStack
 
@@ -24,7 +24,7 @@ from leaderboard.suites.services.drafts import Cause
 def import_suites(
     family: Family, found: list[FoundSuite], user: User | None = None, *, force: bool = False
 ) -> list[SuiteVersion]:
-    """Gives each suite's draft. Either all are filled or none is."""
+    """Fill and return each suite's draft. Either all are filled or none is."""
     for each in found:
         store_task_images(each.images)
     return _fill_drafts(family, found, user, force)

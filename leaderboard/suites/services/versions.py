@@ -1,4 +1,4 @@
-"""Making suites, filling them from files and publishers, and freezing their versions."""
+"""Creates suites, fills them from files and publishers, and freezes their versions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -33,7 +33,7 @@ def check_slug(slug: str) -> None:
 
 
 def lock_slug(slug: str) -> None:
-    """Call in a transaction that may make this suite, before it looks whether there is one."""
+    """Lock a slug. Call in a transaction that may create this suite, before checking whether it exists."""
     lock_name(f"slug {slug.lower()}")
 
 
@@ -50,7 +50,7 @@ def create_suite(slug: str, family: Family, **described: Any) -> Suite:
 def fill_draft(
     suite: Suite, tasks: Sequence[library.Task], cause: drafts.Cause, trials: int | None = None
 ) -> SuiteVersion:
-    """A suite's first tasks choose its scorer, if they were all written for one."""
+    """Set the tasks of a suite's draft. A suite's first tasks choose its scorer, if they were all written for one."""
     draft = drafts.open_draft(suite, cause.user)
     first = draft.number == 1 and not draft.tasks.exists() and draft.scorer.name == suite.family.find_scorer().name
     drafts.set_tasks(draft, tasks, cause)
@@ -61,7 +61,7 @@ def fill_draft(
 def download_suite(
     family: Family, source: SuiteSource, slug: str, user: User | None = None, mirror: str | None = None
 ) -> SuiteVersion:
-    """A new suite, as a draft. Nothing is stored unless every file arrives and matches its hash."""
+    """Download a new suite and return its draft. Nothing is stored unless every file arrives and matches its hash."""
     check_slug(slug)
     task_file, exclusion_file = download(source, mirror)
     tasks = family.tasks.read(task_file)
@@ -74,7 +74,10 @@ def download_suite(
 
 
 def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Difference:
-    """`reviewed` is the stamp of the difference that the maintainer was shown."""
+    """Return how a draft differs from the previous version, or raise if it cannot be published.
+
+    `reviewed` is the stamp of the difference that the maintainer was shown.
+    """
     difference = find_difference(draft)
     live = library.list_counted(difference.tasks)
     if reviewed not in (None, difference.stamp):
@@ -94,7 +97,7 @@ def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Diffe
 
 @transaction.atomic
 def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = None) -> SuiteVersion:
-    """Freeze and hash a draft, with whatever board it has. `rescoring` gives it one first."""
+    """Freeze and hash a draft, with whatever board it has. The `rescoring` service fills that board first."""
     drafts.lock_draft(draft)
     if not draft.is_automatic:
         drafts.discard_automatic_draft(draft.suite)
@@ -104,7 +107,7 @@ def publish_version(draft: SuiteVersion, note: str = "", reviewed: str | None = 
 
 
 def measure_tasks(difference: Difference) -> tuple[int, str]:
-    """The number that count, and their hash."""
+    """Return the number of tasks that count, and the version's content hash."""
     return len(library.list_counted(difference.tasks)), library.hash_tasks(difference.tasks, difference.version.trials)
 
 
