@@ -1,1 +1,1 @@
-"""Scoring stored evidence, judges, standings and rescoring."""
+"""Scores stored evidence, calls judges, builds standings and rescores boards."""

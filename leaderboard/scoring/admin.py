@@ -1,4 +1,4 @@
-"""Setting up judges."""
+"""The admin's pages for setting up judges."""
 
 from typing import Any
 
@@ -76,7 +76,7 @@ class JudgeAdmin(PagedAdmin):
     def save_model(self, request: HttpRequest, obj: Judge, form: Any, change: bool) -> None:
         if form.cleaned_data["api_key"]:
             obj.sealed = seal({"api_key": form.cleaned_data["api_key"]})
-        # Workers are adding to what it has spent meanwhile.
+        # Only changed fields are saved, since workers are adding to what it has spent meanwhile.
         obj.save(
             update_fields=["sealed", *(name for name in form.changed_data if name != "api_key")] if change else None
         )

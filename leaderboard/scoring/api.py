@@ -1,4 +1,4 @@
-"""How far each scorer agrees with people, and what a judge saw."""
+"""The API for reading how far each scorer agrees with people, and what a judge saw."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A stored attempt, as a scorer reads it."""
+"""Loads a stored attempt as a scorer's input."""
 
 from evaluation.core.evidence import Evidence, ImageFile
 from evaluation.core.traffic import Capture
@@ -10,7 +10,7 @@ from leaderboard.storage.blobs import read_blob, read_document
 
 
 def read_input(attempt: Attempt, scorer: Scorer, revision: ScorerRevision) -> ScoringInput:
-    """Nothing in it makes a query later, so it can be used from any thread."""
+    """Return a scorer's input for an attempt. It makes no query later, so it can be used from any thread."""
     artifacts = {(artifact.kind, artifact.name): artifact for artifact in attempt.artifacts.all()}
     evidence = read_document(artifacts[Artifact.Kind.EVIDENCE, "evidence"].sha256, Evidence)
     if scorer.reads_capture and (network := artifacts.get((Artifact.Kind.NETWORK, "network"))):

@@ -1,4 +1,4 @@
-"""What a judge was sent and said, and the history of an attempt's verdicts."""
+"""Reads what a judge was sent and what it replied, and the history of an attempt's verdicts."""
 
 from evaluation.scoring.judges.records import Judgement
 from leaderboard.models import Attempt, Verdict
@@ -7,13 +7,13 @@ from leaderboard.visibility import Access
 
 
 def find_judged(attempt: Attempt) -> Verdict | None:
-    """The latest verdict of the suite's judge, whatever has overridden it."""
+    """Return the latest verdict of the suite's judge on an attempt, even if it has been overridden."""
     judged = attempt.verdicts.filter(scorer=attempt.submission.version.scorer_id, judgement__isnull=False)
     return judged.select_related("judgement", "scorer").order_by("-pk").first()
 
 
 def may_see_judgement(attempt: Attempt, access: Access) -> bool:
-    """It quotes the reference and the requests, and describes the screenshots."""
+    """Return whether the reader may see a judgement, which draws on the reference, requests and screenshots."""
     return access.reasons and access.screenshots and (access.network or not attempt.request_count)
 
 
@@ -23,7 +23,7 @@ def read_judgement(attempt: Attempt, access: Access) -> tuple[Verdict, Judgement
 
 
 def list_history(attempt: Attempt, access: Access) -> list[Verdict]:
-    """Oldest first, if a person has overridden the scorer."""
+    """Return an attempt's verdicts, oldest first, if a person has overridden the scorer. Otherwise return none."""
     verdicts = list(attempt.verdicts.select_related("author", "scorer").order_by("pk")) if access.verdicts else []
     for verdict in verdicts:
         verdict.reason = verdict.reason if verdict.author_id and access.reasons else ""

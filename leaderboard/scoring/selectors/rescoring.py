@@ -1,4 +1,4 @@
-"""How far a draft's rescoring is, and what publishing it would do to the board."""
+"""Works out the progress of a draft's rescoring, and what publishing it would do to the board."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -21,14 +21,14 @@ _NOT_COPIED = (Submission.Listing.REJECTED, Submission.Listing.REMOVED)
 
 
 def list_copyable(version: SuiteVersion) -> QuerySet[Standing]:
-    """Of the submissions that go on from this version."""
+    """Return the standings of the submissions that are to be copied from this version to the next."""
     standings = Standing.objects.filter(submission__version=version, scorer=version.scorer_id)
     light = standings.select_related("submission").defer("summary", "task_scores", "breakdowns", "outcome_rows")
     return light.exclude(submission__listing__in=_NOT_COPIED).order_by("submission_id")
 
 
 def list_behind(previous: SuiteVersion, draft: SuiteVersion) -> list[Standing]:
-    """Of the entries that the draft has no copy of as they now are."""
+    """Return the standings of the entries that have no up-to-date copy on the draft."""
     copied = dict(draft.submissions.values_list("origin", "carried_as_of"))
     return [
         standing
@@ -38,10 +38,10 @@ def list_behind(previous: SuiteVersion, draft: SuiteVersion) -> list[Standing]:
 
 
 def list_stale_agents(previous: SuiteVersion, draft: SuiteVersion) -> list[str]:
-    """Those whose preview is out of date, or who have arrived since it was made."""
+    """Return the agents whose preview is out of date, or who have arrived since it was made."""
     copied = set(draft.submissions.values_list("origin", flat=True))
     newest = draft.submissions.aggregate(newest=Max("carried_as_of"))["newest"]
-    # An entry with none of the draft's tasks never gets a copy, so one that lacks it counts only if it is newer.
+    # An entry with none of the draft's tasks is never copied, so one with no copy counts only if it is newer.
     stale = (
         each.submission.agent
         for each in list_behind(previous, draft)
@@ -51,12 +51,12 @@ def list_stale_agents(previous: SuiteVersion, draft: SuiteVersion) -> list[str]:
 
 
 def stamp_preview(previous: SuiteVersion, draft: SuiteVersion) -> str:
-    """What a preview was made from: the board's stamp, and the draft's newest copy."""
+    """Return a stamp of what a preview was made from, which is the board's stamp and the draft's newest copy."""
     return f"{previous.board_stamp} {draft.submissions.aggregate(newest=Max('pk'))['newest'] or 0}"
 
 
 def describe_changes(previous: SuiteVersion, draft: SuiteVersion, preview_stamp: str) -> str:
-    """How the draft's board differs from that preview of it, if it does."""
+    """Return a message on how the draft's board differs from that preview of it, or "" if it does not."""
     board_stamp, _, newest = preview_stamp.partition(" ")
     copies = draft.submissions.filter(pk__gt=int(newest) if newest.isdecimal() and len(newest) < 19 else 0)
     if agents := list(dict.fromkeys(copies.order_by("pk").values_list("agent", flat=True))):
@@ -71,7 +71,7 @@ def describe_changes(previous: SuiteVersion, draft: SuiteVersion, preview_stamp:
 
 @dataclass(frozen=True)
 class Rescoring:
-    """Counts of submissions."""
+    """Counts a draft's submissions by the state of their rescoring."""
 
     total: int
     working: int
@@ -117,7 +117,7 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
 @dataclass(frozen=True)
 class Move:
     before: Row
-    after: Row | None  # None if it does not carry over
+    after: Row | None  # None if it is not copied to the draft
 
     @property
     def change(self) -> float | None:

@@ -1,4 +1,4 @@
-"""Carrying a submission to its suite's next version. The copy names the same blobs, and the original never changes."""
+"""Copies a submission to its suite's next version. The copy shares its blobs, and the original never changes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _SCORER_OUTPUTS = (Artifact.Kind.JUDGEMENT, Artifact.Kind.READING, Artifact.Kind
 
 @dataclass(frozen=True)
 class TaskMapping:
-    """How the tasks of one version lead to those of a later one."""
+    """Maps the tasks of one version to those of a later one."""
 
     old: SuiteVersion
     new: SuiteVersion
@@ -38,14 +38,17 @@ class TaskMapping:
 
 
 class VersionCopier:
-    """The ways into one version. A task that was retired for a while is reached from a version that had it."""
+    """Finds the earlier versions from which an entry's attempts can be copied into one version.
+
+    A task that was retired for a while is copied from a version that had it.
+    """
 
     def __init__(self, version: SuiteVersion) -> None:
         self.version, self.keys = version, list(version.live_tasks.values_list("key", flat=True))
         self._find_mapping = cache(lambda old: TaskMapping.build(old, version))
 
     def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, TaskMapping, dict[str, str]]]:
-        """Each earlier form of the entry, newest first, with the tasks that are to come from it."""
+        """Yield the entry on each earlier version, newest first, with the tasks that are to be copied from it."""
         wanted = set(self.keys)
         earlier = entry.lineage.filter(version__number__lt=self.version.number, version__published_at__isnull=False)
         for source in earlier.order_by("-version__number").select_related("version__suite"):
@@ -63,7 +66,10 @@ def _clone(row: Stored, **changes: Any) -> Stored:
 
 
 def open_copy(standing: Standing, copier: VersionCopier) -> Job | None:
-    """Call in a transaction. Gives the job that will fill it, or None if it has none of the tasks."""
+    """Create a submission's copy and return the job that will fill it. Call in a transaction.
+
+    Return None if the submission has none of the version's tasks.
+    """
     source, version = standing.submission, copier.version
     found = list(copier.list_sources(source))
     if not found:
@@ -95,7 +101,10 @@ def open_copy(standing: Standing, copier: VersionCopier) -> Job | None:
 
 
 def copy_to_next_version(submission: Submission) -> None:
-    """Call in the transaction that scores or reinstates a submission, in case its version has been replaced."""
+    """Copy a submission to the next version, if its own has been replaced.
+
+    Call in the transaction that scores or reinstates it.
+    """
     following = find_next(submission.version)
     standing = list_copyable(submission.version).filter(submission=submission).first()
     if following is None or not following.rescored_stamp or standing is None:
@@ -104,7 +113,7 @@ def copy_to_next_version(submission: Submission) -> None:
     if copy is None and (job := open_copy(standing, VersionCopier(following))):
         queue.announce(job)
     elif copy and copy.state == Submission.State.DONE and copy.standings.filter(provisional=True).exists():
-        # A retry has made or judged attempts that were gaps when they were copied.
+        # A retry has run or judged attempts that were unscored when they were copied.
         scored = Verdict.objects.filter(attempt__submission=copy).exclude(status=Status.UNSCORED)
         copy.attempts.exclude(pk__in=scored.values("attempt")).delete()
         copy.jobs.filter(kind=Job.Kind.JUDGE).delete()
@@ -113,7 +122,7 @@ def copy_to_next_version(submission: Submission) -> None:
 
 
 def copy_attempts(lease: Lease) -> None:
-    """The carry job. One that is cut off goes on from its last batch."""
+    """Run the job that copies attempts, whose stored kind is "carry". If interrupted, it resumes at its last batch."""
     copy = lease.job.submission
     for source, mapping, keys in VersionCopier(copy.version).list_sources(copy):
         _copy_from(lease, source, mapping, keys)
@@ -144,7 +153,10 @@ def _copy_from(lease: Lease, source: Submission, mapping: TaskMapping, wanted: d
 
 
 def _copy_parts(mapping: TaskMapping, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:
-    """What people said holds while the reference does. A scorer's verdict also needs the same scorer."""
+    """Copy these attempts' artifacts, verdicts and labels.
+
+    Overrides and labels are copied if the reference is the same. A scorer's verdict also needs the same scorer.
+    """
     unchanged = same_reference if mapping.old.scorer_id == mapping.new.scorer_id else []
     wanted = ~models.Q(kind__in=_SCORER_OUTPUTS) | models.Q(attempt__in=unchanged)
     artifacts = list(Artifact.objects.filter(wanted, attempt__in=new_pks))
@@ -160,7 +172,7 @@ def _copy_parts(mapping: TaskMapping, new_pks: dict[int, int], same_reference: S
 
 
 def move_contests(previous: SuiteVersion, version: SuiteVersion) -> None:
-    """An open objection follows its attempt, so that the answer counts on the current board."""
+    """Move each open contest to its attempt's copy, so that the decision counts on the current board."""
     for contest in Contest.objects.filter(attempt__submission__version=previous, reviewed_at=None):
         attempt = contest.attempt
         copies = attempt.submission.lineage.filter(version=version)

@@ -1,4 +1,4 @@
-"""The judge job, which puts one attempt to a model, and the judge's budget, which all workers share."""
+"""Implements the judge job, which has a model judge one attempt, and the judge's budget, which all workers share."""
 
 import asyncio
 import io
@@ -33,7 +33,7 @@ def _read_key(judge: Judge) -> str | None:
 
 
 def judge_attempt(lease: Lease) -> None:
-    """The job fails if the attempt stays unscored, so a retry finds exactly those."""
+    """Run the judge job. It fails if the attempt stays unscored, so that a retry finds exactly those attempts."""
     job = lease.job
     revision = job.submission.version.scorer
     scorer = job.submission.version.find_scorer()
@@ -68,7 +68,10 @@ def judge_attempt(lease: Lease) -> None:
 
 
 def try_judge(judge: Judge) -> str:
-    """One small call with a picture, outside the cap. Raises InputError with what the endpoint said."""
+    """Test a judge with one small call that includes an image, and return a description of its reply.
+
+    The call does not count against the cap. If it fails, raise InputError with what the endpoint said.
+    """
     Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
     question = [{"type": "text", "text": "What colour is this? One word."}, image_part(picture.getvalue())]
 
@@ -117,7 +120,7 @@ class SharedBudget:
 
     @transaction.atomic
     def _take_turn(self, most_usd: float) -> float | None:
-        """When the call may start, or None while calls under way hold the room that it needs."""
+        """Reserve a call's cost and return when it may start, or None while calls under way hold the budget."""
         judge, now = Judge.objects.select_for_update().get(pk=self.judge_pk), time.time()
         if now > judge.next_turn + _LONGEST_CALL_S:
             judge.spent_usd, judge.reserved_usd = judge.spent_usd + judge.reserved_usd, 0
@@ -126,7 +129,7 @@ class SharedBudget:
         if judge.cap_usd is not None and judge.spent_usd + judge.reserved_usd + most_usd > judge.cap_usd + 1e-9:
             return None
         gap_s = 60 / judge.calls_a_minute if judge.calls_a_minute else 0
-        # Only running jobs hold turns, so a later one than they can account for was set by a clock that was ahead.
+        # Only running jobs hold turns. A turn later than they can account for was set by a clock that was ahead.
         most_ahead = CALLS_AT_ONCE * max(1, Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.RUNNING).count())
         turn = min(max(judge.next_turn, now), now + most_ahead * gap_s)
         judge.reserved_usd += most_usd

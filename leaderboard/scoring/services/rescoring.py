@@ -1,4 +1,4 @@
-"""Scoring the board's entries on a draft, and publishing it once they all are. Until then only staff see any of it."""
+"""Rescores the board's entries on a draft, and publishes it once all are done. Until then only staff see any of it."""
 
 import logging
 
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def start_rescoring(draft: SuiteVersion, reviewed: str | None = None) -> None:
-    """Safe to repeat. It then catches up with what has changed on the board since."""
+    """Start rescoring the board on a draft. Calling it again catches up with what has changed on the board since."""
     lock_draft(draft)
     difference = versions.check_publishable(draft, reviewed)
     if draft.rescored_stamp != difference.stamp:
@@ -31,7 +31,7 @@ def start_rescoring(draft: SuiteVersion, reviewed: str | None = None) -> None:
 
 
 def _catch_up(draft: SuiteVersion) -> bool:
-    """Gives whether there is new work."""
+    """Queue a copy of each entry that is new or has changed, and return whether there were any."""
     previous = find_previous(draft)
     if previous is None:
         return False
@@ -50,7 +50,7 @@ def _catch_up(draft: SuiteVersion) -> bool:
 def request_publication(
     draft: SuiteVersion, note: str = "", reviewed: str | None = None, empty_board: bool = False
 ) -> None:
-    """It is published here if there is nothing to wait for, and otherwise by a worker."""
+    """Publish a draft now if there is nothing to wait for. Otherwise a worker publishes it once it is rescored."""
     if empty_board:
         lock_draft(draft)
         forget_rescoring(draft)
@@ -64,9 +64,10 @@ def request_publication(
 
 @transaction.atomic
 def switch_board(draft: SuiteVersion, note: str = "", *, with_gaps: bool = False) -> bool:
-    """One row changes, so readers see the whole old board or the whole new one. False if it is too early.
+    """Publish a rescored draft, or return False if it is not ready.
 
-    `with_gaps` does not wait for entries that need a person: a go-ahead for the judge, or a retry.
+    Only one row changes, so readers see the whole old board or the whole new one. `with_gaps` does not wait for entries
+    that need a person to give the judge a go-ahead or to retry them.
     """
     lock_draft(draft)
     state = find_rescoring(draft)
@@ -79,7 +80,7 @@ def switch_board(draft: SuiteVersion, note: str = "", *, with_gaps: bool = False
 
 
 def switch_ready_boards() -> None:
-    """For the sweeper."""
+    """Publish each draft that was waiting for its rescoring and is now ready. The sweeper calls this."""
     for draft in SuiteVersion.objects.filter(published_at=None, publishes_when_rescored=True):
         state = find_rescoring(draft)
         if state.working or state.stuck or draft.find_scorer() is None:
@@ -93,7 +94,7 @@ def switch_ready_boards() -> None:
 
 @transaction.atomic
 def resume_rescoring(draft: SuiteVersion, stamp: str | None = None) -> None:
-    """Have the judge paid for what waits, and try again what failed."""
+    """Give the judge the go-ahead for a draft's held submissions, and retry those that failed."""
     lock_draft(draft)
     if stamp not in (None, find_difference(draft).stamp):
         raise ConflictError("The draft has changed since you opened this page. Look at it again")

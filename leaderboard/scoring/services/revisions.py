@@ -19,7 +19,10 @@ def find_judge(name: str | None) -> Judge | None:
 
 @transaction.atomic
 def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevision:
-    """A method needs a judge, which goes without saying if the site has only one."""
+    """Return the stored revision of a scorer, creating it if it is new.
+
+    A scorer that calls a model needs a judge, which can be left out if the site has only one.
+    """
     settings, title = {}, scorer.title
     judge = (judge or _find_only_judge(scorer)) if scorer.method else None
     if judge:

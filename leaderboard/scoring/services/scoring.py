@@ -1,4 +1,4 @@
-"""Scoring stored evidence. A job that is cut off goes on from its last batch."""
+"""Scores stored evidence. A job that is interrupted resumes from its last batch."""
 
 from dataclasses import asdict
 
@@ -25,7 +25,7 @@ _BATCH_SIZE = 200
 
 
 def score_submission(lease: Lease) -> None:
-    """The score job. What needs a model is left to one judge job an attempt, after which this runs again."""
+    """Run the score job. Each attempt that needs a model gets a judge job, and this runs again once those are done."""
     submission = lease.job.submission
     revision = submission.version.scorer
     scorer = submission.version.find_scorer()
@@ -55,7 +55,7 @@ def _list_waiting(submission: Submission) -> QuerySet[Attempt]:
 
 
 def _score_batches(lease: Lease, scorer: Scorer) -> tuple[list[tuple[int, int]], Estimate]:
-    """Gives the task and trial of each attempt that a judge must hear, and what that will take."""
+    """Score the attempts that need no model. Return the task and trial of the others, and an estimate for them."""
     submission = lease.job.submission
     revision = submission.version.scorer
     waiting = list(_list_waiting(submission).order_by("pk").values_list("pk", flat=True))
@@ -87,10 +87,10 @@ def _score_batches(lease: Lease, scorer: Scorer) -> tuple[list[tuple[int, int]],
 
 
 def _queue_judge_jobs(submission: Submission, unjudged: list[tuple[int, int]], estimate: Estimate) -> bool:
-    """False if they are held until a maintainer has seen the estimate."""
+    """Create the judge jobs. Return False if they are held until a maintainer has seen the estimate."""
     judge = submission.version.scorer.judge
     assert judge
-    # A whole board is rescored at once, so its many small bills wait to be seen as one.
+    # A whole board is rescored at once, so its many small estimates are held to be approved as one.
     held = (estimate.cost_usd(judge.prices) or 0) > (judge.unasked_usd if submission.version.published_at else 0)
     earlier = submission.estimate if submission.awaits_go_ahead else {}
     submission.estimate = {name: count + earlier.get(name, 0) for name, count in asdict(estimate).items()}
@@ -102,7 +102,10 @@ def _queue_judge_jobs(submission: Submission, unjudged: list[tuple[int, int]], e
 
 
 def _note_outages(lease: Lease) -> bool:
-    """An attempt that we could not run is unscored. Left out, it would count as missing, and score 0."""
+    """Store a placeholder for each attempt that this site failed to run, and return whether there were any.
+
+    The placeholder is unscored. Without it, the attempt would count as missing, and score 0.
+    """
     submission = lease.job.submission
     failed = submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.FAILED)
     for job in failed.filter(~Exists(submission.attempts.filter(task=OuterRef("task"), trial=OuterRef("trial")))):

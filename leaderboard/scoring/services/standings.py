@@ -1,4 +1,4 @@
-"""From verdicts to a standing, and from standings to each agent's one row on the board."""
+"""Builds standings from verdicts, and chooses each agent's one row on the board."""
 
 import uuid
 from dataclasses import asdict, dataclass
@@ -26,7 +26,7 @@ class Computed:
 
 
 def _read_basis(submission: Submission) -> list[tuple[object, ...]]:
-    """An override, a label or a new price changes this, since each rebuilds the standing."""
+    """Return values that change with every override, label or new price, since each of those rebuilds the standing."""
     stored = Submission.objects.filter(pk=submission.pk).order_by("standings")
     return list(stored.values_list("input_price_usd", "output_price_usd", "standings__built_at"))
 
@@ -38,7 +38,7 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 
 
 def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed:
-    """This is the slow part, and needs no lock."""
+    """Compute a standing without storing it. This is the slow part, and needs no lock."""
     version, basis = submission.version, _read_basis(submission)
     task_ids = dict(version.tasks.values_list("pk", "key"))
     verdicts = find_verdicts(submission.attempts.all(), scorer)
@@ -66,7 +66,7 @@ def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed
 
 
 def store_standing(submission: Submission, scorer: ScorerRevision, computed: Computed) -> Standing:
-    """Call under the suite's lock. It is computed again if the submission has changed meanwhile."""
+    """Store a standing, computing it again if the submission has changed meanwhile. Call under the suite's lock."""
     if computed.basis != _read_basis(submission):
         computed = compute_standing(submission, scorer)
     standing, _ = Standing.objects.update_or_create(submission=submission, scorer=scorer, defaults=computed.columns)
