@@ -1,1 +1,1 @@
-"""One attempt: its replay, logs and network requests."""
+"""Shows one attempt's replay, logs and network requests."""

@@ -1,4 +1,4 @@
-"""Attempts and the verdicts that stand on them."""
+"""Reads attempts, and the verdicts that currently apply to them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from leaderboard.models.attempts import OUTCOME_COLUMNS
 
 @dataclass(frozen=True)
 class Cell:
-    """One task and trial. A missing one has no attempt."""
+    """The outcome of one task and trial, with the id of its attempt. A missing attempt has no id."""
 
     outcome: Outcome
     attempt_id: int | None
@@ -29,7 +29,7 @@ def count_passes(cells: Iterable[Cell]) -> int:
 
 
 def describe_passes(cells: Sequence[Cell]) -> str:
-    """Such as 3/8: of the trials or, for a task made of cases, of those."""
+    """Return a share such as "3/8", of the trials that passed or, for a task made of cases, of the cases."""
     if not any(cell.outcome.sizes for cell in cells):
         return f"{count_passes(cells)}/{len(cells)}"
     return f"{sum(cell.outcome.cases_passed for cell in cells):,}/{sum(cell.outcome.weight for cell in cells):,}"
@@ -38,7 +38,10 @@ def describe_passes(cells: Sequence[Cell]) -> str:
 def find_verdicts(
     attempts: QuerySet[Attempt], scorer: ScorerRevision, *, with_reasons: bool = False
 ) -> dict[int, Verdict]:
-    """Return each attempt's latest human override, or else the revision's latest verdict. Bulk loads on demand."""
+    """Return each attempt's latest human override, or else the revision's latest verdict.
+
+    The large columns are loaded only when they are read.
+    """
     deferred = ["checks"] if with_reasons else ["checks", "reason", "caveat"]
     verdicts = Verdict.objects.filter(Q(scorer=scorer) | Q(scorer=None), attempt__in=attempts).defer(*deferred)
     return {verdict.attempt_id: verdict for verdict in verdicts.order_by(F("scorer_id").asc(nulls_last=True), "pk")}

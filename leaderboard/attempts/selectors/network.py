@@ -1,4 +1,4 @@
-"""An attempt's requests, filtered and laid along one time axis."""
+"""Filters an attempt's requests, and lays them out along one time axis."""
 
 import json
 from collections.abc import Callable
@@ -79,7 +79,7 @@ def _read(sha256: str) -> Capture:
 
 
 def read_capture(attempt: Attempt, access: Access) -> Capture | None:
-    """None if there is none, or the reader may not see it."""
+    """Return an attempt's network capture, or None if it has none or the reader may not see it."""
     artifact = access.documents(attempt).filter(kind=Artifact.Kind.NETWORK).first()
     return _read(artifact.sha256) if artifact else None
 
@@ -112,7 +112,7 @@ def lay_out(numbered: list[tuple[int, Request]], fates: dict[int, str]) -> Water
 
 
 def format_body(body: str | None, headers: dict[str, str]) -> str:
-    """JSON indented, and a form one field to a line."""
+    """Format a body for reading. JSON is indented, and a form gets a line for each field."""
     if (document := read_json_body(body)) is not None:
         return json.dumps(document, indent=2, ensure_ascii=False)
     if body and "urlencoded" in headers.get("content-type", ""):

@@ -86,7 +86,10 @@ def _draw_arrow(start: tuple[float, float], end: tuple[float, float], head: floa
 
 
 def _place_label(text: str, anchor: tuple[float, float] | None, width: int, height: int) -> Label | None:
-    """Under its anchor, or at the foot of the screen, and always inside it. The font is monospaced."""
+    """Place a label under its anchor, or else at the foot of the screenshot, and always inside the screenshot.
+
+    The label's width assumes a monospaced font.
+    """
     if not text:
         return None
     size = _FONT_SIZE * width / _REFERENCE_WIDTH
@@ -198,7 +201,7 @@ def read_attachment(attempt: Attempt, access: Access, model: type[Findings]) -> 
 
 
 def open_replay(attempt: Attempt, access: Access) -> Replay:
-    """Whatever the reader may not see is absent from the result, so no page can show it by mistake."""
+    """Return an attempt's replay without whatever the reader may not see, so that no page can show it by mistake."""
     evidence = read_evidence(attempt, access)
     files = access.list_files(attempt, evidence)
     picture = find_pictures(attempt, files)
@@ -221,7 +224,7 @@ def may_see_reason(verdict: Verdict, attempt: Attempt, access: Access) -> bool:
 
 
 def hide_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
-    """Blank what the reader may not see of it, and give its checks."""
+    """Blank the parts of a verdict that the reader may not see, and return its checks."""
     if not may_see_reason(verdict, attempt, access):
         verdict.reason, verdict.caveat, verdict.checks = "", "", []
     checks = [access.hide_check(Check(**check)) for check in verdict.checks]
@@ -249,7 +252,7 @@ def list_private_logs(attempt: Attempt, access: Access) -> tuple[str, ...] | Non
 
 
 def read_exchanges(attempt: Attempt, access: Access, step_number: int) -> list[Exchange] | None:
-    """What the model was sent at a step and what it replied, or None if there is no such step."""
+    """Return what the model was sent at a step and what it replied, or None if there is no such step."""
     if not 1 <= step_number <= (attempt.step_count or 0):
         return None
     transcript = read_transcript(attempt, access)
