@@ -1,1 +1,1 @@
-"""Runs that this site's workers make of an agent."""
+"""Runs agents on this site's workers."""

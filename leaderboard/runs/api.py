@@ -1,4 +1,4 @@
-"""Having this site run an agent."""
+"""The API for having this site run an agent."""
 
 from typing import Any, get_args
 

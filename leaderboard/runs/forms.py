@@ -79,7 +79,7 @@ class RunForm(EntryForm):
         self.has_model = runner.takes_model or "model" in self._declared
 
     def _list_rows(self, *, advanced: bool) -> list[tuple[BoundField, Option, bool]]:
-        """Return options as their field, how it is shown and whether it needs a value. A harness's own come first."""
+        """Return each option's field, how it is shown and whether it needs a value. A harness's own come first."""
         rows = [
             (self[name], option, option.is_needed or self._declared[name].is_required() or self._has_menu(name))
             for name, option in self._options.items()
@@ -100,7 +100,7 @@ class RunForm(EntryForm):
 
     @property
     def has_folded_errors(self) -> bool:
-        """Whether a field in the part that is folded away has an error, so that the part must be open."""
+        """Whether a field in the collapsed section has an error, so that the section must be open."""
         folded = [field.name for field, _, _ in self.advanced_options]
         return any(name in self.errors for name in (*folded, "input_price_usd", "output_price_usd", "links", "notes"))
 

@@ -1,4 +1,4 @@
-"""What can be run on this site, and what is running."""
+"""Finds what can be run on this site, and what is running."""
 
 import base64
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ def make_guard() -> Guard:
 
 
 def explain_no_runs(version: SuiteVersion) -> str:
-    """Why agents cannot be run on this version, if they cannot."""
+    """Return why agents cannot be run on this version, or "" if they can."""
     runner = version.suite.family.runner
     if runner is None:
         return f"{version.suite.family.title} tasks have no runner"
@@ -45,15 +45,15 @@ def explain_no_runs(version: SuiteVersion) -> str:
 
 @dataclass(frozen=True)
 class Screen:
-    """An attempt under way, or one that has just ended."""
+    """The live view of an attempt that is under way or has just ended."""
 
     job: Job
     steps: list[dict[str, Any]]
-    picture: str  # a data: address, so that it is always this step's; empty if there is none for this reader
+    picture: str  # a data URL, so that it is always this step's; empty if there is none for this reader
 
 
 def list_screens(submission: Submission, access: Access) -> list[Screen]:
-    """An attempt that has ended stays on show until the next has a first step."""
+    """Return the live views of a run's attempts. One that has ended is shown until the next has a first step."""
     if not access.steps:
         return []
     views = LiveView.objects.filter(job__submission=submission).select_related("job__task")
@@ -70,7 +70,7 @@ def _as_address(frame: bytes | memoryview) -> str:
 
 
 def list_public_runs(versions: list[SuiteVersion]) -> list[Submission]:
-    """Published runs that have no score yet, each with `done` and `total` attempts."""
+    """Return the published runs that have no score yet, each with its counts of `done` and `total` attempts."""
     states = (Submission.State.RUNNING, Submission.State.SCORING)
     under_way = visible_submissions(Requester()).filter(
         version__in=versions, state__in=states, run__isnull=False, origin=None

@@ -1,4 +1,4 @@
-"""The run job, which makes one attempt, within the limit on attempts at one host."""
+"""Implements the run job, which makes one attempt within the limit on concurrent attempts at one host."""
 
 import hashlib
 import io
@@ -48,7 +48,10 @@ _start_pool = cache(BrowserPool)
 
 
 def take_turn(lease: Lease, url: str) -> None:
-    """A host has a few numbered slots, and a constraint gives each to one running job. It ends with the lease."""
+    """Take one of the numbered slots of the URL's host, or hand the job back if none is free.
+
+    A constraint gives each slot to one running job, which holds it until its lease ends.
+    """
     host = hashlib.sha256((split_url(url).hostname or "").encode()).hexdigest()[:32]
     for number in range(settings.HOST_LIMIT):
         try:
@@ -80,7 +83,10 @@ class SilenceReport:
 
 
 def stop_if_silent(submission: Submission) -> None:
-    """Call in the transaction that stores an attempt. The team can try the rest again, as after an outage."""
+    """Fail a run's queued jobs if its endpoint was silent for several attempts in a row.
+
+    Call in the transaction that stores an attempt. The team can retry those jobs, as after an outage.
+    """
     silent = submission.jobs.filter(task=OuterRef("task"), trial=OuterRef("trial"), silent_since__isnull=False)
     latest = submission.attempts.order_by("-pk").annotate(is_silent=Exists(silent))[:SILENT_ATTEMPTS]
     if sum(latest.values_list("is_silent", flat=True)) == SILENT_ATTEMPTS:
@@ -191,7 +197,11 @@ def _shrink(screenshot: bytes | None) -> bytes:
 
 
 def _never_got_going(submission: Submission, timed_out: bool) -> bool:
-    """A wrong key or address should not cost a team its quota. With no step taken, there is nothing to roll again."""
+    """Return whether a run failed before any attempt took a step.
+
+    A wrong key or URL should not cost a team its quota. With no step taken, a refund gives it no second chance at a
+    score.
+    """
     attempts = submission.attempts.all()
     running = Submission.objects.filter(pk=submission.pk, state=Submission.State.RUNNING).exists()
     if not running or attempts.filter(Q(step_count__isnull=False) | Q(state=Attempt.State.FINISHED)).exists():

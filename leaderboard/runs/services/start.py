@@ -1,4 +1,4 @@
-"""Starting a run: one job for each task and trial. The form, the API and the demo all do this."""
+"""Starts a run, with one job for each task and trial. The form, the API and the demo all use this."""
 
 import asyncio
 from collections.abc import Mapping
@@ -86,7 +86,10 @@ def _read_options(runner: Runner[Options], title: str, given: Mapping[str, Any],
 
 
 def _check_url(url: str, field: str, schemes: tuple[str, ...]) -> None:
-    """For a quick answer. What protects the network is the guard on each connection that a worker makes."""
+    """Refuse a URL that the guard would not admit.
+
+    This only gives the team a quick answer. The guard on each of a worker's connections protects the network.
+    """
     try:
         asyncio.run(asyncio.wait_for(make_guard().admit(*locate(url, schemes)), CONNECT_TIMEOUT_S))
     except InputError as error:
