@@ -26,7 +26,7 @@ class Loader(filesystem.Loader):
 
 
 def list_routes(name: str) -> list[Any]:
-    """Return every viewer's `urlpatterns` or `api_urlpatterns`. A plugin whose routes fail to load is passed over."""
+    """Return every viewer's `urlpatterns` or `api_urlpatterns`. A plugin whose routes fail to load is skipped."""
     routes: list[Any] = []
     for kind, viewer in VIEWERS.items():
         try:
@@ -65,7 +65,10 @@ def render_panel(
 def _render(
     request: HttpRequest, kind: str, panel: Panel, context: Mapping[str, Any], arguments: Mapping[str, Any]
 ) -> str | None:
-    """Raise `PluginError` if a plugin's panel fails. An outage or a damaged file is left to the site's own pages."""
+    """Render a panel, or return None if it has nothing to show.
+
+    Raise `PluginError` if a plugin's panel fails. An outage or a damaged file is left to the site's own pages.
+    """
     try:
         extra = panel.describe(request, **arguments)
         return None if extra is None else render_to_string(panel.template, {**context, **arguments, **extra}, request)

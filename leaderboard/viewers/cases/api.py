@@ -1,4 +1,4 @@
-"""An attempt's cases."""
+"""The API for reading an attempt's cases."""
 
 from typing import Any
 

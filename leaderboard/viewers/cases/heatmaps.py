@@ -1,4 +1,4 @@
-"""Heatmaps of stored screenshots, drawn when first asked for. The cache can be deleted at any time."""
+"""Draws heatmaps of stored screenshots on first request, and caches them. The cache can be deleted at any time."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from leaderboard.storage.frames import is_whole_image
 
 
 def find_heatmap(pair: tuple[str, str], regions: Sequence[Region]) -> Path | None:
-    """None if the two cannot be compared."""
+    """Return the path of the heatmap of two screenshots, or None if they cannot be compared."""
     name = hashlib.sha256(repr([pair, [region.model_dump() for region in regions]]).encode()).hexdigest()
     path = settings.FRAME_CACHE_DIR / "heatmaps" / f"{name}.png"
     if not is_whole_image(path):

@@ -1,4 +1,4 @@
-"""The cases of a task, with what was ruled on them: for one attempt, or for several side by side."""
+"""Reads a task's cases with their verdicts, for one attempt or for several side by side."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +33,7 @@ SHOWS: dict[str, tuple[str, Callable[[CaseVerdict], bool]]] = {
 @dataclass(frozen=True)
 class CaseFilter:
     level: str = ""
-    show: str = ""  # a key of SHOWS, which any one of a row's rulings may meet
+    show: str = ""  # a key of SHOWS, which any one of a row's verdicts may meet
     text: str = ""
 
     @classmethod
@@ -97,7 +97,7 @@ def list_case_rows(task: Task, access: Access, attempts: Sequence[tuple[Attempt,
 
 
 def count_levels(rows: Sequence[CaseRow]) -> dict[str, dict[str, float]]:
-    """Of the first attempt in the rows, in the form of a summary's `levels`."""
+    """Count the first attempt's cases and passes by level, in the form of a summary's `levels`."""
     totals = Counter(row.level for row in rows)
     passes = Counter(row.level for row in rows if (mark := row.marks[0]) and mark.verdict.passed)
     return {
@@ -119,7 +119,7 @@ class ShownCase:
     mark: Mark
     result: CaseResult | None
     comparisons: list[Comparison]
-    images: dict[str, str]  # the addresses of those of reference, candidate and heatmap that there are
+    images: dict[str, str]  # the URLs of the reference, candidate and heatmap, where they exist
     pair: tuple[str, str] | None  # the hashes of the reference and the candidate, if a heatmap can be drawn from them
     neighbours: tuple[Mark | None, Mark | None]
 

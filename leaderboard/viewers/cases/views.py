@@ -1,4 +1,4 @@
-"""One case of an attempt, and its heatmap."""
+"""Serves the page of one case of an attempt, and its heatmap."""
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render

@@ -1,4 +1,4 @@
-"""What an attempt's calls returned."""
+"""Defines how the API shows what an attempt's calls returned."""
 
 from rest_framework import serializers
 

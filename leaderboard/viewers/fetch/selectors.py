@@ -1,4 +1,4 @@
-"""An attempt whose evidence is text and files, opened for reading."""
+"""Prepares an attempt whose evidence is text and files for display."""
 
 import json
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ class ShownResponse:
 
     @property
     def deciding(self) -> list[Requirement]:
-        """What failed comes first."""
+        """The requirements that decide the verdict, with the failed ones first."""
         return sorted((each for each in self.requirements if each.check.decisive), key=lambda each: each.check.passed)
 
     @property
@@ -78,7 +78,10 @@ def _list_calls(retrieval: Retrieval, verdict: Verdict | None) -> Iterator[Shown
 
 
 def open_response(replay: Replay) -> ShownResponse | None:
-    """Highlights and records show what the rules are, so they are as private as the checks."""
+    """Return a fetched response for display, or None if the attempt has none.
+
+    Highlights and records reveal the rules, so they are as private as the checks.
+    """
     retrieval = FETCH_KIND.read(replay.evidence)
     if retrieval is None:
         return None

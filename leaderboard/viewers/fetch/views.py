@@ -1,4 +1,4 @@
-"""What a call returned, as downloads. A browser is never asked to show any of it."""
+"""Serves what a call returned as downloads. A browser is never asked to show any of it."""
 
 import hashlib
 import io

@@ -1,4 +1,4 @@
-"""A task's screenshot with a reply to it, and a submission's mistakes."""
+"""Reads a task's screenshot with a reply to it, and a submission's mistakes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ def show_task(task: Task, access: Access, evidence: Evidence | None = None) -> S
     version = task.version
     family = version.suite.family
     content = task.to_library()
-    # With the reply beside it, the reference would tell the verdict.
+    # With the reply beside it, the reference would reveal the verdict.
     may_see = access.reasons if evidence else access.references
     question = family.describe_task(content if may_see else content.without_reference(), evidence, version.scorer.name)
     image = find_image(task, access) and reverse("task-image", args=[task.pk, content.details[IMAGE_KEY]])
@@ -36,7 +36,7 @@ def show_task(task: Task, access: Access, evidence: Evidence | None = None) -> S
 
 
 def list_mistakes(submission: Submission, access: Access, outcomes: Sequence[Outcome]) -> list[Shown]:
-    """For a page's worth of outcomes."""
+    """Return the question, reply and attempt for each outcome on one page."""
     found = submission.attempts.filter(task__key__in={outcome.task_id for outcome in outcomes})
     attempts = {
         (each.task.key, each.trial): each

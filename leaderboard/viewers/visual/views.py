@@ -1,4 +1,4 @@
-"""A task's screenshot, and the gallery of a submission's mistakes."""
+"""Serves a task's screenshot, and the gallery of a submission's mistakes."""
 
 import io
 from collections import Counter
