@@ -25,7 +25,7 @@ class AttemptState(models.TextChoices):
 
 
 class Attempt(models.Model):
-    """What lists need of one task and trial. Null means unknown. The rest is in its artifacts."""
+    """One try at a task, with the columns that lists need. Null means unknown. The rest is in its artifacts."""
 
     State = AttemptState
 
@@ -50,7 +50,7 @@ class Attempt(models.Model):
 
     class Meta:
         constraints = [
-            # Also the index for a submission's attempts.
+            # This is also the index for a submission's attempts.
             models.UniqueConstraint(fields=["submission", "task", "trial"], name="one_attempt_a_task_and_trial"),
             models.CheckConstraint(condition=Q(state__in=AttemptState.values), name="attempt_state_is_known"),
             models.CheckConstraint(condition=Q(duration_s__gte=0), name="duration_is_not_negative"),
@@ -76,7 +76,7 @@ class ArtifactKind(models.TextChoices):
 
 
 class Artifact(models.Model):
-    """An attempt's claim on a blob in the content-addressed store."""
+    """An attempt's reference to a blob in the content-addressed store."""
 
     Kind = ArtifactKind
 

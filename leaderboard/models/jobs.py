@@ -40,14 +40,17 @@ LONGEST_PAUSE_S = 32  # before a job's next try
 
 
 def is_due() -> Q:
-    """Only a job that has failed pauses. A time further off than any pause was written by a clock that was ahead."""
+    """Return a filter for the queued jobs that may start now.
+
+    Only a job that has failed pauses. A time further off than any pause was written by a clock that was ahead.
+    """
     now = timezone.now()
     is_pausing = Q(tries__gt=0, run_after__gt=now, run_after__lte=now + timedelta(seconds=LONGEST_PAUSE_S))
     return Q(state=JobState.QUEUED) & ~is_pausing
 
 
 class Job(models.Model):
-    """The truth about a piece of work. A Celery message only wakes a worker to look for one."""
+    """The authoritative record of a piece of work. A Celery message only wakes a worker to look for one."""
 
     Kind = JobKind
     State = JobState
@@ -56,7 +59,7 @@ class Job(models.Model):
     kind = models.CharField(max_length=12, choices=Kind)
     task = models.ForeignKey(
         Task, models.PROTECT, null=True, blank=True, related_name="+"
-    )  # these two, if for one attempt
+    )  # `task` and `trial` are set only if the job is for one attempt
     trial = models.PositiveSmallIntegerField(null=True, blank=True)
     state = models.CharField(max_length=12, choices=State, default=State.QUEUED)
     tries = models.PositiveSmallIntegerField(default=0)
@@ -108,7 +111,7 @@ class Job(models.Model):
 
 
 class Turn(models.Model):
-    """When a team's job was last taken from a queue."""
+    """Records when a team's job was last taken from a queue."""
 
     team = models.ForeignKey("Team", models.CASCADE, related_name="+", db_index=False)
     queue = models.CharField(max_length=12)
@@ -122,7 +125,7 @@ class Turn(models.Model):
 
 
 class Worker(models.Model):
-    """A worker's heartbeat, so that the site can say when there is none."""
+    """A worker's heartbeat, which lets the site say when no worker is running."""
 
     name = models.CharField(max_length=255, unique=True)
     queues = models.CharField(max_length=255, default="scoring")  # with spaces between

@@ -12,7 +12,7 @@ def _usd_field(name: str, help_text: str = "", **options: object) -> "models.Flo
 
 
 class Judge(models.Model):
-    """A model that judges, and the terms on which it is paid."""
+    """A model that judges attempts, with its endpoint, prices and spending limits."""
 
     DECIDING = ("model", "temperature", "max_tokens", "filter_tokens", "upstream_filter")  # these can move a verdict
 
@@ -58,7 +58,7 @@ class Judge(models.Model):
 
 
 class JudgeReply(models.Model):
-    """A reply that decided something, under the hash of all that was asked."""
+    """A cached reply that a verdict was based on, stored under the hash of the whole request."""
 
     key = models.CharField(max_length=64, primary_key=True)
     reply = models.JSONField(null=True, help_text="Null while a job is asking.")

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Receipt(models.Model):
-    """What a form created, so that sending the same form again creates nothing."""
+    """Records what a form created, so that sending the same form again creates nothing."""
 
     key = models.CharField(max_length=64, primary_key=True, help_text="A hash of the sender and of all that was sent.")
     outcome = models.TextField(blank=True, help_text="Encrypted under what was sent, since it can be a token.")

@@ -13,7 +13,7 @@ class LabelSource(models.TextChoices):
 
 
 class Label(models.Model):
-    """What a person made of an attempt. It measures a scorer, and by itself changes no verdict."""
+    """A person's assessment of an attempt. It measures a scorer, and by itself changes no verdict."""
 
     Source = LabelSource
 

@@ -5,7 +5,7 @@ from leaderboard.models.submissions import Submission
 
 
 class Run(models.Model):
-    """How this site's workers make a submission's attempts."""
+    """The harness and options with which this site's workers make a submission's attempts."""
 
     submission = models.OneToOneField(Submission, models.CASCADE, primary_key=True, related_name="run")
     harness = models.CharField(max_length=120, help_text="The agent's name in the site's catalogue.")
@@ -18,7 +18,7 @@ class Run(models.Model):
 
 
 class LiveView(models.Model):
-    """The steps so far of an attempt under way."""
+    """The latest steps of an attempt that is under way."""
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="live")
     steps = models.JSONField(default=list)

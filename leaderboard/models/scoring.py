@@ -13,16 +13,16 @@ from leaderboard.models.judges import Judge
 from leaderboard.models.submissions import Submission
 
 PROVENANCE_CHOICES = [(item.value, item.value.replace("_", " ").capitalize()) for item in Provenance]
-# A missing attempt has no row, so no verdict.
+# A missing attempt has no row, so it has no verdict.
 _STORED_STATUSES = [status.value for status in COUNTED_STATUSES if status is not Status.MISSING]
-# Standing.is_ranked, for queries.
+# This is `Standing.is_ranked` as a query filter.
 RANKED = Q(provisional=False, submission__is_ceiling=False) & (
     Q(submission__approved_at__isnull=False) | ~Q(provenance=Provenance.REPORTED)
 )
 
 
 class ScorerRevision(models.Model):
-    """Everything that decides a verdict besides the task and the evidence."""
+    """Records everything that decides a verdict, besides the task and the evidence."""
 
     name = models.CharField(max_length=40)
     title = models.CharField(max_length=120)
@@ -41,7 +41,10 @@ class ScorerRevision(models.Model):
 
 
 class Verdict(models.Model):
-    """Append-only. One with an author is a human override, which lies on top of every revision's verdict."""
+    """A scorer's or a person's decision on an attempt. Verdicts are append-only.
+
+    One with an author is a human override, which takes precedence over every revision's verdict.
+    """
 
     attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="verdicts")
     scorer = models.ForeignKey(ScorerRevision, models.PROTECT, null=True, related_name="+")
@@ -83,7 +86,7 @@ class Verdict(models.Model):
 
 
 class Standing(models.Model):
-    """A submission's figures under one scorer revision. Boards read nothing else, and verdicts can rebuild it."""
+    """A submission's metrics under one scorer revision. Boards read nothing else. It can be rebuilt from verdicts."""
 
     FORMAT = 1
 
@@ -111,7 +114,7 @@ class Standing(models.Model):
 
     @property
     def awaits_approval(self) -> bool:
-        """Reported verdicts can be edited, so they rank only once a maintainer has vouched for them."""
+        """Whether it needs a maintainer's approval to rank, as reported verdicts do because they can be edited."""
         return self.provenance == Provenance.REPORTED and self.submission.approved_at is None
 
     @property

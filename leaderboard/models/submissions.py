@@ -24,7 +24,7 @@ class SubmissionState(models.TextChoices):
     SCORING = "scoring"
     DONE = "done"
     DUPLICATE = "duplicate"  # the same results were already stored
-    INVALID = "invalid"  # the results could not be read, or a run never got going
+    INVALID = "invalid"  # the results could not be read, or a run failed before its first step
     FAILED = "failed"  # through our fault
     CANCELLED = "cancelled"
     CHECKED = "checked"  # a dry run that would have been accepted
@@ -82,7 +82,7 @@ class Submission(models.Model):
     class Meta:
         ordering = ["-pk"]
         indexes = [
-            # A board's count of private tries.
+            # A board counts each team's private tries with this index.
             models.Index(fields=["version", "team"], condition=~Q(listing="published"), name="submission_unpublished"),
         ]
         constraints = [
@@ -92,7 +92,7 @@ class Submission(models.Model):
                 condition=~Q(fingerprint=""),
                 name="same_results_are_stored_once",
             ),
-            # Also the index from which a board finds its rows.
+            # This is also the index from which a board finds its rows.
             models.UniqueConstraint(
                 fields=["version", "team", "agent"], condition=Q(listed=True), name="one_row_an_agent"
             ),
@@ -146,7 +146,7 @@ class Submission(models.Model):
         return bool(self.lacking_tasks or self.lacking_trials)
 
     def drop_unasked(self, outcomes: Iterable[Outcome]) -> list[Outcome]:
-        """Less the tasks and trials that were added since it was sent."""
+        """Return the outcomes without the tasks and trials that were added since it was sent."""
         return drop_unasked(outcomes, self.lacking_tasks, self.version.trials - self.lacking_trials)
 
     @property
@@ -159,7 +159,7 @@ class Submission(models.Model):
 
     @property
     def has_gaps(self) -> bool:
-        """It is scored, but for attempts that this site failed to run or judge, and can try again."""
+        """Whether it is scored, except for attempts that this site failed to run or judge and can retry."""
         states = set(self.jobs.values_list("state", flat=True).distinct()) if self.state == self.State.DONE else set()
         return "failed" in states and not states & {"queued", "running"}
 
@@ -178,21 +178,21 @@ class Submission(models.Model):
 
     @property
     def can_reject(self) -> bool:
-        """It is put forward, and was never approved."""
+        """Whether its team has asked to publish it, and it still awaits approval."""
         unranked = self.listing == self.Listing.PUBLISHED and (standing := self.standing) and standing.awaits_approval
         return self.listing == self.Listing.PENDING or bool(unranked)
 
     @property
     def has_attempts_under_way(self) -> bool:
-        """Browsers or a judge are at work on it, or soon will be."""
+        """Whether browsers or a judge are working on it, or soon will be."""
         return self.in_progress and self.jobs.filter(task__isnull=False, state__in=("queued", "running")).exists()
 
     @property
     def has_shown_results(self) -> bool:
-        """A team that could see some verdicts, or watch its agent finish an attempt, has had its try."""
+        """Whether its team could see a verdict or watch its agent finish an attempt, which uses up its try."""
         return self.attempts.filter(Q(verdicts__isnull=False) | Q(submission__run__isnull=False)).exists()
 
     @property
     def can_amend(self) -> bool:
-        """Readers and maintainers must be able to rely on the details of what is put before them."""
+        """Whether its details can change. Once it is public or pending, readers and maintainers rely on them."""
         return self.listing in (self.Listing.PRIVATE, self.Listing.WITHDRAWN, self.Listing.REJECTED)

@@ -100,7 +100,7 @@ class Suite(models.Model):
 
 
 class SuiteVersion(models.Model):
-    """A draft until it is published. From then on its tasks and trials never change."""
+    """One version of a suite. It is a draft until it is published, and then its tasks and trials never change."""
 
     suite = models.ForeignKey(Suite, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()

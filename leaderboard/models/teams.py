@@ -47,7 +47,7 @@ class Membership(models.Model):
 
 
 class Invitation(models.Model):
-    """A link that works once. Only its hash is kept."""
+    """An invitation link that works once. Only its hash is stored."""
 
     team = models.ForeignKey(
         Team,

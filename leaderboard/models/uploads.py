@@ -10,7 +10,10 @@ from leaderboard.models.teams import Team
 
 
 class Upload(models.Model):
-    """Results on their way in. The row outlives its parts, so that a repeated request finds its submission."""
+    """A file of results that is being uploaded.
+
+    The row outlives its parts, so that a repeated request finds its submission.
+    """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     team = models.ForeignKey(Team, models.CASCADE, related_name="uploads")
