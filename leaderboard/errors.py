@@ -20,7 +20,7 @@ class OutageError(Exception):
 
 
 class MissingFamilyError(OutageError):
-    """The plugin with a suite's family is not installed, or cannot be loaded."""
+    """Raised when the plugin with a suite's family is not installed, or cannot be loaded."""
 
     def __init__(self, suite_name: str, family_name: str) -> None:
         super().__init__(

@@ -1,4 +1,4 @@
-"""Who may see what. Every page, API route and file starts here."""
+"""Decides who may see what. Every page, API route and file download goes through this module."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,7 +28,7 @@ class Requester:
 
 
 def identify(request: Any) -> Requester:
-    """A token acts for its one team, and never carries its maker's staff rights."""
+    """Return who is making a request. A token acts for its one team, and never has its creator's staff rights."""
     if isinstance(token := getattr(request, "auth", None), TeamToken):
         return Requester(request.user, False, frozenset([token.team_id]))
     if not request.user.is_authenticated:
@@ -39,7 +39,7 @@ def identify(request: Any) -> Requester:
 
 
 def teams_of(user: User) -> QuerySet[Team]:
-    """Staff with the permission act for the maintainers' team without being listed in it."""
+    """Return the teams that a user acts for. Staff with the permission act for the maintainers without membership."""
     own = Q(memberships__user=user)
     return Team.objects.filter(own | Q(is_maintainers=True) if may(user, ACT_FOR_MAINTAINERS) else own).distinct()
 
@@ -49,11 +49,11 @@ class Access(Visibility):
     """Removes from a suite's material whatever one reader may not see."""
 
     def hide_family(self, family: Family) -> Family:
-        """With only the metrics that may be shown, or sorted by."""
+        """Return the family with only the metrics that the reader may see or sort by."""
         return family if self.verdicts else family.with_totals_only()
 
     def hide_summary(self, family: Family, summary: Summary) -> Summary:
-        """A subtask or a level can hold a single task, as a facet can."""
+        """Return only a summary's totals if verdicts are hidden, since a subtask or a level can hold a single task."""
         return summary if self.verdicts else family.metrics.keep_totals(summary)
 
     def hide_evidence(self, evidence: Evidence) -> Evidence:
@@ -71,7 +71,7 @@ class Access(Visibility):
         return hide_payloads(evidence.model_copy(update=hidden), self)
 
     def hide_check(self, check: Check) -> Check:
-        """One that cites requests can quote them."""
+        """Blank a check's detail and requests if it cites requests that the reader may not see. It can quote them."""
         return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not self.network else check
 
     def hide_outcome(self, outcome: Outcome) -> Outcome:
@@ -105,7 +105,7 @@ FULL_ACCESS = Access(references=True, verdicts=True, screenshots=True, network=T
 
 
 def find_access(reader: Requester, suite: Suite, team_id: int | None = None) -> Access:
-    """For the material of one team's submission or, with no team, of the suite as a whole."""
+    """Return what the reader may see of one team's submission or, with no team, of the suite as a whole."""
 
     def allows(audience: str) -> bool:
         on_team = audience == Audience.TEAM and team_id in reader.team_ids
@@ -135,7 +135,10 @@ def visible_versions() -> QuerySet[SuiteVersion]:
 
 
 def visible_submissions(reader: Requester, *, with_drafts: bool = False) -> QuerySet[Submission]:
-    """Staff can open a copy that is being rescored on a draft, and no list shows one."""
+    """Return the submissions that the reader may see.
+
+    With `with_drafts`, staff can also open a copy that is being rescored on a draft. No list shows one.
+    """
     submissions = Submission.objects.select_related("team", "version__suite", "version__scorer")
     submissions = submissions.exclude(state=Submission.State.IMPORTING)
     if not (reader.is_staff and with_drafts):
@@ -151,13 +154,16 @@ def own_submissions(reader: Requester) -> QuerySet[Submission]:
 
 
 def removed_submissions() -> QuerySet[Submission]:
-    """Of these, the agent, the team and the reason stay public, and nothing else."""
+    """Return the removed submissions. Only their agent, team and reason stay public."""
     removed = Submission.objects.filter(listing=Submission.Listing.REMOVED, version__published_at__isnull=False)
     return removed.select_related("team", "version__suite")
 
 
 def visible_attempts(reader: Requester) -> QuerySet[Attempt]:
-    """An upload's attempts are stored in batches, and appear together when it has been read."""
+    """Return the attempts that the reader may see.
+
+    An upload's attempts are stored in batches, and appear together once it has been read.
+    """
     stored = visible_submissions(reader, with_drafts=True).exclude(state=Submission.State.READING)
     return Attempt.objects.filter(submission__in=stored).select_related(
         "task__version__suite", "submission__team", "submission__version__suite", "submission__version__scorer"
