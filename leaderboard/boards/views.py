@@ -15,7 +15,7 @@ from leaderboard.analysis.selectors.profiles import draw_profile
 from leaderboard.boards.selectors.boards import board_columns, cite_board, list_overviews
 from leaderboard.boards.selectors.facets import break_down_board
 from leaderboard.runs.selectors import list_public_runs
-from leaderboard.submissions.selectors.submissions import LENS_BY_METRIC
+from leaderboard.submissions.selectors.submissions import FILTER_BY_METRIC
 from leaderboard.visibility import find_access, identify, removed_submissions, visible_versions
 from leaderboard.web import parameters
 from leaderboard.web.pages import BOARD_PAGE_SIZE, PAGE_SIZE, describe_board_filters, page_view, paginate
@@ -34,7 +34,7 @@ class Heading:
     order: str | None  # as aria-sort names it, if the board is sorted by this column
     best_first: str
     next_sort: str
-    lens: str | None  # the attempt filter that lists the attempts behind this metric
+    attempt_filter: str | None  # the attempt filter that lists the attempts behind this metric
 
 
 def _heading(metric: Metric, sort: str) -> Heading:
@@ -42,7 +42,7 @@ def _heading(metric: Metric, sort: str) -> Heading:
     best_first = up if metric.lower_is_better else down
     order = {up: "ascending", down: "descending"}.get(sort)
     return Heading(
-        metric, order, best_first, {up: down, down: up}.get(sort, best_first), LENS_BY_METRIC.get(metric.key)
+        metric, order, best_first, {up: down, down: up}.get(sort, best_first), FILTER_BY_METRIC.get(metric.key)
     )
 
 

@@ -99,10 +99,12 @@ class RunForm(EntryForm):
         return self._list_rows(advanced=True)
 
     @property
-    def has_folded_errors(self) -> bool:
+    def has_collapsed_errors(self) -> bool:
         """Whether a field in the collapsed section has an error, so that the section must be open."""
-        folded = [field.name for field, _, _ in self.advanced_options]
-        return any(name in self.errors for name in (*folded, "input_price_usd", "output_price_usd", "links", "notes"))
+        collapsed = [field.name for field, _, _ in self.advanced_options]
+        return any(
+            name in self.errors for name in (*collapsed, "input_price_usd", "output_price_usd", "links", "notes")
+        )
 
     @property
     def has_sealed_options(self) -> bool:

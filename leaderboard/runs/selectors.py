@@ -14,7 +14,7 @@ from leaderboard.models import Job, LiveView, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
 from leaderboard.visibility import Access, Requester, visible_submissions
 
-MOST_SCREENS = 4
+MAX_LIVE_VIEWS = 4
 _SHOWN_RUNS = 12
 
 
@@ -44,7 +44,7 @@ def explain_no_runs(version: SuiteVersion) -> str:
 
 
 @dataclass(frozen=True)
-class Screen:
+class LiveAttempt:
     """The live view of an attempt that is under way or has just ended."""
 
     job: Job
@@ -52,20 +52,20 @@ class Screen:
     picture: str  # a data URL, so that it is always this step's; empty if there is none for this reader
 
 
-def list_screens(submission: Submission, access: Access) -> list[Screen]:
+def list_live_attempts(submission: Submission, access: Access) -> list[LiveAttempt]:
     """Return the live views of a run's attempts. One that has ended is shown until the next has a first step."""
     if not access.steps:
         return []
     views = LiveView.objects.filter(job__submission=submission).select_related("job__task")
     running = submission.jobs.filter(state=Job.State.RUNNING).count()
-    latest = views.order_by("-job__state", "-job_id")[: min(max(running, 1), MOST_SCREENS)]  # running before done
+    latest = views.order_by("-job__state", "-job_id")[: min(max(running, 1), MAX_LIVE_VIEWS)]  # running before done
     return [
-        Screen(view.job, view.steps, _as_address(view.frame) if access.screenshots and view.frame else "")
+        LiveAttempt(view.job, view.steps, _as_data_url(view.frame) if access.screenshots and view.frame else "")
         for view in sorted(latest, key=lambda view: view.job_id)
     ]
 
 
-def _as_address(frame: bytes | memoryview) -> str:
+def _as_data_url(frame: bytes | memoryview) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(frame).decode()}"
 
 

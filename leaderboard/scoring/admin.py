@@ -29,10 +29,10 @@ class JudgeForm(forms.ModelForm):
 
     def clean_api_base(self) -> str:
         try:
-            locate(address := self.cleaned_data["api_base"])
+            locate(url := self.cleaned_data["api_base"])
         except InputError as error:
             raise forms.ValidationError(f"This {error}.") from None
-        return str(address)
+        return str(url)
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data

@@ -18,8 +18,10 @@ from leaderboard.web.pages import BOARD_PAGE_SIZE, describe_filters, page_view, 
 def task_list(request: HttpRequest, slug: str) -> HttpResponse:
     version = parameters.read_version(slug, request.GET)
     filters = parameters.read_filters(version.suite.family, request.GET)
-    board, access = build_board(version, filters), find_access(identify(request), version.suite)
-    means, page = board.task_means if access.verdicts else {}, paginate(request, board.task_ids)
+    board = build_board(version, filters)
+    access = find_access(identify(request), version.suite)
+    means = board.task_means if access.verdicts else {}
+    page = paginate(request, board.task_ids)
     context = {
         "version": version,
         "access": access,
@@ -34,13 +36,15 @@ def task_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 @page_view
 def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
-    reader, version = identify(request), parameters.read_version(slug, request.GET)
+    reader = identify(request)
+    version = parameters.read_version(slug, request.GET)
     shown = get_object_or_404(version.tasks, key=task_id)
     entries = [] if shown.retired_reason or shown.unscorable_reason else list_entries(shown)
     if only := parameters.read_submission(reader, request.GET, "submission"):
         entries = [only.pk] if entries and only.version_id == version.pk else []
     page = paginate(request, entries, size=BOARD_PAGE_SIZE)
-    access, content = find_access(reader, version.suite), shown.to_library()
+    access = find_access(reader, version.suite)
+    content = shown.to_library()
     content = content if access.references else content.without_reference()
     context: dict[str, Any] = {
         "version": version,

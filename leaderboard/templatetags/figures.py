@@ -47,7 +47,7 @@ register.filter("points", format_points)
 register.filter("swing", lambda difference: f"{min(max(0.5 + difference / 2, 0), 1):.2%}")  # on an axis from -1 to 1
 register.filter("shade", lambda score: math.ceil(score * 4 - 1e-9) + (score >= 1))
 register.filter("count_of", count_of)
-register.filter("is_kin", lambda model, other: bool(other) and are_related(model, other))
+register.filter("is_related_to", lambda model, other: bool(other) and are_related(model, other))
 register.filter("size", format_size)
 register.filter("pixels", lambda length: f"{length:.1f}")
 register.filter("at", lambda mapping, key: mapping.get(key))

@@ -69,11 +69,11 @@ def read_board(reader: Requester, slug: str, query: QueryDict) -> Board:
     return build_board(version, filters, read_sort(query), find_access(reader, version.suite))
 
 
-def read_lens(query: QueryDict) -> AttemptFilter:
-    lens = ATTEMPT_FILTERS.get(query.get("show") or "all")
-    if lens is None:
+def read_attempt_filter(query: QueryDict) -> AttemptFilter:
+    attempt_filter = ATTEMPT_FILTERS.get(query.get("show") or "all")
+    if attempt_filter is None:
         raise InputError(f"should be one of {', '.join(ATTEMPT_FILTERS)}", field="show")
-    return lens
+    return attempt_filter
 
 
 def read_request_filter(query: QueryDict) -> RequestFilter:

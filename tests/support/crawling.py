@@ -43,12 +43,12 @@ def list_addresses(first, second):
     }
     filters = [{key: value} for key, value in task.facets.items() if key in {facet.key for facet in family.facets}][:1]
     sorts = [{"sort": f"-{metric.key}"} for metric in {each.key[:6]: each for each in family.metrics.all}.values()]
-    lenses = [{"show": key} for key in ATTEMPT_FILTERS]
+    attempt_filters = [{"show": key} for key in ATTEMPT_FILTERS]
     queries = {
         **dict.fromkeys(("board", "board-csv", "charts", "matrix", "tasks", "api:tasks", "mistakes"), filters),
         "api:leaderboard": filters + sorts,
-        "submission": [*filters, *lenses[1:4:2], {"cause": list(CAUSES)[-1]}],
-        "api:attempts": filters + lenses,
+        "submission": [*filters, *attempt_filters[1:4:2], {"cause": list(CAUSES)[-1]}],
+        "api:attempts": filters + attempt_filters,
         **{name: [{"a": first.pk, "b": second.pk}] for name in ("compare", "api:compare")},
         **dict.fromkeys(("task", "api:cases"), [{"show": "failed"}] if task.sizes else []),
     }

@@ -24,8 +24,8 @@ def run_with_small_demo():
 
     read_all = demo._read_tasks
 
-    def read_few(practice, shop_address):
-        family, tasks = read_all(practice, shop_address)
+    def read_few(practice, shop_url):
+        family, tasks = read_all(practice, shop_url)
         return family, [task for task in tasks if practice.slug not in TASKS or task.id in TASKS[practice.slug]]
 
     for named in (*reconstruction_cases.CASES.values(), reconstruction_cases.SCRIPTS):

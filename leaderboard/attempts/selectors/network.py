@@ -53,7 +53,7 @@ class RequestFilter:
 class Line:
     number: int  # its place in the whole capture, from 1
     request: Request
-    fate: str | None  # why a judge's filter dropped it, or empty if it was kept
+    drop_reason: str | None  # why a judge's filter dropped it, or empty if it was kept
     offset: float | None = None  # these three are fractions of the axis
     length: float = 0
     wait: float = 0
@@ -88,11 +88,11 @@ def select_requests(capture: Capture, wanted: RequestFilter) -> list[tuple[int, 
     return [(number, request) for number, request in enumerate(capture.requests, start=1) if wanted.matches(request)]
 
 
-def list_fates(judgement: Judgement) -> dict[int, str]:
+def list_drop_reasons(judgement: Judgement) -> dict[int, str]:
     return dict.fromkeys(judgement.kept, "") | {number: REASONS[key] for number, key in judgement.dropped.items()}
 
 
-def lay_out(numbered: list[tuple[int, Request]], fates: dict[int, str]) -> Waterfall:
+def lay_out(numbered: list[tuple[int, Request]], drop_reasons: dict[int, str]) -> Waterfall:
     timed = [
         (r.started_at, r.started_at + (r.duration_ms or 0) / 1000) for _, r in numbered if r.started_at is not None
     ]
@@ -101,11 +101,16 @@ def lay_out(numbered: list[tuple[int, Request]], fates: dict[int, str]) -> Water
 
     def place(number: int, request: Request) -> Line:
         if request.started_at is None:
-            return Line(number, request, fates.get(number))
+            return Line(number, request, drop_reasons.get(number))
         length = max((request.duration_ms or 0) / 1000 / span_s, _THINNEST_BAR)
         offset = min((request.started_at - start) / span_s, 1 - length)
         return Line(
-            number, request, fates.get(number), offset, length, min((request.wait_ms or 0) / 1000 / span_s, length)
+            number,
+            request,
+            drop_reasons.get(number),
+            offset,
+            length,
+            min((request.wait_ms or 0) / 1000 / span_s, length),
         )
 
     return Waterfall([place(*pair) for pair in numbered], span_s)

@@ -55,7 +55,8 @@ def draw_mark(mark: Mark, width: int, height: int) -> Drawing:
     point = (mark.at[0] * width, mark.at[1] * height) if mark.at else None
     end = (mark.to[0] * width, mark.to[1] * height) if mark.to else None
     if mark.kind == "scroll":
-        (across, down), point = _ARROWS.get(mark.text.lower(), (0, 1)), point or (width / 2, height / 2)
+        (across, down) = _ARROWS.get(mark.text.lower(), (0, 1))
+        point = point or (width / 2, height / 2)
         end = (point[0] + across * 110 * unit, point[1] + down * 110 * unit)
     box = None
     if mark.box:
@@ -226,7 +227,9 @@ def may_see_reason(verdict: Verdict, attempt: Attempt, access: Access) -> bool:
 def hide_verdict(verdict: Verdict, attempt: Attempt, evidence: Evidence, access: Access) -> list[Check]:
     """Blank the parts of a verdict that the reader may not see, and return its checks."""
     if not may_see_reason(verdict, attempt, access):
-        verdict.reason, verdict.caveat, verdict.checks = "", "", []
+        verdict.reason = ""
+        verdict.caveat = ""
+        verdict.checks = []
     checks = [access.hide_check(Check(**check)) for check in verdict.checks]
     if name_missing_part(evidence, access.withheld):  # the details can quote what is hidden
         checks = [check.model_copy(update={"detail": ""}) for check in checks]

@@ -53,8 +53,10 @@ def describe_player(request: HttpRequest, shown: Replay, first_step: int = 1) ->
 
 @page_view
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
-    (attempt, access), reader = open_attempt(request, pk), identify(request)
-    submission, shown = attempt.submission, open_replay(attempt, access)
+    (attempt, access) = open_attempt(request, pk)
+    reader = identify(request)
+    submission = attempt.submission
+    shown = open_replay(attempt, access)
     others = [entry for entry in list_entries(attempt.task) if entry != submission.pk]
     own, *rivals = read_task_results(reader, attempt.task, [submission.pk, *others[:_OTHER_AGENTS]])
     context = {
@@ -74,7 +76,8 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _with_last_seen(slides: list[Slide]) -> list[tuple[Slide, Slide | None]]:
     """Pair each slide with the latest one, itself included, that has a screenshot."""
-    pairs, seen = [], None
+    pairs = []
+    seen = None
     for slide in slides:
         seen = slide if slide.picture else seen
         pairs.append((slide, seen))

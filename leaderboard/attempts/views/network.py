@@ -24,18 +24,27 @@ def _open(request: HttpRequest, pk: int) -> tuple[Attempt, Access, Capture]:
 @page_view
 def panel(request: HttpRequest, pk: int) -> HttpResponse:
     attempt, access, capture = _open(request, pk)
-    wanted, judged = parameters.read_request_filter(request.GET), read_judgement(attempt, access)
-    fates, fate = network.list_fates(judged[1]) if judged else {}, request.GET.get("judge", "")
+    wanted = parameters.read_request_filter(request.GET)
+    judged = read_judgement(attempt, access)
+    drop_reasons = network.list_drop_reasons(judged[1]) if judged else {}
+    judge_filter = request.GET.get("judge", "")
     selected = network.select_requests(capture, wanted)
-    page = paginate(request, [pair for pair in selected if not fate or (fates.get(pair[0]) == "") == (fate == "kept")])
+    page = paginate(
+        request,
+        [
+            pair
+            for pair in selected
+            if not judge_filter or (drop_reasons.get(pair[0]) == "") == (judge_filter == "kept")
+        ],
+    )
     context = {
         "attempt": attempt,
         "capture": capture,
         "wanted": wanted,
         "page": page,
-        "waterfall": network.lay_out(list(page), fates),
-        "filtered": bool(fates),
-        "fate": fate,
+        "waterfall": network.lay_out(list(page), drop_reasons),
+        "filtered": bool(drop_reasons),
+        "judge_filter": judge_filter,
         "steps": sorted(
             {step for step in (wanted.step, *(each.step for each in capture.requests)) if step is not None}
         ),

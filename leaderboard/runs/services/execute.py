@@ -29,7 +29,7 @@ from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import HandBackError, Lease
 from leaderboard.models import Attempt, Job, LiveView, Submission
 from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
-from leaderboard.runs.selectors import MOST_SCREENS, describe_site, make_guard
+from leaderboard.runs.selectors import MAX_LIVE_VIEWS, describe_site, make_guard
 from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_evidence
@@ -68,7 +68,9 @@ class SilenceReport:
 
     def __init__(self, lease: Lease) -> None:
         self.silence = Silence()
-        self._lease, self._is_noted, self._last_s = lease, False, 0.0
+        self._lease = lease
+        self._is_noted = False
+        self._last_s = 0.0
 
     def tick(self) -> None:
         self._lease.check()
@@ -113,9 +115,9 @@ def run_attempt(lease: Lease) -> None:
     false_start = result.evidence.crash if result.fault or (plan.endpoint and timed_out) else None
     with lease.finishing(error="", silent_since=timezone.now() if timed_out else None):
         ended = LiveView.objects.filter(job__submission=job.submission, job__state=Job.State.DONE).order_by("-job_id")
-        LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MOST_SCREENS:])).delete()
+        LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MAX_LIVE_VIEWS:])).delete()
         add_attempt(job, staged)
-        if false_start and _never_got_going(job.submission, timed_out):
+        if false_start and _failed_to_start(job.submission, timed_out):
             delete_attempts(job.submission.attempts.all())
             end_submission(job.submission, Submission.State.INVALID, false_start)
             return
@@ -196,7 +198,7 @@ def _shrink(screenshot: bytes | None) -> bytes:
     return output.getvalue()
 
 
-def _never_got_going(submission: Submission, timed_out: bool) -> bool:
+def _failed_to_start(submission: Submission, timed_out: bool) -> bool:
     """Return whether a run failed before any attempt took a step.
 
     A wrong key or URL should not cost a team its quota. With no step taken, a refund gives it no second chance at a

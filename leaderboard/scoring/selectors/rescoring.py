@@ -97,7 +97,8 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
     held, failed = (
         {pk for pk, state in states if state == kind} - working for kind in (Job.State.HELD, Job.State.FAILED)
     )
-    needed, judge = Counter[str](), draft.scorer.judge
+    needed = Counter[str]()
+    judge = draft.scorer.judge
     for estimate in Submission.objects.filter(pk__in=held).values_list("estimate", flat=True):
         needed.update(estimate)
     estimate = Estimate(**needed)
@@ -148,14 +149,17 @@ class Effect:
 
 
 def preview_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
-    rows, match_id = build_board(previous).rows, draft.suite.family.tasks.match_id
+    rows = build_board(previous).rows
+    match_id = draft.suite.family.tasks.match_id
     after = {row.submission.origin_id: row for row in build_board(draft).rows}
     moves = [Move(row, after.get(row.submission.origin_id or row.submission.pk)) for row in rows[:MOST_ENTRIES]]
-    flips, count = list[Flip](), 0
+    flips = list[Flip]()
+    count = 0
     for move in moves:
         if move.after is None:
             continue
-        old, new = move.before.submission, move.after.submission
+        old = move.before.submission
+        new = move.after.submission
         was = {(match_id(each.task_id), each.trial): each for each in move.before.standing.read_outcomes()}
         pairs = [
             (earlier, now)

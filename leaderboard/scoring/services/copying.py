@@ -44,7 +44,8 @@ class VersionCopier:
     """
 
     def __init__(self, version: SuiteVersion) -> None:
-        self.version, self.keys = version, list(version.live_tasks.values_list("key", flat=True))
+        self.version = version
+        self.keys = list(version.live_tasks.values_list("key", flat=True))
         self._find_mapping = cache(lambda old: TaskMapping.build(old, version))
 
     def list_sources(self, entry: Submission) -> Iterator[tuple[Submission, TaskMapping, dict[str, str]]]:
@@ -54,7 +55,8 @@ class VersionCopier:
         for source in earlier.order_by("-version__number").select_related("version__suite"):
             if not wanted:
                 break
-            mapping, lacking = self._find_mapping(source.version), set(source.lacking_tasks)
+            mapping = self._find_mapping(source.version)
+            lacking = set(source.lacking_tasks)
             if keys := {old: new for old, new in mapping.keys.items() if new in wanted and old not in lacking}:
                 wanted -= set(keys.values())
                 yield source, mapping, keys
@@ -70,7 +72,8 @@ def open_copy(standing: Standing, copier: VersionCopier) -> Job | None:
 
     Return None if the submission has none of the version's tasks.
     """
-    source, version = standing.submission, copier.version
+    source = standing.submission
+    version = copier.version
     found = list(copier.list_sources(source))
     if not found:
         return None

@@ -121,9 +121,11 @@ class SharedBudget:
     @transaction.atomic
     def _take_turn(self, most_usd: float) -> float | None:
         """Reserve a call's cost and return when it may start, or None while calls under way hold the budget."""
-        judge, now = Judge.objects.select_for_update().get(pk=self.judge_pk), time.time()
+        judge = Judge.objects.select_for_update().get(pk=self.judge_pk)
+        now = time.time()
         if now > judge.next_turn + _LONGEST_CALL_S:
-            judge.spent_usd, judge.reserved_usd = judge.spent_usd + judge.reserved_usd, 0
+            judge.spent_usd = judge.spent_usd + judge.reserved_usd
+            judge.reserved_usd = 0
         if judge.cap_usd is not None and judge.spent_usd + most_usd > judge.cap_usd:
             raise CapError
         if judge.cap_usd is not None and judge.spent_usd + judge.reserved_usd + most_usd > judge.cap_usd + 1e-9:

@@ -35,7 +35,8 @@ def _catch_up(draft: SuiteVersion) -> bool:
     previous = find_previous(draft)
     if previous is None:
         return False
-    copier, jobs = VersionCopier(draft), list[Job]()
+    copier = VersionCopier(draft)
+    jobs = list[Job]()
     for standing in list_behind(previous, draft):
         stale = draft.submissions.filter(origin=standing.submission.origin_id or standing.submission_id)
         delete_attempts(Attempt.objects.filter(submission__in=stale))
@@ -57,7 +58,8 @@ def request_publication(
         versions.publish_version(draft, note, reviewed)
         return
     start_rescoring(draft, reviewed)
-    draft.note, draft.publishes_when_rescored = note or draft.note, True
+    draft.note = note or draft.note
+    draft.publishes_when_rescored = True
     draft.save(update_fields=["note", "publishes_when_rescored"])
     switch_board(draft)
 

@@ -23,7 +23,8 @@ def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevisio
 
     A scorer that calls a model needs a judge, which can be left out if the site has only one.
     """
-    settings, title = {}, scorer.title
+    settings = {}
+    title = scorer.title
     judge = (judge or _find_only_judge(scorer)) if scorer.method else None
     if judge:
         if not ScorerRevision.objects.filter(judge=judge).exists():

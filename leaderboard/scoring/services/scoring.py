@@ -62,7 +62,8 @@ def _score_batches(lease: Lease, scorer: Scorer) -> tuple[list[tuple[int, int]],
     unjudged = []
     estimate = Estimate()
     for start in range(0, len(waiting), _BATCH_SIZE):
-        verdicts, attachments = [], []
+        verdicts = []
+        attachments = []
         batch = Attempt.objects.filter(pk__in=waiting[start : start + _BATCH_SIZE]).order_by("pk")
         lease.report(start, len(waiting))
         for attempt in batch.select_related("task").prefetch_related("artifacts"):

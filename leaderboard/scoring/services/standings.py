@@ -39,7 +39,8 @@ def rebuild_standing(submission: Submission, scorer: ScorerRevision) -> Standing
 
 def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed:
     """Compute a standing without storing it. This is the slow part, and needs no lock."""
-    version, basis = submission.version, _read_basis(submission)
+    version = submission.version
+    basis = _read_basis(submission)
     task_ids = dict(version.tasks.values_list("pk", "key"))
     verdicts = find_verdicts(submission.attempts.all(), scorer)
     found = (
@@ -47,7 +48,8 @@ def compute_standing(submission: Submission, scorer: ScorerRevision) -> Computed
         for attempt in submission.attempts.iterator()
     )
     whole = summarise_submission(version.suite.family, read_outlines(version), version.trials, found)
-    outcomes, summary = whole.outcomes, whole.metrics
+    outcomes = whole.outcomes
+    summary = whole.metrics
     run_here = Run.objects.filter(submission=submission, own_browser=False).exists()
     audits = [] if summary["unscored"] else audit_submissions(Submission.objects.filter(pk=submission.pk), scorer)
     corrected = audits[0].correct(len(outcomes)) if audits else None

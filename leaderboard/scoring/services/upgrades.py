@@ -22,7 +22,7 @@ from leaderboard.models import Job, Submission, Suite, SuiteVersion, Task
 from leaderboard.scoring.selectors.rescoring import find_rescoring
 from leaderboard.scoring.services import rescoring
 from leaderboard.scoring.services.revisions import register_scorer
-from leaderboard.submissions.selectors.submissions import find_twin
+from leaderboard.submissions.selectors.submissions import find_duplicate
 from leaderboard.submissions.services.stopping import end_submission
 from leaderboard.suites.selectors.drafts import find_automatic_draft, find_difference, find_draft, find_next
 from leaderboard.suites.selectors.versions import find_version, list_open_versions, read_all_tasks
@@ -107,7 +107,7 @@ def move_to_next_version(lease: Lease) -> bool:
     with lease.finishing():
         submission.refresh_from_db()
         submission.version = following
-        submission.duplicate_of = find_twin(submission, submission.fingerprint) if submission.fingerprint else None
+        submission.duplicate_of = find_duplicate(submission, submission.fingerprint) if submission.fingerprint else None
         if submission.duplicate_of:  # the team sent the same results again while these waited
             submission.fingerprint = ""
             submission.save()

@@ -36,7 +36,8 @@ class EntrySerializer(serializers.Serializer):
 
     def read(self, request: Request) -> tuple[Sender, Details]:
         self.is_valid(raise_exception=True)
-        given, reader = self.validated_data, identify(request)
+        given = self.validated_data
+        reader = identify(request)
         teams = Team.objects.filter(pk__in=reader.team_ids)
         chosen = list(teams.filter(slug=given["team"]) if "team" in given else teams)
         if len(chosen) != 1:

@@ -89,9 +89,11 @@ class AttemptList(generics.ListAPIView):
     filter_backends = ()
 
     def list(self, request: Request, *args: Any, **route: Any) -> Response:
-        reader, query = identify(request), request.query_params
+        reader = identify(request)
+        query = request.query_params
         submission = get_object_or_404(visible_submissions(reader), pk=route["pk"])
-        version, lens = submission.version, parameters.read_lens(query)
+        version = submission.version
+        attempt_filter = parameters.read_attempt_filter(query)
         task_ids = set(select_tasks(read_facets(version), parameters.read_filters(version.suite.family, query)))
         outcomes = read_outcomes(submission, find_submission_access(reader, submission), task_ids)
-        return respond_with_page(self, [*filter(lens.matches, outcomes)], partial(link_cells, submission))
+        return respond_with_page(self, [*filter(attempt_filter.matches, outcomes)], partial(link_cells, submission))

@@ -30,7 +30,8 @@ def list_bundle_files(standing: Standing, access: Access) -> Files:
 
     The bundle reflects the standing, so a verdict that arrives during a download is left out.
     """
-    submission, sent = standing.submission, set[str]()
+    submission = standing.submission
+    sent = set[str]()
     version = submission.version
 
     def send(hashes: list[str]) -> Files:
@@ -70,7 +71,8 @@ def list_absent_images(version: SuiteVersion, access: Access) -> list[str]:
 
 def describe_bundle(standing: Standing, access: Access) -> schema.Head:
     submission = standing.submission
-    version, scorer = submission.version, standing.scorer
+    version = submission.version
+    scorer = standing.scorer
     suite = {name: getattr(version.suite, name) for name in ("slug", "name", "description", "licence")}
     own = {name: getattr(submission, name, None) for name in schema.SubmissionHead.model_fields}
     own |= {"team": submission.team.name, "created_at": submission.created_at.isoformat()}

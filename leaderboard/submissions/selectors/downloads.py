@@ -52,7 +52,8 @@ def _key_attempts(**wanted: Any) -> dict[str, Any]:
 
 
 def plan_bundle(standing: Standing, access: Access) -> Download:
-    version, head = standing.submission.version, describe_bundle(standing, access).model_dump()
+    version = standing.submission.version
+    head = describe_bundle(standing, access).model_dump()
     key = [_key_version(version), standing.pk, standing.built_at, head, _key_attempts(submission=standing.submission)]
     return Download(
         ["bundle", *key],

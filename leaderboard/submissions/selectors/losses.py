@@ -64,7 +64,8 @@ def _list_jobs(submission: Submission) -> list[str]:
 def describe_deletion(submission: Submission) -> Loss:
     if not submission.team.is_maintainers:
         return Loss(_name(submission), refusal="It is a team's, so it cannot be deleted. Remove it instead.")
-    entries, paid = submission.lineage, describe_paid_verdicts(submission.lineage)
+    entries = submission.lineage
+    paid = describe_paid_verdicts(submission.lineage)
     places = [
         f"The entry on {at}, with {count_of(entry.attempts.count(), 'attempt')}{_describe_successor(entry)}"
         for entry, at in _list_places(submission)
@@ -114,8 +115,10 @@ def describe_stop(submission: Submission) -> Loss:
     if submission.in_progress and is_scored:
         stays = ["Its attempts and its score so far. What is left can be tried again."]
         return Loss(_name(submission), _list_jobs(submission), stays=stays, is_live=True)
-    alone, is_run = Submission.objects.filter(pk=submission.pk), hasattr(submission, "run")
-    paid, spent = describe_paid_verdicts(alone), submission.attempts.aggregate(usd=Sum("cost_usd"))["usd"]
+    alone = Submission.objects.filter(pk=submission.pk)
+    is_run = hasattr(submission, "run")
+    paid = describe_paid_verdicts(alone)
+    spent = submission.attempts.aggregate(usd=Sum("cost_usd"))["usd"]
     goes = [
         count_any(submission.attempts.count(), "finished attempt" if is_run else "stored attempt"),
         *paid.goes,

@@ -21,7 +21,8 @@ class Allowance:
 def find_allowance(team: Team, version: SuiteVersion) -> Allowance:
     if team.is_maintainers:
         return Allowance()
-    suite, charged = version.suite, team.submissions.filter(uses_quota=True)
+    suite = version.suite
+    charged = team.submissions.filter(uses_quota=True)
     recent = charged.filter(version__suite=suite, created_at__gt=timezone.now() - DAY).order_by("-created_at")
     times: list[datetime] = list(recent.values_list("created_at", flat=True))
     daily, total = suite.daily_quota, suite.total_quota

@@ -29,8 +29,8 @@ class AttemptFilter:
 
 
 ATTEMPT_FILTERS = {
-    lens.key: lens
-    for lens in (
+    attempt_filter.key: attempt_filter
+    for attempt_filter in (
         AttemptFilter("all", "All", lambda _: True),
         AttemptFilter("failures", "Failures", lambda outcome: outcome.status in (Status.FAILED, Status.UNKNOWN), True),
         AttemptFilter("crashes", "Crashes", lambda outcome: outcome.status is Status.CRASHED),
@@ -42,7 +42,7 @@ ATTEMPT_FILTERS = {
         AttemptFilter("unscored", "Unscored", lambda outcome: outcome.status is Status.UNSCORED),
     )
 }
-LENS_BY_METRIC = {"crashed": "crashes", "mismatches": "false-claims", "missing": "missing"}
+FILTER_BY_METRIC = {"crashed": "crashes", "mismatches": "false-claims", "missing": "missing"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def list_rivals(reader: Requester, submission: Submission) -> list[Submission]:
     return list(dict.fromkeys([*(found[pk] for pk in leaders if pk in found), *own]))
 
 
-def find_twin(submission: Submission, fingerprint: str) -> Submission | None:
+def find_duplicate(submission: Submission, fingerprint: str) -> Submission | None:
     """Return another submission of the same results for the same version, team and agent, if there is one."""
     same = {"version": submission.version, "team": submission.team, "agent": submission.agent}
     return Submission.objects.filter(fingerprint=fingerprint, **same).exclude(pk=submission.pk).first()

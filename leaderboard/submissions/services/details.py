@@ -109,7 +109,8 @@ def amend_submission(submission: Submission, details: Details, *, replace: bool 
     if hasattr(submission, "run") and details.model != submission.model and (details.model or replace):
         raise ConflictError(f"{submission} was run here, so its model stays the one that was called")
     if submission.listing == Submission.Listing.REJECTED:
-        submission.listing, submission.reason = Submission.Listing.PRIVATE, ""
+        submission.listing = Submission.Listing.PRIVATE
+        submission.reason = ""
     submission.lineage.update(approved_at=None, listing=submission.listing, reason=submission.reason)
     update_details(submission, details, replace=replace)
 
@@ -128,7 +129,8 @@ def apply_request(submission: Submission, details: Details) -> None:
 
 def list_unapplied(submission: Submission) -> dict[str, Any]:
     """Return the changed details that came with the latest upload of these results, and await the team's decision."""
-    upload, entry = Upload.objects.filter(submission=submission).first(), submission.duplicate_of or submission
+    upload = Upload.objects.filter(submission=submission).first()
+    entry = submission.duplicate_of or submission
     if upload is None or submission.dry_run:
         return {}
     details = Details.model_validate(upload.details)

@@ -55,9 +55,10 @@ class Plan:
             check_takes_results(self.version)
             stored = read_tasks(self.version)
             self._check_agrees(self.version, stored)
-            self.tasks, self.trials = stored, self.version.trials
+            self.tasks = stored
+            self.trials = self.version.trials
         scorer_name = self.version.scorer.name if self.version else self.scorer_name
-        self.inventory = ResultsReader(self.family, source, scorer_name or self.family.choose_scorer(self.tasks).name)
+        self.results = ResultsReader(self.family, source, scorer_name or self.family.choose_scorer(self.tasks).name)
 
     def _check_agrees(self, version: SuiteVersion, stored: list[Task]) -> None:
         def identify(tasks: list[Task]) -> set[tuple[str, ...]]:
@@ -76,15 +77,15 @@ class Plan:
         if fields := sorted({edit.field for edit in edits if edit.new and edit.field != "id"}):
             self.warnings.append(Problem(f"{version} keeps its own {', '.join(fields)}, which --tasks has otherwise"))
 
-    def fit(self) -> TaskMatch:
+    def match_tasks(self) -> TaskMatch:
         guessed = []
         if not self.tasks:
-            self.tasks = self.inventory.list_own_tasks()
+            self.tasks = self.results.list_own_tasks()
             guessed.append(f"{count_of(len(self.tasks), 'task')} (no --tasks)")
         if not self.trials:
-            self.trials = self.inventory.trials
+            self.trials = self.results.trials
             guessed.append(f"{count_of(self.trials, 'trial')} (no --trials)")
         if guessed:
             message = f"The new suite takes its {' and '.join(guessed)} from these results"
             self.warnings.append(Problem(f"{message}, so what they leave out is not counted"))
-        return self.inventory.fit(drop_retired(self.tasks), self.trials)
+        return self.results.fit(drop_retired(self.tasks), self.trials)

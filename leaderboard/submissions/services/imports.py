@@ -32,7 +32,7 @@ from leaderboard.jobs.services.leases import Lease, LeaseLostError
 from leaderboard.jobs.services.retries import retry_submission
 from leaderboard.models import Job, Submission, SuiteVersion, Task, Upload
 from leaderboard.storage.scratch import scratch_folder
-from leaderboard.submissions.selectors.submissions import find_twin
+from leaderboard.submissions.selectors.submissions import find_duplicate
 from leaderboard.submissions.services import ingest, lifecycle, upload_parts
 from leaderboard.submissions.services.details import Details, update_details
 from leaderboard.submissions.services.import_plans import Plan, Target
@@ -61,26 +61,27 @@ def import_results(path: Path, target: Target, details: Details, progress: Progr
         dispatch.upgrade_here(version.suite, progress)
     with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
         plan = Plan(source, target)
-        staged = stage_results(plan.inventory, folder, progress)
-        fit = plan.fit()
-        ingest.store_blobs(staged, fit)
-        fill = partial(ingest.store_attempts, staged=staged, fit=fit)
-        return _store(plan, details, fit, fill, finish=partial(ingest.start_scoring, fit=fit))
+        staged = stage_results(plan.results, folder, progress)
+        task_match = plan.match_tasks()
+        ingest.store_blobs(staged, task_match)
+        fill = partial(ingest.store_attempts, staged=staged, task_match=task_match)
+        return _store(plan, details, task_match, fill, finish=partial(ingest.start_scoring, task_match=task_match))
 
 
 def queue_results(path: Path, target: Target, details: Details, progress: Progress = ignore_progress) -> Imported:
     """Check results here, so that bad input is refused at once, and leave storing and scoring to a worker."""
     with open_source(path, settings.LIMITS) as source, scratch_folder() as folder:
         plan = Plan(source, target)
-        plan.inventory.check(progress)
-        fit = plan.fit()
-        twin = plan.version and find_twin(_describe(plan, plan.version, details), fit.fingerprint)
-        if twin and twin.attempts.exists():  # no worker will read this copy, which may repair a damaged blob
+        plan.results.check(progress)
+        task_match = plan.match_tasks()
+        existing = plan.version and find_duplicate(_describe(plan, plan.version, details), task_match.fingerprint)
+        if existing and existing.attempts.exists():  # no worker will read this copy, which may repair a damaged blob
             return import_results(path, target, details, progress)
         pack_source(source, folder / "upload")
-        size_bytes, stored = (folder / "upload").stat().st_size, upload_parts.move_to_store(folder / "upload")
+        size_bytes = (folder / "upload").stat().st_size
+        stored = upload_parts.move_to_store(folder / "upload")
     finish = partial(_hand_to_worker, details=details, stored=stored, size_bytes=size_bytes)
-    imported = _store(plan, details, fit, lambda _: None, finish)
+    imported = _store(plan, details, task_match, lambda _: None, finish)
     if not imported.created:
         default_storage.delete(stored)
     return imported
@@ -103,22 +104,22 @@ def _hand_to_worker(submission: Submission, details: Details, stored: str, size_
     queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
 
 
-def _list_makers(slug: str) -> QuerySet[Job]:
+def _list_import_jobs(slug: str) -> QuerySet[Job]:
     """Return the jobs of any import that is creating this suite."""
     drafts = SuiteVersion.objects.filter(suite__slug=slug, published_at=None)
     return Job.objects.filter(submission__version__in=drafts, submission__state=Submission.State.IMPORTING)
 
 
-def _store(plan: Plan, details: Details, fit: TaskMatch, fill: Fill, finish: Finish) -> Imported:
+def _store(plan: Plan, details: Details, task_match: TaskMatch, fill: Fill, finish: Finish) -> Imported:
     """Store the results as a new submission, or return the existing one if they are already stored."""
     while True:
-        opened = _open(plan, details, fit)
+        opened = _open(plan, details, task_match)
         if opened is None:
-            dispatch.work_here(_list_makers(plan.target.slug))
+            dispatch.work_here(_list_import_jobs(plan.target.slug))
         elif isinstance(opened, Submission):
             return Imported(opened, False, plan.warnings)
-        elif _complete_or_discard(plan, opened, fit, fill, finish):
-            return Imported(opened.job.submission, True, _list_warnings(plan, opened.job.submission, fit))
+        elif _complete_or_discard(plan, opened, task_match, fill, finish):
+            return Imported(opened.job.submission, True, _list_warnings(plan, opened.job.submission, task_match))
 
 
 def _describe(plan: Plan, version: SuiteVersion, details: Details) -> Submission:
@@ -126,7 +127,7 @@ def _describe(plan: Plan, version: SuiteVersion, details: Details) -> Submission
         version=version,
         team=get_maintainers(),
         state=Submission.State.IMPORTING,
-        source_name=plan.inventory.source.name[:255],
+        source_name=plan.results.source.name[:255],
         is_ceiling=bool(plan.own and plan.own.is_ceiling),
     )
     details.apply_to(submission)
@@ -134,25 +135,25 @@ def _describe(plan: Plan, version: SuiteVersion, details: Details) -> Submission
 
 
 @transaction.atomic
-def _open(plan: Plan, details: Details, fit: TaskMatch) -> Submission | Lease | None:
+def _open(plan: Plan, details: Details, task_match: TaskMatch) -> Submission | Lease | None:
     """Create a hidden submission and return its lease, or return the submission that already has these results.
 
     Return None while another import is creating the suite. If this process is killed, the lease expires, and whoever
     takes the job discards the submission.
     """
     versions.lock_slug(plan.target.slug)
-    if _list_makers(plan.target.slug).exists():
+    if _list_import_jobs(plan.target.slug).exists():
         return None
     version = plan.version or _find_or_draft(plan)
     lock_suite(version.suite_id)
     submission = _describe(plan, version, details)
-    if twin := find_twin(submission, fit.fingerprint):
-        update_details(twin, details)
-        if twin.can_retry:
-            retry_submission(twin)
-        if not twin.listed and (twin.can_publish or twin.listing == Submission.Listing.PUBLISHED):
-            lifecycle.bring_to_front(twin)
-        return twin
+    if existing := find_duplicate(submission, task_match.fingerprint):
+        update_details(existing, details)
+        if existing.can_retry:
+            retry_submission(existing)
+        if not existing.listed and (existing.can_publish or existing.listing == Submission.Listing.PUBLISHED):
+            lifecycle.bring_to_front(existing)
+        return existing
     submission.save()
     return Lease.claim(submission.jobs.create(kind=Job.Kind.INGEST).pk)
 
@@ -171,11 +172,11 @@ def _find_or_draft(plan: Plan) -> SuiteVersion:
     return version
 
 
-def _complete_or_discard(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, finish: Finish) -> bool:
+def _complete_or_discard(plan: Plan, lease: Lease, task_match: TaskMatch, fill: Fill, finish: Finish) -> bool:
     is_complete = False
     with lease.renewing():
         try:
-            is_complete = _complete(plan, lease, fit, fill, finish)
+            is_complete = _complete(plan, lease, task_match, fill, finish)
         except LeaseLostError:
             raise InputError("This import stood still for so long that it was given up. Run it again") from None
         finally:
@@ -185,19 +186,22 @@ def _complete_or_discard(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, f
     return is_complete
 
 
-def _complete(plan: Plan, lease: Lease, fit: TaskMatch, fill: Fill, finish: Finish) -> bool:
+def _complete(plan: Plan, lease: Lease, task_match: TaskMatch, fill: Fill, finish: Finish) -> bool:
     """Write the submission's rows and make it visible. Return False if an import of the same results ended first."""
-    submission, version = lease.job.submission, lease.job.submission.version
+    submission = lease.job.submission
+    version = lease.job.submission.version
     measured = None if version.published_at else _fill_draft(plan, lease, version)
     fill(lease)
     with lease.holding():
-        if find_twin(submission, fit.fingerprint):
+        if find_duplicate(submission, task_match.fingerprint):
             return False
         if measured:
             versions.freeze_version(version, *measured)
         submission.jobs.all().delete()
-        submission.fingerprint, submission.listing = fit.fingerprint, Submission.Listing.PUBLISHED
-        submission.published_at, submission.approved_at = lifecycle.date_publication(submission), timezone.now()
+        submission.fingerprint = task_match.fingerprint
+        submission.listing = Submission.Listing.PUBLISHED
+        submission.published_at = lifecycle.date_publication(submission)
+        submission.approved_at = timezone.now()
         finish(submission)
     return True
 
@@ -211,8 +215,8 @@ def _fill_draft(plan: Plan, lease: Lease, draft: SuiteVersion) -> tuple[int, str
     return versions.measure_tasks(versions.check_publishable(draft))
 
 
-def _list_warnings(plan: Plan, submission: Submission, fit: TaskMatch) -> list[Problem]:
-    warnings = plan.warnings + fit.warnings
+def _list_warnings(plan: Plan, submission: Submission, task_match: TaskMatch) -> list[Problem]:
+    warnings = plan.warnings + task_match.warnings
     if plan.own:
         warnings += plan.own.warn_of_revision(submission.version.scorer.name, submission.version.scorer.code_revision)
     if plan.version is None:  # this import has published the suite
@@ -220,6 +224,10 @@ def _list_warnings(plan: Plan, submission: Submission, fit: TaskMatch) -> list[P
         warnings += [Problem(str(concern)) for concern in find_redacted_checks(plan.tasks, scorer)][:LISTED_PROBLEMS]
     if plan.own and plan.own.overrides and submission.version.scorer.name != REPORTED.name:
         warnings.append(Problem(f"Scored afresh, without the bundle's {count_of(plan.own.overrides, 'override')}"))
-    if namesake := submission.version.submissions.filter(fingerprint=fit.fingerprint).exclude(pk=submission.pk).first():
+    if (
+        namesake := submission.version.submissions.filter(fingerprint=task_match.fingerprint)
+        .exclude(pk=submission.pk)
+        .first()
+    ):
         warnings.append(Problem(f"The same results are already stored as {namesake.agent}"))
     return warnings

@@ -16,7 +16,7 @@ from leaderboard.models import Artifact, Attempt, Job, Submission, SuiteVersion,
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.selectors.quotas import find_allowance
-from leaderboard.submissions.selectors.submissions import find_twin
+from leaderboard.submissions.selectors.submissions import find_duplicate
 from leaderboard.submissions.services import upload_parts
 from leaderboard.submissions.services.details import Details, apply_request
 from leaderboard.submissions.services.staging import Staged, StagedAttempt, stage_results
@@ -29,9 +29,9 @@ _BATCH_ATTEMPTS = 200
 _ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
 
 
-def store_blobs(staged: Staged, fit: TaskMatch) -> None:
+def store_blobs(staged: Staged, task_match: TaskMatch) -> None:
     """Move staged blobs into the store, which also repairs damaged copies. Call this before `store_attempts`."""
-    blobs.promote(staged.folder, (file["sha256"] for _, each in staged.read(fit) for file in each.artifacts))
+    blobs.promote(staged.folder, (file["sha256"] for _, each in staged.read(task_match) for file in each.artifacts))
 
 
 def _price(attempt: Attempt, prices: Prices | None) -> None:
@@ -39,11 +39,11 @@ def _price(attempt: Attempt, prices: Prices | None) -> None:
         attempt.cost_usd = prices.cost_usd(attempt.input_tokens, attempt.output_tokens)
 
 
-def store_attempts(lease: Lease, staged: Staged, fit: TaskMatch) -> None:
+def store_attempts(lease: Lease, staged: Staged, task_match: TaskMatch) -> None:
     """Write the attempts' rows in short transactions. Nobody sees them until `start_scoring`."""
     submission = lease.job.submission
     task_pks = dict(submission.version.tasks.values_list("key", "pk"))
-    for batch in _split(staged.read(fit)):
+    for batch in _split(staged.read(task_match)):
         lease.check()
         attempts = [Attempt(submission=submission, task_id=task_pks[key], **each.columns) for key, each in batch]
         with lease.batch():
@@ -60,13 +60,15 @@ def store_attempts(lease: Lease, staged: Staged, fit: TaskMatch) -> None:
 
 
 def _split(attempts: Iterable[tuple[str, StagedAttempt]]) -> Iterator[list[tuple[str, StagedAttempt]]]:
-    batch, rows = [], 0
+    batch = []
+    rows = 0
     for key, attempt in attempts:
         batch.append((key, attempt))
         rows += len(attempt.artifacts)
         if rows >= _BATCH_ROWS or len(batch) == _BATCH_ATTEMPTS:
             yield batch
-            batch, rows = [], 0
+            batch = []
+            rows = 0
     if batch:
         yield batch
 
@@ -81,7 +83,8 @@ def discard_attempts(lease: Lease) -> None:
 
 def discard_import(lease: Lease) -> None:
     """Delete everything that an unfinished import stored. Its version is a draft only if it created that suite."""
-    submission, version = lease.job.submission, lease.job.submission.version
+    submission = lease.job.submission
+    version = lease.job.submission.version
     discard_attempts(lease)
     made_suite = SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists()
     while made_suite and (pks := list(version.tasks.values_list("pk", flat=True)[:_BATCH_ROWS])):
@@ -94,18 +97,19 @@ def discard_import(lease: Lease) -> None:
             version.suite.delete()
 
 
-def start_scoring(submission: Submission, fit: TaskMatch) -> Job:
+def start_scoring(submission: Submission, task_match: TaskMatch) -> Job:
     """Make all the attempts visible at once, and create the score job. Call in a transaction, once all are stored."""
     submission.state = Submission.State.SCORING
-    submission.fingerprint = fit.fingerprint
-    submission.warnings = [str(warning) for warning in fit.warnings]
+    submission.fingerprint = task_match.fingerprint
+    submission.warnings = [str(warning) for warning in task_match.warnings]
     submission.save()
     return submission.jobs.create(kind=Job.Kind.SCORE)
 
 
 def add_attempt(job: Job, staged: StagedAttempt) -> None:
     """Store one job's attempt, replacing any placeholder that an outage left. Call in a transaction."""
-    submission, prices = job.submission, job.submission.prices
+    submission = job.submission
+    prices = job.submission.prices
     assert job.task_id
     attempt = Attempt(submission=submission, task_id=job.task_id, **staged.columns)
     submission.attempts.filter(task=attempt.task_id, trial=attempt.trial).delete()
@@ -117,39 +121,41 @@ def add_attempt(job: Job, staged: StagedAttempt) -> None:
 def ingest_upload(lease: Lease) -> None:
     """Run the ingest job, which reads an upload and stores its attempts. A dry run does all but the storing."""
     submission = lease.job.submission
-    version, tasks = submission.version, read_tasks(submission.version)
+    version = submission.version
+    tasks = read_tasks(submission.version)
     lease.report(0, 0)
     discard_attempts(lease)
     with scratch_folder() as folder:
         upload_parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
-            inventory = ResultsReader(version.suite.family, source, _name_scorer(version))
+            results = ResultsReader(version.suite.family, source, _name_scorer(version))
             try:
-                staged = stage_results(inventory, folder, lease.report)
-                fit, own = inventory.fit(tasks, version.trials), inventory.layout.read_suite(source)
-                _check_maker(submission, own)
+                staged = stage_results(results, folder, lease.report)
+                task_match = results.fit(tasks, version.trials)
+                own = results.layout.read_suite(source)
+                _check_bundle_owner(submission, own)
             except InputError as error:
-                others = inventory.list_findings(tasks, version.trials) if inventory.complete else []
+                others = results.list_findings(tasks, version.trials) if results.complete else []
                 raise InputError.of(error.problems + others) from None
         if not submission.dry_run:
-            store_blobs(staged, fit)
-        if is_stored := not (submission.dry_run or find_twin(submission, fit.fingerprint)):
-            store_attempts(lease, staged, fit)
-    findings = inventory.list_findings(tasks, version.trials)
+            store_blobs(staged, task_match)
+        if is_stored := not (submission.dry_run or find_duplicate(submission, task_match.fingerprint)):
+            store_attempts(lease, staged, task_match)
+    findings = results.list_findings(tasks, version.trials)
     with lease.finishing():
         submission.refresh_from_db()
         submission.is_ceiling = bool(own and own.is_ceiling)
-        twin = submission.duplicate_of = find_twin(submission, fit.fingerprint)
+        existing = submission.duplicate_of = find_duplicate(submission, task_match.fingerprint)
         submission.save()
-        warnings = fit.warnings + (_foresee_refusals(submission) if submission.dry_run else [])
+        warnings = task_match.warnings + (_predict_refusals(submission) if submission.dry_run else [])
         record_findings(submission, findings, warnings)
         if submission.dry_run:
             end_submission(submission, Submission.State.CHECKED)
-        elif twin:
+        elif existing:
             delete_attempts(submission.attempts.all())  # there are some if it arrived while they were being stored
-            end_submission(submission, Submission.State.DUPLICATE, _hand_request_to(twin, submission))
+            end_submission(submission, Submission.State.DUPLICATE, _apply_to_original(existing, submission))
         elif is_stored:
-            queue.announce(start_scoring(submission, fit))
+            queue.announce(start_scoring(submission, task_match))
             upload_parts.discard_parts(submission)
         else:
             raise HandBackError  # the submission that it duplicated has been deleted meanwhile
@@ -164,7 +170,7 @@ def _name_scorer(version: SuiteVersion) -> str:
     return (current or version).scorer.name
 
 
-def _check_maker(submission: Submission, own: OwnSuite | None) -> None:
+def _check_bundle_owner(submission: Submission, own: OwnSuite | None) -> None:
     """Refuse a bundle of another team's public entry. Anybody may download one, but not submit it as their own."""
     if own is None or submission.team.is_maintainers:
         return
@@ -175,17 +181,17 @@ def _check_maker(submission: Submission, own: OwnSuite | None) -> None:
         raise InputError(f"is the bundle of {rival}, by {rival.team}", file=submission.source_name)
 
 
-def _foresee_refusals(dry_run: Submission) -> list[Problem]:
+def _predict_refusals(dry_run: Submission) -> list[Problem]:
     if dry_run.duplicate_of:
         return [Problem(f"These results are already stored, as {dry_run.duplicate_of}")]
     refusal = find_allowance(dry_run.team, dry_run.version).refusal
     return [Problem(f"A submission would be refused now: {refusal}")] if refusal else []
 
 
-def _hand_request_to(twin: Submission, duplicate: Submission) -> str:
+def _apply_to_original(existing: Submission, duplicate: Submission) -> str:
     """Apply what a duplicate's upload asked for to the original. Return the reason if that is refused, or else ""."""
     try:
-        apply_request(twin, Details.model_validate(duplicate.upload.details))
+        apply_request(existing, Details.model_validate(duplicate.upload.details))
     except InputError as error:
         return str(error)
     return ""

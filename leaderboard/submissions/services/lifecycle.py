@@ -33,7 +33,8 @@ def date_publication(submission: Submission) -> datetime:
 def _move(submission: Submission, listing: str) -> None:
     if listing == Listing.PUBLISHED and submission.listing != listing:
         submission.published_at = date_publication(submission)
-    submission.listing, submission.listed = listing, False
+    submission.listing = listing
+    submission.listed = False
     shared = {
         name: getattr(submission, name) for name in ("listing", "listed", "published_at", "approved_at", "reason")
     }
@@ -101,7 +102,8 @@ def approve_submission(submission: Submission) -> None:
     lock_submission(submission)
     if submission.state != Submission.State.DONE or submission.listing in (Listing.PRIVATE, Listing.WITHDRAWN):
         raise _refuse(submission, "approved")
-    submission.approved_at, submission.reason = timezone.now(), ""
+    submission.approved_at = timezone.now()
+    submission.reason = ""
     _move(submission, Listing.PUBLISHED)
 
 
@@ -126,7 +128,8 @@ def remove_submission(submission: Submission, reason: str) -> None:
 def _take_down(submission: Submission, listing: str, reason: str) -> None:
     if not reason.strip():
         raise InputError("is needed", field="reason")
-    submission.reason, submission.approved_at = reason.strip(), None
+    submission.reason = reason.strip()
+    submission.approved_at = None
     _move(submission, listing)
     if submission.has_attempts_under_way:
         stop_submission(submission)  # browsers and judges cost something

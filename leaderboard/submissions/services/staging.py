@@ -36,17 +36,17 @@ class Staged:
 
     folder: Path
 
-    def read(self, fit: TaskMatch) -> Iterator[tuple[str, StagedAttempt]]:
+    def read(self, task_match: TaskMatch) -> Iterator[tuple[str, StagedAttempt]]:
         """Yield the task id and the staged attempt for each attempt that counts."""
         with (self.folder / _ATTEMPTS).open() as lines:
             for path, columns, artifacts in map(json.loads, lines):
-                if path in fit.task_ids:
-                    yield fit.task_ids[path], StagedAttempt(columns, artifacts)
+                if path in task_match.task_ids:
+                    yield task_match.task_ids[path], StagedAttempt(columns, artifacts)
 
 
-def stage_results(inventory: ResultsReader, folder: Path, progress: Progress) -> Staged:
+def stage_results(results: ResultsReader, folder: Path, progress: Progress) -> Staged:
     with (folder / _ATTEMPTS).open("w") as lines:
-        for result in inventory.read(progress):
+        for result in results.read(progress):
             if refusal := explain_refusal(result.evidence):
                 raise InputError(refusal, file=result.path)
             staged = _stage(folder, result.trial, prepare_evidence(result), result.files)

@@ -23,7 +23,9 @@ def record_findings(submission: Submission, findings: Sequence[Problem], warning
 
 def end_submission(submission: Submission, state: str, error: str = "") -> None:
     """End a submission without a score, so that it costs no quota. Call in a transaction."""
-    submission.state, submission.error, submission.uses_quota = state, error, False
+    submission.state = state
+    submission.error = error
+    submission.uses_quota = False
     submission.save(update_fields=["state", "error", "uses_quota"])
     if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
         discard_parts(submission)
@@ -42,8 +44,8 @@ def cancel_submission(submission: Submission) -> None:
     lock_submission(submission)
     if not submission.in_progress and not submission.can_retry:
         raise ConflictError(f"This submission is {submission.state}, so there is nothing to cancel")
-    had_a_look = submission.uses_quota and submission.has_shown_results
+    keeps_quota_charge = submission.uses_quota and submission.has_shown_results
     delete_attempts(submission.attempts.all())
     end_submission(submission, Submission.State.CANCELLED)
-    Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=had_a_look)
+    Submission.objects.filter(pk=submission.pk).update(fingerprint="", uses_quota=keeps_quota_charge)
     submission.refresh_from_db()

@@ -42,7 +42,8 @@ def move_to_store(path: Path) -> str:
 
 
 def _copy_exactly(stream: IO[bytes], path: Path, size_bytes: int) -> str:
-    digest, left = hashlib.sha256(), size_bytes
+    digest = hashlib.sha256()
+    left = size_bytes
     with path.open("wb") as file:
         while left and (chunk := stream.read(min(left, MIB))):
             digest.update(chunk)

@@ -40,7 +40,8 @@ class Sender:
 @transaction.atomic
 def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, key: str) -> Upload:
     """Open an upload, refusing what can be refused before a byte is sent. The same `key` resumes an earlier upload."""
-    team, version = _lock(sender.team, sender.version), sender.version
+    team = _lock(sender.team, sender.version)
+    version = sender.version
     _check_latest(version)
     if size_bytes < 1:
         raise InputError("is empty", file=name)
@@ -64,7 +65,9 @@ def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, ke
         upload_parts.delete_uploads(Upload.objects.filter(pk__in=list(stale.values_list("pk", flat=True))))
         upload = Upload(team=team, version=version, identity=identity, size_bytes=size_bytes)
         upload.part_bytes = settings.UPLOAD_PART_BYTES
-    upload.name, upload.created_by, upload.details = printable(name)[:255], sender.user, details.model_dump()
+    upload.name = printable(name)[:255]
+    upload.created_by = sender.user
+    upload.details = details.model_dump()
     upload.save()
     return upload
 
@@ -74,14 +77,16 @@ def finish_upload(upload: Upload) -> tuple[Submission, bool]:
     """Return the upload's submission, and whether this call created it. Repeated calls return the same one."""
     team = _lock(upload.team, upload.version)
     upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
-    details, submission = Details.model_validate(upload.details), upload.submission
+    details = Details.model_validate(upload.details)
+    submission = upload.submission
     created = submission is None
     if submission is None:
         if missing := upload.missing_parts:
             raise ConflictError(f"The upload still lacks parts {name_some([str(number) for number in missing])}")
         _check_quota(team, upload.version, details)
         submission = Submission(version=upload.version, team=team, submitted_by=upload.created_by)
-        submission.source_name, submission.uses_quota = upload.name, not details.dry_run
+        submission.source_name = upload.name
+        submission.uses_quota = not details.dry_run
         details.apply_to(submission)
         submission.save()
         upload.submission = submission

@@ -10,11 +10,11 @@ from evaluation.stats.outcomes import Outcome, group_by_task
 from leaderboard.boards.selectors.rankings import find_ranking
 from leaderboard.jobs.selectors import find_progress, list_unscored_reasons
 from leaderboard.models import Standing, Submission
-from leaderboard.runs.selectors import list_screens
+from leaderboard.runs.selectors import list_live_attempts
 from leaderboard.submissions.selectors.losses import describe_stop, describe_withdrawal
 from leaderboard.submissions.selectors.submissions import (
     ATTEMPT_FILTERS,
-    LENS_BY_METRIC,
+    FILTER_BY_METRIC,
     build_grid,
     read_breakdowns,
     read_outcomes,
@@ -64,7 +64,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         context |= describe_unapplied(shown)
     if shown.state == Submission.State.RUNNING:
         finished = shown.attempts.select_related("task").order_by("-pk")[:_JUST_FINISHED]
-        context |= {"screens": list_screens(shown, access), "finished": finished}
+        context |= {"live_attempts": list_live_attempts(shown, access), "finished": finished}
     if standing := shown.standing:
         context |= _describe_standing(shown, standing, access) | _describe_grid(request, shown, access)
     return render(request, "submissions/submission.html", context)
@@ -78,7 +78,8 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
         return redirect(shown)
     if action not in _CONFIRMED:
         return HttpResponseNotAllowed(["POST"])
-    verb, noun = action.capitalize(), "run" if action == "cancel" and hasattr(shown, "run") else "submission"
+    verb = action.capitalize()
+    noun = "run" if action == "cancel" and hasattr(shown, "run") else "submission"
     losses = [_CONFIRMED[action](shown)]
     return confirm(request, f"{verb} this {noun}?", losses, f"{verb} the {noun}", shown.get_absolute_url())
 
@@ -86,7 +87,8 @@ def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
 def _describe_standing(shown: Submission, standing: Standing, access: Access) -> dict[str, Any]:
     family = access.hide_family(shown.version.suite.family)
     summary = access.hide_summary(family, standing.summary)
-    breakdowns, places = read_breakdowns(shown, access), find_ranking(shown.version).places
+    breakdowns = read_breakdowns(shown, access)
+    places = find_ranking(shown.version).places
     headline = (family.metrics.published, *family.metrics.columns)
     return {
         "standing": standing,
@@ -111,21 +113,23 @@ def _describe_standing(shown: Submission, standing: Standing, access: Access) ->
 
 
 def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> dict[str, Any]:
-    family, facets = shown.version.suite.family, read_facets(shown.version)
-    lens, filters = parameters.read_lens(request.GET), parameters.read_filters(family, request.GET)
+    family = shown.version.suite.family
+    facets = read_facets(shown.version)
+    attempt_filter = parameters.read_attempt_filter(request.GET)
+    filters = parameters.read_filters(family, request.GET)
     outcomes = read_outcomes(shown, access, set(select_tasks(facets, filters)))
     cause = parameters.read_cause(request.GET)
 
     def matches(outcome: Outcome) -> bool:
-        return bool(lens.matches(outcome)) and (
+        return bool(attempt_filter.matches(outcome)) and (
             cause is None or cause == find_cause(outcome, family.metrics.assumed_step_limit)
         )
 
     page = paginate(request, [group for group in group_by_task(outcomes).values() if any(map(matches, group))])
     causes = count_causes(outcomes, family.metrics.assumed_step_limit) if access.verdicts else []
-    lenses = [other for other in ATTEMPT_FILTERS.values() if access.verdicts or not other.reads_verdicts]
-    counts = [(other, sum(bool(other.matches(each)) for each in outcomes)) for other in lenses]
-    offered = {*_ALWAYS_OFFERED, *(LENS_BY_METRIC.get(metric.key) for metric in family.metrics.all)} - {"missing"}
+    attempt_filters = [other for other in ATTEMPT_FILTERS.values() if access.verdicts or not other.reads_verdicts]
+    counts = [(other, sum(bool(other.matches(each)) for each in outcomes)) for other in attempt_filters]
+    offered = {*_ALWAYS_OFFERED, *(FILTER_BY_METRIC.get(metric.key) for metric in family.metrics.all)} - {"missing"}
     return {
         "page": page,
         "grid": [
@@ -133,11 +137,13 @@ def _describe_grid(request: HttpRequest, shown: Submission, access: Access) -> d
             for row in build_grid(shown, [outcome for group in page for outcome in group])
         ],
         "trials": range(shown.version.trials),
-        "lens": None if cause else lens,
+        "attempt_filter": None if cause else attempt_filter,
         "cause": cause,
         "causes": [(each, count, count / causes[0][1]) for each, count in causes],
         "part": family.metrics.summarise(outcomes) if filters and outcomes and access.verdicts else None,
-        "lenses": [(other, count) for other, count in counts if count or (access.verdicts and other.key in offered)],
+        "attempt_filters": [
+            (other, count) for other, count in counts if count or (access.verdicts and other.key in offered)
+        ],
         "filters": describe_filters(list_facet_values(family, facets), filters),
         "filtered": bool(filters),
     }

@@ -32,12 +32,15 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
 
     With JavaScript, the form sends its file in parts through the API instead.
     """
-    version, user = parameters.require_version(slug), signed_in_user(request)
-    teams, status = teams_of(user), 200
+    version = parameters.require_version(slug)
+    user = signed_in_user(request)
+    teams = teams_of(user)
+    status = 200
     form = SubmitForm(teams, request.POST or None, request.FILES or None, initial={"team": request.GET.get("team")})
     if form.is_valid():
         try:
-            sender, file = Sender(form.cleaned_data["team"], version, user), form.cleaned_data["file"]
+            sender = Sender(form.cleaned_data["team"], version, user)
+            file = form.cleaned_data["file"]
             submission, is_new = submit_file(sender, form.read_details(keep_details=True), file.name, file.file)
             return redirect(submission if is_new else f"{submission.get_absolute_url()}?again")
         except InputError as error:

@@ -19,7 +19,8 @@ class ImportForm(forms.Form):
     mode = forms.ChoiceField(label="It holds", choices=MODES, initial="replace", widget=forms.RadioSelect)
 
     def clean_file(self) -> TextFile:
-        file, limit = self.cleaned_data["file"], settings.LIMITS.file_bytes
+        file = self.cleaned_data["file"]
+        limit = settings.LIMITS.file_bytes
         if file.size > limit:
             raise forms.ValidationError(f"The file is over the limit of {format_size(limit)}.")
         return TextFile(file.name, file.read())

@@ -92,7 +92,8 @@ class SuitePages(PagedAdmin):
         require_permissions(request.user, CHANGE_TASK)
         if ticket := request.POST.get("ticket"):
             return self._confirm_import(request, suite, previews.take_file(ticket))
-        form, problems = ImportForm(request.POST or None, request.FILES or None), None
+        form = ImportForm(request.POST or None, request.FILES or None)
+        problems = None
         if form.is_valid():
             try:
                 return self._preview_import(request, suite, **form.cleaned_data)
@@ -143,7 +144,8 @@ class SuitePages(PagedAdmin):
             drafts.configure_draft(drafts.open_draft(suite, request.user), **given)
             messages.success(request, "The draft is changed. It takes effect when you publish it.")
             return _back_to(suite)
-        title, losses = f"Scorer and trials of {suite}'s draft", list_preview_losses(suite)
+        title = f"Scorer and trials of {suite}'s draft"
+        losses = list_preview_losses(suite)
         return self.show(request, "ask.html", title, suite=suite, form=form, losses=losses)
 
     def publish(self, request: HttpRequest, suite: Suite) -> HttpResponse:
@@ -155,7 +157,8 @@ class SuitePages(PagedAdmin):
         drafts.update_scorer(draft)
         if (form := PublishForm(request.POST or None)).is_valid():
             return self._advance(request, draft, form.cleaned_data)
-        difference, concerns = find_difference(draft), defaultdict(list)
+        difference = find_difference(draft)
+        concerns = defaultdict(list)
         for concern in difference.list_concerns():
             concerns[concern.kind].append(concern)
         form.initial.update(reviewed=difference.stamp, note=draft.note)
@@ -179,7 +182,8 @@ class SuitePages(PagedAdmin):
         elif "resume" in request.POST:
             rescoring.resume_rescoring(draft, given["reviewed"])
         else:
-            previous, previewed = find_previous(draft), request.POST.get("previewed", "")
+            previous = find_previous(draft)
+            previewed = request.POST.get("previewed", "")
             if previous and not previewed and draft.rescored_stamp:  # the page was opened before the preview was made
                 previewed = stamp_preview(previous, draft)
             rescoring.request_publication(draft, **given)
@@ -201,7 +205,8 @@ class SuitePages(PagedAdmin):
             drafts.discard_draft(draft)
             messages.success(request, "The draft is discarded.")
 
-        title, losses = f"Discard {draft}?", list_draft_losses(draft)
+        title = f"Discard {draft}?"
+        losses = list_draft_losses(draft)
         asked = self.ask(request, title, forms.Form, then, losses=losses, button="Discard the draft", suite=suite)
         return asked or _back_to(suite)
 
@@ -216,7 +221,8 @@ class SuitePages(PagedAdmin):
     def download(self, request: Any) -> HttpResponse:
         require_permissions(request.user, *IMPORT_SUITES)
         if (form := DownloadForm(request.POST or None)).is_valid():
-            name, slug = form.cleaned_data["source"], form.cleaned_data["slug"]
+            name = form.cleaned_data["source"]
+            slug = form.cleaned_data["slug"]
             try:
                 draft = versions.download_suite(*list_sources()[name], slug or name, request.user)
             except InputError as error:

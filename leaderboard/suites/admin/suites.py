@@ -58,7 +58,8 @@ class SuiteAdmin(SuitePages):
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any) -> Any:
         if suite := context.get("original"):
-            live, retired = Q(tasks__retired_reason=""), Q(tasks__retired_reason__gt="")
+            live = Q(tasks__retired_reason="")
+            retired = Q(tasks__retired_reason__gt="")
             unscorable = Count("tasks", filter=live & Q(tasks__unscorable_reason__gt=""))
             counted = suite.versions.annotate(
                 live=Count("tasks", filter=live), retired=Count("tasks", filter=retired), unscorable=unscorable

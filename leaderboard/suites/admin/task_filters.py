@@ -66,7 +66,8 @@ class TagFilter(admin.SimpleListFilter):
 
 def filter_by_facet(facet: Facet) -> type[admin.SimpleListFilter]:
     class FacetFilter(admin.SimpleListFilter):
-        title, parameter_name = facet.label.lower(), facet.key
+        title = facet.label.lower()
+        parameter_name = facet.key
 
         def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
             found = {facets.get(facet.key) for facets in _tasks_in_view(request).values_list("facets", flat=True)}

@@ -98,14 +98,16 @@ class TaskForm(forms.ModelForm):
         return split_tags(self.cleaned_data["tags"]) if "tags" in self.changed_data else list(self.instance.tags)
 
     def clean_key(self) -> str:
-        key, match_id = self.cleaned_data["key"], self.version.suite.family.tasks.match_id
+        key = self.cleaned_data["key"]
+        match_id = self.version.suite.family.tasks.match_id
         for other in self.version.tasks.exclude(pk=self.instance.pk).values_list("key", flat=True):
             if match_id(other) == match_id(key):
                 raise forms.ValidationError(f"The draft already has {other}.")
         return str(key)
 
     def clean(self) -> dict[str, Any]:
-        given, task = self.cleaned_data, self.instance
+        given = self.cleaned_data
+        task = self.instance
         parts = {
             "facets": self._apply("facet_", task.facets),
             "reference": self._apply("reference_", task.reference),
@@ -120,7 +122,9 @@ class TaskForm(forms.ModelForm):
             except ValidationError as error:
                 raise forms.ValidationError([str(problem) for problem in explain_invalid(error, None)]) from None
             row = Task.from_library(self.version, 0, family.tasks.review(read))
-            task.facets, task.reference, task.extras = row.facets, row.reference, row.extras
+            task.facets = row.facets
+            task.reference = row.reference
+            task.extras = row.extras
             task.unscorable_reason = row.unscorable_reason
         return given
 

@@ -69,7 +69,8 @@ def find_next(version: SuiteVersion) -> SuiteVersion | None:
 
 
 def find_difference(version: SuiteVersion) -> Difference:
-    previous, tasks = find_previous(version), read_all_tasks(version)
+    previous = find_previous(version)
+    tasks = read_all_tasks(version)
     changes = compare_tasks(version.suite.family, read_all_tasks(previous) if previous else [], tasks)
     settings = [
         f"{name} from {getattr(previous, name)} to {getattr(version, name)}"
@@ -91,7 +92,8 @@ def read_history(task: models.Task) -> list[HistoryEntry]:
     keys = task.history.values("key")
     row_ids = models.Task.history.filter(version__suite=suite, key__in=keys).values("id")
     records = models.Task.history.filter(id__in=row_ids).select_related("history_user", "version")
-    entries, before = [], None
+    entries = []
+    before = None
     for record in records.order_by("history_id"):
         content = {name: getattr(record, name) for name in models.Task.CONTENT}
         after = models.Task(**content).to_library()

@@ -25,7 +25,8 @@ def list_preview_losses(suite: Suite) -> list[Loss]:
 
 
 def list_draft_losses(draft: SuiteVersion) -> list[Loss]:
-    difference, changed = find_difference(draft), dict[str, list[str]]()
+    difference = find_difference(draft)
+    changed = dict[str, list[str]]()
     for change in difference.changes:
         changed.setdefault(change.kind, []).append(change.task_id)
     goes = [f"{count_of(len(keys), 'task')} {kind}: {name_some(keys)}" for kind, keys in sorted(changed.items())]
@@ -35,10 +36,8 @@ def list_draft_losses(draft: SuiteVersion) -> list[Loss]:
 
 
 def list_task_losses(task: Task) -> list[Loss]:
-    loss, previous = (
-        Loss(f"The task {task}", [f"The task and its reference, from {task.version}"]),
-        find_previous(task.version),
-    )
+    loss = Loss(f"The task {task}", [f"The task and its reference, from {task.version}"])
+    previous = find_previous(task.version)
     if previous and (was := previous.tasks.filter(key=task.key).first()):
         attempts = count_any(was.attempts.count(), "attempt", " at it will not be carried to the new version.")
         loss.costs = [attempts, "The new version keeps no record of it. Retiring it would keep one, with a reason."]

@@ -22,9 +22,9 @@ from leaderboard.suites.services import versions
 from leaderboard.suites.services.drafts import Cause
 
 
-def _read_tasks(practice: Starter, shop_address: str) -> tuple[Family, list[Task]]:
+def _read_tasks(practice: Starter, shop_url: str) -> tuple[Family, list[Task]]:
     if isinstance(practice, PracticeSuite):
-        return detect_tasks(practice.write_file(shop_address))
+        return detect_tasks(practice.write_file(shop_url))
     folder = write_rebuilds(settings.DATA_DIR / CANDIDATES) if practice is REBUILDS else VISUAL_TASKS
     family, (found,) = detect_suites(Folder(folder))
     store_task_images(found.images)
@@ -32,7 +32,7 @@ def _read_tasks(practice: Starter, shop_address: str) -> tuple[Family, list[Task
 
 
 @transaction.atomic
-def start_demo(shop_address: str) -> bool:
+def start_demo(shop_url: str) -> bool:
     """Create the missing practice suites and start their baselines. Return False if none was missing."""
     lock_name("several suites")
     wanted = [
@@ -41,7 +41,7 @@ def start_demo(shop_address: str) -> bool:
         if not Suite.objects.filter(slug__iexact=suite.slug).exists()
     ]
     for practice in wanted:
-        family, tasks = _read_tasks(practice, shop_address)
+        family, tasks = _read_tasks(practice, shop_url)
         suite = versions.create_suite(practice.slug, family, name=practice.name, description=practice.description)
         version = versions.publish_version(versions.fill_draft(suite, tasks, Cause("The demo"), practice.trials))
         harnesses = family.runner.list_harnesses(describe_site(is_maintainer=True)) if family.runner else {}

@@ -57,7 +57,8 @@ def configure_draft(
     draft: SuiteVersion, trials: int | None = None, scorer_name: str | None = None, judge: Judge | None = None
 ) -> None:
     lock_draft(draft)
-    before, draft.trials = (draft.trials, draft.scorer_id), trials or draft.trials
+    before = (draft.trials, draft.scorer_id)
+    draft.trials = trials or draft.trials
     if scorer_name or judge:
         draft.scorer = register_scorer(
             draft.suite.family.find_scorer(scorer_name or draft.scorer.name), judge or draft.scorer.judge
@@ -109,9 +110,12 @@ def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) 
     check_task_count(tasks)
     family = draft.suite.family
     stored = {family.tasks.match_id(row.key): row for row in draft.tasks.all()}
-    added, edited, moved = [], [], []
+    added = []
+    edited = []
+    moved = []
     for position, task in enumerate(tasks):
-        row, old = Task.from_library(draft, position, task), stored.pop(family.tasks.match_id(task.id), None)
+        row = Task.from_library(draft, position, task)
+        old = stored.pop(family.tasks.match_id(task.id), None)
         if old is None:
             added.append(row)
             continue

@@ -52,7 +52,8 @@ class StalePreviewError(ConflictError):
 
 
 def preview_file(suite: Suite, file: TextFile, mode: str) -> Preview:
-    family, current = suite.family, read_working_tasks(suite)
+    family = suite.family
+    current = read_working_tasks(suite)
     warnings: list[Problem] = []
     if mode == "exclusions":
         tasks, warnings = retire_tasks(family, current, read_exclusions(file))

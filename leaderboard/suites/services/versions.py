@@ -112,6 +112,8 @@ def measure_tasks(difference: Difference) -> tuple[int, str]:
 
 
 def freeze_version(draft: SuiteVersion, task_count: int, content_hash: str) -> SuiteVersion:
-    draft.task_count, draft.content_hash, draft.published_at = task_count, content_hash, timezone.now()
+    draft.task_count = task_count
+    draft.content_hash = content_hash
+    draft.published_at = timezone.now()
     draft.save()
     return draft

@@ -38,6 +38,7 @@ class Cases(AttemptView, generics.ListAPIView):
     serializer_class = CaseSerializer
 
     def get_queryset(self) -> Any:
-        (attempt, access), wanted = self.open_attempt(), CaseFilter.read(self.request.query_params)
+        (attempt, access) = self.open_attempt()
+        wanted = CaseFilter.read(self.request.query_params)
         rows = list_case_rows(attempt.task, access, [(attempt, access)])
         return [row.marks[0] for row in rows if row.marks[0] and row.matches(wanted)]

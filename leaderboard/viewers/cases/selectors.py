@@ -131,8 +131,10 @@ def open_case(attempt: Attempt, access: Access, case_id: str) -> ShownCase | Non
     run = CASES_KIND.read(evidence)
     if place is None or run is None:
         return None
-    row, marks = rows[place], [None, *(row.marks[0] for row in rows), None]
-    result, mark = next((case for case in run.cases if case.id == case_id), None), row.marks[0]
+    row = rows[place]
+    marks = [None, *(each.marks[0] for each in rows), None]
+    result = next((case for case in run.cases if case.id == case_id), None)
+    mark = row.marks[0]
     assert mark
     described = row.description.observations if row.description else {}
     seen = {name: Observed(id=name) for name in described} | {

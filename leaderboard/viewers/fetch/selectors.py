@@ -58,7 +58,8 @@ class ShownResponse:
 
 
 def _cut(highlighted: HighlightedText, checks: list[Check]) -> Iterator[Piece]:
-    position, seen = 0, set[int]()
+    position = 0
+    seen = set[int]()
     for span in highlighted.spans:
         yield Piece(highlighted.text[position : span.start])
         anchor = "" if span.check in seen else f"match-{span.check}"
@@ -91,7 +92,8 @@ def open_response(replay: Replay) -> ShownResponse | None:
     highlighted = replay.read_attachment(HighlightedText) or plain
     if not checks:
         highlighted = highlighted.model_copy(update={"spans": [], "tables": []})
-    marked, tabled = {span.check for span in highlighted.spans}, {table.check for table in highlighted.tables}
+    marked = {span.check for span in highlighted.spans}
+    tabled = {table.check for table in highlighted.tables}
     metadata = json.dumps(retrieval.last.metadata, ensure_ascii=False, indent=2) if retrieval.last.metadata else ""
     return ShownResponse(
         retrieval=retrieval,

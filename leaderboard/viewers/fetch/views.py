@@ -27,7 +27,8 @@ def _find_call(attempt: Attempt, access: Access, name: str) -> Call:
 
 @page_view
 def response(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
-    content, saved_as = _find_call(*open_attempt(request, pk), name).text.encode(), f"attempt-{pk}-call-{name}.txt"
+    content = _find_call(*open_attempt(request, pk), name).text.encode()
+    saved_as = f"attempt-{pk}-call-{name}.txt"
     tag = hashlib.sha256(content).hexdigest()
     return serve_file(request, tag, partial(io.BytesIO, content), "text/plain; charset=utf-8", saved_as)
 

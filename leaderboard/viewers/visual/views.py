@@ -25,7 +25,8 @@ _CARDS_A_PAGE = 18
 
 @page_view
 def task_image(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
-    task, reader = get_object_or_404(Task, pk=pk, version__in=visible_versions()), identify(request)
+    task = get_object_or_404(Task, pk=pk, version__in=visible_versions())
+    reader = identify(request)
     # A team that may see the screenshots of its own attempts may see those of their tasks.
     team_id = (
         task.attempts.filter(submission__team__in=reader.team_ids).values_list("submission__team", flat=True).first()
@@ -40,8 +41,10 @@ def task_image(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
 def mistakes(request: HttpRequest, pk: int) -> HttpResponse:
     reader = identify(request)
     submission = get_object_or_404(visible_submissions(reader), pk=pk)
-    version, access = submission.version, find_submission_access(reader, submission)
-    family, facets = version.suite.family, read_facets(version)
+    version = submission.version
+    access = find_submission_access(reader, submission)
+    family = version.suite.family
+    facets = read_facets(version)
     if family.evidence_kind != VISUAL_KIND.name:
         raise Http404("This suite has no gallery")
     filters = parameters.read_filters(family, request.GET)

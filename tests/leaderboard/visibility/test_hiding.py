@@ -67,8 +67,8 @@ def test_hidden_verdicts_cannot_be_found_by_filtering(cast, entry):
     get = cast.teammate.get
     for url in ("/suites/shop/", "/suites/shop/leaderboard.csv", "/api/v1/suites/shop/leaderboard/"):
         assert get(f"{url}?site=Shop").status_code == 400
-    for lens in ("failures", "false-claims"):
-        assert get(f"/api/v1/submissions/{entry.pk}/attempts/?show={lens}").json()["count"] == 0
+    for show in ("failures", "false-claims"):
+        assert get(f"/api/v1/submissions/{entry.pk}/attempts/?show={show}").json()["count"] == 0
     assert "it scores" not in get(f"{entry.get_absolute_url()}?site=Shop").text
     assert "100.0%" not in get("/suites/shop/tasks/").text
     assert get("/api/v1/suites/shop/tasks/webvoyager--Shop--0/").json()["results"][0]["score"] is None
