@@ -43,10 +43,13 @@ _KINDS = (
     (re2.compile(rf"(?i){COMMON_NAMES}"), NameKind.COMMON),
 )
 _LONG_VALUE = re2.compile(LONG_VALUE)
-_LOGIN = re2.compile(r"[^\s:]+:\S+")
+# A tracking or vehicle number, or a setting's name with a version: 1Z999AA10123456784, user_profile_v2beta1.
+_IDENTIFIER = re2.compile(r"[A-Z0-9]{17,18}|[0-9]{20,22}|(?:[a-z]{3,}[_.]){2,}v[a-z0-9]{1,8}")
+_LOGIN = re2.compile(r"[^\s:]+:\S+|\pL{6,}[0-9]\S*")  # user:password, or a word and a number, as in Summer2024!
 _ONE_TIME_CODE = re2.compile(r"[0-9]{6,}")
 _MACHINE_MADE = re2.compile(
-    r"^(?i:basic|bearer|digest) \S+$|^[\w.$%-]+=|\w{6}=$|[!-~]{65}"  # a header, a cookie, padding or sheer length
+    r"^(?i:bearer \S+|(?:basic|digest) \S{16,})$"  # a header
+    r"|^[\w.$%-]+=|\w{6}=$|[!-~]{65}"  # a cookie, padding or sheer length
     r"|(?:=[^=]*){4}"  # fields of its own
     r"|(?i:[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4})|^(?:[A-Z0-9]{4,5}-){3}[A-Z0-9]{4}|(?:[0-9]{4}[ -]?){4}"  # UUIDs, keys
     r"|(?i:^\S*(?:secret|passw)\S*[0-9_-]|^\S+[_-]secret|^\S*token\S*[0-9]|^(?:sk|pk|tok|sess)_)"  # it says what it is
@@ -83,7 +86,7 @@ def is_secret(name: str, value: str) -> bool:
     name = name[-LONGEST_NAME:]
     kind = classify_name(name)
     if kind is NameKind.COMMON:
-        return bool(_LONG_VALUE.fullmatch(value)) and looks_machine_made(value)
+        return bool(_LONG_VALUE.fullmatch(value) and not _IDENTIFIER.fullmatch(value)) and looks_machine_made(value)
     if kind is not NameKind.AMBIGUOUS:
         return kind is NameKind.SECRET
     is_code = name.lower().endswith(("token", "auth")) and _ONE_TIME_CODE.fullmatch(value)

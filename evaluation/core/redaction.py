@@ -38,7 +38,7 @@ _SHORT_NAME = f"{SHORT_SECRET_NAMES}|{SHORT_AMBIGUOUS_NAMES}"
 _KEY = rf"""(?P<name>{NAME})(?:["']\s*:|["']?\s*=)\s*b?"""  # as code writes one, up to the value's quote
 _VALUE = r"""[^\s&;,"'<>\\]+"""
 _PROSE_VALUE = rf"""[^\s&;,"'<>\\\[{{=]{_VALUE}"""
-_SIGN_IN_STEP = r"(?i)/(?:[\w-]*[_-])?(?:verify|verification|t?otp|2fa|mfa|two[_-]?factor)\b"
+_SIGN_IN_STEP = r"(?i)/(?:[\w-]*[_-])?(?:verify|verification|reset|t?otp|2fa|mfa|two[_-]?factor)\b"
 
 _HEADER_NAME = re2.compile(rf"(?i){_SECRET_NAME}|(?:set-)?cookie")
 _WHOLLY_SECRET_CONTAINER = re2.compile(r"(?i)(?:auth|cookies?|credential)$")
@@ -67,11 +67,12 @@ def _redact_field(match: Any) -> str:
 
 
 def _redact_parameter(match: Any) -> str:
-    """Redact `name=value`. Within a URL, the query or fragment that follows a value is no part of it."""
+    """Redact `name=value`. Within a URL, what follows a value is kept, unless a password could hold it."""
     name = match["name"]
     value = match["value"]
     rest = ""
-    if match["before"] and "pass" not in name.lower() and (found := _REST_OF_URL.search(value, 1)):
+    is_in_url = match["before"] == ";" or (match["before"] and classify_name(name) is not NameKind.SECRET)
+    if is_in_url and (found := _REST_OF_URL.search(value, 1)):
         value, rest = value[: found.start()], value[found.start() :]
     shown = REDACTED if is_secret(name, value) else redact_text(value)
     return _replace_value(match, shown + (REDACTED if rest.count("=") > _MOST_NESTED_PARAMETERS else redact_text(rest)))
@@ -137,7 +138,7 @@ _SURE_PATTERNS = [
     r"""|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)""",
     r"""-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<value>[^-]+)""",
     rf"""(?i){_SECRET_NAME}:\s*["'](?P<value>[^"'\r\n]+)""",
-    rf"""(?i)(?:{_SECRET_NAME}|\bx-[\w-]*(?:token|auth|session))(?::|[ \t]=)[ \t]*(?P<value>{_PROSE_VALUE})""",
+    rf"""(?i)(?:{_SECRET_NAME}|\bx-[\w-]*(?:token|auth|session)(?:-?id)?)(?::|[ \t]=)[ \t]*(?P<value>{_PROSE_VALUE})""",
 ]
 _PROSE_PATTERNS = [
     rf"""(?i)(?P<name>{NAME}):\s*["'](?P<value>[^"'\r\n]+)""",
@@ -203,6 +204,8 @@ def _redact_code(match: Any) -> str:
 
 def _redact_named(name: str, value: Any, under: str) -> Any:
     if (kind := classify_name(name)) is None:
+        if isinstance(value, int | float) and name.lower() not in ("id", "value"):
+            return value  # such as the amount in {"token": {"amount": 1500000}}
         clean = redact_value(_blank_headers(value) if name.lower().endswith("headers") else value, under)
         return _keep_parsable(clean) if name.endswith("url") and isinstance(clean, str) else clean
     is_container = isinstance(value, dict | list)

@@ -225,3 +225,30 @@ def test_a_url_still_has_its_host_without_its_password():
 @pytest.mark.parametrize("unit", ["token=é/", ";token=a?", "?sid=a#/", "token=\"token='", "session: "])
 def test_deeply_repeated_names_do_not_exhaust_the_stack(unit):
     assert SECRET not in redact_text(f"{unit * 3000} password={SECRET}")
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("user=a&pwd=Summer#2024x", "2024x"),
+        ("user=a&client_secret=Summer?at=2024x", "2024x"),
+        ("X-Session-Id: 12345678", "12345678"),
+        ('{"auth": "Summer2024!"}', "Summer"),
+        ("https://shop.example/reset?token=48213", "48213"),
+    ],
+)
+def test_no_part_of_a_password_or_code_is_left(text, secret):
+    assert secret not in redact_text(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"code": "1Z999AA10123456784"}',
+        '{"key": "user_profile_v2beta1"}',
+        '{"token": {"symbol": "USDC", "amount": 1500000}}',
+        "https://gym.example/book?session=Basic%20Yoga&auth=oauth2",
+    ],
+)
+def test_what_a_rule_may_ask_for_is_kept(text):
+    assert redact_text(text) == text
