@@ -36,6 +36,9 @@ class PlannedAttempt:
 class RunFolder(ABC):
     """Saves a batch's attempts in one layout. By default it cannot be resumed or shared, and keeps no log."""
 
+    stops_on_false_starts = True  # the batch stops if the entrant's endpoint fails in the first three attempts
+    stops_when_model_fails = True  # it also stops if the model is down or silent three times in a row, later on
+
     @abstractmethod
     def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
         """Write an attempt so that it appears whole or not at all. This is called in a thread."""
@@ -55,8 +58,7 @@ class RunFolder(ABC):
 class Batch:
     """Runs the attempts that a folder lacks, one at a time for each worker.
 
-    It stops early on Ctrl-C, when no worker has a browser, when the first three attempts are false starts,
-    and when the model fails three times in a row.
+    It stops early on Ctrl-C, when no worker has a browser, and on the failures that its folder names.
     """
 
     def __init__(
@@ -150,7 +152,11 @@ class Batch:
         Refusals in mid-run may be about single tasks, so only a model that is down or silent stops a run then.
         """
         latest = self._failures[-_FAILURES_IN_A_ROW:]
-        return len(latest) == _FAILURES_IN_A_ROW and (self.always_failed or set(latest) == {Fault.MODEL})
+        if len(latest) < _FAILURES_IN_A_ROW:
+            return False
+        if self.always_failed:
+            return self._folder.stops_on_false_starts
+        return self._folder.stops_when_model_fails and set(latest) == {Fault.MODEL}
 
     def _find_host(self, attempt: PlannedAttempt) -> str:
         """Return the host whose limit the attempt counts against, or "" if there is no limit."""

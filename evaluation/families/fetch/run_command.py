@@ -62,6 +62,7 @@ class _ResponseFolder(RunFolder):
     root: Path
     trials: int
     failures: list[str] = field(default_factory=list)
+    stops_on_false_starts = False  # it cannot be resumed, and a service may fail on just the first pages
 
     def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
         """Save an attempt under a hidden name until it is whole, so that an interrupted run can still be read."""

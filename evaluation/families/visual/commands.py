@@ -30,7 +30,6 @@ from evaluation.files.sources import open_source
 from evaluation.files.writing import write_whole
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import VISUAL_TASKS
-from evaluation.running.batch import PlannedAttempt
 from evaluation.running.runner import RunPlan
 
 if TYPE_CHECKING:
@@ -145,10 +144,10 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
     run_options = read_options(runner, endpoint, harness=MODEL if endpoint else mode)
     plan = RunPlan(runner, run_options, endpoint=endpoint, images=dataset.images)
     folder = VisualFolder(output, VISUAL.find_scorer(flags["scorer"]), settings)
-    batch = run_batch("Asking", plan, folder, [PlannedAttempt(task) for task in tasks], flags["workers"])
-    if batch.always_failed and (batch.left or batch.ran == len(tasks)):
+    batch = run_batch("Asking", plan, folder, folder.plan_attempts(tasks), flags["workers"])
+    if batch.always_failed and all(evidence.crash for evidence in folder.answers.values()):
         raise InputError(f"No question got a reply. {batch.last_failure}")
-    if batch.left:
+    if len(folder.answers) < len(tasks):
         raise batch.explain_stop(batch.left)
     with open_source(folder.write_results(tasks)) as results:
         report = score_results(VISUAL, results, tasks=tasks, scorer_name=flags["scorer"])

@@ -26,6 +26,11 @@ class VisualFolder(RunFolder):
     scorer: Scorer
     settings: Mapping[str, Any]  # `mode` and `model` say who answers
     answers: dict[str, Evidence] = field(default_factory=dict)  # by task id
+    stops_when_model_fails = False  # a few large screenshots in a row can time out
+
+    def plan_attempts(self, tasks: Sequence[Task]) -> list[PlannedAttempt]:
+        """Return the attempts with those that were asked before last, so that their failures hold up no new ones."""
+        return [PlannedAttempt(task) for task in sorted(tasks, key=lambda task: self._locate(task).exists())]
 
     def _sign(self, task: Task) -> str:
         """Return a digest of the task and of who answers it, by which a trace of another run is recognised."""

@@ -68,3 +68,13 @@ def test_a_batch_stops_only_when_going_on_is_useless_and_keeps_what_ran(script, 
 def test_a_resumed_batch_runs_only_what_the_folder_lacks():
     batch = run("no_browser ok ok", folder := ListFolder("0", "2"))
     assert (batch.ran, batch.left, folder.saved) == (1, 0, ["0", "2", "1"])
+
+
+@pytest.mark.parametrize(
+    ("setting", "script"),
+    [("stops_on_false_starts", "false_start " * 3 + "ok"), ("stops_when_model_fails", "ok model model model ok")],
+)
+def test_a_folder_can_have_its_batch_go_on_after_failures(setting, script):
+    folder = ListFolder()
+    setattr(folder, setting, False)
+    assert (run(script, ListFolder()).left, run(script, folder).left) == (1, 0)

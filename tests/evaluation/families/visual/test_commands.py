@@ -72,6 +72,13 @@ def test_early_refusals_lose_no_question_and_stop_a_resumed_run_too(visual, endp
     assert ("HTTP 403" in visual(*flags, "--workers", 1, fails=True), len(endpoint.bodies)) == (True, 13)
 
 
+def test_questions_that_always_fail_do_not_keep_a_run_from_finishing(visual, endpoint):
+    flags, refusal = ["--use-sample-tasks", "--api-base", endpoint.base, "--workers", 1, "--max-tasks", 7], ({}, 403)
+    endpoint.otherwise = lambda body: refusal if body in endpoint.bodies[:3] else "A"
+    assert "No question got a reply" in visual(*flags, fails=True)
+    assert visual(*flags)["metrics"]["crashed"] == 3
+
+
 def test_any_function_can_answer(visual, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     source = (
