@@ -1,10 +1,11 @@
 """Turns the text of attempts and steps into flat rows, for the Python API and for a site's exports."""
 
+from collections.abc import Collection
 from typing import TypedDict
 
 from evaluation.core.action_syntax import write_call
 from evaluation.core.evidence import Evidence, Note, Step
-from evaluation.kinds.payloads import make_excerpt
+from evaluation.kinds.payloads import make_excerpt, name_missing_part
 
 
 class EvidenceText(TypedDict):
@@ -41,10 +42,11 @@ STEP_COLUMNS = tuple(StepText.__annotations__)
 NO_EVIDENCE = EvidenceText(answer=None, error=None, final_url=None)
 
 
-def describe_evidence(evidence: Evidence) -> EvidenceText:
-    """Return the text of evidence that has been redacted, and from which any hidden parts have been removed."""
+def describe_evidence(evidence: Evidence, withheld: Collection[str] = ()) -> EvidenceText:
+    """Return the text of redacted evidence, from which the `withheld` parts have already been removed."""
+    excerpt = "" if name_missing_part(evidence, withheld) else make_excerpt(evidence)  # it would describe what is left
     return EvidenceText(
-        answer=evidence.answer or make_excerpt(evidence) or None,
+        answer=evidence.answer or excerpt or None,
         error=evidence.crash or evidence.outage or None,
         final_url=evidence.final_url,
     )

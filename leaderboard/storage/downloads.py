@@ -62,6 +62,7 @@ class Download:
     queue: BuildQueue = QUICK_BUILDS
     # Lists what the file must leave out for now. That is slow, so it is called only if no complete copy is cached.
     list_absent: Callable[[], list[str]] = list
+    may_keep: Callable[[], bool] = lambda: True  # asked once it is written. If not, it is served and not cached
 
 
 def open_download(download: Download) -> IO[bytes]:
@@ -135,7 +136,8 @@ def _build(download: Download, path: Path) -> IO[bytes]:
             os.fsync(output.fileno())
             _note_use(output)
         file = draft.open("rb")
-        draft.replace(path)
+        if download.may_keep():
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     prune_downloads()

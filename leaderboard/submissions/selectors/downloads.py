@@ -25,6 +25,7 @@ from leaderboard.storage.blobs import read_document
 from leaderboard.storage.downloads import QUICK_BUILDS, SLOW_BUILDS, Download
 from leaderboard.submissions.selectors.bundles import describe_bundle, list_absent_images, list_bundle_files
 from leaderboard.submissions.selectors.exports import (
+    DAMAGED,
     Row,
     list_attempt_columns,
     list_attempt_files,
@@ -91,6 +92,7 @@ def plan_table(
     """Plan the download of these entries' "attempts" or "steps" table, as "csv" or "jsonl"."""
     list_columns, list_rows = _TABLES[table]
     entries = [(each, find_submission_access(reader, each.submission)) for each in standings]
+    damaged: list[str] = []
 
     def read_rows() -> Iterator[Row]:
         """Yield every entry's rows, holding one entry's outcomes at a time."""
@@ -98,7 +100,10 @@ def plan_table(
             if whole := Standing.objects.filter(pk=standing.pk).only("outcome_rows").first():
                 whole.submission = standing.submission
                 whole.scorer = standing.scorer
-                yield from list_rows(whole, access, site)
+                for row in list_rows(whole, access, site):
+                    if row.get("error") == DAMAGED:
+                        damaged.append(row["url"])
+                    yield row
 
     def write(file: IO[bytes]) -> None:
         columns = list_columns(version.suite.family)
@@ -113,7 +118,8 @@ def plan_table(
     wanted: dict[str, Any] = {"submission__version": version, "submission__listed": True}
     attempts = _key_attempts(submission=standings[0].submission) if is_one else _key_attempts(**wanted)
     key = [table, _key_version(version), site, file_format, attempts, [key_entry(*each) for each in entries]]
-    return Download(key, write, QUICK_BUILDS if attempts["pk__count"] <= _MOST_QUICK_ATTEMPTS else SLOW_BUILDS)
+    queue = QUICK_BUILDS if attempts["pk__count"] <= _MOST_QUICK_ATTEMPTS else SLOW_BUILDS
+    return Download(key, write, queue, may_keep=lambda: not damaged)
 
 
 def _write_lines(rows: Iterable[Row]) -> Iterator[bytes]:

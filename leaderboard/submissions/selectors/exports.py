@@ -23,6 +23,7 @@ from evaluation.stats.outcomes import task_weights
 from leaderboard.attempts.selectors.attempts import find_verdicts
 from leaderboard.attempts.selectors.network import read_capture
 from leaderboard.attempts.selectors.replays import may_see_reason, read_evidence, read_transcript
+from leaderboard.errors import DamagedBlobError
 from leaderboard.models import Artifact, Attempt, Standing, Submission
 from leaderboard.storage.blobs import read_blob, read_document
 from leaderboard.suites.selectors.versions import read_facets
@@ -33,6 +34,7 @@ _OUTCOME_COLUMNS = (
     *("task_id", "trial", "status", "score", "weight", "cause", "asked", "claimed_success", "overridden", "ending"),
     *("blocked", "steps", "duration_s", "input_tokens", "output_tokens", "cost_usd", "url"),
 )
+DAMAGED = "This site's copy of the evidence is missing or damaged, so its text is left out."
 
 Row = dict[str, Any]
 
@@ -64,7 +66,11 @@ def list_attempt_rows(standing: Standing, access: Access, site: str) -> Iterator
             return describe_text(instructions[task_id], NO_EVIDENCE)
         verdict = verdicts.get(attempt.pk)
         explanation = (verdict.reason, verdict.caveat) if verdict and may_see_reason(verdict, attempt, access) else ()
-        return describe_text(instructions[task_id], describe_evidence(_read_evidence(attempt, access)), *explanation)
+        try:
+            text = describe_evidence(_read_evidence(attempt, access), access.withheld)
+        except DamagedBlobError:  # one file should not cost a whole board its export
+            text = {**NO_EVIDENCE, "error": DAMAGED}
+        return describe_text(instructions[task_id], text, *explanation)
 
     for outcome in outcomes:
         place = (outcome.task_id, outcome.trial)

@@ -37,7 +37,7 @@ TRACES = {
     },
     "visual": {"references": ["Old Lisbon", "the answer is"], "verdicts": ["the answer is"]},
 }
-ABOUT_WHAT_IS_GIVEN = {"withheld", "count", "log_count"}
+ABOUT_WHAT_IS_GIVEN = {"withheld", "withheld_payloads", "count", "log_count"}
 SAYS_PRIVATE = re.compile("private|hidden|^Totals only|^Reference answer$|^·$")
 
 
