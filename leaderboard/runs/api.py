@@ -21,9 +21,6 @@ class _RunEntrySerializer(EntrySerializer):
         help_text="tools, ui-tars, keywords, random, or one that the maintainer has added. "
         "On fetch tasks: http, extract, browser or service."
     )
-
-
-class RunSerializer(_RunEntrySerializer):
     api_base = serializers.CharField(required=False, allow_blank=True, help_text="An OpenAI-compatible address.")
     api_key = serializers.CharField(required=False, allow_blank=True, help_text="Encrypted, and never shown again.")
     cdp_url = serializers.CharField(required=False, allow_blank=True, help_text="Your own browser; then scored here.")
@@ -36,8 +33,10 @@ class RunSerializer(_RunEntrySerializer):
     )
     check_references = serializers.BooleanField(required=False, help_text="Without it, a fetch run is diagnostic.")
 
+
+class RunSerializer(_RunEntrySerializer):
     def get_fields(self) -> dict[str, "serializers.Field[Any, Any, Any, Any]"]:
-        """Add the options of the installed runners. Every option is documented here, but checked by its runner."""
+        """Add the options of the installed runners. They are documented here, but checked by their runners."""
         fields = super().get_fields()
         for family in FAMILIES.values():
             for name, info in family.runner.options.model_fields.items() if family.runner else ():
@@ -52,6 +51,8 @@ class StartRun(APIView):
     @extend_schema(request=RunSerializer, responses={201: SubmissionDetailSerializer})
     def post(self, request: Request) -> Response:
         """Start a run. Follow, cancel and publish it as any submission."""
-        sender, details = _RunEntrySerializer(data=request.data).read(request)
-        given = {name: value for name, value in request.data.items() if value not in (None, "")}
+        entry = _RunEntrySerializer(data=request.data)
+        sender, details = entry.read(request)
+        sent = dict(request.data.items()) | entry.validated_data
+        given = {name: value for name, value in sent.items() if value not in (None, "")}
         return respond_with_submission(request, start_run(sender, details, given), created=True)

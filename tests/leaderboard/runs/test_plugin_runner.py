@@ -106,7 +106,8 @@ def test_the_api_refuses_another_runners_key_and_ignores_its_preferences(cast):
     client = cast.with_token()
     refused = client.post("/api/v1/runs/", ENTRY | {"api_key": TOKEN})
     assert "has no use on visual tasks" in refused.text
-    assert client.post("/api/v1/runs/", ENTRY | {"vision": "true", "check_references": "false"}).status_code == 201
+    assert list(client.post("/api/v1/runs/", ENTRY | {"vision": "maybe"}).json()) == ["vision"]
+    assert client.post("/api/v1/runs/", ENTRY | {"vision": "true", "check_references": "no"}).status_code == 201
 
 
 def test_the_api_schema_lists_the_options(client):
