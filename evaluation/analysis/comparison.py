@@ -176,7 +176,7 @@ def find_parting_step(a: Sequence[Step], b: Sequence[Step]) -> int | None:
     names = [{action.name for step in steps for action in step.actions} for steps in (a, b)]
     alike = not names[0].isdisjoint(names[1])
     for number, (first, second) in enumerate(zip(a, b, strict=False), start=1):
-        if first.url != second.url or (alike and first.deed != second.deed):
+        if first.url != second.url or (alike and first.action_key != second.action_key):
             return number
     return None if len(a) == len(b) else min(len(a), len(b)) + 1
 

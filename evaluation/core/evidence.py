@@ -86,7 +86,7 @@ class Step(Frozen):
     blocked: bool = False  # the page is a bot check
 
     @property
-    def deed(self) -> str:
+    def action_key(self) -> str:
         """Return a key that is equal for steps with the same actions, wherever their marks are drawn."""
         return repr([(action.name, sorted(action.argument_items)) for action in self.actions])
 
@@ -104,7 +104,7 @@ class Trajectory(Frozen):
     @property
     def ends_in_loop(self) -> bool:
         """Return whether three of the last six steps do the same thing on the same page."""
-        repeats = Counter((step.url, step.deed) for step in self.steps[-6:] if step.actions)
+        repeats = Counter((step.url, step.action_key) for step in self.steps[-6:] if step.actions)
         return max(repeats.values(), default=0) >= 3
 
 

@@ -77,7 +77,7 @@ class Scorer:
 
 
 def make_judge(name: str, title: str, revision: int, method: Method, earlier: tuple[Scorer, ...] = ()) -> Scorer:
-    unjudged = Verdict(status=Status.UNSCORED, score=None, reason="No judge has heard it.")
+    unjudged = Verdict(status=Status.UNSCORED, score=None, reason="No judge has been asked.")
     return Scorer(
         name,
         title,

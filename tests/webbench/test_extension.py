@@ -66,7 +66,7 @@ def test_a_separate_package_adds_a_family_from_scoring_to_bundles(site):
         attempt = next(row["url"] for row in rows if row["task_id"] == "lamps").removeprefix(site.url)
         page = read_page(site, attempt)
         assert [cell.text for cell in page.select("#copied td")] == ["Floor lamp", "89.00", "Desk lamp", "24.00"]
-        assert "login?password=[redacted]" in page.text
+        assert ("login?password=[redacted]" in page.text, "It gave no answer" in page.text) == (True, False)
         for path in ("/", "/submissions/1/", "/suites/tables/tasks/lamps/", "/suites/tables/matrix/", "/rules/"):
             read_page(site, path)
         whole, content = read_bundle(site, "whole.zip")

@@ -61,7 +61,7 @@ class TaskRow(SharedRow):
             self.key_points = self.key_points or hints.strip(": \n")
         return self
 
-    def to_task(self, file_protocol: Protocol | None) -> Task:
+    def to_task(self, file_protocol: Protocol | None = None) -> Task:
         """Return the row as a task.
 
         `keytra` alone does not make it Protocol II, since upstream's runner never shows it to the agent.

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import pytest
 
