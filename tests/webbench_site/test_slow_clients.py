@@ -29,9 +29,9 @@ def site(tmp_path_factory):
     """Its bundle is larger than a socket's buffers, so a reader who stops does stall it."""
     limits = {"WEBBENCH_MAX_CONNECTIONS": str(MOST_CONNECTIONS), "WEBBENCH_MAX_BUFFERED_MB": "24"}
     site = Installation(tmp_path_factory.mktemp("site"), WEBBENCH_MAX_UPLOAD_MB="100", **limits)
-    noise = Image.frombytes("RGB", (2000, 2000), random.Random(1).randbytes(12_000_000))
-    noise.save(screenshot := io.BytesIO(), "PNG", compress_level=0)
-    files = files_of("PF") | {"Agent/1700000000/task 0/0/summary.webp": screenshot.getvalue()}
+    title, frame = (Image.frombytes("RGB", (2000, 1000), random.Random(seed).randbytes(6_000_000)) for seed in (1, 2))
+    title.save(recording := io.BytesIO(), "PNG", save_all=True, append_images=[frame], compress_level=0)
+    files = files_of("PF") | {"Agent/1700000000/task 0/0/summary.webp": recording.getvalue()}
     site.run("import", write_zip(site.folder / "r.zip", files), "--suite", "shop", "--agent", "A")
     site.token = site.manage("""
         from django.contrib.auth.models import User

@@ -151,8 +151,8 @@ class SuitePages(PagedAdmin):
     def publish(self, request: HttpRequest, suite: Suite) -> HttpResponse:
         if request.method == "GET" and find_draft(suite) is None and (latest := find_working_version(suite)):
             # A worker may have just published it, or be rescoring it after an upgrade.
-            state = "published" if latest.published_at else "being rescored"
-            messages.success(request, f"{latest} is {state}, and there is no draft.")
+            stage = "published" if latest.published_at else "being rescored"
+            messages.success(request, f"{latest} is {stage}, and there is no draft.")
             return _back_to(suite)
         draft = _require_draft(suite)
         drafts.update_scorer(draft)

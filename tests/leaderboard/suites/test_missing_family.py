@@ -36,14 +36,19 @@ def test_its_pages_say_so_and_the_rest_of_the_site_works(add, cast, tmp_path):
     assert [url for url in lists if cast.staff.get(url, follow=True).status_code >= 500] == []
 
 
-def test_an_upload_in_flight_is_not_called_invalid(make_suite, submit):
+def test_an_upload_in_flight_waits_for_the_family_to_return(make_suite, submit):
     make_suite()
     submission = submit("A", "P", "P", worked=False)
     remove_family("shop")
     work()
     submission.refresh_from_db()
     assert submission.state not in (Submission.State.INVALID, Submission.State.DONE)
-    assert MESSAGE in submission.jobs.get().error
+    assert submission.jobs.get().tries == 0
+
+    Suite.objects.filter(slug="shop").update(family_name="operator")
+    work()
+    submission.refresh_from_db()
+    assert submission.state == Submission.State.DONE
 
 
 def test_commands_and_the_doctor_name_the_family(make_suite, tmp_path):
