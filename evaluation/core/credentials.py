@@ -46,7 +46,8 @@ _LONG_VALUE = re2.compile(LONG_VALUE)
 # A tracking or vehicle number, or a setting's name with a version: 1Z999AA10123456784, user_profile_v2beta1.
 _IDENTIFIER = re2.compile(r"[A-Z0-9]{17,18}|[0-9]{20,22}|(?:[a-z]{3,}[_.]){2,}v[a-z0-9]{1,8}")
 _LOGIN = re2.compile(r"[^\s:]+:\S+|\pL{6,}[0-9]\S*")  # user:password, or a word and a number, as in Summer2024!
-_ONE_TIME_CODE = re2.compile(r"[0-9]{6,}")
+# A one-time code, or a token that a person made up from words and a number: 482913, staging-access-42.
+_SIGN_IN_TOKEN = re2.compile(r"[0-9]{6,}|(?:[A-Za-z]+[_-]){2,}[0-9]{2,}")
 _MACHINE_MADE = re2.compile(
     r"^(?i:bearer \S+|(?:basic|digest) \S{16,})$"  # a header
     r"|^[\w.$%-]+=|\w{6}=$|[!-~]{65}"  # a cookie, padding or sheer length
@@ -89,9 +90,9 @@ def is_secret(name: str, value: str) -> bool:
         return bool(_LONG_VALUE.fullmatch(value) and not _IDENTIFIER.fullmatch(value)) and looks_machine_made(value)
     if kind is not NameKind.AMBIGUOUS:
         return kind is NameKind.SECRET
-    is_code = name.lower().endswith(("token", "auth")) and _ONE_TIME_CODE.fullmatch(value)
+    is_token = name.lower().endswith(("token", "auth")) and _SIGN_IN_TOKEN.fullmatch(value)
     is_login = name.lower().endswith(("auth", "credential")) and _LOGIN.fullmatch(unquote(value))
-    return bool(is_code or is_login) or looks_machine_made(value)
+    return bool(is_token or is_login) or looks_machine_made(value)
 
 
 def looks_machine_made(value: str) -> bool:

@@ -235,6 +235,7 @@ def test_deeply_repeated_names_do_not_exhaust_the_stack(unit):
         ("X-Session-Id: 12345678", "12345678"),
         ('{"auth": "Summer2024!"}', "Summer"),
         ("https://shop.example/reset?token=48213", "48213"),
+        ('{"token": "staging-access-42"}', "staging"),
     ],
 )
 def test_no_part_of_a_password_or_code_is_left(text, secret):
@@ -248,6 +249,7 @@ def test_no_part_of_a_password_or_code_is_left(text, secret):
         '{"key": "user_profile_v2beta1"}',
         '{"token": {"symbol": "USDC", "amount": 1500000}}',
         "https://gym.example/book?session=Basic%20Yoga&auth=oauth2",
+        "https://swap.example/?token=usd-coin-2&session=opening-keynote-2025",
     ],
 )
 def test_what_a_rule_may_ask_for_is_kept(text):
