@@ -203,6 +203,8 @@ def _redact_code(match: Any) -> str:
 
 
 def _redact_named(name: str, value: Any, under: str) -> Any:
+    if value is None or value == "":  # most fields of most evidence
+        return value
     if (kind := classify_name(name)) is None:
         if isinstance(value, int | float) and name.lower() not in ("id", "value"):
             return value  # such as the amount in {"token": {"amount": 1500000}}

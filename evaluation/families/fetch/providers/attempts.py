@@ -3,7 +3,7 @@
 import asyncio
 import time
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from evaluation.browser.hosts import BrowserHost
 from evaluation.core.tasks import Task
@@ -84,7 +84,7 @@ class Fetcher:
         retrieval = Retrieval(
             calls=[each.call for each in calls],
             origin=Origin(
-                provider=self.provider, provider_version=version, policy=asdict(self.policy), suite_hash=self.suite_hash
+                provider=self.provider, provider_version=version, policy=vars(self.policy), suite_hash=self.suite_hash
             ),
             before=before.call if before else None,
             after=after.call if after else None,
