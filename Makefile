@@ -64,17 +64,10 @@ format: .venv/installed
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+BENCHMARKS := "import_results $(RESULTS)" "upload $(RESULTS)" click_step long_replay judging fetch_scoring fetch_http
+BENCHMARKS += visual_score rouge_speed calibration workers large_import scale
+
 bench: setup services
-	$(BIN)/python -m benchmarks.import_results $(RESULTS)
-	$(BIN)/python -m benchmarks.upload $(RESULTS)
-	$(BIN)/python -m benchmarks.click_step
-	$(BIN)/python -m benchmarks.long_replay
-	$(BIN)/python -m benchmarks.judging
-	$(BIN)/python -m benchmarks.fetch_scoring
-	$(BIN)/python -m benchmarks.fetch_http
-	$(BIN)/python -m benchmarks.visual_score
-	$(BIN)/python -m benchmarks.rouge_speed
-	$(BIN)/python -m benchmarks.calibration
-	$(BIN)/python -m benchmarks.workers
-	$(BIN)/python -m benchmarks.large_import
-	$(BIN)/python -m benchmarks.scale
+	@missed=; for each in $(BENCHMARKS); do \
+		echo "== $$each"; $(BIN)/python -m benchmarks.$$each || missed="$$missed $${each%% *}"; \
+	done; [ -z "$$missed" ] || { echo "Failed or missed a target:$$missed"; exit 1; }
