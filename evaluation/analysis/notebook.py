@@ -126,7 +126,7 @@ def load(
     if trials is not None and not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"should be from 1 to {MAX_TRIALS}", field="trials")
     with open_source(Path(results).expanduser(), read_limits()) as source:
-        report = _score(source, tasks, trials, scorer, judge)
+        report = _score(source, tasks, trials, scorer, judge, keeps_text=True)
     loaded = Results(
         name=source.name,
         family=report.family.name,
@@ -157,12 +157,18 @@ def compare(a: Results | StrPath, b: Results | StrPath) -> Comparison:
 
 
 def _score(
-    source: Source, task_file: StrPath | None, trials: int | None, scorer: str | None, judge: Judge | None
+    source: Source,
+    task_file: StrPath | None = None,
+    trials: int | None = None,
+    scorer: str | None = None,
+    judge: Judge | None = None,
+    *,
+    keeps_text: bool = False,
 ) -> Report:
     family, tasks = detect_inputs(source, Path(task_file).expanduser() if task_file else None)
     judging = partial(_judge_all, judge)
     return score_results(
-        family, source, tasks=tasks, trials=trials, scorer_name=scorer, judging=judging, keeps_text=True
+        family, source, tasks=tasks, trials=trials, scorer_name=scorer, judging=judging, keeps_text=keeps_text
     )
 
 
@@ -222,7 +228,9 @@ def _read_side(given: Results | StrPath) -> Side:
     with open_source(Path(given).expanduser(), read_limits()) as source:
         if bundle := open_bundle(source):
             return Side.from_bundle(source, bundle)
-    return load(given)._side
+        report = _score(source)
+    _warn(f"{source.name}: {warning}" for warning in report.warnings)
+    return Side.from_report(source.name, report, names_own_tasks=True)
 
 
 def _as_json(value: object) -> Any:
