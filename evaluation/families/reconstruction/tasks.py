@@ -2,17 +2,12 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from evaluation.core.tasks import ALL_CASES, MAX_CASES, Task
 from evaluation.families.reconstruction.cases import LEVELS, Cases, match_id, read_cases, with_cases
 from evaluation.files.tables import TextFile
-from evaluation.files.task_files import (
-    FacetValue,
-    TaskRow,
-    read_json_cell,
-    read_task_rows,
-)
+from evaluation.files.task_files import FacetValue, JsonCell, TaskRow, read_task_rows
 
 TELLING_COLUMNS = ("case_list", "case_counts", "content_hash")
 TASK_COLUMNS = {"instruction": ("description",), **{name: (name,) for name in ("id", "task", *TELLING_COLUMNS)}}
@@ -25,9 +20,9 @@ class _Row(TaskRow):
     difficulty: FacetValue = ""
     category: FacetValue = ""
     content_hash: str = Field(default="", pattern="^([0-9a-f]{64})?$")
-    details: Annotated[dict[str, Any], BeforeValidator(read_json_cell)] = {}
-    case_counts: Annotated[dict[str, Count], BeforeValidator(read_json_cell)] = {}  # if the cases are private
-    case_list: Annotated[Cases, BeforeValidator(read_json_cell)] = []
+    details: JsonCell[dict[str, Any]] = {}
+    case_counts: JsonCell[dict[str, Count]] = {}  # if the cases are private
+    case_list: JsonCell[Cases] = []
 
     def to_task(self) -> Task:
         counts = {level: count for level, count in self.case_counts.items() if level in LEVELS}

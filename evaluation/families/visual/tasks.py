@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 
 from evaluation.core.tasks import IMAGE_KEY, Reference, Task
 from evaluation.families.visual.scorer import explain_unscorable
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, fill_in
 from evaluation.files.tables import Record, TextFile
-from evaluation.files.task_files import FacetValue, Row, Tags, read_json_cell, read_rows, read_task_records
+from evaluation.files.task_files import FacetValue, JsonCell, Row, Tags, read_json_cell, read_rows, read_task_records
 
 TELLING_COLUMNS = ("task_type",)
 TASK_COLUMNS = {"instruction": ("question",), **{name: (name,) for name in ("id", "task_type", "image_path")}}
@@ -18,7 +18,6 @@ _DETAILS = {"question", "elem_desc", "instruction", "bbox", "options", "image_si
 
 Box = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 Text = Annotated[str, Field(max_length=100_000)]
-Cell = BeforeValidator(read_json_cell)
 
 
 def _check_subtask(name: str) -> str:
@@ -57,9 +56,9 @@ class TaskRow(Row):
     question: Text = ""
     elem_desc: Text = ""
     instruction: Text = ""
-    bbox: Annotated[Box | None, Cell] = None
-    options: Annotated[list[Box | Text], Cell] = Field(default=[], max_length=len(LETTERS))
-    image_size: Annotated[list[int], Cell] = Field(default=[], max_length=2)
+    bbox: JsonCell[Box | None] = None
+    options: JsonCell[list[Box | Text]] = Field(default=[], max_length=len(LETTERS))
+    image_size: JsonCell[list[int]] = Field(default=[], max_length=2)
     image_sha256: str = Field(default="", pattern="^([0-9a-f]{64})?$")
     index: int | None = Field(default=None, ge=0)
     answer: Any = None
