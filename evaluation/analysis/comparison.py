@@ -92,7 +92,7 @@ class Comparison:
     def describe(self, a: str, b: str) -> str:
         """Describe the result in plain words, calling the two sides by these names."""
         score = self.score
-        size = f"{format_points(abs(self.score.difference), sign=False)} points"
+        size = f"{format_points(abs(score.difference), sign=False)} points"
         ahead, behind = (a, b) if score.difference > 0 else (b, a)
         tasks = count_of(score.tasks, "task")
         if score.higher:

@@ -139,7 +139,7 @@ def _read_result(source: Source, path: str) -> Result:
         "reason": show_value(scrubber.clean_text(invalidity or verification.reason)),
     }
     usage = trial.agent_result or schema.Usage()
-    logs = logs + excerpt.notes
+    logs += excerpt.notes
     evidence = Evidence(
         answer=excerpt.answer,
         crash=scrubber.clean_text(show_value(invalidity.partition(":")[0])) if invalidity else None,

@@ -124,7 +124,7 @@ class SharedBudget:
         judge = Judge.objects.select_for_update().get(pk=self.judge_pk)
         now = time.time()
         if now > judge.next_turn + _LONGEST_CALL_S:
-            judge.spent_usd = judge.spent_usd + judge.reserved_usd
+            judge.spent_usd += judge.reserved_usd
             judge.reserved_usd = 0
         if judge.cap_usd is not None and judge.spent_usd + most_usd > judge.cap_usd:
             raise CapError

@@ -189,7 +189,7 @@ def _complete_or_discard(plan: Plan, lease: Lease, task_match: TaskMatch, fill: 
 def _complete(plan: Plan, lease: Lease, task_match: TaskMatch, fill: Fill, finish: Finish) -> bool:
     """Write the submission's rows and make it visible. Return False if an import of the same results ended first."""
     submission = lease.job.submission
-    version = lease.job.submission.version
+    version = submission.version
     measured = None if version.published_at else _fill_draft(plan, lease, version)
     fill(lease)
     with lease.holding():

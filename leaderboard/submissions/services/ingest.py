@@ -84,7 +84,7 @@ def discard_attempts(lease: Lease) -> None:
 def discard_import(lease: Lease) -> None:
     """Delete everything that an unfinished import stored. Its version is a draft only if it created that suite."""
     submission = lease.job.submission
-    version = lease.job.submission.version
+    version = submission.version
     discard_attempts(lease)
     made_suite = SuiteVersion.objects.filter(pk=version.pk, published_at=None).exists()
     while made_suite and (pks := list(version.tasks.values_list("pk", flat=True)[:_BATCH_ROWS])):
@@ -109,7 +109,7 @@ def start_scoring(submission: Submission, task_match: TaskMatch) -> Job:
 def add_attempt(job: Job, staged: StagedAttempt) -> None:
     """Store one job's attempt, replacing any placeholder that an outage left. Call in a transaction."""
     submission = job.submission
-    prices = job.submission.prices
+    prices = submission.prices
     assert job.task_id
     attempt = Attempt(submission=submission, task_id=job.task_id, **staged.columns)
     submission.attempts.filter(task=attempt.task_id, trial=attempt.trial).delete()
@@ -122,7 +122,7 @@ def ingest_upload(lease: Lease) -> None:
     """Run the ingest job, which reads an upload and stores its attempts. A dry run does all but the storing."""
     submission = lease.job.submission
     version = submission.version
-    tasks = read_tasks(submission.version)
+    tasks = read_tasks(version)
     lease.report(0, 0)
     discard_attempts(lease)
     with scratch_folder() as folder:
