@@ -18,6 +18,10 @@ async function load(query, { keepForm = false } = {}) {
   if (location.pathname === path) history.replaceState(null, "", `${path}${query}`);
 }
 
+function openRequest(hash) {
+  if (/^#request-\d+$/.test(hash)) panel.querySelector(hash)?.setAttribute("open", "");
+}
+
 function filter(event) {
   event.preventDefault();
   const query = `?${new URLSearchParams(new FormData(panel.querySelector("form")))}`;
@@ -33,8 +37,9 @@ document.addEventListener("click", async (event) => {
   event.preventDefault();
   await load(link.search);
   panel.parentElement.scrollIntoView({ block: "start" });
-  if (link.hash) panel.querySelector(link.hash)?.setAttribute("open", "");
+  openRequest(link.hash);
 });
 
 if (panel.querySelector("form")) panel.querySelector("[data-apply]").hidden = true;
 else load("");
+openRequest(location.hash);

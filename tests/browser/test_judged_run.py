@@ -54,9 +54,15 @@ def test_a_run_is_judged_retried_replayed_and_reviewed_by_keyboard(site, new_pag
     assert len(site.judge.bodies) == 13
 
     page.locator("a.cell.passed").first.click()
-    page.locator(".checks").get_by_role("link", name="request").click()
-    expect(page.locator(".request[open]")).to_contain_text("kept")
-    expect(page.locator(".request[open] .exchange")).to_contain_text("/api/products")
+    cited = page.locator(".checks").get_by_role("link", name="request")
+    new_tab = page.context.new_page()
+    new_tab.goto(cited.get_attribute("href"))
+    expect(page.locator("[data-requests]")).to_be_attached()
+    cited.click()
+    for each in (page, new_tab):
+        expect(each.locator(".request[open]")).to_contain_text("kept")
+        expect(each.locator(".request[open] .exchange")).to_contain_text("/api/products")
+    new_tab.close()
 
     page.goto("/suites/shop/review/?queue=disputed")
     page.keyboard.press("p")
