@@ -9,7 +9,7 @@ from playwright.async_api import Error, Frame, Page
 from pydantic import BaseModel, Field
 
 from evaluation.agents.interface import Element
-from evaluation.browser.tabs import MAX_PAGE_TEXT, Summary, read_report, read_script
+from evaluation.browser.tabs import read_report, read_script
 
 _MAX_FRAMES = 10
 _FRAME_TIMEOUT_S = 2  # This applies to embedded frames only, since an advert may never load.
@@ -81,17 +81,3 @@ async def prepare_field(page: Page, text: str | None) -> set[str]:
                     return {str(await found.json_value())}
                 frame = await element.content_frame()
     return {"secret"}
-
-
-async def read_frames(page: Page) -> str:
-    """Return the text of the visible frames that are embedded in a page."""
-
-    async def read(frame: Frame) -> str:
-        with suppress(Error, TimeoutError):
-            async with asyncio.timeout(_FRAME_TIMEOUT_S):
-                if await (await frame.frame_element()).is_visible():
-                    found = await frame.evaluate(f"({read_script('summary')})({MAX_PAGE_TEXT // _MAX_FRAMES}, true)")
-                    return (read_report(found, Summary) or Summary()).text[: MAX_PAGE_TEXT // _MAX_FRAMES]
-        return ""
-
-    return "\n".join(filter(None, await asyncio.gather(*map(read, page.frames[1:_MAX_FRAMES]))))

@@ -11,6 +11,7 @@ from evaluation.agents.interface import Element, Observation
 from evaluation.browser.elements import prepare_field
 from evaluation.browser.errors import ActionError, explain, unless_hung
 from evaluation.browser.keys import enters_text, read_keys
+from evaluation.browser.observer import Observer
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
 from evaluation.browser.tabs import Tab
 from evaluation.core.coordinates import Frame
@@ -39,11 +40,12 @@ _SELECT = """([place, wanted]) => {
 class ActionExecutor:
     """Performs the actions that an agent chose from one observation."""
 
-    def __init__(self, session: Session, observation: Observation) -> None:
+    def __init__(self, session: Session, observer: Observer, observation: Observation) -> None:
+        self._page_elements = observer.page_elements
         self._session = session
         self._observation = observation
         self._is_secret = False
-        self._observed_tab: Tab | None = session.observed  # This becomes None at the first action.
+        self._observed_tab: Tab | None = observer.observed  # This becomes None at the first action.
 
     def describe(self, action: actions.AgentAction) -> Action:
         """Return the action as it is stored, with its mark on the screenshot.
@@ -199,7 +201,7 @@ class ActionExecutor:
         element = self._find_element(action)
         if element is None:
             raise ActionError("It names no element on the screen.")
-        frame, index = self._session.page_elements.locations[element.number - 1]
+        frame, index = self._page_elements.locations[element.number - 1]
         if not await frame.evaluate(_SELECT, [index, action.option]):
             raise ActionError(f"Element {element.number} has no such option.")
 

@@ -1,4 +1,4 @@
-"""Tracks the tabs of one attempt, waits for them to settle after an action, and captures what they show."""
+"""Tracks the tabs of one attempt, and waits for them to settle after an action."""
 
 import asyncio
 import time
@@ -7,18 +7,16 @@ from contextlib import suppress
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
-from evaluation.agents.interface import Observation
-from evaluation.browser.elements import PageElements, list_elements
-from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
+from evaluation.browser.bot_checks import is_challenge
+from evaluation.browser.errors import PageFailedError, StartPageError, explain, unless_hung
+from evaluation.browser.page_text import Summary
 from evaluation.browser.recorder import TrafficRecorder
 from evaluation.browser.secret_fields import SecretFields
 from evaluation.browser.tabs import Tab, read_script
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Note
-from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import fix_strings
-from evaluation.files.images import inspect_image
 from evaluation.network.guard import locate
 
 LOAD_TIMEOUT_S = 30.0
@@ -38,10 +36,8 @@ class Session:
         self.scale = scale
         self.recorder = TrafficRecorder(scrubber)
         self.secret_fields = SecretFields(scrubber)
-        self.page_elements = PageElements()
         self.tabs: list[Tab] = []  # These are in the order in which they were opened.
         self.front: Tab | None = None
-        self.observed: Tab | None = None
         self.lost_front = False  # This is True when the front tab has closed and another has taken its place.
         self.on_tab: Callable[[Tab], None] = lambda _tab: None
         self._events: list[Note] = []
@@ -65,6 +61,10 @@ class Session:
             return True
         self.scrubber.learn_cookies(cookies)
         return False
+
+    def is_blocked(self, tab: Tab, summary: Summary) -> bool:
+        """Return whether a tab shows a bot check. `summary` is that tab's."""
+        return is_challenge(summary.title, summary.text, summary.interstitial)
 
     async def watch(self, context: BrowserContext) -> None:
         """Start recording a context. Call this before the context has a page, so that nothing is missed."""
@@ -118,7 +118,6 @@ class Session:
 
     def _on_new_page(self, page: Page) -> None:
         page.on("download", lambda download: self.note("Download", download.suggested_filename))
-        page.on("filechooser", lambda _: self.note("Dialog", "file chooser, dismissed"))
         self._attaching.add(task := asyncio.create_task(self._attach_tab(page)))
         task.add_done_callback(self._attaching.discard)
 
@@ -189,39 +188,3 @@ class Session:
             return probe.result()
         finally:
             probe.cancel()
-
-    async def observe(self, *, elements: bool) -> Observation:
-        """Capture what the front tab shows, in up to three tries. With `elements`, list its elements too."""
-        for tries_left in (2, 1, 0):
-            try:
-                return await self._observe(self.tab, elements)
-            except Error as error:  # This happens when a redirect replaces the page during the screenshot.
-                if await self.is_lost():
-                    break
-                if not tries_left:
-                    raise PageFailedError(f"The page could not be captured: {explain(error)}") from None
-                await self.settle(time.monotonic())
-        raise BrowserLostError("The browser went away.")
-
-    async def _observe(self, tab: Tab, elements: bool) -> Observation:
-        async with unless_hung():
-            screenshot, summary = await asyncio.gather(tab.take_screenshot(self.scale), tab.summarise())
-            self.page_elements = await list_elements(tab.page, self.scale) if elements else PageElements()
-        self.observed = tab
-        if tab.page.url.startswith("chrome-error:") and (failure := self.recorder.take_page_failure()):
-            self.note("Error", failure)
-        info = inspect_image(screenshot, "screenshot", DEFAULT_LIMITS)
-        if info is None:
-            raise PageFailedError("The browser's screenshot is no image.")
-        return Observation(
-            url=tab.page.url,
-            title=summary.title,
-            screenshot=screenshot,
-            width=info.width,
-            height=info.height,
-            elements=self.page_elements.elements,
-            text=self.page_elements.text,
-            more_below=summary.more_below,
-            tabs=[each.page.url for each in self.tabs],
-            blocked=summary.blocked,
-        )

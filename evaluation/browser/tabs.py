@@ -10,13 +10,11 @@ from typing import Any, Self, TypeVar
 from playwright.async_api import CDPSession, Error, Page
 from pydantic import BaseModel
 
-from evaluation.browser.bot_checks import LONGEST_CHALLENGE, is_challenge
 from evaluation.core.errors import InputError
 from evaluation.core.text import parse_json
 
 Report = TypeVar("Report", bound=BaseModel)
 
-MAX_PAGE_TEXT = 200_000
 _GRACE_S = 1.0  # A requested navigation or tab has this long to begin. That of a mailto: link never does.
 
 
@@ -31,19 +29,6 @@ def read_report(text: Any, report_type: type[Report]) -> Report | None:
     with suppress(InputError, ValueError, TypeError):
         return report_type.model_validate(parse_json(text, "page"))
     return None
-
-
-class Summary(BaseModel):
-    """Holds what `summary.js` reports about a page."""
-
-    title: str = ""
-    text: str = ""
-    more_below: bool = False
-    interstitial: bool = False
-
-    @property
-    def blocked(self) -> bool:
-        return is_challenge(self.title, self.text, self.interstitial)
 
 
 class Tab:
@@ -107,15 +92,6 @@ class Tab:
         """
         state = await self.evaluate(f'window[Symbol.for("webbench.activity")]?.({since_s * 1000}) ?? "quiet"')
         return state if state in ("quiet", "waiting") else "moving"
-
-    async def summarise(self, *, whole: bool = False) -> Summary:
-        """Return the page's title and text. Without `whole`, the text is only long enough to detect a bot check."""
-        longest = MAX_PAGE_TEXT if whole else LONGEST_CHALLENGE + 1
-        summary = (
-            read_report(await self.evaluate(f"({read_script('summary')})({longest}, {int(whole)})"), Summary)
-            or Summary()
-        )
-        return Summary(**summary.model_dump() | {"title": summary.title[:500], "text": summary.text[:longest]})
 
     async def take_screenshot(self, scale: float = 1) -> bytes:
         if scale != 1:  # The scale is set in Playwright's CDP session, and this tab's session would ignore it.

@@ -52,6 +52,11 @@ class ModelError(Exception):
         self.retry_after_s = retry_after_s
 
     @property
+    def is_overflow(self) -> bool:
+        """Whether the request was too large for the model."""
+        return self.status in (400, 413)
+
+    @property
     def is_transient(self) -> bool:
         """Whether the same call may succeed if it is tried again."""
         return self.status is None or self.status >= 500 or self.status in _TRANSIENT_STATUSES

@@ -9,12 +9,12 @@ from urllib.parse import parse_qsl
 from playwright.async_api import Error
 
 from evaluation.agents.interface import AgentKind, AgentOptions, Briefing
-from evaluation.browser.elements import read_frames
 from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.hosts import Place
+from evaluation.browser.observer import Observer, prepare_context
+from evaluation.browser.page_text import summarise
 from evaluation.browser.remote import read_token
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
-from evaluation.browser.tabs import read_script
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Ending
 from evaluation.core.secrets import SecretScrubber
@@ -67,7 +67,7 @@ async def run_agent(
     except ModelError as error:
         # A request refused in mid-attempt has outgrown the model's context, which is the agent's doing.
         recorder.crash = str(error)
-        fault = None if error.status in (400, 413) and recorder.steps else Fault.MODEL
+        fault = None if error.is_overflow and recorder.steps else Fault.MODEL
     except (PageFailedError, AgentError, InputError) as error:
         recorder.crash = str(error)
     if recorder.crash is not None:
@@ -111,7 +111,7 @@ class _Attempt:
                     if watcher:
                         await watcher.watch(context)
                     else:
-                        await context.add_init_script(read_script("pickers"))
+                        await prepare_context(context)
             await session.open(self.task.start_url or "")
             await self._run_in_time(session, watcher)
             await self._record_last_page(session, watched=watcher is not None)
@@ -142,7 +142,7 @@ class _Attempt:
                     assert kind.make
                     route = [self.task.reference.route] if kind.is_ceiling else []
                     agent = await call_agent(kind.make, briefing, *route)
-                    await run_steps(agent, session, self.recorder, briefing.max_steps, kind.needs_elements)
+                    await run_steps(agent, session, self.recorder, briefing, kind.needs_elements)
         except TimeoutError:
             if self.recorder.model and self.recorder.model.went_silent:
                 raise ModelError("The model's endpoint gave no reply before the time ran out") from None
@@ -165,9 +165,11 @@ class _Attempt:
             if session.tab.loading:
                 await session.settle(time.monotonic() - LOAD_TIMEOUT_S)
             if len(last) != 1 or last[0].name not in _CLOSING_ACTIONS:
-                recorder.last_screenshot = recorder.keep_screenshot((await session.observe(elements=False)).screenshot)
+                recorder.last_screenshot = recorder.keep_screenshot(
+                    (await Observer(session).observe(elements=False)).screenshot
+                )
             async with unless_hung():
-                summary = await session.tab.summarise(whole=True)
+                summary = await summarise(session.tab, whole=True)
             recorder.final_url = session.tab.page.url
-            recorder.blocked = summary.blocked
-            recorder.page_text = f"{summary.text}\n{await read_frames(session.tab.page)}".strip()
+            recorder.blocked = session.is_blocked(session.tab, summary)
+            recorder.page_text = summary.text

@@ -11,8 +11,9 @@ from dataclasses import replace
 from typing import Any
 
 from evaluation.agents import actions
-from evaluation.agents.interface import Agent, Decision, Observation
+from evaluation.agents.interface import Agent, Briefing, Decision, Observation
 from evaluation.browser.executor import ActionExecutor
+from evaluation.browser.observer import Observer
 from evaluation.browser.sessions import Session
 from evaluation.core.evidence import Ending, Note, Step
 from evaluation.core.text import fix_strings
@@ -61,11 +62,12 @@ def _check(decision: Any) -> Decision:
     return Decision(decision.actions[:_MOST_ACTIONS], thought, unparsed, problem)
 
 
-async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, max_steps: int, elements: bool) -> None:
+async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, briefing: Briefing, elements: bool) -> None:
+    observer = Observer(session)
     scrolls = 0
     while recorder.ending is None:
         began = time.monotonic()
-        seen = await session.observe(elements=elements)
+        seen = await observer.observe(elements=elements)
         recorder.add_events(session.take_events())
         events = recorder.steps[-1].events if recorder.steps else []
         seen = replace(seen, events=[f"{note.label}: {note.text}" for note in events])
@@ -73,20 +75,21 @@ async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, max_
         recorder.final_url = seen.url
 
         decision = _check(await call_agent(agent.act, seen))
-        await _execute_step(decision, seen, session, recorder)
+        await _execute_step(decision, seen, ActionExecutor(session, observer, seen), session, recorder)
         recorder.amend_step(duration_s=round(time.monotonic() - began, 3))
 
         only_scrolls = decision.actions and all(isinstance(action, actions.Scroll) for action in decision.actions)
         scrolls = scrolls + 1 if only_scrolls else 0
         if recorder.ending is None and scrolls >= SCROLLS_OF_A_LOOP:
             recorder.ending = Ending.LOOP
-        elif recorder.ending is None and len(recorder.steps) >= max_steps:
+        elif recorder.ending is None and len(recorder.steps) >= briefing.max_steps:
             recorder.ending = Ending.STEP_LIMIT
 
 
-async def _execute_step(decision: Decision, seen: Observation, session: Session, recorder: StepRecorder) -> None:
+async def _execute_step(
+    decision: Decision, seen: Observation, executor: ActionExecutor, session: Session, recorder: StepRecorder
+) -> None:
     """Record a step and then execute it, in that order so that an action that hangs the page is on record."""
-    executor = ActionExecutor(session, seen)
     recorder.add_step(
         Step(
             url=seen.url,

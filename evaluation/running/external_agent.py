@@ -16,6 +16,7 @@ from pydantic import BaseModel, BeforeValidator
 from evaluation.agents.interface import Briefing
 from evaluation.browser.hooks import Hooks
 from evaluation.browser.hosts import Place, without_settings
+from evaluation.browser.page_text import summarise
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab, read_report
 from evaluation.core.evidence import Action, Ending, Mark, Note, Step
@@ -102,11 +103,11 @@ class Watcher:
         while len(self._recorder.steps) <= max_steps:
             with suppress(TimeoutError):
                 if (tab := self._session.front) and not self._session.lost_front:
-                    summary = await asyncio.wait_for(tab.summarise(whole=True), 2)
+                    summary = await asyncio.wait_for(summarise(tab, whole=True), 2)
                     if tab in self._session.tabs and tab.page.url != "about:blank":
                         self._recorder.final_url = tab.page.url
                         self._recorder.page_text = summary.text
-                        self._recorder.blocked = summary.blocked
+                        self._recorder.blocked = self._session.is_blocked(tab, summary)
                         self._recorder.last_screenshot = self._recorder.keep_screenshot(self._frames.get(tab))
             await asyncio.sleep(_POLL_S)
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from evaluation.browser.errors import PageFailedError, StartPageError, explain
 from evaluation.browser.hosts import BrowserHost
+from evaluation.browser.page_text import summarise
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab, read_script
 from evaluation.core.limits import MAX_RESPONSE_CHARACTERS, format_size
@@ -60,7 +61,7 @@ async def _read_page(tab: Tab, response: Response, policy: Policy) -> Returned:
         raise CallError(f"The page is over the limit of {format_size(policy.max_bytes)}.")
     facts = {
         "text": text,
-        "title": (await tab.summarise()).title,
+        "title": (await summarise(tab)).title,
         "final_url": tab.page.url,
         "status_code": response.status,
     }
