@@ -103,7 +103,6 @@ class BrowserHost:
             "viewport": {"width": self.settings.width, "height": self.settings.height},
             "device_scale_factor": self.settings.scale,
             "accept_downloads": False,  # Downloads are only recorded, so a page cannot fill the disk.
-            "service_workers": "block",  # Service workers would hide requests from the recorder.
         }
         if shared and not self.settings.cdp_url:
             # Other programs work in the default context, and only a new browser has a clean one.
