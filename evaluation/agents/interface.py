@@ -3,7 +3,7 @@
 An agent is created for each attempt from a briefing, then shown the page and asked for one decision at each step.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -70,6 +70,7 @@ class Briefing:
     max_steps: int
     model: "Model | None" = None
     options: AgentOptions = field(default_factory=AgentOptions)
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # the task's files to upload, by name
 
     def as_prompt(self) -> str:
         manual = f"\n\nA manual for this task:\n{self.manual}" if self.manual else ""

@@ -123,6 +123,13 @@ _FORFEITS = {
 }
 
 
+class ScriptValue(Frozen):
+    """What a script rule's expression gave in the last page."""
+
+    value: str = ""  # as JSON
+    error: str = ""  # why there is no value
+
+
 class Evidence(Frozen):
     """Everything that a scorer may read. None means unknown."""
 
@@ -141,6 +148,7 @@ class Evidence(Frozen):
     outage: str | None = None  # why this site could not run the attempt, which is no fault of the agent's
     final_url: str | None = None
     page_text: str | None = None  # of the last page
+    script_values: dict[str, ScriptValue] = {}  # by `ScriptRule.key`
     capture: Capture | None = None  # a site stores this apart, and loads it for the scorers that read it
     # By the name of their kind. Each is the kind's model, or its JSON until `EvidenceKind.read` has parsed it.
     payloads: SkipJsonSchema[dict[KindName, Any]] = {}
@@ -164,7 +172,7 @@ class Evidence(Frozen):
                 for name, key in TOP_LEVEL_KEYS.items():
                     if name in value or not info.exclude_defaults:
                         stored[key] = value.pop(name, None)
-            if value or field_name not in ("payloads", "withheld_payloads"):
+            if value or field_name not in ("payloads", "withheld_payloads", "script_values"):
                 stored[field_name] = value
         return stored
 

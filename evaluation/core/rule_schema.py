@@ -1,8 +1,18 @@
 """Defines rules and reference routes, as task files hold them."""
 
+import hashlib
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    model_validator,
+)
 
 from evaluation.core.traffic import split_url
 from evaluation.core.values import find_dates, find_numbers, split_words
@@ -92,7 +102,25 @@ class AnswerRule(_Strict):
         return f"Answers “{joined}”" if self.type == "text" else f"Answers the {self.type} {joined}"
 
 
-Rule = Annotated[UrlRule | RequestRule | PageTextRule | AnswerRule, Field(discriminator="kind")]
+class ScriptRule(_Strict):
+    """Compares the value of a JavaScript expression in the last page. With no bound, the value must equal `equals`."""
+
+    kind: Literal["script"]
+    script: Annotated[str, Field(min_length=1, max_length=10_000)]
+    equals: JsonValue = True
+    at_least: FiniteFloat | None = None
+    at_most: FiniteFloat | None = None
+
+    @property
+    def key(self) -> str:
+        """Return the name under which the evidence keeps this script's value."""
+        return hashlib.sha256(self.script.encode()).hexdigest()
+
+    def __str__(self) -> str:
+        return f"The script {self.script} gives the right value"
+
+
+Rule = Annotated[UrlRule | RequestRule | PageTextRule | AnswerRule | ScriptRule, Field(discriminator="kind")]
 
 
 class Move(_Strict):

@@ -6,10 +6,11 @@ from functools import partial
 from itertools import islice
 
 from evaluation.core.errors import count_of, printable
-from evaluation.core.evidence import Evidence
+from evaluation.core.evidence import Evidence, ScriptValue
 from evaluation.core.redaction import REDACTED
-from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, Rule, UrlRule
+from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, Rule, ScriptRule, UrlRule
 from evaluation.core.tasks import Protocol, Task
+from evaluation.core.text import parse_json
 from evaluation.core.values import contains_phrase, find_dates, find_numbers, read_value, split_words
 from evaluation.core.verdicts import Check, Provenance, Status, Verdict
 from evaluation.scoring.base import ReadImage, Scorer
@@ -87,7 +88,21 @@ def _check(rule: Rule, task: Task, evidence: Evidence) -> Check:
             passed, detail = _check_page_text(rule, evidence.page_text)
         case AnswerRule():
             passed, detail = _check_answer(rule, task, evidence.answer)
+        case ScriptRule():
+            passed, detail = _check_script(rule, evidence.script_values.get(rule.key))
     return Check(kind=rule.kind, label=str(rule), passed=passed, detail=detail, steps=last_step)
+
+
+def _check_script(rule: ScriptRule, found: ScriptValue | None) -> tuple[bool, str]:
+    if found is None or found.error:
+        return False, f"It failed: {found.error}" if found else "The results do not hold its value."
+    value = parse_json(found.value, "value")
+    if rule.at_least is None and rule.at_most is None:
+        passed = value == rule.equals
+    else:
+        low, high = rule.at_least, rule.at_most
+        passed = type(value) in (int, float) and (low is None or value >= low) and (high is None or value <= high)
+    return passed, f"It gave {printable(found.value)}."
 
 
 def _explain(detail: str, is_undecided: bool) -> str:
