@@ -217,7 +217,9 @@ class Family:
         def given(task: Task) -> tuple[object, ...]:
             limit = self.tasks.step_limit(task) if self.tasks.step_limit else None
             stratum = task.facets.get(self.metrics.strata or "")
-            return task.instruction, task.start_url, task.without_reference().manual, task.details, limit, stratum
+            manual = task.without_reference().manual
+            prepared = (task.files, task.storage_state, task.reference.setup, task.reference.ends_when)
+            return task.instruction, task.start_url, manual, task.details, limit, stratum, prepared
 
         return given(old) == given(new)
 

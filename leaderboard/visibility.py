@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from evaluation.core.evidence import Evidence
+from evaluation.core.evidence import WITHHELD_SCRIPT_VALUES, Evidence
 from evaluation.core.verdicts import Check, Status
 from evaluation.core.visibility import Visibility
 from evaluation.family import Family
@@ -66,6 +66,8 @@ class Access(Visibility):
             hidden["trajectory"] = trajectory.model_copy(update={"steps": steps, "spare_screenshots": []})
         if not self.transcripts:
             hidden |= {"page_text": None, "log_count": 0}
+        if evidence.script_values and not (self.reasons and self.transcripts):  # they tell the verdict, and quote pages
+            hidden["script_values"] = WITHHELD_SCRIPT_VALUES
         if not self.steps:
             hidden |= {"trajectory": None, "answer": "", "final_url": None}
         return hide_payloads(evidence.model_copy(update=hidden), self)

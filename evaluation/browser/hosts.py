@@ -10,7 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
+from playwright.async_api import (
+    APIRequestContext,
+    Browser,
+    BrowserContext,
+    BrowserType,
+    Error,
+    Playwright,
+    async_playwright,
+)
 
 from evaluation.browser.errors import BrowserLostError, explain
 from evaluation.browser.install import INSTRUCTION, find_browser
@@ -60,7 +68,7 @@ class BrowserHost:
     def __init__(self, settings: BrowserSettings) -> None:
         self.settings = settings
         self._stack = AsyncExitStack()
-        self._chromium: BrowserType | None = None
+        self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._proxy: str | None = None
         self._executable: str | None = None
@@ -68,7 +76,7 @@ class BrowserHost:
 
     async def close(self) -> None:
         browser, self._browser = self._browser, None
-        self._chromium = None
+        self._playwright = None
         if browser:
             await _close_quietly(browser)
         with suppress(Exception):
@@ -93,12 +101,26 @@ class BrowserHost:
                 if not await _close_quietly(place.context):
                     await self.close()
 
+    @asynccontextmanager
+    async def open_client(self, cookies: Any) -> AsyncIterator[APIRequestContext]:
+        """Yield an HTTP client with these cookies. It runs on this machine, behind the same guard as the browser."""
+        assert self._playwright, "Call this while a context is open."
+        client = await self._playwright.request.new_context(
+            storage_state={"cookies": cookies, "origins": []}, proxy={"server": self._proxy} if self._proxy else None
+        )
+        try:
+            yield client
+        finally:
+            with suppress(Error):
+                await client.dispose()
+
     async def _open(self, stack: AsyncExitStack, shared: bool) -> Place:
         if self._browser and not self._browser.is_connected():
             await self.close()
-        if self._chromium is None:
+        if self._playwright is None:
             self._proxy = await self._stack.enter_async_context(open_proxy(self.settings.guard))
-            self._chromium = (await self._stack.enter_async_context(async_playwright())).chromium
+            self._playwright = await self._stack.enter_async_context(async_playwright())
+        chromium = self._playwright.chromium
         options: dict[str, Any] = {
             "viewport": {"width": self.settings.width, "height": self.settings.height},
             "device_scale_factor": self.settings.scale,
@@ -107,15 +129,15 @@ class BrowserHost:
         if shared and not self.settings.cdp_url:
             # Other programs work in the default context, and only a new browser has a clean one.
             profile = stack.enter_context(tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True))
-            launch = self._chromium.launch_persistent_context
+            launch = chromium.launch_persistent_context
             context = await self._launch(launch, ["--remote-debugging-port=0"], user_data_dir=profile, **options)
             await self._block_file_urls(context.browser)
             port = (Path(profile) / "DevToolsActivePort").read_text().split()[0]
             return Place(context, f"http://127.0.0.1:{port}")
         if self._browser is None and self.settings.cdp_url:
-            self._browser = await self._connect(self._chromium, self.settings.cdp_url)
+            self._browser = await self._connect(chromium, self.settings.cdp_url)
         elif self._browser is None:
-            self._browser = await self._launch(self._chromium.launch, [])
+            self._browser = await self._launch(chromium.launch, [])
             await self._block_file_urls(self._browser)
         assert self._browser
         default_contexts = self._browser.contexts[:1] if shared else []

@@ -72,6 +72,12 @@ class TrafficRecorder:
         # A poll that has stopped is forgotten, since this action may send the same request.
         self._polls &= self._seen_at.keys()
 
+    def forget(self) -> None:
+        """Drop the requests that have been recorded so far."""
+        self._entries = []
+        self._dropped = self._kept_bytes = 0
+        self._page_failure = ""
+
     def take_page_failure(self) -> str:
         """Return why the latest failed page load failed, or "", and forget it."""
         failure, self._page_failure = self._page_failure, ""

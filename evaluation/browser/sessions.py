@@ -81,7 +81,8 @@ class Session:
         except InputError as error:
             raise StartPageError(f"The start page {error}.") from None
         for page in self.context.pages:
-            self._on_new_page(page)
+            if not any(tab.page is page for tab in self.tabs):
+                self._on_new_page(page)
         if not self.context.pages:
             await self.context.new_page()
         await asyncio.gather(*self._attaching)
@@ -100,6 +101,12 @@ class Session:
             context.remove_listener("dialog", self._accept_dialog)
         for task in self._attaching:
             task.cancel()
+
+    def forget(self) -> None:
+        """Drop all that has been recorded so far. The scrubber keeps the secrets that it has learned."""
+        self.secret_fields.learn()
+        self.recorder.forget()
+        self._events = []
 
     def note(self, label: str, text: str) -> None:
         """Record an event, such as a dialog or a download, for the current step."""

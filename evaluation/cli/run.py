@@ -9,7 +9,7 @@ from evaluation.core.limits import MAX_STEPS
 
 
 @click.command()
-@click.option("--tasks", metavar="FILE", help="A task file, or practice-navigation or practice-operator.")
+@click.option("--tasks", metavar="FILE", help="A task file, miniwob, practice-navigation or practice-operator.")
 @click.option("--agent", metavar="NAME", help="ui-tars, tools, keywords, random, reference-route or module:Class.")
 @click.option("--command", metavar="COMMAND", help="A program to run as the agent, with its arguments.")
 @click.option(
@@ -38,7 +38,7 @@ from evaluation.core.limits import MAX_STEPS
     metavar="N",
     help="Screenshots sent to UI-TARS.",
 )
-@click.option("--max-steps", type=click.IntRange(1, MAX_STEPS), metavar="N", help="The family's own by default.")
+@click.option("--max-steps", type=click.IntRange(1, MAX_STEPS), metavar="N", help="The task's own by default.")
 @click.option("--time-limit", type=click.IntRange(1), metavar="SECONDS", help="For each attempt; 600 by default.")
 @click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Local browsers; 1 by default.")
 @click.option("--cdp-url", multiple=True, metavar="URL", help="A running browser, which gets one worker. Repeatable.")

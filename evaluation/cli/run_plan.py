@@ -24,6 +24,7 @@ from evaluation.core.errors import InputError, count_of, name_some
 from evaluation.core.tasks import Task, read_protocol
 from evaluation.family import Family
 from evaluation.files.downloads import download
+from evaluation.files.packaged_sites import find_site
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.pipeline.detection import detect_tasks, list_sources
@@ -163,6 +164,8 @@ def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunCo
         raise InputError("No task is left to run")
     if without_url := [task.id for _, task in chosen if not task.start_url]:
         raise InputError(f"These tasks have no start page: {name_some(without_url)}")
+    for site in filter(None, {find_site(task.start_url or "") for _, task in chosen}):
+        site.find_root()
     return chosen
 
 

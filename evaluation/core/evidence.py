@@ -130,6 +130,10 @@ class ScriptValue(Frozen):
     error: str = ""  # why there is no value
 
 
+# Stands for the script values that a reader may not see. A rule's own key is a hash.
+WITHHELD_SCRIPT_VALUES = {"withheld": ScriptValue(error="The values were withheld.")}
+
+
 class Evidence(Frozen):
     """Everything that a scorer may read. None means unknown."""
 
@@ -149,6 +153,7 @@ class Evidence(Frozen):
     final_url: str | None = None
     page_text: str | None = None  # of the last page
     script_values: dict[str, ScriptValue] = {}  # by `ScriptRule.key`
+    instruction: SkipJsonSchema[str] = ""  # what the agent was told, if the task's setup took that from the page
     capture: Capture | None = None  # a site stores this apart, and loads it for the scorers that read it
     # By the name of their kind. Each is the kind's model, or its JSON until `EvidenceKind.read` has parsed it.
     payloads: SkipJsonSchema[dict[KindName, Any]] = {}
@@ -172,9 +177,19 @@ class Evidence(Frozen):
                 for name, key in TOP_LEVEL_KEYS.items():
                     if name in value or not info.exclude_defaults:
                         stored[key] = value.pop(name, None)
-            if value or field_name not in ("payloads", "withheld_payloads", "script_values"):
+            if value or field_name not in ("payloads", "withheld_payloads", "script_values", "instruction"):
                 stored[field_name] = value
         return stored
+
+    def describe(self, task: Task) -> Task:
+        """Return the task as this attempt was given it. Only a task that says so takes its instruction from here."""
+        is_given = self.instruction and task.reference.gives_instruction
+        return task.model_copy(update={"instruction": self.instruction}) if is_given else task
+
+    @property
+    def lacks_script_values(self) -> bool:
+        """Return whether a site hid the script values from whoever downloaded this evidence."""
+        return self.script_values == WITHHELD_SCRIPT_VALUES
 
     @property
     def forfeit(self) -> str:

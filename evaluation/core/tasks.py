@@ -11,7 +11,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from evaluation.core.limits import MAX_STEPS
-from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
+from evaluation.core.logins import Login
+from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule, ScriptRule
+from evaluation.core.setup_schema import Script, Setup, SetupRequest, SetupScript, TaskFiles
+from evaluation.core.traffic import split_url
 
 MAX_ID_LENGTH = 200
 IMAGE_KEY = "image_sha256"  # the key in a task's `details` that names its image in a site's store
@@ -43,8 +46,13 @@ def read_protocol(written: Any) -> str:
     return {"1": "I", "2": "II", "3": "III"}.get(name, name)
 
 
+def _if_used(default: Any, **options: Any) -> Any:
+    """Return a field that is written only if it is used, so that the files of other tasks stay as they were."""
+    return Field(default=default, exclude_if=lambda value: not value, repr=False, **options)
+
+
 class Reference(BaseModel):
-    """What scorers may read and agents must never see."""
+    """What scorers and the runner may read, and agents must never see."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -54,6 +62,18 @@ class Reference(BaseModel):
     key_points: str = ""  # These are hints for a judge.
     domains: list[str] = []  # A judge sees requests to these domains, as well as the start page's.
     requirements: dict[str, Any] = {}  # These are a family's own rules, as its task files write them.
+    setup: SkipJsonSchema[Setup] = _if_used([])  # This runs before each attempt.
+    ends_when: SkipJsonSchema[Script] = _if_used("")  # The attempt is over as soon as this script gives true.
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        """Return the rules' scripts, by the keys under which evidence keeps their values."""
+        return {rule.key: rule.script for rule in self.rules if isinstance(rule, ScriptRule)}
+
+    @property
+    def gives_instruction(self) -> bool:
+        """Return whether each attempt's instruction comes from its setup."""
+        return any(isinstance(step, SetupScript) and step.gives_instruction for step in self.setup)
 
 
 class Task(BaseModel):
@@ -74,6 +94,26 @@ class Task(BaseModel):
     unscorable_reason: str = ""  # The family sets this. A task that has it is in no denominator either.
     # A task that is made of cases has their number here, in total and by level.
     sizes: SkipJsonSchema[dict[str, int]] = {}
+    max_steps: SkipJsonSchema[int | None] = _if_used(None, ge=1, le=MAX_STEPS)  # This replaces the family's limit.
+    files: SkipJsonSchema[TaskFiles] = _if_used({})  # The agent may upload these.
+    # Attempts at tasks with the same lock never overlap.
+    lock: SkipJsonSchema[str] = _if_used("", max_length=200)
+    # This names the saved login that the task starts with.
+    storage_state: SkipJsonSchema[str] = _if_used("", max_length=1000)
+    # This is that login, once it has been read. It is a secret, so it is never written.
+    login: SkipJsonSchema[Login | None] = Field(default=None, exclude=True, repr=False)
+
+    @property
+    def lock_name(self) -> str:
+        """Return a name that attempts share if they would spoil each other by overlapping, or else "".
+
+        A setup's request may reset the whole app, so it locks the app's host. Any other setup locks only its task.
+        """
+        if self.lock or not self.reference.setup:
+            return self.lock
+        if any(isinstance(step, SetupRequest) for step in self.reference.setup):
+            return split_url(self.start_url or "").netloc
+        return f"{self.id} {self.start_url}"
 
     @property
     def protocol(self) -> Protocol | None:
@@ -86,7 +126,7 @@ class Task(BaseModel):
     def without_reference(self) -> Self:
         """Return a copy with only what an agent may see: no reference, and a manual only under Protocol II."""
         manual = self.manual if self.protocol is Protocol.II else ""
-        return self.model_copy(update={"reference": type(self.reference)(), "manual": manual})
+        return self.model_copy(update={"reference": type(self.reference)(), "manual": manual, "login": None})
 
 
 def find_image_hash(details: Mapping[str, Any]) -> str | None:

@@ -52,17 +52,20 @@ def _format_value(part: object) -> str:
     return "; ".join(map(str, part)) if isinstance(part, list) else "" if part is None else str(part)
 
 
+def _hash(content: bytes) -> str:
+    return f"SHA-256 {hashlib.sha256(content).hexdigest()[:16]}"
+
+
 def _flatten(task: Task) -> dict[str, str]:
     """Return each field of a task as text, under the label that a change log shows."""
     reference = {key: value for key, value in task.reference if key != "requirements"}
+    steps = (step.model_dump(exclude_defaults=True) for step in task.reference.setup)
+    reference["setup"] = [*map(_format_value, steps)]
     reference |= {
         key: json.dumps(value, ensure_ascii=False, sort_keys=True) for key, value in task.reference.requirements.items()
     }
     if task.sizes:  # Thousands of cases are too long to show, so their hash is compared.
-        reference |= {
-            key: f"SHA-256 {hashlib.sha256(reference[key].encode()).hexdigest()[:16]}"
-            for key in task.reference.requirements
-        }
+        reference |= {key: _hash(reference[key].encode()) for key in task.reference.requirements}
     return {
         "id": task.id,
         "instruction": task.instruction,
@@ -74,6 +77,10 @@ def _flatten(task: Task) -> dict[str, str]:
         "cases": ", ".join(f"{level} {count}" for level, count in sorted(task.sizes.items())),
         "manual": task.manual,
         "steps needed": _format_value(task.reference_length),
+        "step limit": _format_value(task.max_steps),
+        "files": ", ".join(f"{name} ({_hash(file.decode())})" for name, file in sorted(task.files.items())),
+        "saved login": task.storage_state,
+        "lock": task.lock,
         "number": _format_value(task.index),
         "tags": ", ".join(task.tags),
         "retirement": task.retired_reason,

@@ -7,7 +7,7 @@ import posixpath
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,12 +103,19 @@ class SuiteSource:
     title: str
     description: str
     licence: str
-    host: Literal["git", "hub"]
-    repository: str  # a git URL, or a data set's name on the Hugging Face hub
-    revision: str  # a whole commit hash
+    host: Literal["git", "hub", "package"]
+    repository: str  # a git URL, a data set's name on the Hugging Face hub, or a Python package's name
+    revision: str  # a whole commit hash. A package has none, since it is used as it is installed
     tasks: RemoteFile
     exclusions: RemoteFile | None = None
     trials: int = 1
+    write_tasks: Callable[[], bytes] | None = None  # makes the task file from the package
+
+    def describe_origin(self, mirror: str | None = None, digits: int | None = None) -> str:
+        """Return where the suite comes from, with its revision cut to `digits`."""
+        if self.host == "package":
+            return f"the Python package {self.repository}"
+        return f"{mirror or self.repository} at {self.revision[:digits]}"
 
 
 def download(source: SuiteSource, mirror: str | None = None) -> tuple[TextFile, TextFile | None]:
@@ -116,6 +123,8 @@ def download(source: SuiteSource, mirror: str | None = None) -> tuple[TextFile, 
 
     `mirror` replaces the git repository or the hub.
     """
+    if source.write_tasks:
+        return TextFile(source.tasks.path, source.write_tasks()), None
     wanted = [source.tasks, *([source.exclusions] if source.exclusions else [])]
     fetch = _fetch_from_git if source.host == "git" else _fetch_from_hub
     files = []

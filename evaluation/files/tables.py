@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,8 @@ class TextFile:
 
     name: str
     content: bytes
+    folder: Path | None = field(default=None, compare=False)  # where it is, unless it was uploaded or downloaded
+    warnings: list[Problem] = field(default_factory=list, compare=False)  # what its reader ignored
 
     @classmethod
     def read(cls, path: Path, limits: Limits = DEFAULT_LIMITS) -> "TextFile":
@@ -64,7 +66,7 @@ class TextFile:
             raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
         if len(content) > limits.file_bytes:
             raise InputError(f"is over the limit of {format_size(limits.file_bytes)} a file", file=path.name)
-        return cls(path.name, content)
+        return cls(path.name, content, path.parent)
 
 
 def normalise_key(key: str) -> str:

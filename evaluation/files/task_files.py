@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from evaluation.core.errors import InputError, Problem, explain_invalid
+from evaluation.core.logins import Login
 from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
 from evaluation.core.tasks import Task, TaskId, split_tags
 from evaluation.core.text import parse_json
@@ -77,6 +79,28 @@ class SharedRow(TaskRow):
     domains: Tags = []
 
 
+INLINE_LOGIN = "(in the task file)"
+
+
+class LoginRow(Row):
+    """The part of a row that names a saved login by its path, or holds one."""
+
+    storage_state: str = Field(default="", max_length=1000)
+    login: Login | None = Field(default=None, validation_alias="storage_state content", exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _move_inline_login(cls, row: Any) -> Any:
+        given = row.get("storage_state") if isinstance(row, dict) else None
+        if isinstance(given, dict) or (isinstance(given, str) and given.lstrip().startswith("{")):
+            return row | {"storage_state": INLINE_LOGIN, "storage_state content": read_json_cell(given)}
+        return row
+
+    def complete(self, task: Task) -> Task:
+        """Return the row's task with its login added."""
+        return task.model_copy(update={"storage_state": self.storage_state, "login": self.login})
+
+
 class ExclusionRow(Row):
     reason: str = ""
     excluded: bool
@@ -128,14 +152,19 @@ def _is_storable(row: Row) -> bool:
     return True
 
 
-def read_rows(row_type: type[AnyRow], records: list[Record], file: str, match_id: Callable[[str], str]) -> list[AnyRow]:
-    """Validate records as rows, and report all problems together. Ids must still differ after `match_id`."""
+def read_rows(
+    row_type: type[AnyRow], records: list[Record], file: str, match_id: Callable[[str], str], folder: Path | None = None
+) -> list[AnyRow]:
+    """Validate records as rows, and report all problems together. Ids must still differ after `match_id`.
+
+    `folder` is where the paths in a row start from. Without it, a row can name no file.
+    """
     rows: list[AnyRow] = []
     problems: list[Problem] = []
     lines: dict[str, int] = {}
     for record in records:
         try:
-            row = row_type.model_validate(record.values)
+            row = row_type.model_validate(record.values, context=folder)
         except ValidationError as error:
             problems += explain_invalid(error, file, record.line)
             continue

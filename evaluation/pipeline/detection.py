@@ -9,7 +9,7 @@ from evaluation.core.plugins import call_detector
 from evaluation.core.tasks import Task
 from evaluation.curation.exports import export_tasks
 from evaluation.family import Family, FoundSuite
-from evaluation.files.downloads import SuiteSource
+from evaluation.files.downloads import SuiteSource, download
 from evaluation.files.folders import Folder
 from evaluation.files.sources import Source
 from evaluation.files.tables import TextFile, read_records
@@ -82,7 +82,12 @@ def detect_suites(folder: Folder, inputs: Folder | None = None) -> tuple[Family,
 
 
 def read_task_file(path: Path, limits: Limits) -> TextFile:
-    """Read a task file. A folder that holds one suite stands for the file that lists its tasks."""
+    """Read a task file. A folder that holds one suite stands for the file that lists its tasks.
+
+    So does the name of a suite that comes in a package, unless a file has that name.
+    """
+    if not path.is_file() and (named := list_sources().get(str(path).casefold())) and named[1].host == "package":
+        return download(named[1])[0]
     if not path.is_dir():
         return TextFile.read(path, limits)
     family, found = detect_suites(Folder(path, limits))

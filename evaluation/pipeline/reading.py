@@ -186,7 +186,7 @@ class ResultsReader:
             if key not in known:
                 message = f"is {task.id}, which is not among the tasks"
                 yield task.id, Problem(message, first_files[key], field=id_field, kind="unknown")
-            elif not (known[key].sizes or _is_same_wording(task.instruction, redact_text(known[key].instruction))):
+            elif _is_reworded(task, known[key]):
                 yield task.id, Problem(f"words {task.id} differently", first_files[key], kind="reworded")
         for key, task in known.items():
             if task.unscorable_reason:
@@ -212,6 +212,11 @@ def _redact_task(task: Task) -> Task:
         reference = type(reference).model_validate_json(marked)
     kept = {"id": task.id, "facets": task.facets, "reference": reference}
     return clean.model_copy(update=kept | {"tags": [], "retired_reason": ""})
+
+
+def _is_reworded(found: Task, known: Task) -> bool:
+    has_one_wording = not (known.sizes or known.reference.gives_instruction)
+    return has_one_wording and not _is_same_wording(found.instruction, redact_text(known.instruction))
 
 
 def _is_same_wording(found: str, known: str) -> bool:

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl
 
 from playwright.async_api import Error
@@ -11,6 +11,7 @@ from playwright.async_api import Error
 from evaluation.agents.interface import AgentKind, AgentOptions, Briefing
 from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.hosts import Place
+from evaluation.browser.local_pages import serve_folder
 from evaluation.browser.observer import Observer, prepare_context
 from evaluation.browser.page_text import summarise
 from evaluation.browser.remote import read_token
@@ -20,12 +21,15 @@ from evaluation.core.evidence import Ending
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Protocol, Task
 from evaluation.core.traffic import split_url
+from evaluation.files.packaged_sites import find_site
 from evaluation.llm.client import ModelError
 from evaluation.llm.usage import Model
 from evaluation.running.agent_loop import AgentError, call_agent, run_steps
 from evaluation.running.external_agent import Watcher, run_command
 from evaluation.running.recorder import StepRecorder
 from evaluation.running.runner import Fault, Resources, RunResult
+from evaluation.running.setup import SetupError, SetupRunner
+from evaluation.running.task_checks import TaskChecks, TaskEndedError
 
 _CLOSING_ACTIONS = ("finished", "call_user")
 
@@ -52,10 +56,12 @@ async def run_agent(
         max_steps=max_steps,
         model=recorder.model,
         options=options,
+        files={name: file.decode() for name, file in seen.files.items()},
     )
     fault = None
     try:
-        async with host.open(shared=bool(agent.command)) as place:
+        async with host.open(shared=bool(agent.command)) as place, AsyncExitStack() as stack:
+            await _serve_packaged_site(stack, place, briefing.start_url)
             await _Attempt(agent, briefing, task, place, recorder, resources).run()
     except BrowserLostError as error:
         recorder.crash = str(error)
@@ -64,6 +70,9 @@ async def run_agent(
     except StartPageError as error:
         recorder.crash = str(error)
         fault = Fault.START_PAGE
+    except SetupError as error:
+        recorder.crash = str(error)
+        fault = Fault.SETUP
     except ModelError as error:
         # A request refused in mid-attempt has outgrown the model's context, which is the agent's doing.
         recorder.crash = str(error)
@@ -75,6 +84,7 @@ async def run_agent(
     evidence, transcript = await asyncio.to_thread(recorder.close)
     if agent.spends_nothing:
         evidence = evidence.model_copy(update={"input_tokens": 0, "output_tokens": 0})
+    seen = seen.model_copy(update={"instruction": recorder.instruction or seen.instruction})
     cleaned = {name: scrubber.clean_text(getattr(seen, name) or "") for name in ("instruction", "manual", "start_url")}
     used = {shot.file for shot in evidence.trajectory.screenshots} if evidence.trajectory else set()
     images = {name: image for name, image in recorder.images.items() if name in used}
@@ -86,6 +96,16 @@ async def run_agent(
         began=bool(recorder.images),
         shown_task=seen.model_copy(update=cleaned),
     )
+
+
+async def _serve_packaged_site(stack: AsyncExitStack, place: Place, start_url: str) -> None:
+    if site := find_site(start_url):
+        try:
+            root = site.find_root()
+        except InputError as error:
+            raise StartPageError(str(error)) from None
+        for context in (place.context, *place.also_watched):
+            await stack.enter_async_context(serve_folder(context, site.host, root))
 
 
 @dataclass
@@ -103,6 +123,8 @@ class _Attempt:
         recorder = self.recorder
         session = Session(self.place.context, recorder.scrubber, self.resources.browser.settings.scale)
         watcher = Watcher(session, recorder) if self.agent.command else None
+        checks = TaskChecks(session, self.task.reference, self.briefing.trial)
+        capture = None
         try:
             async with unless_hung():
                 for context in (self.place.context, *self.place.also_watched):
@@ -112,9 +134,14 @@ class _Attempt:
                         await watcher.watch(context)
                     else:
                         await prepare_context(context)
-            await session.open(self.task.start_url or "")
-            await self._run_in_time(session, watcher)
+            await self._set_up(session)
+            await self._run_in_time(session, watcher, checks)
             await self._record_last_page(session, watched=watcher is not None)
+            recorder.add_events(session.take_events())
+            capture = await session.recorder.finish()  # what the task's own scripts send is not the agent's
+            recorder.script_values, has_ended = await checks.read_last()
+            recorder.ending = Ending.FINISHED if has_ended else recorder.ending
+            session.take_events()
         except Exception as error:
             if await session.is_lost():
                 raise BrowserLostError("The browser went away in mid-attempt.") from None
@@ -127,12 +154,21 @@ class _Attempt:
             await session.secret_fields.close()
             if watcher:
                 await watcher.close()
-            recorder.capture = await session.recorder.finish()
+            recorder.capture = capture or await session.recorder.finish()
 
-    async def _run_in_time(self, session: Session, watcher: Watcher | None) -> None:
+    async def _set_up(self, session: Session) -> None:
+        """Run the task's setup, if it has one, and open the start page."""
+        setup = SetupRunner(self.resources.browser, session, self.briefing)
+        await setup.run(self.task.reference.setup)
+        if setup.instruction:
+            self.recorder.instruction = setup.instruction
+            self.briefing = replace(self.briefing, instruction=setup.instruction)
+
+    async def _run_in_time(self, session: Session, watcher: Watcher | None, checks: TaskChecks) -> None:
         kind = self.agent
         briefing = self.briefing
         began = time.monotonic()
+        polling = asyncio.create_task(checks.poll()) if watcher else None
         try:
             async with asyncio.timeout(self.resources.plan.time_limit_s):
                 if watcher:
@@ -142,13 +178,17 @@ class _Attempt:
                     assert kind.make
                     route = [self.task.reference.route] if kind.is_ceiling else []
                     agent = await call_agent(kind.make, briefing, *route)
-                    await run_steps(agent, session, self.recorder, briefing, kind.needs_elements)
+                    await run_steps(checks.limit(agent), session, self.recorder, briefing, kind.needs_elements)
+        except TaskEndedError:
+            self.recorder.ending = Ending.FINISHED
         except TimeoutError:
             if self.recorder.model and self.recorder.model.went_silent:
                 raise ModelError("The model's endpoint gave no reply before the time ran out") from None
             self.recorder.ending = Ending.TIME_LIMIT
         finally:
             self.recorder.duration_s = round(time.monotonic() - began, 3)
+            if polling:
+                polling.cancel()
 
     async def _record_last_page(self, session: Session, *, watched: bool) -> None:
         """Record the last page, which rules read. Take a screenshot too, unless the last step has one of that page."""

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from evaluation.core.errors import InputError, count_of
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.core.tasks import Task
-from evaluation.core.traffic import split_url
 from evaluation.running.runner import Fault, RunPlan, RunResult
 
 if TYPE_CHECKING:
@@ -159,15 +158,15 @@ class Batch:
         return self._folder.stops_when_model_fails and set(latest) == {Fault.MODEL}
 
     def _find_host(self, attempt: PlannedAttempt) -> str:
-        """Return the host whose limit the attempt counts against, or "" if there is no limit."""
-        return (split_url(attempt.task.start_url or "").hostname or "") if self._plan.runner.limits_hosts else ""
+        """Return the host or lock whose limit the attempt counts against, or "" if there is no limit."""
+        return self._plan.runner.name_turn(attempt.task)
 
     def _find_queue(self, attempt: PlannedAttempt) -> deque[PlannedAttempt]:
         return self._waiting.setdefault(self._find_host(attempt), deque())
 
     def _take_next(self) -> PlannedAttempt | None:
         """Take an attempt whose host has room, so that one busy host holds up no other."""
-        host = next((host for host in self._waiting if not host or self._busy[host] < self._plan.host_limit), None)
+        host = next((host for host in self._waiting if not host or self._busy[host] < self._plan.turn_limit), None)
         if host is None:
             return None
         self._busy[host] += 1

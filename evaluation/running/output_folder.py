@@ -33,6 +33,8 @@ def _digest(task: Task) -> str:
     """Return a digest of what the agent is told. It leaves out the port, which the practice shop takes anew."""
     seen = task.without_reference()
     told = [seen.instruction, seen.manual, re.sub(r"(?<=127\.0\.0\.1):[0-9]+", "", seen.start_url or "")]
+    if prepared := task.model_dump(include={"files": True, "reference": {"setup"}}, exclude_defaults=True):
+        told += [json.dumps(part, sort_keys=True) for part in prepared.values() if part]
     return hashlib.sha256(json.dumps(told).encode()).hexdigest()[:16]
 
 
@@ -107,6 +109,8 @@ class OutputFolder(RunFolder):
         The system frees the lock if this process dies.
         """
         name = f"trial-{attempt.trial}_{_name(attempt)}" if attempt.trial else _name(attempt)
+        if attempt.task.lock_name:  # attempts that would spoil each other take turns across processes too
+            name = hashlib.sha256(attempt.task.lock_name.encode()).hexdigest()[:32]
         with (self.root / "locks" / f"{name}.lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

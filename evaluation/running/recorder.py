@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.core.action_syntax import write_call
-from evaluation.core.evidence import Ending, Evidence, ImageFile, Note, Screenshot, Step, Trajectory, Transcript
+from evaluation.core.evidence import (
+    Ending,
+    Evidence,
+    ImageFile,
+    Note,
+    Screenshot,
+    ScriptValue,
+    Step,
+    Trajectory,
+    Transcript,
+)
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.traffic import Capture
@@ -30,6 +40,8 @@ class StepRecorder:
     crash: str | None = None
     final_url: str | None = None
     page_text: str | None = None
+    script_values: dict[str, ScriptValue] = field(default_factory=dict)
+    instruction: str = ""  # if the task's setup gave it
     blocked: bool = False
     duration_s: float | None = None
 
@@ -79,6 +91,8 @@ class StepRecorder:
             log_count=len(self.logs),
             final_url=self.final_url,
             page_text=self.page_text,
+            script_values=self.script_values,
+            instruction=self.instruction,
             capture=self.capture,
             **(model.count() if model else {}),
         )

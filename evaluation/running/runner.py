@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from evaluation.core.evidence import Evidence, ImageFile, Transcript
 from evaluation.core.tasks import Task
+from evaluation.core.traffic import split_url
 from evaluation.llm.silence import Silence
 from evaluation.running.options import ModelOptions, RunOptions
 
@@ -29,8 +30,10 @@ class Fault(StrEnum):
 
     BROWSER = "browser"  # it could not be started, or went away
     START_PAGE = "start_page"  # it would not open
+    SETUP = "setup"  # the task's setup failed
     MODEL = "model"  # the entrant's endpoint is down or silent
     FALSE_START = "false_start"  # the entrant's service refused the call, as it does when a URL or key is wrong
+    NO_CREDIT = "no_credit"  # the entrant's account with its provider is used up, so no later call can succeed
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,10 @@ class Runner(ABC, Generic[Options]):
         """Return whether the chosen harness reads the references, so that its run is never ranked."""
         return False
 
+    def name_turn(self, task: Task) -> str:
+        """Return the name under which attempts at the task take turns with others, or "" if they need not."""
+        return (split_url(task.start_url or "").hostname or "") if self.limits_hosts else task.lock_name
+
     @abstractmethod
     async def run(self, task: Task, options: Options, resources: "Resources") -> RunResult:
         """Make one attempt. Show the entrant only `task.without_reference()`."""
@@ -123,6 +130,11 @@ class RunPlan:
     host_limit: int = 1  # attempts at once at one host, if the runner limits them
     time_limit_s: float = DEFAULT_TIME_LIMIT_S  # of a browsing agent
     step_limit: Callable[[Task], int] | None = None
+
+    @property
+    def turn_limit(self) -> int:
+        """Return how many attempts at once may have the same `Runner.name_turn`."""
+        return self.host_limit if self.runner.limits_hosts else 1
 
 
 @dataclass(frozen=True)

@@ -204,7 +204,7 @@ class Task(models.Model):
         "retired_reason",
         "unscorable_reason",
     )
-    EXTRAS = {"manual", "reference_length", "index", "details", "sizes"}
+    EXTRAS = {"manual", "reference_length", "index", "details", "sizes", "max_steps", "files", "lock", "storage_state"}
 
     version = models.ForeignKey(SuiteVersion, models.CASCADE, related_name="tasks")
     key = models.CharField("id", max_length=tasks.MAX_ID_LENGTH)

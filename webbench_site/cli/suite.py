@@ -178,7 +178,7 @@ def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool) 
     if name.lower() not in list_sources():
         raise click.ClickException(f"There is no source called {name}. There are: {', '.join(list_sources())}.")
     family, source = list_sources()[name.lower()]
-    click.echo(f"{source.title}, from {mirror or source.repository} at {source.revision}\nLicence: {source.licence}")
+    click.echo(f"{source.title}, from {source.describe_origin(mirror)}\nLicence: {source.licence}")
     _start()
     from leaderboard.suites.services.versions import download_suite
 

@@ -3,8 +3,9 @@
 An agent must reach the page that a task describes, and the site's requests are the evidence.
 """
 
-from evaluation.families.navigation import metrics, tasks
+from evaluation.families.navigation import metrics, miniwob, tasks
 from evaluation.family import Facet, Family, MetricSet, TaskFormat
+from evaluation.files.app_columns import APP_PARTS
 from evaluation.layouts.mind2web import MIND2WEB
 from evaluation.layouts.webretriever import WEBRETRIEVER
 from evaluation.running.agent_runner import AgentRunner
@@ -19,7 +20,8 @@ NAVIGATION = Family(
         columns=tasks.TASK_COLUMNS,
         read=tasks.read_tasks,
         write_row=tasks.write_task,
-        parts=("answer", "rules", "route", "domains", "key_points", "manual", "reference_length", "index"),
+        parts=("answer", "rules", "route", "domains", "key_points", "manual", "reference_length", "index", *APP_PARTS),
+        sources=(miniwob.MINIWOB,),
         step_limit=tasks.find_step_limit,
     ),
     metrics=MetricSet(

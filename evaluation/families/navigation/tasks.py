@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from evaluation.core.limits import MAX_STEPS
 from evaluation.core.tasks import Protocol, Reference, Task, TaskId, read_protocol
+from evaluation.files.app_columns import APP_COLUMNS, AppRow, write_app_columns
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import (
     SHARED_COLUMNS,
@@ -27,6 +28,7 @@ TASK_COLUMNS = {
     "website": ("website", "url", "start_url"),
     **{name: (name,) for name in ("site", "protocol", "answer", "manual", "keytra", "key_points", "reference_length")},
     **SHARED_COLUMNS,
+    **APP_COLUMNS,
 }
 
 _KEY_POINTS = "### key points"
@@ -39,7 +41,7 @@ def _join_lines(value: Any) -> str:
 LongText = Annotated[str, Field(max_length=100_000), BeforeValidator(_join_lines)]
 
 
-class TaskRow(SharedRow):
+class TaskRow(AppRow, SharedRow):
     id: TaskId = column(TASK_COLUMNS["id"])
     index: int | None = column(TASK_COLUMNS["index"], default=None, ge=0, le=10**9)
     task: str = column(TASK_COLUMNS["instruction"], max_length=100_000)
@@ -92,8 +94,8 @@ def read_tasks(file: TextFile) -> list[Task]:
     """Read a task file. Upstream tells a file's protocol by its name alone, as in `protocol3.json`."""
     named = _PROTOCOL_IN_NAME.search(file.name)
     protocol = Protocol(read_protocol(named[1])) if named else None
-    rows = read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, str.casefold)
-    return [row.to_task(protocol) for row in rows]
+    rows = read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, str.casefold, file.folder)
+    return [row.complete(row.to_task(protocol)) for row in rows]
 
 
 def write_task(task: Task) -> dict[str, Any]:
@@ -108,8 +110,9 @@ def write_task(task: Task) -> dict[str, Any]:
         "key_points": task.reference.key_points,
         "answer": task.reference.answer,
         **write_shared(task),
+        **write_app_columns(task),
     }
 
 
 def find_step_limit(task: Task) -> int:
-    return 2 * (task.reference_length or DEFAULT_REFERENCE_LENGTH)
+    return task.max_steps or 2 * (task.reference_length or DEFAULT_REFERENCE_LENGTH)

@@ -5,6 +5,7 @@ An agent browses to answer a question, over several trials, and a judge reads it
 
 from evaluation.families.operator import metrics, readers, schema, scorer, tasks
 from evaluation.family import Facet, Family, MetricSet, TaskFormat
+from evaluation.files.app_columns import APP_PARTS
 from evaluation.layouts.browser_use import BROWSER_USE
 from evaluation.layouts.native import NATIVE
 from evaluation.layouts.webvoyager import WEBVOYAGER_LAYOUT
@@ -22,10 +23,10 @@ OPERATOR = Family(
         columns=schema.TASK_COLUMNS,
         read=tasks.read_tasks,
         write_row=tasks.write_task,
-        parts=("answer", "rules", "route", "domains"),
+        parts=("answer", "rules", "route", "domains", *APP_PARTS),
         match_id=tasks.match_id,
         sources=tasks.SOURCES,
-        step_limit=lambda _task: _PUBLISHED_STEP_LIMIT,
+        step_limit=lambda task: task.max_steps or _PUBLISHED_STEP_LIMIT,
     ),
     metrics=MetricSet(
         summarise=metrics.summarise,

@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 
 from evaluation.core.limits import MAX_STEPS, MAX_TRIALS
 from evaluation.core.tasks import Reference, Task
+from evaluation.files.app_columns import APP_COLUMNS
 from evaluation.files.task_files import SHARED_COLUMNS, FacetValue, SharedRow, column
 
 Tokens = Annotated[int, Field(ge=0, le=10**12)]
@@ -19,6 +20,7 @@ TASK_COLUMNS = {
     "answer": ("answer", "final_answer", "reference_answer"),
     "website_name": ("website_name", "web_name", "task_website", "site"),
     **SHARED_COLUMNS,
+    **APP_COLUMNS,
 }
 
 

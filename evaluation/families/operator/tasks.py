@@ -5,6 +5,7 @@ from typing import Any
 
 from evaluation.core.tasks import Task
 from evaluation.families.operator.schema import TASK_COLUMNS, TaskRow
+from evaluation.files.app_columns import AppRow, write_app_columns
 from evaluation.files.downloads import RemoteFile, SuiteSource
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import read_rows, read_task_records, write_shared
@@ -15,8 +16,13 @@ def match_id(task_id: str) -> str:
     return task_id.casefold().removeprefix("webvoyager--")
 
 
+class _FileRow(AppRow, TaskRow):
+    """A row of a task file. A result's copy of its task has none of the columns that prepare an attempt."""
+
+
 def read_tasks(file: TextFile) -> list[Task]:
-    return [row.to_task() for row in read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, match_id)]
+    rows = read_rows(_FileRow, read_task_records(file, TASK_COLUMNS), file.name, match_id, file.folder)
+    return [row.complete(row.to_task()) for row in rows]
 
 
 def write_task(task: Task) -> dict[str, Any]:
@@ -29,6 +35,7 @@ def write_task(task: Task) -> dict[str, Any]:
         "url": task.start_url,
         "answer": task.reference.answer,
         **write_shared(task),
+        **write_app_columns(task),
     }
 
 

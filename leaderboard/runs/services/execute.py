@@ -1,7 +1,8 @@
-"""Implements the run job, which makes one attempt within the limit on concurrent attempts at one host."""
+"""Implements the run job, which makes one attempt within the limit on concurrent attempts at one host or lock."""
 
 import hashlib
 import io
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -36,6 +37,8 @@ from leaderboard.submissions.services.staging import store_evidence
 from leaderboard.submissions.services.stopping import end_submission
 from leaderboard.suites.selectors.images import read_task_image
 
+logger = logging.getLogger(__name__)
+
 NOTED_AFTER_S = 5  # a shorter silence is not recorded
 SILENT_ATTEMPTS = 3  # after this many in a row, the rest of a run is not started
 _CONNECTION_TRIES = 3
@@ -48,15 +51,20 @@ _start_pool = cache(BrowserPool)
 
 
 def take_turn(lease: Lease, url: str) -> None:
-    """Take one of the numbered slots of the URL's host, or hand the job back if none is free.
+    """Take one of the slots of the URL's host."""
+    _take_slot(lease, split_url(url).hostname or "", settings.HOST_LIMIT)
+
+
+def _take_slot(lease: Lease, name: str, slots: int) -> None:
+    """Take one of the numbered slots of a host or a lock, or hand the job back if none is free.
 
     A constraint gives each slot to one running job, which holds it until its lease ends.
     """
-    host = hashlib.sha256((split_url(url).hostname or "").encode()).hexdigest()[:32]
-    for number in range(settings.HOST_LIMIT):
+    digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+    for number in range(slots):
         try:
             with lease.holding():
-                Job.objects.filter(pk=lease.job.pk).update(slot=f"{host}-{number}")
+                Job.objects.filter(pk=lease.job.pk).update(slot=f"{digest}-{number}")
         except IntegrityError:
             continue
         return
@@ -104,10 +112,15 @@ def run_attempt(lease: Lease) -> None:
     plan = _plan_run(job)
     if plan.runner.limits_hosts:
         take_turn(lease, task.start_url or "")
+    elif task.lock_name:
+        _take_slot(lease, task.lock_name, 1)
     report = SilenceReport(lease)
     result = _run_in_pool(lease, plan, task, report)
     if result.outage:
         raise OutageError(result.outage)
+    if result.fault is Fault.SETUP:
+        logger.warning("%s: %s", job, result.evidence.crash)  # this can quote the setup, which the suite may hide
+        raise OutageError("The task's setup failed. The site's log says why.")
     if result.fault in (Fault.BROWSER, Fault.START_PAGE) and not plan.options.own_browser_url:
         raise OutageError(result.evidence.crash)
     staged = store_evidence(job.trial or 0, prepare_evidence(result), result.files)

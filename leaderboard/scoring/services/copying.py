@@ -33,6 +33,8 @@ class TaskMapping:
     @classmethod
     def build(cls, old: SuiteVersion, new: SuiteVersion) -> "TaskMapping":
         pairs = new.suite.family.pair_tasks(list_counted(read_tasks(old)), list_counted(read_tasks(new)))
+        # A script is evaluated during the run, so an old attempt has no value for a new one.
+        pairs = [(was, task) for was, task in pairs if task.reference.scripts.keys() <= was.reference.scripts.keys()]
         same = {was.id for was, task in pairs if (was.reference, was.protocol) == (task.reference, task.protocol)}
         return cls(old, new, {was.id: task.id for was, task in pairs}, same)
 

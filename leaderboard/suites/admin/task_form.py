@@ -57,6 +57,17 @@ _PARTS = {
     ),
     "manual": _Part("Manual", "Agents are given it under Protocol II.", rows=4),
     "reference_length": _Part("Steps needed", "An agent gets twice as many.", forms.IntegerField, 0),
+    "setup": _Part(
+        "Setup",
+        f'A JSON list of what runs before each attempt, such as [{{"method": "POST", "url": "/reset"}}]. {_HIDDEN}',
+        _ListField,
+        5,
+    ),
+    "ends_when": _Part("Ends when", f"A script that gives true once the attempt is over. {_HIDDEN}"),
+    "max_steps": _Part("Step limit", "In place of the usual one.", forms.IntegerField, 0),
+    "files": _Part("Files", 'A JSON object of what the agent may upload, such as {"a.txt": "Text"}.', _ObjectField, 4),
+    "storage_state": _Part("Saved login", "Its name, such as admin.json. Whoever starts a run gives it.", rows=0),
+    "lock": _Part("Lock", "Attempts at tasks with the same lock never overlap.", rows=0),
     "index": _Part("Number", "It names the task's folder of results.", forms.IntegerField, 0),
 }
 

@@ -67,10 +67,11 @@ def download_suite(
     tasks = family.tasks.read(task_file)
     if exclusion_file:
         tasks, _ = retire_tasks(family, tasks, read_exclusions(exclusion_file))
-    licence = f"{source.licence} From {source.repository} at {source.revision[:12]}."
+    licence = f"{source.licence} From {source.describe_origin(digits=12)}."
+    cause = f"Downloaded at {source.revision[:12]}" if source.revision else f"Read from {source.describe_origin()}"
     with transaction.atomic():
         suite = create_suite(slug, family, name=source.title, description=source.description, licence=licence)
-        return fill_draft(suite, tasks, drafts.Cause(f"Downloaded at {source.revision[:12]}", user), source.trials)
+        return fill_draft(suite, tasks, drafts.Cause(cause, user), source.trials)
 
 
 def check_publishable(draft: SuiteVersion, reviewed: str | None = None) -> Difference:
