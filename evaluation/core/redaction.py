@@ -119,7 +119,8 @@ _PATTERNS: dict[Callable[[Any], str], list[str]] = {
         rf"""(?i)<(?P<name>{NAME})>(?P<value>[^<]+)</""",
         rf"""(?i)(?P<name>{NAME})\\+"\s*:\s*\\+"(?P<value>[^"\\\r\n]+)""",
         rf"""(?i)(?P<name>{NAME}|\b(?:{_SHORT_NAME}|{COMMON_NAMES}))\\*["'],\s*\\*["']value\\*["']\s*:\s*\\*["'](?P<value>[^"'\\\r\n]+)""",
-        rf"""(?i)name="(?P<name>{NAME}|{_SHORT_NAME}|{COMMON_NAMES})"\r?\n\r?\n(?P<value>[^\r\n]+)""",
+        rf"""(?i)name="(?P<name>{NAME}|{_SHORT_NAME}|{COMMON_NAMES})"\r?\n"""
+        r"""(?:[\w-]+:[^\r\n]*\r?\n)*\r?\n(?P<value>[^\r\n]+(?:\r?\n-?[^\r\n-][^\r\n]*)*)""",
         rf"""(?i)["'](?P<name>{COMMON_NAMES})\\*["']\s*:\s*\\*["'](?P<value>{LONG_VALUE})\\*["']""",
         rf"""(?i)["'](?P<name>{_SHORT_NAME})\\*["']\s*:\s*\\*["'](?P<value>[^"'\\\r\n]+)""",
         rf"""(?i)(?:%3F|%26)(?P<name>{NAME})%3D(?P<value>[\w.~-]+)""",

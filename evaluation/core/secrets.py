@@ -28,7 +28,8 @@ _RANDOM = re2.compile(r"(?i)[a-z].*[0-9]|[0-9].*[a-z]|secret|token")
 _PAGE_ENCODINGS = ("utf-8", "cp1252", "cp1251", "gbk", "big5", "shift_jis", "euc_kr")
 _LONGEST = 2000
 _MOST_GUESSED = 200
-_OUR_OWN_FIELDS = ("name", "kind", "file", "label", "role", "method", "resource_type", "screenshot_timing", "sha256")
+_OUR_OWN_FIELDS = {"name", "kind", "file", "label", "role", "method", "resource_type", "screenshot_timing", "sha256"}
+_OUR_OWN_FIELDS |= {"charset", "level"}
 
 
 class SecretScrubber:
@@ -84,11 +85,12 @@ class SecretScrubber:
             self.learn_random([cookie.get("value", "")])
 
     def learn_from(self, request: Request) -> None:
-        """Learn the credentials among a request's parameters and the fields of its JSON reply."""
+        """Learn the credentials among a request's parameters and the fields of its JSON reply and messages."""
         pairs = [(name, value) for name, values in request.read_parameters().items() for value in values]
         pairs += parse_qsl(split_url(request.url).fragment)
-        if isinstance(reply := read_json_body(request.response_body), dict):
-            pairs += [(name, value) for name, value in reply.items() if isinstance(value, str)]
+        for text in (request.response_body, *(message.text for message in request.messages)):
+            if isinstance(reply := read_json_body(text), dict):
+                pairs += [(name, value) for name, value in reply.items() if isinstance(value, str)]
         self.learn_named(pair for pair in pairs if is_secret(*pair))
 
     def clean(self, model: Model) -> Model:

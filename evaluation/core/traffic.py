@@ -1,17 +1,25 @@
 """Defines the record of the requests that a page made during an attempt, and reads their parameters."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal
-from urllib.parse import SplitResult, parse_qsl, urlsplit
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import SplitResult, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
+from evaluation.core.bodies import read_declared_charset, read_form, read_multipart, restore_characters
 from evaluation.core.errors import InputError
-from evaluation.core.limits import MAX_REQUESTS
+from evaluation.core.limits import (
+    MAX_CONSOLE_LINES,
+    MAX_MESSAGE_CHARACTERS,
+    MAX_MESSAGES,
+    MAX_REQUESTS,
+    MAX_STREAM_MESSAGES,
+    MAX_TOTAL_MESSAGE_CHARACTERS,
+)
 from evaluation.core.redaction import REDACTED
-from evaluation.core.text import parse_json
+from evaluation.core.text import fix_strings, parse_json
 
 SCRIPTED_TYPES = ("xhr", "fetch")
 
@@ -25,7 +33,34 @@ _HARMLESS_HEADERS = re.compile(
     r"|referrer-policy|retry-after|strict-transport-security|transfer-encoding|upgrade-insecure-requests|user-agent"
     r"|x-(?:requested-with|content-type-options|frame-options|cache)"
 )
-_FORM_PART = re.compile(r'name="([^"\r\n]{1,200})"\r?\n\r?\n([^\r\n]*)')
+_BEYOND_ASCII = re.compile(r"%[89A-F][0-9A-F]|%1B|&#|%26%23", re.IGNORECASE)
+# Format 2 added the fields that carry this. They are written only if used, so that nothing older changes its hash.
+_SINCE_FORMAT_2 = Field(exclude_if=lambda value: not value)
+
+
+class StreamMessage(BaseModel):
+    """One message of a WebSocket, or one event of an event stream."""
+
+    model_config = ConfigDict(frozen=True)
+
+    step: int | None = Field(default=None, ge=0)
+    at: Epoch | None = None
+    sent: bool = False  # This is True if the page sent it.
+    event: str = ""  # This is the name that an event stream gave it.
+    text: str | None = None  # This is None if it is binary.
+    truncated: bool = False
+
+
+class ConsoleLine(BaseModel):
+    """Something that a page wrote to its console, or an exception that it did not catch."""
+
+    model_config = ConfigDict(frozen=True)
+
+    step: int | None = Field(default=None, ge=0)
+    at: Epoch | None = None
+    level: Literal["exception", "error", "warning", "log"]
+    text: str
+    source: str = ""  # This is the script's URL and line.
 
 
 class Request(BaseModel):
@@ -48,7 +83,11 @@ class Request(BaseModel):
     response_headers: dict[str, str] = {}
     response_body: str | None = None
     size_bytes: int | None = None  # This is the size of the whole response body.
-    truncated: bool = False  # This is True if either body was cut short.
+    truncated: bool = False  # This is True if either body was cut short, or the request's could not be kept.
+    charset: Annotated[str, _SINCE_FORMAT_2] = Field("", max_length=40)  # This is its page's, unless that is UTF-8.
+    from_service_worker: Annotated[bool, _SINCE_FORMAT_2] = False  # The page's service worker answered, not the server.
+    messages: Annotated[list[StreamMessage], _SINCE_FORMAT_2] = Field([], max_length=2 * MAX_STREAM_MESSAGES)
+    dropped_messages: Annotated[int, _SINCE_FORMAT_2] = Field(0, ge=0)  # These were over the limits.
 
     @property
     def went_wrong(self) -> bool:
@@ -57,26 +96,87 @@ class Request(BaseModel):
     def read_parameters(self) -> dict[str, list[str]]:
         """Return the parameters in the query and the body. A nested JSON value is named by its dotted path."""
         found = defaultdict(list)
-        for name, value in (*read_form(split_url(self.url).query), *self._read_body()):
+        for name, value in (*read_form(split_url(self.url).query, self.charset), *self._read_body()):
             found[name].append(value)
         return dict(found)
 
     def _read_body(self) -> Iterator[tuple[str, str]]:
         body = (self.body or "").lstrip()
+        charset = read_declared_charset(self.headers.get("content-type", "")) or self.charset
         if body.startswith("--"):
-            yield from _FORM_PART.findall(body)
+            for part in read_multipart(body):
+                # A Blob that was given no file name is how a script puts typed text, such as JSON, in a form.
+                if part.file_name == "blob" and (document := read_json_body(part.value)) is not None:
+                    yield from _flatten(part.name, document)
+                else:
+                    yield part.name, restore_characters(part.file_name or part.value, charset)
         elif (document := read_json_body(body)) is not None:
             yield from _flatten("", document)
         else:
-            yield from read_form(body)
+            yield from read_form(body, charset)
 
 
 class Capture(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     requests: list[Request] = Field(default=[], max_length=MAX_REQUESTS)
     dropped: int = 0  # This counts the requests that were over the limit and not recorded.
+    console: Annotated[list[ConsoleLine], _SINCE_FORMAT_2] = Field([], max_length=4 * MAX_CONSOLE_LINES)
+    dropped_console_lines: Annotated[int, _SINCE_FORMAT_2] = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _name_lowest_format(self) -> Self:
+        """Make the format 2 exactly if a field that it added is used."""
+        used = (r.charset or r.from_service_worker or r.messages or r.dropped_messages for r in self.requests)
+        vars(self)["format"] = 2 if self.console or self.dropped_console_lines or any(used) else 1
+        return self
+
+
+class MessageBudget:
+    """Keeps the messages of one attempt within their limits."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[int, bool]] = Counter()
+        self._total = 0
+        self._characters = 0
+
+    def add(self, request: dict[str, Any], text: str | None, event: str = "", **fields: Any) -> None:
+        """Add a message to the fields of a `Request`, or count it as dropped."""
+        direction = (id(request), bool(fields.get("sent")))
+        is_full = self._total >= MAX_MESSAGES or self._characters >= MAX_TOTAL_MESSAGE_CHARACTERS
+        if is_full or self._counts[direction] >= MAX_STREAM_MESSAGES:
+            request["dropped_messages"] = request.get("dropped_messages", 0) + 1
+            return
+        kept = text and fix_strings(text[:MAX_MESSAGE_CHARACTERS])
+        self._counts[direction] += 1
+        self._total += 1
+        self._characters += len(kept or "")
+        truncated = len(text or "") > MAX_MESSAGE_CHARACTERS
+        name = "" if event == "message" else fix_strings(event[:200])  # That is the name of an unnamed event.
+        request.setdefault("messages", []).append({"text": kept, "truncated": truncated, "event": name, **fields})
+
+
+class PageCharsets:
+    """Remembers the charset of each page, to tell that of a request by its referrer."""
+
+    def __init__(self) -> None:
+        self._by_url: dict[str, str] = {}
+
+    def note(self, url: str, charset: str) -> None:
+        parts = split_url(url)
+        # Another origin is told only the referrer's origin.
+        self._by_url[f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/"] = charset
+        self._by_url[url.partition("#")[0]] = charset
+
+    def find(self, url: str, referrer: str, body: str | bytes | None) -> str:
+        """Return the legacy charset in which a request may be written, or "" if it needs none."""
+        text = f"{split_url(url).query} {body.decode('latin-1') if isinstance(body, bytes) else body or ''}"
+        if text.isascii() and not _BEYOND_ASCII.search(text):
+            return ""
+        page = split_url(referrer or url)
+        names = (referrer or url.partition("#")[0], f"{page.scheme}://{page.netloc}/")
+        return next((self._by_url[name] for name in names if name in self._by_url), "")
 
 
 def mask_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -94,14 +194,6 @@ def split_url(url: str) -> SplitResult:
         return urlsplit(url)
     except ValueError:
         return urlsplit("")
-
-
-def read_form(text: str) -> list[tuple[str, str]]:
-    """Parse a query or a form's body. Text that is not UTF-8 is read as GBK, which older Chinese sites send."""
-    try:
-        return parse_qsl(text, keep_blank_values=True, errors="strict")
-    except UnicodeDecodeError:
-        return parse_qsl(text, keep_blank_values=True, encoding="gb18030")
 
 
 def read_json_body(body: str | None) -> Any:

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from evaluation.core.bodies import read_form
 from evaluation.core.errors import InputError
 from evaluation.core.text import parse_json
 from evaluation.core.traffic import SCRIPTED_TYPES, Request, read_json_body, split_url
@@ -28,6 +29,7 @@ _HEX = re.compile(r"(?:[0-9A-Fa-f]{2})++")
 _BINARY_FROM = 500
 _LONGEST_STRING = 2000
 _DEEPEST = 60
+_MOST_MESSAGES = 30
 
 
 @dataclass(frozen=True)
@@ -140,13 +142,19 @@ def filter_requests(
     for number in range(len(requests), 0, -1):
         request = requests[number - 1]
         reason = _find_reason(request, site, () if upstream else extra, upstream)
-        mark = (request.method, _CACHE_BUSTER.sub("", request.url), request.body, request.went_wrong)
+        mark = (
+            request.method,
+            _CACHE_BUSTER.sub("", request.url),
+            request.body,
+            request.went_wrong,
+            *_list_sent(request),
+        )
         reason = reason or ("repeat" if not upstream and mark in seen else "budget" if room < 0 else "")
         if not reason:
             entry = _describe_as_upstream(request, cleaner) if upstream else _describe(number, request, cleaner)
             cost = estimate_tokens(json.dumps(entry, ensure_ascii=False)) + 1
             if cost > settings.filter_tokens // 4 and not upstream:  # one upload must not crowd out all the rest
-                entry |= {key: "too long" for key in ("json_data", "form") if key in entry}
+                entry |= {key: "too long" for key in ("json_data", "form", "sent") if key in entry}
                 cost = estimate_tokens(json.dumps(entry, ensure_ascii=False)) + 1
             room -= cost
             reason = "budget" if room < 0 and kept else ""
@@ -158,9 +166,15 @@ def filter_requests(
     return Filtered(list(reversed(kept.values())), list(reversed(kept)), dropped)
 
 
+def _list_sent(request: Request) -> list[str]:
+    """Return the last different texts that a page sent over a WebSocket, where they stand in for requests."""
+    texts = dict.fromkeys(message.text for message in reversed(request.messages) if message.sent and message.text)
+    return list(texts)[:_MOST_MESSAGES][::-1]
+
+
 def _find_reason(request: Request, site: str, extra: tuple[str, ...], upstream: bool) -> str:
     is_form = request.resource_type == "document" and request.method != "GET"
-    if request.resource_type not in SCRIPTED_TYPES and (upstream or not is_form):
+    if request.resource_type not in SCRIPTED_TYPES and (upstream or not (is_form or _list_sent(request))):
         return "type"
     parts = split_url(request.url)
     host = parts.hostname or ""
@@ -187,4 +201,7 @@ def _describe(number: int, request: Request, cleaner: Cleaner) -> Any:
         entry["form"] = cleaner.clean(
             {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
         )
+    if request.charset:
+        entry["query"] = dict(read_form(split_url(request.url).query, request.charset))
+    entry["sent"] = cleaner.clean(_list_sent(request)) or None
     return {key: value for key, value in entry.items() if value not in (None, "", {})}

@@ -11,9 +11,10 @@ from urllib.parse import quote
 
 import httpx2
 
+from evaluation.core.bodies import read_form
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
-from evaluation.core.traffic import read_form, read_json_body, split_url
+from evaluation.core.traffic import read_json_body, split_url
 from evaluation.families.fetch.providers.base import CallError, Ready, Returned, check_length, fail_call, find_pause
 from evaluation.families.fetch.providers.http import decode_body, read_reply
 from evaluation.families.fetch.providers.http_client import Client, Reply, UnreachableError

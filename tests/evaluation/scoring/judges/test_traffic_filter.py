@@ -81,3 +81,15 @@ def test_the_newest_are_kept_within_the_budget_and_at_least_one(bodies, budget, 
     assert found.kept == list(range(len(bodies) - len(found.kept) + 1, len(bodies) + 1))
     assert len(found.kept) == 1 or estimate_tokens(json.dumps(found.entries, ensure_ascii=False)) <= budget + 2
     assert len(found.kept) + len(found.dropped) == len(bodies)
+
+
+def test_a_judge_reads_what_a_page_sent_over_a_socket_and_a_query_in_its_charset():
+    messages = [{"sent": True, "text": text} for text in ("ping", '{"add": "oak"}', "ping")] + [{"text": "pong"}]
+    requests = [
+        xhr("wss://www.shop.com/live", resource_type="websocket", messages=messages),
+        xhr("wss://www.shop.com/prices", resource_type="websocket", messages=messages[-1:]),
+        xhr(f"{SITE}/find?q=%E4%F3%E1", charset="windows-1251"),
+    ]
+    socket, search = run(*requests).entries
+    assert (socket["sent"], search["query"]) == ([{"add": "oak"}, "ping"], {"q": "дуб"})
+    assert run(*requests, upstream_filter=True).kept == [3]
