@@ -191,7 +191,7 @@ def _describe_as_upstream(request: Request, cleaner: Cleaner) -> Any:
 
 
 def _describe(number: int, request: Request, cleaner: Cleaner) -> Any:
-    entry = {"request": number, "step": request.step, "status": request.status or request.failure}
+    entry: dict[str, Any] = {"request": number, "step": request.step, "status": request.status or request.failure}
     entry |= _describe_as_upstream(request, cleaner)
     body = (request.body or "").lstrip()
     if body and "json_data" not in entry and (body.startswith(("<", "{", "[")) or "=" not in body):
