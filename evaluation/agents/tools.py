@@ -10,7 +10,8 @@ from evaluation.agents.interface import Briefing, Decision, Observation
 from evaluation.agents.tool_prompt import KINDS, SYSTEM_PROMPT, TOOLS, describe_screen, draw_numbers
 from evaluation.core.errors import InputError, explain_invalid
 from evaluation.core.text import parse_json
-from evaluation.llm.client import image_part
+from evaluation.llm.client import Completion, image_part
+from evaluation.llm.completions import repeat_turn
 from evaluation.llm.messages import as_text, message_text, tool_calls
 
 
@@ -35,18 +36,23 @@ class ToolAgent:
             screen = [{"type": "text", "text": screen}, image_part(await asyncio.to_thread(draw_numbers, observation))]
         messages = [*self._history, {"role": "user", "content": screen}]
         completion = await self._briefing.model.complete(messages, tools=TOOLS, tool_choice="auto")
-        return self._read(completion.message, completion.text)
+        return self._read(completion)
 
-    def _read(self, message: dict[str, Any], thought: str) -> Decision:
+    def _read(self, completion: Completion) -> Decision:
         """Return the decision in a model's reply.
 
         Only the first call is used, since it changes the element numbers that a second would use.
         """
+        message = completion.message
+        thought = completion.text or completion.refusal
         calls = tool_calls(message)
         if not calls:
-            self._history.append({"role": "assistant", "content": thought or "(no reply)"})
+            self._history.append(repeat_turn(message) | {"content": thought or "(no reply)"})
             self._outcome = {"role": "user"}
-            return Decision(unparsed=thought, problem="The reply called no tool. To end the task, call finished")
+            cause = (
+                "The reply was cut off before it called a tool" if completion.is_cut_off else "The reply called no tool"
+            )
+            return Decision(unparsed=thought, problem=f"{cause}. To end the task, call finished")
         name, arguments = calls[0]
         try:
             arguments = parse_json(arguments or "{}", "arguments") if isinstance(arguments, str) else arguments or {}
@@ -60,6 +66,6 @@ class ToolAgent:
         given = next(call for call in message["tool_calls"] if isinstance(call, dict))
         function = {"name": name, "arguments": as_text(arguments if isinstance(arguments, dict) else {})}
         call = {**given, "id": given.get("id") or f"call{self._turn:05}", "type": "function", "function": function}
-        self._history.append({"role": "assistant", "content": thought, "tool_calls": [call]})
+        self._history.append(repeat_turn(message) | {"tool_calls": [call]})
         self._outcome = {"role": "tool", "tool_call_id": call["id"]}
         return decision

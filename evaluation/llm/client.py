@@ -3,32 +3,36 @@
 import asyncio
 import base64
 import itertools
+import json
 import random
 import re
-import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
-from typing import Annotated, Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx2
 import openai
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from evaluation.core.errors import InputError, printable
 from evaluation.core.limits import MIB
 from evaluation.core.redaction import REDACTED, redact_text
 from evaluation.core.text import parse_json
-from evaluation.llm.messages import content_text
+from evaluation.llm.adjustments import Adjustments
+from evaluation.llm.completions import Completion, find_failure, read_completion
+from evaluation.llm.errors import ModelError, read_failure, read_pause, read_retry_after
 from evaluation.llm.silence import Silence
+from evaluation.llm.urls import read_base_url
+
+__all__ = ["Completion", "Endpoint", "ModelClient", "ModelError", "image_part", "read_retry_after"]
 
 MAX_REPLY_BYTES = 4 * MIB
 LONGEST_PAUSE_S = 120
-_TRANSIENT_STATUSES = (408, 409, 425, 429)
+THINKING_TOKENS = 16_384
 _SENT_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+_NO_CHAT_MODEL = re.compile(r"embed|rerank|whisper|tts|transcribe|dall-e|gpt-image|moderation", re.IGNORECASE)
+_NO_COMPLETION = "The model's endpoint answered with something other than a chat completion"
 
-Count = Annotated[int | None, BeforeValidator(lambda n: n if isinstance(n, int) and 0 <= n < 10**9 else None)]
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -36,74 +40,16 @@ class Endpoint:
     """Says where a model is served, and how long and how often to try it."""
 
     bases: tuple[str, ...]  # several are used in rotation
-    model: str = ""  # if empty, the first that the server lists
+    model: str = ""  # if empty, the first chat model that the server lists
     api_key: str = field(default="", repr=False)
     timeout_s: float = 180
     tries: int = 4
     first_pause_s: float = 1
 
 
-class ModelError(Exception):
-    """The model gave no usable reply. The message never holds the key."""
-
-    def __init__(self, message: str, status: int | None = None, retry_after_s: float | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after_s = retry_after_s
-
-    @property
-    def is_overflow(self) -> bool:
-        """Whether the request was too large for the model."""
-        return self.status in (400, 413)
-
-    @property
-    def is_transient(self) -> bool:
-        """Whether the same call may succeed if it is tried again."""
-        return self.status is None or self.status >= 500 or self.status in _TRANSIENT_STATUSES
-
-
-class _Usage(BaseModel):
-    prompt_tokens: Count = None
-    completion_tokens: Count = None
-
-
-class _Choice(BaseModel):
-    message: dict[str, Any]
-    finish_reason: str | None = None
-
-
-class _Body(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-
-
-@dataclass(frozen=True)
-class Completion:
-    """A model's reply. A token count is None if the server gave none that is valid."""
-
-    message: dict[str, Any]
-    finish_reason: str | None
-    input_tokens: int | None
-    output_tokens: int | None
-    raw: dict[str, Any]
-
-    @property
-    def text(self) -> str:
-        return content_text(self.message.get("content"))
-
-
 def image_part(content: bytes, media_type: str = "image/png") -> dict[str, Any]:
     """Return an image as one part of a chat message's content."""
     return {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{base64.b64encode(content).decode()}"}}
-
-
-def read_retry_after(value: str | None) -> float | None:
-    """Return the seconds to wait for a Retry-After header, which holds seconds or a date, or None if it has neither."""
-    with suppress(TypeError, ValueError):
-        return max(0.0, float(value or ""))
-    with suppress(TypeError, ValueError):
-        return max(0.0, parsedate_to_datetime(value or "").timestamp() - time.time())
-    return None
 
 
 class _LimitedStream(httpx2.AsyncByteStream):
@@ -125,13 +71,21 @@ class _LimitedStream(httpx2.AsyncByteStream):
 
 
 class ModelClient:
-    """Calls an endpoint's servers in rotation, and retries transient failures with growing pauses."""
+    """Calls an endpoint's servers in rotation, and retries transient failures with growing pauses.
+
+    It learns from refusals which form of request the endpoint takes, and sends nothing once the credit is used up.
+    """
 
     def __init__(self, endpoint: Endpoint, proxy: str | None = None, silence: Silence | None = None) -> None:
         """If `silence` is given, it records each wait, and no call is sent after one has timed out."""
         self.endpoint = endpoint
         self._silence = silence
-        self.model = endpoint.model
+        bases = [read_base_url(base) for base in endpoint.bases]
+        self.model = endpoint.model or bases[0].deployment
+        self.adjustments = Adjustments()
+        self.no_credit: ModelError | None = None
+        self._thinks_long = False
+        self._is_azure = bases[0].is_azure
         self._http = httpx2.AsyncClient(
             proxy=proxy,
             trust_env=proxy is None,
@@ -139,8 +93,9 @@ class ModelClient:
             event_hooks={"request": [self._set_headers], "response": [self._limit_reply]},
         )
         options: dict[str, Any] = {"api_key": "unused", "max_retries": 0, "timeout": None, "http_client": self._http}
-        bases = [base.rstrip("/").removesuffix("/chat/completions") for base in endpoint.bases]
-        self._servers = itertools.cycle([openai.AsyncOpenAI(base_url=base, **options) for base in bases])
+        self._servers = itertools.cycle(
+            [openai.AsyncOpenAI(base_url=base.url, default_query=base.query, **options) for base in bases]
+        )
 
     async def __aenter__(self) -> Self:
         return self
@@ -156,8 +111,10 @@ class ModelClient:
         for name in [name for name in request.headers if name.lower() not in _SENT_HEADERS]:
             del request.headers[name]
         request.headers["Accept-Encoding"] = "identity"
-        if self.endpoint.api_key:
-            request.headers["Authorization"] = f"Bearer {self.endpoint.api_key}"
+        if key := self.endpoint.api_key:
+            request.headers["Authorization"] = f"Bearer {key}"
+            if self._is_azure and not key.startswith("eyJ"):  # that is a signed token, and no key
+                request.headers["api-key"] = key
 
     async def _limit_reply(self, response: httpx2.Response) -> None:
         """Limit a reply's size. A compressed reply is refused, since it could unpack to any size."""
@@ -166,28 +123,66 @@ class ModelClient:
         response.stream = _LimitedStream(response.stream)
 
     async def find_model(self) -> str:
-        """Return the model's name, asking the server for its first model if none was given."""
+        """Return the model's name, asking the server for its first chat model if none was given."""
         if not self.model:
-            listing = await self._retry(None)
+            listing = await self._retry(lambda: self._send(None))
             try:
-                self.model = str(listing["data"][0]["id"])
-            except (LookupError, TypeError):
-                raise ModelError("The endpoint lists no model. Name one", 404) from None
+                names = [str(each["id"]) for each in (listing if isinstance(listing, list) else listing["data"])]
+                self.model = next(name for name in names if not _NO_CHAT_MODEL.search(name))
+            except (LookupError, TypeError, StopIteration):
+                raise ModelError("The endpoint lists no model that can chat. Name one", 404) from None
         return self.model
 
     async def complete(self, messages: list[Any], **options: Any) -> Completion:
-        raw = await self._retry({**options, "model": await self.find_model(), "messages": messages})
-        body = _Body.model_validate(raw)
-        usage, choice = body.usage or _Usage(), body.choices[0]
-        return Completion(choice.message, choice.finish_reason, usage.prompt_tokens, usage.completion_tokens, raw)
+        """Return the model's next message. An option that the endpoint refuses is changed or left out."""
+        await self.find_model()
+        adjustments = self.adjustments
 
-    async def _retry(self, body: dict[str, Any] | None) -> Any:
+        async def call() -> Completion:
+            nonlocal adjustments
+            while True:
+                sent_messages, sent = adjustments.apply(messages, options)
+                try:
+                    document = await self._send({**sent, "model": self.model, "messages": sent_messages})
+                    return read_completion(document, messages, sent)
+                except ValueError:
+                    raise ModelError(_NO_COMPLETION) from None
+                except ModelError as error:
+                    if (adjusted := adjustments.answer(error, sent_messages, sent)) is None:
+                        raise
+                    adjustments = adjusted
+
+        completion = await self._retry(call)
+        self.adjustments = self.adjustments.keep(adjustments)
+        return completion
+
+    async def leave_room_to_think(self, reply_tokens: int, call: Callable[[int], Awaitable[Completion]]) -> Completion:
+        """Make a call with a limit that is meant for the reply alone. `call` takes the limit to send.
+
+        Servers count thinking against that limit. Once it has cut a reply off, that call and all later ones get more.
+        """
+        if not self._thinks_long:
+            first = await call(reply_tokens)
+            if not (first.is_cut_off and first.has_thought):
+                return first
+            self._thinks_long = True
+        return await call(reply_tokens + THINKING_TOKENS)
+
+    def check_credit(self) -> None:
+        """Raise the endpoint's refusal again, if it has said that the credit is used up."""
+        if self.no_credit:
+            raise self.no_credit.with_traceback(None)
+
+    async def _retry(self, call: Callable[[], Awaitable[Answer]]) -> Answer:
         number = 0
         while True:
             number += 1
+            self.check_credit()
             try:
-                return await self._send(body)
+                return await call()
             except ModelError as error:
+                if error.is_out_of_credit:
+                    self.no_credit = error
                 backoff_s = self.endpoint.first_pause_s * 2 ** (number - 1) * random.uniform(1, 1.25)
                 pause_s = min(backoff_s, LONGEST_PAUSE_S) if error.retry_after_s is None else error.retry_after_s
                 is_last = number >= self.endpoint.tries or pause_s > LONGEST_PAUSE_S or self._has_given_up
@@ -208,21 +203,26 @@ class ModelClient:
             with (self._silence or Silence()).waiting():
                 async with asyncio.timeout(self.endpoint.timeout_s):
                     if body is None:
-                        return parse_json(await server.get("/models", cast_to=str), "reply")
-                    document = parse_json(await server.post("/chat/completions", body=body, cast_to=str), "reply")
-            _Body.model_validate(document)
+                        document = parse_json(await server.get("/models", cast_to=str), "reply")
+                    else:
+                        document = parse_json(await server.post("/chat/completions", body=body, cast_to=str), "reply")
         except TimeoutError:
             raise ModelError(f"The model gave no reply within {self.endpoint.timeout_s:g} s") from None
         except openai.APIStatusError as error:
-            message = f"The model's endpoint answered HTTP {error.status_code}: {self._quote(error.response.text)}"
-            pause_s = read_retry_after(error.response.headers.get("Retry-After"))
-            raise ModelError(message, error.status_code, pause_s) from None
+            raise self._explain(error.status_code, error.response.text, error.response.headers) from None
         except (openai.APIError, httpx2.HTTPError) as error:
             cause = self._quote(str(error.__cause__ or error))
             raise ModelError(f"The model's endpoint could not be reached: {cause}") from None
-        except (InputError, ValidationError):
-            raise ModelError("The model's endpoint answered with something other than a chat completion") from None
+        except InputError:
+            raise ModelError(_NO_COMPLETION) from None
+        if failure := find_failure(document):
+            raise self._explain(failure[0], json.dumps(failure[1]), {})
         return document
+
+    def _explain(self, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
+        words, said = read_failure(body)
+        message = f"The model's endpoint answered HTTP {status}: {self._quote(words)}"
+        return ModelError(message, status, read_pause(headers, body), said)
 
     def _quote(self, text: str) -> str:
         """Return a server's text with secrets removed.

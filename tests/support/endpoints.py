@@ -17,6 +17,17 @@ def call(name, thought="", **arguments):
     }
 
 
+def refusal(message, status=400, **fields):
+    """An error in OpenAI's form."""
+    return {"error": {"message": message, **fields}}, status
+
+
+def reply_with(content, finish_reason="stop", usage=None, **message):
+    """A whole completion, for a test that sets its reason or its counts."""
+    choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
+    return {"choices": [choice], "usage": usage}, 200
+
+
 def read_screen(body):
     """What the tool-calling agent was last shown."""
     content = body["messages"][-1]["content"]
@@ -32,9 +43,11 @@ class ScriptedModel:
 
     def __init__(self):
         self.replies, self.otherwise = [], "Action: finished()"
-        self.bodies, self.headers = [], []
+        self.bodies, self.headers, self.urls = [], [], []
+        self.models = ["scripted"]
 
-    def _complete(self):
+    def _complete(self, base):
+        self.urls.append(request.full_path)
         self.bodies.append(body := request.json)
         self.headers.append(dict(request.headers))
         reply = self.replies.pop(0) if self.replies else self.otherwise
@@ -56,8 +69,8 @@ class ScriptedModel:
     @contextmanager
     def serve(self):
         app = Flask(__name__)
-        app.add_url_rule("/v1/chat/completions", "complete", self._complete, methods=["POST"])
-        app.add_url_rule("/v1/models", "models", lambda: {"data": [{"id": "scripted"}]})
+        app.add_url_rule("/<path:base>/chat/completions", "complete", self._complete, methods=["POST"])
+        app.add_url_rule("/v1/models", "models", lambda: {"data": [{"id": name} for name in self.models]})
         with serve_app(app) as address:
             self.base, self.port = f"{address}/v1", int(address.rpartition(":")[2])
             yield self
