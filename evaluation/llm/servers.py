@@ -1,5 +1,6 @@
 """Builds the commands that start vLLM and llama.cpp."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,21 @@ from evaluation.core.errors import InputError
 
 FIRST_PORT = 8100
 _PROGRAMS = {"vllm": "vllm", "llama.cpp": "llama-server"}
+# vLLM needs to be told how a model writes its tool calls. The first pattern that fits the model's name decides.
+_TOOL_PARSERS = {
+    r"qwen3-coder|qwen3\.[5-9]": "qwen3_xml",
+    r"hermes|qwen|qwq": "hermes",
+    r"llama-?4": "llama4_pythonic",
+    r"llama-?3": "llama3_json",
+    r"mistral|mixtral|ministral|devstral|magistral|pixtral": "mistral",
+    r"gpt-oss": "openai",
+    r"deepseek-v3\.1": "deepseek_v31",
+    r"deepseek-(v3|r1)": "deepseek_v3",
+    r"glm-4\.7": "glm47",
+    r"glm-4\.[56]": "glm45",
+    r"kimi-k2": "kimi_k2",
+}
+_USUAL_TOOL_PARSER = "hermes"
 
 
 @dataclass(frozen=True)
@@ -18,6 +34,16 @@ class Server:
     port: int
     command: list[str]
     environment: dict[str, str]
+
+
+def _enable_tools(model: str, extra: Sequence[str]) -> list[str]:
+    """Return the flags without which vLLM refuses tools, less those that the user gave."""
+    given = {argument.partition("=")[0].replace("_", "-") for argument in extra}
+    fitting = (parser for pattern, parser in _TOOL_PARSERS.items() if re.search(pattern, model, re.IGNORECASE))
+    flags = (
+        [] if given & {"--enable-auto-tool-choice", "--no-enable-auto-tool-choice"} else ["--enable-auto-tool-choice"]
+    )
+    return flags if "--tool-call-parser" in given else [*flags, "--tool-call-parser", next(fitting, _USUAL_TOOL_PARSER)]
 
 
 def plan_servers(
@@ -39,7 +65,7 @@ def plan_servers(
     if (gpus and len(gpus) != len(ports)) or len(set(ports)) < len(ports):
         raise InputError("Give each GPU one port of its own")
     if engine == "vllm":
-        start = [path, "serve", model, *(["--served-model-name", name] if name else [])]
+        start = [path, "serve", model, *(["--served-model-name", name] if name else []), *_enable_tools(model, extra)]
     else:
         is_file = model.lower().endswith(".gguf")
         if is_file and not Path(model).is_file():

@@ -34,9 +34,10 @@ def write_program(folder, code):
 def test_one_server_a_gpu_is_started_awaited_and_stopped(tmp_path):
     ports, program = free_ports(2), write_program(tmp_path, SERVER)
     flags = ["--gpus", "3,5", "--ports", ",".join(map(str, ports)), "--program", program, "--", "--seed", 1]
+    tools = ["--enable-auto-tool-choice", "--tool-call-parser", "hermes"]
     with models_serve(tmp_path, "org/model", *flags) as process:
         assert [httpx2.get(f"http://127.0.0.1:{port}/health").raise_for_status().json() for port in ports] == [
-            [gpu, "serve", "org/model", "--host", "127.0.0.1", "--port", str(port), "--seed", "1"]
+            [gpu, "serve", "org/model", *tools, "--host", "127.0.0.1", "--port", str(port), "--seed", "1"]
             for gpu, port in zip("35", ports, strict=True)
         ]
         servers = psutil.Process(process.pid).children()
