@@ -4,7 +4,7 @@ from typing import Any
 
 from evaluation.agents.interface import Briefing, Decision, Observation
 from evaluation.agents.ui_tars.coordinates import to_pixels
-from evaluation.agents.ui_tars.grammar import list_calls, read_reply
+from evaluation.agents.ui_tars.grammar import list_calls, mark_points, read_reply
 from evaluation.llm.client import image_part
 
 # These are WebRetriever's sampling settings, so that runs can be compared with its results.
@@ -45,6 +45,6 @@ class UiTars:
         assert model
         self._screenshots = [*self._screenshots, observation.screenshot][-options.history :]
         reply = (await model.complete(self._build_messages(), **_SAMPLING)).text
-        self._replies.append(reply)
+        self._replies.append(mark_points(reply) or "(no reply)")
         size = (observation.width, observation.height)
         return read_reply(reply, lambda numbers: to_pixels(numbers, *size, options.coordinates))

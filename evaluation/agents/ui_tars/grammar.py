@@ -15,6 +15,7 @@ Locate = Callable[[Sequence[float]], actions.Pixel]
 
 _POINT = "'<|box_start|>(x,y)<|box_end|>'"
 _ACTION_LABEL = re.compile(r"(?<![A-Za-z_])\**Action\**[:：]\**")
+_BARE_POINT = re.compile(r"\b((?:start|end)_box=')\((\d+), ?(\d+)\)'")
 _THOUGHT_LABEL = re.compile(r"^\s*\**Thought\**[:：]\**")
 
 
@@ -106,6 +107,16 @@ def list_calls() -> str:
     return "\n".join(
         f"{verb.names[0]}({verb.arguments})" + (f" # {verb.note}" if verb.note else "") for verb in offered
     )
+
+
+def mark_points(reply: str) -> str:
+    """Put the box tokens back around each point of a reply's action, as UI-TARS expects to find them in its history.
+
+    The model writes them, but they are special tokens, which servers remove from a reply.
+    """
+    label = _ACTION_LABEL.search(reply)
+    start = label.end() if label else len(reply)
+    return reply[:start] + _BARE_POINT.sub(r"\1<|box_start|>(\2,\3)<|box_end|>'", reply[start:])
 
 
 def read_reply(reply: str, locate: Locate) -> Decision:

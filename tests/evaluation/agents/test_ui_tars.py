@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from evaluation.agents.actions import Click, Drag, Finish, GiveUp, Hover, Press, Scroll, Type, Wait
 from evaluation.agents.ui_tars.coordinates import smart_resize, to_pixels
-from evaluation.agents.ui_tars.grammar import list_calls, read_reply
+from evaluation.agents.ui_tars.grammar import list_calls, mark_points, read_reply
 from evaluation.browser.bot_checks import is_challenge
 from evaluation.browser.keys import read_keys
 from evaluation.core.action_syntax import parse_calls, write_call
@@ -125,3 +125,10 @@ def test_a_page_about_challenges_is_not_one():
     assert is_challenge("Shop", "Please verify that you are a human", False)
     assert not is_challenge("How captchas work", "Sites ask you to verify you are human. " + "More. " * 400, False)
     assert not is_challenge("Sign in", "Protected by reCAPTCHA", False)
+
+
+def test_the_history_has_box_tokens_around_each_point_of_an_action():
+    thought = "Thought: not start_box='(1,2)'\nAction: "
+    marked = f"{thought}drag(start_box='<|box_start|>(10,20)<|box_end|>', end_box='<|box_start|>(30,40)<|box_end|>')"
+    assert mark_points(f"{thought}drag(start_box='(10,20)', end_box='(30, 40)')") == marked
+    assert mark_points(marked) == marked
