@@ -187,9 +187,10 @@ def _judge_all(judge: Judge | None, scorer: Scorer, read_counted: ReadCounted) -
     )
     verdicts: dict[str, Verdict] = {}
     with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop
-        thread.submit(
+        report = thread.submit(
             batch.judge_all, scorer, attempts, lambda path, judged: verdicts.update({path: judged.verdict})
         ).result()
+    _warn(report.warnings)
     return verdicts
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from evaluation.cli import options
-from evaluation.cli.terminal import progress_bar
+from evaluation.cli.terminal import progress_bar, warn
+from evaluation.core.errors import InputError
 
 if TYPE_CHECKING:
     from evaluation.scoring.base import Scorer
@@ -121,6 +122,12 @@ class JudgeFlags:
                 record(key, judged)
                 progress(done := done + 1, total)
 
-            batch.judge_all(scorer, list_attempts(), count)
+            report = batch.judge_all(scorer, list_attempts(), count)
         if prices:
             click.echo(f"Judging cost {format_figure(max(round(budget.spent_usd, 9), 0), Unit.USD)}.", err=True)
+        if report.no_credit:
+            advice = "The replies so far are cached, so run the same command again to go on"
+            raise InputError(f"{str(report.no_credit).rstrip('.')}. {advice}")
+        warn(report.warnings)
+        if report.overflowed and scorer.name == "naveval":
+            warn([f"To fit a smaller context, lower --max-tokens-filter from {self.max_tokens_filter:,}"])

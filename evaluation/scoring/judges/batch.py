@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from evaluation.llm.client import Endpoint, ModelClient
+from evaluation.core.failures import find_commonest
+from evaluation.llm.client import Endpoint, ModelClient, ModelError
 from evaluation.scoring.base import Scorer
 from evaluation.scoring.judges.budget import FolderBudget
 from evaluation.scoring.judges.client import JudgeClient, JudgeResult
@@ -14,6 +15,15 @@ from evaluation.scoring.judges.records import JudgeSettings
 from evaluation.stats.outcomes import Prices
 
 Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class JudgeReport:
+    """Holds what the endpoint's owner should know of a batch. Verdicts leave it out, since they may be published."""
+
+    warnings: list[str]
+    no_credit: ModelError | None  # after which no call was made
+    overflowed: bool
 
 
 @dataclass(frozen=True)
@@ -26,18 +36,19 @@ class JudgeBatch:
 
     def judge_all(
         self, scorer: Scorer, attempts: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
-    ) -> None:
+    ) -> JudgeReport:
         """Judge every attempt, and pass each result to `record`.
 
         The next attempt is read only when a judge call finishes, so memory holds only those being judged.
         """
-        asyncio.run(self._judge_all(scorer, attempts, record))
+        return asyncio.run(self._judge_all(scorer, attempts, record))
 
     async def _judge_all(
         self, scorer: Scorer, attempts: Iterable[tuple[Key, ScoringInput]], record: Callable[[Key, JudgeResult], None]
-    ) -> None:
+    ) -> JudgeReport:
         waiting = iter(attempts)
         reading = asyncio.Lock()
+        errors: list[ModelError] = []
 
         async def work(judge_client: JudgeClient) -> None:
             while True:
@@ -45,9 +56,14 @@ class JudgeBatch:
                     found = await asyncio.to_thread(lambda: next(waiting, None))
                 if found is None:
                     return
-                record(found[0], await judge_client.judge(scorer, found[1]))
+                judged = await judge_client.judge(scorer, found[1])
+                errors.extend([judged.error] if judged.error else [])
+                record(found[0], judged)
 
         async with ModelClient(self.endpoint) as client:
             judge_client = JudgeClient(client, self.budget, self.prices, self.parallel)
             # There are a few more workers than parallel calls, so the next attempt is ready when a call ends.
             await asyncio.gather(*(work(judge_client) for _ in range(self.parallel + 1 + self.parallel // 4)))
+        commonest = find_commonest(map(str, errors))
+        warnings = [*client.adjustments.list_warnings(), *([str(commonest)] if commonest else [])]
+        return JudgeReport(warnings, client.no_credit, any(error.is_overflow for error in errors))

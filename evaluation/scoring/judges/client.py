@@ -6,7 +6,7 @@ If anything goes wrong on the judge's side, the attempt is unscored and never fa
 import asyncio
 import hashlib
 import json
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
@@ -21,16 +21,16 @@ from evaluation.scoring.judges.methods import ScoringInput, Shape
 from evaluation.scoring.judges.records import Exchange, Judgement, Question, Reply
 from evaluation.scoring.judges.replies import UnreadableError, describe_shape, read_reply
 from evaluation.scoring.judges.tokens import estimate_question
+from evaluation.scoring.judges.truncation import lengthen, may_be_truncated, was_read_whole
 from evaluation.scoring.undecided import note_redaction
 from evaluation.stats.outcomes import Prices
-
-_BAD_REQUEST = (400, 422, 501)
 
 
 @dataclass(frozen=True)
 class JudgeResult:
     verdict: Verdict
     judgement: Judgement | None = None  # None if no judge was needed
+    error: ModelError | None = None  # with the endpoint's own words, which only its owner may see
 
 
 class JudgeClient:
@@ -40,26 +40,26 @@ class JudgeClient:
         self._prices = prices
         self._slots = asyncio.Semaphore(parallel)
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._refused: set[str] = set()  # options that this server does not take
 
     async def judge(self, scorer: Scorer, attempt: ScoringInput) -> JudgeResult:
         assert scorer.method
         if verdict := scorer.early_verdict(attempt.evidence):
             return JudgeResult(verdict)
         exchanges: list[Exchange] = []
+        failure = None
         try:
             verdict = await scorer.method.judge(
                 attempt, lambda question, shape: self._ask(attempt, question, shape, exchanges)
             )
         except (ModelError, UnreadableError, CapError) as error:
             verdict = Verdict(status=Status.UNSCORED, score=None, reason=_explain(error))
+            failure = error if isinstance(error, ModelError) else None
         if not attempt.screenshots and verdict.score is not None:
             verdict = verdict.model_copy(update={"caveat": f"The judge had no screenshot. {verdict.caveat}".strip()})
         verdict = note_redaction(verdict, attempt.evidence.answer, attempt.evidence.final_url)
         filtering = {"kept": attempt.filtered.kept, "dropped": attempt.filtered.dropped} if attempt.filtered else {}
-        return JudgeResult(
-            verdict, Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **filtering})
-        )
+        judgement = Judgement.model_validate({"method": scorer.name, "exchanges": exchanges, **filtering})
+        return JudgeResult(verdict, judgement, failure)
 
     async def _ask(
         self, attempt: ScoringInput, question: Question, shape: type[Shape], exchanges: list[Exchange]
@@ -96,65 +96,89 @@ class JudgeClient:
 
         Only a reply that decides something is cached, so a retry asks again for exactly those that did not.
         """
+        wanted = record["options"]
         if reply := await self._budget.claim(key):
-            record |= {"reply": reply, "cached": True}
-            return read_reply(reply.text, shape)
+            with suppress(UnreadableError):  # an earlier release cached some replies that decide nothing
+                read = read_reply(reply.text, shape, question.data)
+                await self._check_input(key, question, images, reply, wanted, record)
+                record |= {"reply": reply, "cached": True}
+                return read
+        decisive = None
         try:
-            read = read_reply((fresh := await self._call_within_budget(question, images, record)).text, shape)
-            reply = fresh
+            reply = await self._fetch_reply(question, images, wanted, record)
+            await self._check_input(key, question, images, reply, wanted, record)
+            read = read_reply(reply.text, shape, question.data)
+            decisive = reply
         finally:
-            await self._budget.release(key, reply)
+            await self._budget.release(key, decisive)
         return read
 
-    async def _call_within_budget(self, question: Question, images: list[ImageFile], record: dict[str, Any]) -> Reply:
-        prices = self._prices or Prices(0, 0)
-        sent_tokens = estimate_question(question)
-        reserved = prices.cost_usd(sent_tokens, record["options"]["max_tokens"]) or 0
-        await self._budget.reserve(reserved)
-        spent: float | None = 0
-        try:
-            completion, record["options"] = await self._call(question, images, record["options"])
-            spent = prices.cost_usd(completion.input_tokens, completion.output_tokens)
-        finally:
-            await self._budget.record_cost(reserved, reserved if spent is None else spent)
+    async def _fetch_reply(
+        self, question: Question, images: list[ImageFile], wanted: dict[str, Any], record: dict[str, Any]
+    ) -> Reply:
+        completion = await self._client.leave_room_to_think(
+            wanted["max_tokens"], lambda most: self._call(question, images, wanted | {"max_tokens": most}, record)
+        )
         reply = Reply(
-            text=completion.text or str(completion.message.get("refusal") or ""),
+            text=completion.written or completion.refusal,
             model=str(completion.raw.get("model") or self._client.model)[:200],
             input_tokens=completion.input_tokens,
             output_tokens=completion.output_tokens,
         )
-        record |= {"reply": reply, "cost_usd": spent if self._prices else None}
-        if completion.message.get("refusal") or completion.finish_reason == "content_filter":
+        record |= {"reply": reply, "options": completion.options}
+        if completion.refusal or completion.finish_reason == "content_filter":
             raise UnreadableError("The judge refused.")
-        if completion.finish_reason == "length":
+        if completion.is_cut_off:
             raise UnreadableError("The judge's reply was cut off.")
         return reply
 
-    async def _call(
-        self, question: Question, images: Iterable[ImageFile], wanted: dict[str, Any]
-    ) -> tuple[Completion, dict[str, Any]]:
-        """Call the model, and return its completion with the options that were sent.
+    async def _check_input(
+        self,
+        key: str,
+        question: Question,
+        images: list[ImageFile],
+        reply: Reply,
+        wanted: dict[str, Any],
+        record: dict[str, Any],
+    ) -> None:
+        """Raise UnreadableError if the server dropped part of the question. A check that passes is cached."""
+        if not reply.input_tokens or not may_be_truncated(question, reply.input_tokens):
+            return
+        check_key = hashlib.sha256(f"{key} was read whole".encode()).hexdigest()
+        if await self._budget.claim(check_key):
+            return
+        passed = None
+        try:
+            longer = await self._call(lengthen(question), images, wanted, record)
+            if not was_read_whole(reply.input_tokens, longer.input_tokens):
+                raise UnreadableError(
+                    f"The judge's server read only {reply.input_tokens:,} tokens, and dropped the rest. "
+                    "It needs a larger context."
+                )
+            passed = Reply(text="", model=reply.model, input_tokens=longer.input_tokens)
+        finally:
+            await self._budget.release(check_key, passed)
 
-        A server that lacks structured output, or fixes its own sampling, is asked again without that option.
-        """
+    async def _call(
+        self, question: Question, images: list[ImageFile], options: dict[str, Any], record: dict[str, Any]
+    ) -> Completion:
+        """Call the model within the budget, and add what it cost to the record."""
+        self._client.check_credit()
         parts = [image_part(image.content, image.media_type) for image in images]
         content = [{"type": "text", "text": question.data}, *parts] if parts else question.data
         messages = [{"role": "system", "content": question.system}, {"role": "user", "content": content}]
-        refused = set(self._refused)
-        while True:
-            options = {name: value for name, value in wanted.items() if name not in refused}
-            options |= {"max_completion_tokens": wanted["max_tokens"]} if "max_tokens" in refused else {}
-            try:
-                completion = await self._client.complete(messages, **options)
-            except ModelError as error:
-                named = (name for name in ("max_tokens", "temperature") if name in str(error) and name not in refused)
-                suspect = next(named, "response_format")
-                if error.status not in _BAD_REQUEST or suspect in refused:
-                    raise
-                refused.add(suspect)
-            else:
-                self._refused |= refused
-                return completion, options
+        prices = self._prices or Prices(0, 0)
+        reserved = prices.cost_usd(estimate_question(question), options["max_tokens"]) or 0
+        await self._budget.reserve(reserved)
+        spent: float | None = 0
+        try:
+            completion = await self._client.complete(messages, **options)
+            spent = prices.cost_usd(completion.input_tokens, completion.output_tokens)
+        finally:
+            await self._budget.record_cost(reserved, reserved if spent is None else spent)
+        earlier = record.get("cost_usd", 0)
+        record["cost_usd"] = None if self._prices is None or earlier is None or spent is None else earlier + spent
+        return completion
 
 
 def _load_images(attempt: ScoringInput, question: Question) -> list[tuple[Any, ImageFile]]:
@@ -168,6 +192,8 @@ def _explain(error: Exception) -> str:
 
     It leaves out what the endpoint said, which may concern the maintainers' account.
     """
+    if isinstance(error, ModelError) and error.is_overflow:
+        return "The evidence is too long for the judge's context."
     if isinstance(error, ModelError):
         return (
             f"The judge's endpoint answered HTTP {error.status}."

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from evaluation.core.errors import explain_invalid
 from evaluation.core.text import fix_strings
+from evaluation.llm.thinking import split_thinking
 from evaluation.scoring.judges.methods import Shape
 
 _WORDS = {
@@ -35,12 +36,12 @@ def _read_word(word: Any) -> Any:
 Word = Annotated[Literal["success", "failure", "unknown"], BeforeValidator(_read_word)]
 
 
-def read_reply(text: str, shape: type[Shape]) -> Shape:
-    """Return the reply's one JSON object of this shape.
+def read_reply(text: str, shape: type[Shape], shown: str = "") -> Shape:
+    """Return the reply's one JSON object of this shape, after any thinking. `shown` is the evidence that it judges.
 
     A shape with a `verdict` can also be a line that states only that.
     """
-    text = text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
+    text = split_thinking(text, shown)[1]
     if not text.strip():
         raise UnreadableError("The judge's reply was empty.")
     objects, prose = _split(text)

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 import time
 from dataclasses import dataclass
 
@@ -23,6 +24,8 @@ from leaderboard.models import Artifact, Job, Judge, JudgeReply, Verdict
 from leaderboard.scoring.selectors.inputs import read_input
 from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services.staging import store_document
+
+logger = logging.getLogger(__name__)
 
 _TEST_TIMEOUT_S = 25
 
@@ -53,6 +56,8 @@ def judge_attempt(lease: Lease) -> None:
 
     judged = async_to_sync(call_judge)()
     assert judged.judgement
+    if judged.error:
+        logger.warning("%s: %s", judge, judged.error)  # the verdict is public, and leaves the endpoint's words out
     stored = store_document(judged.judgement)
     unscored = judged.verdict.status is Status.UNSCORED
     error = judged.verdict.reason if unscored else ""
@@ -64,6 +69,9 @@ def judge_attempt(lease: Lease) -> None:
         Verdict.objects.create(
             attempt=attempt, scorer=revision, code_revision=scorer.revision, **paid, **judged.verdict.model_dump()
         )
+        if judged.error and judged.error.says_no_credit:  # a bare 402 may be from one of a gateway's providers
+            waiting = job.submission.jobs.filter(kind=Job.Kind.JUDGE, state=Job.State.QUEUED)
+            waiting.update(state=Job.State.FAILED, error=error)
         queue.conclude(job.submission)
 
 

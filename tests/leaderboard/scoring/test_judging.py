@@ -17,6 +17,7 @@ from leaderboard.storage.encryption import seal
 from leaderboard.suites.services import drafts, versions
 from tests.support import journeys
 from tests.support.cast import work
+from tests.support.endpoints import refusal
 from tests.support.judging import findings
 
 KEY = "dummy-judge-key-41"
@@ -67,6 +68,18 @@ def test_402_on_3_of_10_leaves_3_unscored_and_a_retry_makes_exactly_3_calls(send
         f"Bearer {KEY}",
     )
     assert (send("B").standing.score, len(endpoint.bodies)) == (1, 13)
+
+
+def test_judging_stops_when_the_provider_says_that_the_credit_is_used_up(send, endpoint, cast, caplog):
+    endpoint.replies = [PASS, refusal("Account 4711 has insufficient credits", 402)]
+    submission = send()
+    assert (submission.standing.summary["unscored"], len(endpoint.bodies)) == (9, 2)
+    assert ("Account 4711" in caplog.text, "Account 4711" in cast.teammate.get(submission.get_absolute_url()).text) == (
+        True,
+        False,
+    )
+    retries.retry_submission(submission)
+    assert (reload(submission).standing.score, len(endpoint.bodies)) == (1, 11)
 
 
 def test_an_outage_is_retried_by_itself_a_few_times_and_a_retry_can_be_stopped(send, endpoint):

@@ -19,6 +19,8 @@ from tests.support.judging import findings
         ('{"reasoning": "no failure here", "verdict": "success"}', "success"),
         ('Sure {really}:\n```json\n{"verdict": "SUCCESS"}\n```', "success"),
         ('<think>{"verdict": "success"}</think>{"verdict": "failure"}', "failure"),
+        ('It FAILED at first.\n{"verdict": "failure"}\nNo.\n</think>\n{"verdict": "success"}', "success"),
+        ('```json\n{"reasoning": "It typed </think>", "verdict": "failure"}\n```', "failure"),
         ('{"reasoning": "a success, it says", "verdict": "UNSUCCESSFUL"}', "failure"),
         ("It claims success.\n**Status:** UNSUCCESSFUL", "failure"),
         ("NOT SUCCESS", "failure"),
@@ -47,6 +49,7 @@ def test_a_verdict_is_a_whole_value(text, verdict):
         '{"verdict": "mostly success"}',
         '{"reasoning": "x", "page": {"verdict": "success"}, "verd',
         '<think>{"verdict": "success"}',
+        '{"verdict": "success"}\nOr not?\n</think>',
     ],
 )
 def test_what_decides_nothing_is_unreadable(text):
