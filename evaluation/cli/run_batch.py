@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evaluation.cli.terminal import progress_bar
+from evaluation.cli.terminal import progress_bar, warn
 from evaluation.core.errors import InputError
 from evaluation.running.batch import Batch, PlannedAttempt, RunFolder
 from evaluation.running.runner import Options, Runner, RunPlan, Site
@@ -40,4 +40,5 @@ def run_batch(
     with progress_bar(label) as progress:
         batch = Batch(plan, folder, attempts, progress)
         batch.run(workers)
+    warn(batch.warnings)
     return batch

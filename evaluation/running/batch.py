@@ -57,7 +57,8 @@ class RunFolder(ABC):
 class Batch:
     """Runs the attempts that a folder lacks, one at a time for each worker.
 
-    It stops early on Ctrl-C, when no worker has a browser, and on the failures that its folder names.
+    It stops early on Ctrl-C, when no worker has a browser, when the credit is used up, and on the failures that its
+    folder names.
     """
 
     def __init__(
@@ -66,6 +67,8 @@ class Batch:
         self.ran = 0
         self.done = 0  # including those that an earlier run or another process finished
         self.last_failure = ""
+        self.is_out_of_credit = False
+        self.warnings: list[str] = []
         self._plan = plan
         self._folder = folder
         self._attempts = attempts
@@ -122,6 +125,7 @@ class Batch:
             try:
                 await self._dispatch(execution, browsers)
             finally:
+                self.warnings = execution.list_warnings()
                 await asyncio.gather(*(browser.close() for browser in browsers))
 
     async def _dispatch(self, execution: "Execution", browsers: "list[BrowserHost]") -> None:
@@ -150,6 +154,8 @@ class Batch:
 
         Refusals in mid-run may be about single tasks, so only a model that is down or silent stops a run then.
         """
+        if self.is_out_of_credit:
+            return True
         latest = self._failures[-_FAILURES_IN_A_ROW:]
         if len(latest) < _FAILURES_IN_A_ROW:
             return False
@@ -203,13 +209,14 @@ class Batch:
             self._folder.log(worker, attempt, result)
             if result.fault is not Fault.BROWSER:
                 break
-        if result.fault:
+        if result.fault and not self.is_out_of_credit:
             self.last_failure = result.evidence.crash or ""
+            self.is_out_of_credit = result.fault is Fault.NO_CREDIT
         if result.fault is Fault.BROWSER and not result.began:
             return False
         await asyncio.to_thread(self._folder.save, attempt, result)
         self.ran += 1
-        if result.fault in (Fault.MODEL, Fault.FALSE_START):
+        if result.fault in (Fault.MODEL, Fault.FALSE_START, Fault.NO_CREDIT):
             self._failures.append(result.fault)
         else:
             self._failures.clear()

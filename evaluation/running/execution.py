@@ -11,6 +11,7 @@ from evaluation.browser.hosts import BrowserHost
 from evaluation.core.evidence import Evidence
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
+from evaluation.llm.errors import ModelError
 from evaluation.llm.silence import Silence
 from evaluation.network.proxy import open_proxy
 from evaluation.running.runner import Fault, LiveStep, Resources, RunPlan, RunResult
@@ -31,21 +32,23 @@ class Execution:
         self._stack = AsyncExitStack()
         self._clients: dict[Hashable, Any] = {}
         self._model: ModelClient | None = None
-        self._model_errors: tuple[type[Exception], ...] = ()
         self._secrets = [secret for secret in plan.options.list_secrets() if len(secret) >= _SHORTEST_SECRET]
 
     async def __aenter__(self) -> Self:
         if self._plan.endpoint:
-            from evaluation.llm.client import ModelClient, ModelError  # slow to import, and many runs have no model
+            from evaluation.llm.client import ModelClient  # slow to import, and many runs have no model
 
             proxy = await self._stack.enter_async_context(open_proxy(self._plan.guard))
             self._model = await self._stack.enter_async_context(ModelClient(self._plan.endpoint, proxy, self._silence))
-            self._model_errors = (ModelError,)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         async with self._stack:
             await asyncio.gather(*(client.aclose() for client in self._clients.values()))
+
+    def list_warnings(self) -> list[str]:
+        """Return what the entrant should know of how its endpoint was called."""
+        return self._model.adjustments.list_warnings() if self._model else []
 
     async def run(
         self, browser: BrowserHost, task: Task, trial: int, on_step: Callable[[LiveStep], None] = lambda _step: None
@@ -57,8 +60,10 @@ class Execution:
             result = await plan.runner.run(task, plan.options, resources)
         except BrowserLostError as error:
             result = RunResult(Evidence(crash=str(error)), fault=Fault.BROWSER, began=False)
-        except self._model_errors as error:
-            result = RunResult(Evidence(crash=str(error)), fault=Fault.MODEL)
+        except ModelError as error:
+            result = RunResult(Evidence(crash=str(error)), fault=None if error.is_final else Fault.MODEL)
+        if result.fault in (Fault.MODEL, Fault.FALSE_START) and self._model and self._model.no_credit:
+            result = replace(result, fault=Fault.NO_CREDIT)
         return await asyncio.to_thread(self._scrub, result) if self._secrets else result
 
     def _scrub(self, result: RunResult) -> RunResult:

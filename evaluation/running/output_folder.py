@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from evaluation.core.action_syntax import write_call
 from evaluation.core.errors import InputError, printable
@@ -59,6 +59,7 @@ class _Stamp(BaseModel):
     model: str = ""
     task_digest: str = ""
     interrupted: bool = False
+    crash: str | None = Field(default=None, validation_alias=AliasPath("evidence", "crash"))
 
 
 class OutputFolder(RunFolder):
@@ -86,12 +87,21 @@ class OutputFolder(RunFolder):
                 return parent / _name(attempt)
         return (self.root if self._trials == 1 else nested) / _name(attempt)
 
+    def _read_stamp(self, attempt: PlannedAttempt) -> _Stamp | None:
+        try:
+            return _Stamp.model_validate_json((self._locate(attempt) / schema.RECORD_FILE).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def list_crashes(self, attempts: Sequence[PlannedAttempt]) -> list[tuple[str, str]]:
+        """Return the task's id and the error of each attempt that ended in one, in this run or an earlier one."""
+        stamps = ((attempt.task.id, self._read_stamp(attempt)) for attempt in attempts)
+        return [(task_id, stamp.crash) for task_id, stamp in stamps if stamp and stamp.crash is not None]
+
     def is_finished(self, attempt: PlannedAttempt) -> bool:
         """Return whether the attempt has ended in any way, unless something other than the agent cut it short."""
         folder = self._locate(attempt)
-        try:
-            stamp = _Stamp.model_validate_json((folder / schema.RECORD_FILE).read_bytes())
-        except (FileNotFoundError, ValidationError):
+        if (stamp := self._read_stamp(attempt)) is None:
             return (folder / schema.RESULT_FILE).exists()  # upstream's runner wrote it
         if not stamp.interrupted and (stamp.agent, stamp.model) != (self._author.agent, self._author.model):
             made_by = f"{stamp.agent} with {stamp.model}" if stamp.model else stamp.agent

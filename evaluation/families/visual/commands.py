@@ -17,6 +17,7 @@ from evaluation.cli.score import show_report
 from evaluation.cli.terminal import warn
 from evaluation.core.environment import find_data_dir, read_limits
 from evaluation.core.errors import InputError, count_of
+from evaluation.core.failures import find_commonest
 from evaluation.core.tasks import IMAGE_KEY
 from evaluation.families.visual import VISUAL, datasets, readers, writer
 from evaluation.families.visual.datasets import REPOSITORY, REVISION, Dataset, list_data_files
@@ -145,10 +146,12 @@ def visual(path: Path | None, mock: bool, agent: str | None, output: Path, as_js
     plan = RunPlan(runner, run_options, endpoint=endpoint, images=dataset.images)
     folder = VisualFolder(output, VISUAL.find_scorer(flags["scorer"]), settings)
     batch = run_batch("Asking", plan, folder, folder.plan_attempts(tasks), flags["workers"])
-    if batch.always_failed and all(evidence.crash for evidence in folder.answers.values()):
-        raise InputError(f"No question got a reply. {batch.last_failure}")
-    if len(folder.answers) < len(tasks):
-        raise batch.explain_stop(batch.left)
+    crashes = [evidence.crash for evidence in folder.answers.values() if evidence.crash]
+    if endpoint and len(crashes) == len(folder.answers) and batch.ran:
+        raise InputError(f"No question got a reply. {batch.last_failure or crashes[-1]}")
+    if len(folder.answers) < len(tasks) or batch.is_out_of_credit:
+        raise batch.explain_stop(len(tasks) - len(folder.answers) + len(crashes))
+    warn([find_commonest(crashes)] if crashes else [])
     with open_source(folder.write_results(tasks)) as results:
         report = score_results(VISUAL, results, tasks=tasks, scorer_name=flags["scorer"])
     write_whole(output / "summary.md", writer.write_summary(report.summary, mode))

@@ -17,13 +17,14 @@ from evaluation.families.visual.scorer import find_right_choice, list_references
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, list_options, make_prompt
 from evaluation.files.images import extract_still
 from evaluation.kinds.visual import VISUAL_KIND, Reply
+from evaluation.llm.errors import ModelError
 from evaluation.running.runner import Fault, RunResult
 
 if TYPE_CHECKING:
     from evaluation.llm.client import ModelClient
 
 _FUNCTION_TRIES = 3
-_REFUSALS = (401, 403, 404)
+_REPLY_TOKENS = 4096  # An answer is short, but most models that think first then need no second call.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def make_question(task: Task, image: ImageFile | None) -> Question:
 
 async def ask_model(client: "ModelClient", question: Question) -> RunResult:
     """Send the screenshot and the prompt to a model. A call that fails gives a crashed attempt."""
-    from evaluation.llm.client import ModelError, image_part  # slow to import, and scoring does not need it
+    from evaluation.llm.client import image_part  # slow to import, and scoring does not need it
+    from evaluation.llm.usage import Model
 
     image = ImageFile(question.image, question.media_type) if question.image else None
     if image and image.media_type == "image/webp":  # llama.cpp does not read WebP
@@ -58,17 +60,20 @@ async def ask_model(client: "ModelClient", question: Question) -> RunResult:
         *([image_part(image.content, image.media_type)] if image else []),
         {"type": "text", "text": question.prompt},
     ]
+    messages = [{"role": "user", "content": parts}]
+    model = Model(client)
     start = time.monotonic()
     try:
-        done = await client.complete([{"role": "user", "content": parts}], temperature=0, max_tokens=512)
+        done = await client.leave_room_to_think(
+            _REPLY_TOKENS, lambda most: model.complete(messages, temperature=0, max_tokens=most)
+        )
     except ModelError as error:
-        is_down = "could not be reached" in str(error) or "gave no reply" in str(error)
-        fault = Fault.FALSE_START if error.status in _REFUSALS else Fault.MODEL if is_down else None
+        fault = None if error.is_final else Fault.MODEL if error.is_transient else Fault.FALSE_START
         return RunResult(Evidence(crash=str(error)), fault=fault)
-    usage = {"input_tokens": done.input_tokens, "output_tokens": done.output_tokens}
-    return RunResult(
-        Evidence(answer=done.text, payloads={VISUAL_KIND.name: Reply()}, duration_s=time.monotonic() - start, **usage)
-    )
+    spent = {"duration_s": time.monotonic() - start, **model.count()}
+    if done.is_cut_off and not done.text:
+        return RunResult(Evidence(crash="The model ran out of tokens before it began its answer", **spent))
+    return RunResult(Evidence(answer=done.text, payloads={VISUAL_KIND.name: Reply()}, **spent))
 
 
 async def _call_function(function: Callable[[Question], Any], question: Question) -> Evidence:

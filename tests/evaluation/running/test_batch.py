@@ -55,6 +55,7 @@ def run(script, folder):
         ("ok model model model ok", 1, "Failed at 3."),
         ("model model ok model model ok", 0, "Failed at 4."),
         ("start_page start_page start_page ok", 0, "Failed at 2."),
+        ("ok no_credit ok ok", 2, "Failed at 1."),
         ("ok no_browser ok", 2, "There is no browser."),
         ("ok interrupt ok", 2, "The run was stopped."),
     ],

@@ -13,6 +13,7 @@ from PIL import Image
 from pyarrow import parquet
 
 from evaluation.families.visual.datasets import REPOSITORY, REVISION
+from tests.support.endpoints import refusal, reply_with
 from tests.support.hub import serve_hub
 from tests.support.results import write_folder
 from tests.support.screenshots import task_files
@@ -131,3 +132,37 @@ def test_offline_says_what_to_do(visual, monkeypatch):
 def test_a_bad_file_is_named(visual, tmp_path, name, message):
     (tmp_path / "tasks" / name).write_bytes(b"neither")
     assert message in visual("--mock", "--tasks", "tasks", fails=True)
+
+
+def test_a_model_that_thinks_is_scored_on_its_answer_and_pays_for_its_thinking(visual, endpoint):
+    def reply(body):
+        usage = {"prompt_tokens": 100, "completion_tokens": 1, "total_tokens": 5101}
+        if body["max_tokens"] < 5000:
+            return reply_with(None, "length", usage | {"total_tokens": 100 + body["max_tokens"]})
+        return reply_with("Not (A).</think>\n\nB", usage=usage)
+
+    endpoint.otherwise = reply
+    printed = visual("--tasks", "tasks", "--api-base", endpoint.base, "--workers", 1)
+    assert printed["attempts"][-1]["status"] == "passed"
+    assert printed["metrics"]["output_tokens"] == 4096 + 4 * 5001
+
+
+@pytest.mark.parametrize(
+    ("reply", "words", "calls"),
+    [
+        (refusal("This model takes no images"), "takes no images", 3),
+        (refusal("Insufficient Balance", 402), "Insufficient Balance", 1),
+        (refusal("The prompt is too long"), "too long", 8),
+        (reply_with("<think>Hm", "length"), "before it began its answer", 5),
+    ],
+)
+def test_a_run_with_no_answer_is_an_error_and_no_score(visual, endpoint, reply, words, calls):
+    endpoint.otherwise = reply
+    assert words in visual("--tasks", "tasks", "--api-base", endpoint.base, "--workers", 1, fails=True)
+    assert len(endpoint.bodies) == calls
+
+
+def test_credit_that_runs_out_at_the_last_question_gives_no_score(visual, endpoint):
+    endpoint.replies, endpoint.otherwise = ["B"] * 3, refusal("Top up", 402)
+    flags = ["--tasks", "tasks", "--api-base", endpoint.base, "--workers", 1]
+    assert "Top up. Run the same command again to do the 1 attempt left" in visual(*flags, fails=True)
