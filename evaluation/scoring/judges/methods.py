@@ -34,6 +34,9 @@ class ScoringInput:
     settings: JudgeSettings = field(default_factory=JudgeSettings)
     filtered: Filtered | None = None  # set by a method that filters requests, unless it is given
 
+    def __post_init__(self) -> None:
+        self.task = self.evidence.describe(self.task)
+
     @property
     def steps(self) -> list[Step]:
         return self.evidence.trajectory.steps if self.evidence.trajectory else []
