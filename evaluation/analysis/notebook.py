@@ -13,7 +13,7 @@ from typing import Any, Literal, TypedDict, cast
 from evaluation.analysis.sides import Side, compare_sides
 from evaluation.bundles.reading import open_bundle
 from evaluation.core.environment import read_limits
-from evaluation.core.errors import InputError
+from evaluation.core.errors import InputError, Problem
 from evaluation.core.limits import MAX_TRIALS
 from evaluation.core.verdicts import Verdict
 from evaluation.files.sources import Source, open_source
@@ -165,11 +165,14 @@ def _score(
     *,
     keeps_text: bool = False,
 ) -> Report:
-    family, tasks = detect_inputs(source, Path(task_file).expanduser() if task_file else None)
+    ignored: list[Problem] = []
+    family, tasks = detect_inputs(source, Path(task_file).expanduser() if task_file else None, ignored.extend)
     judging = partial(_judge_all, judge)
-    return score_results(
+    report = score_results(
         family, source, tasks=tasks, trials=trials, scorer_name=scorer, judging=judging, keeps_text=keeps_text
     )
+    report.warnings.extend(ignored)
+    return report
 
 
 def _judge_all(judge: Judge | None, scorer: Scorer, read_counted: ReadCounted) -> dict[str, Verdict]:

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,13 @@ from playwright.async_api import (
     async_playwright,
 )
 
+from evaluation.browser.context_options import ContextOptions
 from evaluation.browser.errors import BrowserLostError, explain
 from evaluation.browser.install import INSTRUCTION, find_browser
 from evaluation.browser.remote import find_socket
-from evaluation.network.guard import Guard
+from evaluation.network.guard import Guard, OpenGuard
 from evaluation.network.proxy import open_proxy, open_socket_relay
+from evaluation.network.upstream import open_upstream
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +72,9 @@ class BrowserHost:
         self._stack = AsyncExitStack()
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
-        self._proxy: str | None = None
+        self._options = ContextOptions()
+        self._proxy: str | None = None  # the guard's
+        self._relay: str | None = None  # to the attempt's own proxy
         self._executable: str | None = None
         self._socket: tuple[str, dict[str, str]] = ("", {})
 
@@ -82,6 +86,15 @@ class BrowserHost:
         with suppress(Exception):
             await asyncio.wait_for(self._stack.aclose(), _CLOSE_TIMEOUT_S)
 
+    @contextmanager
+    def using(self, options: ContextOptions) -> Iterator[None]:
+        """Give these options to the contexts that are opened in the block, and to no later attempt's."""
+        self._options = options
+        try:
+            yield
+        finally:
+            self._options = ContextOptions()
+
     @asynccontextmanager
     async def open(self, *, shared: bool = False) -> AsyncIterator[Place]:
         """Yield a clean context, and close it afterwards. With `shared`, another process can drive it too."""
@@ -89,6 +102,7 @@ class BrowserHost:
             try:
                 async with asyncio.timeout(_START_TIMEOUT_S):
                     place = await self._open(stack, shared)
+                    await self._sign_in(place.context)
             except Exception as error:  # A dead Playwright driver raises a bare Exception.
                 await self.close()
                 if isinstance(error, BrowserLostError):
@@ -103,10 +117,13 @@ class BrowserHost:
 
     @asynccontextmanager
     async def open_client(self, cookies: Any) -> AsyncIterator[APIRequestContext]:
-        """Yield an HTTP client with these cookies. It runs on this machine, behind the same guard as the browser."""
+        """Yield an HTTP client with these cookies. It runs on this machine, behind the browser's guard and proxy."""
         assert self._playwright, "Call this while a context is open."
+        proxy = self._relay or self._proxy
         client = await self._playwright.request.new_context(
-            storage_state={"cookies": cookies, "origins": []}, proxy={"server": self._proxy} if self._proxy else None
+            storage_state={"cookies": cookies, "origins": []},
+            proxy={"server": proxy} if proxy else None,
+            ignore_https_errors=self._options.ignore_https_errors,
         )
         try:
             yield client
@@ -121,7 +138,11 @@ class BrowserHost:
             self._proxy = await self._stack.enter_async_context(open_proxy(self.settings.guard))
             self._playwright = await self._stack.enter_async_context(async_playwright())
         chromium = self._playwright.chromium
+        upstream = self._options.proxy
+        guard = self.settings.guard or OpenGuard()
+        self._relay = await stack.enter_async_context(open_upstream(guard, upstream)) if upstream else None
         options: dict[str, Any] = {
+            **self._describe_options(),
             "viewport": {"width": self.settings.width, "height": self.settings.height},
             "device_scale_factor": self.settings.scale,
             "accept_downloads": False,  # Downloads are only recorded, so a page cannot fill the disk.
@@ -142,6 +163,28 @@ class BrowserHost:
         assert self._browser
         default_contexts = self._browser.contexts[:1] if shared else []
         return Place(await self._browser.new_context(**options), *self._socket, default_contexts)
+
+    def _describe_options(self) -> dict[str, Any]:
+        """Return the attempt's options as Playwright takes them."""
+        given = self._options
+        options: dict[str, Any] = {
+            "locale": given.locale,
+            "timezone_id": given.timezone,
+            "ignore_https_errors": given.ignore_https_errors,
+        }
+        if (proxy := given.proxy) and self.settings.cdp_url:  # A remote browser cannot reach our relay.
+            options["proxy"] = {"server": proxy.server, "username": proxy.username, "password": proxy.password}
+        elif self._relay:
+            options["proxy"] = {"server": self._relay, "bypass": "<-loopback>"}
+        return {name: value for name, value in options.items() if value}
+
+    async def _sign_in(self, context: BrowserContext) -> None:
+        if login := self._options.login:
+            state: Any = login.model_dump()
+            try:
+                await context.set_storage_state(state)
+            except Error as error:
+                raise BrowserLostError(f"The browser would not take the saved login: {explain(error)}") from None
 
     async def _connect(self, chromium: BrowserType, cdp_url: str) -> Browser:
         url, headers = await find_socket(cdp_url, self._proxy)
@@ -164,7 +207,11 @@ class BrowserHost:
             "handle_sigint": False,  # We close the browser ourselves, and it exits anyway if its pipe to us breaks.
         }
         if self._proxy:
-            options["proxy"] = {"server": self._proxy, "bypass": "<-loopback>"}
+            options.setdefault("proxy", {"server": self._proxy, "bypass": "<-loopback>"})
+        # These reach the contexts that an agent in another process makes for itself.
+        options["args"] += [f"--accept-lang={options['locale']}"] if "locale" in options else []
+        options["args"] += ["--ignore-certificate-errors"] if "ignore_https_errors" in options else []
+        options["env"] |= {"TZ": options["timezone_id"]} if "timezone_id" in options else {}
         if os.geteuid() != 0:
             with suppress(Error):
                 return await launch(chromium_sandbox=True, **options)

@@ -52,7 +52,7 @@ def read_side(given: str, reading: Reading) -> Side:
 
 
 def _score(source: Source, reading: Reading) -> Side:
-    family, tasks = detect_inputs(source, reading.task_file)
+    family, tasks = detect_inputs(source, reading.task_file, warn)
     with progress_bar("Reading") as progress:
         report = score_results(
             family,

@@ -96,6 +96,24 @@ def model_options(command: Callable[..., Any]) -> Any:
     return command
 
 
+def web_options(command: Callable[..., Any]) -> Any:
+    for option in (
+        click.option("--ignore-https-errors", is_flag=True, help="Accept certificates that are not valid."),
+        click.option("--timezone", default="", metavar="NAME", help="Such as Europe/Berlin."),
+        click.option("--locale", default="", metavar="TAG", help="Such as en-GB."),
+        click.option(
+            "--proxy",
+            default="",
+            metavar="URL",
+            envvar="WEBBENCH_PROXY",
+            help="http, https or socks5, with user:password@ if it needs one. Or set WEBBENCH_PROXY.",
+        ),
+        click.option("--storage-state", type=PATH, metavar="FILE", help="A saved login, from `webbench login`."),
+    ):
+        command = option(command)
+    return command
+
+
 def check_url(url: str, flag: str, schemes: Sequence[str] = ("http", "https")) -> None:
     from evaluation.network.guard import locate
 

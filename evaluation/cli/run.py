@@ -46,6 +46,7 @@ from evaluation.core.limits import MAX_STEPS
 @click.option("--viewport", default="1280x720", show_default=True, metavar="WxH", help="In CSS pixels.")
 @click.option("--scale", type=click.IntRange(1, 3), default=1, metavar="N", help="2 for a 2x screen.")
 @click.option("--headed", is_flag=True, help="Show the local browsers' windows.")
+@options.web_options
 @options.json_option
 def run(**flags: Any) -> None:
     """Run an agent on tasks in real browsers, with no database."""

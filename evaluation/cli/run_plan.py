@@ -15,6 +15,7 @@ from evaluation.agents.interface import AgentKind, Coordinates
 from evaluation.browser.hosts import BrowserSettings
 from evaluation.browser.sandboxes import read_list
 from evaluation.cli import options
+from evaluation.cli.logins import attach_logins, read_login_text
 from evaluation.cli.practice import open_shop
 from evaluation.cli.run_batch import read_options, run_batch
 from evaluation.cli.score_tables import describe_score
@@ -65,6 +66,11 @@ class Flags:
     viewport: str
     scale: int
     headed: bool
+    storage_state: Path | None
+    proxy: str
+    locale: str
+    timezone: str
+    ignore_https_errors: bool
     as_json: bool
 
 
@@ -78,12 +84,26 @@ def run_agent_batch(flags: Flags) -> None:
     endpoint = options.read_endpoint(model, flags.api_base, flags.api_key, flags.vlm_ports, flags.model_timeout)
     runner = AgentRunner(agent, flags.max_steps or config.agent.max_steps, flags.history)
     vision = config.agent.use_vision is not False if flags.vision is None else flags.vision
-    run_options = read_options(runner, endpoint, harness=agent.name, vision=vision, coordinates=flags.coordinates)
+    run_options = read_options(
+        runner,
+        endpoint,
+        harness=agent.name,
+        vision=vision,
+        coordinates=flags.coordinates,
+        storage_state=read_login_text(flags.storage_state),
+        proxy=flags.proxy,
+        locale=flags.locale,
+        timezone=flags.timezone,
+        ignore_https_errors=flags.ignore_https_errors,
+    )
     trials = flags.trials or config.parameters.tries_per_task or 1
     time_limit_s = flags.time_limit or config.parameters.max_task_duration_in_s or DEFAULT_TIME_LIMIT_S
     with ExitStack() as stack:
-        family, tasks = _read_tasks(flags, config, stack)
-        chosen = _choose_tasks(family, tasks, flags, config)
+        task_file = _open_tasks(flags, config, stack)
+        family, tasks = detect_tasks(task_file)
+        warn(task_file.warnings)
+        numbers, picked = zip(*_choose_tasks(family, tasks, flags, config), strict=True)
+        chosen = list(zip(numbers, attach_logins(picked, task_file.folder, run_options.read_logins()), strict=True))
         check_size(len(chosen), trials)
         plan = RunPlan(
             runner, run_options, endpoint=endpoint, time_limit_s=time_limit_s, step_limit=family.tasks.step_limit
@@ -127,16 +147,16 @@ def _list_browsers(flags: Flags, config: RunConfig) -> list[BrowserSettings]:
     return [BrowserSettings(url, None, headless, int(size[1]), int(size[2]), flags.scale) for url in places]
 
 
-def _read_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> tuple[Family, list[Task]]:
+def _open_tasks(flags: Flags, config: RunConfig, stack: ExitStack) -> TextFile:
     name = flags.tasks or config.parameters.task_set.name
     if not name:
         raise click.UsageError("Give --tasks, or a --config with a task_set.")
     path = Path(name) if flags.tasks or not flags.config else flags.config.parent / name
     if name in SUITES and not path.is_file():
-        return detect_tasks(SUITES[name].write_file(open_shop(stack, 0)))
+        return SUITES[name].write_file(open_shop(stack, 0))
     if name.casefold() in list_sources() and not path.is_file():
-        return detect_tasks(download(list_sources()[name.casefold()][1], None)[0])
-    return detect_tasks(TextFile.read(path, read_limits()))
+        return download(list_sources()[name.casefold()][1], None)[0]
+    return TextFile.read(path, read_limits())
 
 
 def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunConfig) -> list[tuple[int, Task]]:

@@ -54,7 +54,7 @@ def score(
     prices = options.read_prices(input_price, output_price)
     limits = read_limits()
     with open_source(results, limits) as source:
-        family, tasks = detect_inputs(source, task_file)
+        family, tasks = detect_inputs(source, task_file, warn)
         excluded = read_exclusions(TextFile.read(exclude, limits)) if exclude else {}
         with ExitStack() as reading:
             progress = reading.enter_context(progress_bar("Reading"))

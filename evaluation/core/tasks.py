@@ -32,6 +32,12 @@ def _check_id(task_id: str) -> str:
 TaskId = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AfterValidator(_check_id)]
 
 
+def _check_login_name(name: str) -> str:
+    if "{" in name:
+        raise ValueError("should be the name of a saved login, such as admin.json, and not its content")
+    return name
+
+
 class Protocol(StrEnum):
     """Names WebRetriever's three protocols. II also gives the agent a manual, and III also scores its answer."""
 
@@ -99,7 +105,7 @@ class Task(BaseModel):
     # Attempts at tasks with the same lock never overlap.
     lock: SkipJsonSchema[str] = _if_used("", max_length=200)
     # This names the saved login that the task starts with.
-    storage_state: SkipJsonSchema[str] = _if_used("", max_length=1000)
+    storage_state: SkipJsonSchema[Annotated[str, AfterValidator(_check_login_name)]] = _if_used("", max_length=1000)
     # This is that login, once it has been read. It is a secret, so it is never written.
     login: SkipJsonSchema[Login | None] = Field(default=None, exclude=True, repr=False)
 
@@ -122,6 +128,13 @@ class Task(BaseModel):
     @property
     def image_sha256(self) -> str | None:
         return find_image_hash(self.details)
+
+    def list_secrets(self) -> list[str]:
+        """Return the secrets in the task's login. A value that the task itself names, such as an id, is none."""
+        if self.login is None:
+            return []
+        named = self.model_dump_json(exclude={"reference": {"setup"}})
+        return [secret for secret in self.login.list_secrets() if secret not in named]
 
     def without_reference(self) -> Self:
         """Return a copy with only what an agent may see: no reference, and a manual only under Protocol II."""

@@ -59,8 +59,7 @@ def _hash(content: bytes) -> str:
 def _flatten(task: Task) -> dict[str, str]:
     """Return each field of a task as text, under the label that a change log shows."""
     reference = {key: value for key, value in task.reference if key != "requirements"}
-    steps = (step.model_dump(exclude_defaults=True) for step in task.reference.setup)
-    reference["setup"] = [*map(_format_value, steps)]
+    reference["setup"] = [_format_value(step.model_dump(exclude_defaults=True)) for step in task.reference.setup]
     reference |= {
         key: json.dumps(value, ensure_ascii=False, sort_keys=True) for key, value in task.reference.requirements.items()
     }

@@ -1,13 +1,14 @@
 """Reads what all families' task files share: rows whose columns have several spellings, and exclusion lists."""
 
+import difflib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from evaluation.core.errors import InputError, Problem, explain_invalid
+from evaluation.core.errors import SHOWN_PROBLEMS, InputError, Problem, explain_invalid
 from evaluation.core.logins import Login
 from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
 from evaluation.core.tasks import Task, TaskId, split_tags
@@ -92,7 +93,7 @@ class LoginRow(Row):
     @classmethod
     def _move_inline_login(cls, row: Any) -> Any:
         given = row.get("storage_state") if isinstance(row, dict) else None
-        if isinstance(given, dict) or (isinstance(given, str) and given.lstrip().startswith("{")):
+        if isinstance(given, dict) or (isinstance(given, str) and "{" in given):
             return row | {"storage_state": INLINE_LOGIN, "storage_state content": read_json_cell(given)}
         return row
 
@@ -125,12 +126,45 @@ def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
     return records
 
 
+def list_unknown_fields(
+    file: str, records: Sequence[Record], row_type: type[Row], also_known: Collection[str] = ()
+) -> list[Problem]:
+    """Return a warning for each field that has a value and that the row does not read, at its first line."""
+    known = set(also_known)
+    for name, info in row_type.model_fields.items():
+        alias = info.validation_alias or name
+        known.update(map(str, alias.choices) if isinstance(alias, AliasChoices) else [str(alias)])
+    lines: dict[str, int] = {}
+    for record in records:
+        for name, value in record.values.items():
+            if name not in known and value not in (None, "", [], {}):
+                lines.setdefault(name, record.line)
+    warnings = []
+    for name, line in list(lines.items())[:SHOWN_PROBLEMS]:
+        advice = "".join(f'. Is it "{each}"?' for each in difflib.get_close_matches(name[:100], known, 1, 0.75))
+        warnings.append(Problem(f"is not a field of these tasks, and has no effect{advice}", file, line, name or " "))
+    return warnings
+
+
+def read_file_rows(
+    file: TextFile,
+    row_type: type[AnyRow],
+    columns: Columns,
+    match_id: Callable[[str], str] = str.casefold,
+    also_known: Collection[str] = (),
+) -> list[AnyRow]:
+    """Read a task file's rows, and set the file's warnings. `also_known` are fields that are ignored without one."""
+    records = read_task_records(file, columns)
+    file.warnings[:] = list_unknown_fields(file.name, records, row_type, also_known)
+    return read_rows(row_type, records, file.name, match_id, file.folder)
+
+
 def read_task_rows(
     file: TextFile, row_type: type[TaskRow], columns: Columns, match_id: Callable[[str], str] = str.casefold
 ) -> list[Task]:
     """Read the tasks of a CSV, JSON or JSON Lines file. Raise `InputError` with the line and field of each fault."""
-    records = read_task_records(file, {"tags": ("tags",), "retired_reason": ("retired_reason",), **columns})
-    rows = read_rows(row_type, records, file.name, match_id)
+    columns = {"tags": ("tags",), "retired_reason": ("retired_reason",), **columns}
+    rows = read_file_rows(file, row_type, columns, match_id, set().union(*columns.values()))
     return [row.to_task().model_copy(update={"tags": row.tags, "retired_reason": row.retired_reason}) for row in rows]
 
 

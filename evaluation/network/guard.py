@@ -100,3 +100,10 @@ class Guard:
             except OSError as error:
                 failure = error
         raise failure
+
+
+class OpenGuard(Guard):
+    """Permits every host. It is for a user's own proxy on the command line, which may know names that we do not."""
+
+    async def admit(self, host: str, port: int) -> list[str]:
+        return [host]

@@ -1,41 +1,45 @@
 """Runs small proxies on loopback, which connect only where the guard allows."""
 
 import asyncio
+import math
 import secrets
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 
+from evaluation.core.errors import InputError
 from evaluation.core.traffic import split_url
 from evaluation.network.guard import Guard, RefusedError, Streams, locate
 
-_Opener = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[Streams]]
+# Returns the far end, and how many more bytes the client may send to it, or None for any number.
+_Opener = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[tuple[Streams, int | None]]]
 
 _HANDSHAKE_TIMEOUT_S = 60
 _SOCKS_GRANTED, _SOCKS_NOT_ALLOWED, _SOCKS_UNREACHABLE = 0, 2, 4
 
 
-async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, most: float | None = None) -> None:
+    left = math.inf if most is None else most
     with suppress(OSError):
-        while data := await reader.read(2**16):
+        while (data := await reader.read(2**16)) and (left := left - len(data)) >= 0:
             writer.write(data)
             await writer.drain()
     writer.close()
 
 
 @asynccontextmanager
-async def _serve(open_far_end: _Opener) -> AsyncIterator[int]:
+async def serve_relay(open_far_end: _Opener) -> AsyncIterator[int]:
     """Listen on a free port, and join each connection to the one that `open_far_end` makes for it. Yield the port."""
     handlers: set[asyncio.Task[None]] = set()
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         ends = [writer]
         try:
-            far_reader, far_writer = await asyncio.wait_for(open_far_end(reader, writer), _HANDSHAKE_TIMEOUT_S)
+            (far_reader, far_writer), most = await asyncio.wait_for(open_far_end(reader, writer), _HANDSHAKE_TIMEOUT_S)
             ends.append(far_writer)
-            await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
-        except (OSError, EOFError, ValueError, asyncio.LimitOverrunError):
+            await asyncio.gather(_pump(reader, far_writer, most), _pump(far_reader, writer))
+        except (OSError, EOFError, ValueError, InputError, asyncio.LimitOverrunError):
             pass
         finally:
             for end in ends:
@@ -56,16 +60,19 @@ async def _serve(open_far_end: _Opener) -> AsyncIterator[int]:
 
 
 @asynccontextmanager
-async def open_proxy(guard: Guard | None) -> AsyncIterator[str | None]:
+async def open_proxy(
+    guard: Guard | None, connect: Callable[[str, int], Awaitable[Streams]] | None = None
+) -> AsyncIterator[str | None]:
     """Run a SOCKS5 proxy and yield its URL, or yield None if there is no guard.
 
     The proxy sees every connection by host name, so the guard also checks redirects and new DNS answers.
+    `connect` replaces the guard's own way to make a connection.
     """
     if guard is None:
         yield None
         return
 
-    async def negotiate(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+    async def negotiate(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[Streams, None]:
         await reader.readexactly((await reader.readexactly(2))[1])
         writer.write(b"\x05\x00")
         _, command, _, address_type = await reader.readexactly(4)
@@ -76,15 +83,15 @@ async def open_proxy(guard: Guard | None) -> AsyncIterator[str | None]:
         try:
             if command != 1:
                 raise RefusedError(host, port)
-            streams, reply = await guard.connect(host, port), _SOCKS_GRANTED
+            streams, reply = await (connect or guard.connect)(host, port), _SOCKS_GRANTED
         except RefusedError:
             reply = _SOCKS_NOT_ALLOWED
             raise
         finally:
             writer.write(bytes([5, reply, 0, 1, 0, 0, 0, 0, 0, 0]))
-        return streams
+        return streams, None
 
-    async with _serve(negotiate) as port:
+    async with serve_relay(negotiate) as port:
         yield f"socks5://127.0.0.1:{port}"
 
 
@@ -94,7 +101,7 @@ async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) 
     parts, (host, port) = split_url(url), locate(url, ("ws", "wss"))
     secret_path = f"/{secrets.token_urlsafe(24)}"
 
-    async def handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+    async def handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[Streams, None]:
         request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")[:-2]
         if request.split()[1:2] != [secret_path]:
             raise ValueError("Not our client")
@@ -113,7 +120,7 @@ async def open_socket_relay(guard: Guard, url: str, headers: Mapping[str, str]) 
             far_writer.close()
             raise
         writer.write(answer)
-        return far_reader, far_writer
+        return (far_reader, far_writer), None
 
-    async with _serve(handshake) as local_port:
+    async with serve_relay(handshake) as local_port:
         yield f"ws://127.0.0.1:{local_port}{secret_path}"

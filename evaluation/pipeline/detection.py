@@ -1,9 +1,10 @@
 """Tells which family a task file, a folder of suites or a set of results belongs to."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from evaluation.bundles.reading import BUNDLE
-from evaluation.core.errors import InputError
+from evaluation.core.errors import InputError, Problem
 from evaluation.core.limits import Limits
 from evaluation.core.plugins import call_detector
 from evaluation.core.tasks import Task
@@ -63,11 +64,17 @@ def detect_results(source: Source, task_file: TextFile | None = None) -> Family:
     return FAMILIES[named] if named and (layout is BUNDLE or named in FAMILIES.names) else owners[layout]
 
 
-def detect_inputs(source: Source, task_path: Path | None) -> tuple[Family, list[Task] | None]:
+def detect_inputs(
+    source: Source, task_path: Path | None, warn: Callable[[list[Problem]], None] = lambda _warnings: None
+) -> tuple[Family, list[Task] | None]:
     """Return the family of a set of results, and the tasks of the task file if one is given."""
     task_file = read_task_file(task_path, source.limits) if task_path else None
     family = detect_results(source, task_file)
-    return family, family.tasks.read(task_file) if task_file else None
+    if task_file is None:
+        return family, None
+    tasks = family.tasks.read(task_file)
+    warn(task_file.warnings)
+    return family, tasks
 
 
 def detect_suites(folder: Folder, inputs: Folder | None = None) -> tuple[Family, list[FoundSuite]]:

@@ -42,7 +42,7 @@ async def run_agent(
     client = resources.model
     cdp_url = host.settings.cdp_url or ""
     in_url = [value for _, value in parse_qsl(split_url(cdp_url).query) if len(value) >= 8]
-    known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_url]
+    known = [client.endpoint.api_key if client else "", *read_token(cdp_url).values(), *in_url, *task.list_secrets()]
     scrubber = SecretScrubber(known, spared=task.start_url or "")
     recorder = StepRecorder(scrubber, Model(client) if client else None, resources.on_step)
     seen = task.without_reference()

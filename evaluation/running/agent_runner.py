@@ -12,6 +12,7 @@ from evaluation.core.errors import InputError
 from evaluation.core.tasks import Task
 from evaluation.running.options import WEB_SCHEMES, ModelOptions, Option
 from evaluation.running.runner import Resources, Runner, RunResult, Site
+from evaluation.running.web_options import WebOptions
 
 CDP_SCHEMES = (*WEB_SCHEMES, "ws", "wss")
 _COORDINATES = {
@@ -22,7 +23,7 @@ _COORDINATES = {
 }
 
 
-class AgentRunOptions(ModelOptions):
+class AgentRunOptions(WebOptions, ModelOptions):
     """Holds what an entrant chooses for a browsing agent."""
 
     harness: str = Field(description="The program that drives the browser.")
@@ -54,7 +55,7 @@ class AgentRunner(Runner[AgentRunOptions]):
     needs_start_url = True
     activity = "drive their own browsers through"
     notes = {
-        "In a browser of yours,": "the row reads “scored here”, since that browser could forge evidence.",
+        "With your own browser, proxy or login,": "the row reads “scored here”, since they could forge evidence.",
         "If your endpoint fails": "in mid-run, that attempt is a crash and scores 0. "
         "A run that never gets a reply uses no quota.",
     }
@@ -85,4 +86,8 @@ class AgentRunner(Runner[AgentRunOptions]):
         assert plan.step_limit, "A family with an AgentRunner needs tasks.step_limit."
         max_steps = self.max_steps or plan.step_limit(task.without_reference())
         agent_options = AgentOptions(options.vision, options.coordinates, self.history)
-        return await run_agent(agent, agent_options, task, max_steps, resources)
+        context = options.for_task(task)
+        with resources.browser.using(context):
+            return await run_agent(
+                agent, agent_options, task.model_copy(update={"login": context.login}), max_steps, resources
+            )

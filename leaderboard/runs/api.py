@@ -31,6 +31,11 @@ class _RunEntrySerializer(EntrySerializer):
     template = serializers.JSONField(
         required=False, help_text="For service: how it is called. Encrypted, like the key."
     )
+    storage_state = serializers.JSONField(required=False, help_text="A saved login's content. Encrypted, like the key.")
+    proxy = serializers.CharField(required=False, allow_blank=True, help_text="http, https or socks5. Encrypted too.")
+    locale = serializers.CharField(required=False, allow_blank=True, help_text="Such as en-GB.")
+    timezone = serializers.CharField(required=False, allow_blank=True, help_text="Such as Europe/Berlin.")
+    ignore_https_errors = serializers.BooleanField(required=False, help_text="Accept certificates that are not valid.")
     check_references = serializers.BooleanField(required=False, help_text="Without it, a fetch run is diagnostic.")
 
 

@@ -20,6 +20,7 @@ _COMMANDS = {
     "doctor": "webbench_site.cli.maintenance:doctor",
     "import": "webbench_site.cli.imports:import_results",
     "labels": "webbench_site.cli.imports:labels",
+    "login": "evaluation.cli.logins:login",
     "models": "webbench_site.cli.models:models",
     "practice": "evaluation.cli.practice:practice",
     "restore": "webbench_site.cli.maintenance:restore",

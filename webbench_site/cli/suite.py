@@ -94,6 +94,7 @@ def import_tasks(
         if not force and (draft := find_draft(target)) and not find_difference(draft).is_empty:
             raise click.ClickException(f"{draft} has unpublished changes. Publish or discard them, or pass --force.")
         tasks = previews.preview_file(target, task_file, "merge" if merge else "replace").tasks
+        warn(task_file.warnings)
         if exclude:
             reasons = read_exclusions(TextFile.read(exclude, settings.LIMITS))
             tasks, warnings = retire_tasks(target.family, tasks, reasons)
@@ -255,8 +256,9 @@ def validate(file: Path, scorer: str | None, as_json: bool) -> None:
     from evaluation.curation.review import review_tasks
     from evaluation.pipeline.detection import detect_tasks, read_task_file
 
-    family, tasks = detect_tasks(read_task_file(file, read_limits()))
-    warnings = [str(concern) for concern in review_tasks(tasks, family.find_scorer(scorer), date.today())]
+    family, tasks = detect_tasks(task_file := read_task_file(file, read_limits()))
+    concerns = review_tasks(tasks, family.find_scorer(scorer), date.today())
+    warnings = [str(each) for each in (*task_file.warnings, *concerns)]
     live = len(drop_retired(tasks))
     scorable = len(list_counted(tasks))
     if as_json:

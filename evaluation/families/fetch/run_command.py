@@ -6,10 +6,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 
 import click
 
 from evaluation.cli import options, practice
+from evaluation.cli.logins import attach_logins, read_login_text
 from evaluation.cli.run_batch import read_options, run_batch
 from evaluation.cli.score import show_report
 from evaluation.cli.terminal import warn
@@ -26,7 +28,7 @@ from evaluation.families.fetch.runner import FetchRunner
 from evaluation.families.fetch.writer import write_result
 from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
-from evaluation.network.guard import Guard, locate, read_allowed
+from evaluation.network.guard import Guard, OpenGuard, locate, read_allowed
 from evaluation.pipeline.reading import check_size
 from evaluation.pipeline.scoring import score_results
 from evaluation.practice.suites.catalogue import SUITES
@@ -34,6 +36,7 @@ from evaluation.running.batch import PlannedAttempt, RunFolder
 from evaluation.running.runner import RunPlan, RunResult
 
 _PRACTICE = "practice-fetch"
+_UNUSED_FLAGS = {"http": ("timezone",), "extract": ("timezone",), "service": ("storage_state", "locale", "timezone")}
 
 
 def _is_loopback(host: str) -> bool:
@@ -52,7 +55,9 @@ def _make_guard(tasks: Sequence[Task], service_url: str | None) -> Guard:
 def _read_tasks(task_file: Path, stack: ExitStack) -> list[Task]:
     if str(task_file) == _PRACTICE and not task_file.is_file():
         return FETCH.tasks.read(SUITES[_PRACTICE].write_file(practice.open_shop(stack, 0)))
-    return FETCH.tasks.read(TextFile.read(task_file, read_limits()))
+    tasks = FETCH.tasks.read(file := TextFile.read(task_file, read_limits()))
+    warn(file.warnings)
+    return tasks
 
 
 @dataclass(frozen=True)
@@ -117,6 +122,7 @@ def _fetch(plan: RunPlan, tasks: Sequence[Task], trials: int, workers: int, outp
     "--max-mb", type=click.IntRange(1, 256), default=32, show_default=True, metavar="N", help="Of a response."
 )
 @click.option("--check-references", is_flag=True, help="See that each page meets its rules before and after.")
+@options.web_options
 @options.json_option
 def run(
     task_file: Path,
@@ -132,6 +138,7 @@ def run(
     max_mb: int,
     check_references: bool,
     as_json: bool,
+    **web: Any,
 ) -> None:
     """Fetch every task with one provider, save the responses, and score them."""
     if (provider == "service") != bool(template):
@@ -139,9 +146,12 @@ def run(
     text = decode_text(TextFile.read(template).content, str(template)) if template else ""
     service = read_template(text, str(template), api_key.strip()) if template else None  # its errors name the file
     runner = FetchRunner(Policy(timeout, retries, max_mb * MIB))
+    web["storage_state"] = read_login_text(web["storage_state"])
     run_options = read_options(
-        runner, harness=provider, template=text, api_key=api_key, check_references=check_references
+        runner, harness=provider, template=text, api_key=api_key, check_references=check_references, **web
     )
+    unused = (name.replace("_", "-") for name in _UNUSED_FLAGS.get(provider, ()) if web[name])
+    warn(f"--{name} means nothing to the provider {provider}" for name in unused)
     if output.exists() or output.is_symlink():
         raise InputError("exists already; name a new one", file=str(output))
     with ExitStack() as stack:
@@ -149,7 +159,8 @@ def run(
         if not (tasks := drop_retired(listed)):
             raise InputError("has only retired tasks", file=str(task_file))
         check_size(len(tasks), trials)
-        guard = _make_guard(tasks, service.url if service else None)
+        tasks = attach_logins(tasks, task_file.parent, run_options.read_logins())
+        guard = OpenGuard() if run_options.proxy else _make_guard(tasks, service.url if service else None)
         plan = RunPlan(runner, run_options, guard=guard, suite_hash=hash_tasks(listed, trials), host_limit=host_limit)
         workers = concurrency or (2 if provider == "browser" or check_references else 8)
         _fetch(plan, tasks, trials, workers, output)

@@ -8,12 +8,14 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evaluation.core.errors import InputError
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
 from evaluation.families.fetch.providers import PROVIDERS
 from evaluation.families.fetch.providers.base import Policy
 from evaluation.families.fetch.providers.templates import Template, read_template
-from evaluation.running.options import WEB_SCHEMES, ApiKey, Option, RunOptions
+from evaluation.running.options import WEB_SCHEMES, ApiKey, Option
 from evaluation.running.runner import Resources, Runner, RunResult
+from evaluation.running.web_options import WebOptions
 
 _SERVICE = "service"
 _EXAMPLE = """{
@@ -29,7 +31,7 @@ def _as_text(template: Any) -> str:
     return template if isinstance(template, str) else json.dumps(template, default=str)
 
 
-class FetchOptions(RunOptions):
+class FetchOptions(WebOptions):
     """Holds what an entrant chooses for a fetch run."""
 
     harness: str = Field(title="Provider")
@@ -66,6 +68,7 @@ class FetchOptions(RunOptions):
             raise InputError(f"cannot be used: {str(problem).replace('line:', 'line ', 1)}", field="template") from None
 
     def list_urls(self) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+        yield from super().list_urls()
         if template := self.read_template():
             yield "template", template.url, WEB_SCHEMES
 
@@ -84,6 +87,7 @@ class FetchRunner(Runner[FetchOptions]):
     notes = {
         "Every entry": "gets the same time limit and retries.",
         "Your service": "is told each address and prompt, never a rule.",
+        "With your own proxy or login,": "the row reads “scored here”, since they could forge evidence.",
         "A request that fails": "scores 0. A run that never reaches your service uses no quota.",
     }
 
@@ -94,13 +98,21 @@ class FetchRunner(Runner[FetchOptions]):
 
         plan = resources.plan
         assert plan.guard
+        context = options.for_task(task)
+        client = resources.share(Client, plan.guard, self.policy.max_bytes, context.proxy, context.ignore_https_errors)
         fetcher = Fetcher(
             provider=options.harness,
             policy=replace(self.policy, host_limit=plan.host_limit, check_references=options.check_references),
-            client=resources.share(Client, plan.guard, self.policy.max_bytes),
+            client=client.visiting(context),
             suite_hash=plan.suite_hash,
             template=options.read_template(),
             key=options.api_key,
             silence=resources.silence,
         )
-        return await fetcher.attempt(resources.browser, task)
+        with resources.browser.using(context):
+            result = await fetcher.attempt(resources.browser, task)
+        if secrets := task.model_copy(
+            update={"login": context.login}
+        ).list_secrets():  # a page can show its visitor's token
+            result = replace(result, evidence=SecretScrubber(secrets).scrub(result.evidence))
+        return result

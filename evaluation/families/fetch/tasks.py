@@ -11,11 +11,11 @@ from evaluation.families.fetch.scorer import explain_unscorable
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import (
     FacetValue,
+    LoginRow,
     TaskRow,
     column,
+    read_file_rows,
     read_json_cell,
-    read_rows,
-    read_task_records,
 )
 from evaluation.network.guard import locate
 
@@ -29,6 +29,11 @@ _SCALARS = (
     "expected_document_language_present",
 )
 _PROSE = ("task_prompt", "description", "ground_truth_main_content", "reference_answer")
+# Upstream's files have these, and no verdict depends on them.
+_NOTES = (
+    *("reference_answer", "ground_truth_evidence", "mutable_body_policy", "source_review_url", "evaluation_url"),
+    *("expected_final_url", "expected_document_language", "expected_document_language_present"),
+)
 
 TELLING_COLUMNS = (*_LISTS_OF_TEXT, "task_kind", "track", "required_facts", "acceptance_contract", "min_content_chars")
 TASK_COLUMNS = {"instruction": ("name",), **{name: (name,) for name in ("id", "url", "category", *TELLING_COLUMNS)}}
@@ -42,7 +47,7 @@ def _check_url(url: str) -> str:
     return url
 
 
-class _Row(TaskRow):
+class _Row(LoginRow, TaskRow):
     """Holds a task's row.
 
     Undeclared keys are kept, so that an unknown rule can be named and a task exports without loss.
@@ -87,7 +92,10 @@ def _read_cell(name: str, cell: Any) -> Any:
 
 
 def read_tasks(file: TextFile) -> list[Task]:
-    return [row.to_task() for row in read_rows(_Row, read_task_records(file, TASK_COLUMNS), file.name, str.casefold)]
+    from evaluation.families.fetch.acceptance.schema import Rules  # slow to import, and `--help` reads no task
+
+    known = {*Rules.model_fields, *_DETAILS, *_NOTES}
+    return [row.complete(row.to_task()) for row in read_file_rows(file, _Row, TASK_COLUMNS, also_known=known)]
 
 
 def write_task(task: Task) -> dict[str, Any]:
@@ -101,4 +109,4 @@ def write_task(task: Task) -> dict[str, Any]:
         "task_kind": task.facets.get("kind", "body"),
     }
     others = {name: value for name, value in (task.details | task.reference.requirements).items() if name not in named}
-    return named | others
+    return named | others | ({"storage_state": task.storage_state} if task.storage_state else {})

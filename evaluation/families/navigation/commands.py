@@ -45,7 +45,9 @@ def naveval(
         family = detect_results(source)
         reader = ResultsReader(family, source, NAVEVAL.name)
         reader.check()
-        tasks = drop_retired(family.tasks.read(TextFile.read(task_file, limits))) if task_file else reader.tasks
+        file = TextFile.read(task_file, limits) if task_file else None
+        tasks = drop_retired(family.tasks.read(file)) if file else reader.tasks
+        warn(file.warnings if file else [])
         match = reader.fit(tasks, reader.trials)
         by_id = {task.id: task for task in tasks}
         warn(match.warnings)

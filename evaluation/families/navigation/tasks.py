@@ -14,8 +14,7 @@ from evaluation.files.task_files import (
     FacetValue,
     SharedRow,
     column,
-    read_rows,
-    read_task_records,
+    read_file_rows,
     write_shared,
 )
 from evaluation.layouts.webretriever.schema import DEFAULT_REFERENCE_LENGTH, complete_url
@@ -94,7 +93,7 @@ def read_tasks(file: TextFile) -> list[Task]:
     """Read a task file. Upstream tells a file's protocol by its name alone, as in `protocol3.json`."""
     named = _PROTOCOL_IN_NAME.search(file.name)
     protocol = Protocol(read_protocol(named[1])) if named else None
-    rows = read_rows(TaskRow, read_task_records(file, TASK_COLUMNS), file.name, str.casefold, file.folder)
+    rows = read_file_rows(file, TaskRow, TASK_COLUMNS)
     return [row.complete(row.to_task(protocol)) for row in rows]
 
 

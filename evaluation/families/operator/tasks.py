@@ -8,7 +8,9 @@ from evaluation.families.operator.schema import TASK_COLUMNS, TaskRow
 from evaluation.files.app_columns import AppRow, write_app_columns
 from evaluation.files.downloads import RemoteFile, SuiteSource
 from evaluation.files.tables import TextFile
-from evaluation.files.task_files import read_rows, read_task_records, write_shared
+from evaluation.files.task_files import read_file_rows, write_shared
+
+_GAIA_NOTES = ("annotator_metadata", "file_name")
 
 
 def match_id(task_id: str) -> str:
@@ -21,7 +23,7 @@ class _FileRow(AppRow, TaskRow):
 
 
 def read_tasks(file: TextFile) -> list[Task]:
-    rows = read_rows(_FileRow, read_task_records(file, TASK_COLUMNS), file.name, match_id, file.folder)
+    rows = read_file_rows(file, _FileRow, TASK_COLUMNS, match_id, also_known=_GAIA_NOTES)
     return [row.complete(row.to_task()) for row in rows]
 
 

@@ -51,6 +51,7 @@ def _load(path: Path | None, subtasks: list[str], most: int | None, cache: Path 
     if path:
         folder = Folder(path if path.is_dir() else path.parent, limits)
         dataset.add_folder(folder, list_data_files(folder) if path.is_dir() else [path.name])
+        warn(dataset.warnings)
         return dataset
     try:
         for name in subtasks:

@@ -9,17 +9,16 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
-from evaluation.core.errors import InputError, count_of
+from evaluation.core.errors import InputError, Problem, count_of
 from evaluation.core.limits import MAX_TASKS, Limits
 from evaluation.core.tasks import IMAGE_KEY, Task, list_counted
 from evaluation.families.visual.subtasks import SUBTASKS
-from evaluation.families.visual.tasks import TASK_COLUMNS, make_tasks, write_task
+from evaluation.families.visual.tasks import make_tasks, read_records, write_task
 from evaluation.family import FoundSuite, name_suite
 from evaluation.files.downloads import HubDataset
 from evaluation.files.folders import Folder
 from evaluation.files.images import Spool, inspect_image
 from evaluation.files.tables import Record, TextFile
-from evaluation.files.task_files import read_task_records
 from evaluation.files.writing import write_whole
 
 REPOSITORY = "visualwebbench/VisualWebBench"
@@ -50,6 +49,7 @@ class Dataset:
         self._places = Counter[str]()
         self._tasks: dict[str, Task] = {}
         self.images = self._spool.images
+        self.warnings: list[Problem] = []
 
     @property
     def tasks(self) -> list[Task]:
@@ -69,7 +69,8 @@ class Dataset:
     def add_lines(self, folder: Folder, name: str) -> None:
         """Add the tasks in a JSON Lines file. `image_path` is relative to the file, and may be null."""
         where = folder.locate(name)
-        records = read_task_records(TextFile(where, folder.read(name)), TASK_COLUMNS)
+        records = read_records(file := TextFile(where, folder.read(name)))
+        self.warnings += file.warnings
         for record in records:
             record.values.pop(IMAGE_KEY, None)
             if path := record.values.get("image_path"):

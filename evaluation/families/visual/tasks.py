@@ -1,4 +1,4 @@
-"""Reads the data set's rows as tasks. Unknown columns are ignored."""
+"""Reads the data set's rows as tasks."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -10,11 +10,21 @@ from evaluation.core.tasks import IMAGE_KEY, Reference, Task
 from evaluation.families.visual.scorer import explain_unscorable
 from evaluation.families.visual.subtasks import LETTERS, SUBTASKS, fill_in
 from evaluation.files.tables import Record, TextFile
-from evaluation.files.task_files import FacetValue, JsonCell, Row, Tags, read_json_cell, read_rows, read_task_records
+from evaluation.files.task_files import (
+    FacetValue,
+    JsonCell,
+    Row,
+    Tags,
+    list_unknown_fields,
+    read_json_cell,
+    read_rows,
+    read_task_records,
+)
 
 TELLING_COLUMNS = ("task_type",)
 TASK_COLUMNS = {"instruction": ("question",), **{name: (name,) for name in ("id", "task_type", "image_path")}}
 _DETAILS = {"question", "elem_desc", "instruction", "bbox", "options", "image_size", IMAGE_KEY}
+_OTHER_COLUMNS = ("image", "raw_image", "image_path", "prompt", "visual_description")  # of upstream's files
 
 Box = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 Text = Annotated[str, Field(max_length=100_000)]
@@ -105,8 +115,15 @@ def make_tasks(records: Iterable[Record], file: str, places: Counter[str] | None
     return tasks
 
 
+def read_records(file: TextFile) -> list[Record]:
+    """Read a task file's records, and set the file's warnings."""
+    records = read_task_records(file, TASK_COLUMNS)
+    file.warnings[:] = list_unknown_fields(file.name, records, TaskRow, _OTHER_COLUMNS)
+    return records
+
+
 def read_tasks(file: TextFile) -> list[Task]:
-    return make_tasks(read_task_records(file, TASK_COLUMNS), file.name)
+    return make_tasks(read_records(file), file.name)
 
 
 def claims_row(row: Mapping[str, Any]) -> bool:

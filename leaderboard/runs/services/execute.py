@@ -24,6 +24,7 @@ from evaluation.pipeline.attempts import prepare_evidence
 from evaluation.running.browser_pool import BrowserPool
 from evaluation.running.options import ModelOptions
 from evaluation.running.runner import Fault, LiveStep, RunPlan, RunResult
+from evaluation.running.web_options import WebOptions
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
@@ -121,7 +122,8 @@ def run_attempt(lease: Lease) -> None:
     if result.fault is Fault.SETUP:
         logger.warning("%s: %s", job, result.evidence.crash)  # this can quote the setup, which the suite may hide
         raise OutageError("The task's setup failed. The site's log says why.")
-    if result.fault in (Fault.BROWSER, Fault.START_PAGE) and not plan.options.own_browser_url:
+    is_teams_proxy = result.fault is Fault.START_PAGE and isinstance(plan.options, WebOptions) and plan.options.proxy
+    if result.fault in (Fault.BROWSER, Fault.START_PAGE) and not (plan.options.own_browser_url or is_teams_proxy):
         raise OutageError(result.evidence.crash)
     staged = store_evidence(job.trial or 0, prepare_evidence(result), result.files)
     timed_out = report.silence.timed_out

@@ -7,13 +7,15 @@ from typing import Any
 
 from django.db import transaction
 
-from evaluation.core.errors import InputError
+from evaluation.core.errors import InputError, name_some
 from evaluation.network.guard import CONNECT_TIMEOUT_S, RefusedError, locate
+from evaluation.running.options import RunOptions
 from evaluation.running.runner import Options, Runner, Site
+from evaluation.running.web_options import WebOptions
 from leaderboard.database.rows import insert_rows
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.jobs.services import queue
-from leaderboard.models import Job, Run, Submission
+from leaderboard.models import Audience, Job, Run, Submission
 from leaderboard.runs.selectors import describe_site, explain_no_runs, make_guard
 from leaderboard.storage.encryption import seal
 from leaderboard.submissions.services.details import Details
@@ -26,7 +28,15 @@ MAX_OPEN_RUNS = 3  # of one team
 
 # Ignoring one of these would mislead a team, so a runner that does not declare it refuses it.
 _SEALED_NAMES = ("api_base", "api_key", "cdp_url", "template")
-_NEVER_IGNORED = (*_SEALED_NAMES, "check_references")
+_NEVER_IGNORED = (
+    *_SEALED_NAMES,
+    "check_references",
+    "storage_state",
+    "proxy",
+    "locale",
+    "timezone",
+    "ignore_https_errors",
+)
 _UNSET = (None, "", False, "false", "False", "0")
 
 
@@ -41,6 +51,7 @@ def start_run(sender: Sender, details: Details, given: Mapping[str, Any]) -> Sub
     assert family.runner
     site = describe_site(is_maintainer=sender.team.is_maintainers)
     options = _read_options(family.runner, family.title, given, site)
+    is_in_teams_hands = _check_access(sender, options)
     is_oracle = family.runner.is_oracle(options, site)
     with transaction.atomic():
         team = admit(sender, details)
@@ -56,7 +67,7 @@ def start_run(sender: Sender, details: Details, given: Mapping[str, Any]) -> Sub
             submission=submission,
             harness=options.harness,
             options=options.dump(sealed=False) or {"check_references": False},
-            own_browser=bool(options.own_browser_url),
+            own_browser=bool(options.own_browser_url) or is_in_teams_hands,
             sealed=seal(dict.fromkeys(_SEALED_NAMES, "") | options.dump(sealed=True)),
         )
         task_pks = list(version.live_tasks.values_list("pk", flat=True))
@@ -83,6 +94,25 @@ def _read_options(runner: Runner[Options], title: str, given: Mapping[str, Any],
     for name, url, schemes in options.list_urls():
         _check_url(url, name, schemes)
     return options
+
+
+def _check_access(sender: Sender, options: RunOptions) -> bool:
+    """Refuse options that do not suit the suite's tasks, and return whether they let a team forge evidence."""
+    if not isinstance(options, WebOptions):
+        return False
+    tasks = sender.version.live_tasks
+    named = set(tasks.filter(extras__has_key="storage_state").values_list("extras__storage_state", flat=True))
+    logins = options.read_logins()
+    if (lacking := sorted(map(str, named - logins.keys()))) and not ("" in logins and len(named) == 1):
+        form = ", in one JSON object that has each under its name" if len(named) > 1 else ""
+        raise InputError(f"is needed, since tasks start signed in as {name_some(lacking)}{form}", field="storage_state")
+    if sender.team.is_maintainers:
+        return False
+    is_hidden = sender.version.suite.references_audience != Audience.EVERYONE
+    field = "proxy" if options.proxy else "cdp_url" if options.own_browser_url else None
+    if field and is_hidden and tasks.filter(reference__has_key="setup").exists():
+        raise InputError("cannot be used on this suite, since its hidden setup would pass through it", field=field)
+    return bool(options.proxy or logins)
 
 
 def _check_url(url: str, field: str, schemes: tuple[str, ...]) -> None:

@@ -44,6 +44,7 @@ class Plan:
         self.trials = target.trials or 0
         if task_file:
             self.tasks = self.family.tasks.read(task_file)
+            self.warnings += task_file.warnings
         self.own = find_own_suite(self.family, source)
         self.scorer_name: str | None = None  # of a suite that the results bring
         if self.own and not (task_file or self.version):

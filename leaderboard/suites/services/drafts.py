@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from simple_history.utils import bulk_create_with_history, bulk_update_with_history
 
 from evaluation.core import tasks as library
-from evaluation.core.errors import InputError
+from evaluation.core.errors import InputError, name_some
 from evaluation.core.limits import MAX_TASKS
 from leaderboard.database.locks import lock_suite
 from leaderboard.database.rows import delete_attempts
@@ -104,10 +104,21 @@ def check_task_count(tasks: Sequence[library.Task]) -> None:
 
 
 @transaction.atomic
+def check_no_logins(tasks: Sequence[library.Task]) -> None:
+    """Refuse a login that is written into a task. Tasks are kept for good, and a login only while its run lasts."""
+    if holders := [task.id for task in tasks if task.login]:
+        raise InputError(
+            f"holds a login in {name_some(holders)}, and a site stores no secret with its tasks. "
+            "Write a name there, such as admin.json, and give the login when you start a run",
+            field="storage_state",
+        )
+
+
 def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) -> None:
     """Make the draft hold exactly these tasks, in this order."""
     lock_draft(draft)
     check_task_count(tasks)
+    check_no_logins(tasks)
     family = draft.suite.family
     stored = {family.tasks.match_id(row.key): row for row in draft.tasks.all()}
     added = []

@@ -20,7 +20,7 @@ from leaderboard.errors import ConflictError
 from leaderboard.models import Suite, SuiteVersion
 from leaderboard.submissions.services.upload_parts import FOLDER
 from leaderboard.suites.selectors.drafts import read_working_tasks
-from leaderboard.suites.services.drafts import Cause
+from leaderboard.suites.services.drafts import Cause, check_no_logins
 from leaderboard.suites.services.versions import fill_draft
 
 _SALT = f"{__name__} format 2"  # a ticket for a file of another format counts as expired
@@ -59,6 +59,8 @@ def preview_file(suite: Suite, file: TextFile, mode: str) -> Preview:
         tasks, warnings = retire_tasks(family, current, read_exclusions(file))
     else:
         tasks = merge_tasks(family, current if mode == "merge" else [], family.tasks.read(file))
+        warnings = file.warnings
+        check_no_logins(tasks)
     return Preview(tasks, compare_tasks(family, current, tasks), warnings, {task.id: _digest(task) for task in current})
 
 

@@ -9,10 +9,12 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from email.message import Message
 from functools import partial
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 
 import httpx2
 from w3lib.encoding import html_to_unicode
 
+from evaluation.core.logins import Login
 from evaluation.core.tasks import Task
 from evaluation.core.text import fix_strings
 from evaluation.families.fetch.providers.base import OWN_VERSION, CallError, Ready, Returned, check_length, find_pause
@@ -53,24 +55,36 @@ def read_reply(reply: Reply) -> Returned:
     return Returned(Call.model_validate({"files": [file], **facts}), {file.sha256: reply.content}, pause_s)
 
 
+def _load_cookies(login: Login | None) -> httpx2.Cookies:
+    """Return a login's cookies in a jar that sends each only where and while a browser would."""
+    jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+    for saved in login.cookies if login else ():
+        is_wide = saved.domain.startswith(".")
+        domain = saved.domain if "." in saved.domain else f"{saved.domain}.local"  # as the jar names such a host
+        expires = int(saved.expires) if saved.expires >= 0 else None
+        place = (None, False, domain, is_wide, is_wide, saved.path, True)
+        jar.set_cookie(Cookie(0, saved.name, saved.value, *place, saved.secure, expires, False, None, None, {}))
+    return httpx2.Cookies(jar)
+
+
 async def fetch_over_http(client: Client, task: Task) -> Returned:
-    """Fetch the task's URL, following redirects. Cookies are kept only along those redirects."""
-    cookies = None
+    """Fetch the task's URL, following redirects. Cookies that it sets are kept only along those redirects."""
+    cookies = _load_cookies(client.context.login)
+    headers = _HEADERS | ({"Accept-Language": client.context.locale} if client.context.locale else {})
     try:
-        request = httpx2.Request("GET", task.start_url or "", headers=_HEADERS)
-        for _ in range(_MAX_REDIRECTS + 1):
+        url = httpx2.URL(task.start_url or "")
+        for redirects in range(_MAX_REDIRECTS + 1):
+            request = httpx2.Request("GET", url, headers=headers)
+            cookies.set_cookie_header(request)
             try:
                 reply = await client.send(request)
             except CallError as error:
-                error.outage &= cookies is None  # where a page sends us is no fault of ours
+                error.outage &= not redirects  # where a page sends us is no fault of ours
                 raise
             if reply.status_code not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return read_reply(reply)
-            cookies = cookies or httpx2.Cookies()
             cookies.extract_cookies(httpx2.Response(reply.status_code, headers=reply.headers, request=request))
-            request = httpx2.Request(
-                "GET", request.url.join(reply.headers["location"]), headers=_HEADERS, cookies=cookies
-            )
+            url = url.join(reply.headers["location"])
     except (httpx2.InvalidURL, ValueError):
         raise CallError("The address, or one that it redirects to, is not valid.") from None
     raise CallError(f"It redirects more than {_MAX_REDIRECTS} times.")

@@ -1,6 +1,7 @@
 """Sends single HTTP requests, only to addresses that the guard permits."""
 
 import asyncio
+import copy
 import os
 import socket
 import ssl
@@ -11,11 +12,16 @@ from typing import Any, Self
 
 import httpcore2
 import httpx2
+import socksio
 
+from evaluation.browser.context_options import ContextOptions
 from evaluation.core.errors import printable
 from evaluation.core.limits import format_size
 from evaluation.families.fetch.providers.base import CallError
 from evaluation.network.guard import Guard, RefusedError
+from evaluation.network.upstream import Upstream
+
+_PORTS = {"http": 80, "https": 443}
 
 
 class UnreachableError(CallError):
@@ -104,29 +110,50 @@ async def _read_body(response: httpcore2.Response, declared: str, max_bytes: int
 class Client:
     """A guarded HTTP client. httpx2's own would connect by name, share cookies, and unpack a body without limit."""
 
-    def __init__(self, guard: Guard, max_bytes: int) -> None:
+    def __init__(
+        self, guard: Guard, max_bytes: int, proxy: Upstream | None = None, ignore_https_errors: bool = False
+    ) -> None:
         self.guard = guard
+        self.context = ContextOptions()  # the login and the locale with which pages are asked for
+        self._has_proxy = proxy is not None
         self._max_bytes = max_bytes
         limits: dict[str, Any] = {"max_connections": None, "max_keepalive_connections": 20, "keepalive_expiry": 2}
+        login = (proxy.username.encode(), proxy.password.encode()) if proxy and proxy.username else None
         self._pool = httpcore2.AsyncConnectionPool(
-            load_certificates(), network_backend=_GuardedNetwork(guard), **limits
+            httpx2.create_ssl_context(verify=False) if ignore_https_errors else load_certificates(),
+            proxy=httpcore2.Proxy(proxy.server, login) if proxy else None,
+            network_backend=_GuardedNetwork(guard),
+            **limits,
         )
+
+    def visiting(self, context: ContextOptions) -> Self:
+        """Return a client for one attempt, which shares this one's connections."""
+        client = copy.copy(self)
+        client.context = context
+        return client
 
     async def aclose(self) -> None:
         await self._pool.aclose()
 
     async def send(self, request: httpx2.Request) -> Reply:
         url = request.url
-        if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) <= 65535:
+        if url.scheme not in _PORTS or not url.host or not 0 <= (url.port or 0) <= 65535:
             raise CallError(f"{printable(str(url))} is not an HTTP address.")
         request.headers["Accept-Encoding"] = "gzip"
         target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        if self._has_proxy:  # The guard sees only the connection to the proxy, so it is asked about the destination.
+            try:
+                await self.guard.admit(*(place := (url.raw_host.decode(), url.port or _PORTS[url.scheme])))
+            except OSError as error:
+                raise explain_unreachable(error, *place) from None
         try:
             async with self._pool.stream(
                 request.method, target, headers=request.headers.raw, content=request.content
             ) as response:
                 headers = httpx2.Headers(response.headers)
                 content = await _read_body(response, headers.get("content-encoding", ""), self._max_bytes)
+        except (httpcore2.ProxyError, socksio.ProtocolError) as error:
+            raise UnreachableError("The proxy refused the connection.", transient=True, quoted=str(error)) from None
         except httpcore2.ProtocolError as error:
             raise CallError(
                 "The connection failed: it broke off or was not valid HTTP.", transient=True, quoted=str(error)
