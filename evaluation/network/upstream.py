@@ -65,7 +65,7 @@ async def _ask_socks(upstream: Upstream, streams: Streams, host: str, port: int)
     )
 
     async def ask(request: object, size: int) -> object:
-        client.send(request)  # type: ignore[arg-type]
+        client.send(request)
         writer.write(client.data_to_send())
         reply = await reader.readexactly(size)
         if size > 2:  # The rest is an address, whose length follows from its type, and a port.

@@ -9,11 +9,15 @@ from evaluation.files.packaged_sites import MINIWOB_SITE
 
 _REWARD = 'JSON.parse(sessionStorage.getItem("reward"))'
 _STEP_LIMIT = 30
-# These pages reward how close a point, line or colour is, so a right answer falls short of 1 by a pixel's worth.
-_SCORED_BY_CLOSENESS = frozenset(
-    ("bisect-angle", "circle-center", "draw-circle", "draw-line", "find-midpoint", "right-angle")
-) | {"use-colorwheel", "use-colorwheel-2"}
-_CLOSE_ENOUGH = 0.8
+# These pages reward how close a point, shape or colour is, so a right answer can fall a little short of 1.
+_SCORED_BY_CLOSENESS = (
+    *("bisect-angle", "chase-circle", "circle-center", "draw-circle", "find-midpoint", "moving-items", "right-angle"),
+    *("use-colorwheel", "use-colorwheel-2"),
+)
+_CLOSE_ENOUGH = 0.9
+# The package has no environment for these, which need an agent that acts in real time.
+_UNREGISTERED = ("button-delay", "chase-circle", "hover-shape", "moving-items", "simon-says")
+_RETIRED = {"hover-shape": "The page never gives a reward."}
 
 
 def _write_row(name: str, script: str) -> dict[str, Any]:
@@ -22,6 +26,8 @@ def _write_row(name: str, script: str) -> dict[str, Any]:
         "task": f"Do what the page {name} asks.",
         "website": f"http://{MINIWOB_SITE.host}/miniwob/{name}.html",
         "protocol": "I",
+        "tags": ["real-time"] if name in _UNREGISTERED else [],
+        "retired_reason": _RETIRED.get(name, ""),
         "max_steps": _STEP_LIMIT,
         "setup": [{"kind": "script", "script": script, "gives_instruction": True, "on_reload": True}],
         "ends_when": 'sessionStorage.getItem("reward") !== null',
@@ -40,7 +46,7 @@ def _write_tasks() -> bytes:
 MINIWOB = SuiteSource(
     name="miniwob",
     title=MINIWOB_SITE.title,
-    description="130 small pages, each of which makes up a task from the trial's number and rewards it.",
+    description="Small pages, each of which makes up a task from the trial's number and rewards it.",
     licence="The pages are MiniWoB++'s (Shi et al., 2017; Liu et al., 2018), kept by the Farama Foundation under the "
     "MIT licence.",
     host="package",
