@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import click
@@ -18,6 +18,7 @@ from evaluation.cli import options
 from evaluation.cli.logins import attach_logins, read_login_text
 from evaluation.cli.practice import open_shop
 from evaluation.cli.run_batch import read_options, run_batch
+from evaluation.cli.run_failures import Failures
 from evaluation.cli.score_tables import describe_score
 from evaluation.cli.terminal import warn
 from evaluation.core.environment import find_agents_file, read_limits
@@ -30,7 +31,7 @@ from evaluation.files.sources import open_source
 from evaluation.files.tables import TextFile
 from evaluation.pipeline.detection import detect_tasks, list_sources
 from evaluation.pipeline.reading import check_size
-from evaluation.pipeline.scoring import score_results
+from evaluation.pipeline.scoring import Report, score_results
 from evaluation.practice.suites.catalogue import SUITES
 from evaluation.running.agent_runner import CDP_SCHEMES, AgentRunner
 from evaluation.running.batch import PlannedAttempt
@@ -112,8 +113,10 @@ def run_agent_batch(flags: Flags) -> None:
         folder = OutputFolder(flags.output, trials, Author(family.name, agent.name, model))
         batch = run_batch("Running", plan, folder, attempts, browsers)
     unfinished = folder.summarise(attempts)
-    summary = None if unfinished else _score(family, [task for _, task in chosen], trials, flags.output)
-    _report(flags, len(attempts), batch.ran, unfinished, summary)
+    scored = None if unfinished else _score(family, [task for _, task in chosen], trials, flags.output)
+    summary = scored.summary if scored and not scored.summary["unscored"] else None
+    failures = Failures.find(folder.list_crashes(attempts), scored.outcomes if scored else [])
+    _report(flags, len(attempts), batch.ran, unfinished, summary, failures)
     if unfinished:
         raise batch.explain_stop(unfinished)
 
@@ -189,16 +192,19 @@ def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunCo
     return chosen
 
 
-def _score(family: Family, tasks: list[Task], trials: int, output: Path) -> Summary | None:
+def _score(family: Family, tasks: list[Task], trials: int, output: Path) -> Report:
     with open_source(output, read_limits()) as source:
-        summary = score_results(family, source, tasks=tasks, trials=trials).summary
-    return None if summary["unscored"] else summary
+        return score_results(family, source, tasks=tasks, trials=trials)
 
 
-def _report(flags: Flags, attempts: int, ran: int, unfinished: int, summary: Summary | None) -> None:
+def _report(
+    flags: Flags, attempts: int, ran: int, unfinished: int, summary: Summary | None, failures: Failures
+) -> None:
     if flags.as_json:
         counts = {"attempts": attempts, "ran": ran, "unfinished": unfinished}
-        click.echo(json.dumps({"output": str(flags.output), **counts, "metrics": summary}, indent=2))
+        click.echo(
+            json.dumps({"output": str(flags.output), **counts, **asdict(failures), "metrics": summary}, indent=2)
+        )
         return
     click.echo(
         f"{attempts - unfinished} of {count_of(attempts, 'attempt')} are finished in {flags.output}; {ran} ran now."
@@ -207,3 +213,5 @@ def _report(flags: Flags, attempts: int, ran: int, unfinished: int, summary: Sum
         click.echo(f"By the tasks' rules: {describe_score(summary)}")
     elif not unfinished:
         click.echo("Not every task has rules, so the run has no score yet.")
+    for line in failures.list_lines():
+        click.echo(line)

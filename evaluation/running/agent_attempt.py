@@ -74,9 +74,8 @@ async def run_agent(
         recorder.crash = str(error)
         fault = Fault.SETUP
     except ModelError as error:
-        # A request refused in mid-attempt has outgrown the model's context, which is the agent's doing.
         recorder.crash = str(error)
-        fault = None if error.is_overflow and recorder.steps else Fault.MODEL
+        fault = None if error.is_final else Fault.MODEL
     except (PageFailedError, AgentError, InputError) as error:
         recorder.crash = str(error)
     if recorder.crash is not None:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from evaluation.core.verdicts import Provenance, Status
 from leaderboard.models import Artifact, Contest, Job, Submission, SuiteVersion, Task, Verdict, Worker
-from leaderboard.models.jobs import OPEN_STATES, QUEUES, WENT_SILENT, is_due
+from leaderboard.models.jobs import OPEN_STATES, QUEUES, STOPPED_BY_ENDPOINT, is_due
 from leaderboard.storage.blobs import has_blob
 from leaderboard.suites.selectors.versions import current_versions, list_open_versions
 
@@ -80,7 +80,7 @@ def list_unscored_reasons(submission: Submission) -> list[str]:
     error may be the text of an exception, which only staff may see.
     """
     unscored = Verdict.objects.filter(attempt__submission=submission, status=Status.UNSCORED)
-    public = Q(kind=Job.Kind.JUDGE, error__in=unscored.values("reason")) | Q(error=WENT_SILENT)
+    public = Q(kind=Job.Kind.JUDGE, error__in=unscored.values("reason")) | Q(error__in=STOPPED_BY_ENDPOINT)
     failed = submission.jobs.filter(public, state=Job.State.FAILED)
     return sorted(set(failed.values_list("error", flat=True)))[:3]
 

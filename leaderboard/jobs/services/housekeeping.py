@@ -17,7 +17,7 @@ from django.utils import timezone
 from evaluation.core.errors import InputError, name_some
 from leaderboard.jobs.selectors import list_task_images, select_artifact_hashes
 from leaderboard.models import CacheEntry, Orphan, Receipt, Run, Submission, Suite, Upload, UploadPart, Worker
-from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
+from leaderboard.models.jobs import OPEN_STATES, STOPPED_BY_ENDPOINT
 from leaderboard.storage import blobs, owners, scratch
 from leaderboard.storage.blobs import list_folder
 from leaderboard.storage.folders import DRAFTS
@@ -57,7 +57,7 @@ def clear_expired() -> None:
     ended = Run.objects.exclude(sealed="").exclude(submission__jobs__state__in=OPEN_STATES)
     stale = list(ended.filter(submission__created_at__lt=now - KEEP_UNSCORED).values_list("pk", flat=True))
     Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
-    abandoned = Submission.objects.filter(pk__in=stale).exclude(jobs__error=WENT_SILENT)
+    abandoned = Submission.objects.filter(pk__in=stale).exclude(jobs__error__in=STOPPED_BY_ENDPOINT)
     abandoned.update(uses_quota=False)  # our fault has left these unfinished for good
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
     Session.objects.filter(expire_date__lt=now).delete()

@@ -30,7 +30,7 @@ from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import HandBackError, Lease
 from leaderboard.models import Attempt, Job, LiveView, Submission
-from leaderboard.models.jobs import OPEN_STATES, WENT_SILENT
+from leaderboard.models.jobs import OPEN_STATES, OUT_OF_CREDIT, WENT_SILENT
 from leaderboard.runs.selectors import MAX_LIVE_VIEWS, describe_site, make_guard
 from leaderboard.storage.encryption import unseal
 from leaderboard.submissions.services.ingest import add_attempt
@@ -101,8 +101,11 @@ def stop_if_silent(submission: Submission) -> None:
     silent = submission.jobs.filter(task=OuterRef("task"), trial=OuterRef("trial"), silent_since__isnull=False)
     latest = submission.attempts.order_by("-pk").annotate(is_silent=Exists(silent))[:SILENT_ATTEMPTS]
     if sum(latest.values_list("is_silent", flat=True)) == SILENT_ATTEMPTS:
-        waiting = submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.QUEUED)
-        waiting.update(state=Job.State.FAILED, error=WENT_SILENT)
+        _stop_queued(submission, WENT_SILENT)
+
+
+def _stop_queued(submission: Submission, cause: str) -> None:
+    submission.jobs.filter(kind=Job.Kind.RUN, state=Job.State.QUEUED).update(state=Job.State.FAILED, error=cause)
 
 
 def run_attempt(lease: Lease) -> None:
@@ -127,16 +130,19 @@ def run_attempt(lease: Lease) -> None:
         raise OutageError(result.evidence.crash)
     staged = store_evidence(job.trial or 0, prepare_evidence(result), result.files)
     timed_out = report.silence.timed_out
+    has_no_credit = result.fault is Fault.NO_CREDIT
     false_start = result.evidence.crash if result.fault or (plan.endpoint and timed_out) else None
     with lease.finishing(error="", silent_since=timezone.now() if timed_out else None):
         ended = LiveView.objects.filter(job__submission=job.submission, job__state=Job.State.DONE).order_by("-job_id")
         LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MAX_LIVE_VIEWS:])).delete()
         add_attempt(job, staged)
-        if false_start and _failed_to_start(job.submission, timed_out):
+        if false_start and _failed_to_start(job.submission, timed_out or has_no_credit):
             delete_attempts(job.submission.attempts.all())
             end_submission(job.submission, Submission.State.INVALID, false_start)
             return
-        if timed_out:
+        if has_no_credit:
+            _stop_queued(job.submission, OUT_OF_CREDIT)
+        elif timed_out:
             stop_if_silent(job.submission)
         queue.conclude(job.submission)
 
@@ -213,7 +219,7 @@ def _shrink(screenshot: bytes | None) -> bytes:
     return output.getvalue()
 
 
-def _failed_to_start(submission: Submission, timed_out: bool) -> bool:
+def _failed_to_start(submission: Submission, is_one_enough: bool) -> bool:
     """Return whether a run failed before any attempt took a step.
 
     A wrong key or URL should not cost a team its quota. With no step taken, a refund gives it no second chance at a
@@ -223,6 +229,6 @@ def _failed_to_start(submission: Submission, timed_out: bool) -> bool:
     running = Submission.objects.filter(pk=submission.pk, state=Submission.State.RUNNING).exists()
     if not running or attempts.filter(Q(step_count__isnull=False) | Q(state=Attempt.State.FINISHED)).exists():
         return False
-    if timed_out and not LiveView.objects.filter(job__submission=submission).exists():
-        return True  # one is enough, since each would take as long
+    if is_one_enough and not LiveView.objects.filter(job__submission=submission).exists():
+        return True  # each of the others would wait as long, or be refused alike
     return attempts.count() >= _FALSE_STARTS or not submission.jobs.filter(state__in=OPEN_STATES).exists()
