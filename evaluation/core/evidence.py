@@ -130,6 +130,7 @@ class ScriptValue(Frozen):
     error: str = ""  # why there is no value
 
 
+SETUP_FAILED = "The task's setup failed."  # the outage of such an attempt
 # Stands for the script values that a reader may not see. A rule's own key is a hash.
 WITHHELD_SCRIPT_VALUES = {"withheld": ScriptValue(error="The values were withheld.")}
 

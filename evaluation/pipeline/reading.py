@@ -52,6 +52,7 @@ class ResultsReader:
     complete: bool = False  # every file has been looked at
     layout: Layout = field(init=False)  # known once reading has begun
     own_tasks: dict[str, Task] = field(default_factory=dict)  # as the results describe them, redacted, by matching id
+    trusts_outages: bool = True  # False for a team's upload, whose word leaves no attempt unscored
     _results_per_folder: Counter[str] = field(default_factory=Counter)  # the results in each folder
     _unreadable: list[str] = field(default_factory=list)
 
@@ -86,6 +87,9 @@ class ResultsReader:
             message = f"cannot be {verdict.status} with a score of {verdict.score}"
             raise InputError(message, file=path, field=self.layout.verdict_field)
         result = replace(result, withheld=result.withheld or read_note(self.source, path))
+        if result.evidence.outage and not self.trusts_outages:
+            evidence = result.evidence.model_copy(update={"outage": None, "crash": result.evidence.outage})
+            result = replace(result, evidence=evidence)
         if self.scorer_name:
             scorer = self.family.find_scorer(self.scorer_name)
             if lack := scorer.find_withheld_input(result.evidence, result.withheld):

@@ -17,7 +17,7 @@ from evaluation.browser.page_text import summarise
 from evaluation.browser.remote import read_token
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
 from evaluation.core.errors import InputError
-from evaluation.core.evidence import Ending
+from evaluation.core.evidence import SETUP_FAILED, Ending
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Protocol, Task
 from evaluation.core.traffic import split_url
@@ -83,6 +83,8 @@ async def run_agent(
     evidence, transcript = await asyncio.to_thread(recorder.close)
     if agent.spends_nothing:
         evidence = evidence.model_copy(update={"input_tokens": 0, "output_tokens": 0})
+    if fault is Fault.SETUP:
+        evidence = evidence.model_copy(update={"outage": SETUP_FAILED})
     seen = seen.model_copy(update={"instruction": recorder.instruction or seen.instruction})
     cleaned = {name: scrubber.clean_text(getattr(seen, name) or "") for name in ("instruction", "manual", "start_url")}
     used = {shot.file for shot in evidence.trajectory.screenshots} if evidence.trajectory else set()

@@ -7,8 +7,12 @@ from pathlib import Path
 
 import pytest
 
+import webbench
+from evaluation.files.sources import open_source
 from evaluation.network.wsgi import serve_app
+from evaluation.pipeline.reading import ResultsReader
 from evaluation.practice.shop.app import create_app
+from evaluation.registry import FAMILIES
 from tests.support.browsers import running_browser
 from tests.support.help_desk import LOGIN, PASSWORD, SESSION, serve_help_desk
 from tests.support.installation import WEBBENCH, wait_for
@@ -51,6 +55,11 @@ def test_a_failed_setup_gives_no_score(folder, desk):
     done = run(folder, desk.task(setup={"url": "/reset"}), "--storage-state", folder / "login.json")
     assert (done.returncode, json.loads(done.stdout)["metrics"]) == (1, None)
     assert "GET /reset was answered with HTTP 405" in done.stderr
+    metrics = webbench.load(folder / "out", folder / "tasks.jsonl").metrics
+    assert (metrics["unscored"], metrics["crashed"]) == (1, 0)
+    with open_source(folder / "out") as source:
+        (uploaded,) = ResultsReader(FAMILIES["navigation"], source, trusts_outages=False).read()
+    assert (uploaded.evidence.outage, uploaded.evidence.crash) == (None, "The task's setup failed.")
 
 
 def test_a_fetch_run_starts_signed_in(folder, desk):

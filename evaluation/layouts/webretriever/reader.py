@@ -4,7 +4,7 @@ import posixpath
 from itertools import zip_longest
 
 from evaluation.core.coordinates import Frame
-from evaluation.core.evidence import Action, Ending, Evidence, Note, Result, Step, Trajectory, Transcript
+from evaluation.core.evidence import SETUP_FAILED, Action, Ending, Evidence, Note, Result, Step, Trajectory, Transcript
 from evaluation.core.tasks import Task
 from evaluation.core.traffic import Capture, Request, mask_headers
 from evaluation.files.sources import Source
@@ -57,7 +57,7 @@ def read_result(source: Source, path: str) -> Result:
 def _restore(record: RunRecord, file: ResultFile, screenshots: Screenshots) -> Evidence:
     """Return the evidence that `webbench run` recorded, with the answer and the screenshots taken from their files.
 
-    A recorded outage or verdict is dropped, since only this site may say that a failure was its own fault.
+    A recorded verdict is dropped. So is any outage but a failed setup's, since only a site may say that it was at fault.
     """
     recorded = record.evidence.trajectory or Trajectory()
     steps = [
@@ -65,7 +65,9 @@ def _restore(record: RunRecord, file: ResultFile, screenshots: Screenshots) -> E
         for number, step in enumerate(recorded.steps)
     ]
     trajectory = recorded.model_copy(update={"steps": steps, "spare_screenshots": screenshots.after(len(steps))})
-    trusted = {"answer": file.agent_answer, "trajectory": trajectory, "outage": None, "reported": None}
+    never_began = record.interrupted and not steps and record.evidence.outage == SETUP_FAILED
+    outage = SETUP_FAILED if never_began else None
+    trusted = {"answer": file.agent_answer, "trajectory": trajectory, "outage": outage, "reported": None}
     return record.evidence.model_copy(update=trusted)
 
 

@@ -16,6 +16,7 @@ from django.utils import timezone
 from PIL import Image
 
 from evaluation.core.errors import InputError
+from evaluation.core.evidence import SETUP_FAILED
 from evaluation.core.tasks import Task
 from evaluation.core.traffic import split_url
 from evaluation.llm.client import Endpoint
@@ -124,7 +125,7 @@ def run_attempt(lease: Lease) -> None:
         raise OutageError(result.outage)
     if result.fault is Fault.SETUP:
         logger.warning("%s: %s", job, result.evidence.crash)  # this can quote the setup, which the suite may hide
-        raise OutageError("The task's setup failed. The site's log says why.")
+        raise OutageError(f"{SETUP_FAILED} The site's log says why.")
     is_teams_proxy = result.fault is Fault.START_PAGE and isinstance(plan.options, WebOptions) and plan.options.proxy
     if result.fault in (Fault.BROWSER, Fault.START_PAGE) and not (plan.options.own_browser_url or is_teams_proxy):
         raise OutageError(result.evidence.crash)

@@ -128,7 +128,7 @@ def ingest_upload(lease: Lease) -> None:
     with scratch_folder() as folder:
         upload_parts.join_parts(submission.upload, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
-            results = ResultsReader(version.suite.family, source, _name_scorer(version))
+            results = ResultsReader(version.suite.family, source, _name_scorer(version), trusts_outages=False)
             try:
                 staged = stage_results(results, folder, lease.report)
                 task_match = results.fit(tasks, version.trials)
