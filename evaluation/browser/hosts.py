@@ -7,18 +7,12 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
+from http.cookiejar import CookieJar
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import (
-    APIRequestContext,
-    Browser,
-    BrowserContext,
-    BrowserType,
-    Error,
-    Playwright,
-    async_playwright,
-)
+import httpx2
+from playwright.async_api import Browser, BrowserContext, BrowserType, Error, async_playwright
 
 from evaluation.browser.context_options import ContextOptions
 from evaluation.browser.errors import BrowserLostError, explain
@@ -70,7 +64,7 @@ class BrowserHost:
     def __init__(self, settings: BrowserSettings) -> None:
         self.settings = settings
         self._stack = AsyncExitStack()
-        self._playwright: Playwright | None = None
+        self._chromium: BrowserType | None = None
         self._browser: Browser | None = None
         self._options = ContextOptions()
         self._proxy: str | None = None  # the guard's
@@ -80,7 +74,7 @@ class BrowserHost:
 
     async def close(self) -> None:
         browser, self._browser = self._browser, None
-        self._playwright = None
+        self._chromium = None
         if browser:
             await _close_quietly(browser)
         with suppress(Exception):
@@ -115,29 +109,23 @@ class BrowserHost:
                 if not await _close_quietly(place.context):
                     await self.close()
 
-    @asynccontextmanager
-    async def open_client(self, cookies: Any) -> AsyncIterator[APIRequestContext]:
-        """Yield an HTTP client with these cookies. It runs on this machine, behind the browser's guard and proxy."""
-        assert self._playwright, "Call this while a context is open."
-        proxy = self._relay or self._proxy
-        client = await self._playwright.request.new_context(
-            storage_state={"cookies": cookies, "origins": []},
-            proxy={"server": proxy} if proxy else None,
-            ignore_https_errors=self._options.ignore_https_errors,
+    def make_client(self, cookies: CookieJar) -> httpx2.AsyncClient:
+        """Return an HTTP client on this machine, behind the guard and the proxy of the context that is open."""
+        return httpx2.AsyncClient(
+            cookies=cookies,
+            proxy=self._relay or self._proxy,
+            verify=not self._options.ignore_https_errors,
+            follow_redirects=True,
+            timeout=None,
+            trust_env=False,
         )
-        try:
-            yield client
-        finally:
-            with suppress(Error):
-                await client.dispose()
 
     async def _open(self, stack: AsyncExitStack, shared: bool) -> Place:
         if self._browser and not self._browser.is_connected():
             await self.close()
-        if self._playwright is None:
+        if self._chromium is None:
             self._proxy = await self._stack.enter_async_context(open_proxy(self.settings.guard))
-            self._playwright = await self._stack.enter_async_context(async_playwright())
-        chromium = self._playwright.chromium
+            self._chromium = (await self._stack.enter_async_context(async_playwright())).chromium
         upstream = self._options.proxy
         guard = self.settings.guard or OpenGuard()
         self._relay = await stack.enter_async_context(open_upstream(guard, upstream)) if upstream else None
@@ -150,15 +138,15 @@ class BrowserHost:
         if shared and not self.settings.cdp_url:
             # Other programs work in the default context, and only a new browser has a clean one.
             profile = stack.enter_context(tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True))
-            launch = chromium.launch_persistent_context
+            launch = self._chromium.launch_persistent_context
             context = await self._launch(launch, ["--remote-debugging-port=0"], user_data_dir=profile, **options)
             await self._block_file_urls(context.browser)
             port = (Path(profile) / "DevToolsActivePort").read_text().split()[0]
             return Place(context, f"http://127.0.0.1:{port}")
         if self._browser is None and self.settings.cdp_url:
-            self._browser = await self._connect(chromium, self.settings.cdp_url)
+            self._browser = await self._connect(self._chromium, self.settings.cdp_url)
         elif self._browser is None:
-            self._browser = await self._launch(chromium.launch, [])
+            self._browser = await self._launch(self._chromium.launch, [])
             await self._block_file_urls(self._browser)
         assert self._browser
         default_contexts = self._browser.contexts[:1] if shared else []

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
+import httpx2
+import socksio
 from playwright.async_api import Error
 
 from evaluation.agents import actions
@@ -21,6 +23,7 @@ from evaluation.browser.task_scripts import ScriptError, run_script, write_call
 from evaluation.core.errors import printable
 from evaluation.core.setup_schema import SetupRequest, SetupRoute, SetupScript, SetupStep, fill_trial
 from evaluation.core.text import fix_strings
+from evaluation.network.cookies import describe_cookie, fill_jar
 
 SETUP_TIMEOUT_S = 120.0  # for all of a task's steps together
 _LONGEST_INSTRUCTION = 100_000
@@ -76,17 +79,26 @@ class SetupRunner:
         context = self.session.context
         fields = step.form or (step.body if isinstance(step.body, dict) else {})
         self.session.scrubber.learn_named((name, str(value)) for name, value in (step.headers | fields).items())
-        content: dict[str, Any] = {"headers": step.headers, "form": step.form, "data": step.body}
-        if not isinstance(step.body, str | None):
-            headers = {"content-type": "application/json"} | {name.lower(): text for name, text in step.headers.items()}
-            content = {"headers": headers, "data": json.dumps(step.body)}
-        async with self.host.open_client(await context.cookies()) as client:
-            reply = await client.fetch(url, method=step.verb, timeout=0, **content)
-            if not (reply.status in step.status if step.status else reply.status < 400):
-                raise SetupError(f"{step.verb} {step.url} was answered with HTTP {reply.status}.")
-            cookies: Any = (await client.storage_state())["cookies"]
-        await context.clear_cookies()
-        await context.add_cookies(cookies)
+        is_text = isinstance(step.body, str)
+        content: dict[str, Any] = {"data": step.form, "content" if is_text else "json": step.body}
+        jar = fill_jar(await context.cookies())
+        before = set(jar)
+        try:
+            async with (
+                self.host.make_client(jar) as client,
+                client.stream(step.verb, url, headers=step.headers, **content) as reply,
+            ):
+                async for _ in reply.aiter_raw():  # The app may not be done until its reply is.
+                    pass
+        except (httpx2.HTTPError, httpx2.InvalidURL, socksio.ProtocolError, ValueError) as error:
+            raise SetupError(f"{step.verb} {step.url} failed: {explain(error)}") from None
+        if not (reply.status_code in step.status if step.status else reply.status_code < 400):
+            raise SetupError(f"{step.verb} {step.url} was answered with HTTP {reply.status_code}.")
+        hosts = {each.url.host for each in (*reply.history, reply)}
+        for gone in (describe_cookie(cookie, hosts) for cookie in before - set(jar)):
+            await context.clear_cookies(name=gone["name"], domain=gone["domain"], path=gone["path"])
+        added: list[Any] = [describe_cookie(cookie, hosts) for cookie in set(jar) - before]
+        await context.add_cookies(added)
 
     async def _follow(self, step: SetupRoute) -> None:
         session = self.session

@@ -55,7 +55,8 @@ def test_a_failed_setup_gives_no_score(folder, desk):
     done = run(folder, desk.task(setup={"url": "/reset"}), "--storage-state", folder / "login.json")
     assert (done.returncode, json.loads(done.stdout)["metrics"]) == (1, None)
     assert "GET /reset was answered with HTTP 405" in done.stderr
-    metrics = webbench.load(folder / "out", folder / "tasks.jsonl").metrics
+    with pytest.warns(UserWarning, match="Unscored: 1 attempt"):
+        metrics = webbench.load(folder / "out", folder / "tasks.jsonl").metrics
     assert (metrics["unscored"], metrics["crashed"]) == (1, 0)
     with open_source(folder / "out") as source:
         (uploaded,) = ResultsReader(FAMILIES["navigation"], source, trusts_outages=False).read()

@@ -57,7 +57,7 @@ def read_result(source: Source, path: str) -> Result:
 def _restore(record: RunRecord, file: ResultFile, screenshots: Screenshots) -> Evidence:
     """Return the evidence that `webbench run` recorded, with the answer and the screenshots taken from their files.
 
-    A recorded verdict is dropped. So is any outage but a failed setup's, since only a site may say that it was at fault.
+    A recorded verdict is dropped. So is any outage but a failed setup's, since only a site may claim one.
     """
     recorded = record.evidence.trajectory or Trajectory()
     steps = [

@@ -54,6 +54,19 @@ def test_a_setup_signs_in_and_resets_and_is_no_part_of_the_evidence(run, desk, s
     assert PASSWORD not in evidence.model_dump_json()
 
 
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
+def test_a_setups_requests_share_cookies_with_the_browser_both_ways(run, traps, host):
+    changes = ("hidden=3; HttpOnly", "safe=4; Secure; SameSite=strict", "old=; Max-Age=0")
+    traps.page(lambda: ("", 302, [("Location", "/next"), *(("Set-Cookie", each) for each in changes)]), "/change")
+    sent = []
+    traps.page(lambda: sent.append(dict(request.cookies)) or "", "/next")
+    traps.page(lambda: f"{sorted(request.cookies)} <script>document.write(document.cookie.includes('hidden'))</script>")
+    steps = [{"url": "/blank", "script": "document.cookie = 'kept=1'; document.cookie = 'old=2'"}, {"url": "/change"}]
+    evidence = run(f"http://{host}:{traps.port}/", task=make_task(setup=[*steps, {"url": "/next"}]))
+    assert sent[-1] == {"kept": "1", "hidden": "3", "safe": "4"}
+    assert evidence.page_text == "['hidden', 'kept', 'safe'] false"
+
+
 def test_a_request_of_the_setup_or_of_a_script_rule_meets_no_rule(run, traps):
     sends = "fetch('/save', {method: 'POST'}).then((reply) => reply.ok)"
     rules = [{"kind": "script", "script": sends}, {"kind": "request", "method": "POST", "url": "/save"}]

@@ -9,17 +9,16 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from email.message import Message
 from functools import partial
-from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 
 import httpx2
 from w3lib.encoding import html_to_unicode
 
-from evaluation.core.logins import Login
 from evaluation.core.tasks import Task
 from evaluation.core.text import fix_strings
 from evaluation.families.fetch.providers.base import OWN_VERSION, CallError, Ready, Returned, check_length, find_pause
 from evaluation.families.fetch.providers.http_client import Client, Reply
 from evaluation.kinds.fetch import Call, Delivered
+from evaluation.network.cookies import fill_jar
 
 _MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": OWN_VERSION.replace(" ", "/"), "Accept": "text/html,*/*;q=0.8"}
@@ -55,21 +54,10 @@ def read_reply(reply: Reply) -> Returned:
     return Returned(Call.model_validate({"files": [file], **facts}), {file.sha256: reply.content}, pause_s)
 
 
-def _load_cookies(login: Login | None) -> httpx2.Cookies:
-    """Return a login's cookies in a jar that sends each only where and while a browser would."""
-    jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
-    for saved in login.cookies if login else ():
-        is_wide = saved.domain.startswith(".")
-        domain = saved.domain if "." in saved.domain else f"{saved.domain}.local"  # as the jar names such a host
-        expires = int(saved.expires) if saved.expires >= 0 else None
-        place = (None, False, domain, is_wide, is_wide, saved.path, True)
-        jar.set_cookie(Cookie(0, saved.name, saved.value, *place, saved.secure, expires, False, None, None, {}))
-    return httpx2.Cookies(jar)
-
-
 async def fetch_over_http(client: Client, task: Task) -> Returned:
     """Fetch the task's URL, following redirects. Cookies that it sets are kept only along those redirects."""
-    cookies = _load_cookies(client.context.login)
+    login = client.context.login
+    cookies = httpx2.Cookies(fill_jar(login.model_dump()["cookies"] if login else ()))
     headers = _HEADERS | ({"Accept-Language": client.context.locale} if client.context.locale else {})
     try:
         url = httpx2.URL(task.start_url or "")
