@@ -13,6 +13,7 @@ from evaluation.agents.actions import (
     Select,
     SwitchTab,
     Type,
+    Upload,
     Wait,
 )
 from evaluation.agents.interface import Briefing, Decision, Element, Observation
@@ -34,5 +35,6 @@ __all__ = [
     "Select",
     "SwitchTab",
     "Type",
+    "Upload",
     "Wait",
 ]

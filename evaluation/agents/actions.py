@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 from pydantic.json_schema import SkipJsonSchema
 
 Pixel = tuple[FiniteFloat, FiniteFloat]
-Hidden = SkipJsonSchema[Pixel | None]  # not offered to a model that works with elements
+Position = Annotated[Pixel | SkipJsonSchema[None], Field(description="[x, y] in pixels, in place of an element.")]
 ElementNumber = Annotated[int | SkipJsonSchema[None], Field(description="The element's number.")]
 Text = Annotated[str, Field(max_length=20_000)]
 
@@ -26,15 +26,15 @@ class AgentAction(BaseModel):
 
 class Targeted(AgentAction):
     element: ElementNumber = None
-    point: Hidden = None
+    point: Position = None
 
 
 class Click(Targeted):
-    """Click an element."""
+    """Click an element, or a point."""
 
     name = "click"
-    button: SkipJsonSchema[Literal["left", "right"]] = "left"
-    count: SkipJsonSchema[Literal[1, 2]] = 1
+    button: Literal["left", "right"] = "left"
+    count: Annotated[int, Field(ge=1, le=2, description="2 for a double click.")] = 1
 
     def describe(self) -> tuple[str, dict[str, Any]]:
         name = "right_single" if self.button == "right" else "left_double" if self.count == 2 else self.name
@@ -42,35 +42,48 @@ class Click(Targeted):
 
 
 class Hover(Targeted):
-    """Rest the pointer on an element, to open its menu or tip."""
+    """Rest the pointer on an element or a point, to open its menu or tip."""
 
     name = "hover"
 
 
 class Drag(Targeted):
+    """Drag from an element or a point, to another element or to the point `end`."""
+
     name = "drag"
-    end: Pixel
+    end: Position = None
+    end_element: ElementNumber = None
 
 
 class Type(Targeted):
-    """Replace the text in a field. End the content with a newline to press Enter."""
+    """Replace the text in a field, or set a date or a slider. End the content with a newline to press Enter."""
 
     name = "type"
     content: Text
 
 
 class Select(Targeted):
-    """Choose an option of a drop-down list."""
+    """Choose an option of a select. Where several can be chosen, this adds or removes one."""
 
     name = "select"
     option: Text
 
 
 class Scroll(Targeted):
-    """Scroll by most of a screen. Name an element to scroll the pane that holds it."""
+    """Scroll by most of what can be seen. Name a pane, or an element or a point in one, to scroll that pane."""
 
     name = "scroll"
     direction: Literal["up", "down", "left", "right"] = "down"
+
+
+class Upload(Targeted):
+    """Give files to a file field, to a button that asks for them, or to the file chooser that is open."""
+
+    name = "upload"
+    files: Annotated[list[Text], Field(min_length=1, max_length=20, description="Names of the task's files.")]
+
+    def describe(self) -> tuple[str, dict[str, Any]]:
+        return self.name, super().describe()[1] | {"files": ", ".join(self.files)}
 
 
 class Press(AgentAction):

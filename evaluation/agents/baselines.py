@@ -8,13 +8,17 @@ from evaluation.agents.interface import Briefing, Decision, Element, Observation
 from evaluation.core.rule_schema import Move
 from evaluation.core.values import contains_phrase, fold, split_words
 
-_FIELDS = ("textbox", "password", "select")
+_FIELDS = ("textbox", "password", "select", "searchbox")
 _COMMON_WORDS = frozenset(
     split_words(
         "a an and are as at be by can do does find for from get go how i in into is it its me many much my of on open "
         "or page please show that the then there this to up what when which who with you your"
     )
 )
+
+
+def _list_usable(seen: Observation) -> list[Element]:
+    return [element for element in seen.elements if element.role != "pane" and "disabled" not in element.states]
 
 
 class RandomClicker:
@@ -25,7 +29,7 @@ class RandomClicker:
         self._clicks_left = min(self._random.randint(1, 4), briefing.max_steps - 1)
 
     async def act(self, observation: Observation) -> Decision:
-        choices = [element for element in observation.elements if element.role not in _FIELDS]
+        choices = [element for element in _list_usable(observation) if element.role not in _FIELDS]
         if not self._clicks_left or not choices:
             return Decision([actions.Finish()], "Out of clicks.")
         self._clicks_left -= 1
@@ -66,7 +70,7 @@ class KeywordFollower:
             fresh = words & self._unused if element.role not in _FIELDS else set()
             return len(words & self._keywords) / len(words) if fresh else 0, len(fresh)
 
-        best = max(seen.elements, key=rate, default=None)
+        best = max(_list_usable(seen), key=rate, default=None)
         if best is None or rate(best)[0] < 0.5:
             return None
         self._unused -= _find_keywords(best.name)
@@ -111,6 +115,9 @@ class RouteFollower:
 def _find_named(elements: Sequence[Element], move: Move) -> Element | None:
     if not move.on:
         return None
-    fitting = [element for element in elements if (element.role in _FIELDS) == (move.do in ("type", "select"))]
-    exact = (element for element in fitting if fold(element.name) == fold(move.on))
-    return next(exact, None) or next((element for element in fitting if contains_phrase(element.name, move.on)), None)
+    usable = [element for element in elements if element.role != "pane" or move.do == "scroll"]
+    named = [element for element in usable if contains_phrase(element.name, move.on) or element.name == move.on]
+    wants_field = move.do in ("type", "select")
+    fitting = [element for element in named if (element.role in _FIELDS) == wants_field]
+    fitting = fitting or [element for element in named if element.role in ("combobox", "slider", "spinbutton")]
+    return min(fitting, key=lambda element: fold(element.name) != fold(move.on), default=None)

@@ -18,10 +18,13 @@ class Element(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     number: int
-    role: str  # link, button, textbox, password, checkbox, radio, select and so on
+    role: str  # link, button, textbox, password, checkbox, radio, select, pane and so on
     name: str
     value: str = ""
+    format: str = ""  # what a date, time, colour or range field takes
+    states: list[str] = []  # disabled, read-only, required, invalid, selected, pressed, expanded, collapsed or multiple
     options: list[str] = []
+    disabled_options: list[str] = []
     box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]  # left, top, right, bottom, in screenshot pixels
 
     @property
@@ -42,6 +45,7 @@ class Observation:
     tabs: list[str] = field(default_factory=list)  # their URLs; the first is tab 1
     events: list[str] = field(default_factory=list)  # what followed the last action: a dialog, an error and so on
     blocked: bool = False
+    omitted: list[str] = field(default_factory=list)  # sentences on what `elements` or `text` leave out
 
 
 if TYPE_CHECKING:
@@ -75,7 +79,8 @@ class Briefing:
     def as_prompt(self) -> str:
         manual = f"\n\nA manual for this task:\n{self.manual}" if self.manual else ""
         answer = "\n\nWhen you finish, give the answer alone, with no explanation." if self.wants_answer else ""
-        return f"Task: {self.instruction}{manual}{answer}"
+        files = f"\n\nFiles that you can upload: {', '.join(self.files)}" if self.files else ""
+        return f"Task: {self.instruction}{manual}{files}{answer}"
 
 
 @dataclass(frozen=True)

@@ -1,83 +1,174 @@
-"""Lists and numbers the elements on the screen, in every frame, and inspects the field that has the focus."""
+"""Lists what is on the screen, in every frame: its text, its controls and the panes that scroll.
+
+Geometry comes from our scripts, and the listeners, roles, names and states from the browser. A whole DOM snapshot or
+accessibility tree would take many times as long as the rest of a step, so only what is on the screen is asked about.
+"""
 
 import asyncio
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from playwright.async_api import Error, Frame, Page
-from pydantic import BaseModel, Field
+from playwright.async_api import Error
+from pydantic import BaseModel
 
-from evaluation.agents.interface import Element
-from evaluation.browser.tabs import read_report, read_script
+from evaluation.browser.frames import Box, FrameReport, Point, View, read_result
+from evaluation.browser.pdfs import read_pdf
+from evaluation.core.errors import count_of
+from evaluation.core.text import fix_strings
 
-_MAX_FRAMES = 10
-_FRAME_TIMEOUT_S = 2  # This applies to embedded frames only, since an advert may never load.
-_FOCUS_TIMEOUT_S = 5
+MAX_ELEMENTS = 500
+MAX_SCREEN_TEXT = 12_000
+_LONGEST_NAME = 200
+_ICON_GLYPHS = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
+_CLICKS = ("click", "dblclick", "auxclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup")
+_LISTENERS = dict.fromkeys(("mouseover", "mouseenter", "pointerover", "pointerenter", "drop"), "hover")
+_LISTENERS |= dict.fromkeys((*_CLICKS, "dragstart"), "click")
+# A control with any other role, such as a paragraph that listens for clicks, is listed as a button.
+_ROLES = {"link", "checkbox", "radio", "switch", "tab", "option", "combobox", "textbox", "searchbox", "slider"}
+_ROLES |= {"spinbutton", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio", "gridcell", "video", "audio"}
+_ROLES |= {"canvas", "listbox"}
+_STATES = {(name, "true"): name for name in ("disabled", "required", "selected", "pressed", "expanded")}
+_STATES |= {
+    ("expanded", "false"): "collapsed",
+    ("readonly", "true"): "read-only",
+    ("multiselectable", "true"): "multiple",
+}
+
+
+class Control(BaseModel):
+    """Describes one thing that can be operated. `box` and `point`, where a click reaches it, are on the screen."""
+
+    id: int = 0
+    box: Box
+    point: Point
+    role: str = ""
+    name: str = ""
+    value: str = ""
+    format: str = ""
+    states: list[str] = []
+    options: list[str] = []
+    disabled_options: list[str] = []
+    more: list[str] = []  # These are the directions in which a pane can scroll.
+    is_page: bool = False  # The pane is its frame's whole page.
+
+
+class _Found(Control):
+    text: str
+    guess: str
+    is_label: bool
+    more_options: int
 
 
 class _Listing(BaseModel):
-    elements: list[dict[str, Any]] = Field(max_length=300)
-    text: str = Field(max_length=10_000)
+    text: str
+    controls: list[_Found]
+    more_controls: int
+    panes: list[Control]
+    frames: list[FrameReport]
+    is_pdf: bool
 
 
 @dataclass
-class PageElements:
-    """Holds the numbered elements and the text that are visible on the screen."""
+class Screen:
+    """Holds what is on the screen. Each control and pane comes with its frame."""
 
-    elements: list[Element] = field(default_factory=list)
-    # Each element has its frame here, and its index in that frame.
-    locations: list[tuple[Frame, int]] = field(default_factory=list)
     text: str = ""
+    controls: list[tuple[Control, View]] = field(default_factory=list)
+    panes: list[tuple[Control, View]] = field(default_factory=list)
+    more_controls: int = 0
+    omitted: list[str] = field(default_factory=list)  # These are sentences on what is left out.
+
+    def add(self, other: "Screen") -> None:
+        self.text = f"{self.text}\n{other.text}".strip()
+        self.controls += other.controls
+        self.panes += other.panes
+        self.more_controls += other.more_controls
+        self.omitted += other.omitted
 
 
-async def list_elements(page: Page, scale: float) -> PageElements:
-    """Return the visible elements and text of the page's frames. Boxes are in screenshot pixels."""
-    visible = PageElements()
-    frames = page.frames[:_MAX_FRAMES]
-    for frame, found in zip(frames, await asyncio.gather(*map(_list_frame, frames)), strict=True):
-        if found is None:
-            continue
-        listing, (left, top) = found
-        visible.text = f"{visible.text}\n{listing.text}".strip()
-        for position, described in enumerate(listing.elements):
-            with suppress(ValueError, TypeError, KeyError):
-                box = [(side + (top if index % 2 else left)) * scale for index, side in enumerate(described["box"])]
-                visible.elements.append(Element(**described | {"number": len(visible.elements) + 1, "box": box}))
-                visible.locations.append((frame, position))
-    return visible
+async def read_screen(main: View) -> Screen:
+    """Return what a tab's frames show, within the limits."""
+    screen = await _read_frame(main, {})
+    if more := screen.more_controls + max(len(screen.controls) - MAX_ELEMENTS, 0):
+        screen.omitted.append(f"The list of elements is cut short, and lacks the last {more}. Use their position.")
+    if len(screen.text) > MAX_SCREEN_TEXT:
+        screen.omitted.append(f"The text is cut short at {MAX_SCREEN_TEXT:,} characters.")
+    screen.text, screen.controls = screen.text[:MAX_SCREEN_TEXT], screen.controls[:MAX_ELEMENTS]
+    return screen
 
 
-async def _list_frame(frame: Frame) -> tuple[_Listing, tuple[float, float]] | None:
-    """Return a frame's elements and its top left corner, or None if it is off the screen or cannot be read."""
-    with suppress(Error, TimeoutError):
-        async with asyncio.timeout(_FRAME_TIMEOUT_S if frame.parent_frame else None):
-            corner = (0.0, 0.0)
-            if frame.parent_frame:
-                box = await (await frame.frame_element()).bounding_box()
-                view = frame.page.viewport_size
-                if not box or not view or not -box["height"] < box["y"] < view["height"]:
-                    return None
-                corner = (box["x"], box["y"])
-            listing = read_report(await frame.evaluate(read_script("elements")), _Listing)
-            return (listing, corner) if listing else None
-    return None
+async def _read_frame(view: View, listeners: Mapping[int, str]) -> Screen:
+    """Read a frame and those in it. `listeners` are those of its parent's process."""
+    if view.world.is_outermost:
+        _, listeners = await asyncio.gather(view.identify("surveyScreen"), _list_listeners(view))
+    else:
+        await view.identify("surveyScreen")
+    given = {str(node_id): kind for node_id, kind in listeners.items()}
+    listing = _Listing.model_validate(await view.call("readScreen", given, MAX_ELEMENTS, MAX_SCREEN_TEXT))
+    controls, frames = await asyncio.gather(
+        asyncio.gather(*(_describe(view, found) for found in listing.controls)),
+        view.read_frames(listing.frames, lambda inner: _read_frame(inner, listeners)),
+    )
+    screen = Screen(listing.text, [(each, view) for each in controls], more_controls=listing.more_controls)
+    screen.panes = [(pane, view) for pane in listing.panes]
+    for found, control in zip(listing.controls, controls, strict=True):
+        if found.more_options:
+            more = count_of(found.more_options, "more option")
+            screen.omitted.append(f"“{control.name}” has {more}, which can be selected by name.")
+    if listing.is_pdf:
+        screen.add(await _read_pdf(view))
+    for frame in frames:
+        screen.add(frame or Screen(omitted=["A frame does not respond, so its content is missing."]))
+    return screen
 
 
-async def prepare_field(page: Page, text: str | None) -> set[str]:
-    """Find the focused field, through nested frames, and return a set of one word that describes it.
+async def _read_pdf(view: View) -> Screen:
+    pdf = await read_pdf(view)
+    if pdf is None or not pdf.text:
+        return Screen(omitted=["The PDF gives no text. It may be scanned, locked or still loading."])
+    part = pdf.read_part(MAX_SCREEN_TEXT * 3 // 4)
+    return Screen(part, omitted=["Only part of the PDF's text is given. Scroll for more."] if part != pdf.text else [])
 
-    The word is "secret" for a secret field, and for one that cannot be inspected. A date or time field is set to
-    `text`, and the word is "filled" or "refused". For any other field, or if `text` is None, nothing is filled in and
-    the word is empty.
-    """
-    script = f"(text) => {{\n{read_script('secrets')}\nreturn (\n{read_script('focus')})(text); }}"
-    frame: Frame | None = page.main_frame
-    with suppress(Error, TimeoutError):
-        async with asyncio.timeout(_FOCUS_TIMEOUT_S):
-            while frame:
-                found = await frame.evaluate_handle(script, text)
-                if (element := found.as_element()) is None:
-                    return {str(await found.json_value())}
-                frame = await element.content_frame()
-    return {"secret"}
+
+async def _list_listeners(view: View) -> dict[int, str]:
+    """Return the nodes in a frame's process that listen to the pointer, each as "click" or "hover"."""
+    world = view.world
+    # Asking through an isolated world's handle on the document can crash the page. No page can replace `document`.
+    document = read_result(await world.cdp.send("Runtime.evaluate", {"expression": "document"}))
+    options = {"objectId": document["objectId"], "depth": -1, "pierce": True}
+    found: dict[int, str] = {}
+    for listener in (await world.cdp.send("DOMDebugger.getEventListeners", options))["listeners"]:
+        if listener["type"] in _LISTENERS and found.get(node_id := listener.get("backendNodeId", 0)) != "click":
+            found[node_id] = _LISTENERS[listener["type"]]
+    return found
+
+
+async def _describe(view: View, found: _Found) -> Control:
+    """Complete a control from the accessibility tree. A control that the tree leaves out is named by its text."""
+    node: dict[str, Any] = {}
+    with suppress(Error):  # The element may have gone.
+        options = {"backendNodeId": found.id, "fetchRelatives": False}
+        if not found.is_label:
+            node = fix_strings((await view.world.cdp.send("Accessibility.getPartialAXTree", options))["nodes"][0])
+    role, name, value = (str(node.get(key, {}).get("value", "")) for key in ("role", "name", "value"))
+    facts = {each["name"]: str(each["value"].get("value")).lower() for each in node.get("properties", ())}
+    states = [*found.states, *(_STATES[fact] for fact in facts.items() if fact in _STATES)]
+    if facts.get("invalid", "false") != "false" and found.value:
+        states.append("invalid")
+    checked = {"true": "checked", "mixed": "mixed"}.get(facts.get("checked", ""), "")
+    return found.model_copy(
+        update={
+            "role": found.role or (role.lower() if role.lower() in _ROLES else "button"),
+            "name": _tidy(name) or _tidy(found.text) or found.guess,
+            "value": found.value if found.role else checked or (value[:_LONGEST_NAME] if role != "link" else ""),
+            "states": sorted(set(states)),
+        }
+    )
+
+
+def _tidy(name: str) -> str:
+    """Return a name on one line, without an icon font's glyphs."""
+    return " ".join(_ICON_GLYPHS.sub(" ", name).split())[:_LONGEST_NAME]

@@ -2,38 +2,46 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 
-from playwright.async_api import BrowserContext, Error
+from playwright.async_api import BrowserContext, Error, FileChooser
 
-from evaluation.agents.interface import Observation
-from evaluation.browser.elements import PageElements, list_elements
+from evaluation.agents.interface import Element, Observation
+from evaluation.browser.elements import Control, Screen, read_screen
 from evaluation.browser.errors import BrowserLostError, PageFailedError, explain, unless_hung
+from evaluation.browser.frames import Placement, View
 from evaluation.browser.page_text import summarise
+from evaluation.browser.pickers import Picker
 from evaluation.browser.sessions import Session
-from evaluation.browser.tabs import Tab, read_script
+from evaluation.browser.tabs import Tab
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.files.images import inspect_image
 
+_SHOWN = {"role", "name", "value", "format", "states", "options", "disabled_options"}
+
 
 async def prepare_context(context: BrowserContext) -> None:
-    """Prepare a context for an agent whose actions Webbench performs. Call this before it has a page."""
-    await context.add_init_script(read_script("pickers"))
+    """Do nothing."""
 
 
 class Observer:
-    """Observes a session's front tab, and remembers which tab and elements were last shown."""
+    """Observes a session's front tab. It remembers what was last shown, and the browser's own windows that are open."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.page_elements = PageElements()
+        self._watched: set[Tab] = set()
         self.observed: Tab | None = None
+        self.controls: list[tuple[Control, View | None]] = []  # These are in the order of the elements' numbers.
+        self.panes: list[Control] = []
+        self.picker: Picker | None = None
+        self.file_chooser: FileChooser | None = None
 
     async def observe(self, *, elements: bool) -> Observation:
-        """Capture what the front tab shows, in up to three tries. With `elements`, list its elements too."""
+        """Capture what the front tab shows, in up to three tries. With `elements`, list its elements and text too."""
         for tries_left in (2, 1, 0):
             try:
                 return await self._observe(self._session.tab, elements)
-            except Error as error:  # This happens when a redirect replaces the page during the screenshot.
+            except Error as error:  # This happens when a redirect replaces the page meanwhile.
                 if await self._session.is_lost():
                     break
                 if not tries_left:
@@ -41,25 +49,63 @@ class Observer:
                 await self._session.settle(time.monotonic())
         raise BrowserLostError("The browser went away.")
 
+    def _hold_file_chooser(self, chooser: FileChooser) -> None:
+        self.file_chooser = chooser
+
     async def _observe(self, tab: Tab, elements: bool) -> Observation:
+        session = self._session
+        if tab not in self._watched:
+            self._watched.add(tab)
+            tab.page.on("filechooser", self._hold_file_chooser)
+        if self.picker and (tab is not self.observed or self.picker.url != tab.page.url):
+            self.picker = None
         async with unless_hung():
-            screenshot, summary = await asyncio.gather(tab.take_screenshot(self._session.scale), summarise(tab))
-            self.page_elements = await list_elements(tab.page, self._session.scale) if elements else PageElements()
+            main = await View.of(tab, Placement(covers=[(*self.picker.box, 1)] if self.picker else []))
+            screenshot, summary, screen = await asyncio.gather(
+                tab.take_screenshot(session.scale), summarise(tab), read_screen(main) if elements else _read_nothing()
+            )
         self.observed = tab
-        if tab.page.url.startswith("chrome-error:") and (failure := self._session.recorder.take_page_failure()):
-            self._session.note("Error", failure)
+        if tab.page.url.startswith("chrome-error:") and (failure := session.recorder.take_page_failure()):
+            session.note("Error", failure)
+        if self.file_chooser:
+            session.note("Dialog", "A file chooser is open. Upload a file, or type its name.")
         info = inspect_image(screenshot, "screenshot", DEFAULT_LIMITS)
         if info is None:
             raise PageFailedError("The browser's screenshot is no image.")
+        self.panes = [pane for pane, _ in screen.panes]
+        self.controls = [*screen.controls, *_list_inner_panes(screen, main), *(self._list_cells() if elements else ())]
         return Observation(
             url=tab.page.url,
             title=summary.title,
-            screenshot=screenshot,
+            screenshot=self.picker.draw(screenshot, session.scale) if self.picker else screenshot,
             width=info.width,
             height=info.height,
-            elements=self.page_elements.elements,
-            text=self.page_elements.text,
-            more_below=summary.more_below,
-            tabs=[each.page.url for each in self._session.tabs],
-            blocked=self._session.is_blocked(tab, summary),
+            elements=[
+                Element(
+                    number=number, box=[side * session.scale for side in each.box], **each.model_dump(include=_SHOWN)
+                )
+                for number, (each, _) in enumerate(self.controls, start=1)
+            ],
+            text=screen.text,
+            more_below=summary.more_below or any("down" in pane.more for pane in self.panes),
+            tabs=[each.page.url for each in session.tabs],
+            blocked=session.is_blocked(tab, summary),
+            omitted=screen.omitted,
         )
+
+    def _list_cells(self) -> Iterator[tuple[Control, None]]:
+        for cell in self.picker.list_cells() if self.picker else ():
+            if cell.name:
+                centre = ((cell.box[0] + cell.box[2]) / 2, (cell.box[1] + cell.box[3]) / 2)
+                yield Control(box=cell.box, point=centre, role="button", name=cell.name), None
+
+
+async def _read_nothing() -> Screen:
+    return Screen()
+
+
+def _list_inner_panes(screen: Screen, main: View) -> Iterator[tuple[Control, View]]:
+    """Yield the panes other than the page itself, as elements that can be scrolled."""
+    for pane, view in screen.panes:
+        if not (pane.is_page and view is main):
+            yield pane.model_copy(update={"role": "pane", "value": f"scrolls {', '.join(pane.more)}"}), view

@@ -1,47 +1,57 @@
 """Reads the title and the whole text of a page, for rules and for telling a bot check."""
 
-import asyncio
 from contextlib import suppress
 
-from playwright.async_api import Error, Frame, Page
+from playwright.async_api import Error
 from pydantic import BaseModel
 
 from evaluation.browser.bot_checks import LONGEST_CHALLENGE
-from evaluation.browser.tabs import Tab, read_report, read_script
+from evaluation.browser.frames import FrameReport, Placement, View
+from evaluation.browser.pdfs import read_pdf
+from evaluation.browser.tabs import Tab
 
 MAX_PAGE_TEXT = 200_000
-_MAX_FRAMES = 10
-_FRAME_TIMEOUT_S = 2
 
 
 class Summary(BaseModel):
-    """Holds what `summary.js` reports about a page."""
+    """Holds what `readPage` in `text.js` reports about a page."""
 
     title: str = ""
     text: str = ""
     more_below: bool = False
-    interstitial: bool = False
+    interstitial: bool = False  # It has an element that only bot checks have.
+    is_pdf: bool = False
+    frames: list[FrameReport] = []
 
 
 async def summarise(tab: Tab, *, whole: bool = False) -> Summary:
-    """Return the page's title and text. Without `whole`, the text is only long enough to detect a bot check."""
-    longest = MAX_PAGE_TEXT if whole else LONGEST_CHALLENGE + 1
-    summary = (
-        read_report(await tab.evaluate(f"({read_script('summary')})({longest}, {int(whole)})"), Summary) or Summary()
-    )
-    text = f"{summary.text[:longest]}\n{await _read_frames(tab.page) if whole else ''}".strip()
-    return Summary(**summary.model_dump() | {"title": summary.title[:500], "text": text})
+    """Return the page's title and text, which are empty if it moves on meanwhile.
+
+    With `whole`, the text takes in frames, closed shadow roots and PDFs. Without, it is only long enough to tell a bot
+    check.
+    """
+    with suppress(Error):
+        main = await View.of(tab, Placement(whole=True))
+        if whole:
+            return await _read_frame(main)
+        return Summary.model_validate(await main.call("readPage", LONGEST_CHALLENGE + 1, False))
+    return Summary()
 
 
-async def _read_frames(page: Page) -> str:
-    """Return the text of the visible frames that are embedded in a page."""
+async def _read_frame(view: View) -> Summary:
+    await view.identify("surveyPage")
+    summary = Summary.model_validate(await view.call("readPage", MAX_PAGE_TEXT, True))
+    if summary.is_pdf:
+        texts = [pdf.text] if (pdf := await read_pdf(view)) else []
+    else:
+        texts = [summary.text, *(each.text for each in await view.read_frames(summary.frames, _read_frame) if each)]
+    return summary.model_copy(update={"text": "\n".join(filter(None, texts))[:MAX_PAGE_TEXT]})
 
-    async def read(frame: Frame) -> str:
-        with suppress(Error, TimeoutError):
-            async with asyncio.timeout(_FRAME_TIMEOUT_S):
-                if await (await frame.frame_element()).is_visible():
-                    found = await frame.evaluate(f"({read_script('summary')})({MAX_PAGE_TEXT // _MAX_FRAMES}, true)")
-                    return (read_report(found, Summary) or Summary()).text[: MAX_PAGE_TEXT // _MAX_FRAMES]
-        return ""
 
-    return "\n".join(filter(None, await asyncio.gather(*map(read, page.frames[1:_MAX_FRAMES]))))
+async def write_html(tab: Tab, longest: int) -> str | None:
+    """Return the page as HTML that needs no stylesheet, or None if it moves on meanwhile."""
+    with suppress(Error):
+        main = await View.of(tab, Placement(whole=True))
+        await main.identify("surveyPage")
+        return str(await main.call("writeHtml", longest))
+    return None

@@ -16,6 +16,7 @@ class _Entry(BaseModel):
     id: float
     text: str = Field(max_length=2000)
     typed: bool  # This is False if a script set the value.
+    concealed: bool = False  # The field is in a closed shadow root, where the script cannot tell what it is.
 
 
 class SecretFields:
@@ -25,6 +26,7 @@ class SecretFields:
         self.input_count = 0  # This counts the key presses and pastes that reached a secret field.
         self._scrubber = scrubber
         self._entries: dict[float, str] = {}
+        self._concealed: list[float] = []  # This has an entry's id for each concealed input since the last `learn`.
         self._hooks = Hooks()
 
     async def watch(self, context: BrowserContext) -> None:
@@ -33,8 +35,17 @@ class SecretFields:
     def _on_report(self, _source: dict[str, Any], report: Any) -> None:
         if entry := read_report(report, _Entry):
             self.input_count += entry.typed
+            if entry.concealed and entry.typed and len(self._concealed) < _MAX_ENTRIES:
+                self._concealed.append(entry.id)
             if entry.id in self._entries or len(self._entries) < _MAX_ENTRIES:
                 self._entries[entry.id] = entry.text
+
+    def trust_field(self) -> None:
+        """Forget the latest concealed input, since the field that took it has been found to be no secret."""
+        self.input_count -= len(self._concealed)
+        for entry_id in self._concealed:
+            self._entries.pop(entry_id, None)
+        self._concealed.clear()
 
     def learn(self) -> None:
         """Pass the values collected so far to the scrubber.
@@ -42,6 +53,7 @@ class SecretFields:
         Call this between entries, not after each key. Otherwise a password's first letters would be removed from all
         text.
         """
+        self._concealed.clear()
         for text in self._entries.values():
             if len(text) > 1:
                 self._scrubber.learn(text)

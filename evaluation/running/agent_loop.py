@@ -64,6 +64,7 @@ def _check(decision: Any) -> Decision:
 
 async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, briefing: Briefing, elements: bool) -> None:
     observer = Observer(session)
+    screens: set[int] = set()  # These were seen since the last action that was no scroll.
     scrolls = 0
     while recorder.ending is None:
         began = time.monotonic()
@@ -75,11 +76,13 @@ async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, brie
         recorder.final_url = seen.url
 
         decision = _check(await call_agent(agent.act, seen))
-        await _execute_step(decision, seen, ActionExecutor(session, observer, seen), session, recorder)
+        await _execute_step(decision, seen, ActionExecutor(session, observer, seen, briefing.files), session, recorder)
         recorder.amend_step(duration_s=round(time.monotonic() - began, 3))
 
         only_scrolls = decision.actions and all(isinstance(action, actions.Scroll) for action in decision.actions)
-        scrolls = scrolls + 1 if only_scrolls else 0
+        screen = hash(seen.screenshot)
+        scrolls = scrolls + 1 if only_scrolls and screen in screens else int(bool(only_scrolls))
+        screens = screens | {screen} if only_scrolls else set()
         if recorder.ending is None and scrolls >= SCROLLS_OF_A_LOOP:
             recorder.ending = Ending.LOOP
         elif recorder.ending is None and len(recorder.steps) >= briefing.max_steps:

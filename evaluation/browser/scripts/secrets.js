@@ -25,7 +25,7 @@
       else if (event.inputType === "deleteContentBackward") entry.text = entry.text.slice(0, -1);
       else entry.text = event.data ? entry.text + event.data : "";
       if (!entry.text) return void (entry = null);
-      const report = { id: entry.id, text: entry.text.slice(0, 2000), typed: event.isTrusted };
+      const report = { id: entry.id, text: entry.text.slice(0, 2000), typed: event.isTrusted, concealed };
       window.webbenchSecret?.(JSON.stringify(report)).catch(() => {});
     }
     // No event reports focus moving within a closed shadow root, so any input that may move it ends the entry.

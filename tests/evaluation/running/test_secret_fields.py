@@ -7,7 +7,7 @@ import pytest
 
 from evaluation.agents.actions import Click, Press, Type
 from evaluation.agents.interface import AgentKind
-from evaluation.browser import elements
+from evaluation.browser import forms
 from evaluation.core.redaction import REDACTED
 from evaluation.registry import AGENTS
 from tests.support.traps import BIG, CORNER
@@ -96,15 +96,21 @@ def test_a_field_whose_frame_goes_as_the_last_key_arrives(run, traps):
 
 
 def test_text_is_secret_when_the_inspection_times_out(run, traps, monkeypatch):
-    monkeypatch.setattr(elements, "_FOCUS_TIMEOUT_S", 0)
+    monkeypatch.setattr(forms, "_FOCUS_TIMEOUT_S", 0)
     run(traps.page(PLAIN), Type(point=CORNER, content=f"{TEXT}\n"))
     assert_sent_and_removed(run, traps)
 
 
-def test_text_is_secret_when_the_inspection_fails(run, traps):
-    broken = "<script>Object.defineProperty(document, 'activeElement', {get() { throw 1 }})</script>"
-    run(traps.page(PLAIN + broken), Type(point=CORNER, content=f"{TEXT}\n"))
+def test_a_page_cannot_hide_which_field_has_the_focus(run, traps):
+    broken = "<script>Object.defineProperty(document, 'activeElement', {get: () => document.body})</script>"
+    run(traps.page(PASSWORD + broken), Type(point=CORNER, content=f"{TEXT}\n"))
     assert_sent_and_removed(run, traps)
+
+
+@pytest.mark.parametrize("place", CONCEALED)
+def test_text_in_an_ordinary_field_of_a_closed_root_stays(run, traps, place):
+    evidence = run(traps.page(CONCEALED[place](traps, PLAIN)), Type(point=CORNER, content=TEXT))
+    assert evidence.trajectory.steps[0].actions[0].mark.text == TEXT
 
 
 @pytest.mark.parametrize("page", [PASSWORD, shadow("closed", PASSWORD)], ids=["open", "closed"])

@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from evaluation.browser.errors import PageFailedError, StartPageError, explain
 from evaluation.browser.hosts import BrowserHost
-from evaluation.browser.page_text import summarise
+from evaluation.browser.page_text import summarise, write_html
 from evaluation.browser.sessions import Session
-from evaluation.browser.tabs import Tab, read_script
+from evaluation.browser.tabs import Tab
 from evaluation.core.limits import MAX_RESPONSE_CHARACTERS, format_size
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
@@ -53,8 +53,8 @@ async def _await_hint(tab: Tab, hints: Any, policy: Policy) -> None:
 
 async def _read_page(tab: Tab, response: Response, policy: Policy) -> Returned:
     longest = min(policy.max_bytes, MAX_RESPONSE_CHARACTERS)
-    text = await tab.evaluate(f"({read_script('snapshot')})({longest + 1})")
-    if not isinstance(text, str):
+    text = await write_html(tab, longest + 1)
+    if text is None:
         raise CallError("The page moved on while it was being read.", transient=True)
     check_length(len(text))
     if len(text.encode(errors="replace")) > policy.max_bytes:

@@ -1,6 +1,6 @@
 // Returns the page as HTML that needs no stylesheet. Shadow roots and same-origin frames are inlined, and what styles
 // hide is left out.
-(longest) => {
+calls.writeHtml = (longest) => {
   const inert = document.implementation.createHTMLDocument();
   const dropped = new Set(["script", "style", "noscript", "template", "link"]);
 
@@ -15,7 +15,7 @@
     // Styles can put inline elements on lines of their own, where their words must not run together.
     if (style.display !== "inline") (twin.before(" "), twin.after(" "));
     const assigned = node.assignedNodes?.() ?? [];
-    for (const child of assigned.length ? assigned : (framed || node.shadowRoot || node).childNodes) copy(child, twin);
+    for (const child of assigned.length ? assigned : (framed || rootOf(node) || node).childNodes) copy(child, twin);
   }
 
   if (!/html/.test(document.contentType)) return (document.querySelector("pre") ?? document.documentElement).textContent.slice(0, longest);
@@ -23,4 +23,4 @@
   inert.body.remove();
   if (document.body) copy(document.body, inert.documentElement);
   return `<!doctype html>\n${inert.documentElement.outerHTML}`.slice(0, longest);
-}
+};

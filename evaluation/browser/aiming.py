@@ -1,0 +1,37 @@
+"""Finds the element that an action is aimed at, through frames and shadow roots of every kind."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from evaluation.browser.frames import Box, FrameReport, View
+
+
+class Facts(BaseModel):
+    """Holds what `describeTarget` in `fields.js` reports about an element. A label stands for its field."""
+
+    id: int = 0
+    frame: FrameReport | None = None
+    kind: str = ""  # This is "text", "select", or the type of an input such as "date", "range" or "file".
+    disabled: bool = False
+    read_only: bool = False
+    secret: bool = False
+    value: str | None = None
+    least: str = ""
+    most: str = ""
+    box: Box = (0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Target:
+    view: View
+    facts: Facts
+
+
+async def aim(view: View, call: str, *arguments: Any) -> Target:
+    """Make one of the `aimAt…` calls of `fields.js` in a frame, and again in each frame that it leads into."""
+    await view.identify(call, *arguments)
+    facts = Facts.model_validate(await view.call("describeTarget") or {})
+    inner = await view.enter(facts.frame) if facts.frame else None
+    return await aim(inner, call, *arguments) if inner else Target(view, facts)

@@ -1,0 +1,245 @@
+"""Reaches a tab's frames through isolated worlds, which a page's own scripts can neither see nor change.
+
+The scripts in `scripts/world` run there. The browser itself supplies what no script can get: closed shadow roots, the
+frames of other origins, and where a transformed frame lies.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any, Self, TypeVar
+
+from playwright.async_api import CDPSession, Error, Frame, Page
+from pydantic import BaseModel
+
+from evaluation.browser.tabs import Tab, read_script
+from evaluation.core.text import fix_strings
+
+FRAME_TIMEOUT_S = 5  # This applies to embedded frames only, since an advert may never answer.
+_PARTS = ("tree", "geometry", "text", "panes", "controls", "fields", "snapshot")
+_DEEPEST_CLOSED_ROOT = 30
+_WITH_IDS = {"serialization": "deep", "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0}}
+_CALL = "function (name, place, learned, ...rest) { return this.run(name, place, learned, rest) }"
+
+T = TypeVar("T")
+Box = tuple[float, float, float, float]
+Point = tuple[float, float]
+
+
+@cache
+def _write_world_script() -> str:
+    parts = "\n".join(read_script(f"world/{name}") for name in _PARTS)
+    run = "(name, place, learned, rest) => (learnIds(learned), begin(place), calls[name](...rest))"
+    return f"(() => {{ const calls = {{}};\n{parts}\nreturn {{ run: {run} }}; }})()"
+
+
+class FrameReport(BaseModel):
+    """Holds what a frame's script says of an element that embeds another frame. Boxes are on the screen."""
+
+    id: int
+    visible: Box
+    covers: list[list[float]]
+    matrix: list[float]  # This maps the reporting frame to the screen.
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Says how a frame lies on the screen. The default is that of the main frame."""
+
+    quad: list[float] | None = None  # These are its corners, in the outermost frame of its parent's process.
+    base: list[float] | None = None  # This maps that outermost frame to the screen.
+    visible: Box | None = None
+    covers: Sequence[Sequence[float]] = ()  # Each is a box that lies over it, and then 1 if that is opaque.
+    whole: bool = False  # With this, all of the page counts, and not just what is on the screen.
+
+
+@dataclass
+class World:
+    """Holds the isolated world of one frame. It is made again when the frame has a new document."""
+
+    cdp: CDPSession
+    frame_id: str
+    is_outermost: bool  # It is the outermost frame of its process, and so has a CDP session of its own.
+    context_id: int = 0
+    _scripts_id: str = ""
+    _learned: list[int] = field(default_factory=list)
+    _starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def start(self, stale_id: str = "") -> None:
+        """Load the scripts, unless they are loaded already under another id than `stale_id`."""
+        async with self._starting:
+            if self._scripts_id == stale_id:
+                made = await self.cdp.send(
+                    "Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": "webbench"}
+                )
+                self.context_id = made["executionContextId"]
+                options = {"expression": _write_world_script(), "contextId": self.context_id}
+                self._scripts_id = read_result(await self.cdp.send("Runtime.evaluate", options))["objectId"]
+                self._learned = []
+
+    async def run(self, name: str, placement: Placement, arguments: list[dict[str, Any]], **options: Any) -> Any:
+        """Call one of the scripts' `calls`, with arguments and options as `Runtime.callFunctionOn` takes them."""
+
+        async def send() -> dict[str, Any]:
+            learned, self._learned = self._learned, []
+            given = [{"value": each} for each in (name, vars(placement), learned)] + arguments
+            call = {"objectId": self._scripts_id, "functionDeclaration": _CALL, "arguments": given}
+            return await self.cdp.send("Runtime.callFunctionOn", call | options)
+
+        await self.start()
+        scripts_id = self._scripts_id
+        try:
+            return read_result(await send())
+        except ScriptError:
+            raise
+        except Error:
+            await self.start(scripts_id)
+            return read_result(await send())
+
+    async def identify(self, name: str, placement: Placement, arguments: list[dict[str, Any]]) -> None:
+        """Make a call that returns elements, and tell the scripts their ids. Repeat it if they have closed roots."""
+        for _ in range(_DEEPEST_CLOSED_ROOT):
+            result = await self.run(name, placement, arguments, serializationOptions=_WITH_IDS)
+            nodes = [node["value"] for node in result["deepSerializedValue"]["value"]]
+            self._learned = [node["backendNodeId"] for node in nodes]
+            roots = [node["shadowRoot"]["value"] for node in nodes if node.get("shadowRoot") and _may_host(node)]
+            closed = [root["backendNodeId"] for root in roots if root["mode"] == "closed"]
+            added = await asyncio.gather(*(self._add_root(root_id, placement) for root_id in closed))
+            if not any(added):
+                return
+
+    async def _add_root(self, root_id: int, placement: Placement) -> bool:
+        found = await self.cdp.send(
+            "DOM.resolveNode", {"backendNodeId": root_id, "executionContextId": self.context_id}
+        )
+        root = {"objectId": found["object"]["objectId"]}
+        return bool((await self.run("addRoot", placement, [root], returnByValue=True))["value"])
+
+
+def _may_host(node: dict[str, Any]) -> bool:
+    """Return whether a page can give this element a shadow root. Those of other elements are the browser's own."""
+    return "-" in node["localName"] or node["localName"] in _SHADOW_HOSTS
+
+
+_SHADOW_HOSTS = {"article", "aside", "blockquote", "body", "div", "footer", "header", "main", "nav", "p", "section"}
+_SHADOW_HOSTS |= {"span", *(f"h{level}" for level in range(1, 7))}
+
+
+class ScriptError(Error):
+    """One of our scripts threw an exception in a page."""
+
+
+def read_result(reply: dict[str, Any]) -> dict[str, Any]:
+    """Return the result in a reply of the `Runtime` domain, or raise ScriptError."""
+    if details := reply.get("exceptionDetails"):
+        raise ScriptError(details.get("exception", {}).get("description") or details["text"])
+    return dict(reply["result"])
+
+
+class _Worlds:
+    """Holds the worlds of one tab's frames."""
+
+    def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
+        self.main = World(cdp, frame_id, is_outermost=True)
+        self._page = page
+        self._near: dict[tuple[CDPSession, str], World] = {}
+        self._far: dict[Frame, World] = {}
+        self._attaching = asyncio.Lock()
+
+    def find_near(self, parent: World, frame_id: str) -> World:
+        """Return the world of a frame that is in its parent's process."""
+        return self._near.setdefault((parent.cdp, frame_id), World(parent.cdp, frame_id, is_outermost=False))
+
+    async def find_far(self, frame_id: str) -> World | None:
+        """Return the world of a frame that is in another process than its parent, or None if it has gone."""
+        async with self._attaching:
+            if all(world.frame_id != frame_id for world in self._far.values()):
+                await asyncio.gather(
+                    *(self._attach(frame) for frame in self._page.frames[1:] if frame not in self._far)
+                )
+        return next((world for world in self._far.values() if world.frame_id == frame_id), None)
+
+    async def _attach(self, frame: Frame) -> None:
+        with suppress(Error):  # A frame in its parent's process has no session.
+            cdp = await self._page.context.new_cdp_session(frame)
+            frame_id = (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+            self._far[frame] = World(cdp, frame_id, is_outermost=True)
+            cdp.on("close", partial(self._forget, frame))
+
+    def _forget(self, frame: Frame, _cdp: CDPSession) -> None:
+        self._far.pop(frame, None)
+
+
+_WORLDS: dict[Tab, _Worlds] = {}
+
+
+def _forget(tab: Tab, _page: Page) -> None:
+    _WORLDS.pop(tab, None)
+
+
+@dataclass(frozen=True)
+class View:
+    """Holds one frame as it lies on the screen just now."""
+
+    _worlds: _Worlds
+    world: World
+    placement: Placement
+    parent: "View | None" = None
+
+    @classmethod
+    async def of(cls, tab: Tab, placement: Placement | None = None) -> Self:
+        """Return the view of a tab's main frame."""
+        if tab not in _WORLDS:
+            tree = await tab.cdp.send("Page.getFrameTree")
+            _WORLDS.setdefault(tab, _Worlds(tab.page, tab.cdp, tree["frameTree"]["frame"]["id"]))
+            tab.page.once("close", partial(_forget, tab))
+        return cls(_WORLDS[tab], _WORLDS[tab].main, placement or Placement())
+
+    async def call(self, name: str, *arguments: Any) -> Any:
+        """Call one of the scripts' `calls`, and return its value."""
+        given = [{"value": each} for each in arguments]
+        return fix_strings(
+            (await self.world.run(name, self.placement, given, returnByValue=True, awaitPromise=True)).get("value")
+        )
+
+    async def identify(self, name: str, *arguments: Any) -> None:
+        """Call one of the scripts' `calls` that offers elements, so that the scripts learn of their ids and roots."""
+        await self.world.identify(name, self.placement, [{"value": each} for each in arguments])
+
+    async def enter(self, report: FrameReport) -> "View | None":
+        """Return the view of an embedded frame, or None if the element embeds no document."""
+        cdp, element = self.world.cdp, {"backendNodeId": report.id}
+        described, model = await asyncio.gather(
+            *(cdp.send(f"DOM.{name}", element) for name in ("describeNode", "getBoxModel"))
+        )
+        node = described["node"]
+        if "frameId" not in node:
+            return None
+        is_near = "contentDocument" in node
+        world = (
+            self._worlds.find_near(self.world, node["frameId"])
+            if is_near
+            else await self._worlds.find_far(node["frameId"])
+        )
+        base = report.matrix if self.world.is_outermost else self.placement.base
+        quad = model["model"]["content"]
+        placement = replace(self.placement, quad=quad, base=base, visible=report.visible, covers=report.covers)
+        return View(self._worlds, world, placement, self) if world else None
+
+    async def read_frames(
+        self, reports: Sequence[FrameReport], read: Callable[["View"], Awaitable[T]]
+    ) -> list[T | None]:
+        """Read embedded frames at once. One that does not answer gives None, and one that has gone is left out."""
+
+        async def read_one(report: FrameReport) -> list[T | None]:
+            try:
+                async with asyncio.timeout(FRAME_TIMEOUT_S):
+                    return [await read(view)] if (view := await self.enter(report)) else []
+            except (TimeoutError, ScriptError):
+                return [None]
+            except Error:
+                return []
+
+        return [each for found in await asyncio.gather(*map(read_one, reports)) for each in found]

@@ -1,0 +1,112 @@
+// Reads text as it is rendered: joined as it is laid out, without what is invisible, clipped or covered.
+
+const CASES = {
+  uppercase: (text) => text.toUpperCase(),
+  lowercase: (text) => text.toLowerCase(),
+  capitalize: (text) => text.replace(/(?<=^|\s)\p{Ll}/gu, (letter) => letter.toUpperCase()),
+};
+const textRange = new Range();
+
+const boxOwner = (element) => closest(element, (each) => styleOf(each).display !== "contents");
+const blockOf = remember((element) => closest(element, (each) => !/^(inline|contents|ruby)$/.test(styleOf(each).display)));
+
+const showsText = remember((element) => {
+  const { visibility, webkitTextFillColor, webkitTextSecurity, webkitTextStrokeWidth, textShadow, contentVisibility } = styleOf(element);
+  const isPainted = () => closest(element, (each) => styleOf(each).backgroundClip.includes("text")) || parseFloat(webkitTextStrokeWidth) || textShadow !== "none";
+  const isHidden = visibility !== "visible" || contentVisibility === "hidden" || webkitTextSecurity !== "none";
+  return !isHidden && opacityOf(element) >= 0.05 && boxOwner(element)?.checkVisibility() && (alphaOf(webkitTextFillColor) >= 0.05 || isPainted());
+});
+
+function isUncovered(node, parent, x, y) {
+  const owner = boxOwner(parent), isOwn = (element) => element === owner || element === node.parentElement;
+  if (!isExposed(x, y, true)) return false;
+  if (isOwn(hitAt(x, y))) return true;
+  const stack = stackAt(x, y), depth = stack.findIndex(isOwn);
+  const hides = (element) => !holds(element, owner) && hidesAt(element, x, y);
+  if (depth >= 0) return !stack.slice(0, depth).some(hides);
+  // The text takes no clicks. Either all behind a dialog is switched off, or it opts out itself, or a path clips it.
+  const isSwitchedOff = closest(owner, (each) => each.inert) || !stack.some((each) => each !== document.documentElement && holds(each, owner));
+  if (isSwitchedOff) return !stack.some(hides);
+  return !closest(owner, (each) => styleOf(each).clipPath !== "none" || styleOf(each).clip !== "auto");
+}
+
+// Yields the visible stretches of a text node, by halving those that are partly visible.
+function* listStretches(node, parent, start = 0, end = node.length) {
+  textRange.setStart(node, start);
+  textRange.setEnd(node, end);
+  const clip = clipWithin(parent), lines = [...textRange.getClientRects()].map(toRect).filter((line) => line[2] > line[0] && line[3] - line[1] >= 2);
+  const near = lines.filter((line) => hasArea(intersect(line, clip), wholePage ? 2 : 0.01));
+  if (!near.length) return;
+  const shows = (point) => isInside(clip, ...point) && (wholePage || isUncovered(node, parent, ...point));
+  const sample = (line) => {
+    const count = Math.min(Math.ceil((line[2] - line[0]) / 100), 15), ends = [[line[0] + 2, (line[1] + line[3]) / 2], [line[2] - 2, (line[1] + line[3]) / 2]];
+    const inner = Array.from({ length: count }, (_, place) => shows(pointIn(line, (place + 0.5) / count, 0.5)));
+    return end - start > 1 && line[2] - line[0] > 4 ? [...inner, ...ends.map((point) => (count > 1 ? shows(point) : inner[0] && isInside(clip, ...point)))] : inner;
+  };
+  const seen = wholePage ? [true] : near.flatMap(sample);
+  if (seen.every(Boolean) && (wholePage || near.length === lines.length)) return yield { text: node.data.slice(start, end), first: lines[0], last: lines.at(-1), start };
+  const isCut = near.some((line) => line[0] < clip[0] || line[2] > clip[2]);
+  if (end - start < 2 || !(seen.some(Boolean) || isCut)) return;
+  const middle = (start + end) >> 1;
+  yield* listStretches(node, parent, start, middle);
+  yield* listStretches(node, parent, middle, end);
+}
+
+// Returns what parts two stretches of text: a line break, a space or nothing.
+function findGap(before, next) {
+  const [a, b] = [before.last, next.first], height = Math.min(a[3] - a[1], b[3] - b[1]);
+  const onOneLine = Math.min(a[3], b[3]) - Math.max(a[1], b[1]) > height / 3;
+  if (!onOneLine) return before.block === next.block && !next.afterBreak ? (next.node === before.node && next.start === before.end ? "" : " ") : "\n";
+  const isCell = before.block !== next.block && [before, next].some(({ block }) => styleOf(block).display === "table-cell");
+  return isCell || Math.max(b[0] - a[2], a[0] - b[2]) > height / 8 ? " " : "";
+}
+
+// Returns the words that a style sheet puts before or after an element. An icon font's glyphs are left out.
+function readGenerated(element, side) {
+  const { content, display, visibility, opacity } = getComputedStyle(element, side);
+  const text = content.match(/^"((?:[^"\\]|\\.)*)"/)?.[1].replace(/\\[\da-f]{1,6} ?/g, " ").replace(/\\(.)/g, "$1");
+  const isShown = text && display !== "none" && visibility === "visible" && opacity > 0 && showsText(element);
+  return isShown && /[\p{L}\p{N}]{2}|[\p{N}\p{Sc}%]/u.test(text) ? text : "";
+}
+
+// Returns the text of walked nodes, stopping once it is longer than `longest`.
+function readText(walked, longest) {
+  let [text, before, afterBreak] = ["", null, false];
+  for (const [node, box] of walked) {
+    if (text.length > longest) break;
+    if (box) afterBreak ||= node.localName === "br";
+    const parent = box ? node : parentOf(node);
+    let stretches = [];
+    if (!box && node.data.trim() && showsText(parent)) stretches = listStretches(node, parent);
+    else if (box?.width && !node.firstChild) {
+      const generated = readGenerated(node, "::before") + readGenerated(node, "::after"), rect = toRect(box);
+      if (generated && (wholePage || reach(node))) stretches = [{ text: generated, first: rect, last: rect }];
+    }
+    for (const stretch of stretches) {
+      const next = { ...stretch, node, afterBreak, block: blockOf(parent), end: stretch.start + stretch.text.length };
+      const { whiteSpaceCollapse, textTransform } = styleOf(parent);
+      const opens = !box && !stretch.start && !node.previousSibling, closes = !box && next.end === node.length && !node.nextSibling;
+      const [lead, trail] = [opens && readGenerated(parent, "::before"), closes && readGenerated(parent, "::after")];
+      const own = `${lead || ""}${stretch.text}${trail || ""}`.replace(whiteSpaceCollapse === "collapse" ? /\s+/g : /[^\S\n]+/g, " ");
+      text += (before ? findGap(before, next) : "") + (CASES[textTransform]?.(own) ?? own);
+      [before, afterBreak] = [next, false];
+    }
+  }
+  return text.replaceAll("\u00ad", "").replace(/ *\n\s*/g, "\n").replace(/ +/g, " ").trim().toWellFormed();
+}
+
+const isPdf = () => document.contentType === "application/pdf";
+
+calls.surveyPage = () => {
+  const elements = [...walk(document.documentElement, () => false)].map(([element]) => element);
+  return offer(elements.filter((each) => mayConceal(each) || each.matches(FRAMES) || (each === document.body && !rootOf(each))));
+};
+
+calls.readPage = (longest, withFrames) => ({
+  title: document.title.slice(0, 500).toWellFormed(),
+  text: readText(walk(document.documentElement), longest).slice(0, longest),
+  more_below: hasRoom(document.scrollingElement, "down"),
+  interstitial: !!document.querySelector("#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery.com']"),
+  is_pdf: isPdf(),
+  frames: withFrames ? offered.filter((each) => each.matches(FRAMES)).map(describeFrame).filter(Boolean) : [],
+});

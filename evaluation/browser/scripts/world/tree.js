@@ -1,0 +1,61 @@
+// Walks a frame's nodes as they are rendered, through shadow roots and slots, and links them to the browser's ids.
+
+const closedRoots = new WeakMap();
+const slots = new WeakMap(); // A node in a closed root's slot does not tell its own `assignedSlot`.
+const ids = new WeakMap();
+const nodes = new Map();
+let offered = [];
+
+const rootOf = (element) => element.shadowRoot ?? closedRoots.get(element);
+const parentOf = (node) => node.assignedSlot ?? slots.get(node) ?? node.parentElement ?? node.parentNode?.host ?? null;
+const findNode = (id) => nodes.get(id)?.deref();
+const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+
+function childrenOf(element) {
+  const assigned = element.localName === "slot" ? (element.assignedNodes?.() ?? []) : [];
+  for (const node of assigned) slots.set(node, element);
+  if (assigned.length) return assigned;
+  if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary:first-of-type");
+  return (rootOf(element) ?? element).childNodes;
+}
+
+function closest(node, test) {
+  while (node && !test(node)) node = parentOf(node);
+  return node;
+}
+
+const holds = (outer, inner) => !!closest(inner, (node) => node === outer);
+
+// Yields each rendered element with its box, and each text with null. `wantsText` is asked about the text's parent.
+function* walk(top, wantsText = () => true) {
+  const stack = top ? [top] : [];
+  while (stack.length) {
+    const node = stack.pop();
+    if (node.nodeType === Node.TEXT_NODE) {
+      yield [node, null];
+      continue;
+    }
+    const box = node.getBoundingClientRect();
+    if (!box.width && !box.height && styleOf(node).display === "none") continue;
+    yield [node, box];
+    const children = childrenOf(node), withText = wantsText(node, box);
+    for (let place = children.length; place--; ) {
+      const child = children[place], type = child.nodeType;
+      if (type === Node.ELEMENT_NODE || (withText && type === Node.TEXT_NODE)) stack.push(child);
+    }
+  }
+}
+
+// Only the browser can tell whether an element has a closed root, and it may get one at any time.
+const SHADOW_HOSTS = /^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
+const mayConceal = (element) =>
+  !rootOf(element) && (element.localName.includes("-") || (SHADOW_HOSTS.test(element.localName) && !element.firstElementChild && !element.textContent.trim()));
+
+// Returns elements to the browser, which reports their ids and closed roots. The ids come back with the next call.
+const offer = (elements) => (offered = elements);
+
+function learnIds(learned) {
+  learned.forEach((id, place) => (ids.set(offered[place], id), nodes.set(id, new WeakRef(offered[place]))));
+}
+
+calls.addRoot = (root) => !closedRoots.has(root.host) && !!closedRoots.set(root.host, root);
