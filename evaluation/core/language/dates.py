@@ -22,7 +22,7 @@ _ORDINAL = (
 _DAY = rf"(?:(?P<day>[0-9]{{1,2}})(?![0-9]|:[0-9])(?:st|nd|rd|th|er|\.?o\b|-?го)?|(?P<day>{_ORDINAL})\b)"
 _YEAR = r"(?P<year>[0-9]{4})(?![0-9])"
 _SHORT_YEAR = r"(?P<year>[0-9]{4}|[0-9]{2})(?![0-9]|[:.][0-9])"
-_THEN_YEAR = rf"(?:(?:[.,]{{0,2}} ?| (?:of|del?|năm) |, in ){_YEAR}|(?:[-/]|,? '){_SHORT_YEAR})"
+_THEN_YEAR = rf"(?:(?:[.,׳]{{0,2}} ?|\.? (?:of|del?|năm) |, in ){_YEAR}|(?:[-/]|,? '){_SHORT_YEAR})"
 _OTHER_DAY = r"(?P<range> ?[-/&] ?|,? (?:to|or|and|through|bis|au|al?|ou|oder|o) (?:the )?)"
 _LAST_SHORT_YEAR = 68  # as POSIX reads two digits
 
@@ -42,14 +42,14 @@ def _list_months() -> dict[str, int]:
         for by_width in locale.months.values():
             for number, name in (*by_width["wide"].items(), *by_width["abbreviated"].items()):
                 if not name[0].isdigit() and not regex.match(r"\p{Han}", name):
-                    months.setdefault(normalise(name).casefold().removesuffix("."), number)
+                    months.setdefault(normalise(name).casefold().rstrip(".׳"), number)
     return months
 
 
 @cache
 def _list_patterns() -> list[regex.Pattern[str]]:
     """Return the forms of a date. An earlier one wins where two overlap."""
-    month = rf"(?<!{LETTER})(?P<month>\L<months>)(?!{LETTER})"
+    month = rf"(?:(?<!{LETTER})|(?<= ב))(?P<month>\L<months>)(?!{LETTER})"
     day_first = rf"(?:[0-9]{{1,2}}(?:st|nd|rd|th|\.)?{_OTHER_DAY})?{_DAY}(?:\.? ?|[-/]| (?:day )?of | de | ב){month}"
     month_first = rf"{month}(?:\.? ?|[-/]| the ){_DAY}(?:{_OTHER_DAY}[0-9]{{1,2}}(?![0-9:])(?:st|nd|rd|th)?)?"
     figure = rf"[0-9]{{1,2}}|{_HAN}{{1,3}}"
@@ -80,6 +80,14 @@ def find_dates(text: str, *, compact: bool = False) -> list[WrittenDate]:
         if is_free and (days := frozenset(_read_days(parts))):
             dates.append(WrittenDate(days, *found.span(), is_range=bool(parts.get("range"))))
     return sorted(dates, key=lambda each: each.start)
+
+
+def read_day(text: str) -> date | None:
+    """Return the day that a text names, if it names just one and gives its year."""
+    found = find_dates(text, compact=True)
+    days = {day for each in found for day in each.days}
+    is_clear = len(days) == 1 and min(days).year != NO_YEAR and not any(each.is_range for each in found)
+    return min(days) if is_clear else None
 
 
 def _is_surely_month(name: str) -> bool:

@@ -13,7 +13,7 @@ import text_to_num
 from unicode_rbnf import RbnfEngine
 
 from evaluation.core.language.locales import Names, list_locales
-from evaluation.core.values import LETTER, UNSPACED
+from evaluation.core.values import LETTER, UNSPACED, normalise
 
 _TEXT2NUM_LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl")
 _IDEOGRAPHIC_LANGUAGES = ("zh", "ja")
@@ -23,11 +23,11 @@ _MORE_SCALES = {
     "hundred": 100, "dozen": 12, "grand": 10**3, "mn": 10**6, "mln": 10**6, "mill": 10**6, "bn": 10**9, "Md": 10**9,
     "tn": 10**12, "lac": 10**5, "lacs": 10**5, "lakhs": 10**5, "crores": 10**7, "cr": 10**7, "Tsd": 10**3,
     "thousands": 10**3, "millions": 10**6, "billions": 10**9, "тысячу": 10**3, "yüz": 100, "सौ": 100, "हजार": 10**3,
-    "trăm": 100, "ratus": 100, "ร้อย": 100, "십": 10, "백": 100,
+    "trăm": 100, "ratus": 100, "ร้อย": 100, "مائة": 100, "مئة": 100, "מאות": 100, "십": 10, "백": 100,
     **{name: int(unicodedata.numeric(name)) for name in "十拾百佰千仟"},
 }  # fmt: skip
-# These look like scales and are not: 5千米 is 5 km, and 百分之五 is 5%.
-_NOT_A_SCALE = regex.compile(r"千[克米瓦卡]|百分[之比]|兆字节|万一|千万别")
+# These words only start as a number does: 5千米 is 5 km, 百分之五 is 5%, and 零下 is "below zero".
+_NO_NUMBER = regex.compile(r"千[克米瓦卡]|百分[之比]|兆字节|零[下售]|一[共般些样定]")
 _PARTS = {"half": 2, "halves": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4, "fifth": 5, "fifths": 5}
 
 _DIGITS = regex.compile(
@@ -43,7 +43,7 @@ _DIGITS = regex.compile(
     regex.VERBOSE,
 )
 _HAN = regex.compile(rf"(?P<whole>[{_HAN_DIGITS}]+)?[点點](?P<part>[{_HAN_DIGITS}]+)|(?P<whole>[{_HAN_DIGITS}]+)")
-_TOKEN = regex.compile(r"\p{L}[\p{L}\p{M}]*|\S|\n")
+_TOKEN = regex.compile(r"[\p{L}\p{M}]+|\S|\n")
 _START = regex.compile(rf"(?<!{LETTER})\p{{L}}|[{UNSPACED}]", regex.V1)
 _KOREAN_START = regex.compile(r"(?<=(?<!\p{Hangul})[일이삼사오육칠팔구십백천만억]*)")
 _KOREAN_END = regex.compile(r"[일이삼사오육칠팔구십백천만억]*(?:$|\W|[개명원]|입니다|이다)")
@@ -81,7 +81,7 @@ def find_numerals(text: str, languages: Sequence[str]) -> list[Numeral]:
         found += _find_words(text, language)
     pieces: list[Numeral] = []
     for piece in sorted([*found, *_find_scales(text)], key=lambda each: (each.start, -each.end)):
-        if not pieces or piece.start >= pieces[-1].end:
+        if (not pieces or piece.start >= pieces[-1].end) and not _NO_NUMBER.match(text, piece.start):
             pieces.append(piece)
     groups: list[list[Numeral]] = []
     for piece in pieces:
@@ -148,15 +148,16 @@ def _list_scales() -> Names[int]:
     for locale in list_locales():
         for by_plural in locale.compact_decimal_formats.values():
             for size, pattern in (item for by_size in by_plural.values() for item in by_size.items()):
-                name = pattern.pattern.replace("'", "").strip("0 \xa0\u202f")
-                if pattern.pattern.count("0") == 1 and name and not regex.fullmatch(rf"{LETTER}{{1,2}}\W?", name, regex.V1):
+                name = normalise(pattern.pattern).replace("'", "").strip("0 ")
+                may_be_unit = regex.fullmatch(r"[A-Za-z]{0,2}\.?", name)
+                if pattern.pattern.count("0") == 1 and not may_be_unit:
                     entries.append((name, int(size)))
     return Names(entries)
 
 
 def _find_scales(text: str) -> Iterator[Numeral]:
     for found in _START.finditer(text):
-        if not _NOT_A_SCALE.match(text, found.start()) and (read := _list_scales().read(text, found.start())):
+        if read := _list_scales().read(text, found.start()):
             yield Numeral(Decimal(read[0]), found.start(), read[1], "scale")
 
 
@@ -182,7 +183,7 @@ def _continues(text: str, group: Sequence[Numeral], piece: Numeral) -> bool:
         return False
     if last.form == "scale":
         return piece.value < last.value and (piece.form != "digits" or gap in ("", " "))
-    return piece.form == "words" and last.value % 100 == 0 and piece.value < min(last.value, 100)
+    return piece.form == "words" and last.value % 100 == 0 and piece.value < min(last.value, Decimal(100))
 
 
 def _combine(text: str, group: Sequence[Numeral], languages: Sequence[str]) -> Numeral:

@@ -15,7 +15,9 @@ from evaluation.core.values import LETTER
 
 _FLAGS = regex.V1 | regex.IGNORECASE
 _LETTER_SCALES = {"k": 10**3, "K": 10**3, "m": 10**6, "M": 10**6, "MM": 10**6, "b": 10**9, "B": 10**9, "T": 10**12}
-_LETTER_SCALE = regex.compile(rf"(?P<name>MM|[kKmMbBTL])(?!{LETTER}|[0-9/])| (?P<name>[kKMB])(?!{LETTER}|[0-9/])", regex.V1)
+_LETTER_SCALE = regex.compile(
+    rf"(?P<name>MM|[kKmMbBTL])(?!{LETTER}|[0-9/])| (?P<name>[kKMB])(?!{LETTER}|[0-9/])", regex.V1
+)
 # Numbers in these are no amounts: a link, an e-mail address, a time of day, a version with two dots.
 _NO_AMOUNT = regex.compile(
     r"\b(?:https?://|www\.)[^\s)\]]+|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]+"
@@ -29,15 +31,19 @@ _SIGN = regex.compile(
     r"|(?:[负負]|零下|マイナス|마이너스|영하) ?)",
     _FLAGS,
 )
+_DASH = regex.compile("(?r)-")
 _BELOW_ZERO = regex.compile(r" below (?:zero|0)\b", _FLAGS)
-_PREFIX = regex.compile(rf"(?r)(?<!{LETTER})(?P<name>[A-Z]{{0,3}}\p{{Sc}}|(?i:usd|eur|gbp|rs|rp|fr|kr)|[A-Z]{{3}})\.? ?", regex.V1)
+_PREFIX = regex.compile(
+    rf"(?r)(?<!{LETTER})(?P<name>[A-Z]{{0,3}}\p{{Sc}}|(?i:usd|eur|gbp|rs|rp|fr|kr)|[A-Z]{{3}})\.? ?", regex.V1
+)
 _PERCENT_PREFIX = regex.compile(r"(?r)百分之|(?<![0-9] ?)%")
 _GAP = regex.compile(r"(?:\.? (?:de |d')|\.? |-|[个個])?")
 _PER = regex.compile(r" ?/ ?| (?:per|an?|pro|par|por|al) ")
 _CODE = regex.compile(r" \(([A-Z]{3})\)")
+_TIMES_NUMBER = regex.compile(r"x[0-9]")  # a size, as in 1280x720
 _ORDINAL = regex.compile(r"(?:st|nd|rd|th|er|e|ème|o|a)\b")
 _WORD_NOT_UNIT = regex.compile(r"(?i)(?:in|a|all|top|try|second|bar|as|am|dies|ore) \p{L}")
-_JUST_A_NUMBER = regex.compile(r"\W*(?:\p{L}[\p{L}\p{M}]*\W*){1,5}")
+_JUST_WORDS = regex.compile(r"(?i)\W*+(?:(?!(?:the|is|are|it|i|not?|of|a)\b)[\p{L}\p{M}]++\W*+){1,16}")
 _OUT_OF = regex.compile(r" ?/ ?| (?:out )?of (?:the |a possible )?| (?:von|sur|de|su|из) ", _FLAGS)
 _TIMES = {"once": 1, "twice": 2, "thrice": 3}
 _RATING_SCALES = (5, 10, 100)
@@ -70,15 +76,20 @@ class Quantity:
 
 
 def find_quantities(text: str, context: str = "") -> list[Quantity]:
-    """Return the text's quantities, leaving out numbers in dates, links and names. `context` helps tell its language."""
+    """Return the text's quantities, but none in a date, a link or a name. `context` helps to tell its language."""
     languages = guess_languages(f"{text}\n{context}")
     if (times := _TIMES.get(text.strip(" .!").lower())) and languages == ("en",):
         return [Quantity((Reading(Decimal(times)),), 0, len(text), "words")]
     found = _find(text, languages)
-    if not found and _JUST_A_NUMBER.fullmatch(text):  # "zweiundzwanzig" has no other sign of its language
-        alone = (each for language in LANGUAGES[1:] for each in _find(text, (*languages, language)))
-        return next(([each] for each in alone if not regex.search(r"\w", text[: each.start] + text[each.end :])), [])
-    return found
+    if _is_whole(text, found) or not _JUST_WORDS.fullmatch(text):
+        return found
+    # "zweiundzwanzig" has no other sign of its language.
+    others = (_find(text, (*languages, language)) for language in LANGUAGES[1:] if language not in languages)
+    return next((each for each in others if _is_whole(text, each) and each[0].form == "words"), found)
+
+
+def _is_whole(text: str, found: Sequence[Quantity]) -> bool:
+    return len(found) == 1 and not regex.search(r"\w", text[: found[0].start] + text[found[0].end :])
 
 
 def _find(text: str, languages: Sequence[str]) -> list[Quantity]:
@@ -98,9 +109,9 @@ def _find(text: str, languages: Sequence[str]) -> list[Quantity]:
 
 
 def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> Quantity | None:
-    """Return a numeral with what stands around it, or None if it is part of a name. It reads no further back than `floor`."""
+    """Return a numeral with what stands around it, back to `floor`. Return None if it is part of a name."""
     start, is_negative, prefix = _read_before(text, numeral.start, floor)
-    if numeral.form == "digits" and start == numeral.start > floor and _IN_NAME.match(text, start):
+    if numeral.form == "digits" and start == numeral.start and _IN_NAME.match(text, start) and start > floor:
         return None
     end, form, values = numeral.end, numeral.form, [numeral.value]
     if form == "digits" and (ending := _ORDINAL.match(text, end)):
@@ -113,10 +124,14 @@ def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> 
     unit = prefix & suffix or prefix or suffix
     if code := _CODE.match(text, end):
         unit = unit & {code[1]} or unit
+    if _TIMES_NUMBER.match(text, end):
+        return None
     if below := _BELOW_ZERO.match(text, end):
         is_negative, end = True, below.end()
     has_decimal_comma = (unit and unit <= _DECIMAL_COMMA_CURRENCIES) or _DECIMAL_COMMA_LANGUAGES.intersection(languages)
-    if has_decimal_comma and regex.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", written := text[numeral.start : numeral.end]):
+    if has_decimal_comma and regex.fullmatch(
+        r"[1-9][0-9]{0,2}[.,][0-9]{3}", written := text[numeral.start : numeral.end]
+    ):
         values = [Decimal(regex.sub("[.,]", mark, written)) for mark in ("", ".")]
     values = [-value if is_negative else value for value in values]
     readings = [Reading(value * scale if scale else value, unit) for value in values]
@@ -135,11 +150,12 @@ def _find_letter_scale(letter: str, currency: Unit) -> int | None:
 
 
 def _read_before(text: str, start: int, floor: int) -> tuple[int, bool, Unit]:
-    """Return where a number starts with its sign and currency, in either order; whether it is negative; and its unit."""
+    """Read the sign and the currency before a number, in either order. Return their start, the sign and the unit."""
     unit = NO_UNIT
     sign = _SIGN.match(text, floor, start)
-    if sign is None and start > floor + 1 and text[start - 1] == "-" and regex.match(r"\p{Sc}", text[start - 2]):
-        sign = regex.compile("-").match(text, start - 1)
+    if sign is None and (dash := _DASH.match(text, floor, start)):  # as in $-5 and CHF-5
+        prefix = _PREFIX.match(text, floor, dash.start())
+        sign = dash if prefix and _read_currency(prefix["name"]) else None
     start = sign.start() if sign else start
     if prefix := _PERCENT_PREFIX.match(text, floor, start):
         unit, start = frozenset(["percent"]), prefix.start()
@@ -177,7 +193,9 @@ def _is_unit(text: str, start: int, unit: Unit, end: int) -> bool:
     if name in ('"', "'"):
         return text.count(name, 0, start) % 2 == 0 and not text[end : end + 1].isalpha()
     if list_kinds(unit) == {"money"}:
-        is_word = unit == {name.upper()} and not name.isupper() and name.upper() not in ("USD", "EUR", "GBP", "CAD", "CHF")
+        is_word = (
+            unit == {name.upper()} and not name.isupper() and name.upper() not in ("USD", "EUR", "GBP", "CAD", "CHF")
+        )
         return not is_word and not (text[start - 1] == " " and text[end : end + 1].isdigit())
     return True
 
@@ -190,7 +208,10 @@ def _join(text: str, first: Quantity, second: Quantity) -> Quantity | None:
         is_score = value <= other and ("/" not in gap or other in _RATING_SCALES)
         if "/" not in gap and not is_score:
             return None
-        readings = [*(first.readings if is_score else ()), *([Reading(value / other, other_unit)] if "/" in gap else [])]
+        readings = [
+            *(first.readings if is_score else ()),
+            *([Reading(value / other, other_unit)] if "/" in gap else []),
+        ]
         return replace(first, readings=tuple(readings), end=second.end)
     if not unit or unit & second.readings[0].unit or gap not in ("", " ", ", ", " and "):
         return None
@@ -199,7 +220,7 @@ def _join(text: str, first: Quantity, second: Quantity) -> Quantity | None:
     if "duration" in list_kinds(unit) and second.is_millions_or_metres:  # as in 1h 30m
         other_unit = frozenset(["minute"])
     size = next(convert(Decimal(1), unit, other_unit), 0) if list_kinds(unit) <= {"duration", "length", "mass"} else 0
-    if size > max(other, 1) and size % 1 == 0:
+    if size > 1 and size > other and size % 1 == 0:
         readings = [Reading(value + other / size, unit), Reading(value * size + other, other_unit)]
         return replace(first, readings=tuple(readings), end=second.end)
     return None

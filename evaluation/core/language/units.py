@@ -21,7 +21,7 @@ CENT = "cent"
 
 _KINDS = {
     "length": "kilometer meter centimeter millimeter micrometer nanometer mile yard foot inch nautical-mile light-year",
-    "area": "square-kilometer hectare square-meter square-centimeter square-mile acre square-yard square-foot square-inch",
+    "area": "square-kilometer hectare square-meter square-centimeter square-mile acre square-foot square-inch",
     "volume": "cubic-meter cubic-centimeter cubic-foot liter deciliter centiliter milliliter gallon quart pint cup "
     "fluid-ounce tablespoon teaspoon",
     "mass": "tonne kilogram gram milligram microgram ton stone pound ounce carat",
@@ -47,15 +47,18 @@ _COMMON_CURRENCIES = (
 _DOLLARS = "USD CAD AUD NZD HKD SGD TWD MXN ARS CLP COP"
 # Everyday names that CLDR lacks, or gives only one of their meanings.
 _MORE_NAMES = {
-    "$|bucks": _DOLLARS, "US$|U$S": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "¥": "JPY CNY", "RMB|人民币|块|块钱": "CNY",
-    "元": "CNY TWD HKD", "円": "JPY", "원": "KRW", "quid|pounds sterling": "GBP", "Rs|₨": "INR PKR", "kr": "SEK NOK DKK",
-    "Fr": "CHF", "руб|р": "RUB", "TL": "TRY", "Rp": "IDR", "đ": "VND", "cent|cents|¢|pence|p|ct|centimes|centavos": CENT,
-    "°|deg|degree|degrees|度|Grad|degrés|grados|градусов": "degree celsius fahrenheit", "C|Celsius|degrees C": "celsius",
-    "F|Fahrenheit|degrees F": "fahrenheit", "kilo|kilos|kgs|公斤": "kilogram", "lbs": "pound", "kms|千米": "kilometer",
-    "kph|kmh": "kilometer-per-hour", "sqft|sq. ft|square ft": "square-foot", "sqm|sq m|square m": "square-meter",
-    "sq km|square km": "square-kilometer", "cc": "cubic-centimeter", "'": "foot",
-    "calorie|calories|cal": "kilocalorie", "pct|per cent": "percent", "ton|tons": "ton tonne", '"': "inch",
-    "mins|分": "minute", "hrs": "hour", "secs": "second", "日": "day", "個月|ヶ月|ヵ月": "month", "m": "meter", "l": "liter",
+    "$|bucks": _DOLLARS, "US$|U$S": "USD", "C$": "CAD", "AU$": "AUD", "S$": "SGD", "¥": "JPY CNY", "円": "JPY",
+    "RMB|人民币|块|块钱": "CNY", "元": "CNY TWD HKD", "원": "KRW", "quid|pounds sterling": "GBP", "Rs": "INR PKR",
+    "kr": "SEK NOK DKK", "Fr": "CHF", "руб|р": "RUB", "TL": "TRY", "Rp": "IDR", "đ": "VND",
+    "cent|cents|¢|pence|p|ct|centimes|centavos": CENT,
+    "°|deg|degree|degrees|度|Grad|degrés|grados|градусов": "degree celsius fahrenheit",
+    "C|Celsius|degrees C": "celsius", "F|Fahrenheit|degrees F": "fahrenheit",
+    "kilo|kilos|kgs|公斤": "kilogram", "lbs": "pound", "ton|tons": "ton tonne",
+    "m": "meter", "kms|千米": "kilometer", '"': "inch", "'": "foot", "kph|kmh": "kilometer-per-hour",
+    "sqft|sq. ft|square ft": "square-foot", "sqm|sq m|square m": "square-meter", "sq km|square km": "square-kilometer",
+    "l": "liter", "cc": "cubic-centimeter", "calorie|calories|cal": "kilocalorie", "pct|per cent": "percent",
+    "mins|分": "minute", "hrs": "hour", "secs": "second", "日": "day", "個月|ヶ月|ヵ月": "month",
+    "business day|business days|working day|working days": "day",
 }  # fmt: skip
 _PINT_NAMES = {"pound-force-per-square-inch": "psi", "night": "day"}
 
@@ -71,7 +74,7 @@ def _list_unit_names(locale: Locale) -> Iterator[tuple[str, str]]:
 
 
 def _list_currency_names(locale: Locale) -> Iterator[tuple[str, str]]:
-    for code in locale.currencies if str(locale) == "en" else ():
+    for code in map(str, locale.currencies) if str(locale) == "en" else ():
         yield code, code
     for code in _COMMON_CURRENCIES.split():
         yield locale.currency_symbols.get(code, code), code
