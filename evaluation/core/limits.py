@@ -21,6 +21,7 @@ MAX_STREAM_MESSAGES = 2_000  # This is per WebSocket or event stream, in each di
 MAX_MESSAGE_CHARACTERS = 16 * 1024
 MAX_TOTAL_MESSAGE_CHARACTERS = 16 * MIB  # This is per attempt.
 MAX_CONSOLE_LINES = 200  # This is per attempt, for each level.
+MAX_PAGE_TEXT = 200_000  # This many characters of the last page are kept.
 MAX_ATTEMPT_IMAGE_BYTES = GIB
 MAX_FRAMES = MAX_STEPS + 1
 MAX_RECORDING_PIXELS = 4_000_000_000

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import re2
 
+from evaluation.core.redaction import REDACTED
+
 MAX_PATTERN_LENGTH = 1000
 MAX_PATTERN_SIZE = 20_000  # RE2's instructions. The time for each character grows with them
+_MOST_MATCHES = 50  # Each can cost a pass over the text.
 
 
 @lru_cache(maxsize=256)
@@ -26,7 +30,8 @@ def check_pattern(pattern: str) -> str:
         compiled = _compile(pattern)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
-        raise ValueError(f"has a regular expression that RE2 cannot read ({cause}). It has no lookaround or backreferences") from None
+        advice = "RE2 has no lookaround or backreferences"
+        raise ValueError(f"has a regular expression that cannot be read ({cause}). {advice}") from None
     if compiled.programsize > MAX_PATTERN_SIZE:
         raise ValueError("has a regular expression that is too large. Lower its repeat counts")
     if all(compiled.search(text) for text in ("", "\0")):
@@ -35,5 +40,13 @@ def check_pattern(pattern: str) -> str:
 
 
 def find_matches(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each match. Take only a few: each one can cost a pass over the text."""
-    return (found.span() for found in _compile(pattern).finditer(text))
+    """Yield the start and end of the first matches. One that takes in part of a redaction's placeholder is skipped."""
+    reach = len(REDACTED) - 1
+    for found in islice(_compile(pattern).finditer(text), _MOST_MATCHES):
+        start, end = found.span()
+        if text.find(REDACTED, max(start - reach, 0), end + reach) < 0:
+            yield start, end
+
+
+def match_pattern(pattern: str, text: str) -> bool:
+    return any(find_matches(pattern, text))

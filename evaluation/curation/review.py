@@ -7,15 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import reduce
+from itertools import islice
 
 from dateutil.parser import parse
 
+from evaluation.core.errors import printable
 from evaluation.core.evidence import Evidence
 from evaluation.core.redaction import REDACTED_REFERENCE, redact, redact_text
-from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, UrlRule
+from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, ScriptRule, UrlRule
 from evaluation.core.tasks import Protocol, Task, drop_retired, list_counted
-from evaluation.core.traffic import Request, split_url
+from evaluation.core.traffic import Capture, Request, split_url
 from evaluation.core.verdicts import Provenance, Status, Verdict
+from evaluation.curation.conflicts import find_conflicts
 from evaluation.scoring.base import Scorer
 from evaluation.scoring.rules.scorer import RULES, list_rules
 from evaluation.scoring.rules.urls import list_parameters
@@ -31,6 +34,7 @@ _ASKS_FOR_CREDENTIAL = re.compile(
     r"(?i)\b(?:what|find|tell|give|get|report|look up)\b(?:(?!\b(?:with|using|how|reset|change)\b)[^.?!]){0,60}?"
     r"\b(?:pass(?:word|code|phrase)|(?:one-time|verification) code)\b(?! (?:manager|policy|reset|length|rule))"
 )
+_MOST_CONFLICTS = 5  # for one task
 _FIRST_OF_RANGE = re.compile(rf"(?<= ){_DAY}[-–]")
 
 
@@ -58,6 +62,7 @@ def review_tasks(tasks: Sequence[Task], scorer: Scorer, today: date) -> list[Con
     ]
     return [
         *find_redacted_checks(tasks, scorer),
+        *find_impossible_rules(tasks),
         *left_out,
         *_find_duplicates(tasks),
         *_try_rules(list_counted(tasks), scorer),
@@ -84,8 +89,21 @@ def _try_rules(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
             yield Concern("Cannot be scored", task.id, f"would keep every entry provisional. {verdict.reason}")
         elif _rejects_answer(verdict) and (task.reference.answer or not needs_more_than_answer):
             yield Concern("Reference fails", task.id, f"its reference answer fails its own rules. {verdict.reason}")
-        if scorer.score(task, Evidence(final_url=task.start_url)).status is Status.PASSED:
+        opened = Capture(requests=[Request(url=task.start_url or "")])
+        if scorer.score(task, Evidence(final_url=task.start_url, page_text="", capture=opened)).status is Status.PASSED:
             yield Concern("Empty answer passes", task.id, "an empty answer passes")
+
+
+def find_impossible_rules(tasks: Sequence[Task]) -> Iterator[Concern]:
+    """Yield a concern for rules that cannot all hold, and for a rule that is never checked."""
+    for task in (each for each in list_counted(tasks) if each.reference.rules):
+        for first, second in islice(find_conflicts(task), _MOST_CONFLICTS):
+            detail = f"no attempt can meet both of these rules: {printable(str(first))}; {printable(str(second))}"
+            yield Concern("Rules cannot all hold", task.id, detail)
+        for rule in (each for each in task.reference.rules if isinstance(each, AnswerRule)):
+            if task.protocol in (Protocol.I, Protocol.II):
+                detail = f"Protocol {task.protocol} scores no answer, so this rule is skipped: {printable(str(rule))}"
+                yield Concern("Rule is never checked", task.id, detail)
 
 
 def find_redacted_checks(tasks: Sequence[Task], scorer: Scorer) -> Iterator[Concern]:
@@ -102,7 +120,7 @@ def _list_redacted_needs(task: Task, scorer: Scorer) -> Iterator[str]:
     """Yield the start of a sentence for each thing that the scorer would compare with redacted evidence."""
     is_by_rules = scorer.name == RULES.name
     rules = list_rules(task) if is_by_rules else []
-    answers = [value for rule in rules if isinstance(rule, AnswerRule) for value in rule.values]
+    answers = [value for rule in rules if isinstance(rule, AnswerRule) and not rule.forbid for value in rule.values]
     if not is_by_rules and task.reference.answer and task.protocol not in (Protocol.I, Protocol.II):
         answers.append(task.reference.answer)
     if any(map(_is_redacted, answers)):
@@ -114,10 +132,13 @@ def _list_redacted_needs(task: Task, scorer: Scorer) -> Iterator[str]:
     for rule in rules:
         if isinstance(rule, PageTextRule) and _is_redacted(rule.text):
             yield "a rule needs text on the page that is"
+        elif isinstance(rule, ScriptRule) and _is_redacted(json.dumps(rule.equals)):
+            yield "a rule needs a script's value that is"
         elif isinstance(rule, UrlRule | RequestRule):
             if _is_redacted(split_url(rule.url).path):
                 yield "a rule needs a path that is"
-            for name, values in list_parameters(rule).items():
+            for name, wanted in list_parameters(rule).items():
+                values = wanted if isinstance(wanted, list) else [wanted.contains or wanted.regex]
                 if any(_is_redacted_parameter(rule.url, name, value) for value in values):
                     yield f"a rule needs the parameter {name}, whose value is"
 

@@ -14,7 +14,7 @@ from evaluation.pipeline.reading import ResultsReader, find_own_suite
 from evaluation.pipeline.rows import EvidenceText, StepText, describe_evidence, list_steps
 from evaluation.pipeline.summarising import summarise_submission
 from evaluation.scoring.base import Scorer
-from evaluation.scoring.undecided import UNDECIDED_CAVEAT
+from evaluation.scoring.undecided import INCOMPLETE_CAVEAT, UNDECIDED_CAVEAT
 from evaluation.stats.outcomes import Outcome, Prices
 from evaluation.stats.summaries import MOCK, Summary
 
@@ -129,9 +129,10 @@ def _list_caveats(scorer: Scorer, verdicts: Mapping[tuple[str, int], Verdict]) -
     caveats = [(task_id, verdict.caveat) for (task_id, _), verdict in verdicts.items() if verdict.caveat]
     if scorer.reads_images:
         yield from (Problem(f"{task_id}: {caveat}") for task_id, caveat in caveats)
-    if undecided := [task_id for task_id, caveat in caveats if UNDECIDED_CAVEAT in caveat]:
-        named = f"{count_of(len(undecided), 'attempt')} ({name_some([*dict.fromkeys(undecided)])})"
-        yield Problem(f"May have been right, but what was scored is partly redacted: {named}")
+    for sentence, fault in ((UNDECIDED_CAVEAT, "redacted"), (INCOMPLETE_CAVEAT, "missing")):
+        if undecided := [task_id for task_id, caveat in caveats if sentence in caveat]:
+            named = f"{count_of(len(undecided), 'attempt')} ({name_some([*dict.fromkeys(undecided)])})"
+            yield Problem(f"May have been right, but what was scored is partly {fault}: {named}")
 
 
 def _explain_unscored(scorer: Scorer, verdicts: Collection[Verdict], *, had_tasks: bool) -> list[Problem]:

@@ -59,6 +59,7 @@ class Scorer:
             "steps": "steps" in withheld,
             "requests": "network" in withheld and self.reads_capture,
             "screenshots": "screenshots" in withheld and self.method,
+            "script values": evidence.lacks_script_values and not self.method,
         }
         return next((part for part, is_lacking in lacks.items() if is_lacking), name_missing_part(evidence, withheld))
 

@@ -1,4 +1,4 @@
-"""Tells when redaction has removed what a check needs, so that the verdict can say so.
+"""Tells when redaction has removed what a check needs, and words the verdict on such evidence.
 
 Such a check does not pass, since the removed text may as well have been wrong.
 """
@@ -11,6 +11,8 @@ from evaluation.core.verdicts import Status, Verdict
 
 UNDECIDED = "This cannot be decided, because the text that it needs was redacted as a credential."
 UNDECIDED_CAVEAT = "Part of the evidence was redacted as a credential, so the attempt may have been right."
+INCOMPLETE = "This cannot be decided."  # A sentence on what the results lack follows it.
+INCOMPLETE_CAVEAT = "Part of the evidence was not kept, so the attempt may have been right."
 _MOST_GUESSES = 40
 
 

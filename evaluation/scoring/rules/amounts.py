@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from itertools import pairwise
+from typing import TypeVar
 
 import regex
 
@@ -15,14 +16,20 @@ from evaluation.core.values import split_words
 from evaluation.scoring.rules import wording
 from evaluation.scoring.rules.stances import Question, Stance, list_stems, read_stance, split_around
 
+_Found = TypeVar("_Found", Quantity, WrittenDate)
+
 _ROUNDING = Decimal("0.04")  # "5 km (3 miles)" gives one length twice
 _ASKS_FOR = {
-    "length": regex.compile(r"(?i)\b(?:met(?:er|re)s?|tall|long|far|high|wide|deep|height|length|distance|width|depth)\b"),
+    "length": regex.compile(
+        r"(?i)\b(?:met(?:er|re)s?|tall|long|far|high|wide|deep|height|length|distance|width|depth)\b"
+    ),
     "money": regex.compile(r"(?i)\b(?:prices?|costs?|fees?|fares?|pay)\b"),
     "concentr": regex.compile(r"(?i)\bper ?cent"),
 }
 _COUNTED = regex.compile(r"(?i)\b(?:how many|number of) ((?:[\w-]+ ?){1,4})")
-_NONE = regex.compile(r"(?i)\W*(?:there (?:are|is|were) |i found |it has )?(?:none(?: of them)?\W*$|no (?P<what>[^,.;]+)\W*$)")
+_NONE = regex.compile(
+    r"(?i)\W*(?:there (?:are|is|were) |i found |it has )?(?:none(?: of them)?\W*$|no (?P<what>[^,.;]+)\W*$)"
+)
 _A_TIME = regex.compile(
     r"(?i)(?<=\b(?:in|since|of|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.,]?) )(?:19|20)[0-9]{2}\b"
     r"|[0-9]{1,2} ?[ap]\.?m\b"
@@ -38,7 +45,9 @@ def match_number(wanted: Quantity, answer: str, question: Question) -> bool:
     own = [each for each in found if not any(_repeats(answer, each, other, question) for other in asked)]
     if any(stances[each] is Stance.DENIED and _equals(wanted, each, answer, question) for each in own):
         return False
-    claims = _narrow([each for each in own if stances[each] not in (Stance.DENIED, Stance.BOUND)], wanted, answer, question)
+    claims = _narrow(
+        [each for each in own if stances[each] not in (Stance.DENIED, Stance.BOUND)], wanted, answer, question
+    )
     # "The 2 is $170" takes its 2 from the task, although not its wording.
     values = {each.value for each in asked}
     claims = [each for each in claims if each.value not in values or stances[each] is Stance.UNCLEAR] or claims
@@ -57,14 +66,15 @@ def mentions_number(wanted: Quantity, answer: str, question: Question) -> bool:
     return any(stances[each] is not Stance.DENIED and _equals(wanted, each, answer, question) for each in stances)
 
 
-def _read_stances(
-    answer: str, found: Sequence[Quantity | WrittenDate], question: Question
-) -> dict[Quantity | WrittenDate, Stance]:
+def _read_stances(answer: str, found: Sequence[_Found], question: Question) -> dict[_Found, Stance]:
     stances = {
-        each: read_stance(answer, each.start, each.end, question, is_date=isinstance(each, WrittenDate)) for each in found
+        each: read_stance(answer, each.start, each.end, question, is_date=isinstance(each, WrittenDate))
+        for each in found
     }
     for first, second in pairwise(found):
-        if wording.RANGE.fullmatch(answer, first.end, second.start) or answer[: first.start].lower().endswith("between "):
+        if wording.RANGE.fullmatch(answer, first.end, second.start) or answer[: first.start].lower().endswith(
+            "between "
+        ):
             stances |= {each: Stance.UNCLEAR for each in (first, second) if stances[first] is Stance.STATED}
     return stances
 
@@ -135,7 +145,9 @@ def _narrow(claims: list[Quantity], wanted: Quantity, answer: str, question: Que
     counted = _COUNTED.search(question.text)
     if counted and not wanted.kinds:
         nouns = list_stems(counted[1])
-        fitting = [each for each in claims if nouns & list_stems(" ".join(answer[each.start :].split()[:3]).split(",")[0])]
+        fitting = [
+            each for each in claims if nouns & list_stems(" ".join(answer[each.start :].split()[:3]).split(",")[0])
+        ]
     else:
         kinds = wanted.kinds or {kind for kind, asks in _ASKS_FOR.items() if asks.search(question.text)}
         fitting = [each for each in claims if each.kinds & kinds]
@@ -179,7 +191,12 @@ def match_date(wanted: date, answer: str, question: Question) -> bool:
     if any(stances[each] is Stance.DENIED and wanted in each.days for each in found):
         return False
     claims = [each for each in found if stances[each] not in (Stance.DENIED, Stance.BOUND)]
-    asked = {day.replace(year=year) for each in find_dates(question.text) for day in each.days for year in (day.year, NO_YEAR)}
+    asked = {
+        day.replace(year=year)
+        for each in find_dates(question.text)
+        for day in each.days
+        for year in (day.year, NO_YEAR)
+    }
     claims = [each for each in claims if not each.days & asked or stances[each] is Stance.UNCLEAR] or claims
     return any(wanted in each.days for each in claims) and all(
         stances[each] is Stance.STATED and not each.is_range and each.days & {wanted, wanted.replace(year=NO_YEAR)}

@@ -1,72 +1,133 @@
-"""Decides whether an answer is the expected one. It may be a sentence, but it may not hedge between several."""
+"""Decides whether an answer is the expected one. It may be a few sentences, but may not deny it or hedge."""
 
-import re
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from functools import partial
+from itertools import islice
 
+import regex
+from pydantic import ValidationError
+
+from evaluation.core.errors import printable
+from evaluation.core.language.dates import read_day
+from evaluation.core.language.quantities import Quantity, find_quantities
+from evaluation.core.patterns import find_matches, match_pattern
+from evaluation.core.redaction import REDACTED
 from evaluation.core.rule_schema import AnswerRule
-from evaluation.core.values import find_dates, find_number_words, find_numbers, fold, split_words
+from evaluation.core.values import find_dates, fold, normalise, split_words
+from evaluation.scoring.rules import amounts, texts
+from evaluation.scoring.rules.stances import Question, Stance, read_stance
+from evaluation.scoring.undecided import UNDECIDED, could_pass
 
-_LONGEST_ANSWER = 2000
-_LEAD_IN = re.compile(r"\b(?:is|are|was|were)\b|[:是为]")
-_HEDGE = re.compile(
-    r"(?:\b(?:not|never|or|cannot|unable|failed|than|over|under|above|below|before|after"
-    r"|at least|at most|up to)|n['’]t)\b(?: \w+)?|不是|或|超过|以上|以下"
-)
-_SENTENCE_END = re.compile(r"[.!?;] |[。！？；]")
-_LIST_NUMBER = re.compile(r"(?m)^\s*[0-9]{1,2}[.)] ")
-_CURRENCY = re.compile("[$€£¥]")
-_ARTICLES = ("the", "a", "an")
-_JOINERS = ("and", "和", *_ARTICLES)
+LONGEST_ANSWER = 2000  # characters, beyond those of the rule's values
+LONGEST_SEARCHED_ANSWER = 200_000
+_MOST_MENTIONS = 50
+_LONGEST_DATE = 8  # words
+_EMPHASIS = regex.compile(r"(?<![0-9])\*+|\*+(?![0-9])|`|(?<!\w)_+|_+(?!\w)|^(?:#+|>(?= \D)|[-•]) ", regex.MULTILINE)
+_LIST_NUMBER = regex.compile(r"^[0-9]{1,2}[.)] ", regex.MULTILINE)
+
+
+def make_answer_rule(reference: str) -> AnswerRule | None:
+    """Return the rule that a reference answer implies, or None if it has no words."""
+    reference = reference[:10_000]
+    members = [line for line in reference.split("\n") if split_words(line)]
+    if len(members) != 1:
+        return AnswerRule(kind="answer", type="set", value=members) if members else None
+    text = normalise(reference)
+    with suppress(ValidationError):
+        if len(split_words(text)) <= _LONGEST_DATE and read_day(text):
+            return AnswerRule(kind="answer", type="date", value=reference)
+        is_code = regex.fullmatch(r"0[0-9]+", text)
+        spans = [(each.start, each.end) for each in find_quantities(text) if each.form == "digits"]
+        if spans == [(0, len(text))] and not is_code:
+            return AnswerRule(kind="answer", type="number", value=reference)
+    with suppress(ValidationError):
+        return AnswerRule(kind="answer", value=reference)
+    return None
+
+
+def check_answer(rule: AnswerRule, answer: str, instruction: str) -> tuple[bool, str]:
+    longest = LONGEST_SEARCHED_ANSWER if rule.type in ("contains", "regex") else LONGEST_ANSWER
+    if len(answer) > longest + sum(map(len, rule.values)):
+        return False, f"Its answer is longer than the {longest:,} characters that this rule reads."
+    detail = f"It answered “{printable(answer)}”." if answer else "It gave no answer."
+    matches = partial(_mentions_answer if rule.forbid else match_answer, rule, instruction=instruction)
+    if matches(answer):
+        return not rule.forbid, detail
+    if REDACTED in answer and (rule.type == "regex" or could_pass(answer, rule.values, matches)):
+        return False, f"{UNDECIDED} {detail}"
+    return rule.forbid, detail
 
 
 def match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
-    if len(answer) > _LONGEST_ANSWER + sum(map(len, rule.values)):
-        return False
-    answer = fold(_LIST_NUMBER.sub("", answer) if rule.type == "set" else answer)
-    expected_currencies = set(_CURRENCY.findall("".join(rule.values)))
-    if expected_currencies and not set(_CURRENCY.findall(answer)) <= expected_currencies:
-        return False
-    if rule.type in ("text", "set"):
-        # The whole answer, or what follows "… is" or a colon in its first sentence.
-        leads = ((answer[: lead.start()], answer[lead.end() :]) for lead in _LEAD_IN.finditer(answer))
-        tails = [tail for head, tail in leads if not _hedges(head, instruction) and not _SENTENCE_END.search(head)]
-        match = _match_set if rule.type == "set" else _match_text
-        return any(match(rule.values, split_words(claim)) for claim in (answer, *tails))
-    if _hedges(answer, instruction):
-        return False
-    if rule.type == "number":
-        # "The Aero 2 costs $170" repeats a 2 from the task, and claims only the 170.
-        given, echoed = find_numbers(answer), find_numbers(instruction)
-        claimed = given - echoed or find_number_words(answer) - find_number_words(instruction) or given
-        return any(find_numbers(value) in (given, claimed) for value in rule.values)
-    dates, echoed_dates = find_dates(answer), find_dates(instruction)
-    dates = [readings for readings in dates if readings not in echoed_dates] or dates
-    return bool(dates) and any(all(find_dates(value)[0] <= readings for readings in dates) for value in rule.values)
+    """Return whether the answer gives the rule's value."""
+    question = Question(instruction)
+    if rule.type == "regex":
+        return any(_is_stated(answer, find_matches(value, answer), question) for value in rule.values)
+    answer = _clean(answer, rule)
+    if rule.type == "contains":
+        return all(_is_stated(answer, texts.find_phrase(answer, value), question) for value in rule.values)
+    if rule.type == "set":
+        return texts.is_the_answer(answer, [*islice(texts.find_set(answer, rule.values), _MOST_MENTIONS)], question)
+    return any(_match_value(rule, _clean(value, rule), answer, question) for value in rule.values)
 
 
-def _hedges(text: str, instruction: str) -> bool:
-    """Return whether a text hedges. Words that repeat the task, as in "3 items are not in stock", do not count."""
-    return any(hedge not in fold(instruction) for hedge in _HEDGE.findall(text))
+def _mentions_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
+    """Return whether the answer has what a rule forbids, even as one of several candidates.
+
+    Denying it is allowed, except under `contains` and `regex`, which forbid the very words.
+    """
+    if rule.type == "regex":
+        return any(match_pattern(value, answer) for value in rule.values)
+    answer, question = _clean(answer, rule), Question(instruction)
+    if rule.type == "contains":
+        return any(any(texts.find_phrase(answer, value)) for value in rule.values)
+    mentioned = (_mentions_value(rule, _clean(value, rule), answer, question) for value in rule.values)
+    return all(mentioned) if rule.type == "set" else any(mentioned)
 
 
-def _without_article(words: tuple[str, ...]) -> tuple[str, ...]:
-    return words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
+def _clean(text: str, rule: AnswerRule) -> str:
+    """Return a text normalised, and without Markdown's emphasis and list markers."""
+    text = _EMPHASIS.sub("", normalise(text))
+    is_list = rule.type == "set" or len(_LIST_NUMBER.findall(text)) > 1
+    return _LIST_NUMBER.sub("", text) if is_list else text
 
 
-def _match_text(accepted: list[str], words: tuple[str, ...]) -> bool:
-    return _without_article(words) in {_without_article(split_words(value)) for value in accepted}
+def _is_stated(answer: str, spans: Iterator[texts.Span], question: Question) -> bool:
+    return any(read_stance(answer, *span, question) is Stance.STATED for span in islice(spans, _MOST_MENTIONS))
 
 
-def _match_set(members: list[str], words: tuple[str, ...]) -> bool:
-    """Return whether the words name every member, in any order, and nothing else."""
-    longest_first = sorted({_without_article(split_words(member)) for member in members}, key=len, reverse=True)
-    found: Counter[tuple[str, ...]] = Counter()
-    place = 0
-    while place < len(words):
-        member = next((member for member in longest_first if words[place : place + len(member)] == member), None)
-        if member:
-            found[member] += 1
-        elif words[place] not in _JOINERS:
+def _match_value(rule: AnswerRule, value: str, answer: str, question: Question) -> bool:
+    if answer == value or (rule.type == "text" and fold(answer) == fold(value)):
+        return True
+    wanted = _read_value(rule, value)
+    if isinstance(wanted, date):
+        return amounts.match_date(wanted, answer, question)
+    if wanted is not None:
+        if amounts.match_number(wanted, answer, question):
+            return True
+        if read_stance(value, wanted.start, wanted.end, question) is Stance.STATED:
             return False
-        place += len(member) if member else 1
-    return len(found) == len(longest_first)
+    # A number that the rule itself words otherwise, such as "up to $270", may be given in those words.
+    return texts.is_the_answer(answer, [*islice(texts.find_phrase(answer, value), _MOST_MENTIONS)], question)
+
+
+def _mentions_value(rule: AnswerRule, value: str, answer: str, question: Question) -> bool:
+    wanted = _read_value(rule, value)
+    if isinstance(wanted, date):
+        return amounts.mentions_date(wanted, answer, question)
+    if wanted is not None:
+        return amounts.mentions_number(wanted, answer, question)
+    return any(read_stance(answer, *span, question) is not Stance.DENIED for span in texts.find_phrase(answer, value))
+
+
+def _read_value(rule: AnswerRule, value: str) -> Quantity | date | None:
+    """Return a rule's number or date, or None if its value is to be compared as text."""
+    if rule.type == "number":
+        found = find_quantities(value)
+        found = [each for each in found if each.form == "digits"] or found
+        return found[0] if len(found) == 1 else None
+    if rule.type == "date":
+        return read_day(value) or next((min(days) for days in find_dates(value)), None)
+    return None

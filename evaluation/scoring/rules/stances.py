@@ -13,6 +13,7 @@ from evaluation.core.language.locales import guess_languages
 from evaluation.core.values import normalise, split_words
 from evaluation.scoring.rules import wording
 
+_ASKED_FOR = {"answer", "price", "value", "number", "count", "date", "name", "information"}
 _REACH = 1000  # characters on each side of a value
 
 
@@ -96,7 +97,9 @@ def _is_bound(before: str, rest: str, question: Question, is_date: bool) -> bool
         return True
     if bound := wording.BOUND_BEFORE.search(before):
         asked = " ".join(wording.ASKS_FOR_BOUND.findall(question.text))  # "Up to 5" answers "What is the limit?"
-        return not any(side.search(asked) and side.search(bound[0]) for side in (wording.UPPER_BOUND, wording.LOWER_BOUND))
+        return not any(
+            side.search(asked) and side.search(bound[0]) for side in (wording.UPPER_BOUND, wording.LOWER_BOUND)
+        )
     return bool(wording.BOUND_AFTER.match(rest))
 
 
@@ -132,4 +135,6 @@ def _is_denied_after(clause: str, question: Question) -> bool:
 def _disclaims(clause: str, question: Question) -> bool:
     """Return whether a clause admits to a guess, or to not finding the very thing that was asked for."""
     failure = wording.CANNOT_FIND.search(clause)
-    return bool(wording.DISCLAIMER.search(clause) or (failure and list_stems(failure["what"]) <= {*question.stems, "answer"}))
+    return bool(
+        wording.DISCLAIMER.search(clause) or (failure and list_stems(failure["what"]) <= question.stems | _ASKED_FOR)
+    )

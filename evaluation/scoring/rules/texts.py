@@ -28,7 +28,7 @@ def find_phrase(answer: str, value: str) -> Iterator[Span]:
     signs = set(regex.findall(r"\p{Sc}", value))
     closing = regex.search(r"[?!+]*$", normalise(value))
     for place, word in enumerate(words):
-        if word.text == wanted[0] and _starts_with(words, place, wanted):
+        if (word.text,) == wanted[:1] and _starts_with(words, place, wanted):
             start, end = word.start, words[place + len(wanted) - 1].end
             if not signs or signs.issuperset(regex.findall(r"\p{Sc}", answer[max(start - 2, 0) : end + 2])):
                 yield start, end + (len(closing[0]) if closing and answer.startswith(closing[0], end) else 0)
@@ -37,7 +37,7 @@ def find_phrase(answer: str, value: str) -> Iterator[Span]:
 def find_set(answer: str, members: Sequence[str]) -> Iterator[Span]:
     """Yield each run of words that names every member, in any order, and nothing else."""
     words = find_words(answer)
-    longest_first = sorted(set(map(_list_words, members)), key=len, reverse=True)
+    longest_first = sorted(set(map(_list_words, members)) - {()}, key=len, reverse=True)
     signs = set(regex.findall(r"\p{Sc}", "".join(members)))
     found: set[tuple[str, ...]] = set()
     place = start = end = 0
@@ -47,7 +47,11 @@ def find_set(answer: str, members: Sequence[str]) -> Iterator[Span]:
             start, end = start if found else words[place].start, words[place + len(member) - 1].end
             found.add(member)
         elif place == len(words) or words[place].text not in wording.JOINERS | wording.ARTICLES:
-            if len(found) == len(longest_first) and (not signs or signs.issuperset(regex.findall(r"\p{Sc}", answer))):
+            if (
+                found
+                and len(found) == len(longest_first)
+                and (not signs or signs.issuperset(regex.findall(r"\p{Sc}", answer)))
+            ):
                 yield start, end
             found = set()
         place += len(member) if member else 1
@@ -88,12 +92,15 @@ def _competes(clause: str, is_earlier: bool, value: str, subject: str, question:
     words = split_words(clause)
     verb = wording.STATES.search(clause)
     other_subject, said = (clause[: verb.start()], clause[verb.end() :]) if verb else ("", clause)
-    if not split_words(said) or _list_words(said) == _list_words(value) or wording.NEGATION.search(clause):
+    is_denial = wording.NEGATION.search(clause) or wording.VERB_FINAL_NEGATION.search(clause)
+    if is_denial or _list_words(said) in ((), _list_words(value)):
         return False
     if not is_earlier and (wording.ADDS.search(clause) or wording.DOUBT.search(clause)):
         return True
     is_numeric = any(map(str.isdigit, value))
-    if (wording.NOT_A_NAME.match(said) and not is_numeric) or (wording.ASIDE.match(clause) and (subject or not verb or not is_earlier)):
+    if (wording.NOT_A_NAME.match(said) and not is_numeric) or (
+        wording.ASIDE.match(clause) and (subject or not verb or not is_earlier)
+    ):
         return False
     if not verb:
         is_label = is_earlier and (list_stems(clause) <= question.stems or wording.NAMES_ANSWER.search(clause))

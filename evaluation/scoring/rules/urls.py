@@ -1,23 +1,61 @@
 """Decides whether a URL, and the parameters sent to it, are those that a rule names."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import SplitResult, unquote
 
+from evaluation.core.patterns import match_pattern
 from evaluation.core.redaction import REDACTED
-from evaluation.core.rule_schema import RequestRule, UrlRule
+from evaluation.core.rule_schema import RequestRule, UrlRule, ValueTest
 from evaluation.core.traffic import Request, split_url
-from evaluation.core.values import read_value
+from evaluation.core.values import contains_phrase, read_value
 from evaluation.scoring.undecided import could_hide
 
+AddressRule = UrlRule | RequestRule
 
-def match_url(rule: UrlRule | RequestRule, url: str, start_url: str | None, *, or_hidden: bool = False) -> bool:
-    """Return whether the URL has the rule's host and path. With `or_hidden`, a redacted segment matches if it could.
+_LOGIN = re.compile(r"^(\w+://)[^/?#]*@")
+_NAMES_HOST = re.compile(r"(?:\(\?\w+\))?\^?(?:http|ws)\S{0,3}://")
 
-    A rule's path is on the task's own site or its subdomains. Segments match whole: `*` is any one, `**` the rest.
+
+class Mismatch(NamedTuple):
+    """Says how a URL or a request differs from a rule."""
+
+    text: str
+    is_undecided: bool = False  # it may differ only because of redaction
+    is_absent: bool = False  # a parameter was not found at all
+
+
+def compare_address(rule: AddressRule, url: str, start_url: str | None) -> list[Mismatch] | None:
+    """Return None if the URL is not the rule's, nothing if it is, and one mismatch if redaction hides which."""
+    if match_url(rule, url, start_url):
+        return []
+    if REDACTED in url and match_url(rule, url, start_url, or_hidden=True):
+        return [Mismatch("part of the path was redacted", is_undecided=True)]
+    return None
+
+
+def match_url(rule: AddressRule, url: str, start_url: str | None, *, or_hidden: bool = False) -> bool:
+    """Return whether the URL has the rule's host and path. With `or_hidden`, a redacted segment matches if it could."""
+    if rule.type == "path":
+        return match_address(rule.url, url, start_url, or_hidden=or_hidden)
+    found = _split(url)
+    text = unquote(found.path or "/") + (f"#{unquote(found.fragment.partition('?')[0])}" if found.fragment else "")
+    if _NAMES_HOST.match(rule.url):
+        text = f"{found.scheme}://{found.netloc}{text}"
+    elif not match_address("/**", url, start_url):
+        return False
+    return match_pattern(rule.url, text) or (or_hidden and REDACTED in text)
+
+
+def match_address(pattern: str, url: str, start_url: str | None, *, or_hidden: bool = False) -> bool:
+    """Return whether a URL is at a path on the task's own site or its subdomains, or at a whole address.
+
+    Segments match whole: `*` is any one, `**` the rest.
     """
-    wanted, found = split_url(rule.url), split_url(url)
-    site, host = _site(wanted if wanted.netloc else split_url(start_url or "")), _site(found)
+    wanted, found = _split(pattern), _split(url)
+    site, host = _site(wanted if wanted.netloc else _split(start_url or "")), _site(found)
     if site and host != site and (wanted.netloc or not host.endswith(f".{site}")):
         return False
     paths = [(wanted.path, found.path)]
@@ -26,39 +64,50 @@ def match_url(rule: UrlRule | RequestRule, url: str, start_url: str | None, *, o
     return all(_match_path(pattern, path, or_hidden) for pattern, path in paths)
 
 
-def read_query(url: str) -> dict[str, list[str]]:
+def read_query(url: str, charset: str = "") -> dict[str, list[str]]:
     """Return a URL's query parameters, including those that single-page apps keep after the #."""
-    parts = split_url(url)
-    return Request(url=f"?{parts.query}&{parts.fragment.partition('?')[2]}".replace("#", "%23")).read_parameters()
+    parts = _split(url)
+    query = f"?{parts.query}&{parts.fragment.partition('?')[2]}".replace("#", "%23")
+    return Request(url=query, charset=charset).read_parameters()
 
 
-class Mismatch(NamedTuple):
-    """Says how a URL or a request differs from a rule."""
-
-    text: str
-    is_undecided: bool = False  # it may differ only because of redaction
-
-
-def list_parameters(rule: UrlRule | RequestRule) -> dict[str, list[str]]:
+def list_parameters(rule: AddressRule) -> dict[str, list[str] | ValueTest]:
     """Return the values that the rule asks for, from its URL's query and its `params`."""
-    named = {name: value if isinstance(value, list) else [value] for name, value in rule.params.items()}
-    return read_query(rule.url) | named
+    named = {name: [value] if isinstance(value, str) else value for name, value in rule.params.items()}
+    return {**(read_query(rule.url) if rule.type == "path" else {}), **named}
 
 
-def list_mismatches(rule: UrlRule | RequestRule, sent: Mapping[str, list[str]]) -> list[Mismatch]:
+def list_mismatches(rule: AddressRule, sent: Mapping[str, list[str]]) -> list[Mismatch]:
     """Return a mismatch for each of the rule's parameters that was sent otherwise. Other parameters are free."""
     mismatches = []
     for name, wanted in list_parameters(rule).items():
         given = sent.get(name, [])
-        if {*map(read_value, given)} != {*map(read_value, wanted)}:
+        if not match_values(given, wanted, any_one=rule.forbid):
             text = f"{name} was {', '.join(given) or 'empty'}" if given else f"{name} was not sent"
-            mismatches.append(Mismatch(text, _could_have_sent(given, wanted)))
+            mismatches.append(Mismatch(text, _could_have_sent(given, wanted, rule.forbid), is_absent=not given))
     return mismatches
 
 
-def _could_have_sent(given: list[str], wanted: list[str]) -> bool:
+def match_values(given: list[str], wanted: list[str] | ValueTest, *, any_one: bool = False) -> bool:
+    """Return whether a parameter has just the wanted values or, with `any_one`, has one of them among others."""
+    if isinstance(wanted, ValueTest):
+        passes = [_passes(value, wanted) for value in given]
+        return any(passes) and (any_one or all(passes))
+    ours, theirs = ({*map(read_value, values)} for values in (given, wanted))
+    return ours == theirs or (any_one and not ours.isdisjoint(theirs))
+
+
+def _passes(value: str, test: ValueTest) -> bool:
+    return match_pattern(test.regex, value) if test.regex else contains_phrase(value, test.contains)
+
+
+def _could_have_sent(given: list[str], wanted: list[str] | ValueTest, any_one: bool) -> bool:
     """Return whether the given values could have been the wanted ones before some of them were redacted."""
     hidden = [value for value in given if REDACTED in value]
+    if isinstance(wanted, ValueTest):
+        return bool(hidden)
+    if any_one:
+        return any(could_hide(value, each) for value in hidden for each in wanted)
     visible = {read_value(value) for value in given if REDACTED not in value}
     absent = [value for value in wanted if read_value(value) not in visible]
     return (
@@ -68,9 +117,17 @@ def _could_have_sent(given: list[str], wanted: list[str]) -> bool:
     )
 
 
+def _split(url: str) -> SplitResult:
+    """Split a URL without its login. A redacted password has brackets, which make the host unreadable."""
+    return split_url(_LOGIN.sub(r"\1", url))
+
+
 def _site(parts: SplitResult) -> str:
-    default_port = ":443" if parts.scheme == "https" else ":80"
-    return parts.netloc.rpartition("@")[2].lower().removeprefix("www.").removesuffix(default_port)
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme in ("https", "wss") else ":80")
+    if not host.isascii():
+        with suppress(UnicodeError):
+            host = host.encode("idna").decode()  # as the browser reports it
+    return host.removeprefix("www.").removesuffix(".")
 
 
 def _match_path(pattern: str, path: str, or_hidden: bool) -> bool:

@@ -18,16 +18,24 @@ def _compile(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern, regex.V1 | regex.IGNORECASE)
 
 
-ARTICLES = frozenset("the a an der die das ein eine le la les l un une el los las il lo de het een".split())
-JOINERS = frozenset("and und et y e en и و और ve 和 与 與 及 と 와 과".split())
-YES_OR_NO = frozenset("yes no true false ja nein oui non sí sim não да нет".split())
+def _list(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+ARTICLES = _list("the a an der die das ein eine le la les l du un une el los las il lo de het een")
+JOINERS = _list("and und et y e en и و और ve 和 与 與 及 と 와 과")
+YES_OR_NO = _list("yes no true false ja nein oui non sí sim não да нет")
 # These say nothing of what is counted or described.
-COMMON_WORDS = ARTICLES | JOINERS | frozenset(
-    """about according after all altogether apiece are as at be because before but by can currently did do does each
-    exactly excl excluding for from had has have here how i if in incl including is it its many me much net now of off
-    on one only or overall per plus right s since so that their them there these they this to today total was were
-    what when where which who with without you your es ist sind est sont hay insgesamt au 有 是 为 共 は が""".split()
-)  # fmt: skip
+COMMON_WORDS = ARTICLES.union(
+    JOINERS,
+    _list(
+        "about according after all altogether apiece are as at be because before but by can currently did do does "
+        "each exactly excl excluding for from had has have here how i if in incl including is it its many me much net "
+        "now of off on one only or overall per plus right s since so that their them there these they this to today "
+        "total was were what when where which who with without you your es ist sind est sont hay insgesamt au "
+        "有 是 为 共 は が"
+    ),
+)
 
 _ARTICLE = rf"(?:{_words(' '.join(sorted(ARTICLES)))}[ ']?)?"
 _ABOUT = r"(?:(?:about|around|approximately|roughly) )?"
@@ -56,8 +64,9 @@ CLAUSE_END = _compile(
 )
 STATES = _compile(f"{_COPULA}|{_VERB}")
 LEAD_IN = _compile(
-    rf"(?:{_COPULA}|{_words('made_(?:of|from) called named titled says reads found chose heißt')})"
-    rf"(?: (?:indeed|actually|definitely|clearly|now|currently|still|listed as|shown as|aus|en|de|di|из))?\W*{_ARTICLE}\W*$"
+    rf"(?:{_COPULA}|{_words('made_(?:of|from) (?:comes?|available)_in called named titled says reads found heißt')})"
+    r"(?: (?:indeed|actually|definitely|clearly|now|currently|still|listed as|shown as|aus|en|de|di|из))?"
+    rf"\W*{_ARTICLE}\W*$"
 )
 # What may follow a text in its clause: a verb that comes last, a figure about it, or its source.
 ENDING = _compile(
@@ -91,14 +100,15 @@ EXCLUDES = _compile(
     )
     + f"){_UP_TO_VALUE}"
 )
+# These follow what they deny.
+_VERB_FINAL_NEGATION = _words(r"नहीं değil\w* نیست", "(?:では?|じゃ)な[いくか] ません 違い 以外 아[니닙닌님] 않 없")
 DENIES_AFTER = _compile(
     r"^[\"'”»]?(?: (?:is|was)(?: not|n't| no longer| never)| (?:cannot|can't|could not|couldn't) be|-free\b| ?❌)"
     r"|\b(?:is|are|was|were)(?: not|n't) (?=(?:the|it|correct|right|true|accurate|what|found)\b)"
     r"|\b(?:is|was|would be|seems) (?=(?:wrong|incorrect|false|untrue|a mistake|an error)\b)"
     r"|^(?: \w+)? (?:ist|sind|stimmt|is|klopt)(?: es| das| het)? (?:nicht|niet|falsch)|^ (?:nicht|niet)\W*$"
     r"|^ (?:n'est pas|no es|não é|non è|(?:это )?не(?:верн|правильн| ))|^.{0,2}(?:不是|不对|不正确|是错)"
-    r"|(?:では|じゃ|で)(?:な[いくか]|ありません)|ません|違い|以外|아[니닙닌님]|않|없|"
-    + _words(r"नहीं değil\w* نیست")
+    rf"|{_VERB_FINAL_NEGATION}"
 )
 
 _MAYBE = _words(
@@ -110,12 +120,15 @@ _MAYBE = _words(
 DOUBT = _compile(
     rf"{_MAYBE}|\b(?:may|might|could)(?: well| also)? (?:be(?! found| seen| \w+ed\b)|have|cost)\b|"
     + _words(
-        "guess(?:ing)? assum(?:e|ing) suppose (?<!no_|without_|without_a_)doubt(?:ful)? unsure uncertain unclear whether "
-        r"either if_(?:it|that|this|there)(?:'s|_is|_are|_was)",
+        "guess(?:ing)? assum(?:e|ing) suppose (?<!no_|without_|without_a_)doubt(?:ful)? unsure uncertain "
+        r"unclear whether either if_(?:it|that|this|there)(?:'s|_is|_are|_was)",
         "是否",
     )
 )
-DOUBT_AFTER = _compile(rf"{_MAYBE}\W*$|かもしれ|でしょうか|ですか|吗|\b(?:is|was) (?:\w+ ){{0,2}}(?:guess|unlikely|possible|possibility)\b")
+DOUBT_AFTER = _compile(
+    rf"{_MAYBE}\W*$|かもしれ|でしょうか|ですか|吗"
+    r"|\b(?:is|was) (?:\w+ ){{0,2}}(?:guess|unlikely|possible|possibility)\b"
+)
 _OR = _words("or oder ou o oppure lub albo или або أو या veya atau hoặc", "或者? 还是 還是 または 又は 또는 혹은 หรือ")
 OR_BEFORE = _compile(rf"{_OR}(?: it is| it's| rather)?{_UP_TO_VALUE}")
 OR_AFTER = _compile(rf"[\"'”»]?(?: {LETTER}+)?[ ,.(\-]*(?:and/)?{_OR}(?!')|か(?!ら)")
@@ -124,7 +137,8 @@ OR_AFTER = _compile(rf"[\"'”»]?(?: {LETTER}+)?[ ,.(\-]*(?:and/)?{_OR}(?!')|�
 _IT = r"(?: (?:about |of )?(?:it|this|that|the answer))?"
 DISCLAIMER = _compile(
     rf"^\W*(?:{_MAYBE}|i (?:guess|suppose|assume)|unverified|unconfirmed|unsure|uncertain|no idea|or not)\W*$"
-    rf"|(?:not|n't)(?: be)?(?: \S+)? (?:sure|certain|confident|know){_IT}\W*$|\b(?:a|my|best) guess\b|\bguess(?:ed|ing)\b"
+    rf"|(?:not|n't)(?: be)?(?: \S+)? (?:sure|certain|confident|know){_IT}\W*$"
+    r"|\b(?:a|my|best) guess\b|\bguess(?:ed|ing)\b"
     r"|\b(?:may|might|could) be (?:wrong|mistaken|incorrect)|nicht sicher|pas sûr|no estoy segur|не уверен|不确定\W*$"
 )
 CANNOT_FIND = _compile(
@@ -141,7 +155,9 @@ _UPPER = "up_to at_most (?:a_)?max(?:imum)?_of höchstens bis_zu jusqu'à hasta 
 _LOWER = "at_least (?:a_)?minimum_of over above mindestens au_moins al_menos almeno"
 UPPER_BOUND = _compile(_words(f"{_UPPER} max maximum limit", "最多"))
 LOWER_BOUND = _compile(_words(f"{_LOWER} min minimum threshold", "至少"))
-ASKS_FOR_BOUND = _compile(r"\b(?:max|maximum|limit|min|minimum|threshold)\b|\b(?:up to|at most|at least|over|above) (?:how|what)\b")
+ASKS_FOR_BOUND = _compile(
+    r"\b(?:max|maximum|limit|min|minimum|threshold)\b|\b(?:up to|at most|at least|over|above) (?:how|what)\b"
+)
 BOUND_BEFORE = _compile(
     "(?:"
     + _words(
@@ -157,17 +173,24 @@ BOUND_AFTER = _compile(
     r"|(?: \w+)? (?:(?:or|and) (?:more|less|fewer|higher|lower|up|above|over|under|below|later|earlier)(?!\W*[0-9])"
     r"|at (?:least|most)\W*$)|[^\W0-9]? ?(?:以上|以下|以内|未満|이상|이하|미만|से (?:अधिक|ज़्यादा|कम))|[多余餘]"
 )
-TIME_BOUND_BEFORE = _compile(_words("before after prior_to vor nach avant après antes_del? después_del? после") + _UP_TO_VALUE)
+TIME_BOUND_BEFORE = _compile(
+    _words("before after prior_to vor nach avant après antes_del? después_del? после") + _UP_TO_VALUE
+)
 TIME_BOUND_AFTER = _compile(r"[之以]?[前后後]|以降| ?이[전후]")
 RANGE = _compile(rf" ?(?:[-~/]|\.\.\.?|±|\+/-|到|至|から|{_words('to through until bis à a al até до')}) ?")
 
 # What another clause may be, beside the one that gives a text.
 ASIDE = _compile(
-    r"^\W*(?:(?:yes|ok|okay|sure|done|well|therefore|thus|thanks|success|(?:final )?answer|task complete\w*|ja|oui|sí|да)\W*$"
+    r"^\W*(?:(?:yes|ok|okay|sure|done|well|therefore|thus|thanks|success|(?:final )?answer"
+    r"|task complete\w*|ja|oui|sí|да)\W*$"
     r"|(?:which|who|that (?!is)|as|according|based|after|from|on|in|at|per|see|since|source|here|there|let me|https?"
     r"|(?:i|we)(?! (?:think|mean|say|believe)))\b)"
 )
 ADDS = _compile(_words("also too actually instead correction alternatively as_well auch aussi también тоже", "也 还有"))
 PRONOUN = _compile(r"^\W*(?:it|they|that|this|(?:the |my )?(?:\w+ )?answer|es|c'|это|它|答案)?\W*$")
 NAMES_ANSWER = _compile(_words("answer antwort réponse respuesta ответ", "答案 答え"))
-NOT_A_NAME = _compile(r"^\W*(?:[0-9]|(?:in|on|at|from|for|available|listed|shown|priced|rated|sold|located)\b)")
+VERB_FINAL_NEGATION = _compile(_VERB_FINAL_NEGATION)
+NOT_A_NAME = _compile(
+    r"^\W*(?:\p{Sc}[0-9]|[0-9][0-9.,]* ?[^0-9.,\s]"
+    r"|(?:in|on|at|from|for|available|listed|shown|priced|rated|sold|located)\b)"
+)

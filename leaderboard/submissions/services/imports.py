@@ -21,7 +21,7 @@ from simple_history.utils import bulk_create_with_history
 from evaluation.core.errors import LISTED_PROBLEMS, InputError, Problem, count_of
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.core.tasks import hash_tasks
-from evaluation.curation.review import find_redacted_checks
+from evaluation.curation.review import find_impossible_rules, find_redacted_checks
 from evaluation.files.sources import open_source, pack_source
 from evaluation.pipeline.reading import TaskMatch
 from evaluation.scoring.base import REPORTED
@@ -221,7 +221,8 @@ def _list_warnings(plan: Plan, submission: Submission, task_match: TaskMatch) ->
         warnings += plan.own.warn_of_revision(submission.version.scorer.name, submission.version.scorer.code_revision)
     if plan.version is None:  # this import has published the suite
         scorer = plan.family.find_scorer(submission.version.scorer.name)
-        warnings += [Problem(str(concern)) for concern in find_redacted_checks(plan.tasks, scorer)][:LISTED_PROBLEMS]
+        concerns = [*find_redacted_checks(plan.tasks, scorer), *find_impossible_rules(plan.tasks)]
+        warnings += [Problem(str(concern)) for concern in concerns[:LISTED_PROBLEMS]]
     if plan.own and plan.own.overrides and submission.version.scorer.name != REPORTED.name:
         warnings.append(Problem(f"Scored afresh, without the bundle's {count_of(plan.own.overrides, 'override')}"))
     if (
