@@ -21,6 +21,7 @@ from evaluation.scoring.undecided import INCOMPLETE, INCOMPLETE_CAVEAT, UNDECIDE
 
 _MOST_REDACTED_PLACES = 50  # This many on one page are searched for the rest of a phrase.
 _CONTEXT_CHARACTERS = 50
+_CUT_TEXT = 0.95 * MAX_PAGE_TEXT  # Redaction may have shortened a text after it was cut.
 # How an undecided check's detail starts, why that is, and the verdict's caveat if nothing else failed.
 _DOUBTS = [
     (UNDECIDED, "the evidence was redacted", UNDECIDED_CAVEAT),
@@ -95,7 +96,7 @@ def _check_page_text(rule: PageTextRule, text: str | None) -> tuple[bool, str]:
         return not rule.forbid, "It does."
     if REDACTED in text and (rule.type == "regex" or _could_have_said(text, rule.text)):
         return False, UNDECIDED
-    if len(text) >= MAX_PAGE_TEXT:
+    if len(text) >= _CUT_TEXT:
         return False, f"{INCOMPLETE} Only the start of the last page's text was kept."
     return rule.forbid, "It does not."
 

@@ -3,6 +3,7 @@
 import json
 import uuid
 from dataclasses import dataclass
+from itertools import islice
 
 from django.contrib.auth.models import User
 from django.core import signing
@@ -10,9 +11,10 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from evaluation.core.errors import InputError, Problem, name_some
+from evaluation.core.errors import SHOWN_PROBLEMS, InputError, Problem, name_some
 from evaluation.core.tasks import Task, hash_tasks
 from evaluation.curation.changes import Change, compare_tasks, merge_tasks, retire_tasks
+from evaluation.curation.review import find_impossible_rules
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import read_exclusions
 from leaderboard.database.locks import lock_suite
@@ -59,7 +61,8 @@ def preview_file(suite: Suite, file: TextFile, mode: str) -> Preview:
         tasks, warnings = retire_tasks(family, current, read_exclusions(file))
     else:
         tasks = merge_tasks(family, current if mode == "merge" else [], family.tasks.read(file))
-        warnings = file.warnings
+        impossible = islice(find_impossible_rules(tasks), SHOWN_PROBLEMS)
+        warnings = [*file.warnings, *(Problem(str(concern)) for concern in impossible)]
         check_no_logins(tasks)
     return Preview(tasks, compare_tasks(family, current, tasks), warnings, {task.id: _digest(task) for task in current})
 
