@@ -1,6 +1,8 @@
-"""Tells a bot check, such as a CAPTCHA page, from a page that merely mentions one."""
+"""Tells a bot check, such as a CAPTCHA page, or a wall from an ordinary page."""
 
 import re
+
+from evaluation.browser.recorder import Exchange
 
 LONGEST_CHALLENGE = 1500  # A page with more characters than this has content of its own.
 
@@ -14,6 +16,28 @@ _PROMPTS = re.compile(
     r"|(?:enter|type) the characters you see|you have been blocked|请完成.{0,6}验证|拖动.{0,6}滑块",
     re.IGNORECASE,
 )
+# These are the words and headers with which content networks and firewalls sign a refusal.
+_WALL_WORDS = re.compile(
+    r"reference\s*#|\b(?:ray|incident|support) id\b|request (?:was |has been )?(?:blocked|rejected)"
+    r"|error (?:code:? )?10[0-9]{2}\b"
+    r"|\byour ip\b|automated (?:access|requests|traffic)|\b(?:bots?|firewall|cloudflare|cloudfront)\b",
+    re.IGNORECASE,
+)
+_WALL_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-datadome", "x-sucuri-block")
+
+
+def is_wall(page: Exchange, text: str) -> bool:
+    """Return whether a page turns the visitor away from the whole site.
+
+    An app that refuses one thing is no wall: its page leads on into the app, or it answers a form.
+    """
+    status = page.fields.get("status")
+    if status != 403:
+        return status == 429
+    if any(name in page.response_headers for name in _WALL_HEADERS):
+        return True
+    is_bare = not page.has_way_on and page.fields["method"] == "GET"
+    return len(text) <= LONGEST_CHALLENGE and bool(is_bare or _WALL_WORDS.search(text))
 
 
 def is_challenge(title: str, text: str, interstitial: bool) -> bool:

@@ -1,81 +1,120 @@
-"""Records every request of a browser context, and tracks which of them an action should wait for."""
+"""Records every request, message and console line of an attempt, each under the step that caused it."""
 
 import asyncio
+import base64
 import re
 import time
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from playwright.async_api import BrowserContext, Error, Response
-from playwright.async_api import Request as LiveRequest
-
-from evaluation.core.limits import MAX_BODY_BYTES, MAX_REQUESTS, MIB
+from evaluation.browser.console import ConsoleRecorder
+from evaluation.browser.reports import Reports
+from evaluation.browser.targets import Event, Target, Targets
+from evaluation.core import bodies
+from evaluation.core.limits import MAX_BODY_BYTES, MAX_READ_BODY_BYTES, MAX_REQUESTS, MIB
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.text import fix_strings
-from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, mask_headers
+from evaluation.core.traffic import SCRIPTED_TYPES, Capture, MessageBudget, PageCharsets, Request, mask_headers
 
 MAX_KEPT_BYTES = 32 * MIB  # This limits the request and response bodies of one attempt, in total.
-_LARGEST_FETCHED_BYTES = 4 * MIB
 _MAX_URL_LENGTH = 16_384
 _BODY_TIMEOUT_S = 3
-_TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/(?!event-stream)")
-_AWAITED_TYPES = (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image", "font", "other")
-_CACHE_BUSTER = re.compile(r"[0-9]{9,}|0\.[0-9]{6,}")
-_REPEATS_OF_A_POLL = 3
-_SHORTEST_POLL_GAP_S = 0.04
-_LONGEST_POLL_GAP_S = 3
+_FORWARDED_WITHIN_S = 1
+_TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/")
+# CDP gives these types, if they name no charset, as if they were in Windows-1252.
+_MISREAD_TYPES = re.compile(r"text/(?!html|xml)[\w.+-]+")
+_FROM_WINDOWS_1252 = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0xA0)}
+
+
+@dataclass(eq=False)
+class Exchange:
+    """Holds one request while it is recorded. A redirect begins another."""
+
+    fields: dict[str, Any]  # These are a `Request`'s.
+    target: Target
+    sources: set[str] = field(default_factory=set)  # These are the CDP domains that have told of it.
+    headers: dict[str, str] = field(default_factory=dict)  # These and the next are not masked.
+    response_headers: dict[str, str] = field(default_factory=dict)
+    sent: bytes | None = None  # This is decoded last, when its page's charset is known.
+    began_s: float | None = None  # This is by the browser's monotonic clock.
+    events: bodies.EventStream | None = None
+    has_way_on: bool = False  # It is a page with a form, or a link to its own site.
 
 
 class TrafficRecorder:
-    """Records an attempt's requests, each under the step that caused it.
+    """A request is told of by CDP's Network domain, by its Fetch domain, or by both in either order.
 
-    It also tells the session whether the network is busy. Polls, which are requests that a page keeps repeating, do not
-    count as busy.
+    Only Fetch sees a new tab's first request and what a page sends as it unloads.
     """
 
-    def __init__(self, scrubber: SecretScrubber) -> None:
+    def __init__(self, scrubber: SecretScrubber, targets: Targets, reports: Reports) -> None:
         self.step = 0
-        self.activity = 0  # This rises whenever an awaited request starts or ends.
+        self.on_step: Callable[[], None] = lambda: None
+        # This is called before a tab's request for a page is recorded, with the tab's id, the URL and the referrer.
+        self.on_navigation: Callable[[str, str, str], None] = lambda _tab, _url, _referrer: None
         self._scrubber = scrubber
-        self._entries: list[dict[str, Any]] = []
-        self._open: dict[LiveRequest, dict[str, Any]] = {}
-        self._awaited: dict[LiveRequest, tuple[str, str]] = {}
-        self._repeats: Counter[str] = Counter()
-        self._polls: set[str] = set()
-        self._seen_at: dict[str, float] = {}
-        self._page_failure = ""
+        self._targets = targets
+        self._console = ConsoleRecorder(scrubber, targets, lambda: self.step)
+        self._exchanges: list[Exchange] = []
+        self._hops: dict[str, list[Exchange]] = defaultdict(list)  # These are by request id.
+        self._pages: dict[str, str] = {}  # This has the request id of each tab's page.
+        self._uploads: dict[str, list[bytes]] = defaultdict(list)  # These are the streamed bodies, by URL.
+        self._charsets = PageCharsets()
+        self._budget = MessageBudget()
         self._fetches: set[asyncio.Task[None]] = set()
-        self._dropped = 0
+        self._page_failure = ""
+        self._dropped: set[str] = set()
         self._kept_bytes = 0
-        self._listeners: dict[Any, Any] = {
-            "request": self._on_request,
-            "response": self._on_response,
-            "requestfinished": self._on_request_end,
-            "requestfailed": self._on_request_end,
-        }
+        targets.on("Network.requestWillBeSent", self._on_request)
+        targets.on("Fetch.requestPaused", self._on_paused)
+        targets.on("Network.webSocketCreated", self._on_socket)
+        targets.on("Page.frameNavigated", self._on_navigated)
+        for name, listener in {
+            "responseReceived": self._on_response,
+            "dataReceived": self._on_data,
+            "loadingFinished": self._on_end,
+            "loadingFailed": self._on_end,
+            "eventSourceMessageReceived": self._on_event,
+            "webSocketWillSendHandshakeRequest": self._on_handshake,
+            "webSocketHandshakeResponseReceived": self._on_response,
+            "webSocketFrameSent": lambda exchange, _, event: self._on_frame(exchange, event, sent=True),
+            "webSocketFrameReceived": lambda exchange, _, event: self._on_frame(exchange, event, sent=False),
+            "webSocketFrameError": self._on_end,
+            "webSocketClosed": self._on_end,
+        }.items():
+            self._follow(f"Network.{name}", listener)
+        reports.on("page", self._on_page_report)
+        reports.on("upload", self._on_upload_report)
 
-    def attach(self, context: BrowserContext) -> None:
-        for event, listener in self._listeners.items():
-            context.on(event, listener)
+    def _follow(self, name: str, listener: Callable[[Exchange, Target, Event], None]) -> None:
+        def find(target: Target, event: Event) -> None:
+            if exchange := self._find(event["requestId"]):
+                listener(exchange, target, event)
 
-    def detach(self, context: BrowserContext) -> None:
-        for event, listener in self._listeners.items():
-            context.remove_listener(event, listener)
+        self._targets.on(name, find)
+
+    def _find(self, request_id: str) -> Exchange | None:
+        hops = self._hops.get(request_id)
+        return hops[-1] if hops else None
 
     def begin_step(self, step: int) -> None:
-        """Start a step. Requests that are already under way, such as a long poll, are no longer waited for."""
         self.step = step
-        self._awaited.clear()
-        self._repeats.clear()
-        self._seen_at = {name: at for name, at in self._seen_at.items() if time.monotonic() - at < _LONGEST_POLL_GAP_S}
-        # A poll that has stopped is forgotten, since this action may send the same request.
-        self._polls &= self._seen_at.keys()
+        self.on_step()
 
     def forget(self) -> None:
-        """Drop the requests that have been recorded so far."""
-        self._entries = []
-        self._dropped = self._kept_bytes = 0
+        """Drop all that has been recorded so far. A socket or stream that is still open is recorded from here on."""
+        self._exchanges = [each for each in self._exchanges if _is_open_channel(each)]
+        for exchange in self._exchanges:
+            exchange.fields |= {"messages": [], "dropped_messages": 0}
+            exchange.sent = None
+        self._console.forget()
+        self._uploads.clear()
+        self._budget = MessageBudget()
+        self._dropped = set()
+        self._kept_bytes = 0
         self._page_failure = ""
 
     def take_page_failure(self) -> str:
@@ -83,120 +122,251 @@ class TrafficRecorder:
         failure, self._page_failure = self._page_failure, ""
         return failure
 
-    def reassign(self, live: LiveRequest) -> None:
-        """Move a request to the current step. This is for a request that itself revealed the start of that step."""
-        if entry := self._open.get(live):
-            entry["step"] = self.step
+    def find_page(self, tab_id: str) -> Exchange | None:
+        """Return the request that brought the page which a tab shows."""
+        return self._find(self._pages.get(tab_id, ""))
 
-    @property
-    def busy(self) -> bool:
-        """Return whether any awaited request, other than a poll, is still under way."""
-        return any(self._polls.isdisjoint(names) for names in self._awaited.values())
+    def _on_navigated(self, target: Target, event: Event) -> None:
+        if event["frame"]["id"] == target.top.id:
+            self._pages[target.id] = event["frame"]["loaderId"]
 
-    def treat_repeats_as_polls(self) -> None:
-        """Treat whatever the page kept requesting as a poll, even if its query varied.
+    def _on_page_report(self, target: Target, _context: int, url: str, charset: str, has_way_on: str) -> None:
+        self._charsets.note(url, bodies.name_legacy_charset(charset))
+        if (page := self.find_page(target.id)) and page.fields["url"] == url.partition("#")[0]:
+            page.has_way_on = has_way_on == "1"
 
-        Call this when the page never became quiet.
-        """
-        self._polls |= {name for name, count in self._repeats.items() if count >= _REPEATS_OF_A_POLL}
+    def _on_upload_report(self, _target: Target, _context: int, url: str, content: str) -> None:
+        if self._kept_bytes < MAX_KEPT_BYTES:
+            self._kept_bytes += len(content) // 2
+            self._uploads[url.partition("#")[0]].append(bytes.fromhex(content))
 
-    def _on_request(self, live: LiveRequest) -> None:
-        if live.url.startswith(("data:", "blob:")):
+    def _on_request(self, target: Target, event: Event) -> None:
+        request_id, request = event["requestId"], event["request"]
+        if redirect := event.get("redirectResponse"):
+            waiting = (hop for hop in self._hops.get(request_id, ()) if "status" not in hop.fields)
+            if hop := next(waiting, None):
+                self._on_response(hop, target, event | {"response": redirect})
+                hop.fields["duration_ms"] = hop.fields["wait_ms"]
+        exchange = self._begin("Network", target, request_id, event.get("type", "Other"), event)
+        if exchange is None:
             return
-        if len(self._entries) >= MAX_REQUESTS:
-            self._dropped += 1
-            return
-        entry: dict[str, Any] = {
-            "step": self.step,
-            "started_at": time.time(),
-            "method": live.method,
-            "url": live.url[:_MAX_URL_LENGTH],
-        }
-        entry |= {"resource_type": live.resource_type, "headers": mask_headers(live.headers)}
-        self._scrubber.learn_named(live.headers.items())
-        self._scrubber.learn_random(
-            value for name, value in live.headers.items() if entry["headers"].get(name) != value
+        exchange.began_s = event["timestamp"]
+        exchange.fields["started_at"] = event["wallTime"]
+        if request.get("hasPostData") and exchange.sent is None:
+            self._spawn(self._fetch_sent(exchange, target, request_id))
+
+    def _on_paused(self, target: Target, event: Event) -> None:
+        self._begin("Fetch", target, event.get("networkId") or event["requestId"], event["resourceType"], event)
+
+    def _on_socket(self, target: Target, event: Event) -> None:
+        request = {"url": event["url"], "method": "GET", "headers": {}}
+        self._begin("Network", target, event["requestId"], "WebSocket", {"request": request})
+
+    def _begin(self, source: str, target: Target, request_id: str, kind: str, event: Event) -> Exchange | None:
+        """Add a request, or complete the one that the other source has told of. Return None if it is left out."""
+        request = event["request"]
+        method, url = request["method"], request["url"][:_MAX_URL_LENGTH]
+        headers = {name.lower(): value for name, value in request["headers"].items()}
+        is_browsers_own = "access-control-request-method" in headers or (
+            kind == "Other" and url.endswith("/favicon.ico")
         )
-        self._store_body(entry, "body", live.post_data_buffer)
-        self._entries.append(entry)
-        self._open[live] = entry
-        if live.resource_type in _AWAITED_TYPES:
-            self._await_unless_poll(live, entry)
-
-    def _await_unless_poll(self, live: LiveRequest, entry: dict[str, Any]) -> None:
-        route = f"{live.method} {live.url.partition('?')[0]}"
-        exact = _CACHE_BUSTER.sub("", f"{entry['url']} {entry.get('body')}")
-        for name in (route, exact):
-            now = time.monotonic()
-            last = self._seen_at.get(name)
-            # A burst does not count as a poll.
-            self._repeats[name] += last is None or now - last > _SHORTEST_POLL_GAP_S
-            self._seen_at[name] = now
-        if self._repeats[exact] >= _REPEATS_OF_A_POLL and live.resource_type != "document":
-            self._polls.add(exact)
-        if self._polls.isdisjoint((route, exact)):
-            self._awaited[live] = (route, exact)
-            self.activity += 1
-
-    def _on_response(self, response: Response) -> None:
-        if entry := self._open.get(response.request):
-            self._scrubber.learn_named(response.headers.items())
-            entry |= {"status": response.status, "response_headers": mask_headers(response.headers)}
-            entry["wait_ms"] = _elapsed_ms(entry)
-            if "event-stream" in response.headers.get("content-type", ""):
-                self._awaited.pop(response.request, None)
-
-    def _on_request_end(self, live: LiveRequest) -> None:
-        if (names := self._awaited.pop(live, None)) and self._polls.isdisjoint(names):
-            self.activity += 1
-        entry = self._open.pop(live, None)
-        if entry is None:
-            return
-        entry |= {"duration_ms": _elapsed_ms(entry), "failure": live.failure or ""}
-        if live.resource_type == "document" and (live.failure or entry.get("status", 0) >= 400):
-            self._page_failure = f"{entry['url'][:300]} would not open: {entry.get('status') or live.failure}"
-        if (timing := live.timing)["startTime"] > 0 and timing["responseEnd"] >= timing["responseStart"] >= 0:
-            entry |= {"wait_ms": round(timing["responseStart"], 1), "duration_ms": round(timing["responseEnd"], 1)}
-        headers = entry.get("response_headers", {})
-        if (length := headers.get("content-length", "")).isdecimal() and len(length) < 16:
-            entry["size_bytes"] = int(length)
-        is_text = live.resource_type in (*SCRIPTED_TYPES, "document") and _TEXT_TYPES.search(
-            headers.get("content-type", "")
+        if is_browsers_own or kind == "Preflight" or not url.startswith(("http", "ws")):
+            return None
+        same = (
+            hop for hop in self._hops.get(request_id, ()) if (hop.fields["method"], hop.fields["url"]) == (method, url)
         )
-        if is_text and not live.failure and not 300 <= entry.get("status", 0) < 400:
-            self._fetches.add(fetch := asyncio.create_task(self._fetch_body(live, entry)))
-            fetch.add_done_callback(self._fetches.discard)
+        exchange = next((hop for hop in same if source not in hop.sources), None)
+        if exchange is None:
+            if len(self._exchanges) >= MAX_REQUESTS:
+                self._dropped.add(request_id)
+                return None
+            if kind == "Document" and event.get("frameId") == target.top.id and request_id not in self._hops:
+                self.on_navigation(target.id, url, headers.get("referer", ""))
+            exchange = Exchange({"step": self.step, "started_at": time.time(), "method": method, "url": url}, target)
+            self._exchanges.append(exchange)
+            self._hops[request_id].append(exchange)
+        if source == "Network" or not exchange.sources:  # Fetch does not tell XHR, fetch and event sources apart.
+            exchange.target = target
+            exchange.fields["resource_type"] = kind.lower()
+            self._keep_headers(exchange, headers)
+        exchange.sources.add(source)
+        entries = request.get("postDataEntries", [])
+        if entries and exchange.sent is None and (source == "Fetch" or all("bytes" in entry for entry in entries)):
+            self._keep_sent(exchange, b"".join(base64.b64decode(entry.get("bytes", "")) for entry in entries))
+        return exchange
 
-    async def _fetch_body(self, live: LiveRequest, entry: dict[str, Any]) -> None:
-        if entry.get("size_bytes", 0) > _LARGEST_FETCHED_BYTES or self._kept_bytes >= MAX_KEPT_BYTES:
-            entry["truncated"] = True
-            return
-        with suppress(Error):  # After a navigation, the old page's response bodies are gone.
-            if response := await live.response():
-                content = await response.body()
-                entry["size_bytes"] = len(content)
-                self._store_body(entry, "response_body", content)
+    def _keep_headers(self, exchange: Exchange, headers: dict[str, str]) -> None:
+        exchange.headers = {name.lower(): value for name, value in headers.items() if name.lower() != "cookie"}
+        exchange.fields["headers"] = masked = mask_headers(exchange.headers)
+        self._scrubber.learn_named(exchange.headers.items())
+        self._scrubber.learn_random(value for name, value in exchange.headers.items() if masked.get(name) != value)
 
-    def _store_body(self, entry: dict[str, Any], key: str, content: bytes | None) -> None:
-        """Store a text body in the entry, truncated to the size limits. A binary body is not stored."""
-        if not content or b"\0" in content[:MAX_BODY_BYTES]:
-            return
+    def _on_handshake(self, exchange: Exchange, _target: Target, event: Event) -> None:
+        exchange.began_s = event["timestamp"]
+        exchange.fields["headers"] = mask_headers(event["request"]["headers"])
+
+    def _keep_sent(self, exchange: Exchange, content: bytes) -> None:
+        if content and exchange.sent is None:
+            unpacked = bodies.unpack_sent(content, exchange.headers.get("content-encoding", ""))
+            exchange.sent = self._shorten(exchange, unpacked)
+            exchange.fields["truncated"] |= not unpacked
+
+    def _shorten(self, exchange: Exchange, content: bytes) -> bytes:
         kept = content[: max(0, min(MAX_BODY_BYTES, MAX_KEPT_BYTES - self._kept_bytes))]
         self._kept_bytes += len(kept)
-        entry[key] = kept.decode(errors="replace")
-        entry["truncated"] = entry.get("truncated") or len(kept) < len(content)
+        exchange.fields["truncated"] = exchange.fields.get("truncated") or len(kept) < len(content)
+        return kept
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self._fetches.add(fetch := self._targets.spawn(work))
+        fetch.add_done_callback(self._fetches.discard)
+
+    async def _fetch_sent(self, exchange: Exchange, target: Target, request_id: str) -> None:
+        """Ask for a Blob or a form with files. Fetch does not see those that a service worker answers."""
+        reply = await target.send("Network.getRequestPostData", requestId=request_id)
+        self._keep_sent(exchange, _read_content(reply, "postData"))
+
+    def _on_response(self, exchange: Exchange, target: Target, event: Event) -> None:
+        response = event["response"]
+        exchange.response_headers = headers = {name.lower(): value for name, value in response["headers"].items()}
+        self._scrubber.learn_named(headers.items())
+        exchange.fields |= {"status": response["status"] or None, "response_headers": mask_headers(headers)}
+        exchange.fields["wait_ms"] = _measure_ms(exchange, event)
+        exchange.fields["from_service_worker"] = bool(response.get("fromServiceWorker"))
+        if (length := headers.get("content-length", "")).isdecimal() and len(length) < 16:
+            exchange.fields["size_bytes"] = int(length)
+        if response.get("mimeType") == "text/event-stream" and exchange.fields["resource_type"] in SCRIPTED_TYPES:
+            exchange.events = bodies.EventStream()
+            streaming = target.send("Network.streamResourceContent", requestId=event["requestId"])
+            streaming.add_done_callback(lambda reply: self._feed(exchange, reply.result().get("bufferedData", "")))
+
+    def _on_data(self, exchange: Exchange, _target: Target, event: Event) -> None:
+        if "data" in event:  # This is deferred as the first chunk's callback is, to keep their order.
+            asyncio.get_running_loop().call_soon(self._feed, exchange, event["data"])
+
+    def _feed(self, exchange: Exchange, chunk: str) -> None:
+        for name, data in exchange.events.feed(base64.b64decode(chunk)) if exchange.events else ():
+            self._add_message(exchange, data, event=name)
+
+    def _on_event(self, exchange: Exchange, _target: Target, event: Event) -> None:
+        self._add_message(exchange, event["data"], event=event["eventName"])
+
+    def _on_frame(self, exchange: Exchange, event: Event, *, sent: bool) -> None:
+        data = event["response"]["payloadData"]
+        self._add_message(
+            exchange, data if event["response"]["opcode"] == 1 else bodies.decode_binary_frame(data), sent=sent
+        )
+
+    def _add_message(self, exchange: Exchange, text: str | None, **fields: Any) -> None:
+        # A secret that is cut in two would no longer be found.
+        self._budget.add(
+            exchange.fields,
+            text and self._scrubber.scrub_text(fix_strings(text)),
+            step=self.step,
+            at=time.time(),
+            **fields,
+        )
+
+    def _on_end(self, exchange: Exchange, target: Target, event: Event) -> None:
+        fields = exchange.fields
+        fields["duration_ms"] = _measure_ms(exchange, event)
+        cause = event.get("errorText") or event.get("errorMessage") or event.get("blockedReason")
+        fields["failure"] = fields.get("failure") or cause or ""
+        status = fields.get("status") or 0
+        if fields["resource_type"] == "document" and (cause or status >= 400):
+            self._page_failure = f"{fields['url'][:300]} would not open: {status or cause}"
+        is_text = _TEXT_TYPES.search(exchange.response_headers.get("content-type", ""))
+        is_wanted = fields["resource_type"] in (*SCRIPTED_TYPES, "document") and not cause and not 300 <= status < 400
+        if is_text and is_wanted:
+            self._spawn(self._fetch_received(exchange, target, event["requestId"]))
+
+    async def _fetch_received(self, exchange: Exchange, target: Target, request_id: str) -> None:
+        fields = exchange.fields
+        if fields.get("size_bytes", 0) > MAX_READ_BODY_BYTES or self._kept_bytes >= MAX_KEPT_BYTES:
+            fields["truncated"] = True
+            return
+        # After a navigation, the old page's response bodies are gone.
+        reply = await target.send("Network.getResponseBody", requestId=request_id)
+        content_type = exchange.response_headers["content-type"]
+        content, is_decoded = _read_content(reply, "body"), not reply.get("base64Encoded")
+        if is_decoded and _MISREAD_TYPES.fullmatch(content_type):
+            with suppress(UnicodeEncodeError):
+                content, is_decoded = content.decode().translate(_FROM_WINDOWS_1252).encode("latin-1"), False
+        if not content:
+            return
+        fields["size_bytes"] = len(content)
+        if exchange.events and not fields.get("messages"):  # It ended before we could ask for its chunks.
+            self._feed(exchange, base64.b64encode(content).decode())
+        content = content if is_decoded else bodies.decode_received(content, content_type).encode()
+        if b"\0" not in content[:MAX_BODY_BYTES]:
+            fields["response_body"] = self._shorten(exchange, content).decode(errors="replace") or None
 
     async def finish(self) -> Capture:
-        """Wait briefly for the last response bodies, and return all the recorded requests."""
+        """Wait briefly for the last bodies, and return all that was recorded."""
         if self._fetches:
-            _, late = await asyncio.wait(self._fetches, timeout=_BODY_TIMEOUT_S)
-            for fetch in late:
-                fetch.cancel()
-        requests = [Request.model_validate(fix_strings(entry)) for entry in self._entries]
+            await asyncio.wait(self._fetches, timeout=_BODY_TIMEOUT_S)
+        for exchange in self._exchanges:
+            if (
+                exchange.sent is None
+                and exchange.fields["method"] != "GET"
+                and self._uploads.get(exchange.fields["url"])
+            ):
+                self._keep_sent(exchange, self._uploads[exchange.fields["url"]].pop(0))
+        requests = [self._describe(exchange) for exchange in _join_forwarded(self._exchanges)]
         for request in requests:
             self._scrubber.learn_from(request)
-        return Capture(requests=requests, dropped=self._dropped)
+        console = {"console": self._console.lines, "dropped_console_lines": self._console.dropped}
+        return Capture.model_validate({"requests": requests, "dropped": len(self._dropped), **console})
+
+    def _describe(self, exchange: Exchange) -> Request:
+        charset = self._charsets.find(exchange.fields["url"], exchange.headers.get("referer", ""), exchange.sent)
+        body = bodies.decode_sent_body(exchange.sent or b"", exchange.headers.get("content-type", ""), charset)
+        return Request.model_validate(fix_strings(exchange.fields | {"body": body or None, "charset": charset}))
 
 
-def _elapsed_ms(entry: dict[str, Any]) -> float:
-    return max(0.0, round((time.time() - float(entry["started_at"])) * 1000, 1))
+def _read_content(reply: Event, key: str) -> bytes:
+    text: str = reply.get(key, "")
+    return base64.b64decode(text) if reply.get("base64Encoded") else text.encode(errors="replace")
+
+
+def _measure_ms(exchange: Exchange, event: Event) -> float:
+    """Return the time from a request's start to an event, by the browser's clock if it gave the start."""
+    by_ours = time.time() - exchange.fields["started_at"]
+    elapsed_s: float = by_ours if exchange.began_s is None else event["timestamp"] - exchange.began_s
+    return max(0.0, exchange.fields.get("wait_ms", 0.0), round(elapsed_s * 1000, 1))
+
+
+def _is_open_channel(exchange: Exchange) -> bool:
+    is_channel = exchange.events or exchange.fields["resource_type"] in ("websocket", "eventsource")
+    return bool(is_channel) and "duration_ms" not in exchange.fields
+
+
+def _join_forwarded(exchanges: list[Exchange]) -> list[Exchange]:
+    """Make one request of a page's and the service worker's that passed it on. Its outcome is the server's."""
+    workers: dict[tuple[str, str], list[Exchange]] = defaultdict(list)
+    for exchange in exchanges:
+        if exchange.target.kind == "service_worker":
+            workers[exchange.fields["method"], exchange.fields["url"]].append(exchange)
+    joined: dict[Exchange, Exchange | None] = {}
+    for exchange in exchanges:
+        fields = exchange.fields
+        if exchange.target.kind == "service_worker" or not (
+            fields.get("from_service_worker") or "status" not in fields
+        ):
+            continue
+        candidates = workers.get((fields["method"], fields["url"]), [])
+        latest = fields["started_at"] + fields.get("duration_ms", 0) / 1000 + _FORWARDED_WITHIN_S
+        twin = next(
+            (each for each in candidates if fields["started_at"] - 0.01 <= each.fields["started_at"] <= latest), None
+        )
+        if twin:
+            candidates.remove(twin)
+            outcome = {"status": twin.fields.get("status"), "failure": twin.fields.get("failure", "")}
+            joined[twin] = None
+            joined[exchange] = Exchange(
+                twin.fields | fields | outcome | {"from_service_worker": False},
+                exchange.target,
+                headers=exchange.headers,
+                sent=exchange.sent or twin.sent,
+            )
+    return [kept for exchange in exchanges if (kept := joined.get(exchange, exchange))]

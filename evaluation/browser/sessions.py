@@ -1,4 +1,4 @@
-"""Tracks the tabs of one attempt, and waits for them to settle after an action."""
+"""Tracks the tabs of one attempt, with what is recorded of them."""
 
 import asyncio
 import time
@@ -7,12 +7,15 @@ from contextlib import suppress
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
-from evaluation.browser.bot_checks import is_challenge
+from evaluation.browser.bot_checks import is_challenge, is_wall
 from evaluation.browser.errors import PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.page_text import Summary
 from evaluation.browser.recorder import TrafficRecorder
+from evaluation.browser.reports import Reports
 from evaluation.browser.secret_fields import SecretFields
-from evaluation.browser.tabs import Tab, read_script
+from evaluation.browser.settling import Settler
+from evaluation.browser.tabs import Tab
+from evaluation.browser.targets import Targets
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Note
 from evaluation.core.secrets import SecretScrubber
@@ -20,11 +23,8 @@ from evaluation.core.text import fix_strings
 from evaluation.network.guard import locate
 
 LOAD_TIMEOUT_S = 30.0
-LONGEST_SETTLE_S = 5.0
-_LONGEST_MOTION_S = 0.6  # The wait for motion is short, because a clock or a carousel never stops.
 _MAX_TABS = 20
 _MAX_EVENTS = 20
-_POLL_S = 0.02
 
 
 class Session:
@@ -34,7 +34,11 @@ class Session:
         self.context = context
         self.scrubber = scrubber
         self.scale = scale
-        self.recorder = TrafficRecorder(scrubber)
+        self.targets = Targets()
+        reports = Reports(self.targets)
+        self.recorder = TrafficRecorder(scrubber, self.targets, reports)
+        self._settler = Settler(self, self.targets, reports)
+        self.recorder.on_step = self._settler.pending.begin_step
         self.secret_fields = SecretFields(scrubber)
         self.tabs: list[Tab] = []  # These are in the order in which they were opened.
         self.front: Tab | None = None
@@ -63,16 +67,17 @@ class Session:
         return False
 
     def is_blocked(self, tab: Tab, summary: Summary) -> bool:
-        """Return whether a tab shows a bot check. `summary` is that tab's."""
+        """Return whether a tab shows a bot check, or a wall that turns the visitor away. `summary` is that tab's."""
+        page = self.recorder.find_page(tab.id)
+        if page and is_wall(page, f"{summary.title}\n{summary.text}"):
+            return True
         return is_challenge(summary.title, summary.text, summary.interstitial)
 
     async def watch(self, context: BrowserContext) -> None:
         """Start recording a context. Call this before the context has a page, so that nothing is missed."""
         self._contexts.append(context)
-        self.recorder.attach(context)
         context.on("page", self._on_new_page)
         context.on("dialog", self._accept_dialog)
-        await context.add_init_script(read_script("activity"))
 
     async def open(self, url: str) -> None:
         """Open the start page and wait for it to settle. Raise StartPageError if it cannot be opened."""
@@ -86,6 +91,9 @@ class Session:
         if not self.context.pages:
             await self.context.new_page()
         await asyncio.gather(*self._attaching)
+        assert self.context.browser
+        async with unless_hung():
+            await self.targets.start(self.context.browser, self.tab.context_id)
         began = time.monotonic()
         try:
             await self.tab.page.goto(url, wait_until="commit", timeout=LOAD_TIMEOUT_S * 1000)
@@ -95,8 +103,8 @@ class Session:
 
     def close(self) -> None:
         """Remove the session's listeners, since a remote browser's default context outlives the attempt."""
+        self.targets.close()
         for context in self._contexts:
-            self.recorder.detach(context)
             context.remove_listener("page", self._on_new_page)
             context.remove_listener("dialog", self._accept_dialog)
         for task in self._attaching:
@@ -153,45 +161,15 @@ class Session:
             self.lost_front = True
             self.note("Tab closed", tab.page.url)
 
+    @property
+    def is_attaching(self) -> bool:
+        return bool(self._attaching)
+
     async def settle(self, began: float) -> None:
-        """Wait for what an action caused: a navigation, requests, short timers and animations, but not polls.
+        """Wait for whatever an action set off. `began` is the value of `time.monotonic()` when the action started."""
+        await self._settler.settle(began + LOAD_TIMEOUT_S)
 
-        `began` is the value of `time.monotonic()` when the action started.
-        """
-        deadline = time.monotonic() + LONGEST_SETTLE_S
-        last_busy = time.monotonic()
-        while time.monotonic() < deadline:
-            tab = self.tab
-            activity = self.recorder.activity
-            if tab.loading and time.monotonic() < began + LOAD_TIMEOUT_S:
-                await asyncio.sleep(_POLL_S / 4)
-                last_busy = time.monotonic()
-                deadline = last_busy + LONGEST_SETTLE_S
-                continue
-            state = await self._probe(tab, began)
-            changed = self.recorder.activity != activity or self.front is not tab
-            if state == "waiting" or changed or self.recorder.busy or tab.loading or tab.expecting or self._attaching:
-                last_busy = time.monotonic()
-                await asyncio.sleep(0 if changed else _POLL_S)
-            elif state == "quiet" or time.monotonic() > last_busy + _LONGEST_MOTION_S:
-                return
-        self.recorder.treat_repeats_as_polls()
-
-    async def _probe(self, tab: Tab, began: float) -> str:
-        """Return the tab's state as `Tab.probe` does, after stopping a load that has taken too long.
-
-        A page does not answer while it waits for the next document. That counts as "waiting", not as a hang.
-        """
-        if tab.loading:
-            self.note("Slow page", f"It was still loading after {LOAD_TIMEOUT_S:g} s, and was stopped.")
-            async with unless_hung():
-                await tab.stop_loading()
-        probe = asyncio.create_task(tab.probe(time.monotonic() - began))
-        try:
-            async with unless_hung():
-                while not (await asyncio.wait([probe], timeout=0.1))[0]:
-                    if tab.loading or tab is not self.tab:
-                        return "waiting"
-            return probe.result()
-        finally:
-            probe.cancel()
+    async def stop_slow_page(self, tab: Tab) -> None:
+        self.note("Slow page", f"It was still loading after {LOAD_TIMEOUT_S:g} s, and was stopped.")
+        async with unless_hung():
+            await tab.stop_loading()

@@ -34,30 +34,33 @@ def read_report(text: Any, report_type: type[Report]) -> Report | None:
 class Tab:
     """Holds one page, its CDP session and its loading state."""
 
-    def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
+    def __init__(self, page: Page, cdp: CDPSession, info: dict[str, Any]) -> None:
         self.page = page
         self.cdp = cdp
+        self.id: str = info["targetId"]  # This is also its main frame's id.
+        self.context_id: str | None = info.get("browserContextId")
         self.crashed = False
         self.loading = False
         self.asked_at = -_GRACE_S  # This is when the page last requested a navigation or a new tab.
         self._expects_until = 0.0
-        self._frame_id = frame_id
+        self._world: int | None = None  # This is the page's isolated script context, in which it is probed.
 
     @classmethod
     async def attach(cls, page: Page) -> Self:
         cdp = await page.context.new_cdp_session(page)
-        tab = cls(page, cdp, (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"])
+        tab = cls(page, cdp, (await cdp.send("Target.getTargetInfo"))["targetInfo"])
         page.on("crash", lambda _: setattr(tab, "crashed", True))
         cdp.on("Page.frameRequestedNavigation", tab._on_navigation_requested)
         cdp.on("Page.windowOpen", tab._on_navigation_requested)
         cdp.on("Page.frameStartedLoading", lambda event: tab._set_loading(event, True))
         for name in ("Page.frameStoppedLoading", "Page.domContentEventFired"):
             cdp.on(name, lambda event: tab._set_loading(event, False))
+        cdp.on("Page.frameNavigated", tab._forget_world)
         await cdp.send("Page.enable")
         return tab
 
     def _is_main(self, event: dict[str, Any]) -> bool:
-        return bool(event.get("frameId", self._frame_id) == self._frame_id)
+        return bool(event.get("frameId", self.id) == self.id)
 
     def _on_navigation_requested(self, event: dict[str, Any]) -> None:
         if self._is_main(event):
@@ -68,6 +71,10 @@ class Tab:
         if self._is_main(event):
             self.loading = loading
             self._expects_until = 0 if loading else self._expects_until
+
+    def _forget_world(self, event: dict[str, Any]) -> None:
+        if event["frame"]["id"] == self.id:
+            self._world = None
 
     @property
     def expecting(self) -> bool:
@@ -85,13 +92,20 @@ class Tab:
             return (await self.cdp.send("Runtime.evaluate", options))["result"].get("value")
         return None
 
-    async def probe(self, since_s: float) -> str:
-        """Watch the page for two animation frames, and return "quiet", "moving" or "waiting".
+    async def probe(self, frames: int = 0) -> str:
+        """Watch the page for some animation frames, two by default, and return "quiet", "moving" or "waiting".
 
-        "waiting" means that the page is loading, or that a timer set in the last `since_s` seconds has yet to fire.
+        "waiting" means that the page is loading, or is about to leave.
         """
-        state = await self.evaluate(f'window[Symbol.for("webbench.activity")]?.({since_s * 1000}) ?? "quiet"')
-        return state if state in ("quiet", "waiting") else "moving"
+        with suppress(Error):
+            if (world := self._world) is None:
+                made = await self.cdp.send("Page.createIsolatedWorld", {"frameId": self.id, "worldName": "probe"})
+                world = self._world = made["executionContextId"]
+            call = {"expression": f"({read_script('probe')})({frames or 2})", "contextId": world, "awaitPromise": True}
+            if state := (await self.cdp.send("Runtime.evaluate", call))["result"].get("value"):
+                return str(state)
+        self._world = None
+        return "moving"
 
     async def take_screenshot(self, scale: float = 1) -> bytes:
         if scale != 1:  # The scale is set in Playwright's CDP session, and this tab's session would ignore it.

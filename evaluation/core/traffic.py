@@ -162,21 +162,18 @@ class PageCharsets:
 
     def __init__(self) -> None:
         self._by_url: dict[str, str] = {}
+        self._by_origin: dict[str, str] = {}  # Another origin is told only the referrer's origin.
 
     def note(self, url: str, charset: str) -> None:
-        parts = split_url(url)
-        # Another origin is told only the referrer's origin.
-        self._by_url[f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/"] = charset
-        self._by_url[url.partition("#")[0]] = charset
+        self._by_url[url.partition("#")[0]] = self._by_origin[split_url(url).netloc] = charset
 
-    def find(self, url: str, referrer: str, body: str | bytes | None) -> str:
+    def find(self, url: str, referrer: str, body: bytes | None) -> str:
         """Return the legacy charset in which a request may be written, or "" if it needs none."""
-        text = f"{split_url(url).query} {body.decode('latin-1') if isinstance(body, bytes) else body or ''}"
+        text = f"{split_url(url).query} {(body or b'').decode('latin-1')}"
         if text.isascii() and not _BEYOND_ASCII.search(text):
             return ""
-        page = split_url(referrer or url)
-        names = (referrer or url.partition("#")[0], f"{page.scheme}://{page.netloc}/")
-        return next((self._by_url[name] for name in names if name in self._by_url), "")
+        page = referrer or url.partition("#")[0]
+        return self._by_url.get(page, self._by_origin.get(split_url(page).netloc, ""))
 
 
 def mask_headers(headers: Mapping[str, str]) -> dict[str, str]:

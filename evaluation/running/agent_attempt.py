@@ -123,7 +123,7 @@ class _Attempt:
     async def run(self) -> None:
         recorder = self.recorder
         session = Session(self.place.context, recorder.scrubber, self.resources.browser.settings.scale)
-        watcher = Watcher(session, recorder) if self.agent.command else None
+        watcher = Watcher(session, recorder, self.resources.browser.settings) if self.agent.command else None
         checks = TaskChecks(session, self.task.reference, self.briefing.trial)
         capture = None
         try:

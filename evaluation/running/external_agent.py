@@ -8,20 +8,23 @@ import tempfile
 import time
 from collections.abc import Coroutine, Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import IO, Annotated, Any
 
-from playwright.async_api import BrowserContext, Error, Page, Request
+from playwright.async_api import BrowserContext, Error, Page
 from pydantic import BaseModel, BeforeValidator
 
 from evaluation.agents.interface import Briefing
 from evaluation.browser.hooks import Hooks
-from evaluation.browser.hosts import Place, without_settings
+from evaluation.browser.hosts import BrowserSettings, Place, without_settings
 from evaluation.browser.page_text import summarise
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab, read_report
+from evaluation.browser.viewport import ViewportKeeper
 from evaluation.core.evidence import Action, Ending, Mark, Note, Step
 from evaluation.core.limits import MAX_STEPS
 from evaluation.core.redaction import REDACTED
+from evaluation.core.text import fix_strings
 from evaluation.llm.messages import as_text
 from evaluation.llm.relay import Relay, open_relay
 from evaluation.running.agent_loop import AgentError
@@ -41,33 +44,27 @@ class _Input(Mark):
 
 
 class Watcher:
-    def __init__(self, session: Session, recorder: StepRecorder) -> None:
+    def __init__(self, session: Session, recorder: StepRecorder, settings: BrowserSettings) -> None:
         self._session = session
         self._recorder = recorder
         self._frames: dict[Tab, bytes] = {}  # each tab's latest screen
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last: tuple[_Input | None, float] = (None, 0.0)
         self._hooks = Hooks()
-        self._listeners = ExitStack()
         self.recording = False
-        self._opened_by_agent: set[Tab] = set()
-        session.on_tab = self._note_tab
-
-    def _note_tab(self, tab: Tab) -> None:
-        if self.recording:
-            self._opened_by_agent.add(tab)
-        self._spawn(self._start_screencast(tab))
+        self.viewport = {"width": settings.width, "height": settings.height, "scale": settings.scale}
+        session.on_tab = lambda tab: self._spawn(self._start_screencast(tab))
+        session.recorder.on_navigation = self._note_navigation
+        session.targets.every_context = True  # The agent may make contexts of its own.
+        ViewportKeeper(session.targets, settings.width, settings.height, settings.scale)
 
     async def watch(self, context: BrowserContext) -> None:
-        context.on("request", self._note_navigation)
-        self._listeners.callback(context.remove_listener, "request", self._note_navigation)
         await self._hooks.add(context, "inputs", "webbenchReport", self._note_input)
 
     async def close(self) -> None:
         self.recording = False
         for task in self._tasks:
             task.cancel()
-        self._listeners.close()
         await self._hooks.remove()
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
@@ -111,28 +108,24 @@ class Watcher:
                         self._recorder.last_screenshot = self._recorder.keep_screenshot(self._frames.get(tab))
             await asyncio.sleep(_POLL_S)
 
-    def _note_navigation(self, request: Request) -> None:
+    def _note_navigation(self, tab_id: str, url: str, referrer: str) -> None:
         """Record a `navigate` step for a navigation that has no referrer and that no page asked for."""
-        if not self.recording or not request.is_navigation_request() or request.redirected_from:
-            return
-        with suppress(Error):  # a popup's first request has no frame yet
-            tab = self._find_tab(request.frame.page)
-            caused = "referer" in request.headers or (tab and time.monotonic() - tab.asked_at < _CAUSED_WITHIN_S)
-            if request.frame.parent_frame is None and not caused:
-                self._add(tab, None, Action(name="navigate", arguments={"url": request.url}))
-                self._session.recorder.reassign(request)
+        tabs = self._session.tabs
+        tab = next((tab for tab in tabs if tab.id == tab_id), None)
+        # A new tab's first page may have been asked for by any other.
+        is_asked_for = any(time.monotonic() - each.asked_at < _CAUSED_WITHIN_S for each in ([tab] if tab else tabs))
+        if self.recording and not referrer and not is_asked_for:
+            self._add(tab, None, Action(name="navigate", arguments={"url": fix_strings(url)}))
 
     def _find_tab(self, page: Page) -> Tab | None:
         return next((tab for tab in self._session.tabs if tab.page is page), None)
 
     def _note_input(self, source: dict[str, Any], report: Any) -> None:
-        tab = self._find_tab(source["page"])
-        given = read_report(report, _Input)
-        if not self.recording or tab is None or given is None:
-            return
-        if not self._recorder.steps and tab in self._opened_by_agent:
-            # It can send a tab of its own somewhere before we have attached to that tab.
-            self._add(None, None, Action(name="navigate", arguments={"url": tab.page.url}))
+        if self.recording and (given := read_report(report, _Input)):
+            tab = self._find_tab(source["page"])
+            self._add_input(tab, source["page"].url, given)
+
+    def _add_input(self, tab: Tab | None, url: str, given: _Input) -> None:
         text = REDACTED if given.secret else given.text[:2000]
         arguments: dict[str, Any] = {_TEXT_ARGUMENTS[given.kind]: text} if given.kind in _TEXT_ARGUMENTS else {}
         arguments |= {"target": given.target[:80]} if given.target else {}
@@ -146,16 +139,15 @@ class Watcher:
             self._recorder.amend_step(actions=[action])
             self._last = (given, time.monotonic())
         else:
-            self._add(tab, given, action)
+            self._add(tab, given, action, url)
 
-    def _add(self, tab: Tab | None, given: _Input | None, action: Action) -> None:
+    def _add(self, tab: Tab | None, given: _Input | None, action: Action, url: str = "") -> None:
         recorder = self._recorder
         if len(recorder.steps) >= MAX_STEPS:
             return
         self._session.secret_fields.learn()
         recorder.add_events(self._session.take_events())
         screenshot = None
-        url = ""
         if tab:
             self._session.front = tab
             self._session.lost_front = False
@@ -190,6 +182,7 @@ async def run_command(
         relay = stack.enter_context(open_relay(briefing.model)) if briefing.model else None
         stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         described = _describe_briefing(briefing, model_name, place, relay)
+        described |= {"viewport": watcher.viewport, "files": _write_files(stack, briefing)}
         stdin.write(json.dumps(described).encode() + b"\n")
         stdin.seek(0)
         environment = without_settings()
@@ -233,6 +226,14 @@ def _describe_briefing(briefing: Briefing, model_name: str, place: Place, relay:
         "model": model,
         "vision": briefing.options.vision,
     }
+
+
+def _write_files(stack: ExitStack, briefing: Briefing) -> dict[str, str]:
+    """Write the task's files to a folder that lasts as long as the stack, and return their paths by name."""
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="webbench-", ignore_cleanup_errors=True)))
+    for name, content in briefing.files.items():
+        (folder / name).write_bytes(content)
+    return {name: str(folder / name) for name in briefing.files}
 
 
 def _read_tail(file: IO[bytes]) -> str:

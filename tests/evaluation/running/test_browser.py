@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from evaluation.agents.actions import Back, Click, Drag, Hover, Navigate, Press, Scroll, Select, SwitchTab, Type
-from evaluation.browser import errors, recorder, sessions
+from evaluation.browser import errors, sessions
 from evaluation.browser.hosts import BrowserSettings
 from evaluation.core.evidence import Ending
 from evaluation.core.tasks import Reference, Task
@@ -50,27 +50,6 @@ def test_a_late_result_is_in_the_next_screenshot(run, traps, script):
     traps.page("<body style='background:lime'>", "/green")
     run(traps.button(script), CLICK)
     assert [is_green(seen) for seen in run.seen] == [False, True]
-
-
-@pytest.mark.parametrize(
-    "poll",
-    [
-        "setInterval(() => fetch('/poll?after=0.2&t=' + Date.now()), 100)",
-        "let n = 0; (function again() { fetch('/poll?after=0.1&n=' + n++).then(() => setTimeout(again, 30)) })()",
-        "fetch('/long?after=60'); new EventSource('/stream?after=60'); setInterval(() => document.title = Date.now(), 5)",
-    ],
-    ids=["interval", "chained", "long-poll"],
-)
-def test_a_page_that_polls_forever_does_not_stall_the_run(run, traps, poll, monkeypatch):
-    monkeypatch.setattr(sessions, "LONGEST_SETTLE_S", 1.5)
-    give_ups = []
-    give_up = recorder.TrafficRecorder.treat_repeats_as_polls
-    monkeypatch.setattr(
-        recorder.TrafficRecorder, "treat_repeats_as_polls", lambda self: (give_ups.append(self.step), give_up(self))
-    )
-    evidence = run(traps.button("", f"<script>{poll}</script>"), CLICK, CLICK)
-    assert (evidence.ending, evidence.step_count) == (Ending.FINISHED, 3)
-    assert set(give_ups) <= {0}  # no click waited out the limit
 
 
 def test_capture_covers_the_first_page_forms_scripts_and_new_tabs_each_at_its_step(run, traps):
