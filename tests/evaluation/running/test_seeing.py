@@ -77,18 +77,19 @@ def test_a_closed_root_that_comes_late_is_found(see):
 def test_handlers_that_a_script_sets(see):
     page = """<div id=app style="min-height:100vh"><p id=a>Click</p><p id=b>Property</p><p id=c>Press</p><p id=d>Hover</p><p>Plain</p>
     <ul id=e><li>One<li>Two</ul><p style="cursor:pointer">Pointer <b>within</b></p><p draggable=true>Drag</p>
-    <span class=bin id="" style="display:inline-block;width:9px;height:9px;background:red" onclick=1></span></div>
+    <table><tr><td>Town<td><input name=f1></table><span class=bin id="" style="display:inline-block;width:9px;height:9px;background:red" onclick=1></span></div>
     <script>const f = () => {}; app.onclick = b.onclick = e.onclick = f; a.addEventListener("click", f); c.addEventListener("pointerdown", f); d.onmouseenter = f</script>"""
     assert [each.name for each in see(page).elements] == [
         "Click",
         "Property",
         "Press",
         "Hover",
-        "One Two",
+        "e",
         "One",
         "Two",
         "Pointer within",
         "Drag",
+        "Town",
         "bin",
     ]
 

@@ -63,19 +63,39 @@ function findControls(elements, listeners) {
     const [kind, outer] = [kinds.get(element), above(element)];
     const outerKind = kinds.get(outer), inLabelOrControl = outerKind === "declared" || outerKind === "label";
     if (kind === "label" && found.has(element.control)) repeats.add(element);
-    if (inLabelOrControl && kind !== "declared" && kind !== "label" && (kind !== "behaves" || isSame(element, outer))) repeats.add(element);
+    const addsNothing = () => (kind === "behaves" || element.localName === "a" ? isSame(element, outer) : kind === "styled" || kind === "may");
+    if (inLabelOrControl && addsNothing()) repeats.add(element);
     else if (outer && !inLabelOrControl && (outerKind === "may" || isSame(element, outer) || fillsScreen(outer))) repeats.add(outer);
   }
-  return [...found].filter(([element]) => !repeats.has(element));
+  for (const element of repeats) found.delete(element);
+  // What only passes clicks on to the controls within it is listed as a group, so that it is not taken for one of them.
+  for (const outer of new Set([...found.keys()].map(above))) {
+    const isOwn = ([node, box]) => !box && closest(node, (each) => found.has(each)) === outer;
+    if (outer && !/declared|label/.test(kinds.get(outer)) && !readText([...walk(outer)].filter(isOwn), 1)) found.get(outer).role = "group";
+  }
+  return [...found];
+}
+
+// Returns the short text that stands just before a field, where a person would look for its label.
+function readCaption(field) {
+  for (let [node, rises] = [field, 0]; node && rises < 3; node = node.previousSibling ?? (rises++, node.parentElement)) {
+    if (node.contains(field)) continue;
+    if (node.matches?.(NATIVE) || node.querySelector?.(NATIVE)) break;
+    const text = [Node.TEXT_NODE, Node.ELEMENT_NODE].includes(node.nodeType) && tidy(readText(walk(node), 40));
+    if (text) return text.length <= 40 ? text : "";
+  }
+  return "";
 }
 
 // Returns the best name for a control that has neither an accessible name nor text, such as an icon.
 function guessName(element) {
   const picture = element.matches("img") ? element : element.querySelector("img, svg, i");
   const file = (picture?.getAttribute("src") ?? styleOf(element).content + styleOf(element).backgroundImage).match(/^(?!.*data:).*\/([\w-]+)\.\w+/)?.[1];
-  const given = [element, picture].flatMap((each) => ["aria-label", "alt", "title", "placeholder", "name"].map((name) => each?.getAttribute(name)));
+  const given = [element, picture].flatMap((each) => ["aria-label", "alt", "title", "placeholder"].map((name) => each?.getAttribute(name)));
+  if (element.matches("select, textarea, input:not([type=checkbox], [type=radio])")) given.push(readCaption(element));
+  given.push(element.getAttribute("name"));
   const marks = [picture?.querySelector("title")?.textContent, element.getAttribute("id"), file, element.getAttribute("class"), picture?.getAttribute("class")];
-  return [...given, ...marks].map(tidy).find(Boolean)?.slice(0, 60) ?? "";
+  return [...given, ...marks].map(tidy).find(Boolean)?.slice(0, 100) ?? "";
 }
 
 function describeInput(input) {
@@ -102,7 +122,7 @@ const listOptions = (list) => [...list.options].filter((option) => !option.hidde
 function describeControl(element, place) {
   const field = element.control ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
   const { options = [], value = "", ...facts } = describeField(field);
-  const text = facts.role && !isLabel ? "" : tidy(readText(walk(element), 200));
+  const text = (facts.role && !isLabel) || place.role ? "" : tidy(readText(walk(element), 200));
   const isCodeEditor = !isDeclared(element) && !isLabel && styleOf(element.querySelector("textarea")?.parentElement ?? element).cursor === "text";
   return {
     ...place,
@@ -110,7 +130,7 @@ function describeControl(element, place) {
     ...facts,
     id: ids.get(element),
     text,
-    guess: guessName(field),
+    guess: /[\p{L}\p{N}]/u.test(text) ? "" : guessName(field),
     value: (value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}… (cut short)` : value).toWellFormed(),
     options: options.slice(0, MOST_OPTIONS),
     more_options: Math.max(options.length - MOST_OPTIONS, 0),
