@@ -1,5 +1,5 @@
 #!/bin/sh
-# Puts what `make test-models` needs in one folder: llama.cpp, two small models as GGUF, and browser-use.
+# Puts what `make test-models` needs in one folder: llama.cpp, two small models as GGUF, LiteLLM's proxy and browser-use.
 set -eu
 
 folder=$1
@@ -24,6 +24,12 @@ if [ ! -e browser-use/ready ]; then
     "$python" -m venv browser-use
     browser-use/bin/pip install --quiet 'browser-use<1'
     touch browser-use/ready
+fi
+
+if [ ! -e litellm/ready ]; then
+    "$python" -m venv litellm
+    litellm/bin/pip install --quiet 'litellm[proxy]<2'
+    touch litellm/ready
 fi
 
 if [ ! -e converted ]; then

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.browsers import TOKEN, gateway, running_browser
 from tests.support.installation import Installation
+from tests.support.model_servers import GATEWAY_KEY
 
 pytestmark = pytest.mark.models
 
@@ -43,6 +44,11 @@ def test_the_tool_agent_with_a_real_text_model(tmp_path, text_port):
     check_wiring(
         tmp_path, *run(tmp_path, "--agent", "tools", "--no-vision", "--vlm-ports", text_port, "--max-steps", 2)
     )
+
+
+def test_the_tool_agent_through_a_real_gateway(tmp_path, gateway_base):
+    flags = ["--api-base", gateway_base, "--api-key", GATEWAY_KEY, "--model", "text", "--max-steps", 2]
+    check_wiring(tmp_path, *run(tmp_path, "--agent", "tools", "--no-vision", *flags))
 
 
 def test_the_real_browser_use_is_recorded_from_outside(tmp_path, folder, endpoint):

@@ -3,8 +3,11 @@ import json
 import pytest
 
 from tests.support.installation import Installation
+from tests.support.model_servers import GATEWAY_KEY
 
 pytestmark = pytest.mark.models
+
+SMALL_MODELS_FAULTS = ("cut off", "contradicts", "copied the example")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +35,15 @@ def test_each_judge_gets_a_structured_reply_from_a_real_vision_model(tmp_path, r
     (attempt,) = json.loads(user.run("score", results, *flags).stdout)["attempts"]
     print(attempt)
     if attempt["status"] == "unscored":
-        assert any(cause in attempt["reason"] for cause in ("cut off", "contradicts", "copied the example"))
+        assert any(cause in attempt["reason"] for cause in SMALL_MODELS_FAULTS)
     else:
         assert attempt["score"] == (attempt["status"] == "passed")
         assert list(user.data_dir.glob("cache/judgements/*.json"))
+
+
+def test_a_judge_is_asked_again_when_a_real_gateway_refuses_its_temperature(tmp_path, results, gateway_base):
+    flags = ["--scorer", "naveval", "--api-base", gateway_base, "--api-key", GATEWAY_KEY, "--model", "reasoning"]
+    done = Installation(tmp_path).run("score", results, *flags, "--max-tokens-llm", 60, "--json")
+    (attempt,) = json.loads(done.stdout)["attempts"]
+    assert "refused temperature" in done.stderr
+    assert attempt["status"] != "unscored" or any(cause in attempt["reason"] for cause in SMALL_MODELS_FAULTS)

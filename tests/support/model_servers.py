@@ -4,6 +4,8 @@ from contextlib import ExitStack, contextmanager
 
 from tests.support.installation import WEBBENCH, wait_for
 
+GATEWAY_KEY = "sk-dummy-gateway-key-for-tests-on-loopback"
+
 
 def free_ports(count):
     with ExitStack() as stack:
