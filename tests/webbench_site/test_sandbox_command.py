@@ -32,8 +32,7 @@ def service(tmp_path):
     def check_key():
         return None if request.headers.get("X-API-Key") == KEY else ({"code": 401, "message": "No"}, 401)
 
-    @app.post("/sandboxes")
-    @app.post("/v2/sandboxes")
+    @app.post("/sandboxes")  # as Tencent documents it. From 2.51, e2b posts to /v2/sandboxes
     def create():
         if len(running) == 3:
             return {"code": 400, "message": f"{KEY} is over its quota"}, 400
