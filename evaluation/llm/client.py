@@ -84,6 +84,7 @@ class ModelClient:
         self.model = endpoint.model or bases[0].deployment
         self.adjustments = Adjustments()
         self.no_credit: ModelError | None = None
+        self._has_thought = False  # in any reply so far
         self._thinks_long = False
         self._is_azure = bases[0].is_azure
         self._http = httpx2.AsyncClient(
@@ -163,7 +164,8 @@ class ModelClient:
         """
         if not self._thinks_long:
             first = await call(reply_tokens)
-            if not (first.is_cut_off and first.has_thought):
+            self._has_thought |= first.has_thought  # thinking that is cut off may have no tag yet
+            if not (first.is_cut_off and self._has_thought):
                 return first
             self._thinks_long = True
         return await call(reply_tokens + THINKING_TOKENS)

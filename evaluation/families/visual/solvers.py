@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from evaluation.llm.client import ModelClient
 
 _FUNCTION_TRIES = 3
-_REPLY_TOKENS = 4096  # An answer is short, but most models that think first then need no second call.
+_REPLY_TOKENS = 2048  # An answer is short, but most models that think first then need no second call.
 
 
 @dataclass(frozen=True)

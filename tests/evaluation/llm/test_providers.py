@@ -205,6 +205,14 @@ def test_a_reply_gets_more_room_only_if_thinking_cut_it_off(use, endpoint, first
     assert [body["max_tokens"] for body in endpoint.bodies] == limits
 
 
+def test_a_model_that_has_thought_before_is_taken_to_be_thinking_when_it_is_cut_off(use, endpoint):
+    async def work(client):
+        return [await client.leave_room_to_think(9, lambda most: client.complete(HI, max_tokens=most)) for _ in "ab"]
+
+    endpoint.replies = ["Hm.</think>A", reply_with("Hm, (C) or", "length"), "Hm, (C) or (B).</think>B"]
+    assert [done.text for done in use(work)] == ["A", "B"]
+
+
 @pytest.mark.parametrize(
     ("path", "called"),
     [

@@ -144,7 +144,7 @@ def test_a_model_that_thinks_is_scored_on_its_answer_and_pays_for_its_thinking(v
     endpoint.otherwise = reply
     printed = visual("--tasks", "tasks", "--api-base", endpoint.base, "--workers", 1)
     assert printed["attempts"][-1]["status"] == "passed"
-    assert printed["metrics"]["output_tokens"] == 4096 + 4 * 5001
+    assert printed["metrics"]["output_tokens"] == 2048 + 4 * 5001
 
 
 @pytest.mark.parametrize(
