@@ -19,8 +19,13 @@ async def serve_folder(context: BrowserContext, host: str, root: Path) -> AsyncI
         with suppress(OSError, ValueError):
             path = (root / unquote(split_url(route.request.url).path).lstrip("/")).resolve()
             found = path if path.is_relative_to(root) and path.is_file() else None
+        # A browser detects the encoding of a page that names none only if it opens the file itself.
+        content_type = "text/html; charset=utf-8" if found and found.suffix == ".html" else None
         with suppress(Error):
-            await (route.fulfill(path=found) if found else route.fulfill(status=404, body="There is no such page."))
+            if found:
+                await route.fulfill(path=found, content_type=content_type)
+            else:
+                await route.fulfill(status=404, body="There is no such page.")
 
     await context.route(f"http://{host}/**", answer)
     try:

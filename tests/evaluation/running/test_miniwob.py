@@ -8,12 +8,15 @@ from pathlib import Path
 import pytest
 
 from evaluation.agents.actions import Click, Navigate
+from evaluation.agents.interface import AgentKind
+from evaluation.browser.hosts import BrowserSettings
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Ending
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.files.packaged_sites import MINIWOB_SITE
 from evaluation.pipeline.detection import detect_tasks, read_task_file
 from evaluation.scoring.rules.scorer import RULES
+from tests.support.browsers import running_browser
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +71,31 @@ def test_the_pages_timer_is_lifted(run, tasks):
         update={"reference": task.reference.model_copy(update={"setup": [shorten, *task.reference.setup]})}
     )
     assert read_reward(run(task.start_url, click("okay"), task=task)) == "1"
+
+
+def test_a_page_that_names_no_encoding_is_read_as_utf8(run, tasks):
+    run(tasks["unicode-test"].start_url, task=tasks["unicode-test"])
+    assert run.briefing.instruction == 'Click on the "ÖK" button.'
+
+
+OUTSIDE_AGENT = """
+import json, sys
+from playwright.sync_api import sync_playwright
+told = json.load(sys.stdin)
+with sync_playwright() as playwright:
+    browser = playwright.chromium.connect_over_cdp(told["cdp_url"])
+    page = next(page for context in browser.contexts for page in context.pages if page.url == told["start_url"])
+    page.get_by_role("button", name=told["instruction"].split('"')[1], exact=True).first.click()
+"""
+
+
+@pytest.mark.slow
+def test_an_outside_agent_in_a_remote_browser_gets_the_page_and_its_instruction(run, tasks, tmp_path):
+    agent = AgentKind("outside", "", command=(sys.executable, "-c", OUTSIDE_AGENT))
+    task = tasks["click-button"]
+    with running_browser(tmp_path) as port:
+        evidence = run(task.start_url, task=task, agent=agent, browser=BrowserSettings(f"http://127.0.0.1:{port}"))
+    assert (evidence.crash, read_reward(evidence)) == (None, "1")
 
 
 def test_no_file_outside_the_pages_is_served(run, tasks):
