@@ -9,8 +9,7 @@ from evaluation.browser.bot_checks import LONGEST_CHALLENGE
 from evaluation.browser.frames import FrameReport, Placement, View
 from evaluation.browser.pdfs import read_pdf
 from evaluation.browser.tabs import Tab
-
-MAX_PAGE_TEXT = 200_000
+from evaluation.core.limits import MAX_PAGE_TEXT
 
 
 class Summary(BaseModel):
