@@ -18,7 +18,14 @@ from browser_use import Agent, Browser, ChatOpenAI
 
 async def attempt(task: dict[str, Any]) -> dict[str, Any]:
     model = task["model"] or sys.exit("browser-use needs a model: give --api-base or --vlm-ports")
-    browser = Browser(cdp_url=task["cdp_url"], headers=task["cdp_headers"], keep_alive=True, no_viewport=True)
+    # With no display, browser-use would ask for 1920x1080 and compute its scrolling from that.
+    browser = Browser(
+        cdp_url=task["cdp_url"],
+        headers=task["cdp_headers"],
+        keep_alive=True,
+        viewport={side: task["viewport"][side] for side in ("width", "height")},
+        device_scale_factor=task["viewport"]["scale"],
+    )
     manual = f"\n\nA manual for this task:\n{task['manual']}" if task["manual"] else ""
     answer = "\n\nEnd with the answer alone." if task["wants_answer"] else ""
     agent = Agent(
@@ -26,6 +33,7 @@ async def attempt(task: dict[str, Any]) -> dict[str, Any]:
         llm=ChatOpenAI(model=model["name"], base_url=model["api_base"], api_key=model["api_key"]),
         browser=browser,
         use_vision=task["vision"],
+        available_file_paths=list(task["files"].values()),
         use_judge=False,
         directly_open_url=False,
     )

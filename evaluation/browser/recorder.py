@@ -60,6 +60,7 @@ class TrafficRecorder:
         self._console = ConsoleRecorder(scrubber, targets, lambda: self.step)
         self._exchanges: list[Exchange] = []
         self._hops: dict[str, list[Exchange]] = defaultdict(list)  # These are by request id.
+        self._loads: dict[str, str] = {}  # This has the request id of each frame's latest navigation.
         self._pages: dict[str, str] = {}  # This has the request id of each tab's page.
         self._uploads: dict[str, list[bytes]] = defaultdict(list)  # These are the streamed bodies, by URL.
         self._charsets = PageCharsets()
@@ -71,6 +72,7 @@ class TrafficRecorder:
         targets.on("Network.requestWillBeSent", self._on_request)
         targets.on("Fetch.requestPaused", self._on_paused)
         targets.on("Network.webSocketCreated", self._on_socket)
+        targets.on("Page.frameStartedNavigating", self._on_navigating)
         targets.on("Page.frameNavigated", self._on_navigated)
         for name, listener in {
             "responseReceived": self._on_response,
@@ -155,8 +157,18 @@ class TrafficRecorder:
         if request.get("hasPostData") and exchange.sent is None:
             self._spawn(self._fetch_sent(exchange, target, request_id))
 
+    def _on_navigating(self, _target: Target, event: Event) -> None:
+        self._loads[event["frameId"]] = event["loaderId"]
+
     def _on_paused(self, target: Target, event: Event) -> None:
-        self._begin("Fetch", target, event.get("networkId") or event["requestId"], event["resourceType"], event)
+        # A tab that is opened at a URL asks for it before the Network domain can give the request an id.
+        load_id = self._loads.get(event["frameId"]) if event["resourceType"] == "Document" else None
+        request_id = event.get("networkId") or load_id or event["requestId"]
+        outcome = {"status": event.get("responseStatusCode"), "failure": event.get("responseErrorReason")}
+        if not any(outcome.values()):
+            self._begin("Fetch", target, request_id, event["resourceType"], event)
+        elif (beacon := self._find(request_id)) and "Network" not in beacon.sources:
+            beacon.fields |= {name: value for name, value in outcome.items() if value}
 
     def _on_socket(self, target: Target, event: Event) -> None:
         request = {"url": event["url"], "method": "GET", "headers": {}}

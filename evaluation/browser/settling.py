@@ -105,7 +105,7 @@ class Settler:
 
         A page does not answer while it waits for the next document. That counts as "waiting", not as a hang.
         """
-        probe = asyncio.create_task(tab.probe(frames=frames))
+        probe = asyncio.create_task(tab.probe(frames))
         try:
             async with unless_hung():
                 while not (await asyncio.wait([probe], timeout=0.1))[0]:

@@ -92,8 +92,8 @@ class Tab:
             return (await self.cdp.send("Runtime.evaluate", options))["result"].get("value")
         return None
 
-    async def probe(self, frames: int = 0) -> str:
-        """Watch the page for some animation frames, two by default, and return "quiet", "moving" or "waiting".
+    async def probe(self, frames: int) -> str:
+        """Watch the page for some animation frames, and return "quiet", "moving" or "waiting".
 
         "waiting" means that the page is loading, or is about to leave.
         """
@@ -101,7 +101,7 @@ class Tab:
             if (world := self._world) is None:
                 made = await self.cdp.send("Page.createIsolatedWorld", {"frameId": self.id, "worldName": "probe"})
                 world = self._world = made["executionContextId"]
-            call = {"expression": f"({read_script('probe')})({frames or 2})", "contextId": world, "awaitPromise": True}
+            call = {"expression": f"({read_script('probe')})({frames})", "contextId": world, "awaitPromise": True}
             if state := (await self.cdp.send("Runtime.evaluate", call))["result"].get("value"):
                 return str(state)
         self._world = None

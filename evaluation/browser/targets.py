@@ -30,6 +30,7 @@ _TOP_LEVEL = [{"type": kind} for kind in ("page", "service_worker", "shared_work
 _CHILDREN = [{"type": kind} for kind in ("iframe", "worker")]
 # The browser pauses these, which gives them even while a page unloads. A worker's script counts as "Other".
 _PAUSED = [{"resourceType": kind} for kind in ("Document", "XHR", "Fetch", "Ping", "Other")]
+_PAUSED += [{"resourceType": "Ping", "requestStage": "Response"}]
 
 
 class Target:

@@ -1,7 +1,7 @@
 """Keeps the tabs of an agent in another process at the run's viewport, whatever size it asks for."""
 
 import asyncio
-import itertools
+from collections import Counter
 
 from evaluation.browser.targets import ATTACHED, Event, Target, Targets
 
@@ -12,8 +12,7 @@ class ViewportKeeper:
     def __init__(self, targets: Targets, width: int, height: int, scale: float) -> None:
         self._targets = targets
         self._size = [width, height, scale]
-        self._checking: set[Target] = set()
-        self._offsets = itertools.cycle((0, 1))
+        self._counts: Counter[str] = Counter()
         targets.on(ATTACHED, self._on_attached)
         targets.on("Page.frameResized", self._on_resized)
         targets.on("Page.frameNavigated", self._on_resized)
@@ -41,12 +40,8 @@ class ViewportKeeper:
 
     def _impose(self, target: Target) -> None:
         width, height, scale = self._size
-        target.send(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=scale,
-            mobile=False,
-            screenWidth=width,
-            screenHeight=height,
-        )
+        # The browser ignores an override that equals our last one, so the window's place on the screen alternates.
+        place = {"positionX": self._counts[target.id] % 2, "positionY": 0}
+        self._counts[target.id] += 1
+        size = {"width": width, "height": height, "screenWidth": width, "screenHeight": height}
+        target.send("Emulation.setDeviceMetricsOverride", **size, **place, deviceScaleFactor=scale, mobile=False)

@@ -169,6 +169,17 @@ class Logs(AttemptView, generics.ListAPIView):
         return read_logs(*self.open_attempt())
 
 
+class StreamMessageSerializer(serializers.Serializer):
+    """One message of a WebSocket, or one event of an event stream."""
+
+    step = serializers.IntegerField(allow_null=True)
+    at = serializers.FloatField(allow_null=True, help_text="Seconds since 1970.")
+    sent = serializers.BooleanField(help_text="Whether the page sent it.")
+    event = serializers.CharField(help_text="The name that an event stream gave it.")
+    text = serializers.CharField(allow_null=True, help_text="Null if it is binary.")
+    truncated = serializers.BooleanField()
+
+
 class RequestSerializer(serializers.Serializer):
     """Null means unknown, or that nothing was kept."""
 
@@ -188,6 +199,10 @@ class RequestSerializer(serializers.Serializer):
     response_body = serializers.CharField(allow_null=True)
     size_bytes = serializers.IntegerField(allow_null=True)
     truncated = serializers.BooleanField()
+    charset = serializers.CharField(help_text="Of its query and form, unless that is UTF-8.")
+    from_service_worker = serializers.BooleanField(help_text="Whether that answered it, and not the server.")
+    messages = StreamMessageSerializer(many=True)
+    dropped_messages = serializers.IntegerField()
 
 
 @extend_schema(

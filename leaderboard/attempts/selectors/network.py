@@ -4,22 +4,27 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from urllib.parse import parse_qsl
 
-from evaluation.core.traffic import SCRIPTED_TYPES, Capture, Request, read_json_body, split_url
+from evaluation.core.bodies import read_declared_charset, read_form
+from evaluation.core.traffic import SCRIPTED_TYPES, Capture, ConsoleLine, Request, read_json_body, split_url
 from evaluation.scoring.judges.records import Judgement
 from evaluation.scoring.judges.traffic_filter import REASONS
 from leaderboard.models import Artifact, Attempt
 from leaderboard.storage.blobs import read_document
 from leaderboard.visibility import Access
 
+_STREAMS = ("websocket", "eventsource")
 TYPES: dict[str, tuple[str, Callable[[str], bool]]] = {
     "xhr": ("XHR and fetch", lambda kind: kind in SCRIPTED_TYPES),
     "document": ("Pages and forms", lambda kind: kind == "document"),
     "script": ("Scripts", lambda kind: kind == "script"),
     "stylesheet": ("Styles", lambda kind: kind == "stylesheet"),
     "image": ("Images", lambda kind: kind == "image"),
-    "other": ("Other", lambda kind: kind not in (*SCRIPTED_TYPES, "document", "script", "stylesheet", "image")),
+    "stream": ("Sockets and streams", lambda kind: kind in _STREAMS),
+    "other": (
+        "Other",
+        lambda kind: kind not in (*SCRIPTED_TYPES, *_STREAMS, "document", "script", "stylesheet", "image"),
+    ),
 }
 STATUSES = {
     "2xx": "2xx success",
@@ -41,11 +46,18 @@ class RequestFilter:
 
     def matches(self, request: Request) -> bool:
         status = f"{request.status // 100}xx" if request.status else "failed" if request.failure else ""
-        if self.step not in (None, request.step) or self.status not in ("", status):
+        steps = (None, request.step, *(message.step for message in request.messages))
+        if self.step not in steps or self.status not in ("", status):
             return False
         if self.type and not TYPES[self.type][1](request.resource_type):
             return False
-        texts = (request.method, request.url, request.body, request.response_body)
+        said = (message.text for message in request.messages)
+        return self._is_in(request.method, request.url, request.body, request.response_body, *said)
+
+    def matches_line(self, line: ConsoleLine) -> bool:
+        return not self.type and not self.status and self.step in (None, line.step) and self._is_in(line.text)
+
+    def _is_in(self, *texts: str | None) -> bool:
         return not self.text or any(self.text.casefold() in text.casefold() for text in texts if text)
 
 
@@ -88,6 +100,13 @@ def select_requests(capture: Capture, wanted: RequestFilter) -> list[tuple[int, 
     return [(number, request) for number, request in enumerate(capture.requests, start=1) if wanted.matches(request)]
 
 
+def list_steps(capture: Capture) -> set[int]:
+    """Return the steps in which anything was recorded."""
+    messages = (message for request in capture.requests for message in request.messages)
+    steps = {each.step for each in capture.requests} | {each.step for each in messages}
+    return {step for step in steps | {line.step for line in capture.console} if step is not None}
+
+
 def list_drop_reasons(judgement: Judgement) -> dict[int, str]:
     return dict.fromkeys(judgement.kept, "") | {number: REASONS[key] for number, key in judgement.dropped.items()}
 
@@ -116,10 +135,11 @@ def lay_out(numbered: list[tuple[int, Request]], drop_reasons: dict[int, str]) -
     return Waterfall([place(*pair) for pair in numbered], span_s)
 
 
-def format_body(body: str | None, headers: dict[str, str]) -> str:
+def format_body(body: str | None, headers: dict[str, str], charset: str = "") -> str:
     """Format a body for reading. JSON is indented, and a form gets a line for each field."""
     if (document := read_json_body(body)) is not None:
         return json.dumps(document, indent=2, ensure_ascii=False)
     if body and "urlencoded" in headers.get("content-type", ""):
-        return "\n".join(f"{name} = {value}" for name, value in parse_qsl(body, keep_blank_values=True))
+        fields = read_form(body, read_declared_charset(headers["content-type"]) or charset)
+        return "\n".join(f"{name} = {value}" for name, value in fields)
     return body or ""

@@ -45,9 +45,8 @@ def panel(request: HttpRequest, pk: int) -> HttpResponse:
         "waterfall": network.lay_out(list(page), drop_reasons),
         "filtered": bool(drop_reasons),
         "judge_filter": judge_filter,
-        "steps": sorted(
-            {step for step in (wanted.step, *(each.step for each in capture.requests)) if step is not None}
-        ),
+        "steps": sorted(network.list_steps(capture) | ({wanted.step} if wanted.step is not None else set())),
+        "console": [line for line in capture.console if wanted.matches_line(line)],
         "types": {key: label for key, (label, _) in network.TYPES.items()},
         "statuses": network.STATUSES,
     }
@@ -65,7 +64,7 @@ def one_request(request: HttpRequest, pk: int, number: int) -> HttpResponse:
         "number": number,
         "shown": shown,
         "sides": [
-            ("Request", shown.headers.items(), network.format_body(shown.body, shown.headers)),
+            ("Request", shown.headers.items(), network.format_body(shown.body, shown.headers, shown.charset)),
             (
                 "Response",
                 shown.response_headers.items(),

@@ -46,6 +46,7 @@ def test_a_body_is_recorded_however_it_was_built_and_wherever_it_was_sent(run, s
     paths += ["/from-worker", "/from-shared", "/from-frame", "/from-tab"]
     found = {path: request.read_parameters().get("sku") for path, request in requests.items() if request.body}
     assert found == {path: ["oak"] for path in paths}
+    assert requests["/leaving"].status == 200
     assert requests["/form"].read_parameters()["photo"] == ["a.png"]
     assert (requests["/binary"].body, requests["/binary"].truncated) == (None, True)
 

@@ -11,7 +11,7 @@ MARKUP = "<script>alert(1)</script>"
 
 
 @pytest.fixture
-def attempt(add, tmp_path):
+def attempt(add, tmp_path, request):
     (tmp_path / "tasks.json").write_text(json.dumps(journeys.rows(1)))
     requests = [
         {"step": 0, "url": f"{journeys.SITE}/", "resource_type": "document", "status": 200, "response_body": MARKUP},
@@ -25,8 +25,9 @@ def attempt(add, tmp_path):
         {"step": 1, "url": f"{journeys.SITE}/gone", "resource_type": "fetch", "status": 404},
         {"step": 1, "url": "https://ads.example/pixel", "resource_type": "image", "failure": "net::ERR_FAILED"},
     ]
-    timed = [request | {"started_at": 100 + place, "duration_ms": 1000} for place, request in enumerate(requests)]
-    evidence = {"final_url": f"{journeys.SITE}/lamps", "capture": {"requests": timed}, "trajectory": {"steps": [{}]}}
+    timed = [each | {"started_at": 100 + place, "duration_ms": 1000} for place, each in enumerate(requests)]
+    capture = getattr(request, "param", {"requests": timed})
+    evidence = {"final_url": f"{journeys.SITE}/lamps", "capture": capture, "trajectory": {"steps": [{}]}}
     record = {"format": 1, "family": "navigation", "trial": 0, "agent": "a", "evidence": evidence}
     files = journeys.files_of("/lamps") | {"out/0_t0/webbench.json": json.dumps(record).encode()}
     return add("Walker", files=files, task_file=tmp_path / "tasks.json").attempts.get()
@@ -61,6 +62,36 @@ def test_the_waterfall_bodies_and_har(attempt, open_page, client):
     assert response["Content-Disposition"].startswith("attachment")
     assert (entry["request"]["queryString"], entry["time"]) == ([{"name": "c", "value": "chairs"}], 1000)
     open_page(reverse("network", args=[attempt.pk]) + "?type=nope", 400)
+
+
+LIVE = {
+    "requests": [
+        {
+            "step": 0,
+            "url": "wss://shop.example/live",
+            "resource_type": "websocket",
+            "messages": [{"step": 1, "sent": True, "text": MARKUP}, {"step": 1, "text": '{"password": "dummy"}'}],
+        }
+    ],
+    "console": [{"step": 2, "level": "exception", "text": MARKUP}],
+}
+
+
+@pytest.mark.parametrize("attempt", [LIVE], indirect=True)
+def test_messages_and_the_console_are_shown_as_text_at_their_steps(attempt, open_page, client):
+    def count(query):
+        page = open_page(f"{reverse('network', args=[attempt.pk])}?{query}")
+        return len(page.select(".request")), [line.text for line in page.select(".console .said")]
+
+    texts = [MARKUP, '{"password": "[redacted]"}']
+    assert [count(query) for query in ("step=1", "step=2", "type=stream")] == [(1, []), (0, [MARKUP]), (1, [])]
+    assert count("q=alert") == (1, [MARKUP])
+    assert [line.text for line in open_page(reverse("request", args=[attempt.pk, 1])).select(".said")] == texts
+    [listed] = client.get(reverse("api:requests", args=[attempt.pk])).json()["results"]
+    [entry] = client.get(reverse("har", args=[attempt.pk])).json()["log"]["entries"]
+    assert (
+        [each["text"] for each in listed["messages"]] == [each["data"] for each in entry["_webSocketMessages"]] == texts
+    )
 
 
 def test_a_verdict_lists_its_checks_with_links_to_their_evidence(attempt, open_page):

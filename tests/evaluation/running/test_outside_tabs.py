@@ -1,0 +1,37 @@
+"""The tabs, viewport and files of an agent that drives the browser from another process."""
+
+import sys
+import textwrap
+
+from evaluation.agents.interface import AgentKind
+from evaluation.core.tasks import Task
+
+AGENT = """
+    import json, pathlib, sys
+    from playwright.sync_api import sync_playwright
+
+    task = json.load(sys.stdin)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.connect_over_cdp(task["cdp_url"])
+        context, cdp = browser.contexts[0], browser.new_browser_cdp_session()
+        with context.expect_page() as opened:
+            cdp.send("Target.createTarget", {"url": task["start_url"] + "tab"})
+        pages = [opened.value, context.pages[0], browser.new_context(viewport={"width": 500, "height": 400}).new_page()]
+        for page in pages:
+            for width in (1920, 1280):
+                size = {"width": width, "height": 1080, "deviceScaleFactor": 1, "mobile": False}
+                page.context.new_cdp_session(page).send("Emulation.setDeviceMetricsOverride", size)
+                page.wait_for_function("innerWidth === 1280 && innerHeight === 720", timeout=20000, polling=20)
+        print(json.dumps({"answer": pathlib.Path(task["files"]["note.txt"]).read_text()}))
+"""
+
+
+def test_a_command_gets_its_files_and_its_tabs_are_recorded_whole_at_our_size(run, traps):
+    traps.page("<script>fetch('/size?' + innerWidth + 'x' + innerHeight)</script>", "/tab")
+    agent = AgentKind("outside", "", command=(sys.executable, "-c", textwrap.dedent(AGENT)))
+    task = Task(id="t", instruction="Do it", files={"note.txt": "Hello"})
+    evidence = run(traps.page("Start"), agent=agent, task=task)
+    assert (evidence.crash, evidence.answer) == (None, "Hello")
+    assert [step.actions[0].arguments for step in evidence.trajectory.steps] == [{"url": f"{traps.address}/tab"}]
+    requests = [(r.step, r.url.removeprefix(traps.address), r.status) for r in evidence.capture.requests]
+    assert requests == [(0, "/", 200), (1, "/tab", 200), (1, "/size?1280x720", 200)]
