@@ -94,6 +94,12 @@ def test_handlers_that_a_script_sets(see):
     ]
 
 
+def test_what_only_wraps_a_control_is_not_taken_for_one(see):
+    page = """<form onclick=1>Name <input></form><span onclick=1><button>Save</button></span><div role=tab><a href=#>Tab</a></div>
+    <p onclick=1>Mail from Oslo <button>Delete</button></p>"""
+    assert listed(see(page)) == ["group", "textbox Name", "button Save", "tab Tab", "button Mail from Oslo", "button Delete"]
+
+
 def test_styled_boxes_and_switches_have_their_state(see):
     page = """<label><input type=checkbox checked style="position:absolute;opacity:0;width:0;height:0"><i>On</i></label>
     <input type=radio id=r hidden><label for=r>Off</label> <label><input type=checkbox role=switch checked style="opacity:0">Clear</label>
@@ -120,7 +126,7 @@ def test_names_are_the_browsers_own_and_editors_are_fields(see):
 
 def test_text_is_joined_as_it_is_laid_out(see):
     page = """<p><mark>Oa</mark>k at $<!-- -->4<b>2</b>.90</p><div style="display:contents">Through</div><table cellspacing=0 cellpadding=0><tr><td>1<td>2</table>
-    <p style="display:flex;gap:8px"><span>Left</span><span>right</span></p><p><b>Two</b> <b>words</b><br>below</p><pre>a\nb</pre>
+    <p style="display:flex;gap:8px"><span>Left</span><span>right</span></p><p><b>Two</b> <b>words</b><br>below</p><pre><b>a</b>\n<b>b</b></pre>
     <p style="width:60px">wrapped <b>over</b> lines</p><p style="width:40px">橡木<b>书桌</b>很好</p><p style="text-transform:uppercase">loud</p><style>#p::before { content: "€" }</style><p id=p>5</p>"""
     assert see(f"<meta charset=utf-8>{page}").text.split("\n") == [
         "Oak at $42.90", "Through", "1 2", "Left right", "Two words", "below", "a", "b", "wrapped over lines", "橡木书桌很好", "LOUD", "€5",

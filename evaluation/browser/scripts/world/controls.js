@@ -51,27 +51,31 @@ function isVisible(element) {
   return styleOf(element).visibility === "visible" && opacityOf(lit) >= 0.05;
 }
 
+const areaOf = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
+const isField = (element) => element.matches("input, select, textarea") || isEditor(element);
+
 // Returns the controls on the screen in their order, each with where it is, and without those that repeat another.
 function findControls(elements, listeners) {
   const kinds = new Map(elements.map((element) => [element, classify(element, listeners)]).filter(([element, kind]) => kind && isVisible(element)));
   const takesClicks = (element) => kinds.has(element) && kinds.get(element) !== "may";
   const found = new Map([...kinds.keys()].map((element) => [element, reach(element, takesClicks)]).filter(([, place]) => place));
   const above = (element) => closest(parentOf(element), (each) => found.has(each));
-  const isSame = (a, b) => found.get(a).box.every((side, index) => Math.abs(side - found.get(b).box[index]) < 3);
-  const repeats = new Set();
-  for (const element of found.keys()) {
-    const [kind, outer] = [kinds.get(element), above(element)];
-    const outerKind = kinds.get(outer), inLabelOrControl = outerKind === "declared" || outerKind === "label";
-    if (kind === "label" && found.has(element.control)) repeats.add(element);
-    const addsNothing = () => (kind === "behaves" || element.localName === "a" ? isSame(element, outer) : kind === "styled" || kind === "may");
-    if (inLabelOrControl && addsNothing()) repeats.add(element);
-    else if (outer && !inLabelOrControl && (outerKind === "may" || isSame(element, outer) || fillsScreen(outer))) repeats.add(outer);
+  const isWhole = (element) => kinds.get(element) === "declared" || kinds.get(element) === "label";
+  const listInner = () => Map.groupBy(found.keys(), above);
+  for (const element of found.keys()) if (element.control && found.has(element.control)) found.delete(element);
+  for (const [outer, inner] of listInner()) {
+    if (!outer) continue;
+    const fills = (element) => inner.length === 1 && areaOf(found.get(element)) >= areaOf(found.get(outer) ?? { box: view }) / 2;
+    const isPart = (element) => /styled|may/.test(kinds.get(element)) || (fills(element) && !isField(element));
+    if (isWhole(outer)) inner.filter(isPart).forEach((element) => found.delete(element));
+    else if (kinds.get(outer) === "may" || fillsScreen(outer) || inner.some(fills)) found.delete(outer);
   }
-  for (const element of repeats) found.delete(element);
-  // What only passes clicks on to the controls within it is listed as a group, so that it is not taken for one of them.
-  for (const outer of new Set([...found.keys()].map(above))) {
-    const isOwn = ([node, box]) => !box && closest(node, (each) => found.has(each)) === outer;
-    if (outer && !/declared|label/.test(kinds.get(outer)) && !readText([...walk(outer)].filter(isOwn), 1)) found.get(outer).role = "group";
+  // What holds other controls is named by the rest of its text. If it only passes clicks on to them, it is a group.
+  for (const [outer, inner] of listInner()) {
+    if (!outer || isWhole(outer)) continue;
+    const text = readText([...walk(outer)].filter(([node, box]) => !box && above(node) === outer), 200);
+    const isForm = inner.some((element) => isField(element) && !/checkbox|radio|submit|button/.test(element.type));
+    Object.assign(found.get(outer), text && !isForm ? { text } : { text: "", role: "group" });
   }
   return [...found];
 }
@@ -122,7 +126,7 @@ const listOptions = (list) => [...list.options].filter((option) => !option.hidde
 function describeControl(element, place) {
   const field = element.control ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
   const { options = [], value = "", ...facts } = describeField(field);
-  const text = (facts.role && !isLabel) || place.role ? "" : tidy(readText(walk(element), 200));
+  const text = facts.role && !isLabel ? "" : tidy(place.text ?? readText(walk(element), 200));
   const isCodeEditor = !isDeclared(element) && !isLabel && styleOf(element.querySelector("textarea")?.parentElement ?? element).cursor === "text";
   return {
     ...place,

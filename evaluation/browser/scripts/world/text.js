@@ -56,7 +56,8 @@ function* listStretches(node, parent, start = 0, end = node.length) {
 function findGap(before, next) {
   const [a, b] = [before.last, next.first], height = Math.min(a[3] - a[1], b[3] - b[1]);
   const onOneLine = Math.min(a[3], b[3]) - Math.max(a[1], b[1]) > height / 3;
-  if (!onOneLine) return before.block === next.block && !next.afterBreak ? (next.node === before.node && next.start === before.end ? "" : " ") : "\n";
+  if (!onOneLine && next.node === before.node && next.start === before.end) return "";
+  if (!onOneLine) return before.block === next.block && !next.afterBreak && styleOf(next.block).whiteSpaceCollapse === "collapse" ? " " : "\n";
   const isCell = before.block !== next.block && [before, next].some(({ block }) => styleOf(block).display === "table-cell");
   return isCell || Math.max(b[0] - a[2], a[0] - b[2]) > height / 8 ? " " : "";
 }
