@@ -58,15 +58,16 @@ const isField = (element) => element.matches("input, select, textarea") || isEdi
 function findControls(elements, listeners) {
   const kinds = new Map(elements.map((element) => [element, classify(element, listeners)]).filter(([element, kind]) => kind && isVisible(element)));
   const takesClicks = (element) => kinds.has(element) && kinds.get(element) !== "may";
-  const found = new Map([...kinds.keys()].map((element) => [element, reach(element, takesClicks)]).filter(([, place]) => place));
+  const places = new Map([...kinds.keys()].map((element) => [element, reach(element, takesClicks)]).filter(([, place]) => place));
+  const found = new Map(places);
   const above = (element) => closest(parentOf(element), (each) => found.has(each));
   const isWhole = (element) => kinds.get(element) === "declared" || kinds.get(element) === "label";
   const listInner = () => Map.groupBy(found.keys(), above);
   for (const element of found.keys()) if (element.control && found.has(element.control)) found.delete(element);
   for (const [outer, inner] of listInner()) {
     if (!outer) continue;
-    const fills = (element) => inner.length === 1 && areaOf(found.get(element)) >= areaOf(found.get(outer) ?? { box: view }) / 2;
-    const isPart = (element) => /styled|may/.test(kinds.get(element)) || (fills(element) && !isField(element));
+    const fills = (element) => inner.length === 1 && areaOf(places.get(element)) >= areaOf(places.get(outer)) / 2;
+    const isPart = (element) => /styled|may/.test(kinds.get(element)) || (!isWhole(element) && element.getRootNode().host && !element.textContent.trim()) || (fills(element) && !isField(element));
     if (isWhole(outer)) inner.filter(isPart).forEach((element) => found.delete(element));
     else if (kinds.get(outer) === "may" || fillsScreen(outer) || inner.some(fills)) found.delete(outer);
   }
@@ -75,7 +76,8 @@ function findControls(elements, listeners) {
     if (!outer || isWhole(outer)) continue;
     const text = readText([...walk(outer)].filter(([node, box]) => !box && above(node) === outer), 200);
     const isForm = inner.some((element) => isField(element) && !/checkbox|radio|submit|button/.test(element.type));
-    Object.assign(found.get(outer), text && !isForm ? { text } : { text: "", role: "group" });
+    if (!text && inner.length === 1 && areaOf(places.get(outer)) < 4 * areaOf(places.get(inner[0]))) found.delete(outer);
+    else Object.assign(found.get(outer), text && !isForm ? { text } : { text: "", role: "group" });
   }
   return [...found];
 }
@@ -93,7 +95,7 @@ function readCaption(field) {
 
 // Returns the best name for a control that has neither an accessible name nor text, such as an icon.
 function guessName(element) {
-  const picture = element.matches("img") ? element : element.querySelector("img, svg, i");
+  const picture = element.matches("img") ? element : (element.querySelector("[title], [aria-label]") ?? element.querySelector("img, svg, i"));
   const file = (picture?.getAttribute("src") ?? styleOf(element).content + styleOf(element).backgroundImage).match(/^(?!.*data:).*\/([\w-]+)\.\w+/)?.[1];
   const given = [element, picture].flatMap((each) => ["aria-label", "alt", "title", "placeholder"].map((name) => each?.getAttribute(name)));
   if (element.matches("select, textarea, input:not([type=checkbox], [type=radio])")) given.push(readCaption(element));
