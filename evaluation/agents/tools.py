@@ -49,16 +49,14 @@ class ToolAgent:
         if not calls:
             self._history.append(repeat_turn(message) | {"content": thought or "(no reply)"})
             self._outcome = {"role": "user"}
-            cause = (
-                "The reply was cut off before it called a tool" if completion.is_cut_off else "The reply called no tool"
-            )
-            return Decision(unparsed=thought, problem=f"{cause}. To end the task, call finished")
+            cause = "was cut off before it called a tool" if completion.is_cut_off else "called no tool"
+            return Decision(unparsed=thought, problem=f"The reply {cause}. To end the task, call finished")
         name, arguments = calls[0]
         try:
             arguments = parse_json(arguments or "{}", "arguments") if isinstance(arguments, str) else arguments or {}
             if name not in KINDS:
                 raise InputError(f"There is no tool called {name}")
-            decision = Decision([KINDS[name].model_validate(arguments)], thought)
+            decision = Decision([KINDS[name].model_validate(arguments)], thought or completion.thinking)
         except (InputError, ValidationError) as error:
             problem = error if isinstance(error, InputError) else explain_invalid(error, None)[0]
             decision = Decision(unparsed=message_text(message), problem=f"In {name}: {problem}")

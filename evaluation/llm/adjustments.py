@@ -85,7 +85,7 @@ class Adjustments:
         if name is None:
             return None
         if error.is_overflow:
-            context = error.search(r"context length (?:is|of) (\d{1,9})")
+            context = error.search(r"(?:context length (?:is|of) |max_model_len=)(\d{1,9})")
             never_fits = context and int(context[1]) <= sent[name]
             return replace(self, too_large=sent[name]) if never_fits else replace(self, is_crowded=True)
         if error.status not in _REFUSALS or not error.search(_LIMIT_NAMED):

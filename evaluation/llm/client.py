@@ -18,7 +18,7 @@ from evaluation.core.limits import MIB
 from evaluation.core.redaction import REDACTED, redact_text
 from evaluation.core.text import parse_json
 from evaluation.llm.adjustments import Adjustments
-from evaluation.llm.completions import Completion, find_failure, read_completion
+from evaluation.llm.completions import NO_COMPLETION, Completion, find_failure, read_completion
 from evaluation.llm.errors import ModelError, read_failure, read_pause, read_retry_after
 from evaluation.llm.silence import Silence
 from evaluation.llm.urls import read_base_url
@@ -30,7 +30,6 @@ LONGEST_PAUSE_S = 120
 THINKING_TOKENS = 16_384
 _SENT_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
 _NO_CHAT_MODEL = re.compile(r"embed|rerank|whisper|tts|transcribe|dall-e|gpt-image|moderation", re.IGNORECASE)
-_NO_COMPLETION = "The model's endpoint answered with something other than a chat completion"
 
 Answer = TypeVar("Answer")
 
@@ -145,13 +144,12 @@ class ModelClient:
                 sent_messages, sent = adjustments.apply(messages, options)
                 try:
                     document = await self._send({**sent, "model": self.model, "messages": sent_messages})
-                    return read_completion(document, messages, sent)
-                except ValueError:
-                    raise ModelError(_NO_COMPLETION) from None
                 except ModelError as error:
                     if (adjusted := adjustments.answer(error, sent_messages, sent)) is None:
                         raise
                     adjustments = adjusted
+                else:
+                    return read_completion(document, messages, sent)
 
         completion = await self._retry(call)
         self.adjustments = self.adjustments.keep(adjustments)
@@ -216,7 +214,7 @@ class ModelClient:
             cause = self._quote(str(error.__cause__ or error))
             raise ModelError(f"The model's endpoint could not be reached: {cause}") from None
         except InputError:
-            raise ModelError(_NO_COMPLETION) from None
+            raise ModelError(NO_COMPLETION) from None
         if failure := find_failure(document):
             raise self._explain(failure[0], json.dumps(failure[1]), {})
         return document

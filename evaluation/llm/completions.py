@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, ValidationError
 
+from evaluation.llm.errors import ModelError
 from evaluation.llm.messages import content_text
 from evaluation.llm.thinking import split_thinking
 
+NO_COMPLETION = "The model's endpoint answered with something other than a chat completion"
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 _THINKING_PARTS = ("thinking", "reasoning", "redacted_thinking")
@@ -78,6 +80,12 @@ class Completion:
         return split_thinking(self.written, self.shown)[1]
 
     @property
+    def thinking(self) -> str:
+        """The model's thinking, if the server gave it as text."""
+        apart = content_text(self.message.get("reasoning_content") or self.message.get("reasoning"))
+        return apart or split_thinking(self.written, self.shown)[0]
+
+    @property
     def refusal(self) -> str:
         return content_text(self.message.get("refusal"))
 
@@ -130,11 +138,14 @@ def find_failure(document: Any) -> tuple[int, Any] | None:
 
 
 def read_completion(document: Any, messages: Sequence[Any], options: dict[str, Any]) -> Completion:
-    """Return the completion in the reply to these messages. Raise ValueError if it holds none."""
-    body = _Body.model_validate(document)
+    """Return the completion in the reply to these messages. Raise ModelError if it holds none."""
+    try:
+        body = _Body.model_validate(document)
+    except ValidationError:
+        raise ModelError(NO_COMPLETION) from None
     usage, choice = body.usage, body.choices[0]
     if choice.message is None and not choice.finish_reason:  # Google leaves out an empty message, and says why
-        raise ValueError("The choice has no message")
+        raise ModelError(NO_COMPLETION)
     message = choice.message or {"role": "assistant", "content": None}
     output_tokens = (usage.completion_tokens or 0) + usage.uncounted_thinking
     is_truly_empty = usage.completion_tokens == 0 and not (message.get("content") or message.get("tool_calls"))

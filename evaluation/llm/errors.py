@@ -25,6 +25,10 @@ _OVERFLOW = re.compile(
     r"|(input|prompt) (tokens?|length)\b.{0,60}exceed|exceeded model token limit|range of input length"
     r"|tokens \+ `max_new_tokens` must be"
 )
+# These mean the same only in a refusal of the request. A server's own failure or a rate limit can use them too.
+_OVERFLOW_IF_REFUSED = re.compile(
+    r"context[_ ](length|window|size|limit)|too many (input )?tokens|token limit|max_model_len|prompt exceeds|超长"
+)
 _FILTERED = re.compile(
     r"content[_ ]?(filter|policy|management policy)|data_inspection_failed|invalid_prompt|input was flagged"
     r"|content exists risk"
@@ -63,6 +67,7 @@ class ModelError(Exception):
 
     @property
     def says_no_credit(self) -> bool:
+        """Whether the endpoint says so in words, and not by its status alone."""
         return bool(self.search(_NO_CREDIT) or (self.search(_NO_QUOTA) and not self.search(_RATE_LIMITED)))
 
     @property
@@ -70,7 +75,8 @@ class ModelError(Exception):
         """Whether the request was too large for the model."""
         if self.status == 429:  # it passes with time, unless this one request is over a whole minute's limit
             return bool(self.search("request too large"))
-        return bool(self.status == 413 or self.search(_OVERFLOW)) and not self.is_out_of_credit
+        is_named = self.search(_OVERFLOW) or (self.status in (400, 422) and self.search(_OVERFLOW_IF_REFUSED))
+        return bool(self.status == 413 or is_named) and not self.is_out_of_credit
 
     @property
     def is_final(self) -> bool:

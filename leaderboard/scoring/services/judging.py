@@ -118,8 +118,11 @@ class SharedBudget:
         return row
 
     async def release(self, key: str, reply: Reply | None) -> None:
-        unanswered = JudgeReply.objects.filter(key=key, reply__isnull=True)
-        await unanswered.aupdate(asker=None, **{"reply": reply.model_dump()} if reply else {})
+        rows = JudgeReply.objects.filter(key=key)
+        if reply:  # it replaces a cached one that was found to decide nothing
+            await rows.aupdate(asker=None, reply=reply.model_dump())
+        else:
+            await rows.filter(reply__isnull=True).aupdate(asker=None)
 
     async def reserve(self, most_usd: float) -> None:
         while (turn := await sync_to_async(self._take_turn)(most_usd)) is None:

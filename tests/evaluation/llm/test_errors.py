@@ -47,6 +47,8 @@ def name_kind(status, body):
         (400, [error("The input token count (9) exceeds the maximum number of tokens allowed (8).")], "overflow"),
         (400, error("Provider returned error", metadata={"raw": "Input is too long for this model"}), "overflow"),
         (500, error("litellm.ContextWindowExceededError: too much"), "overflow"),
+        (400, error("Prompt exceeds max length"), "overflow"),
+        (422, {"detail": "The conversation does not fit in the context window"}, "overflow"),
         (413, "<h1>nginx</h1>", "overflow"),
         (429, error("Request too large for a model on tokens per min (TPM): Limit 30000"), "overflow"),
         (400, error("The response was filtered.", code="content_filter"), "filtered"),

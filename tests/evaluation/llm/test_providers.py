@@ -262,7 +262,7 @@ def test_a_field_that_the_endpoint_gives_and_will_not_take_is_left_out(use, endp
         return call("wait") | {"reasoning": "Hm."}
 
     endpoint.otherwise = reply
-    assert (len(take_turns(use, 3)), len(endpoint.bodies)) == (3, 4)
+    assert ([decision.thought for decision in take_turns(use, 3)], len(endpoint.bodies)) == (["Hm."] * 3, 4)
 
 
 def test_the_tool_agent_works_where_roles_must_alternate(use, endpoint):

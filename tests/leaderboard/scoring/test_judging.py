@@ -11,7 +11,7 @@ from evaluation.core.errors import InputError
 from evaluation.pipeline.detection import detect_tasks
 from leaderboard.boards.selectors.boards import build_board
 from leaderboard.jobs.services import dispatch, retries
-from leaderboard.models import Job, Judge, Submission, Suite
+from leaderboard.models import Job, Judge, JudgeReply, Submission, Suite
 from leaderboard.reviews.selectors import list_queue
 from leaderboard.storage.encryption import seal
 from leaderboard.suites.services import drafts, versions
@@ -80,6 +80,13 @@ def test_judging_stops_when_the_provider_says_that_the_credit_is_used_up(send, e
     )
     retries.retry_submission(submission)
     assert (reload(submission).standing.score, len(endpoint.bodies)) == (1, 11)
+
+
+def test_a_cached_reply_that_decides_nothing_is_replaced(send, endpoint):
+    send()
+    JudgeReply.objects.update(reply={"text": f"{PASS}\n</think>", "model": "m"})
+    assert [send(agent).standing.score for agent in "BC"] == [1, 1]
+    assert len(endpoint.bodies) == 20
 
 
 def test_an_outage_is_retried_by_itself_a_few_times_and_a_retry_can_be_stopped(send, endpoint):
