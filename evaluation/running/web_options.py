@@ -62,7 +62,7 @@ class WebOptions(RunOptions):
 
     storage_state: Annotated[
         str, BeforeValidator(_as_text), AfterValidator(_check_logins), Option(is_secret=True, is_advanced=True)
-    ] = Field(default="", title="Saved login", description="The content of the file that `webbench login` writes.")
+    ] = Field(default="", title="Saved login", description="The content of the file that “webbench login” writes.")
     proxy: Annotated[
         str, AfterValidator(_check_proxy), Option(is_secret=True, url_schemes=PROXY_SCHEMES, is_advanced=True)
     ] = Field(default="", max_length=2000, title="Proxy", description="Such as http://user:password@host:3128.")

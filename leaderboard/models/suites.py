@@ -239,6 +239,11 @@ class Task(models.Model):
     def image_sha256(self) -> str | None:
         return tasks.find_image_hash(self.extras.get("details", {}))
 
+    @property
+    def gives_instruction(self) -> bool:
+        """Whether each attempt has an instruction of its own, from the task's setup."""
+        return "setup" in self.reference and self.to_library().reference.gives_instruction
+
     @classmethod
     def from_library(cls, version: SuiteVersion, position: int, task: tasks.Task) -> "Task":
         return cls(

@@ -122,6 +122,7 @@ def test_a_wrong_proxy_password_is_not_the_agents_failure(attempt, traps, proxy,
     assert attempt(AgentRunner(REFERENCE_ROUTE), options, traps.page("Hello")).fault is Fault.START_PAGE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
 def test_the_guard_checks_what_goes_through_a_proxy(attempt, traps, secure_port, proxy, scheme):
     guard = Guard(frozenset({("127.0.0.1", traps.port), ("127.0.0.1", proxy.port)}))
@@ -136,6 +137,7 @@ def test_the_guard_checks_what_goes_through_a_proxy(attempt, traps, secure_port,
     assert set(proxy.asked) == {("127.0.0.1", traps.port)}
 
 
+@pytest.mark.slow
 def test_the_guard_checks_the_proxy_itself_and_a_setups_requests(attempt, traps, proxy):
     guard = Guard(frozenset({("127.0.0.1", traps.port)}))
     runner, page = AgentRunner(REFERENCE_ROUTE), traps.page("Hello")

@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from evaluation.core.errors import InputError
@@ -147,6 +148,14 @@ def test_an_attempt_is_not_carried_to_a_task_with_a_script_that_it_never_ran(des
     changes = (rule, rule | {"at_least": 0.5}, rule | {"script": "score"})
     first, looser, other = (publish(desk.task(rules=[each])) for each in changes)
     assert (TaskMapping.build(first, looser).keys, TaskMapping.build(first, other).keys) == ({"close": "close"}, {})
+
+
+def test_evidence_rewords_only_a_task_that_takes_its_instruction_from_the_page(desk):
+    giving = desk.task(task_id="gives", setup={"script": "document.title", "gives_instruction": True})
+    replay = {"evidence": Evidence(instruction="Do nothing")}
+    tasks = publish(desk.task(), giving).tasks.all()
+    headings = [render_to_string("attempts/_instruction.html", {"task": task, "replay": replay}) for task in tasks]
+    assert ["Do nothing" in heading for heading in headings] == [False, True]
 
 
 def test_the_editor_saves_the_new_fields_and_refuses_a_logins_content(cast, desk):
