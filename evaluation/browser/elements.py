@@ -157,8 +157,6 @@ async def _describe(view: View, found: _Found) -> Control:
     facts = {each["name"]: str(each["value"].get("value")).lower() for each in node.get("properties", ())}
     states = [*found.states, *(_STATES[fact] for fact in facts.items() if fact in _STATES)]
     states = [state for state in states if (found.role, state) != ("select", "collapsed")]
-    if facts.get("invalid", "false") != "false" and found.value:
-        states.append("invalid")
     checked = {"true": "checked", "mixed": "mixed"}.get(facts.get("checked", ""), "")
     return found.model_copy(
         update={

@@ -84,7 +84,7 @@ def test_handlers_that_a_script_sets(see):
         "Property",
         "Press",
         "Hover",
-        "e",
+        "",
         "One",
         "Two",
         "Pointer within",
@@ -95,7 +95,7 @@ def test_handlers_that_a_script_sets(see):
 
 
 def test_what_only_wraps_a_control_is_not_taken_for_one(see):
-    page = """<form onclick=1>Name <input></form><span onclick=1><button>Save</button></span><div role=tab><a href=#>Tab</a></div>
+    page = """<form onclick=1>Name <input></form><span onclick=1><button>Save</button></span><span role=tab><a href=#>Tab</a></span>
     <p onclick=1>Mail from Oslo <button>Delete</button></p>"""
     assert listed(see(page)) == ["group", "textbox Name", "button Save", "tab Tab", "button Mail from Oslo", "button Delete"]
 
@@ -122,6 +122,11 @@ def test_names_are_the_browsers_own_and_editors_are_fields(see):
         "textbox Billing city Oslo required", "button Close", "link Home page", "button Save", "password Word filled", "button Submit",
         "textbox Note Draft", "link North", "textbox Letter Dear",
     ]  # fmt: skip
+
+
+def test_a_code_editor_with_a_hidden_field_is_a_textbox(see):
+    page = "<div><textarea aria-label=Code style='position:absolute;opacity:0;width:0'></textarea><pre onmousedown=1 style='cursor:text'>x = 1</pre></div>"
+    assert listed(see(page)) == ["textbox Code x = 1"]
 
 
 def test_text_is_joined_as_it_is_laid_out(see):

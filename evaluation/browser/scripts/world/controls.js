@@ -7,6 +7,7 @@ const CURSORS = /^(pointer|grab|move|zoom-in|\w+-resize)$/;
 const ROWS = "li, tr, [role=row], [role=gridcell], [data-id], [data-key], [data-value], [data-index], [data-action]";
 const INPUT_ROLES = { submit: "button", button: "button", reset: "button", image: "button", range: "slider", checkbox: "checkbox", radio: "radio", password: "password", file: "file" };
 const FORMATS = { date: "YYYY-MM-DD", time: "HH:MM", month: "YYYY-MM", week: "YYYY-Www", "datetime-local": "YYYY-MM-DD HH:MM", color: "#rrggbb" };
+const STATES = { disabled: ":disabled", invalid: ":user-invalid, [aria-invalid=true]" };
 const LONGEST_VALUE = 2000;
 const MOST_OPTIONS = 300;
 let surveyed = [];
@@ -85,7 +86,7 @@ function findControls(elements, listeners) {
 // Returns the short text that stands just before a field, where a person would look for its label.
 function readCaption(field) {
   for (let [node, rises] = [field, 0]; node && rises < 3; node = node.previousSibling ?? (rises++, node.parentElement)) {
-    if (node.contains(field)) continue;
+    if (node.contains(field) || node.type === "hidden") continue;
     if (node.matches?.(NATIVE) || node.querySelector?.(NATIVE)) break;
     const text = [Node.TEXT_NODE, Node.ELEMENT_NODE].includes(node.nodeType) && tidy(readText(walk(node), 40));
     if (text) return text.length <= 40 ? text : "";
@@ -117,31 +118,38 @@ function describeField(element) {
   if (element.localName === "input") return describeInput(element);
   if (element.localName === "textarea") return { role: "textbox", value: element.value };
   if (isEditor(element)) return { role: "textbox", value: element.innerText.trim() };
-  if (element.localName !== "select") return {};
+  if (element.localName !== "select") return null;
   const label = (options) => [...options].map((option) => tidy(option.label).slice(0, 200)), shown = listOptions(element);
   const [options, disabled] = [false, true].map((isOff) => label(shown.filter((option) => option.matches(":disabled") === isOff)));
   return { role: "select", value: label(element.selectedOptions).join(", "), options, disabled_options: disabled.slice(0, MOST_OPTIONS) };
+}
+
+// A code editor draws its text itself, and takes the keys through a field that cannot be seen.
+function describeCodeEditor(element, place) {
+  const hit = !isDeclared(element) && hitAt(...mapPoint(toFrame, ...place.point));
+  const findInput = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility());
+  const editor = hit && styleOf(hit).cursor === "text" && closest(element, (each) => each.offsetHeight > element.offsetHeight * 1.5 || findInput(each));
+  const input = editor && findInput(editor);
+  return input ? { role: "textbox", value: readText(walk(element), LONGEST_VALUE), guess: input.ariaLabel ?? "Editor" } : null;
 }
 
 const listOptions = (list) => [...list.options].filter((option) => !option.hidden && styleOf(option).display !== "none");
 
 function describeControl(element, place) {
   const field = element.control ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
-  const { options = [], value = "", ...facts } = describeField(field);
+  const { options = [], value = "", ...facts } = describeField(field) ?? describeCodeEditor(element, place) ?? {};
   const text = facts.role && !isLabel ? "" : tidy(place.text ?? readText(walk(element), 200));
-  const isCodeEditor = !isDeclared(element) && !isLabel && styleOf(element.querySelector("textarea")?.parentElement ?? element).cursor === "text";
   return {
     ...place,
-    ...(isCodeEditor ? { role: "textbox" } : {}),
-    ...facts,
     id: ids.get(element),
     text,
-    guess: /[\p{L}\p{N}]/u.test(text) ? "" : guessName(field),
+    guess: place.role || /[\p{L}\p{N}]/u.test(text) ? "" : guessName(field),
     value: (value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}… (cut short)` : value).toWellFormed(),
     options: options.slice(0, MOST_OPTIONS),
     more_options: Math.max(options.length - MOST_OPTIONS, 0),
-    states: field.matches(":disabled") ? ["disabled"] : [],
+    states: Object.keys(STATES).filter((state) => field.matches(STATES[state])),
     is_label: isLabel,
+    ...facts,
   };
 }
 
