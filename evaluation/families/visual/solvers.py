@@ -73,7 +73,9 @@ async def ask_model(client: "ModelClient", question: Question) -> RunResult:
     spent = {"duration_s": time.monotonic() - start, **model.count()}
     if done.is_cut_off and not done.text:
         return RunResult(Evidence(crash="The model ran out of tokens before it began its answer", **spent))
-    return RunResult(Evidence(answer=done.text or done.refusal, payloads={VISUAL_KIND.name: Reply()}, **spent))
+    if not done.text and (done.refusal or done.finish_reason == "content_filter"):
+        return RunResult(Evidence(crash=f"The model refused. {printable(done.refusal)}".strip(), **spent))
+    return RunResult(Evidence(answer=done.text, payloads={VISUAL_KIND.name: Reply()}, **spent))
 
 
 async def _call_function(function: Callable[[Question], Any], question: Question) -> Evidence:

@@ -153,6 +153,7 @@ def test_a_model_that_thinks_is_scored_on_its_answer_and_pays_for_its_thinking(v
         (refusal("This model takes no images"), "takes no images", 3),
         (refusal("Insufficient Balance", 402), "Insufficient Balance", 1),
         (refusal("The prompt is too long"), "too long", 8),
+        (reply_with(None, refusal="Not that."), "The model refused. Not that.", 4),
         (reply_with("<think>Hm", "length"), "before it began its answer", 5),
     ],
 )
