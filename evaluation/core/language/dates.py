@@ -60,6 +60,7 @@ def _list_patterns() -> list[regex.Pattern[str]]:
         rf"(?<![.-])(?P<day>[0-9]{{1,2}})(?P<mark>[-/.]|\. )(?P<month>[0-9]{{1,2}})(?P=mark){_SHORT_YEAR}",
         day_first + _THEN_YEAR,
         month_first + _THEN_YEAR,
+        rf"{day_first} (?P<year>[0-9]{{2}})(?=\.?$)",
         rf"{_YEAR}[-/, ] ?{month_first}",
         r"^(?P<year>(?:19|20)[0-9]{2})(?P<month>[01][0-9])(?P<day>[0-3][0-9])(?P<compact>\.?)$",
         rf"(?P<yearless>){day_first}",

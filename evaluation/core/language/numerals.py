@@ -28,7 +28,10 @@ _MORE_SCALES = {
 }  # fmt: skip
 # These words only start as a number does: 5千米 is 5 km, 百分之五 is 5%, and 零下 is "below zero".
 _NO_NUMBER = regex.compile(r"千[克米瓦卡]|百分[之比]|兆字节|零[下售]|一[共般些样定]")
-_PARTS = {"half": 2, "halves": 2, "third": 3, "thirds": 3, "quarter": 4, "quarters": 4, "fifth": 5, "fifths": 5}
+_PARTS = {
+    "half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10,
+    "hundredth": 100, "thousandth": 10**3, "millionth": 10**6,
+}  # fmt: skip
 
 _DIGITS = regex.compile(
     r"""(?<![0-9])(?:
@@ -50,7 +53,7 @@ _KOREAN_END = regex.compile(r"[일이삼사오육칠팔구십백천만억]*(?:$|
 _LINK = regex.compile(r"[ -]?|,? (?:and|a|y|e|et|und|و) ?", regex.IGNORECASE)
 _AND_A_HALF = regex.compile(r"[ -]and[ -]a[ -]half\b", regex.IGNORECASE)
 _HALF = regex.compile(r"\bhalf(?: an?\b)?", regex.IGNORECASE)
-_PART = regex.compile(rf"[ -]({'|'.join(_PARTS)})\b", regex.IGNORECASE)
+_PART = regex.compile(rf"[ -]({'|'.join(_PARTS)})s?\b(?![ -](?!of\b)\w)")
 _MOST_DIGITS = 40
 
 
@@ -208,6 +211,6 @@ def _combine(text: str, group: Sequence[Numeral], languages: Sequence[str]) -> N
 
 def _divide(text: str, numeral: Numeral) -> Numeral:
     part = _PART.match(text, numeral.end)
-    if part and numeral.form == "words" and numeral.value < _PARTS[part[1].casefold()]:
-        return replace(numeral, value=numeral.value / _PARTS[part[1].casefold()], end=part.end())
+    if part and numeral.form != "ordinal" and 1 <= numeral.value < _PARTS[part[1]]:
+        return replace(numeral, value=numeral.value / _PARTS[part[1]], end=part.end())
     return numeral

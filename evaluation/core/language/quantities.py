@@ -217,6 +217,9 @@ def _join(text: str, first: Quantity, second: Quantity) -> Quantity | None:
         return None
     if CENT in second.readings[0].unit and "money" in list_kinds(unit):
         return replace(first, readings=(Reading(value + other, unit),), end=second.end)
+    is_cents = gap in ("", " ") and regex.fullmatch(r"[0-9]{2}\.?", text[second.start :]) and not value % 1
+    if is_cents and list_kinds(unit) == {"money"} and not text[first.end - 1].isdigit():  # as in 49€99
+        return replace(first, readings=(Reading(value + other / 100, unit),), end=second.end)
     if "duration" in list_kinds(unit) and second.is_millions_or_metres:  # as in 1h 30m
         other_unit = frozenset(["minute"])
     size = next(convert(Decimal(1), unit, other_unit), 0) if list_kinds(unit) <= {"duration", "length", "mass"} else 0

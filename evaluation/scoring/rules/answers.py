@@ -21,10 +21,11 @@ from evaluation.scoring.rules.stances import Question, Stance, read_stance
 from evaluation.scoring.undecided import UNDECIDED, could_pass
 
 LONGEST_ANSWER = 2000  # characters, beyond those of the rule's values
-LONGEST_SEARCHED_ANSWER = 200_000
+LONGEST_SEARCHED_ANSWER = 50_000
 _MOST_MENTIONS = 50
 _LONGEST_DATE = 8  # words
 _EMPHASIS = regex.compile(r"(?<![0-9])\*+|\*+(?![0-9])|`|(?<!\w)_+|_+(?!\w)|^(?:#+|>(?= \D)|[-•]) ", regex.MULTILINE)
+_FIGURES = regex.compile(r" \(\p{Sc}?[0-9][^()]{0,20}\)")  # after a member, as in "oak ($5), pine ($6)"
 _LIST_NUMBER = regex.compile(r"^[0-9]{1,2}[.)] ", regex.MULTILINE)
 
 
@@ -69,6 +70,7 @@ def match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
     if rule.type == "contains":
         return all(_is_stated(answer, texts.find_phrase(answer, value), question) for value in rule.values)
     if rule.type == "set":
+        answer = answer if "(" in "".join(rule.values) else _FIGURES.sub("", answer)
         return texts.is_the_answer(answer, [*islice(texts.find_set(answer, rule.values), _MOST_MENTIONS)], question)
     return any(_match_value(rule, _clean(value, rule), answer, question) for value in rule.values)
 

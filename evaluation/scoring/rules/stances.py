@@ -13,7 +13,8 @@ from evaluation.core.language.locales import guess_languages
 from evaluation.core.values import normalise, split_words
 from evaluation.scoring.rules import wording
 
-_ASKED_FOR = {"answer", "price", "value", "number", "count", "date", "name", "information"}
+_LONGEST_QUESTION = 5000  # characters of the task that are read
+_ABOUT_ANSWER = {"answer", "information", "value", "find", "found", "correct", "right", "true", "sure", "available"}
 _REACH = 1000  # characters on each side of a value
 
 
@@ -28,7 +29,7 @@ class Question:
     """Holds a task's instruction. What an answer repeats from it, as in "3 are not in stock", is no denial or doubt."""
 
     def __init__(self, instruction: str) -> None:
-        self.text = normalise(instruction)
+        self.text = normalise(instruction[:_LONGEST_QUESTION])
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -36,7 +37,8 @@ class Question:
 
     @cached_property
     def stems(self) -> set[str]:
-        return list_stems(self.text)
+        stems = list_stems(self.text)
+        return stems | ({"price", "cost"} if stems & {"price", "cost"} else set())
 
     @cached_property
     def _pairs(self) -> set[tuple[str, ...]]:
@@ -95,12 +97,11 @@ def read_stance(text: str, start: int, end: int, question: Question, *, is_date:
 def _is_bound(before: str, rest: str, question: Question, is_date: bool) -> bool:
     if is_date and (wording.TIME_BOUND_BEFORE.search(before) or wording.TIME_BOUND_AFTER.match(rest)):
         return True
-    if bound := wording.BOUND_BEFORE.search(before):
-        asked = " ".join(wording.ASKS_FOR_BOUND.findall(question.text))  # "Up to 5" answers "What is the limit?"
-        return not any(
-            side.search(asked) and side.search(bound[0]) for side in (wording.UPPER_BOUND, wording.LOWER_BOUND)
-        )
-    return bool(wording.BOUND_AFTER.match(rest))
+    bound = wording.BOUND_BEFORE.search(before) or wording.BOUND_AFTER.match(rest)
+    if bound is None:
+        return False
+    asked = " ".join(wording.ASKS_FOR_BOUND.findall(question.text))  # "Up to 5" answers "What is the limit?"
+    return not any(side.search(asked) and side.search(bound[0]) for side in (wording.UPPER_BOUND, wording.LOWER_BOUND))
 
 
 def _is_denied_before(clause: str, question: Question, answer: str) -> bool:
@@ -116,10 +117,13 @@ def _describes_subject(negation: regex.Match[str], question: Question) -> bool:
     verbs = [found for found in wording.STATES.finditer(tail) if split_words(tail[: found.start()])]
     if not verbs:
         return False
+    between = list_stems(tail[: verbs[0].start()])
+    is_remark = verbs[0][0] == ":" and between and not between & (question.stems | _ABOUT_ANSWER)  # "No fees: $170"
     is_title = negation[0].istitle() and bool(head.strip()) and tail[1:2].isupper()
     is_shortened = negation[0].casefold() == "not" and not wording.AUXILIARY_BEFORE.search(head)  # "items not in stock"
     return bool(
-        is_title
+        is_remark
+        or is_title
         or is_shortened
         or wording.DESCRIBES.search(head + regex.sub(r"(?i)n't$|.*(?<!n't)$", "", negation[0]))
         or (question.negates(tail) and head.strip())
@@ -136,5 +140,5 @@ def _disclaims(clause: str, question: Question) -> bool:
     """Return whether a clause admits to a guess, or to not finding the very thing that was asked for."""
     failure = wording.CANNOT_FIND.search(clause)
     return bool(
-        wording.DISCLAIMER.search(clause) or (failure and list_stems(failure["what"]) <= question.stems | _ASKED_FOR)
+        wording.DISCLAIMER.search(clause) or (failure and list_stems(failure["what"]) <= question.stems | _ABOUT_ANSWER)
     )

@@ -1,6 +1,7 @@
 """Decides whether an answer gives a text or a set as its answer, and gives no other beside it."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import regex
 
@@ -8,6 +9,7 @@ from evaluation.core.values import Word, find_words, normalise, split_words
 from evaluation.scoring.rules import wording
 from evaluation.scoring.rules.stances import Question, Stance, list_stems, read_stance, split_around
 
+_find_words = lru_cache(maxsize=1)(find_words)  # An answer is searched for each of a rule's values.
 Span = tuple[int, int]
 
 _SHORTEST_SENTENCE = 5  # words. Anything shorter that has no verb may be another candidate
@@ -24,7 +26,7 @@ def _starts_with(words: Sequence[Word], place: int, wanted: tuple[str, ...]) -> 
 
 def find_phrase(answer: str, value: str) -> Iterator[Span]:
     """Yield each place where the answer has the value as whole words, with no other currency's sign beside them."""
-    words, wanted = find_words(answer), _list_words(value)
+    words, wanted = _find_words(answer), _list_words(value)
     signs = set(regex.findall(r"\p{Sc}", value))
     closing = regex.search(r"[?!+]*$", normalise(value))
     for place, word in enumerate(words):

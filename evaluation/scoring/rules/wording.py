@@ -70,19 +70,21 @@ LEAD_IN = _compile(
 )
 # What may follow a text in its clause: a verb that comes last, a figure about it, or its source.
 ENDING = _compile(
-    r"\W*(?:(?:です|でした|だ|である|입니다|이다|예요|이에요|है|हैं|的|ครับ|ค่ะ)?\W*$"
+    r"\W*(?:(?:です|でした|だ|[做制製]成?的|である|입니다|이다|예요|이에요|है|हैं|的|ครับ|ค่ะ)?\W*$"
     r"|(?:at|for|with|costing|priced at)(?: (?:only|just|an?|(?:price|rating) of))* \W?[0-9]"
     r"|according to|based on|as (?:shown|listed|stated)|on (?:the|its) (?:\w+ )?(?:page|site|website))"
 )
 
 NEGATION = _compile(
     _words(
-        r"not(?!_only|_surprisingly) \w+n't cannot cant dont doesnt didnt isnt wasnt never neither nor none nothing "
-        "nobody nowhere no(?!_(?:doubt|problem)) unable failed impossible hardly (?:false|untrue|wrong)(?=_that|_to|:) "
+        r"(?:not|\w+n't)(?!_only|_surprisingly|_changed) cannot cant dont doesnt didnt isnt wasnt never neither nor none nothing "
+        "nobody nowhere no(?!_(?:doubt|problem|secret|surprise|wonder)) unable failed impossible hardly deny "
+        r"(?:false|untrue|wrong|incorrect|excluded|unavailable)(?=_that|_to|:) (?<!a_)few(?=_) "
+        r"(?:zero|(?<![0-9.,])0)(?=_(?:\w+_){0,3}are) "
         r"(?:wrong|incorrect)(?=_\w+(?::|_is)) nicht nichts kein(?:e[mnrs]?|s)? nie niemals weder ne n(?=') pas "
         r"aucune? jamais ni nunca ning[uú]n[oa]? tampoco não nem nenhuma? non nessun[oa]? niet geen nooit inte ingen "
         "ikke není tidak bukan không не нет ни ні немає невозможно δεν όχι لا ليس ليست لم لن לא אין אינו",
-        r"不(?![含带帶锈鏽同错錯过過仅僅少]) 没 沒 并非 並非 绝非 无法 無法 未能 未找到 ไม่",
+        r"不(?![含带帶锈鏽同错錯过過仅僅少]) 没 沒 并非 並非 绝非 无法 無法 [无無]一 未必 未能 未找到 ไม่",
     )
     + "(?!-)"
 )
@@ -105,8 +107,9 @@ _VERB_FINAL_NEGATION = _words(r"नहीं değil\w* نیست", "(?:では?|�
 DENIES_AFTER = _compile(
     r"^[\"'”»]?(?: (?:is|was)(?: not|n't| no longer| never)| (?:cannot|can't|could not|couldn't) be|-free\b| ?❌)"
     r"|\b(?:is|are|was|were)(?: not|n't) (?=(?:the|it|correct|right|true|accurate|what|found)\b)"
+    r"|^ does(?: not|n't) (?=appear|exist|seem|look|match)"
     r"|\b(?:is|was|would be|seems) (?=(?:wrong|incorrect|false|untrue|a mistake|an error)\b)"
-    r"|^(?: \w+)? (?:ist|sind|stimmt|is|klopt)(?: es| das| het)? (?:nicht|niet|falsch)|^ (?:nicht|niet)\W*$"
+    r"|^(?: \w+)? (?:ist|sind|stimmt|is|klopt)(?: es| das| het)? (?:nicht|niet|falsch)|^ (?:nicht|niet|нет)\W*$"
     r"|^ (?:n'est pas|no es|não é|non è|(?:это )?не(?:верн|правильн| ))|^.{0,2}(?:不是|不对|不正确|是错)"
     rf"|{_VERB_FINAL_NEGATION}"
 )
@@ -115,12 +118,12 @@ _MAYBE = _words(
     "maybe perhaps possibly probably presumably supposedly allegedly (?:un)?likely vielleicht wahrscheinlich "
     "vermutlich möglicherweise peut-être probablement quizás? tal_vez probablemente talvez provavelmente forse "
     "probabilmente misschien waarschijnlijk kanske może belki возможно наверное вероятно может_быть можливо ربما शायद",
-    "可能 也许 也許 或许 或許 大概是 たぶん 多分 おそらく かもしれ 아마(?!존) 같습니다 อาจ",
+    "可能 好像 似乎 也许 也許 或许 或許 大概是 たぶん 多分 おそらく かもしれ 아마(?!존) 같습니다 อาจ",
 )
 DOUBT = _compile(
     rf"{_MAYBE}|\b(?:may|might|could)(?: well| also)? (?:be(?! found| seen| \w+ed\b)|have|cost)\b|"
     + _words(
-        "guess(?:ing)? assum(?:e|ing) suppose (?<!no_|without_|without_a_)doubt(?:ful)? unsure uncertain "
+        "guess(?:ing)? assum(?:e|ing) suppose wish (?<!no_|without_|without_a_)doubt(?:ful)? unsure uncertain "
         r"unclear whether either if_(?:it|that|this|there)(?:'s|_is|_are|_was)",
         "是否",
     )
@@ -136,14 +139,16 @@ OR_AFTER = _compile(rf"[\"'”»]?(?: {LETTER}+)?[ ,.(\-]*(?:and/)?{_OR}(?!')|�
 # Whole clauses that take an answer back, wherever they stand.
 _IT = r"(?: (?:about |of )?(?:it|this|that|the answer))?"
 DISCLAIMER = _compile(
-    rf"^\W*(?:{_MAYBE}|i (?:guess|suppose|assume)|unverified|unconfirmed|unsure|uncertain|no idea|or not)\W*$"
+    rf"^\W*(?:{_MAYBE}|i (?:guess|suppose|assume)|unverified|unconfirmed|(?:i'm |i am )?un(?:sure|certain)|no idea"
+    r"|or not|isn't it)\W*$|\btask (?:is |was )?(?:considered )?(?:not (?:fully )?complete|incomplete|failed)"
+    r"|(?:not|n't|unable to|failed to) (?:complete|solve|finish) (?:the |this )?task"
     rf"|(?:not|n't)(?: be)?(?: \S+)? (?:sure|certain|confident|know){_IT}\W*$"
     r"|\b(?:a|my|best) guess\b|\bguess(?:ed|ing)\b"
     r"|\b(?:may|might|could) be (?:wrong|mistaken|incorrect)|nicht sicher|pas sûr|no estoy segur|не уверен|不确定\W*$"
 )
 CANNOT_FIND = _compile(
     r"(?:(?:not|n't|cannot)(?: able to)?|unable to|failed to)(?: \w+ly)? "
-    r"(?:find|verify|confirm|determine|locate|retrieve)\b(?P<what>.*)"
+    r"(?:find|check|verify|confirm|determine|locate|retrieve)\b(?P<what>.*)"
 )
 RETRACTION = _compile(
     r"^\W*(?:(?:actually|wait|oh|sorry) )?(?:no|nope|wrong|incorrect|false|not(?: really| any ?more| now)?|no longer"
@@ -151,8 +156,8 @@ RETRACTION = _compile(
     r"| wrong| incorrect| false| untrue)|just kidding|scratch that|nein|non|нет|不对|不是|错)\W*$"
 )
 
-_UPPER = "up_to at_most (?:a_)?max(?:imum)?_of höchstens bis_zu jusqu'à hasta до"
-_LOWER = "at_least (?:a_)?minimum_of over above mindestens au_moins al_menos almeno"
+_UPPER = "up_?to at_most ^max(?:imum)? (?:a_)?max(?:imum)?_of höchstens bis_zu jusqu'à hasta до"
+_LOWER = "at_least ^minimum (?:a_)?minimum_of over above mindestens au_moins al_menos almeno"
 UPPER_BOUND = _compile(_words(f"{_UPPER} max maximum limit", "最多"))
 LOWER_BOUND = _compile(_words(f"{_LOWER} min minimum threshold", "至少"))
 ASKS_FOR_BOUND = _compile(
@@ -161,7 +166,7 @@ ASKS_FOR_BOUND = _compile(
 BOUND_BEFORE = _compile(
     "(?:"
     + _words(
-        rf"{_UPPER} {_LOWER} than under below almost nearly exceeds? exceeding upwards_of in_excess_of short_of "
+        rf"{_UPPER} {_LOWER} than(?:_or_equal_to)? close_to under below almost nearly exceeds? exceeding upwards_of in_excess_of short_of "
         "(?:mehr|weniger)_als über unter fast(?=_[0-9]) (?:plus|moins)_d[e'] presque (?:más|menos|mais)_de casi quase "
         "(?:più|meno)_di (?:meer|minder)_dan более больше менее меньше свыше почти (?:أكثر|أقل)_من",
         "(?<![-=])[<>≤≥]=? 超过 超過 至少 最多 不到 不足 [大小多少高低]于 将近",
@@ -171,7 +176,7 @@ BOUND_BEFORE = _compile(
 BOUND_AFTER = _compile(
     r"\+(?!\w)|-?ish\b|[ -](?:odd|something)\W*$|-(?:odd|something|plus)\b| plus\W*$"
     r"|(?: \w+)? (?:(?:or|and) (?:more|less|fewer|higher|lower|up|above|over|under|below|later|earlier)(?!\W*[0-9])"
-    r"|at (?:least|most)\W*$)|[^\W0-9]? ?(?:以上|以下|以内|未満|이상|이하|미만|से (?:अधिक|ज़्यादा|कम))|[多余餘]"
+    r"|(?:at least|at most|max|maximum|minimum)\W*$)|[^\W0-9]? ?(?:以上|以下|以内|未満|이상|이하|미만|से (?:अधिक|ज़्यादा|कम))|[多余餘]"
 )
 TIME_BOUND_BEFORE = _compile(
     _words("before after prior_to vor nach avant après antes_del? después_del? после") + _UP_TO_VALUE
@@ -192,5 +197,5 @@ NAMES_ANSWER = _compile(_words("answer antwort réponse respuesta ответ", "
 VERB_FINAL_NEGATION = _compile(_VERB_FINAL_NEGATION)
 NOT_A_NAME = _compile(
     r"^\W*(?:\p{Sc}[0-9]|[0-9][0-9.,]* ?[^0-9.,\s]"
-    r"|(?:in|on|at|from|for|available|listed|shown|priced|rated|sold|located)\b)"
+    r"|with (?:no\b|\W?[0-9])|no doubt|(?:in|on|at|from|for|available|listed|shown|priced|rated|sold|located)\b)"
 )
