@@ -73,7 +73,9 @@ class Access(Visibility):
         return hide_payloads(evidence.model_copy(update=hidden), self)
 
     def hide_check(self, check: Check) -> Check:
-        """Blank a check's detail and requests if it cites requests that the reader may not see. It can quote them."""
+        """Blank what a check says of requests, or of a script's value, if the reader may not see those."""
+        if check.kind == "script" and not self.transcripts:
+            return check.model_copy(update={"detail": ""})
         return check.model_copy(update={"detail": "", "requests": []}) if check.requests and not self.network else check
 
     def hide_outcome(self, outcome: Outcome) -> Outcome:

@@ -43,7 +43,7 @@ def _check_url(url: str) -> str:
 
 
 def _has_word(text: str) -> bool:
-    return any(map(str.isalnum, fold(text)))
+    return any(each.isalnum() or "\u3040" <= each <= "\u30ff" for each in fold(text))  # with kana's own marks
 
 
 def _name_shape(value: Any) -> str:

@@ -39,7 +39,7 @@ def _find_hidden(text: str, original: str) -> list[str] | None:
 
 def could_pass(text: str, expected: Sequence[str], passes: Callable[[str], bool]) -> bool:
     """Return whether a text would pass if its redacted parts had been parts of the expected texts."""
-    return REDACTED in text and any(map(passes, islice(_list_guesses(text, expected), _MOST_GUESSES)))
+    return REDACTED in text and any(map(passes, dict.fromkeys(islice(_list_guesses(text, expected), _MOST_GUESSES))))
 
 
 def _list_guesses(text: str, expected: Sequence[str]) -> Iterator[str]:

@@ -18,6 +18,7 @@ _LETTER_SCALES = {"k": 10**3, "K": 10**3, "m": 10**6, "M": 10**6, "MM": 10**6, "
 _LETTER_SCALE = regex.compile(
     rf"(?P<name>MM|[kKmMbBTL])(?!{LETTER}|[0-9/])| (?P<name>[kKMB])(?!{LETTER}|[0-9/])", regex.V1
 )
+_MONEY_SCALE = regex.compile(rf" ?(?P<name>MM|[kKmMbBTL])(?!{LETTER}|[0-9])", regex.V1)
 # Numbers in these are no amounts: a link, an e-mail address, a time of day, a version with two dots.
 _NO_AMOUNT = regex.compile(
     r"\b(?:https?://|www\.)[^\s)\]]+|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]+"
@@ -116,7 +117,7 @@ def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> 
     end, form, values = numeral.end, numeral.form, [numeral.value]
     if form == "digits" and (ending := _ORDINAL.match(text, end)):
         end, form = ending.end(), "ordinal"
-    letter = _LETTER_SCALE.match(text, end) if form == "digits" else None
+    letter = (_MONEY_SCALE if prefix else _LETTER_SCALE).match(text, end) if form == "digits" else None
     scale = _find_letter_scale(letter["name"], prefix) if letter else None
     if letter and scale:
         end = letter.end()

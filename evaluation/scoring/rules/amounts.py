@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -14,7 +15,15 @@ from evaluation.core.language.quantities import Quantity, Reading, find_quantiti
 from evaluation.core.language.units import convert
 from evaluation.core.values import split_words
 from evaluation.scoring.rules import wording
-from evaluation.scoring.rules.stances import Question, Stance, list_stems, read_stance, split_around
+from evaluation.scoring.rules.stances import (
+    MOST_MENTIONS,
+    Question,
+    Span,
+    Stance,
+    list_stems,
+    read_stance,
+    split_around,
+)
 
 _Found = TypeVar("_Found", Quantity, WrittenDate)
 
@@ -34,14 +43,19 @@ _A_TIME = regex.compile(
     r"(?i)(?<=\b(?:in|since|of|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.,]?) )(?:19|20)[0-9]{2}\b"
     r"|[0-9]{1,2} ?[ap]\.?m\b"
 )
+_NAME_THEN_NUMBER = regex.compile(r"\b\p{L}+ [0-9]{1,3}(?= [0-9]{3}\b)")
 _BEFORE_PRONOUN = regex.compile(r"(?i)\b(?:the(?: \w+)?|this|that|which|any|each|every|another|\w+est) $")
 _BEFORE_COUNT = regex.compile(r"(?i)(?:^\W*|\b(?:only|just|exactly|found|nur|solo|sólo|seulement) |只有)$")
 
 
 def match_number(wanted: Quantity, answer: str, question: Question) -> bool:
+    # In "the Aero 2 170", the space groups no thousands.
+    answer = _NAME_THEN_NUMBER.sub(lambda name: f"{name[0]}:" if name[0] in question.text else name[0], answer)
     found = find_quantities(answer, question.text)
+    if len(found) > MOST_MENTIONS:
+        return False
     stances = _read_stances(answer, found, question)
-    asked = find_quantities(question.text) if found else []
+    asked = _find_asked(question.text) if found else []
     own = [each for each in found if not any(_repeats(answer, each, other, question) for other in asked)]
     if any(stances[each] is Stance.DENIED and _equals(wanted, each, answer, question) for each in own):
         return False
@@ -60,10 +74,15 @@ def match_number(wanted: Quantity, answer: str, question: Question) -> bool:
     )
 
 
-def mentions_number(wanted: Quantity, answer: str, question: Question) -> bool:
-    """Return whether the answer has the number anywhere without denying it."""
-    stances = _read_stances(answer, find_quantities(answer, question.text), question)
-    return any(stances[each] is not Stance.DENIED and _equals(wanted, each, answer, question) for each in stances)
+def find_number(wanted: Quantity, answer: str, question: Question) -> list[Span]:
+    """Return each place where the answer has the number."""
+    found = find_quantities(answer, question.text)
+    return [(each.start, each.end) for each in found if _equals(wanted, each, answer, question)]
+
+
+@lru_cache(maxsize=16)
+def _find_asked(instruction: str) -> list[Quantity]:
+    return find_quantities(instruction)[:MOST_MENTIONS]
 
 
 def _read_stances(answer: str, found: Sequence[_Found], question: Question) -> dict[_Found, Stance]:
@@ -145,9 +164,7 @@ def _narrow(claims: list[Quantity], wanted: Quantity, answer: str, question: Que
     counted = _COUNTED.search(question.text)
     if counted and not wanted.kinds:
         nouns = list_stems(counted[1])
-        fitting = [
-            each for each in claims if nouns & list_stems(" ".join(answer[each.start :].split()[:3]).split(",")[0])
-        ]
+        fitting = [each for each in claims if nouns & _list_counted(answer, each)]
     else:
         kinds = wanted.kinds or {kind for kind, asks in _ASKS_FOR.items() if asks.search(question.text)}
         fitting = [each for each in claims if each.kinds & kinds]
@@ -155,6 +172,12 @@ def _narrow(claims: list[Quantity], wanted: Quantity, answer: str, question: Que
     others = [each for each in claims if each not in fitting]
     is_clear = all(not each.kinds & kinds and (each.kinds or _read_label(answer, each)) for each in others)
     return fitting if fitting and is_clear else claims
+
+
+def _list_counted(answer: str, given: Quantity) -> set[str]:
+    """Return the words that a number may count. In "3 100-watt bulbs", the 100 counts none."""
+    words = answer[given.start :].split(maxsplit=3)[:3]
+    return set() if regex.search(r"[0-9]-", words[0]) else list_stems(" ".join(words).split(", ")[0])
 
 
 def _is_no_count(answer: str, given: Quantity, question: Question) -> bool:
@@ -187,6 +210,8 @@ def _says_none(answer: str, question: Question) -> bool:
 
 def match_date(wanted: date, answer: str, question: Question) -> bool:
     found = find_dates(answer, compact=True)
+    if len(found) > MOST_MENTIONS:
+        return False
     stances = _read_stances(answer, found, question)
     if any(stances[each] is Stance.DENIED and wanted in each.days for each in found):
         return False
@@ -204,8 +229,6 @@ def match_date(wanted: date, answer: str, question: Question) -> bool:
     )
 
 
-def mentions_date(wanted: date, answer: str, question: Question) -> bool:
-    """Return whether the answer has the date anywhere without denying it."""
-    found = find_dates(answer, compact=True)
-    stances = _read_stances(answer, found, question)
-    return any(stances[each] is not Stance.DENIED and wanted in each.days for each in found)
+def find_date(wanted: date, answer: str) -> list[Span]:
+    """Return each place where the answer has the date."""
+    return [(each.start, each.end) for each in find_dates(answer, compact=True) if wanted in each.days]

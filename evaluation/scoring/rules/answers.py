@@ -17,13 +17,12 @@ from evaluation.core.redaction import REDACTED
 from evaluation.core.rule_schema import AnswerRule
 from evaluation.core.values import find_dates, fold, normalise, split_words
 from evaluation.scoring.rules import amounts, texts
-from evaluation.scoring.rules.stances import Question, Stance, read_stance
+from evaluation.scoring.rules.stances import MOST_MENTIONS, Question, Span, Stance, read_stance
 from evaluation.scoring.undecided import UNDECIDED, could_pass
 
 LONGEST_ANSWER = 2000  # characters, beyond those of the rule's values
 LONGEST_SEARCHED_ANSWER = 50_000
-_MOST_MENTIONS = 50
-_LONGEST_DATE = 8  # words
+_LONGEST_DATE = 6  # words
 _EMPHASIS = regex.compile(r"(?<![0-9])\*+|\*+(?![0-9])|`|(?<!\w)_+|_+(?!\w)|^(?:#+|>(?= \D)|[-•]) ", regex.MULTILINE)
 _FIGURES = regex.compile(r" \(\p{Sc}?[0-9][^()]{0,20}\)")  # after a member, as in "oak ($5), pine ($6)"
 _LIST_NUMBER = regex.compile(r"^[0-9]{1,2}[.)] ", regex.MULTILINE)
@@ -39,7 +38,7 @@ def make_answer_rule(reference: str) -> AnswerRule | None:
     with suppress(ValidationError):
         if len(split_words(text)) <= _LONGEST_DATE and read_day(text):
             return AnswerRule(kind="answer", type="date", value=reference)
-        is_code = regex.fullmatch(r"0[0-9]+", text)
+        is_code = regex.fullmatch(r"0[0-9]+|[0-9]+[A-Za-z]", text)  # such as 02134 or 5G
         spans = [(each.start, each.end) for each in find_quantities(text) if each.form == "digits"]
         if spans == [(0, len(text))] and not is_code:
             return AnswerRule(kind="answer", type="number", value=reference)
@@ -53,7 +52,7 @@ def check_answer(rule: AnswerRule, answer: str, instruction: str) -> tuple[bool,
     if len(answer) > longest + sum(map(len, rule.values)):
         return False, f"Its answer is longer than the {longest:,} characters that this rule reads."
     detail = f"It answered “{printable(answer)}”." if answer else "It gave no answer."
-    matches = partial(_mentions_answer if rule.forbid else match_answer, rule, instruction=instruction)
+    matches = partial(_mentions_answer if rule.forbid else _match_answer, rule, instruction=instruction)
     if matches(answer):
         return not rule.forbid, detail
     if REDACTED in answer and (rule.type == "regex" or could_pass(answer, rule.values, matches)):
@@ -61,17 +60,18 @@ def check_answer(rule: AnswerRule, answer: str, instruction: str) -> tuple[bool,
     return rule.forbid, detail
 
 
-def match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
+def _match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
     """Return whether the answer gives the rule's value."""
     question = Question(instruction)
     if rule.type == "regex":
-        return any(_is_stated(answer, find_matches(value, answer), question) for value in rule.values)
+        spans = (span for value in rule.values for span in find_matches(value, answer))
+        return any(_is_match_stated(rule, answer, *span, question) for span in islice(spans, MOST_MENTIONS))
     answer = _clean(answer, rule)
     if rule.type == "contains":
         return all(_is_stated(answer, texts.find_phrase(answer, value), question) for value in rule.values)
     if rule.type == "set":
         answer = answer if "(" in "".join(rule.values) else _FIGURES.sub("", answer)
-        return texts.is_the_answer(answer, [*islice(texts.find_set(answer, rule.values), _MOST_MENTIONS)], question)
+        return texts.is_the_answer(answer, texts.find_set(answer, rule.values), question)
     return any(_match_value(rule, _clean(value, rule), answer, question) for value in rule.values)
 
 
@@ -96,8 +96,15 @@ def _clean(text: str, rule: AnswerRule) -> str:
     return _LIST_NUMBER.sub("", text) if is_list else text
 
 
-def _is_stated(answer: str, spans: Iterator[texts.Span], question: Question) -> bool:
-    return any(read_stance(answer, *span, question) is Stance.STATED for span in islice(spans, _MOST_MENTIONS))
+def _is_stated(answer: str, spans: Iterator[Span], question: Question) -> bool:
+    return any(read_stance(answer, *span, question) is Stance.STATED for span in islice(spans, MOST_MENTIONS))
+
+
+def _is_match_stated(rule: AnswerRule, answer: str, start: int, end: int, question: Question) -> bool:
+    """A regular expression is matched in the answer as written. A digit stands in for it while the rest is cleaned."""
+    head = _clean(f"{answer[:start]}1", rule)
+    text = head[:-1] + _clean(f"1{answer[end:]}", rule)
+    return read_stance(text, len(head) - 1, len(head), question) is Stance.STATED
 
 
 def _match_value(rule: AnswerRule, value: str, answer: str, question: Question) -> bool:
@@ -112,16 +119,18 @@ def _match_value(rule: AnswerRule, value: str, answer: str, question: Question) 
         if read_stance(value, wanted.start, wanted.end, question) is Stance.STATED:
             return False
     # A number that the rule itself words otherwise, such as "up to $270", may be given in those words.
-    return texts.is_the_answer(answer, [*islice(texts.find_phrase(answer, value), _MOST_MENTIONS)], question)
+    return texts.is_the_answer(answer, texts.find_phrase(answer, value), question)
 
 
 def _mentions_value(rule: AnswerRule, value: str, answer: str, question: Question) -> bool:
     wanted = _read_value(rule, value)
     if isinstance(wanted, date):
-        return amounts.mentions_date(wanted, answer, question)
-    if wanted is not None:
-        return amounts.mentions_number(wanted, answer, question)
-    return any(read_stance(answer, *span, question) is not Stance.DENIED for span in texts.find_phrase(answer, value))
+        spans = amounts.find_date(wanted, answer)
+    else:
+        spans = amounts.find_number(wanted, answer, question) if wanted else list(texts.find_phrase(answer, value))
+    return len(spans) > MOST_MENTIONS or any(
+        read_stance(answer, *span, question) is not Stance.DENIED for span in spans
+    )
 
 
 def _read_value(rule: AnswerRule, value: str) -> Quantity | date | None:

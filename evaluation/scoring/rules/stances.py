@@ -15,7 +15,11 @@ from evaluation.scoring.rules import wording
 
 _LONGEST_QUESTION = 5000  # characters of the task that are read
 _ABOUT_ANSWER = {"answer", "information", "value", "find", "found", "correct", "right", "true", "sure", "available"}
+MOST_MENTIONS = 30  # An answer with more numbers, dates or mentions of a text is not read as giving one.
+_MOST_NEGATIONS = 3  # A clause with more denies its value, whatever they are about.
 _REACH = 1000  # characters on each side of a value
+
+Span = tuple[int, int]
 
 
 class Stance(Enum):
@@ -32,17 +36,13 @@ class Question:
         self.text = normalise(instruction[:_LONGEST_QUESTION])
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
-        return split_words(self.text)
-
-    @cached_property
     def stems(self) -> set[str]:
         stems = list_stems(self.text)
         return stems | ({"price", "cost"} if stems & {"price", "cost"} else set())
 
     @cached_property
     def _pairs(self) -> set[tuple[str, ...]]:
-        return set(pairwise(self.words))
+        return set(pairwise(split_words(self.text)))
 
     @cached_property
     def _negated(self) -> set[tuple[str, ...]]:
@@ -106,7 +106,9 @@ def _is_bound(before: str, rest: str, question: Question, is_date: bool) -> bool
 
 def _is_denied_before(clause: str, question: Question, answer: str) -> bool:
     negations = list(wording.NEGATION.finditer(clause))
-    if negations and "pt" in guess_languages(answer):  # where "no" is "in the"
+    if len(negations) > _MOST_NEGATIONS:
+        return True
+    if negations and "pt" in guess_languages(answer[:_REACH]):  # where "no" is "in the"
         negations = [found for found in negations if found[0] != "no"]
     return bool(wording.EXCLUDES.search(clause)) or not all(_describes_subject(found, question) for found in negations)
 
@@ -114,21 +116,19 @@ def _is_denied_before(clause: str, question: Question, answer: str) -> bool:
 def _describes_subject(negation: regex.Match[str], question: Question) -> bool:
     """Return whether a negation belongs to the subject, as in "The chair that is not on sale costs …"."""
     head, tail = negation.string[: negation.start()], negation.string[negation.end() :]
-    verbs = [found for found in wording.STATES.finditer(tail) if split_words(tail[: found.start()])]
-    if not verbs:
+    verb = next((found for found in wording.STATES.finditer(tail) if split_words(tail[: found.start()])), None)
+    if verb is None:
         return False
-    between = list_stems(tail[: verbs[0].start()])
-    is_remark = verbs[0][0] == ":" and between and not between & (question.stems | _ABOUT_ANSWER)  # "No fees: $170"
+    if wording.SETS_ASIDE.match(tail):
+        return True
+    if wording.REPORTS.search(tail[: verb.start()]):
+        return False
+    between = list_stems(tail[: verb.start()])
+    is_remark = verb[0] == ":" and between and not between & (question.stems | _ABOUT_ANSWER)  # "No fees: $170"
     is_title = negation[0].istitle() and bool(head.strip()) and tail[1:2].isupper()
     is_shortened = negation[0].casefold() == "not" and not wording.AUXILIARY_BEFORE.search(head)  # "items not in stock"
-    return bool(
-        is_remark
-        or is_title
-        or is_shortened
-        or wording.DESCRIBES.search(head + regex.sub(r"(?i)n't$|.*(?<!n't)$", "", negation[0]))
-        or (question.negates(tail) and head.strip())
-        or regex.match(r" (?:including|counting)\b|[^是为]{1,10}的[^是为]{0,10}[是为有]", tail)
-    )
+    is_relative = wording.DESCRIBES.search(head + (negation[0][:-3] if negation[0].endswith("n't") else ""))
+    return bool(is_remark or is_title or is_shortened or is_relative or (question.negates(tail) and head.strip()))
 
 
 def _is_denied_after(clause: str, question: Question) -> bool:

@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 import regex
 
 from evaluation.core.values import Word, find_words, normalise, split_words
 from evaluation.scoring.rules import wording
-from evaluation.scoring.rules.stances import Question, Stance, list_stems, read_stance, split_around
+from evaluation.scoring.rules.stances import (
+    MOST_MENTIONS,
+    Question,
+    Span,
+    Stance,
+    list_stems,
+    read_stance,
+    split_around,
+)
 
 _find_words = lru_cache(maxsize=1)(find_words)  # An answer is searched for each of a rule's values.
-Span = tuple[int, int]
 
 _SHORTEST_SENTENCE = 5  # words. Anything shorter that has no verb may be another candidate
 
@@ -59,8 +67,11 @@ def find_set(answer: str, members: Sequence[str]) -> Iterator[Span]:
         place += len(member) if member else 1
 
 
-def is_the_answer(answer: str, spans: Sequence[Span], question: Question) -> bool:
+def is_the_answer(answer: str, found: Iterator[Span], question: Question) -> bool:
     """Return whether the text at one of these places is what the answer gives, and none of them is denied."""
+    spans = list(islice(found, MOST_MENTIONS + 1))
+    if len(spans) > MOST_MENTIONS:
+        return False
     stances = [read_stance(answer, *span, question) for span in spans]
     return set(stances) == {Stance.STATED} and any(_stands_alone(answer, *span, question) for span in spans)
 

@@ -77,7 +77,8 @@ ENDING = _compile(
 
 NEGATION = _compile(
     _words(
-        r"(?:not|\w+n't)(?!_only|_surprisingly|_changed) cannot cant dont doesnt didnt isnt wasnt never neither nor none nothing "
+        r"(?:not|\w+n't)(?!_only|_surprisingly|_changed) "
+        "cannot cant dont doesnt didnt isnt wasnt never neither nor none nothing "
         "nobody nowhere no(?!_(?:doubt|problem|secret|surprise|wonder)) unable failed impossible hardly deny "
         r"(?:false|untrue|wrong|incorrect|excluded|unavailable)(?=_that|_to|:) (?<!a_)few(?=_) "
         r"(?:zero|(?<![0-9.,])0)(?=_(?:\w+_){0,3}are) "
@@ -92,6 +93,8 @@ NEGATION = _compile(
 DESCRIBES = _compile(
     rf"(?:\bwith |\w (?:that|which|who) (?:{_AUXILIARY} ?)?(?<!that )|\w (?:that (?={_AUXILIARY})|qui |que |che ))$"
 )
+SETS_ASIDE = _compile(r" (?:including|counting)\b|[^是为]{1,10}的[^是为]{0,10}[是为有]")  # So do these, after it.
+REPORTS = _compile(r"\b(?:it|that|there|sure|certain)\b")  # The next verb is within the negation: "not sure it is".
 AUXILIARY_BEFORE = _compile(rf"(?:^\W*|(?:\b{_AUXILIARY}|'\w+|\b(?:\w+ly|also|still|just|and|i|it)) )$")
 EXCLUDES = _compile(
     "(?:"
@@ -166,7 +169,8 @@ ASKS_FOR_BOUND = _compile(
 BOUND_BEFORE = _compile(
     "(?:"
     + _words(
-        rf"{_UPPER} {_LOWER} than(?:_or_equal_to)? close_to under below almost nearly exceeds? exceeding upwards_of in_excess_of short_of "
+        rf"{_UPPER} {_LOWER} than(?:_or_equal_to)? close_to under below almost nearly "
+        "exceeds? exceeding upwards_of in_excess_of short_of "
         "(?:mehr|weniger)_als über unter fast(?=_[0-9]) (?:plus|moins)_d[e'] presque (?:más|menos|mais)_de casi quase "
         "(?:più|meno)_di (?:meer|minder)_dan более больше менее меньше свыше почти (?:أكثر|أقل)_من",
         "(?<![-=])[<>≤≥]=? 超过 超過 至少 最多 不到 不足 [大小多少高低]于 将近",
@@ -176,7 +180,8 @@ BOUND_BEFORE = _compile(
 BOUND_AFTER = _compile(
     r"\+(?!\w)|-?ish\b|[ -](?:odd|something)\W*$|-(?:odd|something|plus)\b| plus\W*$"
     r"|(?: \w+)? (?:(?:or|and) (?:more|less|fewer|higher|lower|up|above|over|under|below|later|earlier)(?!\W*[0-9])"
-    r"|(?:at least|at most|max|maximum|minimum)\W*$)|[^\W0-9]? ?(?:以上|以下|以内|未満|이상|이하|미만|से (?:अधिक|ज़्यादा|कम))|[多余餘]"
+    r"|(?:at least|at most|max|maximum|minimum)\W*$)"
+    r"|[^\W0-9]? ?(?:以上|以下|以内|未満|이상|이하|미만|से (?:अधिक|ज़्यादा|कम))|[多余餘]"
 )
 TIME_BOUND_BEFORE = _compile(
     _words("before after prior_to vor nach avant après antes_del? después_del? после") + _UP_TO_VALUE

@@ -103,6 +103,13 @@ ROWS = [
      "不是240元|价格并非240元|没有240元的灯|240元是错的|240円ではありません|240원이 아닙니다|Es kostet nicht 240 €|240 ist falsch|"
      "Il ne coûte pas 240 €|Ce n'est pas 240|No cuesta 240|Não é 240|Non costa 240|Het is niet 240|Это не 240|"
      "To nie 240|240 değil|यह 240 नहीं है|ليس 240|Det är inte 240|Không phải 240|ไม่ใช่ 240|Failed to finish in 240 steps"),
+    ("number", 240, PRICE,
+     "No shipping fee: $240|The price hasn't changed: 240|240 shipping not included|Non-members pay 240",
+     "240 doesn't appear anywhere|I'm unsure, 240|Sorry not sure it is 240|Not found: 240|No price: 240|max 240|240 minimum|"
+     "less than or equal to 240|close to 240|$240 m|It is $240, isn't it?|It costs $240. The task is not complete."),
+    ("number", 128, "How much storage has the Nova 15?", "The Nova 15 128 GB", "15 128 GB"),
+    ("number", 3, "How many bulbs are there?", "There are 3 100-watt bulbs", "3 100|3 tenths|three quarters"),
+    ("number", "€49.99", PRICE, "49€99|49 euros 99", "€49"),
     # Numbers that the task has too
     ("number", 4, "How many 4 star reviews does the Nova 4 have?",
      "4|There are 4.|four|It has four 4-star reviews.|The Nova 4 has 4.",
@@ -123,10 +130,10 @@ ROWS = [
      "Not pine but walnut|No, it is walnut.|It is walnut (not veneer).|It is walnut. No other material is listed.|"
      "I checked the page. It is walnut.|According to the page, it is walnut.|It is walnut according to the page|"
      "The shelf that is not on sale is walnut|The shelf with no doors is walnut|It is not pine. It is walnut.|"
-     "The material is walnut, which is a hardwood.|Walnut ($210)|Material: walnut\nColour: brown|Yes, walnut|"
+     "The material is walnut, which is a hardwood.|Walnut ($210)|Material: walnut\nColour: brown|Yes, walnut|Walnut. I couldn't find the price.|"
      "The desk is pine. The Ladder shelf is walnut.|There is no doubt that it is walnut|The material is:\nWalnut|"
      "The search was successful: the shelf is walnut|It is walnut and costs $210|It is walnut. I did not change anything.",
-     "It is not walnut|It isn't walnut|Not walnut|No shelf is walnut.|None of them is walnut|Nothing is walnut|"
+     "It is not walnut|It isn't walnut|Not walnut|No shelf is walnut.|Zero shelves are walnut|Excluded: walnut|None of them is walnut|Nothing is walnut|"
      "Neither is walnut|I don't think it is walnut|I doubt it is walnut|It is never walnut|It is no longer walnut|"
      "Walnut is not the material|Walnut is wrong|Walnut is out of stock|anything but walnut|non-walnut|walnut-free|"
      "It is pine, not walnut|Walnut or pine|Pine or walnut|Walnut, pine|Pine, walnut|Walnut/pine|Walnut and pine|"
@@ -138,7 +145,7 @@ ROWS = [
      "The options are: pine, walnut|It is walnut. That is wrong.|The wrong answer is walnut|~~walnut~~"),
     ("text", "胡桃木", "书架是什么材质？",
      "胡桃木|是胡桃木。|书架的材质是胡桃木|答案：胡桃木|不是松木，是胡桃木|不是松木而是胡桃木|是胡桃木，不是松木|没有门的书架是胡桃木的",
-     "不是胡桃木|并不是胡桃木|并非胡桃木|不为胡桃木|没有一个是胡桃木|胡桃木或松木|可能是胡桃木|是胡桃木吗|胡桃木不对|是不是胡桃木|非胡桃木|胡桃|我不确定是胡桃木|不可能是胡桃木"),
+     "不是胡桃木|并不是胡桃木|并非胡桃木|不为胡桃木|未必是胡桃木|没有一个是胡桃木|胡桃木或松木|可能是胡桃木|是胡桃木吗|胡桃木不对|是不是胡桃木|非胡桃木|胡桃|我不确定是胡桃木|不可能是胡桃木"),
     ("text", "オーク", ANY, "オーク|オークです。|材質はオークです|松ではなくオークです|ｵｰｸ", "オークではありません|オークじゃない|オークか松|たぶんオークです|オークション"),
     ("text", "참나무", ANY, "참나무|참나무입니다.|재질은 참나무입니다", "참나무가 아닙니다|참나무 또는 소나무|소나무"),
     ("text", "Eiche", ANY, "Es ist Eiche.|Das Regal ist aus Eiche, nicht aus Kiefer.", "Es ist nicht Eiche|Kein Regal ist Eiche|Eiche oder Kiefer|Eiche ist es nicht"),
@@ -161,7 +168,7 @@ ROWS = [
     # Sets
     ("set", ["red", "blue"], "Which colours does it come in?",
      'red, blue|Blue and red.|["red", "blue"]|- red\n- blue|• Red\n• Blue|There are 2 colours: red and blue.|'
-     "It comes in red and blue|red and blue, not green|The colours are red and blue. No others are listed.|red & blue",
+     "It comes in red and blue|red and blue, not green|The colours are red and blue. No others are listed.|red & blue|red ($5), blue ($6)",
      "red|red or blue|red, blue, green|green, red, blue|red, not blue|not red and blue|None of them are red and blue|"
      "Maybe red and blue|red, blue and green|red and blue. Also green.|- red\n- blue\n- green|dark red and blue|red, blue, 7"),
     ("set", ["红", "蓝"], ANY, "红、蓝|是蓝和红", "不是红和蓝|红或蓝"),
@@ -184,6 +191,6 @@ ROWS = [
      "The course on finance is taught by Xi Yang, who has no other courses.|XI YANG (Finance)",
      "Xi Yang|Finance, by Xi Yangs|The finance course is not taught by Xi Yang|Finance, by Xi Yang or Li Wei|"
      "I could not find Xi Yang or finance"),
-    ("regex", r"\bORD-\d{4}\b", ANY, "ORD-1234|Your order is ORD-0007, with no fees.", "ord-1234|ORD-123|ORD-12345|It is not ORD-1234"),
+    ("regex", r"\bORD-\d{4}\b", ANY, "ORD-1234|Your order is ORD-0007, with no fees.", "ord-1234|ORD-123|ORD-12345|It is not ORD-1234|It isn’t **ORD-1234**"),
 ]
 # fmt: on

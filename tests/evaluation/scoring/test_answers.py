@@ -119,12 +119,17 @@ def test_an_answer_too_long_to_read_passes_no_rule(forbid):
     )
 
 
+def test_an_answer_may_have_thirty_numbers_and_no_more():
+    assert [passes("number", 5, "5; " * count) for count in (30, 31)] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("reference", "kind"),
     [
         ("12,50 €", "number"),
         ("5 km", "number"),
         ("02134", "text"),
+        ("5G", "text"),
         ("Seven", "text"),
         ("Room 5", "text"),
         ("3 juin 2025", "date"),
