@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from leaderboard.models import Suite, SuiteVersion, Task
 from leaderboard.suites.services import drafts
 from tests.support.cast import work
+from tests.support.forms import send_form, text_of
 from tests.support.results import task_row
 
 TASKS = "/admin/leaderboard/task/"
@@ -91,6 +92,29 @@ def test_task_is_edited_in_proper_fields_with_a_history_across_versions(admin, d
     history = admin.get(f"{TASKS}{task.pk}/history/").text
     for text in ("<del>Find item 0.</del> <ins>Find it.</ins>", "<td>staff</td>", "Copied from version 1", "Made"):
         assert text in history
+
+
+def test_the_editor_keeps_every_key_of_a_rule(admin, draft):
+    rules = [
+        {"kind": "request", "url": "/**", "method": ["POST", "PUT"], "ignore": ["/login"], "forbid": True},
+        {"kind": "url", "type": "regex", "url": r"^/a/\d+$", "params": {"q": {"contains": "lamp"}}},
+        {"kind": "script", "script": "a\n.b", "equals": 1},
+        {"kind": "script", "script": "c", "equals": None},
+    ]
+    task = draft.tasks.first()
+    url = f"{TASKS}{task.pk}/change/"
+    assert send_form(admin, admin.get(url), reference_rules=json.dumps(rules)).status_code == 302
+    assert send_form(admin, admin.get(url), instruction="Find another.").status_code == 302
+    task.refresh_from_db()
+    assert json.dumps(task.reference["rules"], sort_keys=True) == json.dumps(rules, sort_keys=True)
+
+
+def test_previewing_and_publishing_warn_of_rules_that_cannot_all_hold(admin, draft):
+    content = lines(task_row(0) | {"rules": [{"kind": "url", "url": path} for path in ("/east", "/west")]})
+    warning = "no attempt can meet both of these rules: Ends at /east; Ends at /west"
+    assert warning in text_of(preview(admin, content))
+    import_file(admin, content)
+    assert warning in text_of(admin.get(step_url("publish/")))
 
 
 def test_task_can_be_added_but_not_twice_or_with_a_bad_id(admin, draft):
