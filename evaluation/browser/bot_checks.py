@@ -2,7 +2,7 @@
 
 import re
 
-from evaluation.browser.recorder import Exchange
+from evaluation.browser.exchanges import Exchange
 
 LONGEST_CHALLENGE = 1500  # A page with more characters than this has content of its own.
 

@@ -21,7 +21,8 @@ class Hooks:
     async def add(self, context: BrowserContext, script: str, binding: str, report: Callable[..., None]) -> None:
         """Run the named script in every frame, and call `report` whenever it calls `window[binding]`."""
         self._added.append(await context.expose_binding(binding, report))
-        self._added.append(await context.add_init_script(read_script(script)))
+        source = f"({read_script('hook')})({binding!r}, (JSON, Symbol) => {{\n{read_script(script)}\n}})"
+        self._added.append(await context.add_init_script(source))
 
     async def remove(self) -> None:
         """Remove the scripts and bindings, since a remote browser's default context outlives the attempt.

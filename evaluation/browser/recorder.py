@@ -7,10 +7,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 from evaluation.browser.console import ConsoleRecorder
+from evaluation.browser.exchanges import Exchange, join_forwarded
 from evaluation.browser.reports import Reports
 from evaluation.browser.targets import Event, Target, Targets
 from evaluation.core import bodies
@@ -22,26 +22,10 @@ from evaluation.core.traffic import SCRIPTED_TYPES, Capture, MessageBudget, Page
 MAX_KEPT_BYTES = 32 * MIB  # This limits the request and response bodies of one attempt, in total.
 _MAX_URL_LENGTH = 16_384
 _BODY_TIMEOUT_S = 3
-_FORWARDED_WITHIN_S = 1
 _TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/")
 # CDP gives these types, if they name no charset, as if they were in Windows-1252.
 _MISREAD_TYPES = re.compile(r"text/(?!html|xml)[\w.+-]+")
 _FROM_WINDOWS_1252 = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0xA0)}
-
-
-@dataclass(eq=False)
-class Exchange:
-    """Holds one request while it is recorded. A redirect begins another."""
-
-    fields: dict[str, Any]  # These are a `Request`'s.
-    target: Target
-    sources: set[str] = field(default_factory=set)  # These are the CDP domains that have told of it.
-    headers: dict[str, str] = field(default_factory=dict)  # These and the next are not masked.
-    response_headers: dict[str, str] = field(default_factory=dict)
-    sent: bytes | None = None  # This is decoded last, when its page's charset is known.
-    began_s: float | None = None  # This is by the browser's monotonic clock.
-    events: bodies.EventStream | None = None
-    has_way_on: bool = False  # It is a page with a form, or a link to its own site.
 
 
 class TrafficRecorder:
@@ -89,6 +73,7 @@ class TrafficRecorder:
         }.items():
             self._follow(f"Network.{name}", listener)
         reports.on("page", self._on_page_report)
+        reports.on("form", self._on_form_report)
         reports.on("upload", self._on_upload_report)
 
     def _follow(self, name: str, listener: Callable[[Exchange, Target, Event], None]) -> None:
@@ -108,10 +93,10 @@ class TrafficRecorder:
 
     def forget(self) -> None:
         """Drop all that has been recorded so far. A socket or stream that is still open is recorded from here on."""
-        self._exchanges = [each for each in self._exchanges if _is_open_channel(each)]
+        self._exchanges = [each for each in self._exchanges if each.is_open_channel]
         for exchange in self._exchanges:
             exchange.fields |= {"messages": [], "dropped_messages": 0}
-            exchange.sent = None
+            exchange.sent, exchange.has_body = None, False
         self._console.forget()
         self._uploads.clear()
         self._budget = MessageBudget()
@@ -136,6 +121,9 @@ class TrafficRecorder:
         self._charsets.note(url, bodies.name_legacy_charset(charset))
         if (page := self.find_page(target.id)) and page.fields["url"] == url.partition("#")[0]:
             page.has_way_on = has_way_on == "1"
+
+    def _on_form_report(self, _target: Target, _context: int, action: str, charset: str) -> None:
+        self._charsets.note_form(action, bodies.name_legacy_charset(charset[:40]))
 
     def _on_upload_report(self, _target: Target, _context: int, url: str, content: str) -> None:
         if self._kept_bytes < MAX_KEPT_BYTES:
@@ -202,6 +190,7 @@ class TrafficRecorder:
             exchange.fields["resource_type"] = kind.lower()
             self._keep_headers(exchange, headers)
         exchange.sources.add(source)
+        exchange.has_body |= bool(request.get("hasPostData"))
         entries = request.get("postDataEntries", [])
         if entries and exchange.sent is None and (source == "Fetch" or all("bytes" in entry for entry in entries)):
             self._keep_sent(exchange, b"".join(base64.b64decode(entry.get("bytes", "")) for entry in entries))
@@ -221,7 +210,7 @@ class TrafficRecorder:
         if content and exchange.sent is None:
             unpacked = bodies.unpack_sent(content, exchange.headers.get("content-encoding", ""))
             exchange.sent = self._shorten(exchange, unpacked)
-            exchange.fields["truncated"] |= not unpacked
+            exchange.has_body = True
 
     def _shorten(self, exchange: Exchange, content: bytes) -> bytes:
         kept = content[: max(0, min(MAX_BODY_BYTES, MAX_KEPT_BYTES - self._kept_bytes))]
@@ -243,7 +232,7 @@ class TrafficRecorder:
         exchange.response_headers = headers = {name.lower(): value for name, value in response["headers"].items()}
         self._scrubber.learn_named(headers.items())
         exchange.fields |= {"status": response["status"] or None, "response_headers": mask_headers(headers)}
-        exchange.fields["wait_ms"] = _measure_ms(exchange, event)
+        exchange.fields["wait_ms"] = exchange.measure_ms(event["timestamp"])
         exchange.fields["from_service_worker"] = bool(response.get("fromServiceWorker"))
         if (length := headers.get("content-length", "")).isdecimal() and len(length) < 16:
             exchange.fields["size_bytes"] = int(length)
@@ -281,7 +270,7 @@ class TrafficRecorder:
 
     def _on_end(self, exchange: Exchange, target: Target, event: Event) -> None:
         fields = exchange.fields
-        fields["duration_ms"] = _measure_ms(exchange, event)
+        fields["duration_ms"] = exchange.measure_ms(event["timestamp"])
         cause = event.get("errorText") or event.get("errorMessage") or event.get("blockedReason")
         fields["failure"] = fields.get("failure") or cause or ""
         status = fields.get("status") or 0
@@ -324,61 +313,22 @@ class TrafficRecorder:
                 and self._uploads.get(exchange.fields["url"])
             ):
                 self._keep_sent(exchange, self._uploads[exchange.fields["url"]].pop(0))
-        requests = [self._describe(exchange) for exchange in _join_forwarded(self._exchanges)]
+        requests = [self._describe(exchange) for exchange in join_forwarded(self._exchanges)]
         for request in requests:
             self._scrubber.learn_from(request)
         console = {"console": self._console.lines, "dropped_console_lines": self._console.dropped}
         return Capture.model_validate({"requests": requests, "dropped": len(self._dropped), **console})
 
     def _describe(self, exchange: Exchange) -> Request:
-        charset = self._charsets.find(exchange.fields["url"], exchange.headers.get("referer", ""), exchange.sent)
-        body = bodies.decode_sent_body(exchange.sent or b"", exchange.headers.get("content-type", ""), charset)
-        return Request.model_validate(fix_strings(exchange.fields | {"body": body or None, "charset": charset}))
+        fields, headers = exchange.fields, exchange.headers
+        charset = self._charsets.find(fields["url"], headers.get("referer", ""), exchange.sent, fields["resource_type"])
+        body = bodies.decode_sent_body(exchange.sent or b"", headers.get("content-type", ""), charset)
+        truncated = bool(fields.get("truncated") or (exchange.has_body and not body))
+        return Request.model_validate(
+            fix_strings(fields | {"body": body or None, "charset": charset, "truncated": truncated})
+        )
 
 
 def _read_content(reply: Event, key: str) -> bytes:
     text: str = reply.get(key, "")
     return base64.b64decode(text) if reply.get("base64Encoded") else text.encode(errors="replace")
-
-
-def _measure_ms(exchange: Exchange, event: Event) -> float:
-    """Return the time from a request's start to an event, by the browser's clock if it gave the start."""
-    by_ours = time.time() - exchange.fields["started_at"]
-    elapsed_s: float = by_ours if exchange.began_s is None else event["timestamp"] - exchange.began_s
-    return max(0.0, exchange.fields.get("wait_ms", 0.0), round(elapsed_s * 1000, 1))
-
-
-def _is_open_channel(exchange: Exchange) -> bool:
-    is_channel = exchange.events or exchange.fields["resource_type"] in ("websocket", "eventsource")
-    return bool(is_channel) and "duration_ms" not in exchange.fields
-
-
-def _join_forwarded(exchanges: list[Exchange]) -> list[Exchange]:
-    """Make one request of a page's and the service worker's that passed it on. Its outcome is the server's."""
-    workers: dict[tuple[str, str], list[Exchange]] = defaultdict(list)
-    for exchange in exchanges:
-        if exchange.target.kind == "service_worker":
-            workers[exchange.fields["method"], exchange.fields["url"]].append(exchange)
-    joined: dict[Exchange, Exchange | None] = {}
-    for exchange in exchanges:
-        fields = exchange.fields
-        if exchange.target.kind == "service_worker" or not (
-            fields.get("from_service_worker") or "status" not in fields
-        ):
-            continue
-        candidates = workers.get((fields["method"], fields["url"]), [])
-        latest = fields["started_at"] + fields.get("duration_ms", 0) / 1000 + _FORWARDED_WITHIN_S
-        twin = next(
-            (each for each in candidates if fields["started_at"] - 0.01 <= each.fields["started_at"] <= latest), None
-        )
-        if twin:
-            candidates.remove(twin)
-            outcome = {"status": twin.fields.get("status"), "failure": twin.fields.get("failure", "")}
-            joined[twin] = None
-            joined[exchange] = Exchange(
-                twin.fields | fields | outcome | {"from_service_worker": False},
-                exchange.target,
-                headers=exchange.headers,
-                sent=exchange.sent or twin.sent,
-            )
-    return [kept for exchange in exchanges if (kept := joined.get(exchange, exchange))]

@@ -56,14 +56,14 @@ class Settler:
                 last_busy = time.monotonic()
                 deadline = last_busy + LONGEST_SETTLE_S
                 continue
-            changes = self.pending.changes
+            changes, was_busy = self.pending.changes, self._is_busy(tab)
             were_idle = await self._await_other_threads(tab, deadline)
             state = await self._probe(tab, frames)
             frames = 2  # Only a page that has shown no sign of reacting is believed after one.
             if state == "waiting" or self._is_busy(tab):
                 await asyncio.sleep(_POLL_S)
                 last_busy = time.monotonic()
-            elif self.pending.changes != changes or session.front is not tab:
+            elif was_busy or self.pending.changes != changes or session.front is not tab:
                 last_busy = time.monotonic()
             elif (state == "quiet" and were_idle) or time.monotonic() > last_busy + _LONGEST_MOTION_S:
                 return True

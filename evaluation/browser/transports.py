@@ -1,5 +1,6 @@
 """Follows each way in which a page can still be reacting: requests, streams, sockets, timers and animations."""
 
+import math
 import re
 import time
 from collections.abc import Hashable
@@ -8,7 +9,7 @@ from evaluation.browser.pending import PendingWork
 from evaluation.browser.reports import Reports
 from evaluation.browser.targets import DETACHED, Event, Target, Targets
 
-REPLY_S = 2.0  # A socket has this long to answer, and a response to send its next chunk.
+REPLY_S = 2.0  # A socket has this long to answer, and a frame that needs no request to load.
 PUSH_S = 1.0  # A message may follow this long after a request or another message.
 _LATE_TIMER_S = 1.0
 _LONGEST_ANIMATION_S = 1.0
@@ -44,10 +45,13 @@ class Transports:
             "Animation.animationCanceled": lambda target, event: self._end((target, event["id"])),
             "Runtime.executionContextDestroyed": self._on_context_gone,
             "Runtime.executionContextsCleared": self._on_page_gone,
-            DETACHED: self._on_page_gone,
+            "Page.frameStartedLoading": self._on_frame_loading,
+            "Page.frameStoppedLoading": lambda _, event: self._end(("frame", event["frameId"])),
+            "Page.frameDetached": self._on_frame_detached,
+            "Page.frameNavigated": self._on_navigated,
+            DETACHED: self._on_detached,
         }.items():
             targets.on(name, listener)
-        targets.on("Page.frameNavigated", self._on_navigated)
         reports.on("begin", self._on_timer)
         reports.on("end", lambda target, context, key: self._end((target, context, key)))
 
@@ -68,7 +72,7 @@ class Transports:
 
     def _on_request(self, target: Target, event: Event) -> None:
         request = event["request"]
-        if event.get("type") not in _AWAITED or not request["url"].startswith("http"):
+        if event.get("type") not in _AWAITED or not request["url"].startswith(("http", "blob")):
             return
         route = (request["method"], request["url"].partition("?")[0])
         name = hash((route, _CACHE_BUSTER.sub("", f"{request['url']} {request.get('postData', '')[:10_000]}")))
@@ -82,17 +86,18 @@ class Transports:
         key = event["requestId"]
         if event["response"].get("mimeType") == "text/event-stream":
             self._on_channel_open(target, event)
-        else:
-            # A body that the page never reads may never be reported as finished.
-            self._pending.prolong(key, REPLY_S)
-            if any(name.lower() == "content-length" for name in event["response"]["headers"]):
-                self._finish_scripted(key)
+            return
+        headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
+        if event["type"] == "Fetch" and "no-store" in headers.get("cache-control", ""):
+            self._pending.prolong(key, REPLY_S)  # Such a body never finishes unless the page reads it.
+        if "content-length" in headers:
+            self._finish_scripted(key)
 
     def _on_data(self, target: Target, event: Event) -> None:
         key = event["requestId"]
         if key in self._channels and key in self._scripted:
             self._on_received(target, event)
-        else:
+        elif (work := self._pending.find(key)) and work.expires_at < math.inf:
             self._pending.prolong(key, REPLY_S)
 
     def _on_end(self, _target: Target, event: Event) -> None:
@@ -164,12 +169,25 @@ class Transports:
         else:
             self._end(key)
 
+    def _on_frame_loading(self, target: Target, event: Event) -> None:
+        if event["frameId"] != target.top.id:
+            key = ("frame", event["frameId"])
+            self._pending.begin(key, (target, None), key, "frame", lasts_s=REPLY_S)
+
+    def _on_frame_detached(self, _target: Target, event: Event) -> None:
+        if event.get("reason") == "remove":  # The other reason is that it goes on in another process.
+            self._end(("frame", event["frameId"]))
+
     def _on_navigated(self, target: Target, event: Event) -> None:
         if event["frame"]["id"] == target.top.id:
             self._pending.note_loaded()
 
     def _on_context_gone(self, target: Target, event: Event) -> None:
         self._pending.drop(lambda owner: owner == (target, event["executionContextId"]))
+
+    def _on_detached(self, target: Target, event: Event) -> None:
+        self._on_page_gone(target, event)
+        self._pending.drop(lambda owner: owner is target)
 
     def _on_page_gone(self, target: Target, _event: Event) -> None:
         """Forget what a page left open, since its end is not always reported."""

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
@@ -33,7 +33,6 @@ _HARMLESS_HEADERS = re.compile(
     r"|referrer-policy|retry-after|strict-transport-security|transfer-encoding|upgrade-insecure-requests|user-agent"
     r"|x-(?:requested-with|content-type-options|frame-options|cache)"
 )
-_BEYOND_ASCII = re.compile(r"%[89A-F][0-9A-F]|%1B|&#|%26%23", re.IGNORECASE)
 # Format 2 added the fields that carry this. They are written only if used, so that nothing older changes its hash.
 _SINCE_FORMAT_2 = Field(exclude_if=lambda value: not value)
 
@@ -162,16 +161,26 @@ class PageCharsets:
 
     def __init__(self) -> None:
         self._by_url: dict[str, str] = {}
+        self._by_action: dict[str, str] = {}
         self._by_origin: dict[str, str] = {}  # Another origin is told only the referrer's origin.
 
     def note(self, url: str, charset: str) -> None:
         self._by_url[url.partition("#")[0]] = self._by_origin[split_url(url).netloc] = charset
 
-    def find(self, url: str, referrer: str, body: bytes | None) -> str:
+    def note_form(self, action: str, charset: str) -> None:
+        """Note a form that names a charset of its own."""
+        self._by_action[action.partition("#")[0].partition("?")[0]] = charset
+
+    def find(self, url: str, referrer: str, body: bytes | None, resource_type: str) -> str:
         """Return the legacy charset in which a request may be written, or "" if it needs none."""
-        text = f"{split_url(url).query} {(body or b'').decode('latin-1')}"
-        if text.isascii() and not _BEYOND_ASCII.search(text):
+        content = unquote_to_bytes(split_url(url).query.encode(errors="replace") + b" " + (body or b""))
+        is_page = resource_type == "document"
+        if content.isascii() and not (is_page and (b"&#" in content or b"\x1b" in content)):
             return ""
+        if not is_page and "\ufffd" not in content.decode(errors="replace"):
+            return ""  # Scripts send UTF-8 from any page.
+        if is_page and (action := url.partition("?")[0]) in self._by_action:
+            return self._by_action[action]
         page = referrer or url.partition("#")[0]
         return self._by_url.get(page, self._by_origin.get(split_url(page).netloc, ""))
 

@@ -126,7 +126,9 @@ class EntryReader:
         resource_type = entry.resource_type.lower() or _guess_type(entry, headers)
         sent = self._read_sent(request.body, headers)
         received = self._read_received(entry, resource_type)
-        charset = entry.charset[:40] or self._charsets.find(request.url, headers.get("referer", ""), sent)
+        charset = entry.charset[:40] or self._charsets.find(
+            request.url, headers.get("referer", ""), sent, resource_type
+        )
         if resource_type == "document":
             self._charsets.note(request.url, _find_charset(response, received))
         # A body that a HAR gives as text has been decoded already.

@@ -139,5 +139,11 @@
     report(`page\t${document.URL}\t${document.characterSet}\t${+!!hasWayOn}`);
   }
   listen(document, "readystatechange", describePage);
+
+  const attribute = method(Element.prototype.getAttribute), exec = method(RegExp.prototype.exec);
+  listen(globalThis, "formdata", ({ target: form }) => {
+    const charset = exec(/[\w.:-]+/, attribute(form, "accept-charset") ?? "");
+    if (charset) report(`form\t${URL.parse(attribute(form, "action") || document.URL, document.baseURI)}\t${charset[0]}`);
+  }, true);
   return true;
 })();

@@ -3,6 +3,8 @@
 import pytest
 
 from evaluation.agents.actions import Click, Navigate
+from evaluation.browser.hosts import BrowserSettings
+from evaluation.network.guard import Guard, read_allowed
 from tests.support.live_site import serve_live_site
 from tests.support.traps import BIG, CORNER
 
@@ -84,6 +86,13 @@ def test_forms_and_responses_are_read_in_their_own_charset(run, site):
     assert "椅子" in requests["/"].response_body
 
 
+def test_a_form_may_name_its_own_charset_and_scripts_send_utf_8_from_any_page(run, site):
+    script = "<script>fetch('/script', { method: 'POST', body: 'q=' + encodeURIComponent('caf\\xe9') })</script>"
+    form = f"<form action=/find accept-charset=euc-jp><input name=q value=椅子><button {BIG}></form>"
+    requests = by_path(run(site.page((form + script).encode("gbk"), content_type="text/html; charset=gbk"), CLICK))
+    assert [requests[path].read_parameters() for path in ("/find", "/script")] == [{"q": ["椅子"]}, {"q": ["café"]}]
+
+
 def test_messages_are_recorded_at_their_steps_without_secrets(run, site):
     before = "const socket = new WebSocket('/socket'); socket.onopen = () => socket.send(new Uint8Array(2))"
     script = """
@@ -154,6 +163,18 @@ def test_a_service_workers_traffic_is_recorded_once_as_the_server_saw_it(run, si
         ("made-up", "a=1", 200, True),
         ("ignored", "a=1", 200, False),
     ]
+
+
+@pytest.mark.slow
+def test_the_guard_covers_service_workers_and_shared_workers(run, site):
+    with serve_live_site() as inner:
+        reach = f"fetch('{inner.address}/' + constructor.name, {{ mode: 'no-cors' }}).catch(() => {{}})"
+        url = site.clicks("new SharedWorker('/worker.js'); await navigator.serviceWorker.register('/worker.js')")
+        site.page(f"const tried = {reach}; oninstall = (event) => event.waitUntil(tried)", "/worker.js")
+        browser = BrowserSettings(guard=Guard(read_allowed([site.address.removeprefix("http://")])))
+        requests = run(url, CLICK, browser=browser).capture.requests
+    assert [request.went_wrong for request in requests if request.url.startswith(inner.address)] == [True, True]
+    assert inner.asked == []
 
 
 def test_a_wall_is_blocked_and_an_apps_own_refusal_is_not(run, site):

@@ -3,6 +3,8 @@
 import sys
 import textwrap
 
+import pytest
+
 from evaluation.agents.interface import AgentKind
 from evaluation.core.tasks import Task
 
@@ -35,3 +37,17 @@ def test_a_command_gets_its_files_and_its_tabs_are_recorded_whole_at_our_size(ru
     assert [step.actions[0].arguments for step in evidence.trajectory.steps] == [{"url": f"{traps.address}/tab"}]
     requests = [(r.step, r.url.removeprefix(traps.address), r.status) for r in evidence.capture.requests]
     assert requests == [(0, "/", 200), (1, "/tab", 200), (1, "/size?1280x720", 200)]
+
+
+@pytest.mark.slow
+def test_a_commands_clicks_are_recorded_on_a_page_that_changes_how_json_is_written(run, traps):
+    script = AGENT.partition("        with context.expect_page")[0] + "        context.pages[0].click('button')"
+    agent = AgentKind("outside", "", command=(sys.executable, "-c", textwrap.dedent(script)))
+    evidence = run(
+        traps.button(
+            "",
+            "<script>Array.prototype.toJSON = function () { return `[${this}]` }; JSON.stringify = (value) => `${value}`</script>",
+        ),
+        agent=agent,
+    )
+    assert [step.actions[0].mark.at for step in evidence.trajectory.steps] == [pytest.approx((100 / 1280, 50 / 720))]

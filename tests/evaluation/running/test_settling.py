@@ -41,6 +41,8 @@ IN_THE_PAGE = {
 ON_OTHER_THREADS = {
     "new worker": "window.worker = new Worker('/worker.js'); worker.postMessage(0); await next(worker)",
     "busy worker": "worker.postMessage('compute'); await next(worker)",
+    "inline worker": "await next(new Worker(URL.createObjectURL(new Blob(['debugger; setTimeout(postMessage, 200, 0)']))))",
+    "sandboxed frame": "document.body.append(Object.assign(document.createElement('iframe'), { sandbox: 'allow-scripts', srcdoc: '<script>setTimeout(() => parent.postMessage(0, `*`), 200)</script>' })); await next(window)",
     "shared worker": "const { port } = new SharedWorker('/worker.js'); port.start(); port.postMessage(0); await next(port)",
     "service worker": "const { active } = await navigator.serviceWorker.ready; active.postMessage(0); await next(navigator.serviceWorker)",
     "frame": "frames[0].postMessage(0, '*'); await next(window)",
