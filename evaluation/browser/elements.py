@@ -29,7 +29,7 @@ _LISTENERS |= dict.fromkeys((*_CLICKS, "dragstart"), "click")
 # A control with any other role, such as a paragraph that listens for clicks, is listed as a button.
 _ROLES = {"link", "checkbox", "radio", "switch", "tab", "option", "combobox", "textbox", "searchbox", "slider"}
 _ROLES |= {"spinbutton", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio", "gridcell", "video", "audio"}
-_ROLES |= {"canvas", "listbox"}
+_ROLES |= {"button", "canvas", "listbox"}
 _STATES = {(name, "true"): name for name in ("disabled", "required", "selected", "pressed", "expanded")}
 _STATES |= {
     ("expanded", "false"): "collapsed",
@@ -58,12 +58,14 @@ class Control(BaseModel):
 class _Found(Control):
     text: str
     guess: str
+    tag_role: str  # This is for when the accessibility tree has no role.
     is_label: bool
     more_options: int
 
 
 class _Listing(BaseModel):
     text: str
+    is_text_cut: bool
     controls: list[_Found]
     more_controls: int
     panes: list[Control]
@@ -93,7 +95,7 @@ async def read_screen(main: View) -> Screen:
     """Return what a tab's frames show, within the limits."""
     screen = await _read_frame(main, {})
     if more := screen.more_controls + max(len(screen.controls) - MAX_ELEMENTS, 0):
-        screen.omitted.append(f"The list of elements is cut short, and lacks the last {more}. Use their position.")
+        screen.omitted.append(f"The list of elements is cut short, and lacks up to {more} more. Use their position.")
     if len(screen.text) > MAX_SCREEN_TEXT:
         screen.omitted.append(f"The text is cut short at {MAX_SCREEN_TEXT:,} characters.")
     screen.text, screen.controls = screen.text[:MAX_SCREEN_TEXT], screen.controls[:MAX_ELEMENTS]
@@ -118,6 +120,8 @@ async def _read_frame(view: View, listeners: Mapping[int, str]) -> Screen:
         if found.more_options:
             more = count_of(found.more_options, "more option")
             screen.omitted.append(f"“{control.name}” has {more}, which can be selected by name.")
+    if listing.is_text_cut:
+        screen.omitted.append("The text is cut short, because the screen is too crowded to read in time.")
     if listing.is_pdf:
         screen.add(await _read_pdf(view))
     for frame in frames:
@@ -151,7 +155,7 @@ async def _describe(view: View, found: _Found) -> Control:
     node: dict[str, Any] = {}
     with suppress(Error):  # The element may have gone.
         options = {"backendNodeId": found.id, "fetchRelatives": False}
-        if not found.is_label:
+        if found.id and not found.is_label:
             node = fix_strings((await view.world.cdp.send("Accessibility.getPartialAXTree", options))["nodes"][0])
     role, name, value = (str(node.get(key, {}).get("value", "")) for key in ("role", "name", "value"))
     facts = {each["name"]: str(each["value"].get("value")).lower() for each in node.get("properties", ())}
@@ -160,7 +164,7 @@ async def _describe(view: View, found: _Found) -> Control:
     checked = {"true": "checked", "mixed": "mixed"}.get(facts.get("checked", ""), "")
     return found.model_copy(
         update={
-            "role": found.role or (role.lower() if role.lower() in _ROLES else "button"),
+            "role": found.role or (role.lower() if role.lower() in _ROLES else found.tag_role),
             "name": _tidy(name) or _tidy(found.text) or found.guess,
             "value": found.value if found.role else checked or (value[:_LONGEST_NAME] if role != "link" else ""),
             "states": sorted(set(states)),

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator
 
-from playwright.async_api import BrowserContext, Error, FileChooser
+from playwright.async_api import Error, FileChooser
 
 from evaluation.agents.interface import Element, Observation
 from evaluation.browser.elements import Control, Screen, read_screen
@@ -18,10 +18,6 @@ from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.files.images import inspect_image
 
 _SHOWN = {"role", "name", "value", "format", "states", "options", "disabled_options"}
-
-
-async def prepare_context(context: BrowserContext) -> None:
-    """Do nothing."""
 
 
 class Observer:

@@ -12,7 +12,7 @@ from evaluation.agents.interface import AgentKind, AgentOptions, Briefing
 from evaluation.browser.errors import BrowserLostError, PageFailedError, StartPageError, explain, unless_hung
 from evaluation.browser.hosts import Place
 from evaluation.browser.local_pages import serve_folder
-from evaluation.browser.observer import Observer, prepare_context
+from evaluation.browser.observer import Observer
 from evaluation.browser.page_text import summarise
 from evaluation.browser.remote import read_token
 from evaluation.browser.sessions import LOAD_TIMEOUT_S, Session
@@ -133,8 +133,6 @@ class _Attempt:
                     await session.secret_fields.watch(context)
                     if watcher:
                         await watcher.watch(context)
-                    else:
-                        await prepare_context(context)
             await self._set_up(session)
             await self._run_in_time(session, watcher, checks)
             await self._record_last_page(session, watched=watcher is not None)

@@ -47,6 +47,12 @@ def test_a_page_that_replaces_built_ins_is_read_like_any_other(see):
     assert (seen.title, seen.text, listed(seen)) == ("Old", "Hello there", ["link there"])
 
 
+def test_a_page_that_keeps_drawing_itself_anew_is_read(see):
+    draw = "setInterval(() => document.body.innerHTML = '<form>Score <input name=matches><a href=/>More</a></form>')"
+    seen = see(f"<body><script>{draw}</script>")
+    assert (seen.text, listed(seen)) == ("Score More", ["textbox Score", "link More"])
+
+
 def test_shadow_roots_of_every_sort_and_their_slots(see, run):
     button = "<button><slot></slot></button>"
     parts = [
@@ -97,7 +103,14 @@ def test_handlers_that_a_script_sets(see):
 def test_what_only_wraps_a_control_is_not_taken_for_one(see):
     page = """<form onclick=1>Name <input></form><span onclick=1><button>Save</button></span><span role=tab><a href=#>Tab</a></span>
     <p onclick=1>Mail from Oslo <button>Delete</button></p>"""
-    assert listed(see(page)) == ["group", "textbox Name", "button Save", "tab Tab", "button Mail from Oslo", "button Delete"]
+    assert listed(see(page)) == [
+        "group",
+        "textbox Name",
+        "button Save",
+        "tab Tab",
+        "button Mail from Oslo",
+        "button Delete",
+    ]
 
 
 def test_styled_boxes_and_switches_have_their_state(see):
@@ -132,9 +145,9 @@ def test_a_code_editor_with_a_hidden_field_is_a_textbox(see):
 def test_text_is_joined_as_it_is_laid_out(see):
     page = """<p><mark>Oa</mark>k at $<!-- -->4<b>2</b>.90</p><div style="display:contents">Through</div><table cellspacing=0 cellpadding=0><tr><td>1<td>2</table>
     <p style="display:flex;gap:8px"><span>Left</span><span>right</span></p><p><b>Two</b> <b>words</b><br>below</p><pre><b>a</b>\n<b>b</b></pre>
-    <p style="width:60px">wrapped <b>over</b> lines</p><p style="width:40px">橡木<b>书桌</b>很好</p><p style="text-transform:uppercase">loud</p><style>#p::before { content: "€" }</style><p id=p>5</p>"""
+    <p style="width:60px">wrapped <b>over</b> lines</p><p dir=rtl>של<b>ו</b>ם 12</p><p style="width:1px">橡木<b>书桌</b>很好</p><p style="text-transform:uppercase">loud</p><style>#p::before { content: "€" }</style><p id=p>5</p>"""
     assert see(f"<meta charset=utf-8>{page}").text.split("\n") == [
-        "Oak at $42.90", "Through", "1 2", "Left right", "Two words", "below", "a", "b", "wrapped over lines", "橡木书桌很好", "LOUD", "€5",
+        "Oak at $42.90", "Through", "1 2", "Left right", "Two words", "below", "a", "b", "wrapped over lines", "שלום 12", "橡木书桌很好", "LOUD", "€5",
     ]  # fmt: skip
 
 
@@ -160,6 +173,14 @@ def test_covered_and_clipped_text_is_off_the_screen_but_on_the_page(see, run):
     <pre style="height:40px;line-height:20px;overflow:auto">one\ntwo\nthree\nfour</pre>"""
     assert see(page).text == "Dimmed\none\ntwo"
     assert {"Covered", "four"} <= set(run.result.evidence.page_text.split())
+
+
+def test_a_long_log_gives_the_lines_in_view(see):
+    log = "".join(f"line {number}\n" for number in range(5000))
+    seen = see(
+        f"<pre id=p style='height:60px;line-height:20px;overflow:auto'>{log}</pre><script>p.scrollTop = 60000</script>"
+    )
+    assert seen.text == "line 3000\nline 3001\nline 3002"
 
 
 def test_only_a_modal_dialog_can_be_operated(see):
@@ -204,7 +225,7 @@ def test_whatever_is_cut_short_says_so(see, monkeypatch):
     assert (len(seen.elements), len(seen.elements[0].options), len(seen.text)) == (5, 300, 20)
     assert seen.omitted == [
         "“Year” has 10 more options, which can be selected by name.",
-        "The list of elements is cut short, and lacks the last 3. Use their position.",
+        "The list of elements is cut short, and lacks up to 3 more. Use their position.",
         "The text is cut short at 20 characters.",
     ]
 

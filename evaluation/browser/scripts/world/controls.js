@@ -1,6 +1,6 @@
 // Finds what a person could operate on the screen. The browser supplies the listeners, and later the names and roles.
 
-const NATIVE = "a[href], area[href], button, input, select, textarea, summary, audio[controls], video[controls], select:open option";
+const NATIVE = "a[href], area[href], button, input, select, textarea, summary, audio[controls], video[controls], select:is(:open) option";
 const ROLES = /\b(button|link|checkbox|radio|switch|tab|menuitem\w*|option|combobox|textbox|searchbox|slider|spinbutton|treeitem)\b/;
 const CURSORS = /^(pointer|grab|move|zoom-in|\w+-resize)$/;
 // A list often has one listener for all its rows.
@@ -9,35 +9,44 @@ const INPUT_ROLES = { submit: "button", button: "button", reset: "button", image
 const FORMATS = { date: "YYYY-MM-DD", time: "HH:MM", month: "YYYY-MM", week: "YYYY-Www", "datetime-local": "YYYY-MM-DD HH:MM", color: "#rrggbb" };
 const STATES = { disabled: ":disabled", invalid: ":user-invalid, [aria-invalid=true]" };
 const LONGEST_VALUE = 2000;
+const LONGEST_SEARCH_S = 4;
+const MOST_OFFERED = 5000;
 const MOST_OPTIONS = 300;
 let surveyed = [];
 
 const touchesView = (box) => box.bottom >= view[1] && box.top <= view[3] && box.right >= view[0] && box.left <= view[2];
 const isEditor = (element) => !!element.editContext || (element.isContentEditable && (element === document.body || !parentOf(element)?.isContentEditable));
-const isDeclared = (element) => element.matches(NATIVE) || ROLES.test(element.getAttribute("role")) || isEditor(element);
+const isDeclared = (element) => matches(element, NATIVE) || ROLES.test(element.getAttribute("role")) || isEditor(element);
 
-calls.surveyScreen = () => {
-  const wantsText = (element, box) => !box.height || touchesView(box) || element === document.body;
+// Keeps the nodes that are on the screen. An element with no height may still show its content.
+function survey() {
+  const isNear = (_, box) => !box || touchesView(box) || !box.height;
   surveyed = [];
-  for (const entry of walk(document.documentElement, wantsText)) {
+  for (const entry of walk(document.documentElement, (element, box) => isNear(element, box) || element === document.body)) {
     const [node, box] = entry;
-    if (!box || touchesView(box) || !box.height) surveyed.push(entry);
+    if (isNear(node, box)) surveyed.push(entry);
     if (box && node.localName === "map") surveyed.push(...[...node.areas].map((area) => [area, box]));
   }
-  const isNew = (element, box) => (touchesView(box) || !box.height) && (!ids.has(element) || mayConceal(element));
-  return offer(surveyed.filter(([node, box]) => box && isNew(node, box)).map(([element]) => element));
+}
+
+const listSurveyed = () => surveyed.filter(([, box]) => box).map(([element]) => element);
+
+calls.surveyScreen = () => {
+  survey();
+  const isNew = (element) => !matches(element, "option:not(:is(:open) *), br") && (!ids.has(element) || mayConceal(element));
+  return offer(listSurveyed().filter(isNew).slice(0, MOST_OFFERED));
 };
 
 // Returns why an element may be a control: it is "declared" as one, "behaves" as one, or "may" be one. Else null.
 function classify(element, listeners) {
-  if (element === document.documentElement || element.matches(FRAMES)) return null;
+  if (element === document.documentElement || matches(element, FRAMES)) return null;
   if (isDeclared(element)) return "declared";
   if (element === document.body) return null;
-  if (element.control) return "label";
+  if (controlOf(element)) return "label";
   const { cursor } = styleOf(element), parent = parentOf(element), listens = listeners[ids.get(element)];
   if (listens === "click" || element.getAttribute("draggable") === "true") return "behaves";
   if (CURSORS.test(cursor) && styleOf(parent).cursor !== cursor) return "styled";
-  const isDelegated = () => element.matches(ROWS) && closest(parent, (each) => listeners[ids.get(each)] === "click" && !fillsScreen(each));
+  const isDelegated = () => matches(element, ROWS) && closest(parent, (each) => listeners[ids.get(each)] === "click" && !fillsScreen(each));
   return listens || element.getAttribute("tabindex") === "0" || isDelegated() ? "may" : null;
 }
 
@@ -48,23 +57,28 @@ function fillsScreen(element) {
 
 function isVisible(element) {
   // A transparent field often lies over the picture of one.
-  const lit = element.matches("input, select") ? parentOf(element) : element;
+  const lit = matches(element, "input, select") ? parentOf(element) : element;
   return styleOf(element).visibility === "visible" && opacityOf(lit) >= 0.05;
 }
 
 const areaOf = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
-const isField = (element) => element.matches("input, select, textarea") || isEditor(element);
+const isField = (element) => matches(element, "input, select, textarea") || isEditor(element);
 
 // Returns the controls on the screen in their order, each with where it is, and without those that repeat another.
-function findControls(elements, listeners) {
+// It also returns the number that it did not get to.
+function findControls(elements, listeners, mostControls) {
   const kinds = new Map(elements.map((element) => [element, classify(element, listeners)]).filter(([element, kind]) => kind && isVisible(element)));
   const takesClicks = (element) => kinds.has(element) && kinds.get(element) !== "may";
-  const places = new Map([...kinds.keys()].map((element) => [element, reach(element, takesClicks)]).filter(([, place]) => place));
+  const places = new Map(), candidates = [...kinds.keys()].reverse();
+  while (candidates.length && places.size < 4 * mostControls && !hasTaken(LONGEST_SEARCH_S)) {
+    const element = candidates.pop(), place = reach(element, takesClicks);
+    if (place) places.set(element, place);
+  }
   const found = new Map(places);
   const above = (element) => closest(parentOf(element), (each) => found.has(each));
   const isWhole = (element) => kinds.get(element) === "declared" || kinds.get(element) === "label";
   const listInner = () => Map.groupBy(found.keys(), above);
-  for (const element of found.keys()) if (element.control && found.has(element.control)) found.delete(element);
+  for (const element of found.keys()) if (controlOf(element) && found.has(controlOf(element))) found.delete(element);
   for (const [outer, inner] of listInner()) {
     if (!outer) continue;
     const fills = (element) => inner.length === 1 && areaOf(places.get(element)) >= areaOf(places.get(outer)) / 2;
@@ -80,14 +94,14 @@ function findControls(elements, listeners) {
     if (!text && inner.length === 1 && areaOf(places.get(outer)) < 4 * areaOf(places.get(inner[0]))) found.delete(outer);
     else Object.assign(found.get(outer), text && !isForm ? { text } : { text: "", role: "group" });
   }
-  return [...found];
+  return [[...found], candidates.length];
 }
 
 // Returns the short text that stands just before a field, where a person would look for its label.
 function readCaption(field) {
   for (let [node, rises] = [field, 0]; node && rises < 3; node = node.previousSibling ?? (rises++, node.parentElement)) {
     if (node.contains(field) || node.type === "hidden") continue;
-    if (node.matches?.(NATIVE) || node.querySelector?.(NATIVE)) break;
+    if (node.nodeType === Node.ELEMENT_NODE && (matches(node, NATIVE) || node.querySelector(NATIVE))) break;
     const text = [Node.TEXT_NODE, Node.ELEMENT_NODE].includes(node.nodeType) && tidy(readText(walk(node), 40));
     if (text) return text.length <= 40 ? text : "";
   }
@@ -96,10 +110,10 @@ function readCaption(field) {
 
 // Returns the best name for a control that has neither an accessible name nor text, such as an icon.
 function guessName(element) {
-  const picture = element.matches("img") ? element : (element.querySelector("[title], [aria-label]") ?? element.querySelector("img, svg, i"));
+  const picture = matches(element, "img") ? element : (element.querySelector("[title], [aria-label]") ?? element.querySelector("img, svg, i"));
   const file = (picture?.getAttribute("src") ?? styleOf(element).content + styleOf(element).backgroundImage).match(/^(?!.*data:).*\/([\w-]+)\.\w+/)?.[1];
   const given = [element, picture].flatMap((each) => ["aria-label", "alt", "title", "placeholder"].map((name) => each?.getAttribute(name)));
-  if (element.matches("select, textarea, input:not([type=checkbox], [type=radio])")) given.push(readCaption(element));
+  if (matches(element, "select, textarea, input:not([type=checkbox], [type=radio])")) given.push(readCaption(element));
   given.push(element.getAttribute("name"));
   const marks = [picture?.querySelector("title")?.textContent, element.getAttribute("id"), file, element.getAttribute("class"), picture?.getAttribute("class")];
   return [...given, ...marks].map(tidy).find(Boolean)?.slice(0, 100) ?? "";
@@ -120,7 +134,7 @@ function describeField(element) {
   if (isEditor(element)) return { role: "textbox", value: element.innerText.trim() };
   if (element.localName !== "select") return null;
   const label = (options) => [...options].map((option) => tidy(option.label).slice(0, 200)), shown = listOptions(element);
-  const [options, disabled] = [false, true].map((isOff) => label(shown.filter((option) => option.matches(":disabled") === isOff)));
+  const [options, disabled] = [false, true].map((isOff) => label(shown.filter((option) => matches(option, ":disabled") === isOff)));
   return { role: "select", value: label(element.selectedOptions).join(", "), options, disabled_options: disabled.slice(0, MOST_OPTIONS) };
 }
 
@@ -136,7 +150,7 @@ function describeCodeEditor(element, place) {
 const listOptions = (list) => [...list.options].filter((option) => !option.hidden && styleOf(option).display !== "none");
 
 function describeControl(element, place) {
-  const field = element.control ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
+  const field = controlOf(element) ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
   const { options = [], value = "", ...facts } = describeField(field) ?? describeCodeEditor(element, place) ?? {};
   const text = facts.role && !isLabel ? "" : tidy(place.text ?? readText(walk(element), 200));
   return {
@@ -147,21 +161,34 @@ function describeControl(element, place) {
     value: (value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}… (cut short)` : value).toWellFormed(),
     options: options.slice(0, MOST_OPTIONS),
     more_options: Math.max(options.length - MOST_OPTIONS, 0),
-    states: Object.keys(STATES).filter((state) => field.matches(STATES[state])),
+    states: Object.keys(STATES).filter((state) => matches(field, STATES[state])),
+    tag_role: matches(element, "a[href], area") ? "link" : "button",
     is_label: isLabel,
     ...facts,
   };
 }
 
+function* takeWhile(items, test) {
+  for (const item of items) {
+    if (!test()) return;
+    yield item;
+  }
+}
+
 calls.readScreen = (listeners, mostControls, longestText) => {
-  const elements = surveyed.filter(([node, box]) => box && ids.has(node) && node.isConnected).map(([element]) => element);
-  const controls = findControls(elements, listeners);
+  // A page may have drawn itself anew meanwhile. Its new elements have no ids, and are read without the browser's help.
+  if (surveyed.some(([node]) => !node.isConnected)) survey();
+  const elements = listSurveyed();
+  const [controls, untried] = findControls(elements, listeners, mostControls);
+  let isTextCut = false;
+  const inTime = () => !(isTextCut ||= hasTaken(2 * LONGEST_SEARCH_S));
   return {
-    text: readText(surveyed.filter(([node]) => node.isConnected), longestText),
+    text: readText(takeWhile(surveyed, inTime), longestText),
+    is_text_cut: isTextCut,
     controls: controls.slice(0, mostControls).map((control) => describeControl(...control)),
-    more_controls: Math.max(controls.length - mostControls, 0),
+    more_controls: Math.max(controls.length - mostControls, 0) + untried,
     is_pdf: isPdf(),
     panes: elements.map(describePane).filter(Boolean),
-    frames: elements.filter((element) => element.matches(FRAMES)).map(describeFrame).filter(Boolean),
+    frames: elements.filter((element) => matches(element, FRAMES)).map(describeFrame).filter(Boolean),
   };
 };

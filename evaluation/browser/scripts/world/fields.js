@@ -5,7 +5,7 @@ const OPEN = "data-webbench-open";
 let target = null;
 
 const aim = (element) => offer((target = element) ? [target] : []);
-const takesText = (element) => element.matches("textarea, input:read-write, input[readonly]") || element.isContentEditable || !!element.editContext;
+const takesText = (element) => matches(element, "textarea, input:read-write, input[readonly]") || element.isContentEditable || !!element.editContext;
 
 const findField = () => target.closest("select") ?? (target.closest("a, button, input, textarea") ? null : target.closest("label")?.control) ?? target;
 
@@ -20,22 +20,22 @@ calls.aimAtFocus = () => {
 
 calls.aimAtOpenPicker = () => {
   const root = target?.getRootNode() ?? document;
-  target = root.querySelector("input:open") ?? document.querySelector("input:open");
+  target = root.querySelector("input:is(:open)") ?? document.querySelector("input:is(:open)");
   return aim(target);
 };
 
-calls.hasOpenPicker = () => [target?.getRootNode(), document].some((root) => root?.querySelector("input:open"));
+calls.hasOpenPicker = () => [target?.getRootNode(), document].some((root) => root?.querySelector("input:is(:open)"));
 calls.readToday = () => new Date().toLocaleDateString("sv");
 
 calls.findPoint = (id) => (findNode(id)?.isConnected && reach(findNode(id), isDeclared)?.point) || null;
 
 calls.describeTarget = () => {
   if (!target) return null;
-  const field = findField(), isField = field.matches("input, textarea"), rect = toRect(field.getBoundingClientRect());
-  const isOff = (each) => each.matches(":disabled:not(fieldset)") || (each.ariaDisabled === "true" && isDeclared(each));
+  const field = findField(), isField = matches(field, "input, textarea"), rect = toRect(field.getBoundingClientRect());
+  const isOff = (each) => matches(each, ":disabled:not(fieldset)") || (each.ariaDisabled === "true" && isDeclared(each));
   return {
     id: ids.get(target) ?? 0,
-    frame: target.matches(FRAMES) ? describeFrame(target) : null,
+    frame: matches(target, FRAMES) ? describeFrame(target) : null,
     kind: field.localName === "select" ? "select" : field.localName === "input" && (SET_WHOLE.test(field.type) || field.type === "file") ? field.type : takesText(field) ? "text" : "",
     disabled: isOff(field) || !!closest(target, isOff),
     read_only: isField ? field.readOnly : field.ariaReadOnly === "true",
@@ -69,7 +69,7 @@ calls.chooseOption = (wanted) => {
   const list = findField(), plain = (text) => tidy(text).normalize("NFKC");
   const tests = [(option) => plain(option.label) === plain(wanted), ...["label", "value"].map((key) => (option) => plain(option[key]).toLowerCase() === plain(wanted).toLowerCase())];
   const fitting = tests.map((test) => listOptions(list).filter(test)).find((options) => options.length) ?? [];
-  const option = fitting.find((each) => !each.matches(":disabled"));
+  const option = fitting.find((each) => !matches(each, ":disabled"));
   if (!option) return fitting.length ? "That option is disabled." : "The list has no such option.";
   list.focus({ preventScroll: true });
   if (option.selected && !list.multiple) return "";
@@ -88,5 +88,5 @@ calls.openListInPage = () => {
     [${OPEN}] { font: ${font}; min-height: 0; padding: 0 4px; box-sizing: border-box; width: ${offsetWidth}px; height: ${offsetHeight}px; overflow: hidden; white-space: nowrap; align-items: center }`);
   if (!root.adoptedStyleSheets.includes(listSheet)) root.adoptedStyleSheets.push(listSheet);
   list.setAttribute(OPEN, "");
-  for (const type of ["change", "focusout"]) list.addEventListener(type, () => setTimeout(() => list.matches(":open") || list.removeAttribute(OPEN)));
+  for (const type of ["change", "focusout"]) list.addEventListener(type, () => setTimeout(() => list.matches(":is(:open)") || list.removeAttribute(OPEN)));
 };

@@ -3,7 +3,7 @@
 
 const OPAQUE = 0.8; // Text can still be read through a cover that is more transparent than this.
 const FRAMES = "iframe, frame, object, embed";
-let toScreen, toFrame, screenView, screenCovers, view, wholePage, memos;
+let toScreen, toFrame, screenView, screenCovers, view, wholePage, memos, began;
 
 // Starts a call. `place` says how this frame lies on the screen: see `Placement` in frames.py.
 function begin({ quad, base, visible, covers, whole }) {
@@ -13,9 +13,13 @@ function begin({ quad, base, visible, covers, whole }) {
   toScreen = base ? new DOMMatrix(base).multiply(own) : own;
   toFrame = toScreen.inverse();
   [screenView, screenCovers, wholePage, memos] = [visible ?? [0, 0, innerWidth, innerHeight], covers, whole, new Map()];
+  began = performance.now();
   // Text that is parked far to the left is meant for screen readers alone.
   view = whole ? [-5000, -Infinity, Infinity, Infinity] : intersect([0, 0, innerWidth, innerHeight], mapRect(toFrame, screenView));
 }
+
+// Testing a point takes longer the more there is on the screen, so a very crowded one is read only in part.
+const hasTaken = (seconds) => performance.now() - began > seconds * 1000;
 
 const remember = (work) => (element) => {
   const known = memos.get(work) ?? memos.set(work, new Map()).get(work);
@@ -47,7 +51,7 @@ const isViewport = (element) =>
 
 // Returns the rect that an element's ancestors clip it to.
 function clipAround(element) {
-  const position = element.matches("select:open > *") ? "fixed" : styleOf(element).position; // An open list is on top.
+  const position = matches(element, "select:is(:open) > *") ? "fixed" : styleOf(element).position; // An open list is on top.
   const positions = (each) => styleOf(each).position !== "static" || styleOf(each).transform !== "none";
   const parent = position === "fixed" ? null : position === "absolute" ? closest(parentOf(element), positions) : parentOf(element);
   return parent ? clipWithin(parent) : view;
@@ -91,7 +95,7 @@ function isHostOf(host, element) {
 function hidesAt(element, x, y) {
   if (!isInside(toRect(element.getBoundingClientRect()), x, y)) return false; // The hit was on its pseudo-element.
   const { backgroundColor, backgroundImage, backdropFilter } = styleOf(element);
-  const solid = element.matches(`img, video, ${FRAMES}`) || backgroundImage.includes("url(") || backdropFilter.includes("blur");
+  const solid = matches(element, `img, video, ${FRAMES}`) || backgroundImage.includes("url(") || backdropFilter.includes("blur");
   return opacityOf(element) * (solid ? 1 : alphaOf(backgroundColor)) >= OPAQUE;
 }
 
@@ -136,7 +140,7 @@ function reach(element, isOther = () => false) {
 // Describes how much of an embedded frame can be seen, or returns null if none of it can.
 function describeFrame(element) {
   const [rect] = listRects(element), found = new Map();
-  if (!rect || element.clientWidth < 2 || element.clientHeight < 2 || opacityOf(element) < 0.05 || styleOf(element).visibility !== "visible") return null;
+  if (!rect || !ids.has(element) || element.clientWidth < 2 || element.clientHeight < 2 || opacityOf(element) < 0.05 || styleOf(element).visibility !== "visible") return null;
   const [across, down] = wholePage ? [0, 0] : [0, 1].map((axis) => Math.min(12, Math.ceil((rect[axis + 2] - rect[axis]) / 30)));
   for (let place = 0; place < across * down; place++) {
     const point = pointIn(rect, ((place % across) + 0.5) / across, (Math.floor(place / across) + 0.5) / down);

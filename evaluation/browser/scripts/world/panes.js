@@ -1,7 +1,7 @@
 // Finds what scrolls, and measures how much of it can be seen.
 
 const DIRECTIONS = { up: [1, -1], down: [1, 1], left: [0, -1], right: [0, 1] }; // an axis and a sign
-const BAND_STEP = 6;
+const BAND_STEP = 10;
 let pane = null;
 
 const offsetOf = (element, axis) => (axis ? element.scrollTop : element.scrollLeft);
@@ -39,7 +39,8 @@ function measureBand(axis) {
     return !!hit && (owner === pane || (isPage && !owner));
   };
   const [start, end] = [rect[axis], rect[axis + 2]];
-  const bands = [0.1, 0.3, 0.5, 0.7, 0.9].map((lane) => {
+  const bands = [0.5, 0.1, 0.9, 0.3, 0.7].map((lane) => {
+    if (hasTaken(0.5)) return [start, end];
     let [best, from] = [[start, start], start];
     for (let at = start + 1; at < end; at += BAND_STEP) {
       const point = pointIn(rect, lane, lane);

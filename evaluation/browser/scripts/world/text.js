@@ -5,6 +5,7 @@ const CASES = {
   lowercase: (text) => text.toLowerCase(),
   capitalize: (text) => text.replace(/(?<=^|\s)\p{Ll}/gu, (letter) => letter.toUpperCase()),
 };
+const LONG_NODE = 20_000;
 const textRange = new Range();
 
 const boxOwner = (element) => closest(element, (each) => styleOf(each).display !== "contents");
@@ -30,8 +31,26 @@ function isUncovered(node, parent, x, y) {
   return !closest(owner, (each) => styleOf(each).clipPath !== "none" || styleOf(each).clip !== "auto");
 }
 
+// Returns the start and end of the part of a text node that is worth measuring. A log can be one node of megabytes.
+function narrow(node, parent, longest) {
+  if (wholePage || node.length < LONG_NODE) return [0, Math.min(node.length, LONG_NODE + 4 * longest)];
+  const findOffset = (y) => {
+    let [low, high] = [0, node.length];
+    while (high - low > 200) {
+      const middle = (low + high) >> 1;
+      textRange.setStart(node, middle);
+      textRange.setEnd(node, middle + 100);
+      if (textRange.getBoundingClientRect().bottom < y) low = middle;
+      else high = middle;
+    }
+    return low;
+  };
+  const [, top, , bottom] = clipWithin(parent);
+  return [findOffset(top), Math.min(findOffset(bottom + 100) + 400, node.length)];
+}
+
 // Yields the visible stretches of a text node, by halving those that are partly visible.
-function* listStretches(node, parent, start = 0, end = node.length) {
+function* listStretches(node, parent, start, end) {
   textRange.setStart(node, start);
   textRange.setEnd(node, end);
   const clip = clipWithin(parent), lines = [...textRange.getClientRects()].map(toRect).filter((line) => line[2] > line[0] && line[3] - line[1] >= 2);
@@ -44,7 +63,7 @@ function* listStretches(node, parent, start = 0, end = node.length) {
     return end - start > 1 && line[2] - line[0] > 4 ? [...inner, ...ends.map((point) => (count > 1 ? shows(point) : inner[0] && isInside(clip, ...point)))] : inner;
   };
   const seen = wholePage ? [true] : near.flatMap(sample);
-  if (seen.every(Boolean) && (wholePage || near.length === lines.length)) return yield { text: node.data.slice(start, end), first: lines[0], last: lines.at(-1), start };
+  if (seen.every(Boolean) && (wholePage || near.length === lines.length)) return yield { text: node.data.slice(start, end), lines, start };
   const isCut = near.some((line) => line[0] < clip[0] || line[2] > clip[2]);
   if (end - start < 2 || !(seen.some(Boolean) || isCut)) return;
   const middle = (start + end) >> 1;
@@ -54,12 +73,17 @@ function* listStretches(node, parent, start = 0, end = node.length) {
 
 // Returns what parts two stretches of text: a line break, a space or nothing.
 function findGap(before, next) {
-  const [a, b] = [before.last, next.first], height = Math.min(a[3] - a[1], b[3] - b[1]);
-  const onOneLine = Math.min(a[3], b[3]) - Math.max(a[1], b[1]) > height / 3;
-  if (!onOneLine && next.node === before.node && next.start === before.end) return "";
-  if (!onOneLine) return before.block === next.block && !next.afterBreak && styleOf(next.block).whiteSpaceCollapse === "collapse" ? " " : "\n";
+  const heightOf = (a, b) => Math.min(a[3] - a[1], b[3] - b[1]);
+  const sharesLine = (a, b) => Math.min(a[3], b[3]) - Math.max(a[1], b[1]) > heightOf(a, b) / 3;
+  const touches = (a, b) => sharesLine(a, b) && Math.max(b[0] - a[2], a[0] - b[2]) <= heightOf(a, b) / 8;
+  if (next.node === before.node && next.start === before.end) return "";
+  if (!sharesLine(before.lines.at(-1), next.lines[0])) {
+    const wraps = before.block === next.block && next.between !== "\n" && styleOf(next.block).whiteSpaceCollapse === "collapse";
+    return wraps ? (next.node === before.node ? " " : next.between) : "\n";
+  }
   const isCell = before.block !== next.block && [before, next].some(({ block }) => styleOf(block).display === "table-cell");
-  return isCell || Math.max(b[0] - a[2], a[0] - b[2]) > height / 8 ? " " : "";
+  // Text that runs both ways has several rects on a line.
+  return !isCell && before.lines.slice(-4).some((a) => next.lines.slice(0, 4).some((b) => touches(a, b))) ? "" : " ";
 }
 
 // Returns the words that a style sheet puts before or after an element. An icon font's glyphs are left out.
@@ -72,25 +96,26 @@ function readGenerated(element, side) {
 
 // Returns the text of walked nodes, stopping once it is longer than `longest`.
 function readText(walked, longest) {
-  let [text, before, afterBreak] = ["", null, false];
+  let [text, before, between] = ["", null, ""]; // `between` is what the nodes since the last text would part it by.
   for (const [node, box] of walked) {
     if (text.length > longest) break;
-    if (box) afterBreak ||= node.localName === "br";
+    if (box && (node.localName === "br" || !/inline|contents|ruby/.test(styleOf(node).display))) between = "\n";
+    else if (box ? box.width && !node.firstChild : !node.data.trim()) between ||= " ";
     const parent = box ? node : parentOf(node);
     let stretches = [];
-    if (!box && node.data.trim() && showsText(parent)) stretches = listStretches(node, parent);
+    if (!box && node.data.trim() && showsText(parent)) stretches = listStretches(node, parent, ...narrow(node, parent, longest));
     else if (box?.width && !node.firstChild) {
       const generated = readGenerated(node, "::before") + readGenerated(node, "::after"), rect = toRect(box);
-      if (generated && (wholePage || reach(node))) stretches = [{ text: generated, first: rect, last: rect }];
+      if (generated && (wholePage || reach(node))) stretches = [{ text: generated, lines: [rect] }];
     }
     for (const stretch of stretches) {
-      const next = { ...stretch, node, afterBreak, block: blockOf(parent), end: stretch.start + stretch.text.length };
+      const next = { ...stretch, node, between, block: blockOf(parent), end: stretch.start + stretch.text.length };
       const { whiteSpaceCollapse, textTransform } = styleOf(parent);
       const opens = !box && !stretch.start && !node.previousSibling, closes = !box && next.end === node.length && !node.nextSibling;
       const [lead, trail] = [opens && readGenerated(parent, "::before"), closes && readGenerated(parent, "::after")];
       const own = `${lead || ""}${stretch.text}${trail || ""}`.replace(whiteSpaceCollapse === "collapse" ? /\s+/g : /[^\S\n]+/g, " ");
       text += (before ? findGap(before, next) : "") + (CASES[textTransform]?.(own) ?? own);
-      [before, afterBreak] = [next, false];
+      [before, between] = [next, ""];
     }
   }
   return text.replaceAll("\u00ad", "").replace(/ *\n\s*/g, "\n").replace(/ +/g, " ").trim().toWellFormed();
@@ -100,7 +125,7 @@ const isPdf = () => document.contentType === "application/pdf";
 
 calls.surveyPage = () => {
   const elements = [...walk(document.documentElement, () => false)].map(([element]) => element);
-  return offer(elements.filter((each) => mayConceal(each) || each.matches(FRAMES) || (each === document.body && !rootOf(each))));
+  return offer(elements.filter((each) => mayConceal(each) || matches(each, FRAMES) || (each === document.body && !rootOf(each))));
 };
 
 calls.readPage = (longest, withFrames) => ({
@@ -109,5 +134,5 @@ calls.readPage = (longest, withFrames) => ({
   more_below: hasRoom(document.scrollingElement, "down"),
   interstitial: !!document.querySelector("#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery.com']"),
   is_pdf: isPdf(),
-  frames: withFrames ? offered.filter((each) => each.matches(FRAMES)).map(describeFrame).filter(Boolean) : [],
+  frames: withFrames ? offered.filter((each) => matches(each, FRAMES)).map(describeFrame).filter(Boolean) : [],
 });

@@ -1,5 +1,7 @@
 // Walks a frame's nodes as they are rendered, through shadow roots and slots, and links them to the browser's ids.
 
+// `:is()` is put around newer selectors here, so that an older Chromium ignores them.
+
 const closedRoots = new WeakMap();
 const slots = new WeakMap(); // A node in a closed root's slot does not tell its own `assignedSlot`.
 const ids = new WeakMap();
@@ -7,7 +9,11 @@ const nodes = new Map();
 let offered = [];
 
 const rootOf = (element) => element.shadowRoot ?? closedRoots.get(element);
-const parentOf = (node) => node.assignedSlot ?? slots.get(node) ?? node.parentElement ?? node.parentNode?.host ?? null;
+const slotOf = (node) => node.assignedSlot ?? (slots.get(node)?.getRootNode().host === node.parentNode ? slots.get(node) : null);
+const parentOf = (node) => slotOf(node) ?? node.parentElement ?? node.parentNode?.host ?? null;
+// A form's fields hide its properties of the same names.
+const matches = (element, selector) => Element.prototype.matches.call(element, selector);
+const controlOf = (element) => (element.localName === "label" ? element.control : null);
 const findNode = (id) => nodes.get(id)?.deref();
 const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 
