@@ -39,6 +39,10 @@ print(json.dumps(times))
 """
 
 
+def _time_theirs(command: list[str]) -> list[float]:
+    return list(json.loads(subprocess.check_output(command)))
+
+
 async def main(python: str) -> None:
     host = BrowserHost(BrowserSettings())
     chromium = await asyncio.to_thread(find_browser)
@@ -46,7 +50,7 @@ async def main(python: str) -> None:
         with serve_app(create()) as url:
             ours = median(await time_steps(host, url, elements=True))
             command = [python, "-c", _THEIR_STEPS, url, str(chromium), str(POINT)]
-            theirs = median(json.loads(await asyncio.to_thread(subprocess.check_output, command)))
+            theirs = median(await asyncio.to_thread(_time_theirs, command))
         print(f"{name:<32}ours {ours * 1000:5.0f} ms, BrowserGym {theirs * 1000:6.0f} ms {theirs / ours:6.1f}×")
     await host.close()
 
