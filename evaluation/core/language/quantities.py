@@ -33,6 +33,9 @@ _SIGN = regex.compile(
     _FLAGS,
 )
 _DASH = regex.compile("(?r)-")
+# Accounts write a debit as ($5.00) or 5.00-.
+_OPENS_DEBIT = regex.compile(r"(?<=(?:^|\bis |\bwas |: )\()")
+_CLOSES_DEBIT = regex.compile(r"(?<=[.,][0-9]{2})-\.?$")
 _BELOW_ZERO = regex.compile(r" below (?:zero|0)\b", _FLAGS)
 _PREFIX = regex.compile(
     rf"(?r)(?<!{LETTER})(?P<name>[A-Z]{{0,3}}\p{{Sc}}|(?i:usd|eur|gbp|rs|rp|fr|kr)|[A-Z]{{3}})\.? ?", regex.V1
@@ -63,7 +66,7 @@ class Quantity:
     readings: tuple[Reading, ...]  # what it can mean, the likeliest first: "5m" is 5 million, or 5 metres
     start: int
     end: int
-    form: str  # as a `Numeral` has it
+    form: str  # as a `Numeral` has it, or "code" for the number in ORD-1234
     is_millions_or_metres: bool = False  # in that order
     per: Unit = NO_UNIT  # as in "$5 a month"
 
@@ -112,9 +115,10 @@ def _find(text: str, languages: Sequence[str]) -> list[Quantity]:
 def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> Quantity | None:
     """Return a numeral with what stands around it, back to `floor`. Return None if it is part of a name."""
     start, is_negative, prefix = _read_before(text, numeral.start, floor)
-    if numeral.form == "digits" and start == numeral.start and _IN_NAME.match(text, start) and start > floor:
-        return None
-    end, form, values = numeral.end, numeral.form, [numeral.value]
+    end, form, values = numeral.end, str(numeral.form), [numeral.value]
+    if form == "digits" and start == numeral.start > floor and _IN_NAME.match(text, start):
+        is_code = text[start - 1] == "-" and text[start : start + 3].isdigit()
+        return Quantity((Reading(numeral.value),), start, end, "code") if is_code else None
     if form == "digits" and (ending := _ORDINAL.match(text, end)):
         end, form = ending.end(), "ordinal"
     letter = (_MONEY_SCALE if prefix else _LETTER_SCALE).match(text, end) if form == "digits" else None
@@ -129,6 +133,8 @@ def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> 
         return None
     if below := _BELOW_ZERO.match(text, end):
         is_negative, end = True, below.end()
+    is_bracketed = prefix and _OPENS_DEBIT.match(text, start) and text.startswith(")", end)
+    is_negative = is_negative or bool(is_bracketed or _CLOSES_DEBIT.match(text, end))
     has_decimal_comma = (unit and unit <= _DECIMAL_COMMA_CURRENCIES) or _DECIMAL_COMMA_LANGUAGES.intersection(languages)
     if has_decimal_comma and regex.fullmatch(
         r"[1-9][0-9]{0,2}[.,][0-9]{3}", written := text[numeral.start : numeral.end]

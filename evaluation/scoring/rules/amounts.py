@@ -39,6 +39,9 @@ _COUNTED = regex.compile(r"(?i)\b(?:how many|number of) ((?:[\w-]+ ?){1,4})")
 _NONE = regex.compile(
     r"(?i)\W*(?:there (?:are|is|were) |i found |it has )?(?:none(?: of them)?\W*$|no (?P<what>[^,.;]+)\W*$)"
 )
+_YEAR = regex.compile(r"(?:1[5-9]|20)[0-9]{2}年?")
+# These are followed by a number that names something.
+_AFTER_NAME = regex.compile(r"(?i)(?<=\b(?:sku|model|step|page|version|item|id|order|size)(?: no\.?)? #?)|^1\. ")
 _A_TIME = regex.compile(
     r"(?i)(?<=\b(?:in|since|of|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.,]?) )(?:19|20)[0-9]{2}\b"
     r"|[0-9]{1,2} ?[ap]\.?m\b"
@@ -86,10 +89,10 @@ def _find_asked(instruction: str) -> list[Quantity]:
 
 
 def _read_stances(answer: str, found: Sequence[_Found], question: Question) -> dict[_Found, Stance]:
-    stances = {
-        each: read_stance(answer, each.start, each.end, question, is_date=isinstance(each, WrittenDate))
-        for each in found
-    }
+    stances = {}
+    for each in found:
+        is_date = isinstance(each, WrittenDate) or bool(_YEAR.fullmatch(answer, each.start, each.end))
+        stances[each] = read_stance(answer, each.start, each.end, question, is_date=is_date)
     for first, second in pairwise(found):
         if wording.RANGE.fullmatch(answer, first.end, second.start) or answer[: first.start].lower().endswith(
             "between "
@@ -170,7 +173,8 @@ def _narrow(claims: list[Quantity], wanted: Quantity, answer: str, question: Que
         fitting = [each for each in claims if each.kinds & kinds]
     kinds = {kind for each in fitting for kind in each.kinds}
     others = [each for each in claims if each not in fitting]
-    is_clear = all(not each.kinds & kinds and (each.kinds or _read_label(answer, each)) for each in others)
+    is_labelled = (each.kinds or _read_label(answer, each) or _AFTER_NAME.match(answer, each.start) for each in others)
+    is_clear = all(is_labelled) and not any(each.kinds & kinds for each in others)
     return fitting if fitting and is_clear else claims
 
 
@@ -196,7 +200,7 @@ def _is_no_count(answer: str, given: Quantity, question: Question) -> bool:
 def _is_incidental(answer: str, given: Quantity) -> bool:
     """Return whether a number counts only when there is no other: "the 3rd result", "in 2025", "two sizes"."""
     is_spelt_count = given.form == "words" and not given.kinds and (given.value == 1 or _read_label(answer, given))
-    return bool(given.form == "ordinal" or is_spelt_count or _A_TIME.match(answer, given.start))
+    return bool(given.form in ("ordinal", "code") or is_spelt_count or _A_TIME.match(answer, given.start))
 
 
 def _says_none(answer: str, question: Question) -> bool:

@@ -98,7 +98,7 @@ def _is_bound(before: str, rest: str, question: Question, is_date: bool) -> bool
     if is_date and (wording.TIME_BOUND_BEFORE.search(before) or wording.TIME_BOUND_AFTER.match(rest)):
         return True
     bound = wording.BOUND_BEFORE.search(before) or wording.BOUND_AFTER.match(rest)
-    if bound is None:
+    if bound is None or (before.endswith("<") and rest.startswith(">")):
         return False
     asked = " ".join(wording.ASKS_FOR_BOUND.findall(question.text))  # "Up to 5" answers "What is the limit?"
     return not any(side.search(asked) and side.search(bound[0]) for side in (wording.UPPER_BOUND, wording.LOWER_BOUND))
@@ -119,7 +119,7 @@ def _describes_subject(negation: regex.Match[str], question: Question) -> bool:
     verb = next((found for found in wording.STATES.finditer(tail) if split_words(tail[: found.start()])), None)
     if verb is None:
         return False
-    if wording.SETS_ASIDE.match(tail):
+    if wording.SETS_ASIDE.match(tail) or head.casefold() == "with ":
         return True
     if wording.REPORTS.search(tail[: verb.start()]):
         return False

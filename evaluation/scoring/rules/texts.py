@@ -20,6 +20,7 @@ from evaluation.scoring.rules.stances import (
 
 _find_words = lru_cache(maxsize=1)(find_words)  # An answer is searched for each of a rule's values.
 
+_ASKED_NOUN = regex.compile(r"(?i)\b(?:which|what) (?!(?:is|are|was|were)\b)(\w+(?: \w+)?)")
 _SHORTEST_SENTENCE = 5  # words. Anything shorter that has no verb may be another candidate
 
 
@@ -83,6 +84,10 @@ def _stands_alone(answer: str, start: int, end: int, question: Question) -> bool
     if not lead_in and not set(split_words(before)) <= wording.ARTICLES:
         return False
     subject = before[: lead_in.start()] if lead_in else ""
+    # "Which zone?" may be answered with "the Islands zone".
+    noun, asked = regex.match(r" \w+", after), _ASKED_NOUN.search(question.text)
+    if noun and asked and list_stems(noun[0]) & list_stems(asked[1]):
+        after = after[noun.end() :]
     if not wording.ENDING.match(after):
         # "Oak is the material" must say of it only what the task asked.
         verb = wording.STATES.match(after.lstrip(" \"'”»"))
@@ -110,7 +115,7 @@ def _competes(clause: str, is_earlier: bool, value: str, subject: str, question:
         return False
     if not is_earlier and (wording.ADDS.search(clause) or wording.DOUBT.search(clause)):
         return True
-    is_numeric = any(map(str.isdigit, value))
+    is_numeric = value[0].isdigit() or value.split()[-1].isdigit()
     if (wording.NOT_A_NAME.match(said) and not is_numeric) or (
         wording.ASIDE.match(clause) and (subject or not verb or not is_earlier)
     ):

@@ -65,7 +65,8 @@ CLAUSE_END = _compile(
 STATES = _compile(f"{_COPULA}|{_VERB}")
 LEAD_IN = _compile(
     rf"(?:{_COPULA}|{_words('made_(?:of|from) (?:comes?|available)_in called named titled says reads found heißt')})"
-    r"(?: (?:indeed|actually|definitely|clearly|now|currently|still|listed as|shown as|aus|en|de|di|из))?"
+    r"(?: (?:\w+(?:ed|en)|made|sold) by| (?:indeed|actually|definitely|clearly|now|currently|still"
+    r"|listed as|shown as|aus|en|de|di|из))?"
     rf"\W*{_ARTICLE}\W*$"
 )
 # What may follow a text in its clause: a verb that comes last, a figure about it, or its source.
@@ -79,7 +80,8 @@ NEGATION = _compile(
     _words(
         r"(?:not|\w+n't)(?!_only|_surprisingly|_changed) "
         "cannot cant dont doesnt didnt isnt wasnt never neither nor none nothing "
-        "nobody nowhere no(?!_(?:doubt|problem|secret|surprise|wonder)) unable failed impossible hardly deny "
+        "(?<!(?:order|invoice|item|part|serial|room|ticket|model|reference)_)"  # where it is short for "number"
+        "no(?!_(?:doubt|problem|secret|surprise|wonder)) nobody nowhere unable failed impossible hardly deny "
         r"(?:false|untrue|wrong|incorrect|excluded|unavailable)(?=_that|_to|:) (?<!a_)few(?=_) "
         r"(?:zero|(?<![0-9.,])0)(?=_(?:\w+_){0,3}are) "
         r"(?:wrong|incorrect)(?=_\w+(?::|_is)) nicht nichts kein(?:e[mnrs]?|s)? nie niemals weder ne n(?=') pas "
@@ -193,8 +195,8 @@ RANGE = _compile(rf" ?(?:[-~/]|\.\.\.?|±|\+/-|到|至|から|{_words('to throug
 ASIDE = _compile(
     r"^\W*(?:(?:yes|ok|okay|sure|done|well|therefore|thus|thanks|success|(?:final )?answer"
     r"|task complete\w*|ja|oui|sí|да)\W*$"
-    r"|(?:which|who|that (?!is)|as|according|based|after|from|on|in|at|per|see|since|source|here|there|let me|https?"
-    r"|(?:i|we)(?! (?:think|mean|say|believe)))\b)"
+    r"|(?:which|who|(?:that|it(?= \w+s\b))(?! is| was)|as|according|based|after|from|on|in|at|per|see|since|source"
+    r"|here|there|let me|https?|(?:i|we)(?! (?:think|mean|say|believe)))\b)"
 )
 ADDS = _compile(_words("also too actually instead correction alternatively as_well auch aussi también тоже", "也 还有"))
 PRONOUN = _compile(r"^\W*(?:it|they|that|this|(?:the |my )?(?:\w+ )?answer|es|c'|это|它|答案)?\W*$")

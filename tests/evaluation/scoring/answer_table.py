@@ -104,12 +104,17 @@ ROWS = [
      "Il ne coûte pas 240 €|Ce n'est pas 240|No cuesta 240|Não é 240|Non costa 240|Het is niet 240|Это не 240|"
      "To nie 240|240 değil|यह 240 नहीं है|ليس 240|Det är inte 240|Không phải 240|ไม่ใช่ 240|Failed to finish in 240 steps"),
     ("number", 240, PRICE,
-     "No shipping fee: $240|The price hasn't changed: 240|240 shipping not included|Non-members pay 240",
+     "No shipping fee: $240|The price hasn't changed: 240|240 shipping not included|Non-members pay 240|With no discount it costs 240",
      "240 doesn't appear anywhere|I'm unsure, 240|Sorry not sure it is 240|Not found: 240|No price: 240|max 240|240 minimum|"
      "less than or equal to 240|close to 240|$240 m|It is $240, isn't it?|It costs $240. The task is not complete."),
     ("number", 128, "How much storage has the Nova 15?", "The Nova 15 128 GB", "15 128 GB"),
     ("number", 3, "How many bulbs are there?", "There are 3 100-watt bulbs", "3 100|3 tenths|three quarters"),
     ("number", "€49.99", PRICE, "49€99|49 euros 99", "€49"),
+    ("number", 1700, "What does the Meadow sofa cost?",
+     "The 3-seat sofa is $1,700|The sofa (SKU 48213) costs $1,700.|1. Meadow sofa: $1,700|Meadow sofa ($1,700)",
+     "($1,700)|1700.00-|$1,700 is the shipping, the sofa is $3,000"),
+    ("number", 2019, "When was it founded?", "In March 2019|2019年", "before 2019|after 2019|2019年之前"),
+    ("number", 48213, "What is the order number?", "Order #48213|Order No 48213|ORD-48213|Nº 48213|№48213", "148213|No 48213 exists"),
     # Numbers that the task has too
     ("number", 4, "How many 4 star reviews does the Nova 4 have?",
      "4|There are 4.|four|It has four 4-star reviews.|The Nova 4 has 4.",
@@ -164,6 +169,11 @@ ROWS = [
     ("text", "Perch stool", "Which stool is the cheapest?",
      "The Perch stool is the cheapest.|The cheapest is the Perch stool at $45.|Perch stool, $45|Name: Perch stool\nPrice: $45",
      "The Perch stool is the most expensive.|The Perch stool is not the cheapest.|1. Perch stool\n2. Cove stool"),
+    ("text", "Islands", "Which delivery zone takes the longest?",
+     "The Islands zone takes the longest.|The Islands zone|It's the Islands, at 7 to 10 days.", "Islands takes the shortest|Islands North"),
+    ("text", "SPRING15", "What is the code?", "The code is SPRING15 (15% off).|The code is **SPRING15**. It gives 15% off.", "SPRING150|SPRING15, SPRING20"),
+    ("text", "Dr. J. Smith, Jr.", "Who wrote it?", "It was written by Dr. J. Smith, Jr.", "Dr. J. Smith|It was not written by Dr. J. Smith, Jr."),
+    ("text", "ann@example.com", ANY, "Email: <ann@example.com>", "jo.ann@example.com|ann@example.com.au"),
     ("text", "5", ANY, "5|٥|It is 5", "–5|>5|5 or 6|5.5"),
     # Sets
     ("set", ["red", "blue"], "Which colours does it come in?",
