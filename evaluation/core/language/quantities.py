@@ -107,16 +107,15 @@ def _find(text: str, languages: Sequence[str]) -> list[Quantity]:
         if quantity := _read(text, numeral, floor, languages):
             joined = _join(text, found[-1], quantity) if found else None
             found[len(found) - bool(joined) :] = [joined or quantity]
-    if len(found) > 1:  # "1 1/2" is whole only once its fraction is
-        return [*_add_fractions(text, found)]
-    return found
+    return [*_add_fractions(text, found)] if found else []
 
 
 def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> Quantity | None:
     """Return a numeral with what stands around it, back to `floor`. Return None if it is part of a name."""
     start, is_negative, prefix = _read_before(text, numeral.start, floor)
     end, form, values = numeral.end, str(numeral.form), [numeral.value]
-    if form == "digits" and start == numeral.start > floor and _IN_NAME.match(text, start):
+    follows_quantity = floor and start <= floor + 1  # as in 5km-6km
+    if form == "digits" and start == numeral.start and not follows_quantity and _IN_NAME.match(text, start):
         is_code = text[start - 1] == "-" and text[start : start + 3].isdigit()
         return Quantity((Reading(numeral.value),), start, end, "code") if is_code else None
     if form == "digits" and (ending := _ORDINAL.match(text, end)):
@@ -136,9 +135,8 @@ def _read(text: str, numeral: Numeral, floor: int, languages: Sequence[str]) -> 
     is_bracketed = prefix and _OPENS_DEBIT.match(text, start) and text.startswith(")", end)
     is_negative = is_negative or bool(is_bracketed or _CLOSES_DEBIT.match(text, end))
     has_decimal_comma = (unit and unit <= _DECIMAL_COMMA_CURRENCIES) or _DECIMAL_COMMA_LANGUAGES.intersection(languages)
-    if has_decimal_comma and regex.fullmatch(
-        r"[1-9][0-9]{0,2}[.,][0-9]{3}", written := text[numeral.start : numeral.end]
-    ):
+    written = text[numeral.start : numeral.end]
+    if has_decimal_comma and regex.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", written):
         values = [Decimal(regex.sub("[.,]", mark, written)) for mark in ("", ".")]
     values = [-value if is_negative else value for value in values]
     readings = [Reading(value * scale if scale else value, unit) for value in values]
@@ -224,24 +222,29 @@ def _join(text: str, first: Quantity, second: Quantity) -> Quantity | None:
         return None
     if CENT in second.readings[0].unit and "money" in list_kinds(unit):
         return replace(first, readings=(Reading(value + other, unit),), end=second.end)
-    is_cents = gap in ("", " ") and regex.fullmatch(r"[0-9]{2}\.?", text[second.start :]) and not value % 1
+    is_cents = gap in ("", " ") and regex.fullmatch(r"[0-9]{2}\.?", text[second.start :]) and _is_integer(value)
     if is_cents and list_kinds(unit) == {"money"} and not text[first.end - 1].isdigit():  # as in 49€99
         return replace(first, readings=(Reading(value + other / 100, unit),), end=second.end)
     if "duration" in list_kinds(unit) and second.is_millions_or_metres:  # as in 1h 30m
         other_unit = frozenset(["minute"])
     size = next(convert(Decimal(1), unit, other_unit), 0) if list_kinds(unit) <= {"duration", "length", "mass"} else 0
-    if size > 1 and size > other and size % 1 == 0:
+    if size > 1 and size > other and _is_integer(size):
         readings = [Reading(value + other / size, unit), Reading(value * size + other, other_unit)]
         return replace(first, readings=tuple(readings), end=second.end)
     return None
 
 
+def _is_integer(value: Decimal | int) -> bool:
+    return value == Decimal(value).to_integral_value()  # `%` raises on a number of over 28 digits
+
+
 def _add_fractions(text: str, quantities: Sequence[Quantity]) -> Iterator[Quantity]:
+    """Yield the quantities, with a whole number and its fraction as one, as in "1 1/2"."""
     last = quantities[0]
     for each in quantities[1:]:
         part, unit = each.readings[-1]
         is_fraction = "/" in text[each.start : each.end] and 0 < part < 1
-        if is_fraction and text[last.end : each.start] == " " and not last.kinds and last.value % 1 == 0:
+        if is_fraction and text[last.end : each.start] == " " and not last.kinds and _is_integer(last.value):
             last = replace(last, readings=(Reading(last.value + part.copy_sign(last.value), unit),), end=each.end)
         else:
             yield last

@@ -5,7 +5,6 @@ A name can mean several, as "pounds" and "$" do, so a unit is a set of CLDR's un
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -25,12 +24,15 @@ _KINDS = {
     "volume": "cubic-meter cubic-centimeter cubic-foot liter deciliter centiliter milliliter gallon quart pint cup "
     "fluid-ounce tablespoon teaspoon",
     "mass": "tonne kilogram gram milligram microgram ton stone pound ounce carat",
-    "duration": "century decade year month week day night hour minute second millisecond",
+    "duration": "century year month week day night hour minute second millisecond",
     "speed": "kilometer-per-hour meter-per-second mile-per-hour knot",
     "temperature": "celsius fahrenheit kelvin",
     "angle": "degree radian",
-    "digital": "petabyte terabyte gigabyte gigabit megabyte megabit kilobyte kilobit byte bit",
-    "energy": "kilocalorie kilojoule joule kilowatt-hour",
+    "digital": "petabyte terabyte gigabyte gigabit megabyte megabit kilobyte kilobit byte bit "
+    "tebibyte gibibyte mebibyte",
+    "bandwidth": "gigabit-per-second megabit-per-second kilobit-per-second",
+    "charge": "ampere-hour milliampere-hour",
+    "energy": "kilocalorie kilojoule joule kilowatt-hour watt-hour",
     "power": "gigawatt megawatt kilowatt watt milliwatt horsepower",
     "electric": "ampere milliampere ohm volt",
     "frequency": "gigahertz megahertz kilohertz hertz",
@@ -58,6 +60,9 @@ _MORE_NAMES = {
     "sqft|sq. ft|square ft": "square-foot", "sqm|sq m|square m": "square-meter", "sq km|square km": "square-kilometer",
     "l": "liter", "cc": "cubic-centimeter", "calorie|calories|cal": "kilocalorie", "pct|per cent": "percent",
     "mins|分": "minute", "hrs": "hour", "secs": "second", "日": "day", "個月|ヶ月|ヵ月": "month",
+    "TiB": "tebibyte", "GiB": "gibibyte", "MiB": "mebibyte", "Wh": "watt-hour", "Ah": "ampere-hour",
+    "mAh": "milliampere-hour", "Gbps|Gbit/s": "gigabit-per-second", "Mbps|Mbit/s": "megabit-per-second",
+    "kbps|kbit/s": "kilobit-per-second",
     "business day|business days|working day|working days": "day",
 }  # fmt: skip
 _PINT_NAMES = {"pound-force-per-square-inch": "psi", "night": "day"}
@@ -110,9 +115,11 @@ def convert(value: Decimal, source: Unit, target: Unit) -> Iterator[Decimal]:
         return
     for one, other in ((one, other) for one in source for other in target):
         if one in _KIND_OF and _KIND_OF[one] == _KIND_OF.get(other):
-            with suppress(ArithmeticError):
-                converted = _load_pint().Quantity(float(value), _name_for_pint(one)).m_as(_name_for_pint(other))
-                yield Decimal(f"{converted:.12g}")
+            given = _load_pint().Quantity(float(value), _name_for_pint(one))
+            if given.is_compatible_with(_name_for_pint(other)):
+                converted = given.m_as(_name_for_pint(other))
+                # Drop a float's error. An offset leaves one even at zero, as from 32°F.
+                yield Decimal(f"{converted:.9f}" if _KIND_OF[one] == "temperature" else f"{converted:.12g}")
 
 
 def _name_for_pint(unit: str) -> str:

@@ -62,9 +62,8 @@ def match_number(wanted: Quantity, answer: str, question: Question) -> bool:
     own = [each for each in found if not any(_repeats(answer, each, other, question) for other in asked)]
     if any(stances[each] is Stance.DENIED and _equals(wanted, each, answer, question) for each in own):
         return False
-    claims = _narrow(
-        [each for each in own if stances[each] not in (Stance.DENIED, Stance.BOUND)], wanted, answer, question
-    )
+    claims = [each for each in own if stances[each] not in (Stance.DENIED, Stance.BOUND)]
+    claims = _narrow(claims, wanted, answer, question)
     # "The 2 is $170" takes its 2 from the task, although not its wording.
     values = {each.value for each in asked}
     claims = [each for each in claims if each.value not in values or stances[each] is Stance.UNCLEAR] or claims
@@ -94,10 +93,9 @@ def _read_stances(answer: str, found: Sequence[_Found], question: Question) -> d
         is_date = isinstance(each, WrittenDate) or bool(_YEAR.fullmatch(answer, each.start, each.end))
         stances[each] = read_stance(answer, each.start, each.end, question, is_date=is_date)
     for first, second in pairwise(found):
-        if wording.RANGE.fullmatch(answer, first.end, second.start) or answer[: first.start].lower().endswith(
-            "between "
-        ):
-            stances |= {each: Stance.UNCLEAR for each in (first, second) if stances[first] is Stance.STATED}
+        is_between = answer[: first.start].lower().endswith("between ")
+        if is_between or wording.RANGE.fullmatch(answer, first.end, second.start):
+            stances |= {each: Stance.UNCLEAR for each in (first, second) if stances[each] is Stance.STATED}
     return stances
 
 

@@ -53,7 +53,10 @@ ROWS = [
     ("number", "8 km", ANY,
      "8 km|8km|8 kilometres|8 Kilometers|eight kilometers|8|8,000 m|8000 metres|8公里|8 км|8 Kilometer|8 km (5 miles)|"
      "It is 8 km and takes 12 min.|about 8 km|8 KM away|8 kilomètres",
-     "8 miles|8 mi|8 m|8 kg|8 hours|8 km/h|8 km per hour|8 km²|8 square kilometres|8英里|8 Meilen|5 miles|8 blocks|$8|8%|8 km or 9 km"),
+     "8 miles|8 mi|8 m|8 kg|8 hours|8 km/h|8 km per hour|8 km²|8 square kilometres|8英里|8 Meilen|5 miles|8 blocks|$8|8%|8 km or 9 km|8km-9km|over 6 to 8 km"),
+    ("number", "5 V", ANY, "5 volts", "5 A|9e99 1/2|9e99 € 50"),
+    ("number", "0°C", ANY, "32°F", "0°F"),
+    ("number", "100 Mbps", ANY, "100 Mbit/s|0.1 Gbps", "100 Gbps|100 MB|100 mAh"),
     ("number", "90 minutes", ANY, "90 min|1.5 hours|1 h 30 min|1h 30m|1 hour and 30 minutes|90分钟", "90 seconds|90 hours|1 hour|30 minutes|90 days"),
     ("number", "64 GB", ANY, "64GB|64 gb|64 gigabytes", "64 MB|64 TB|64 Gb"),
     ("number", "21°C", ANY, "21 °C|21℃|21 degrees|21 degrees Celsius|69.8°F|21°C (70°F)", "21°F|21 degrees Fahrenheit|-21°C"),
