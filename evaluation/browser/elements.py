@@ -59,7 +59,7 @@ class _Found(Control):
     text: str
     guess: str
     tag_role: str  # This is for when the accessibility tree has no role.
-    is_label: bool
+    is_complete: bool  # The accessibility tree has nothing to add.
     more_options: int
 
 
@@ -155,7 +155,7 @@ async def _describe(view: View, found: _Found) -> Control:
     node: dict[str, Any] = {}
     with suppress(Error):  # The element may have gone.
         options = {"backendNodeId": found.id, "fetchRelatives": False}
-        if found.id and not found.is_label:
+        if not found.is_complete:
             node = fix_strings((await view.world.cdp.send("Accessibility.getPartialAXTree", options))["nodes"][0])
     role, name, value = (str(node.get(key, {}).get("value", "")) for key in ("role", "name", "value"))
     facts = {each["name"]: str(each["value"].get("value")).lower() for each in node.get("properties", ())}

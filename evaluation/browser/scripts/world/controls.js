@@ -149,10 +149,18 @@ function describeCodeEditor(element, place) {
 
 const listOptions = (list) => [...list.options].filter((option) => !option.hidden && styleOf(option).display !== "none");
 
+// Most links and buttons hold only text and have no ARIA. That text is their name, so the browser need not be asked.
+function isPlain(element) {
+  if (!matches(element, "a[href], button") || element.firstElementChild || element.labels?.length) return false;
+  const hasMeaning = element.getAttributeNames().some((name) => /^(aria-|role$|popovertarget|commandfor)/.test(name));
+  return !hasMeaning && !!element.textContent.trim() && ["::before", "::after"].every((side) => getComputedStyle(element, side).content === "none");
+}
+
 function describeControl(element, place) {
   const field = controlOf(element) ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
   const { options = [], value = "", ...facts } = describeField(field) ?? describeCodeEditor(element, place) ?? {};
-  const text = facts.role && !isLabel ? "" : tidy(place.text ?? readText(walk(element), 200));
+  const plain = isPlain(element);
+  const text = facts.role && !isLabel ? "" : tidy(plain ? (element.innerText ?? element.textContent) : (place.text ?? readText(walk(element), 200)));
   return {
     ...place,
     id: ids.get(element),
@@ -163,7 +171,7 @@ function describeControl(element, place) {
     more_options: Math.max(options.length - MOST_OPTIONS, 0),
     states: Object.keys(STATES).filter((state) => matches(field, STATES[state])),
     tag_role: matches(element, "a[href], area") ? "link" : "button",
-    is_label: isLabel,
+    is_complete: isLabel || plain || !ids.has(element),
     ...facts,
   };
 }
