@@ -6,7 +6,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import Any
 
 from evaluation.browser.console import ConsoleRecorder
@@ -23,15 +22,12 @@ MAX_KEPT_BYTES = 32 * MIB  # This limits the request and response bodies of one 
 _MAX_URL_LENGTH = 16_384
 _BODY_TIMEOUT_S = 3
 _TEXT_TYPES = re.compile(r"json|xml|javascript|urlencoded|^text/")
-# CDP gives these types, if they name no charset, as if they were in Windows-1252.
-_MISREAD_TYPES = re.compile(r"text/(?!html|xml)[\w.+-]+")
-_FROM_WINDOWS_1252 = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0xA0)}
 
 
 class TrafficRecorder:
     """A request is told of by CDP's Network domain, by its Fetch domain, or by both in either order.
 
-    Only Fetch sees a new tab's first request and what a page sends as it unloads.
+    Only Fetch sees the first request of some new tabs, and what a page sends as it unloads.
     """
 
     def __init__(self, scrubber: SecretScrubber, targets: Targets, reports: Reports) -> None:
@@ -167,15 +163,11 @@ class TrafficRecorder:
         request = event["request"]
         method, url = request["method"], request["url"][:_MAX_URL_LENGTH]
         headers = {name.lower(): value for name, value in request["headers"].items()}
-        is_browsers_own = "access-control-request-method" in headers or (
-            kind == "Other" and url.endswith("/favicon.ico")
-        )
-        if is_browsers_own or kind == "Preflight" or not url.startswith(("http", "ws")):
+        is_preflight = kind == "Preflight" or "access-control-request-method" in headers
+        if is_preflight or (kind == "Other" and url.endswith("/favicon.ico")) or not url.startswith(("http", "ws")):
             return None
-        same = (
-            hop for hop in self._hops.get(request_id, ()) if (hop.fields["method"], hop.fields["url"]) == (method, url)
-        )
-        exchange = next((hop for hop in same if source not in hop.sources), None)
+        untold = (hop for hop in self._hops.get(request_id, ()) if source not in hop.sources)
+        exchange = next((hop for hop in untold if (hop.fields["method"], hop.fields["url"]) == (method, url)), None)
         if exchange is None:
             if len(self._exchanges) >= MAX_REQUESTS:
                 self._dropped.add(request_id)
@@ -254,19 +246,12 @@ class TrafficRecorder:
 
     def _on_frame(self, exchange: Exchange, event: Event, *, sent: bool) -> None:
         data = event["response"]["payloadData"]
-        self._add_message(
-            exchange, data if event["response"]["opcode"] == 1 else bodies.decode_binary_frame(data), sent=sent
-        )
+        is_text = event["response"]["opcode"] == 1
+        self._add_message(exchange, data if is_text else bodies.decode_binary_frame(data), sent=sent)
 
     def _add_message(self, exchange: Exchange, text: str | None, **fields: Any) -> None:
-        # A secret that is cut in two would no longer be found.
-        self._budget.add(
-            exchange.fields,
-            text and self._scrubber.scrub_text(fix_strings(text)),
-            step=self.step,
-            at=time.time(),
-            **fields,
-        )
+        text = text and self._scrubber.scrub_text(fix_strings(text))  # A secret that is cut in two is not found later.
+        self._budget.add(exchange.fields, text, step=self.step, at=time.time(), **fields)
 
     def _on_end(self, exchange: Exchange, target: Target, event: Event) -> None:
         fields = exchange.fields
@@ -290,9 +275,8 @@ class TrafficRecorder:
         reply = await target.send("Network.getResponseBody", requestId=request_id)
         content_type = exchange.response_headers["content-type"]
         content, is_decoded = _read_content(reply, "body"), not reply.get("base64Encoded")
-        if is_decoded and _MISREAD_TYPES.fullmatch(content_type):
-            with suppress(UnicodeEncodeError):
-                content, is_decoded = content.decode().translate(_FROM_WINDOWS_1252).encode("latin-1"), False
+        if is_decoded and (original := bodies.restore_misread(content.decode(), content_type)):
+            content, is_decoded = original, False
         if not content:
             return
         fields["size_bytes"] = len(content)
@@ -307,12 +291,9 @@ class TrafficRecorder:
         if self._fetches:
             await asyncio.wait(self._fetches, timeout=_BODY_TIMEOUT_S)
         for exchange in self._exchanges:
-            if (
-                exchange.sent is None
-                and exchange.fields["method"] != "GET"
-                and self._uploads.get(exchange.fields["url"])
-            ):
-                self._keep_sent(exchange, self._uploads[exchange.fields["url"]].pop(0))
+            uploads = self._uploads.get(exchange.fields["url"])
+            if uploads and exchange.sent is None and exchange.fields["method"] != "GET":
+                self._keep_sent(exchange, uploads.pop(0))
         requests = [self._describe(exchange) for exchange in join_forwarded(self._exchanges)]
         for request in requests:
             self._scrubber.learn_from(request)

@@ -20,6 +20,8 @@ _BLANK_LINE = re.compile(r"\r?\n\r?\n")
 _DISPOSITION = re.compile(r"^content-disposition:(.{1,2000})", re.IGNORECASE | re.MULTILINE)
 _CHARACTER_REFERENCE = re.compile(r"&#([0-9]{3,7});")
 _EAST_ASIAN = ("gbk", "gb18030", "big5hkscs", "cp932", "euc_jp", "iso2022_jp", "cp949")
+_MISREAD_TYPES = re.compile(r"text/(?!html|xml)[\w.+-]+")
+_FROM_WINDOWS_1252 = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0xA0)}
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -170,6 +172,18 @@ def decode_received(content: bytes, content_type: str) -> str:
     """Decode a response's body as a browser does. Return "" if it is binary."""
     _, text = html_to_unicode(content_type, content)
     return "" if "\0" in text else text
+
+
+def restore_misread(text: str, content_type: str) -> bytes | None:
+    """Return the bytes of a UTF-8 response that was read as Windows-1252, or None if it was not.
+
+    Chromium's tools read it so if its type is text and names no charset.
+    """
+    with suppress(UnicodeEncodeError):
+        if _MISREAD_TYPES.fullmatch(content_type):
+            content = text.translate(_FROM_WINDOWS_1252).encode("latin-1")
+            return content if _read_text(content) else None
+    return None
 
 
 def decode_binary_frame(encoded: str) -> str | None:

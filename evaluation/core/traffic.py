@@ -162,10 +162,10 @@ class PageCharsets:
     def __init__(self) -> None:
         self._by_url: dict[str, str] = {}
         self._by_action: dict[str, str] = {}
-        self._by_origin: dict[str, str] = {}  # Another origin is told only the referrer's origin.
+        self._by_host: dict[str | None, str] = {}  # Another origin is told only the referrer's origin.
 
     def note(self, url: str, charset: str) -> None:
-        self._by_url[url.partition("#")[0]] = self._by_origin[split_url(url).netloc] = charset
+        self._by_url[url.partition("#")[0]] = self._by_host[split_url(url).hostname] = charset
 
     def note_form(self, action: str, charset: str) -> None:
         """Note a form that names a charset of its own."""
@@ -182,7 +182,7 @@ class PageCharsets:
         if is_page and (action := url.partition("?")[0]) in self._by_action:
             return self._by_action[action]
         page = referrer or url.partition("#")[0]
-        return self._by_url.get(page, self._by_origin.get(split_url(page).netloc, ""))
+        return self._by_url.get(page, self._by_host.get(split_url(page).hostname, ""))
 
 
 def mask_headers(headers: Mapping[str, str]) -> dict[str, str]:

@@ -28,6 +28,7 @@ _TEXT_FRAME, _BINARY_FRAME = 1, 2
 _LATEST_SECOND = 10**11  # A later time is in milliseconds, as Playwright writes that of a message.
 # Firefox can begin a form's text with the headers that describe it.
 _LEADING_HEADERS = re.compile(r"\A(?:content-(?:type|length):[^\r\n]*\r?\n)+\r?\n", re.IGNORECASE)
+_DECODED_TYPES = re.compile(r"charset=|^[^;]*(?:json|html|css)")  # mitmproxy writes any other body as Latin-1.
 _ENCODED = re.compile(r"(?:[\w.~*+-]|%[0-9A-Fa-f]{2})*", re.ASCII)
 
 
@@ -124,16 +125,17 @@ class EntryReader:
         request, response = entry.request, entry.response
         headers = {pair.name.lower(): pair.value for pair in request.headers}
         resource_type = entry.resource_type.lower() or _guess_type(entry, headers)
-        sent = self._read_sent(request.body, headers)
-        received = self._read_received(entry, resource_type)
+        raw = self._read_bytes(request.body)
+        text = _LEADING_HEADERS.sub("", request.body.text, count=1) or _write_params(request.body)
+        sent = bodies.unpack_sent(text.encode() if raw is None else raw, headers.get("content-encoding", ""))
+        is_lost = not sent and headers.get("content-length", "0") != "0"  # Playwright leaves out a Blob.
+        received = self._read_received(response) if resource_type in (*SCRIPTED_TYPES, "document") else ""
         charset = entry.charset[:40] or self._charsets.find(
             request.url, headers.get("referer", ""), sent, resource_type
         )
         if resource_type == "document":
             self._charsets.note(request.url, _find_charset(response, received))
-        # A body that a HAR gives as text has been decoded already.
-        is_bytes = request.body.file or request.body.encoding == "base64"
-        declared = (headers.get("content-type", ""), charset) if is_bytes else ("", "")
+        declared = ("", "") if raw is None else (headers.get("content-type", ""), charset)
         started_at = entry.started.replace(tzinfo=entry.started.tzinfo or UTC).timestamp() if entry.started else None
         size = _known(response.content.size)
         fields = {
@@ -151,7 +153,7 @@ class EntryReader:
             "response_headers": mask_headers({pair.name: pair.value for pair in response.headers}),
             "response_body": received.encode()[:MAX_BODY_BYTES].decode(errors="replace") or None,
             "size_bytes": None if size is None else int(size),
-            "truncated": max(len(sent), len(received.encode())) > MAX_BODY_BYTES,
+            "truncated": is_lost or max(len(sent), len(received.encode())) > MAX_BODY_BYTES,
             "charset": charset,
             "from_service_worker": response.from_service_worker,
         }
@@ -167,26 +169,23 @@ class EntryReader:
         """Return the step that was named, or else place a moment among the steps' times."""
         return bisect_right(self._step_starts, moment) if step is None and self._step_starts and moment else step
 
-    def _read_bytes(self, body: _Body) -> bytes:
+    def _read_bytes(self, body: _Body) -> bytes | None:
+        """Return a body's bytes as they travelled, or None if the HAR has only its decoded text."""
         if body.file:
             return self._read_file(posixpath.basename(body.file))
         with suppress(ValueError):
             if body.encoding == "base64":
                 return base64.b64decode(body.text)
-        return body.text.encode()
+            if body.text and self._log.creator.name == "mitmproxy" and not _DECODED_TYPES.search(body.media_type):
+                return body.text.replace("\ufffd", "\0").encode("latin-1")  # Our JSON reader replaced each NUL.
+        return None
 
-    def _read_sent(self, body: _Body, headers: dict[str, str]) -> bytes:
-        text = _LEADING_HEADERS.sub("", body.text, count=1) or _write_params(body)
-        content = self._read_bytes(body.model_copy(update={"text": text}))
-        return bodies.unpack_sent(content, headers.get("content-encoding", ""))
-
-    def _read_received(self, entry: _Entry, resource_type: str) -> str:
-        content = entry.response.content
-        if resource_type not in (*SCRIPTED_TYPES, "document"):
-            return ""
-        is_bytes = content.file or content.encoding == "base64"
-        content_type = _find_content_type(entry.response) if is_bytes else "text/plain; charset=utf-8"
-        return bodies.decode_received(self._read_bytes(content), content_type)
+    def _read_received(self, response: _Response) -> str:
+        content, content_type = response.content, _find_content_type(response)
+        received = self._read_bytes(content) or bodies.restore_misread(content.text, content_type)
+        if received is None:
+            return content.text
+        return bodies.decode_received(received, content_type)
 
     def _add_messages(self, fields: dict[str, Any], entry: _Entry) -> None:
         for message in self._list_messages(entry, fields["resource_type"]):
@@ -205,11 +204,11 @@ class EntryReader:
         if entry.socket_messages or entry.stream_messages:
             yield from (*entry.socket_messages, *entry.stream_messages)
         elif resource_type == "websocket" and content.file:  # Playwright keeps them in a file of JSON lines.
-            for line in self._read_bytes(content).splitlines():
+            for line in (self._read_bytes(content) or b"").splitlines():
                 with suppress(ValidationError):
                     yield _Message.model_validate_json(line)
         elif "event-stream" in content.media_type:
-            for name, data in bodies.EventStream().feed(self._read_bytes(content)):
+            for name, data in bodies.EventStream().feed(self._read_received(entry.response).encode()):
                 yield _Message.model_validate({"eventName": name, "data": data})
 
 

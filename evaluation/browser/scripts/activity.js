@@ -132,7 +132,7 @@
     return apply(original, self, given);
   });
 
-  if (!globalThis.document) return true;
+  if (!globalThis.document || slice(document.URL, 0, 4) !== "http") return true;
   const select = method(Document.prototype.querySelector);
   function describePage() {
     const hasWayOn = select(document, `a[href]:not([href*=":"], [href^="#"], [href^="//"]), a[href^="${location.origin}/"], form`);

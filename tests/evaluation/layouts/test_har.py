@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from evaluation.core.bodies import Part, write_multipart
 from evaluation.core.limits import MAX_MESSAGE_CHARACTERS, MAX_STREAM_MESSAGES
 from evaluation.core.traffic import Capture, Request
 from evaluation.layouts.har import write_har
@@ -83,6 +84,17 @@ def test_a_pages_charset_decodes_it_and_the_requests_that_it_made(header, meta):
         entry(f"{URL}?q=%88%D6%8Eq", headers={"Referer": "https://shop.example/a"}),
     )
     assert (page.response_body, search.read_parameters()) == (f"{meta}椅子", {"q": ["椅子"]})
+
+
+def test_text_that_a_tool_misread_is_restored_and_a_body_that_it_left_out_is_unknown():
+    def misread(codec):
+        return {"mimeType": "text/plain", "text": "q=дуб".encode().decode(codec)}
+
+    form = write_multipart([Part("photo", "\x89\ufffd", "a.png"), Part("q", misread("latin-1")["text"])])
+    [proxied] = read(entry(post={"mimeType": "multipart/form-data", "text": form}), creator="mitmproxy")
+    [browsed] = read(entry(headers={"Content-Length": "9"}, response={"status": 200, "content": misread("cp1252")}))
+    assert (proxied.read_parameters()["q"], browsed.response_body) == (["q=дуб"], "q=дуб")
+    assert (proxied.truncated, browsed.truncated) == (False, True)
 
 
 def test_a_scripts_request_for_html_is_not_a_page():

@@ -8,6 +8,8 @@ import pytest
 from evaluation.agents.interface import AgentKind
 from evaluation.core.tasks import Task
 
+pytestmark = pytest.mark.slow
+
 AGENT = """
     import json, pathlib, sys
     from playwright.sync_api import sync_playwright
@@ -39,7 +41,6 @@ def test_a_command_gets_its_files_and_its_tabs_are_recorded_whole_at_our_size(ru
     assert requests == [(0, "/", 200), (1, "/tab", 200), (1, "/size?1280x720", 200)]
 
 
-@pytest.mark.slow
 def test_a_commands_clicks_are_recorded_on_a_page_that_changes_how_json_is_written(run, traps):
     script = AGENT.partition("        with context.expect_page")[0] + "        context.pages[0].click('button')"
     agent = AgentKind("outside", "", command=(sys.executable, "-c", textwrap.dedent(script)))
