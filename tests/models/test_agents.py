@@ -72,6 +72,7 @@ def test_the_real_browser_use_is_recorded_from_outside(tmp_path, folder, endpoin
     steps = record["evidence"]["trajectory"]["steps"]
     assert [step["actions"][0]["name"] for step in steps] == ["type", "hotkey", "click"]
     assert (metrics["score"], metrics["input_tokens"], all(step["screenshot"] for step in steps)) == (1, 400, True)
+    assert {(step["screenshot"]["width"], step["screenshot"]["height"]) for step in steps} == {(1280, 720)}
     assert record["evidence"]["final_url"].endswith("/products/meadow-sofa")
     assert any(
         "q=sofa" in request["url"] and request["step"] == 2 for request in record["evidence"]["capture"]["requests"]
