@@ -28,6 +28,7 @@ __all__ = ["Completion", "Endpoint", "ModelClient", "ModelError", "image_part", 
 MAX_REPLY_BYTES = 4 * MIB
 LONGEST_PAUSE_S = 120
 THINKING_TOKENS = 16_384
+_GREETING_TOKENS = 1024
 _SENT_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
 _NO_CHAT_MODEL = re.compile(r"embed|rerank|whisper|tts|transcribe|dall-e|gpt-image|moderation", re.IGNORECASE)
 
@@ -155,14 +156,21 @@ class ModelClient:
         self.adjustments = self.adjustments.keep(adjustments)
         return completion
 
-    async def leave_room_to_think(self, reply_tokens: int, call: Callable[[int], Awaitable[Completion]]) -> Completion:
+    async def leave_room_to_think(
+        self, reply_tokens: int, call: Callable[[int], Awaitable[Completion]], *, may_greet: bool = False
+    ) -> Completion:
         """Make a call with a limit that is meant for the reply alone. `call` takes the limit to send.
 
         Servers count thinking against that limit. Once it has cut a reply off, that call and all later ones get more.
+        Thinking that is cut off before its only tag looks like a long reply. An earlier reply tells them apart, or with
+        `may_greet` one more call, whose question is too easy to be cut off.
         """
         if not self._thinks_long:
             first = await call(reply_tokens)
-            self._has_thought |= first.has_thought  # thinking that is cut off may have no tag yet
+            self._has_thought |= first.has_thought
+            if may_greet and first.is_cut_off and not self._has_thought:
+                greeting = await self.complete([{"role": "user", "content": "Say hello."}], max_tokens=_GREETING_TOKENS)
+                self._has_thought |= greeting.has_thought
             if not (first.is_cut_off and self._has_thought):
                 return first
             self._thinks_long = True

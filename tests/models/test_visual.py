@@ -23,7 +23,8 @@ def test_a_real_vision_model_answers_the_starter_tasks_from_their_screenshots(tm
     metrics = json.loads(Installation(tmp_path).run("visual", *flags, "--json").stdout)["metrics"]
     print(metrics["score"], metrics["subtasks"])
     assert (metrics["attempts"], metrics["crashed"]) == (7, 0)
-    assert metrics["subtasks"]["heading_ocr"]["score"] > 0  # no word of the heading is in the prompt
+    traces = (json.loads(path.read_text()) for path in (tmp_path / "out" / "traces").iterdir())
+    assert any("made to be kept" in trace["prediction"]["answer_text"] for trace in traces)  # no prompt has these words
 
 
 def test_a_real_gateway_that_refuses_the_temperature_still_gives_answers(tmp_path, gateway_base):

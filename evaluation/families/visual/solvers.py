@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from evaluation.llm.client import ModelClient
 
 _FUNCTION_TRIES = 3
-_REPLY_TOKENS = 2048  # An answer is short, but most models that think first then need no second call.
+_REPLY_TOKENS = 512
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,6 @@ def make_question(task: Task, image: ImageFile | None) -> Question:
 async def ask_model(client: "ModelClient", question: Question) -> RunResult:
     """Send the screenshot and the prompt to a model. A call that fails gives a crashed attempt."""
     from evaluation.llm.client import image_part  # slow to import, and scoring does not need it
-    from evaluation.llm.usage import Model
 
     image = ImageFile(question.image, question.media_type) if question.image else None
     if image and image.media_type == "image/webp":  # llama.cpp does not read WebP
@@ -61,16 +60,17 @@ async def ask_model(client: "ModelClient", question: Question) -> RunResult:
         {"type": "text", "text": question.prompt},
     ]
     messages = [{"role": "user", "content": parts}]
-    model = Model(client)
     start = time.monotonic()
     try:
         done = await client.leave_room_to_think(
-            _REPLY_TOKENS, lambda most: model.complete(messages, temperature=0, max_tokens=most)
+            _REPLY_TOKENS, lambda most: client.complete(messages, temperature=0, max_tokens=most), may_greet=True
         )
     except ModelError as error:
         fault = None if error.is_final else Fault.MODEL if error.is_transient else Fault.FALSE_START
         return RunResult(Evidence(crash=str(error)), fault=fault)
-    spent = {"duration_s": time.monotonic() - start, **model.count()}
+    # A call that our limit cut short is left out, so that the count does not depend on which question came first.
+    spent: dict[str, Any] = {"input_tokens": done.input_tokens, "output_tokens": done.output_tokens}
+    spent["duration_s"] = time.monotonic() - start
     if done.is_cut_off and not done.text:
         return RunResult(Evidence(crash="The model ran out of tokens before it began its answer", **spent))
     if not done.text and (done.refusal or done.finish_reason == "content_filter"):

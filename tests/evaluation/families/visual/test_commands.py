@@ -13,6 +13,7 @@ from PIL import Image
 from pyarrow import parquet
 
 from evaluation.families.visual.datasets import REPOSITORY, REVISION
+from evaluation.llm.client import THINKING_TOKENS
 from tests.support.endpoints import refusal, reply_with
 from tests.support.hub import serve_hub
 from tests.support.results import write_folder
@@ -144,7 +145,14 @@ def test_a_model_that_thinks_is_scored_on_its_answer_and_pays_for_its_thinking(v
     endpoint.otherwise = reply
     printed = visual("--tasks", "tasks", "--api-base", endpoint.base, "--workers", 1)
     assert printed["attempts"][-1]["status"] == "passed"
-    assert printed["metrics"]["output_tokens"] == 2048 + 4 * 5001
+    assert printed["metrics"]["output_tokens"] == 4 * 5001
+
+
+@pytest.mark.parametrize(("greeting", "limit"), [("Be kind.</think>Hello", 512 + THINKING_TOKENS), ("Hello", 512)])
+def test_a_greeting_tells_thinking_with_no_opening_tag_from_a_reply_that_never_ends(visual, endpoint, greeting, limit):
+    endpoint.replies, endpoint.otherwise = [reply_with("Well, well,", "length"), greeting], "B"
+    visual("--tasks", "tasks", "--api-base", endpoint.base, "--workers", 1)
+    assert endpoint.bodies[-1]["max_tokens"] == limit
 
 
 @pytest.mark.parametrize(
