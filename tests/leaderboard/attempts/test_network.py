@@ -81,12 +81,12 @@ LIVE = {
 def test_messages_and_the_console_are_shown_as_text_at_their_steps(attempt, open_page, client):
     def count(query):
         page = open_page(f"{reverse('network', args=[attempt.pk])}?{query}")
-        return len(page.select(".request")), [line.text for line in page.select(".console .said")]
+        return len(page.select(".request")), [line.text for line in page.select(".console .line-text")]
 
     texts = [MARKUP, '{"password": "[redacted]"}']
     assert [count(query) for query in ("step=1", "step=2", "type=stream")] == [(1, []), (0, [MARKUP]), (1, [])]
     assert count("q=alert") == (1, [MARKUP])
-    assert [line.text for line in open_page(reverse("request", args=[attempt.pk, 1])).select(".said")] == texts
+    assert [line.text for line in open_page(reverse("request", args=[attempt.pk, 1])).select(".line-text")] == texts
     [listed] = client.get(reverse("api:requests", args=[attempt.pk])).json()["results"]
     [entry] = client.get(reverse("har", args=[attempt.pk])).json()["log"]["entries"]
     assert (
