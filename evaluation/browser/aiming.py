@@ -21,6 +21,7 @@ class Facts(BaseModel):
     least: str = ""
     most: str = ""
     box: Box = (0, 0, 0, 0)
+    near_picker: bool = False  # Its document has a field with a picker, which an action on it may open.
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class Target:
 
 async def aim(view: View, call: str, *arguments: Any) -> Target:
     """Make one of the `aimAt…` calls of `fields.js` in a frame, and again in each frame that it leads into."""
-    await view.identify(call, *arguments)
-    facts = Facts.model_validate(await view.call("describeTarget") or {})
+    facts = Facts.model_validate(await view.call(call, *arguments) or {})
     inner = await view.enter(facts.frame) if facts.frame else None
     return await aim(inner, call, *arguments) if inner else Target(view, facts)

@@ -105,9 +105,7 @@ async def read_screen(main: View) -> Screen:
 async def _read_frame(view: View, listeners: Mapping[int, str]) -> Screen:
     """Read a frame and those in it. `listeners` are those of its parent's process."""
     if view.world.is_outermost:
-        _, listeners = await asyncio.gather(view.identify("surveyScreen"), _list_listeners(view))
-    else:
-        await view.identify("surveyScreen")
+        listeners = await _list_listeners(view)
     given = {str(node_id): kind for node_id, kind in listeners.items()}
     listing = _Listing.model_validate(await view.call("readScreen", given, MAX_ELEMENTS, MAX_SCREEN_TEXT))
     controls, frames = await asyncio.gather(

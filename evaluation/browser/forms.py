@@ -36,14 +36,14 @@ class FormFiller:
         self._session = session
         self._observer = observer
         self._files = files
-        self._used: View | None = None  # This is the frame of the latest click or key.
+        self._used: View | None = None  # This is the frame of the latest click or key, if it may open a picker.
 
     async def _aim(self, call: str, *arguments: float, timeout_s: float = FRAME_TIMEOUT_S) -> Target | None:
         """Return an action's target, or None if its frame does not answer."""
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(timeout_s):
                 target = await aim(await View.of(self._session.tab), call, *arguments)
-                self._used = target.view
+                self._used = target.view if target.facts.near_picker else None
                 return target
         return None
 
@@ -202,7 +202,7 @@ class FormFiller:
         view, self._used = self._used, None
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(FRAME_TIMEOUT_S):
-                if view is None or not await view.call("hasOpenPicker"):
+                if view is None:
                     return
                 field = await aim(view, "aimAtOpenPicker")
                 page = self._session.tab.page

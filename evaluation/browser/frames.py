@@ -5,6 +5,7 @@ frames of other origins, and where a transformed frame lies.
 """
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,9 +20,12 @@ from evaluation.core.text import fix_strings
 
 FRAME_TIMEOUT_S = 5  # This applies to embedded frames only, since an advert may never answer.
 _PARTS = ("tree", "geometry", "text", "panes", "controls", "fields", "snapshot")
-_DEEPEST_CLOSED_ROOT = 30
-_WITH_IDS = {"serialization": "deep", "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0}}
-_CALL = "function (name, place, learned, ...rest) { return this.run(name, place, learned, rest) }"
+_DEEP = {"serialization": "deep", "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0}}
+_WITH_IDS = {"serializationOptions": _DEEP, "awaitPromise": True}
+_SHADOW_HOSTS = {"article", "aside", "blockquote", "body", "div", "footer", "header", "main", "nav", "p", "section"}
+_SHADOW_HOSTS |= {"span", *(f"h{level}" for level in range(1, 7))}
+_DEEPEST_CLOSED_ROOT = 20
+_CALL = "function (name, place, learned, asks, ...given) { return this.run(name, place, learned, asks, given) }"
 
 T = TypeVar("T")
 Box = tuple[float, float, float, float]
@@ -31,8 +35,7 @@ Point = tuple[float, float]
 @cache
 def _write_world_script() -> str:
     parts = "\n".join(read_script(f"world/{name}") for name in _PARTS)
-    run = "(name, place, learned, rest) => (learnIds(learned), begin(place), calls[name](...rest))"
-    return f"(() => {{ const calls = {{}};\n{parts}\nreturn {{ run: {run} }}; }})()"
+    return f"(() => {{ const calls = {{}};\n{parts}\nreturn {{ run }}; }})()"
 
 
 class FrameReport(BaseModel):
@@ -62,69 +65,59 @@ class World:
     cdp: CDPSession
     frame_id: str
     is_outermost: bool  # It is the outermost frame of its process, and so has a CDP session of its own.
-    context_id: int = 0
+    _context_id: int = 0
     _scripts_id: str = ""
-    _learned: list[int] = field(default_factory=list)
-    _starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _calling: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def start(self, stale_id: str = "") -> None:
-        """Load the scripts, unless they are loaded already under another id than `stale_id`."""
-        async with self._starting:
-            if self._scripts_id == stale_id:
-                made = await self.cdp.send(
-                    "Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": "webbench"}
-                )
-                self.context_id = made["executionContextId"]
-                options = {"expression": _write_world_script(), "contextId": self.context_id}
-                self._scripts_id = read_result(await self.cdp.send("Runtime.evaluate", options))["objectId"]
-                self._learned = []
+    async def call(self, name: str, placement: Placement, arguments: Sequence[Any]) -> Any:
+        """Call one of the scripts' `calls`, and return its value."""
+        given = [{"value": each} for each in arguments]
+        async with self._calling:
+            if self._scripts_id:
+                try:
+                    return await self._call(name, placement, given)
+                except ScriptError:
+                    raise
+                except Error:
+                    self._scripts_id = ""
+            made = await self.cdp.send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": "webbench"})
+            self._context_id = made["executionContextId"]
+            options = {"expression": _write_world_script(), "contextId": self._context_id}
+            self._scripts_id = read_result(await self.cdp.send("Runtime.evaluate", options))["objectId"]
+            return await self._call(name, placement, given)
 
-    async def run(self, name: str, placement: Placement, arguments: list[dict[str, Any]], **options: Any) -> Any:
-        """Call one of the scripts' `calls`, with arguments and options as `Runtime.callFunctionOn` takes them."""
+    async def _call(self, name: str, placement: Placement, given: list[dict[str, Any]]) -> Any:
+        """Make a call until it answers. Before that it may return elements, to learn their ids and closed roots."""
 
-        async def send() -> dict[str, Any]:
-            learned, self._learned = self._learned, []
-            given = [{"value": each} for each in (name, vars(placement), learned)] + arguments
-            call = {"objectId": self._scripts_id, "functionDeclaration": _CALL, "arguments": given}
-            return await self.cdp.send("Runtime.callFunctionOn", call | options)
+        async def send(name: str, given: list[dict[str, Any]], learned: list[int], asks: bool) -> Any:
+            arguments = [{"value": each} for each in (name, vars(placement), learned, asks)] + given
+            call = {"objectId": self._scripts_id, "functionDeclaration": _CALL, "arguments": arguments}
+            reply = await self.cdp.send("Runtime.callFunctionOn", call | _WITH_IDS)
+            if (value := read_result(reply)["deepSerializedValue"].get("value")) is None:
+                raise Error("The frame has gone.")
+            return value
 
-        await self.start()
-        scripts_id = self._scripts_id
-        try:
-            return read_result(await send())
-        except ScriptError:
-            raise
-        except Error:
-            await self.start(scripts_id)
-            return read_result(await send())
-
-    async def identify(self, name: str, placement: Placement, arguments: list[dict[str, Any]]) -> None:
-        """Make a call that returns elements, and tell the scripts their ids. Repeat it if they have closed roots."""
-        for _ in range(_DEEPEST_CLOSED_ROOT):
-            result = await self.run(name, placement, arguments, serializationOptions=_WITH_IDS)
-            nodes = [node["value"] for node in result["deepSerializedValue"]["value"]]
-            self._learned = [node["backendNodeId"] for node in nodes]
+        answer = await send(name, given, [], True)
+        depth = 0
+        while not isinstance(answer, str):
+            depth += 1
+            nodes = [node["value"] for node in answer]
             roots = [node["shadowRoot"]["value"] for node in nodes if node.get("shadowRoot") and _may_host(node)]
-            closed = [root["backendNodeId"] for root in roots if root["mode"] == "closed"]
-            added = await asyncio.gather(*(self._add_root(root_id, placement) for root_id in closed))
-            if not any(added):
-                return
-
-    async def _add_root(self, root_id: int, placement: Placement) -> bool:
-        found = await self.cdp.send(
-            "DOM.resolveNode", {"backendNodeId": root_id, "executionContextId": self.context_id}
-        )
-        root = {"objectId": found["object"]["objectId"]}
-        return bool((await self.run("addRoot", placement, [root], returnByValue=True))["value"])
+            closed = {root["backendNodeId"] for root in roots if root["mode"] == "closed"}
+            for root_id in closed:
+                found = await self.cdp.send(
+                    "DOM.resolveNode", {"backendNodeId": root_id, "executionContextId": self._context_id}
+                )
+                await send("addRoot", [{"objectId": found["object"]["objectId"]}], [], False)
+            answer = await send(
+                name, given, [node["backendNodeId"] for node in nodes], bool(closed) and depth < _DEEPEST_CLOSED_ROOT
+            )
+        return fix_strings(json.loads(answer))
 
 
 def _may_host(node: dict[str, Any]) -> bool:
     """Return whether a page can give this element a shadow root. Those of other elements are the browser's own."""
     return "-" in node["localName"] or node["localName"] in _SHADOW_HOSTS
-
-
-_SHADOW_HOSTS = {"article", "aside", "blockquote", "body", "div", "footer", "header", "main", "nav", "p", "section"}
-_SHADOW_HOSTS |= {"span", *(f"h{level}" for level in range(1, 7))}
 
 
 class ScriptError(Error):
@@ -199,14 +192,7 @@ class View:
 
     async def call(self, name: str, *arguments: Any) -> Any:
         """Call one of the scripts' `calls`, and return its value."""
-        given = [{"value": each} for each in arguments]
-        return fix_strings(
-            (await self.world.run(name, self.placement, given, returnByValue=True, awaitPromise=True)).get("value")
-        )
-
-    async def identify(self, name: str, *arguments: Any) -> None:
-        """Call one of the scripts' `calls` that offers elements, so that the scripts learn of their ids and roots."""
-        await self.world.identify(name, self.placement, [{"value": each} for each in arguments])
+        return await self.world.call(name, self.placement, arguments)
 
     async def enter(self, report: FrameReport) -> "View | None":
         """Return the view of an embedded frame, or None if the element embeds no document."""

@@ -33,13 +33,12 @@ async def summarise(tab: Tab, *, whole: bool = False) -> Summary:
         main = await View.of(tab, Placement(whole=True))
         if whole:
             return await _read_frame(main)
-        return Summary.model_validate(await main.call("readPage", LONGEST_CHALLENGE + 1, False))
+        return Summary.model_validate(await main.call("readPage", LONGEST_CHALLENGE + 1))
     return Summary()
 
 
 async def _read_frame(view: View) -> Summary:
-    await view.identify("surveyPage")
-    summary = Summary.model_validate(await view.call("readPage", MAX_PAGE_TEXT, True))
+    summary = Summary.model_validate(await view.call("readWholePage", MAX_PAGE_TEXT))
     if summary.is_pdf:
         texts = [pdf.text] if (pdf := await read_pdf(view)) else []
     else:
@@ -51,6 +50,5 @@ async def write_html(tab: Tab, longest: int) -> str | None:
     """Return the page as HTML that needs no stylesheet, or None if it moves on meanwhile."""
     with suppress(Error):
         main = await View.of(tab, Placement(whole=True))
-        await main.identify("surveyPage")
         return str(await main.call("writeHtml", longest))
     return None

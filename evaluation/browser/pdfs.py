@@ -32,8 +32,7 @@ async def read_pdf(view: View) -> Pdf | None:
         async with asyncio.timeout(_LOAD_TIMEOUT_S):
             while True:
                 with suppress(Error):  # The viewer is a frame within that frame, and comes a moment later.
-                    await view.identify("surveyPage")
-                    for report in (await view.call("readPage", 0, True))["frames"]:
+                    for report in (await view.call("readWholePage", 0))["frames"]:
                         viewer = await view.enter(FrameReport.model_validate(report))
                         if viewer and viewer.world.is_outermost:
                             found = read_result(await viewer.world.cdp.send("Runtime.evaluate", options)).get("value")

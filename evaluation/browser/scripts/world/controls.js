@@ -29,14 +29,6 @@ function survey() {
   }
 }
 
-const listSurveyed = () => surveyed.filter(([, box]) => box).map(([element]) => element);
-
-calls.surveyScreen = () => {
-  survey();
-  const isNew = (element) => !matches(element, "option:not(:is(:open) *), br") && (!ids.has(element) || mayConceal(element));
-  return offer(listSurveyed().filter(isNew).slice(0, MOST_OFFERED));
-};
-
 // Returns why an element may be a control: it is "declared" as one, "behaves" as one, or "may" be one. Else null.
 function classify(element, listeners) {
   if (element === document.documentElement || matches(element, FRAMES)) return null;
@@ -141,9 +133,9 @@ function describeField(element) {
 // A code editor draws its text itself, and takes the keys through a field that cannot be seen.
 function describeCodeEditor(element, place) {
   const hit = !isDeclared(element) && hitAt(...mapPoint(toFrame, ...place.point));
-  const findInput = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility());
-  const editor = hit && styleOf(hit).cursor === "text" && closest(element, (each) => each.offsetHeight > element.offsetHeight * 1.5 || findInput(each));
-  const input = editor && findInput(editor);
+  const findHidden = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility());
+  const editor = hit && styleOf(hit).cursor === "text" && closest(element, (each) => each.offsetHeight > element.offsetHeight * 1.5 || findHidden(each));
+  const input = editor && findHidden(editor);
   return input ? { role: "textbox", value: readText(walk(element), LONGEST_VALUE), guess: input.ariaLabel ?? "Editor" } : null;
 }
 
@@ -166,7 +158,7 @@ function describeControl(element, place) {
     id: ids.get(element),
     text,
     guess: place.role || /[\p{L}\p{N}]/u.test(text) ? "" : guessName(field),
-    value: (value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}… (cut short)` : value).toWellFormed(),
+    value: (value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}… (cut short)` : value),
     options: options.slice(0, MOST_OPTIONS),
     more_options: Math.max(options.length - MOST_OPTIONS, 0),
     states: Object.keys(STATES).filter((state) => matches(field, STATES[state])),
@@ -183,10 +175,15 @@ function* takeWhile(items, test) {
   }
 }
 
-calls.readScreen = (listeners, mostControls, longestText) => {
-  // A page may have drawn itself anew meanwhile. Its new elements have no ids, and are read without the browser's help.
-  if (surveyed.some(([node]) => !node.isConnected)) survey();
-  const elements = listSurveyed();
+calls.readScreen = (...limits) => {
+  // A page may draw itself anew at any time. Elements that are newer than the last survey are read without their ids.
+  if (mayAsk || surveyed.some(([node]) => !node.isConnected)) survey();
+  const elements = surveyed.filter(([, box]) => box).map(([element]) => element);
+  const unknown = elements.filter((element) => isUnknown(element) && !matches(element, "option:not(:is(:open) *), br"));
+  return answerAfter(unknown.slice(0, MOST_OFFERED), () => describeScreen(elements, ...limits));
+};
+
+function describeScreen(elements, listeners, mostControls, longestText) {
   const [controls, untried] = findControls(elements, listeners, mostControls);
   let isTextCut = false;
   const inTime = () => !(isTextCut ||= hasTaken(2 * LONGEST_SEARCH_S));
@@ -199,4 +196,4 @@ calls.readScreen = (listeners, mostControls, longestText) => {
     panes: elements.map(describePane).filter(Boolean),
     frames: elements.filter((element) => matches(element, FRAMES)).map(describeFrame).filter(Boolean),
   };
-};
+}

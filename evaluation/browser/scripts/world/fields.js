@@ -4,13 +4,12 @@ const SET_WHOLE = /^(date|time|month|week|datetime-local|color|range)$/; // Keys
 const OPEN = "data-webbench-open";
 let target = null;
 
-const aim = (element) => offer((target = element) ? [target] : []);
+const aim = (element) => ((target = element), answerAfter(element && isUnknown(element) ? [element] : [], describeTarget));
 const takesText = (element) => matches(element, "textarea, input:read-write, input[readonly]") || element.isContentEditable || !!element.editContext;
 
 const findField = () => target.closest("select") ?? (target.closest("a, button, input, textarea") ? null : target.closest("label")?.control) ?? target;
 
 calls.aimAtPoint = (x, y) => aim(hitAt(...mapPoint(toFrame, x, y)));
-calls.aimAtId = (id) => aim(findNode(id)?.isConnected ? findNode(id) : null);
 
 calls.aimAtFocus = () => {
   let element = document.activeElement;
@@ -18,18 +17,14 @@ calls.aimAtFocus = () => {
   return aim(element);
 };
 
-calls.aimAtOpenPicker = () => {
-  const root = target?.getRootNode() ?? document;
-  target = root.querySelector("input:is(:open)") ?? document.querySelector("input:is(:open)");
-  return aim(target);
-};
+const findInput = (selector) => target?.getRootNode().querySelector(selector) ?? document.querySelector(selector);
 
-calls.hasOpenPicker = () => [target?.getRootNode(), document].some((root) => root?.querySelector("input:is(:open)"));
+calls.aimAtOpenPicker = () => aim(findInput("input:is(:open)"));
 calls.readToday = () => new Date().toLocaleDateString("sv");
 
 calls.findPoint = (id) => (findNode(id)?.isConnected && reach(findNode(id), isDeclared)?.point) || null;
 
-calls.describeTarget = () => {
+function describeTarget() {
   if (!target) return null;
   const field = findField(), isField = matches(field, "input, textarea"), rect = toRect(field.getBoundingClientRect());
   const isOff = (each) => matches(each, ":disabled:not(fieldset)") || (each.ariaDisabled === "true" && isDeclared(each));
@@ -41,12 +36,13 @@ calls.describeTarget = () => {
     read_only: isField ? field.readOnly : field.ariaReadOnly === "true",
     secret: field.type === "password" || /password|one-time-code/i.test(field.getAttribute("autocomplete") ?? "") || styleOf(field).webkitTextSecurity !== "none",
     // A code editor types into a hidden field, which does not hold the text.
-    value: isField && hasArea(rect, 8) && opacityOf(field) >= 0.05 ? field.value.slice(0, 20_000).toWellFormed() : null,
+    value: isField && hasArea(rect, 8) && opacityOf(field) >= 0.05 ? field.value.slice(0, 20_000) : null,
     least: field.getAttribute("min") ?? "",
     most: field.getAttribute("max") ?? "",
     box: mapRect(toScreen, rect),
+    near_picker: !!findInput("input:is([type^=date], [type=time], [type=month], [type=week], [type=color])"),
   };
-};
+}
 
 function announce(field) {
   for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: type === "input" }));

@@ -27,7 +27,7 @@ function describePane(element) {
   const whole = { box: screenRect(view), point: mapPoint(toScreen, ...pointIn(view, 0.5, 0.5)) };
   const place = isPage ? hasArea(view) && whole : opacityOf(element) >= 0.05 && reach(element);
   const name = isPage ? document.title : element.getAttribute("aria-label") || readText(walk(element), 60) || guessName(element);
-  return place ? { ...place, id: ids.get(element), name: tidy(name).slice(0, 60).toWellFormed(), more, is_page: isPage } : null;
+  return place ? { ...place, id: ids.get(element), name: tidy(name).slice(0, 60), more, is_page: isPage } : null;
 }
 
 // Returns the longest stretch of the pane, along an axis, that bars and other things leave free in all of its lanes.

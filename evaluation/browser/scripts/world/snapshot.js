@@ -1,6 +1,8 @@
 // Returns the page as HTML that needs no stylesheet. Shadow roots and same-origin frames are inlined, and what styles
 // hide is left out.
-calls.writeHtml = (longest) => {
+calls.writeHtml = (longest) => answerForPage(() => writeHtml(longest));
+
+function writeHtml(longest) {
   const inert = document.implementation.createHTMLDocument();
   const dropped = new Set(["script", "style", "noscript", "template", "link"]);
 
@@ -23,4 +25,4 @@ calls.writeHtml = (longest) => {
   inert.body.remove();
   if (document.body) copy(document.body, inert.documentElement);
   return `<!doctype html>\n${inert.documentElement.outerHTML}`.slice(0, longest);
-};
+}

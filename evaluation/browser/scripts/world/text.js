@@ -118,21 +118,25 @@ function readText(walked, longest) {
       [before, between] = [next, ""];
     }
   }
-  return text.replaceAll("\u00ad", "").replace(/ *\n\s*/g, "\n").replace(/ +/g, " ").trim().toWellFormed();
+  return text.replaceAll("\u00ad", "").replace(/ *\n\s*/g, "\n").replace(/ +/g, " ").trim();
 }
 
 const isPdf = () => document.contentType === "application/pdf";
 
-calls.surveyPage = () => {
+// Answers once the closed roots and frames of the whole page are known. `answer` gets the frames.
+function answerForPage(answer) {
   const elements = [...walk(document.documentElement, () => false)].map(([element]) => element);
-  return offer(elements.filter((each) => mayConceal(each) || matches(each, FRAMES) || (each === document.body && !rootOf(each))));
-};
+  const frames = elements.filter((element) => matches(element, FRAMES)), body = elements.filter((element) => element === document.body);
+  return answerAfter([...elements.filter(mayConceal), ...[...frames, ...body].filter(isUnknown)], () => answer(frames));
+}
 
-calls.readPage = (longest, withFrames) => ({
-  title: document.title.slice(0, 500).toWellFormed(),
+calls.readWholePage = (longest) =>
+  answerForPage((frames) => ({ ...calls.readPage(longest), frames: frames.map(describeFrame).filter(Boolean) }));
+
+calls.readPage = (longest) => ({
+  title: document.title.slice(0, 500),
   text: readText(walk(document.documentElement), longest).slice(0, longest),
   more_below: hasRoom(document.scrollingElement, "down"),
   interstitial: !!document.querySelector("#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery.com']"),
   is_pdf: isPdf(),
-  frames: withFrames ? offered.filter((each) => matches(each, FRAMES)).map(describeFrame).filter(Boolean) : [],
 });

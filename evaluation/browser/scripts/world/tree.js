@@ -6,7 +6,7 @@ const closedRoots = new WeakMap();
 const slots = new WeakMap(); // A node in a closed root's slot does not tell its own `assignedSlot`.
 const ids = new WeakMap();
 const nodes = new Map();
-let offered = [];
+let offered = [], mayAsk = false;
 
 const rootOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 const slotOf = (node) => node.assignedSlot ?? (slots.get(node)?.getRootNode().host === node.parentNode ? slots.get(node) : null);
@@ -57,11 +57,20 @@ const SHADOW_HOSTS = /^(article|aside|blockquote|body|div|footer|h[1-6]|header|m
 const mayConceal = (element) =>
   !rootOf(element) && (element.localName.includes("-") || (SHADOW_HOSTS.test(element.localName) && !element.firstElementChild && !element.textContent.trim()));
 
-// Returns elements to the browser, which reports their ids and closed roots. The ids come back with the next call.
-const offer = (elements) => (offered = elements);
+const isUnknown = (element) => !ids.has(element) || mayConceal(element);
 
-function learnIds(learned) {
-  learned.forEach((id, place) => (ids.set(offered[place], id), nodes.set(id, new WeakRef(offered[place]))));
+// Answers a call, unless it may still ask about these elements. It then returns them, so that the browser reports their
+// ids and closed roots, and the call is made again with those.
+function answerAfter(elements, answer) {
+  return mayAsk && elements.length ? (offered = elements) : answer();
 }
 
-calls.addRoot = (root) => !closedRoots.has(root.host) && !!closedRoots.set(root.host, root);
+function run(name, place, learned, asks, given) {
+  learned.forEach((id, index) => (ids.set(offered[index], id), nodes.set(id, new WeakRef(offered[index]))));
+  mayAsk = asks;
+  begin(place);
+  const answer = calls[name](...given);
+  return answer === offered ? offered : Promise.resolve(answer).then((value) => JSON.stringify(value ?? null));
+}
+
+calls.addRoot = (root) => void closedRoots.set(root.host, root);
