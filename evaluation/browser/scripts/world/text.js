@@ -131,11 +131,25 @@ function answerForPage(answer) {
 }
 
 calls.readWholePage = (longest) =>
-  answerForPage((frames) => ({ ...calls.readPage(longest), frames: frames.map(describeFrame).filter(Boolean) }));
+  answerForPage((frames) => ({
+    ...describePage(),
+    text: readText(walk(document.documentElement), longest).slice(0, longest),
+    frames: frames.map(describeFrame).filter(Boolean),
+  }));
 
-calls.readPage = (longest) => ({
+// Gives a rough text, which is enough to tell a bot check and much quicker to get.
+calls.readPage = (longest) => {
+  const walker = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
+  let text = "";
+  while (text.length < longest && walker.nextNode()) {
+    const { data, parentElement } = walker.currentNode;
+    if (data.trim() && parentElement.checkVisibility({ visibilityProperty: true })) text += `${tidy(data)} `;
+  }
+  return { ...describePage(), text: text.trim().slice(0, longest) };
+};
+
+const describePage = () => ({
   title: document.title.slice(0, 500),
-  text: readText(walk(document.documentElement), longest).slice(0, longest),
   more_below: hasRoom(document.scrollingElement, "down"),
   interstitial: !!document.querySelector("#challenge-form, #challenge-running, #px-captcha, iframe[src*='captcha-delivery.com']"),
   is_pdf: isPdf(),

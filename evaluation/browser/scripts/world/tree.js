@@ -17,12 +17,16 @@ const controlOf = (element) => (element.localName === "label" ? element.control 
 const findNode = (id) => nodes.get(id)?.deref();
 const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 
-function childrenOf(element) {
-  const assigned = element.localName === "slot" ? (element.assignedNodes?.() ?? []) : [];
+// Adds what is rendered within an element to a stack, the first on top.
+function pushChildren(stack, element, withText) {
+  const name = element.localName, assigned = name === "slot" ? (element.assignedNodes?.() ?? []) : [];
+  const given = name === "details" && !element.open ? [...element.querySelectorAll(":scope > summary:first-of-type")] : assigned.length ? assigned : null;
+  const push = (node) => (node.nodeType === Node.ELEMENT_NODE || (withText && node.nodeType === Node.TEXT_NODE)) && stack.push(node);
   for (const node of assigned) slots.set(node, element);
-  if (assigned.length) return assigned;
-  if (element.localName === "details" && !element.open) return element.querySelectorAll(":scope > summary:first-of-type");
-  return (rootOf(element) ?? element).childNodes;
+  const parent = rootOf(element) ?? element;
+  if (given) given.reverse().forEach(push);
+  else if (withText) for (let node = parent.lastChild; node; node = node.previousSibling) push(node);
+  else for (let node = parent.lastElementChild; node; node = node.previousElementSibling) stack.push(node);
 }
 
 function closest(node, test) {
@@ -44,11 +48,7 @@ function* walk(top, wantsText = () => true) {
     const box = node.getBoundingClientRect();
     if (!box.width && !box.height && styleOf(node).display === "none") continue;
     yield [node, box];
-    const children = childrenOf(node), withText = wantsText(node, box);
-    for (let place = children.length; place--; ) {
-      const child = children[place], type = child.nodeType;
-      if (type === Node.ELEMENT_NODE || (withText && type === Node.TEXT_NODE)) stack.push(child);
-    }
+    pushChildren(stack, node, wantsText(node, box));
   }
 }
 
