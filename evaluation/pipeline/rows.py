@@ -14,12 +14,12 @@ class EvidenceText(TypedDict):
     answer: str | None
     error: str | None
     final_url: str | None
+    instruction: str | None
 
 
 class AttemptText(EvidenceText):
-    """Adds the words of the task and of the verdict."""
+    """Adds the words of the verdict. The instruction is the task's, unless the attempt had its own."""
 
-    instruction: str
     reason: str | None
     caveat: str | None
 
@@ -39,21 +39,27 @@ class StepText(TypedDict):
 
 ATTEMPT_TEXT_COLUMNS = ("instruction", "answer", "reason", "caveat", "error", "final_url")
 STEP_COLUMNS = tuple(StepText.__annotations__)
-NO_EVIDENCE = EvidenceText(answer=None, error=None, final_url=None)
+NO_EVIDENCE = EvidenceText(answer=None, error=None, final_url=None, instruction=None)
 
 
-def describe_evidence(evidence: Evidence, withheld: Collection[str] = ()) -> EvidenceText:
-    """Return the text of redacted evidence, from which the `withheld` parts have already been removed."""
+def describe_evidence(evidence: Evidence, withheld: Collection[str], gives_instruction: bool) -> EvidenceText:
+    """Return the text of redacted evidence, from which the `withheld` parts have already been removed.
+
+    `gives_instruction` says whether the task's setup gives each attempt an instruction of its own.
+    """
     excerpt = "" if name_missing_part(evidence, withheld) else make_excerpt(evidence)  # it would describe what is left
     return EvidenceText(
         answer=evidence.answer or excerpt or None,
         error=evidence.crash or evidence.outage or None,
         final_url=evidence.final_url,
+        instruction=evidence.instruction if gives_instruction else None,
     )
 
 
 def describe_text(instruction: str, evidence: EvidenceText, reason: str = "", caveat: str = "") -> AttemptText:
-    return {"instruction": instruction, "reason": reason or None, "caveat": caveat or None, **evidence}
+    text: AttemptText = {"instruction": None, "reason": reason or None, "caveat": caveat or None, **evidence}
+    text["instruction"] = evidence["instruction"] or instruction
+    return text
 
 
 def list_steps(evidence: Evidence) -> list[StepText]:

@@ -80,7 +80,7 @@ def score_results(
         verdict = _NOT_SCORED if task.unscorable_reason else score_attempt(scorer, task, prepared)
         verdicts[result.path] = verdict.model_copy(update={"attachment": None})
         if keeps_text:
-            texts[result.path] = describe_evidence(prepared.evidence, result.withheld)
+            texts[result.path] = describe_evidence(prepared.evidence, result.withheld, task.reference.gives_instruction)
             steps[result.path] = list_steps(prepared.evidence)
         described[result.path] = describe_attempt(task.id, result.trial, prepared.evidence, prices)
 

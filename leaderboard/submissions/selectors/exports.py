@@ -57,6 +57,8 @@ def list_attempt_rows(standing: Standing, access: Access, site: str) -> Iterator
     weights = dict(zip(facets, task_weights(outcomes), strict=True))
     asked = {(outcome.task_id, outcome.trial) for outcome in submission.drop_unasked(outcomes)}
     instructions = dict(submission.version.tasks.values_list("key", "instruction"))
+    with_setup = submission.version.tasks.filter(reference__has_key="setup")
+    self_instructed = {task.key for task in with_setup if task.to_library().reference.gives_instruction}
     attempts = _find_attempts(submission)
     verdicts = find_verdicts(submission.attempts.all(), standing.scorer, with_reasons=True)
     entry = _describe_entry(standing)
@@ -67,7 +69,7 @@ def list_attempt_rows(standing: Standing, access: Access, site: str) -> Iterator
         verdict = verdicts.get(attempt.pk)
         explanation = (verdict.reason, verdict.caveat) if verdict and may_see_reason(verdict, attempt, access) else ()
         try:
-            text = describe_evidence(_read_evidence(attempt, access), access.withheld)
+            text = describe_evidence(_read_evidence(attempt, access), access.withheld, task_id in self_instructed)
         except DamagedBlobError:  # one file should not cost a whole board its export
             text = {**NO_EVIDENCE, "error": DAMAGED}
         return describe_text(instructions[task_id], text, *explanation)

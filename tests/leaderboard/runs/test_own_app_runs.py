@@ -102,6 +102,10 @@ def test_the_workers_run_miniwob_with_no_address_allowed(cast):
     pages = [cast.visitor.get(each.get_absolute_url()).text for each in submission.attempts.order_by("trial")]
     assert "Click on the &quot;okay&quot; button." in pages[0]
     assert "Click on the &quot;Ok&quot; button." in pages[1]
+    rows = cast.visitor.get(f"{submission.get_absolute_url()}attempts.jsonl").getvalue().splitlines()
+    assert [json.loads(row)["instruction"] for row in rows] == [
+        f'Click on the "{name}" button.' for name in ("okay", "Ok")
+    ]
 
 
 def test_the_site_reads_no_path_and_needs_each_login_by_name(desk, tmp_path):
