@@ -103,7 +103,6 @@ def check_task_count(tasks: Sequence[library.Task]) -> None:
         raise InputError(f"A suite is limited to {MAX_TASKS:,} tasks")
 
 
-@transaction.atomic
 def check_no_logins(tasks: Sequence[library.Task]) -> None:
     """Refuse a login that is written into a task. Tasks are kept for good, and a login only while its run lasts."""
     if holders := [task.id for task in tasks if task.login]:
@@ -114,6 +113,7 @@ def check_no_logins(tasks: Sequence[library.Task]) -> None:
         )
 
 
+@transaction.atomic
 def set_tasks(draft: SuiteVersion, tasks: Sequence[library.Task], cause: Cause) -> None:
     """Make the draft hold exactly these tasks, in this order."""
     lock_draft(draft)
