@@ -18,6 +18,8 @@ class Facts(BaseModel):
     read_only: bool = False
     secret: bool = False
     value: str | None = None
+    is_button: bool = False
+    takes_wheel: bool = False  # A wheel over it would change its value.
     least: str = ""
     most: str = ""
     box: Box = (0, 0, 0, 0)
@@ -28,6 +30,9 @@ class Facts(BaseModel):
 class Target:
     view: View
     facts: Facts
+
+    def is_same(self, other: "Target | None") -> bool:
+        return other is not None and other.view.world is self.view.world and other.facts.id == self.facts.id
 
 
 async def aim(view: View, call: str, *arguments: Any) -> Target:

@@ -7,12 +7,14 @@ from evaluation.browser.exchanges import Exchange
 LONGEST_CHALLENGE = 1500  # A page with more characters than this has content of its own.
 
 _TITLES = re.compile(
-    r"just a moment|attention required|robot check|security check|pardon our interruption|安全验证|人机验证",
+    r"(?:just a moment|attention required|robot check|security check|pardon our interruption)(?! ?\w)"
+    r"|安全验证|人机验证",
     re.IGNORECASE,
 )
 _PROMPTS = re.compile(
     r"(?:verify|verifying|confirm|prove) (?:that )?you(?:'re|’re| are) (?:a human|human|not a (?:ro)?bot)"
-    r"|are you a (?:robot|human)\?|checking your browser|unusual traffic from your|press (?:&|and) hold"
+    r"|are you a (?:robot|human)\?|checking your browser|unusual traffic from your"
+    r"|press (?:&|and) hold\b.{0,40}\b(?:human|bot)\b"
     r"|(?:enter|type) the characters you see|you have been blocked|请完成.{0,6}验证|拖动.{0,6}滑块",
     re.IGNORECASE,
 )

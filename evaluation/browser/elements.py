@@ -6,6 +6,7 @@ accessibility tree would take many times as long as the rest of a step, so only 
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,9 +24,9 @@ MAX_ELEMENTS = 500
 MAX_SCREEN_TEXT = 12_000
 _LONGEST_NAME = 200
 _ICON_GLYPHS = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]")
-_CLICKS = ("click", "dblclick", "auxclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup")
-_LISTENERS = dict.fromkeys(("mouseover", "mouseenter", "pointerover", "pointerenter", "drop"), "hover")
-_LISTENERS |= dict.fromkeys((*_CLICKS, "dragstart"), "click")
+_CLICKS = ("click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup", "dragstart")
+_HOVERS = ("mouseover", "mouseenter", "pointerover", "pointerenter", "drop")
+_TYPES_OF_A_ROOT = 50  # A node that listens for this many kinds of event does so for a whole app, as React's root does.
 # A control with any other role, such as a paragraph that listens for clicks, is listed as a button.
 _ROLES = {"link", "checkbox", "radio", "switch", "tab", "option", "combobox", "textbox", "searchbox", "slider"}
 _ROLES |= {"spinbutton", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio", "gridcell", "video", "audio"}
@@ -141,11 +142,14 @@ async def _list_listeners(view: View) -> dict[int, str]:
     # Asking through an isolated world's handle on the document can crash the page. No page can replace `document`.
     document = read_result(await world.cdp.send("Runtime.evaluate", {"expression": "document"}))
     options = {"objectId": document["objectId"], "depth": -1, "pierce": True}
-    found: dict[int, str] = {}
+    types = defaultdict(set)
     for listener in (await world.cdp.send("DOMDebugger.getEventListeners", options))["listeners"]:
-        if listener["type"] in _LISTENERS and found.get(node_id := listener.get("backendNodeId", 0)) != "click":
-            found[node_id] = _LISTENERS[listener["type"]]
-    return found
+        types[listener.get("backendNodeId", 0)].add(listener["type"])
+    return {
+        node_id: "hover" if names.isdisjoint(_CLICKS) else "click"
+        for node_id, names in types.items()
+        if len(names) < _TYPES_OF_A_ROOT and not names.isdisjoint(_CLICKS + _HOVERS)
+    }
 
 
 async def _describe(view: View, found: _Found) -> Control:

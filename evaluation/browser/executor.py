@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from playwright.async_api import Error, Page
@@ -10,6 +10,7 @@ from playwright.async_api import Error, Page
 from evaluation.agents import actions
 from evaluation.agents.interface import Element, Observation
 from evaluation.browser import keyboard
+from evaluation.browser.elements import Control, read_screen
 from evaluation.browser.errors import ActionError, explain, unless_hung
 from evaluation.browser.forms import FormFiller
 from evaluation.browser.frames import Point, View
@@ -32,15 +33,13 @@ _MARK_TEXTS = ("content", "option", "key", "direction", "files")
 
 
 class ActionExecutor:
-    """Performs the actions that an agent chose from one observation. `files` are those that it may upload."""
+    """Performs the actions that an agent chose from one observation."""
 
-    def __init__(
-        self, session: Session, observer: Observer, observation: Observation, files: Mapping[str, bytes] | None = None
-    ) -> None:
+    def __init__(self, session: Session, observer: Observer, observation: Observation) -> None:
         self._session = session
         self._observer = observer
         self._observation = observation
-        self._forms = FormFiller(session, observer, files or {})
+        self._forms = FormFiller(session, observer.popups)
         self._observed_tab: Tab | None = observer.observed  # This becomes None at the first action.
         self._offset: int | None = None  # This is where the latest scroll left its pane.
 
@@ -91,14 +90,30 @@ class ActionExecutor:
         """Return where an element or a point is, in CSS pixels. An element may have moved since the screenshot."""
         if number is not None and self._is_listed(number):
             control, view = self._observer.controls[number - 1]
-            x, y = (view and not control.is_page and await view.call("findPoint", control.id)) or control.point
-            return x, y
+            if view is None or control.is_page:
+                return control.point
+            with suppress(Error):  # Its frame may have gone.
+                if found := await view.call("findPoint", control.id):
+                    return found[0], found[1]
+            return await self._find_again(control)
         if point is None:
             raise ActionError("It names no element or point." if number is None else f"There is no element {number}.")
         if not (0 <= point[0] <= self._observation.width and 0 <= point[1] <= self._observation.height):
             raise ActionError("The point is outside the screenshot.")
         scale = self._session.scale
         return min(point[0], self._observation.width - 1) / scale, min(point[1], self._observation.height - 1) / scale
+
+    async def _find_again(self, control: Control) -> Point:
+        """Return where the like of a control is, since a page may draw itself anew with the same content."""
+        screen = await read_screen(await View.of(self._session.tab))
+        now = [each for each, _ in (screen.panes if control.role == "pane" else screen.controls)]
+        alike = [each for each in now if each.name == control.name and control.role in (each.role, "pane")]
+        if sum(each.name == control.name for each, _ in self._observer.controls) > 1 or len(alike) > 1:
+            # Only the text around it tells one "Delete" from another.
+            alike = [each for each in alike if each.box == control.box and screen.text == self._observation.text]
+        if not alike:
+            raise ActionError("That element has gone or is covered, since the page has changed.")
+        return alike[0].point
 
     async def perform(self, action: actions.AgentAction) -> bool:
         """Perform an action and wait for the page to settle. If it fails, add a note and return False."""
@@ -135,7 +150,7 @@ class ActionExecutor:
             self._session.note("Error", f"{action.name} failed. {explain(error)}")
             done = False
         await self._session.settle(began)
-        await self._forms.take_over_picker()
+        await self._observer.popups.take_over_picker()
         return done
 
     async def _act(self, tab: Tab, action: actions.AgentAction) -> None:
@@ -145,7 +160,7 @@ class ActionExecutor:
             is_optional = isinstance(action, actions.Type | actions.Scroll | actions.Upload)
             if not is_optional or action.element is not None or action.point:
                 point = await self._find_target(action.element, action.point)
-        if await self._forms.act_on_popup(action, point):
+        if await self._observer.popups.act(action, point):
             return
         match action:
             case actions.Click() if point:

@@ -1,49 +1,42 @@
 """Clicks, types, selects and uploads, and says when a control did not take what it was given."""
 
 import asyncio
-import mimetypes
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from datetime import date
 from typing import Literal
 
-from playwright.async_api import Error, FilePayload
+from playwright.async_api import Error
 
-from evaluation.agents import actions
-from evaluation.browser import keyboard, pickers
+from evaluation.browser import keyboard
 from evaluation.browser.aiming import Target, aim
 from evaluation.browser.errors import ActionError
 from evaluation.browser.frames import FRAME_TIMEOUT_S, Point, View
-from evaluation.browser.keys import read_keys
-from evaluation.browser.observer import Observer
-from evaluation.browser.pickers import Picker
+from evaluation.browser.popups import Popups
 from evaluation.browser.sessions import Session
 from evaluation.core.errors import printable
 
 _FOCUS_TIMEOUT_S = 5
 _CHOOSER_TIMEOUT_S = 2
+_NO_FIELD = "That is a button or a link, and no text field."
 _EXAMPLES = {"date": "2030-04-03", "time": "14:30", "month": "2030-04", "week": "2030-W14", "color": "#336699"}
 _EXAMPLES |= {"datetime-local": "2030-04-03 14:30", "range": "50"}
 
 
 class FormFiller:
-    """Works the controls of the front tab, including the pickers and file choosers that belong to the browser."""
+    """Works the controls of the front tab."""
 
-    def __init__(self, session: Session, observer: Observer, files: Mapping[str, bytes]) -> None:
+    def __init__(self, session: Session, popups: Popups) -> None:
         self.is_secret = False  # This is whether the text of the latest action must be redacted.
         self._session = session
-        self._observer = observer
-        self._files = files
-        self._used: View | None = None  # This is the frame of the latest click or key, if it may open a picker.
+        self._popups = popups
 
     async def _aim(self, call: str, *arguments: float, timeout_s: float = FRAME_TIMEOUT_S) -> Target | None:
         """Return an action's target, or None if its frame does not answer."""
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(timeout_s):
                 target = await aim(await View.of(self._session.tab), call, *arguments)
-                self._used = target.view if target.facts.near_picker else None
+                self._popups.used = target.view if target.facts.near_picker else None
                 return target
         return None
 
@@ -51,6 +44,7 @@ class FormFiller:
         target = await self._aim("aimAtPoint", *point)
         if target and target.facts.kind == "select":
             await target.view.call("openListInPage")
+        self._popups.clicked = point
         await self._session.tab.page.mouse.click(*point, button=button, click_count=count)
         if target and target.facts.disabled:
             raise ActionError("That control is disabled.")
@@ -87,12 +81,17 @@ class FormFiller:
             self.is_secret = was_secret or target.facts.secret
             return target
         began = time.monotonic()
+        before = await self._aim("aimAtFocus") if target and target.facts.is_button else None
         await self._session.tab.page.mouse.click(*point)
-        target = await self._aim("aimAtFocus")
-        if target and not target.facts.kind:  # The click may bring up a field in a moment, as a search button does.
+        focused = await self._aim("aimAtFocus")
+        # The click may bring up a field in a moment, as a search button does.
+        if focused and (not focused.facts.kind or focused.is_same(before)):
             await self._session.settle(began)
         self.is_secret = was_secret
-        return await self.inspect_focus()
+        focused = await self.inspect_focus()
+        if focused and focused.facts.kind and focused.is_same(before):
+            raise ActionError(_NO_FIELD)
+        return focused
 
     async def _enter(self, target: Target | None, text: str) -> None:
         tab = self._session.tab
@@ -102,29 +101,29 @@ class FormFiller:
             await self._choose(target, text)
         elif target and target.facts.kind in _EXAMPLES:
             await self._set_value(target, text)
+        elif target and not target.facts.kind and target.facts.is_button:
+            raise ActionError(_NO_FIELD)  # Each space would press it.
         elif target and not target.facts.kind:
             await keyboard.type_text(tab, text)
             if not (await self._aim("aimAtFocus") or target).facts.kind:
                 self._session.note("No field", "No text field has the focus, so the keys went to the page.")
         else:
             await tab.page.keyboard.press("ControlOrMeta+a")
-            await tab.page.keyboard.press("Delete")
-            await keyboard.type_text(tab, text)
+            # The text goes over the selection, since a page may move the focus out of a field that has been emptied.
+            await (keyboard.type_text(tab, text) if text else tab.page.keyboard.press("Delete"))
             if target and not self.is_secret:
                 await self._compare(target, text)
 
     async def _compare(self, target: Target, text: str) -> None:
         """Say what a field holds, if it has changed or cut the text that was typed."""
         after = await self._aim("aimAtFocus")
-        if (
-            after
-            and after.view.world is target.view.world
-            and after.facts.id == target.facts.id
-            and not after.facts.secret
-        ):
+        if after and after.is_same(target) and not after.facts.secret:
             self._session.secret_fields.trust_field()
-            if after.facts.value not in (None, text):
-                self._session.note("Field", f"It now holds “{printable(after.facts.value or '')}”.")
+        elif after and not after.facts.secret:
+            with suppress(Error):
+                after = await aim(target.view, "aimAtId", target.facts.id)
+        if after and after.is_same(target) and not after.facts.secret and after.facts.value not in (None, text):
+            self._session.note("Field", f"It now holds “{printable(after.facts.value or '')}”.")
 
     async def _set_value(self, target: Target, text: str) -> None:
         kind = target.facts.kind
@@ -149,64 +148,9 @@ class FormFiller:
 
     async def upload(self, point: Point | None, names: Sequence[str]) -> None:
         """Give the task's files to the file chooser that a click at a point opens, or to the one that is open."""
-        if missing := [name for name in names if name not in self._files]:
-            known = f"The task's files are {', '.join(self._files)}." if self._files else "The task has no files."
-            raise ActionError(f"There is no file “{printable(missing[0])}”. {known}")
+        files = self._popups.find_files(names)
         if point:
             with suppress(Error):
                 async with self._session.tab.page.expect_file_chooser(timeout=_CHOOSER_TIMEOUT_S * 1000):
                     await self.click(point)
-        chooser, self._observer.file_chooser = self._observer.file_chooser, None
-        if chooser is None:
-            raise ActionError("No file chooser is open. Name the field or button that opens one.")
-        if len(names) > 1 and not chooser.is_multiple():
-            raise ActionError("That field takes one file.")
-        kinds = [mimetypes.guess_type(name)[0] or "application/octet-stream" for name in names]
-        await chooser.set_files(
-            [
-                FilePayload(name=name, mimeType=kind, buffer=self._files[name])
-                for name, kind in zip(names, kinds, strict=True)
-            ]
-        )
-
-    async def act_on_popup(self, action: actions.AgentAction, point: Point | None) -> bool:
-        """Give an action to the picker or file chooser that is open, and return whether that took it.
-
-        An action that is meant for the page closes them.
-        """
-        observer = self._observer
-        if isinstance(action, actions.Wait | actions.Hover) or (isinstance(action, actions.Upload) and not point):
-            return False
-        if observer.file_chooser and isinstance(action, actions.Type) and not point:
-            await self.upload(None, [action.content.strip()])
-            return True
-        picker, observer.picker, observer.file_chooser = observer.picker, None, None
-        if picker and isinstance(action, actions.Click) and point and pickers.contains(picker.box, point):
-            observer.picker = await self._pick(picker, point)
-            return True
-        return bool(picker) and isinstance(action, actions.Press) and read_keys(action.key) in ("Escape", "Enter")
-
-    async def _pick(self, picker: Picker, point: Point) -> Picker | None:
-        """Click in a picker, and return it as it then is, or None if it closes."""
-        cell = next((cell for cell in picker.list_cells() if pickers.contains(cell.box, point)), None)
-        if cell and cell.month:
-            return replace(picker, month=cell.month, shows_year=cell.shows_year)
-        if cell is None or cell.value is None:
-            self._session.note("No effect", "Nothing can be chosen at that point of the picker.")
-            return picker
-        await picker.field.view.call("setValue", picker.field.facts.id, cell.value)
-        return replace(picker, value=cell.value) if cell.stays_open else None
-
-    async def take_over_picker(self) -> None:
-        """If the latest click or key opened one of the browser's pickers, close it and open ours."""
-        view, self._used = self._used, None
-        with suppress(Error, TimeoutError):
-            async with asyncio.timeout(FRAME_TIMEOUT_S):
-                if view is None:
-                    return
-                field = await aim(view, "aimAtOpenPicker")
-                page = self._session.tab.page
-                if field.facts.kind in pickers.KINDS and (size := page.viewport_size):
-                    await page.mouse.wheel(0, 0)  # This closes it. The page would take Escape for a command.
-                    today = date.fromisoformat(await view.call("readToday"))
-                    self._observer.picker = Picker.open(field, page.url, today, (size["width"], size["height"]))
+        await self._popups.choose_files(files)

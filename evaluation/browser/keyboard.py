@@ -15,7 +15,8 @@ _FORMATS = {"date": "%Y-%m-%d", "time": "%H:%M:%S", "month": "%Y-%m", "datetime-
 
 async def type_text(tab: Tab, text: str) -> None:
     """Type a text. Its line breaks and tabs are inserted, since their keys would send a form or move the focus."""
-    typed = re.split(r"[\x00-\x1f]", text[-_TYPED_CHARACTERS:])[-1]
+    # An editor may drop a line break that ends what is inserted.
+    typed = re.split(r"[\x00-\x1f]+.?", text[-_TYPED_CHARACTERS - 1 :])[-1][-_TYPED_CHARACTERS:]
     if inserted := text.removesuffix(typed):
         await tab.page.keyboard.insert_text(inserted)
     for character in typed:

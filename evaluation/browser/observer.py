@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from playwright.async_api import Error, FileChooser
+from playwright.async_api import Error
 
 from evaluation.agents.interface import Element, Observation
 from evaluation.browser.elements import Control, Screen, read_screen
@@ -12,6 +12,7 @@ from evaluation.browser.errors import BrowserLostError, PageFailedError, explain
 from evaluation.browser.frames import Placement, View
 from evaluation.browser.page_text import summarise
 from evaluation.browser.pickers import Picker
+from evaluation.browser.popups import Popups
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab
 from evaluation.core.limits import DEFAULT_LIMITS
@@ -23,14 +24,12 @@ _SHOWN = {"role", "name", "value", "format", "states", "options", "disabled_opti
 class Observer:
     """Observes a session's front tab. It remembers what was last shown, and the browser's own windows that are open."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, files: Mapping[str, bytes] | None = None) -> None:
         self._session = session
-        self._watched: set[Tab] = set()
         self.observed: Tab | None = None
         self.controls: list[tuple[Control, View | None]] = []  # These are in the order of the elements' numbers.
         self.panes: list[Control] = []
-        self.picker: Picker | None = None
-        self.file_chooser: FileChooser | None = None
+        self.popups = Popups(session, files or {})
 
     async def observe(self, *, elements: bool) -> Observation:
         """Capture what the front tab shows, in up to three tries. With `elements`, list its elements and text too."""
@@ -45,35 +44,27 @@ class Observer:
                 await self._session.settle(time.monotonic())
         raise BrowserLostError("The browser went away.")
 
-    def _hold_file_chooser(self, chooser: FileChooser) -> None:
-        self.file_chooser = chooser
-
     async def _observe(self, tab: Tab, elements: bool) -> Observation:
         session = self._session
-        if tab not in self._watched:
-            self._watched.add(tab)
-            tab.page.on("filechooser", self._hold_file_chooser)
-        if self.picker and (tab is not self.observed or self.picker.url != tab.page.url):
-            self.picker = None
+        self.popups.prepare(tab)
+        picker = self.popups.picker
         async with unless_hung():
-            main = await View.of(tab, Placement(covers=[(*self.picker.box, 1)] if self.picker else []))
+            main = await View.of(tab, Placement(covers=[(*picker.box, 1)] if picker else []))
             screenshot, summary, screen = await asyncio.gather(
                 tab.take_screenshot(session.scale), summarise(tab), read_screen(main) if elements else _read_nothing()
             )
         self.observed = tab
         if tab.page.url.startswith("chrome-error:") and (failure := session.recorder.take_page_failure()):
             session.note("Error", failure)
-        if self.file_chooser:
-            session.note("Dialog", "A file chooser is open. Upload a file, or type its name.")
         info = inspect_image(screenshot, "screenshot", DEFAULT_LIMITS)
         if info is None:
             raise PageFailedError("The browser's screenshot is no image.")
         self.panes = [pane for pane, _ in screen.panes]
-        self.controls = [*screen.controls, *_list_inner_panes(screen, main), *(self._list_cells() if elements else ())]
+        self.controls = [*screen.controls, *_list_inner_panes(screen, main), *(_list_cells(picker) if elements else ())]
         return Observation(
             url=tab.page.url,
             title=summary.title,
-            screenshot=self.picker.draw(screenshot, session.scale) if self.picker else screenshot,
+            screenshot=picker.draw(screenshot, session.scale) if picker else screenshot,
             width=info.width,
             height=info.height,
             elements=[
@@ -89,12 +80,6 @@ class Observer:
             omitted=screen.omitted,
         )
 
-    def _list_cells(self) -> Iterator[tuple[Control, None]]:
-        for cell in self.picker.list_cells() if self.picker else ():
-            if cell.name:
-                centre = ((cell.box[0] + cell.box[2]) / 2, (cell.box[1] + cell.box[3]) / 2)
-                yield Control(box=cell.box, point=centre, role="button", name=cell.name), None
-
 
 async def _read_nothing() -> Screen:
     return Screen()
@@ -105,3 +90,10 @@ def _list_inner_panes(screen: Screen, main: View) -> Iterator[tuple[Control, Vie
     for pane, view in screen.panes:
         if not (pane.is_page and view is main):
             yield pane.model_copy(update={"role": "pane", "value": f"scrolls {', '.join(pane.more)}"}), view
+
+
+def _list_cells(picker: Picker | None) -> Iterator[tuple[Control, None]]:
+    for cell in picker.list_cells() if picker else ():
+        if cell.name:
+            centre = ((cell.box[0] + cell.box[2]) / 2, (cell.box[1] + cell.box[3]) / 2)
+            yield Control(box=cell.box, point=centre, role="button", name=cell.name), None

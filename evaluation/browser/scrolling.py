@@ -35,6 +35,9 @@ async def scroll(tab: Tab, main: View, point: Point, direction: str, others: Seq
         point = max(fitting, key=lambda pane: (pane.box[2] - pane.box[0]) * (pane.box[3] - pane.box[1])).point
         view, _ = await _choose_pane(main, point, direction)
 
+    if (facts := (await aim(main, "aimAtPoint", *point)).facts).takes_wheel:
+        point = (facts.box[0] - 2 if facts.box[0] >= 2 else facts.box[2] + 2, point[1])
+
     async def turn(distance: float) -> _Band:
         await tab.page.mouse.wheel(*(step * round(distance) for step in _STEPS[direction]))
         await view.call("awaitScroll")

@@ -44,6 +44,8 @@ class Session:
         self.front: Tab | None = None
         self.lost_front = False  # This is True when the front tab has closed and another has taken its place.
         self.on_tab: Callable[[Tab], None] = lambda _tab: None
+        # This gives the answer to a prompt, or None to cancel it.
+        self.answer_prompt: Callable[[Dialog], str | None] = lambda dialog: dialog.default_value
         self._events: list[Note] = []
         self._attaching: set[asyncio.Task[None]] = set()
         self._contexts: list[BrowserContext] = []
@@ -127,9 +129,11 @@ class Session:
         return events
 
     async def _accept_dialog(self, dialog: Dialog) -> None:
-        self.note("Dialog", f"{dialog.type}, accepted: {dialog.message}")
+        answer = self.answer_prompt(dialog) if dialog.type == "prompt" else ""
+        if answer is not None:
+            self.note("Dialog", f"{dialog.type}, accepted: {dialog.message}")
         with suppress(Error):
-            await dialog.accept(dialog.default_value)
+            await (dialog.dismiss() if answer is None else dialog.accept(answer))
 
     def _on_new_page(self, page: Page) -> None:
         page.on("download", lambda download: self.note("Download", download.suggested_filename))

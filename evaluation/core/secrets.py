@@ -1,5 +1,6 @@
 """Removes the secrets that one attempt is known to have handled. They are found by value, wherever they occur."""
 
+import base64
 import html
 import json
 from collections.abc import Iterable, Mapping
@@ -159,10 +160,21 @@ def _blank_unless_user(found: Any) -> str:
 
 
 def _spell(value: str) -> set[str]:
-    """Return the spellings of a value in URLs, forms, JSON, HTML and a model's calls."""
+    """Return the spellings of a value in URLs, forms, JSON, HTML, Base64 and a model's calls."""
     in_json = [json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]]
     in_call = write_call("", {"": value}).removeprefix("(='").removesuffix("')")
     in_forms = [quote_plus(value, "*", code, "xmlcharrefreplace").replace("~", "%7E") for code in _PAGE_ENCODINGS]
     in_html = [html.escape(value), html.escape(value).replace("&#x27;", "&#39;").replace("&quot;", "&#34;")]
     in_url = [quote(value, safe=safe) for safe in ("", "!*'()", "!*()", "!$&()*+,/:;=?@[]")]
-    return {value, in_call, *in_forms, *in_html, *in_url, *in_json, *(json.dumps(text)[1:-1] for text in in_json)}
+    in_url += [quote(text, safe="!*'()") for text in in_json]
+    in_base64 = base64.b64encode(value.encode()).decode().rstrip("=") if len(value) >= 8 else value
+    return {
+        value,
+        in_base64,
+        in_call,
+        *in_forms,
+        *in_html,
+        *in_url,
+        *in_json,
+        *(json.dumps(text)[1:-1] for text in in_json),
+    }

@@ -63,7 +63,7 @@ def _check(decision: Any) -> Decision:
 
 
 async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, briefing: Briefing, elements: bool) -> None:
-    observer = Observer(session)
+    observer = Observer(session, briefing.files)
     screens: set[int] = set()  # These were seen since the last action that was no scroll.
     scrolls = 0
     while recorder.ending is None:
@@ -76,7 +76,7 @@ async def run_steps(agent: Agent, session: Session, recorder: StepRecorder, brie
         recorder.final_url = seen.url
 
         decision = _check(await call_agent(agent.act, seen))
-        await _execute_step(decision, seen, ActionExecutor(session, observer, seen, briefing.files), session, recorder)
+        await _execute_step(decision, seen, ActionExecutor(session, observer, seen), session, recorder)
         recorder.amend_step(duration_s=round(time.monotonic() - began, 3))
 
         only_scrolls = decision.actions and all(isinstance(action, actions.Scroll) for action in decision.actions)

@@ -111,6 +111,15 @@
   followUntil(globalThis.IDBFactory?.prototype, "open", "success", "error");
   followUntil(globalThis.IDBDatabase?.prototype, "transaction", "complete", "abort");
 
+  const then = method(Promise.prototype.then);
+  for (const name of ["deriveBits", "deriveKey", "generateKey", "encrypt", "decrypt", "digest"]) {
+    wrap(globalThis.SubtleCrypto?.prototype, name, (original, self, given) => {
+      const key = `crypto${serial++}`;
+      begin(key, name, 0, false);
+      return then(apply(original, self, given), (value) => (end(key), value), (error) => { end(key); throw error; });
+    });
+  }
+
   // The browser's own record of a request lacks a body that is a stream, so a copy is read here.
   const { getOwnPropertyDescriptor } = Object, { isPrototypeOf } = Object.prototype;
   async function copyUpload(url, stream) {

@@ -124,6 +124,8 @@ def test_a_page_about_challenges_is_not_one():
     assert is_challenge("Just a moment...", "", False)
     assert is_challenge("Shop", "Please verify that you are a human", False)
     assert not is_challenge("How captchas work", "Sites ask you to verify you are human. " + "More. " * 400, False)
+    assert is_challenge("Shop", "Press & Hold to confirm you are a human", False)
+    assert not is_challenge("Security checklist", "To reset it, press and hold the button.", False)
     assert not is_challenge("Sign in", "Protected by reCAPTCHA", False)
 
 

@@ -38,6 +38,7 @@ LISTS = {
     "pane off centre": f"<div style='width:200px;height:300px;overflow:auto'>{ROWS}</div>",
     "bars": f"<div style='position:sticky;top:0;height:150px;background:gray'></div>{ROWS}<p style='height:150px'><div style='position:fixed;inset:auto 0 0;height:150px;background:gray'></div>",
     "bar that comes later": f"<div id=b hidden style='position:fixed;inset:0 0 auto;height:250px;background:gray'></div>{ROWS}<script>onscroll = () => b.hidden = false</script>",
+    "enlarged pane": f"<div style='transform:scale(1.5);transform-origin:0 0;height:400px;overflow:auto'>{ROWS}</div>",
     "scaled frame": f'<iframe style="transform:scale(.5);width:1200px;height:700px" srcdoc="{ROWS}"></iframe>',
     "tall frame": f'<iframe style="width:1200px;height:1900px" srcdoc="{ROWS}"></iframe>',
 }
@@ -87,6 +88,37 @@ def test_a_click_finds_an_element_that_has_moved_or_is_partly_covered(act, run):
     assert act(page, on("A"), move_then_click).title == "11"
 
 
+@pytest.mark.parametrize(
+    ("change", "title"),
+    [("draw(['Ann', 'Bo'])", "Ann"), ("draw(['Zed', 'Ann', 'Bo'])", ""), ("cover.hidden = false", "")],
+    ids=["drawn anew", "another row", "covered"],
+)
+def test_a_click_never_lands_on_what_took_an_elements_place(act, run, change, title):
+    def change_then_click(seen):
+        run.wait(run.list_pages()[0].evaluate(change))
+        return on("Delete")(seen)
+
+    page = """<div id=rows></div><button id=cover hidden style='position:fixed;inset:0;width:100%' onclick='document.title = 1'>Offer</button>
+    <script>const draw = (names) => void (rows.innerHTML = names.map((name) => `<p>${name} <button onclick="document.title = '${name}'">Delete</button>`).join("")); draw(["Ann", "Bo"])</script>"""
+    assert (act(page, change_then_click).title, len(told(run))) == (title, int(not title))
+
+
+def test_typing_and_scrolling_change_no_field_that_was_not_meant(act, run):
+    page = """<input aria-label=A id=a value=415><input aria-label=B value=0 oninput='value || a.focus()'><button onmousedown='return false'>Bold</button>
+    <input aria-label=N type=number onwheel=1><p>Plain"""
+    moves = [on("B", Type, content="123"), on("Bold", Type, content="x"), on("N", Type, content="7"), on("N", Scroll)]
+    seen = act(page, *moves, Type(point=(600, 600), content="lost"))
+    assert [find(seen, name).value for name in "ABN"] == ["415", "123", "7"]
+    assert told(run)[0] == "Error: type failed. That is a button or a link, and no text field."
+    assert told(run)[-1] == "No field: No text field has the focus, so the keys went to the page."
+
+
+def test_a_prompt_is_answered_by_typing(act, run):
+    page = "<button onclick='if ((a = prompt(`Name?`, `Old`)) && (b = prompt(`Town?`))) document.title += a + b'>Go</button>"
+    assert act(page, on("Go"), Type(content="Ann"), Type(content="Oslo\n")).title == "AnnOslo"
+    assert told(run)[0] == "Dialog: A prompt is open: Name? It suggests “Old”. Type the answer, on no element."
+
+
 def test_text_in_any_script_comes_with_key_events(act):
     page = f"<input {BIG} onkeydown='document.title += event.key.length < 3 ? event.key : ``' onkeyup='out.innerText = value'><p id=out style='margin-top:200px'>"
     seen = act(page, Type(point=CORNER, content="Дé新🙂"), Press(key="ß"))
@@ -95,7 +127,7 @@ def test_text_in_any_script_comes_with_key_events(act):
 
 def test_an_action_that_does_nothing_says_so(act, run):
     page = """<input aria-label=A readonly><input aria-label=B disabled><select aria-label=C><option>x<optgroup disabled><option>y</optgroup><option hidden>z</select>
-    <button disabled><b>D</b></button><input aria-label=E maxlength=2><input aria-label=F type=number><input aria-label=G type=date value=2030-01-02><a href=#>H</a>"""
+    <button disabled style="pointer-events:none"><b>D</b></button><input aria-label=E maxlength=2><input aria-label=F type=number><input aria-label=G type=date value=2030-01-02><a href=#>H</a>"""
     moves = (
         [on(name, Type, content="abc") for name in "ABEFGH"]
         + [on("C", Select, option=each) for each in "yz"]
@@ -108,7 +140,7 @@ def test_an_action_that_does_nothing_says_so(act, run):
         "Field: It now holds “ab”.",
         "Field: It now holds “”.",
         "Error: type failed. That field takes a value such as 2030-04-03.",
-        "No field: No text field has the focus, so the keys went to the page.",
+        "Error: type failed. That is a button or a link, and no text field.",
         "Error: select failed. That option is disabled.",
         "Error: select failed. The list has no such option.",
         "Error: click failed. That control is disabled.",

@@ -88,6 +88,30 @@ def test_a_field_that_does_not_look_like_a_password_at_first(run, traps, page):
     assert_sent_and_removed(run, traps)
 
 
+SHOW = "<button style='position:fixed;left:300px;top:0;height:99px;width:99px' onclick=\"{}\"></button>"
+UNMASK = SHOW.format("this.previousElementSibling.type = 'text'")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        shadow("open", PASSWORD + UNMASK),
+        shadow("closed", PASSWORD + UNMASK),
+        f"<p>{PASSWORD}</p><template id=t>{PLAIN}</template>{SHOW.format('p.replaceWith(t.content)')}",
+    ],
+    ids=["open root", "closed root", "replaced"],
+)
+def test_a_password_that_is_shown_before_it_is_typed(run, traps, page):
+    run(traps.page(page), Click(point=(350, 50)), Type(point=CORNER, content=f"{TEXT}\n"))
+    assert_sent_and_removed(run, traps)
+
+
+def test_a_password_that_a_page_sends_in_base64_is_removed(run, traps):
+    page = f"<input type=password {BIG} onchange=\"fetch('/x', {{method: 'POST', body: btoa(value)}})\">"
+    evidence = run(traps.page(page), Type(point=CORNER, content=f"{TEXT}!\n"))
+    assert [request.body for request in evidence.capture.requests if request.body] == [REDACTED]
+
+
 def test_a_field_whose_frame_goes_as_the_last_key_arrives(run, traps):
     leave = f"oninput='this.value.length == {len(TEXT)} && (parent.fetch(`/sent?word=${{this.value}}`), frameElement.remove())'"
     inner = f"<input id=p type=password {leave}><input {BIG} onkeydown='p.focus()'>"

@@ -48,7 +48,7 @@ def test_a_page_that_replaces_built_ins_is_read_like_any_other(see):
 
 
 def test_a_page_that_keeps_drawing_itself_anew_is_read(see):
-    draw = "setInterval(() => document.body.innerHTML = '<form>Score <input name=matches><a href=/>More</a></form>')"
+    draw = "setInterval(() => document.body.innerHTML = '<form>Score <input name=matches><input type=hidden name=contains><input type=hidden name=nodeType><a href=/>More</a></form>')"
     seen = see(f"<body><script>{draw}</script>")
     assert (seen.text, listed(seen)) == ("Score More", ["textbox Score", "link More"])
 
@@ -151,6 +151,20 @@ def test_text_is_joined_as_it_is_laid_out(see):
     ]  # fmt: skip
 
 
+def test_numbers_keep_their_signs_and_their_parts(see):
+    page = """<meta charset=utf-8><style>.n::before { content: "-" } .t::before { content: "Total: " } .t::after { content: " ✓" }</style>
+    <p>$19<sup>99</sup><p class=n>42.00<p class=t><b>12</b></p><ol start=4><li>Four<li value=9><b>Nine</b></ol>"""
+    assert see(page).text.split("\n") == ["$19 99", "-42.00", "Total: 12 ✓", "4. Four", "9. Nine"]
+
+
+def test_the_ways_of_component_libraries(see):
+    page = """<div id=root><ul><li>Static</ul></div><script>for (let n = 0; n < 80; n++) root.addEventListener(n ? `e${n}` : "click", () => {})</script>
+    <style>a::after { content: ""; position: absolute; inset: 0 }</style><div style="position:relative">Card<a href=/ aria-label=Open></a></div>
+    <span style="display:inline-block;width:20px;height:20px;cursor:pointer"><input type=range value=30 aria-label=Volume style="position:absolute;clip:rect(0 0 0 0)"></span>
+    <div style="position:relative;overflow:hidden;height:9px"><div popover=manual id=p style="position:absolute"><button>Over</button></div></div><script>p.showPopover()</script>"""
+    assert listed(see(page)) == ["link Open", "slider Volume 30", "button Over"]
+
+
 def test_text_that_nobody_can_see_is_left_out(see, run):
     styles = [
         "opacity:0",
@@ -160,6 +174,7 @@ def test_text_that_nobody_can_see_is_left_out(see, run):
         "font-size:0",
         "text-indent:-9999px",
         "transform:scale(0)",
+        "filter:blur(9px)",
     ]
     styles += ["position:absolute;width:1px;height:1px;overflow:hidden", "content-visibility:hidden"]
     page = "".join(f"<div style='{style}'>unseen {number} <b>too</b></div>" for number, style in enumerate(styles))
@@ -169,9 +184,10 @@ def test_text_that_nobody_can_see_is_left_out(see, run):
 
 def test_covered_and_clipped_text_is_off_the_screen_but_on_the_page(see, run):
     page = """<style>div { position: relative } i { position: absolute; inset: 0 }</style><div>Covered<i style="background:white"></i></div>
+    <div>Faded<i style="background:linear-gradient(red, blue)"></i></div><div>Marked<i style="background:url(/mark.svg)"></i></div>
     <div>Dimmed<i style="background:#0006"></i></div><div style="clip-path:inset(50%)">Cut</div>
     <pre style="height:40px;line-height:20px;overflow:auto">one\ntwo\nthree\nfour</pre>"""
-    assert see(page).text == "Dimmed\none\ntwo"
+    assert see(page).text == "Marked\nDimmed\none\ntwo"
     assert {"Covered", "four"} <= set(run.result.evidence.page_text.split())
 
 

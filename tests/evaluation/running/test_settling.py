@@ -33,6 +33,7 @@ IN_THE_PAGE = {
     "frames": "for (let n = 0; n < 20; n++) await new Promise(requestAnimationFrame)",
     "scheduler": "await scheduler.postTask(() => {}, { delay: 200 })",
     "closed shadow root": "const root = document.body.appendChild(document.createElement('p')).attachShadow({ mode: 'closed' }); await root.appendChild(document.createElement('b')).animate({ opacity: 0 }, 300).finished",
+    "crypto": "await crypto.subtle.deriveBits({name: 'PBKDF2', salt: new Uint8Array(8), iterations: 1e6, hash: 'SHA-256'}, await crypto.subtle.importKey('raw', new Uint8Array(8), 'PBKDF2', false, ['deriveBits']), 256)",
     "database": "const opening = indexedDB.open('a'); opening.onupgradeneeded = () => opening.result.createObjectStore('s'); await next(opening, 'success')",
     "job that is polled for": "for (let n = 0; n < 5; n++) await fetch('/job?after=0.06')",
     "streamed response": "await (await fetch('/chunks?type=text/plain')).text()",

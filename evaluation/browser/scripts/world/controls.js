@@ -92,9 +92,9 @@ function findControls(elements, listeners, mostControls) {
 // Returns the short text that stands just before a field, where a person would look for its label.
 function readCaption(field) {
   for (let [node, rises] = [field, 0]; node && rises < 3; node = node.previousSibling ?? (rises++, node.parentElement)) {
-    if (node.contains(field) || node.type === "hidden") continue;
-    if (node.nodeType === Node.ELEMENT_NODE && (matches(node, NATIVE) || node.querySelector(NATIVE))) break;
-    const text = [Node.TEXT_NODE, Node.ELEMENT_NODE].includes(node.nodeType) && tidy(readText(walk(node), 40));
+    if (holds(node, field) || node.type === "hidden") continue;
+    if (node instanceof Element && (matches(node, NATIVE) || node.querySelector(NATIVE))) break;
+    const text = (node instanceof Text || node instanceof Element) && tidy(readText(walk(node), 40));
     if (text) return text.length <= 40 ? text : "";
   }
   return "";
@@ -106,7 +106,7 @@ function guessName(element) {
   const file = (picture?.getAttribute("src") ?? styleOf(element).content + styleOf(element).backgroundImage).match(/^(?!.*data:).*\/([\w-]+)\.\w+/)?.[1];
   const given = [element, picture].flatMap((each) => ["aria-label", "alt", "title", "placeholder"].map((name) => each?.getAttribute(name)));
   if (matches(element, "select, textarea, input:not([type=checkbox], [type=radio])")) given.push(readCaption(element));
-  given.push(element.getAttribute("name"));
+  given.push(element.labels?.[0]?.textContent, element.getAttribute("name"));
   const marks = [picture?.querySelector("title")?.textContent, element.getAttribute("id"), file, element.getAttribute("class"), picture?.getAttribute("class")];
   return [...given, ...marks].map(tidy).find(Boolean)?.slice(0, 100) ?? "";
 }
@@ -132,9 +132,10 @@ function describeField(element) {
 
 // A code editor draws its text itself, and takes the keys through a field that cannot be seen.
 function describeCodeEditor(element, place) {
-  const hit = !isDeclared(element) && hitAt(...mapPoint(toFrame, ...place.point));
-  const findHidden = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility());
-  const editor = hit && styleOf(hit).cursor === "text" && closest(element, (each) => each.offsetHeight > element.offsetHeight * 1.5 || findHidden(each));
+  if (isDeclared(element)) return null;
+  const hit = hitAt(...mapPoint(toFrame, ...place.point)), isText = (each) => each && styleOf(each).cursor === "text";
+  const findHidden = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility() && !reach(input));
+  const editor = (isText(hit) || isText(element.querySelector("pre"))) && closest(element, (each) => each.offsetHeight > element.offsetHeight * 1.5 || findHidden(each));
   const input = editor && findHidden(editor);
   return input ? { role: "textbox", value: readText(walk(element), LONGEST_VALUE), guess: input.ariaLabel ?? "Editor" } : null;
 }
@@ -148,8 +149,14 @@ function isPlain(element) {
   return !hasMeaning && !!element.textContent.trim() && ["::before", "::after"].every((side) => getComputedStyle(element, side).content === "none");
 }
 
+// Returns the slider or box that an element draws, and keeps out of sight within itself.
+function findHiddenInput(element) {
+  const input = element.childElementCount === 1 && !element.textContent.trim() && element.querySelector(":scope > input:is([type=range], [type=checkbox], [type=radio])");
+  return input && !reach(input) ? input : null;
+}
+
 function describeControl(element, place) {
-  const field = controlOf(element) ?? element, isLabel = field !== element; // The label of a hidden field stands in for it.
+  const field = controlOf(element) ?? findHiddenInput(element) ?? element, isLabel = field !== element; // It stands in for that field.
   const { options = [], value = "", ...facts } = describeField(field) ?? describeCodeEditor(element, place) ?? {};
   const plain = isPlain(element);
   const text = facts.role && !isLabel ? "" : tidy(plain ? (element.innerText ?? element.textContent) : (place.text ?? readText(walk(element), 200)));

@@ -2,14 +2,21 @@
 
 const SET_WHOLE = /^(date|time|month|week|datetime-local|color|range)$/; // Keys would reach just one part of these.
 const OPEN = "data-webbench-open";
+const passwords = new WeakSet(); // These are the fields that were seen masked.
 let target = null;
 
 const aim = (element) => ((target = element), answerAfter(element && isUnknown(element) ? [element] : [], describeTarget));
 const takesText = (element) => matches(element, "textarea, input:read-write, input[readonly]") || element.isContentEditable || !!element.editContext;
 
-const findField = () => target.closest("select") ?? (target.closest("a, button, input, textarea") ? null : target.closest("label")?.control) ?? target;
+const findField = () => target.closest("select") ?? (target.closest("a, button, input, textarea") ? null : target.closest("label")?.control) ?? findHiddenInput(target) ?? target;
 
-calls.aimAtPoint = (x, y) => aim(hitAt(...mapPoint(toFrame, x, y)));
+calls.aimAtId = (id) => aim(findNode(id) ?? null);
+
+calls.aimAtPoint = (x, y) => {
+  const point = mapPoint(toFrame, x, y), hit = hitAt(...point);
+  const isPassedOver = (each) => letsClicksThrough(each) && listRects(each).some((rect) => isInside(rect, ...point));
+  return aim([...(hit?.querySelectorAll(DISABLED) ?? [])].find(isPassedOver) ?? hit);
+};
 
 calls.aimAtFocus = () => {
   let element = document.activeElement;
@@ -26,6 +33,7 @@ calls.findPoint = (id) => (findNode(id)?.isConnected && reach(findNode(id), isDe
 
 function describeTarget() {
   if (!target) return null;
+  for (const each of target.getRootNode().querySelectorAll("input[type=password]")) passwords.add(each);
   const field = findField(), isField = matches(field, "input, textarea"), rect = toRect(field.getBoundingClientRect());
   const isOff = (each) => matches(each, ":disabled:not(fieldset)") || (each.ariaDisabled === "true" && isDeclared(each));
   return {
@@ -34,9 +42,11 @@ function describeTarget() {
     kind: field.localName === "select" ? "select" : field.localName === "input" && (SET_WHOLE.test(field.type) || field.type === "file") ? field.type : takesText(field) ? "text" : "",
     disabled: isOff(field) || !!closest(target, isOff),
     read_only: isField ? field.readOnly : field.ariaReadOnly === "true",
-    secret: field.type === "password" || /password|one-time-code/i.test(field.getAttribute("autocomplete") ?? "") || styleOf(field).webkitTextSecurity !== "none",
+    secret: passwords.has(field) || /password|one-time-code/i.test(field.getAttribute("autocomplete") ?? "") || styleOf(field).webkitTextSecurity !== "none",
     // A code editor types into a hidden field, which does not hold the text.
-    value: isField && hasArea(rect, 8) && opacityOf(field) >= 0.05 ? field.value.slice(0, 20_000) : null,
+    value: isField && hasArea(intersect(rect, clipAround(field)), 8) && opacityOf(field) >= 0.05 ? field.value.slice(0, 20_000) : null,
+    is_button: !!closest(target, (each) => matches(each, "button, a[href], summary, [role=button], [role=link], input:is([type=button], [type=submit], [type=reset], [type=checkbox], [type=radio])")),
+    takes_wheel: field.type === "number" && matches(field, ":focus"),
     least: field.getAttribute("min") ?? "",
     most: field.getAttribute("max") ?? "",
     box: mapRect(toScreen, rect),

@@ -51,7 +51,7 @@ const isViewport = (element) =>
 
 // Returns the rect that an element's ancestors clip it to.
 function clipAround(element) {
-  const position = matches(element, "select:is(:open) > *") ? "fixed" : styleOf(element).position; // An open list is on top.
+  const position = matches(element, ":popover-open, :modal, select:is(:open) > *") ? "fixed" : styleOf(element).position;
   const positions = (each) => styleOf(each).position !== "static" || styleOf(each).transform !== "none";
   const parent = position === "fixed" ? null : position === "absolute" ? closest(parentOf(element), positions) : parentOf(element);
   return parent ? clipWithin(parent) : view;
@@ -95,7 +95,10 @@ function isHostOf(host, element) {
 function hidesAt(element, x, y) {
   if (!isInside(toRect(element.getBoundingClientRect()), x, y)) return false; // The hit was on its pseudo-element.
   const { backgroundColor, backgroundImage, backdropFilter } = styleOf(element);
-  const solid = matches(element, `img, video, ${FRAMES}`) || backgroundImage.includes("url(") || backdropFilter.includes("blur");
+  // An image may be a faint watermark, so only a JPEG counts.
+  const isGradient = /^[\w-]*gradient/.test(backgroundImage) && !/rgba|\//.test(backgroundImage);
+  const isPhoto = /\.jpe?g\b|image\/jpeg/i.test(backgroundImage + (element.currentSrc ?? ""));
+  const solid = matches(element, `video, ${FRAMES}`) || isGradient || isPhoto || backdropFilter.includes("blur");
   return opacityOf(element) * (solid ? 1 : alphaOf(backgroundColor)) >= OPAQUE;
 }
 
@@ -105,6 +108,8 @@ function listRects(element) {
   const clip = clipAround(element), keep = (boxes) => [...boxes].map((box) => intersect(toRect(box), clip)).filter((rect) => hasArea(rect));
   const own = keep(element.getClientRects());
   if (own.length || !hasArea(clip)) return own;
+  const isStretched = element.localName === "a" && element.offsetParent && getComputedStyle(element, "::after").position === "absolute";
+  if (isStretched) return keep(element.offsetParent.getClientRects());
   const range = new Range(); // An element with no box of its own still takes the clicks on its content.
   range.selectNodeContents(element);
   return keep(range.getClientRects());
@@ -119,6 +124,9 @@ function listAreaRects(area) {
   return [intersect(enclose(points.map(([across, down]) => [left + across, top + down])), clipAround(image))].filter((rect) => hasArea(rect));
 }
 
+const DISABLED = ":disabled, [aria-disabled=true]";
+const letsClicksThrough = (element) => matches(element, DISABLED) && styleOf(element).pointerEvents === "none";
+
 const SAMPLES = [0.5, 0.15, 0.85].flatMap((down) => [0.5, 0.15, 0.85, 0.03, 0.97].map((across) => [across, down]));
 
 // Returns the box and point on the screen at which a click reaches an element, or null. It avoids what `isOther` names.
@@ -127,6 +135,7 @@ function reach(element, isOther = () => false) {
   for (const rect of listRects(element).slice(0, 8)) {
     for (const sample of SAMPLES) {
       const point = pointIn(rect, ...sample), hit = isExposed(...point) && hitAt(...point);
+      if (hit && letsClicksThrough(element) && holds(hit, element)) return { box: screenRect(rect), point: mapPoint(toScreen, ...point) };
       if (!hit || !(holds(element, hit) || isHostOf(hit, element) || hit.closest("label")?.control === element)) continue;
       const found = { box: screenRect(rect), point: mapPoint(toScreen, ...point) };
       const taker = closest(hit, (each) => each === element || isOther(each));

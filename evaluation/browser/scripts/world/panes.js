@@ -69,7 +69,9 @@ calls.awaitScroll = async () => {
 
 calls.measurePane = (direction) => {
   const [axis] = DIRECTIONS[direction], [start, end] = measureBand(axis);
-  return { start, end, offset: offsetOf(pane, axis) };
+  const { width, height } = pane.getBoundingClientRect(), isPage = pane === document.scrollingElement;
+  const scale = (!isPage && (axis ? height / pane.offsetHeight : width / pane.offsetWidth) / (pane.currentCSSZoom ?? 1)) || 1;
+  return { start: start / scale, end: end / scale, offset: offsetOf(pane, axis) };
 };
 
 // Chooses the pane that a wheel over the target would move, and returns whether there is one in this frame.

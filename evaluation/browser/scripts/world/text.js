@@ -11,11 +11,13 @@ const textRange = new Range();
 const boxOwner = (element) => closest(element, (each) => styleOf(each).display !== "contents");
 const blockOf = remember((element) => closest(element, (each) => !/^(inline|contents|ruby)$/.test(styleOf(each).display)));
 
+const isBlurred = remember((element) => styleOf(element).filter.match(/blur\(([\d.]+)/)?.[1] >= 4 || (!!parentOf(element) && isBlurred(parentOf(element))));
+
 const showsText = remember((element) => {
   const { visibility, webkitTextFillColor, webkitTextSecurity, webkitTextStrokeWidth, textShadow, contentVisibility } = styleOf(element);
   const isPainted = () => closest(element, (each) => styleOf(each).backgroundClip.includes("text")) || parseFloat(webkitTextStrokeWidth) || textShadow !== "none";
   const isHidden = visibility !== "visible" || contentVisibility === "hidden" || webkitTextSecurity !== "none";
-  return !isHidden && opacityOf(element) >= 0.05 && boxOwner(element)?.checkVisibility() && (alphaOf(webkitTextFillColor) >= 0.05 || isPainted());
+  return !isHidden && !isBlurred(element) && opacityOf(element) >= 0.05 && boxOwner(element)?.checkVisibility() && (alphaOf(webkitTextFillColor) >= 0.05 || isPainted());
 });
 
 function isUncovered(node, parent, x, y) {
@@ -28,7 +30,7 @@ function isUncovered(node, parent, x, y) {
   // The text takes no clicks. Either all behind a dialog is switched off, or it opts out itself, or a path clips it.
   const isSwitchedOff = closest(owner, (each) => each.inert) || !stack.some((each) => each !== document.documentElement && holds(each, owner));
   if (isSwitchedOff) return !stack.some(hides);
-  return !closest(owner, (each) => styleOf(each).clipPath !== "none" || styleOf(each).clip !== "auto");
+  return !closest(owner, (each) => styleOf(each).clipPath !== "none" || styleOf(each).backfaceVisibility === "hidden" || styleOf(each).clip !== "auto");
 }
 
 // Returns the start and end of the part of a text node that is worth measuring. A log can be one node of megabytes.
@@ -82,6 +84,8 @@ function findGap(before, next) {
     return wraps ? (next.node === before.node ? " " : next.between) : "\n";
   }
   const isCell = before.block !== next.block && [before, next].some(({ block }) => styleOf(block).display === "table-cell");
+  const isRaised = Math.abs(before.lines.at(-1)[3] - next.lines[0][3]) > heightOf(before.lines.at(-1), next.lines[0]) / 5;
+  if (isRaised && /\d$/.test(before.text) && /^\d/.test(next.text)) return " "; // These are cents, a power or a footnote.
   // Text that runs both ways has several rects on a line.
   return !isCell && before.lines.slice(-4).some((a) => next.lines.slice(0, 4).some((b) => touches(a, b))) ? "" : " ";
 }
@@ -89,35 +93,58 @@ function findGap(before, next) {
 // Returns the words that a style sheet puts before or after an element. An icon font's glyphs are left out.
 function readGenerated(element, side) {
   const { content, display, visibility, opacity } = getComputedStyle(element, side);
-  const text = content.match(/^"((?:[^"\\]|\\.)*)"/)?.[1].replace(/\\[\da-f]{1,6} ?/g, " ").replace(/\\(.)/g, "$1");
-  const isShown = text && display !== "none" && visibility === "visible" && opacity > 0 && showsText(element);
-  return isShown && /[\p{L}\p{N}]{2}|[\p{N}\p{Sc}%]/u.test(text) ? text : "";
+  if (!content.startsWith('"') || display === "none" || visibility !== "visible" || opacity < 0.05 || !showsText(element)) return "";
+  const text = content.match(/^"((?:[^"\\]|\\.)*)"/)[1].replace(/\\[\da-f]{1,6} ?/g, " ").replace(/\\(.)/g, "$1").replace(/[\p{Co}\u200b]/gu, "");
+  return text.trim() ? text : "";
 }
+
+// Returns the number before an item of an ordered list.
+function readMarker(item) {
+  const list = item.parentElement;
+  if (item.localName !== "li" || list?.localName !== "ol" || list.reversed || styleOf(item).display !== "list-item" || styleOf(item).listStyleType !== "decimal") return "";
+  return `${numberItems(list).get(item)}. `;
+}
+
+const numberItems = remember((list) => {
+  let number = list.start - 1;
+  const items = [...list.children].filter((item) => item.localName === "li" && styleOf(item).display === "list-item");
+  return new Map(items.map((item) => [item, (number = item.hasAttribute("value") ? item.value : number + 1)]));
+});
 
 // Returns the text of walked nodes, stopping once it is longer than `longest`.
 function readText(walked, longest) {
   let [text, before, between] = ["", null, ""]; // `between` is what the nodes since the last text would part it by.
+  let leads = []; // These and the trails are generated texts with their elements, which wait for that element's own text.
+  const trails = [];
+  const addTrails = (node) => {
+    while (trails.length && !holds(trails.at(-1)[0], node)) {
+      const [element, trail] = trails.pop();
+      if (before && holds(element, before.node)) text += trail;
+    }
+  };
   for (const [node, box] of walked) {
     if (text.length > longest) break;
+    addTrails(node);
     if (box && (node.localName === "br" || !/inline|contents|ruby/.test(styleOf(node).display))) between = "\n";
     else if (box ? box.width && !node.firstChild : !node.data.trim()) between ||= " ";
     const parent = box ? node : parentOf(node);
     let stretches = [];
     if (!box && node.data.trim() && showsText(parent)) stretches = listStretches(node, parent, ...narrow(node, parent, longest));
-    else if (box?.width && !node.firstChild) {
-      const generated = readGenerated(node, "::before") + readGenerated(node, "::after"), rect = toRect(box);
-      if (generated && (wholePage || reach(node))) stretches = [{ text: generated, lines: [rect] }];
+    else if (box?.width) {
+      const [lead, trail] = [readMarker(node) + readGenerated(node, "::before"), readGenerated(node, "::after")];
+      if ((lead || trail) && node.textContent.trim()) (leads.push([node, lead]), trails.push([node, trail]));
+      else if ((lead || trail) && (wholePage || reach(node))) stretches = [{ text: lead + trail, lines: [toRect(box)] }];
     }
     for (const stretch of stretches) {
       const next = { ...stretch, node, between, block: blockOf(parent), end: stretch.start + stretch.text.length };
       const { whiteSpaceCollapse, textTransform } = styleOf(parent);
-      const opens = !box && !stretch.start && !node.previousSibling, closes = !box && next.end === node.length && !node.nextSibling;
-      const [lead, trail] = [opens && readGenerated(parent, "::before"), closes && readGenerated(parent, "::after")];
-      const own = `${lead || ""}${stretch.text}${trail || ""}`.replace(whiteSpaceCollapse === "collapse" ? /\s+/g : /[^\S\n]+/g, " ");
+      const lead = leads.filter(([element]) => holds(element, node)).map(([, each]) => each).join("");
+      const own = (lead + stretch.text).replace(whiteSpaceCollapse === "collapse" ? /\s+/g : /[^\S\n]+/g, " ");
       text += (before ? findGap(before, next) : "") + (CASES[textTransform]?.(own) ?? own);
-      [before, between] = [next, ""];
+      [before, between, leads] = [next, "", []];
     }
   }
+  addTrails(null);
   return text.replaceAll("\u00ad", "").replace(/ *\n\s*/g, "\n").replace(/ +/g, " ").trim();
 }
 

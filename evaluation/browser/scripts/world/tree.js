@@ -21,7 +21,7 @@ const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 function pushChildren(stack, element, withText) {
   const name = element.localName, assigned = name === "slot" ? (element.assignedNodes?.() ?? []) : [];
   const given = name === "details" && !element.open ? [...element.querySelectorAll(":scope > summary:first-of-type")] : assigned.length ? assigned : null;
-  const push = (node) => (node.nodeType === Node.ELEMENT_NODE || (withText && node.nodeType === Node.TEXT_NODE)) && stack.push(node);
+  const push = (node) => (node instanceof Element || (withText && node instanceof Text)) && stack.push(node);
   for (const node of assigned) slots.set(node, element);
   const parent = rootOf(element) ?? element;
   if (given) given.reverse().forEach(push);
@@ -41,7 +41,7 @@ function* walk(top, wantsText = () => true) {
   const stack = top ? [top] : [];
   while (stack.length) {
     const node = stack.pop();
-    if (node.nodeType === Node.TEXT_NODE) {
+    if (node instanceof Text) {
       yield [node, null];
       continue;
     }
@@ -55,14 +55,14 @@ function* walk(top, wantsText = () => true) {
 // Only the browser can tell whether an element has a closed root, and it may get one at any time.
 const SHADOW_HOSTS = /^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
 const mayConceal = (element) =>
-  !rootOf(element) && (element.localName.includes("-") || (SHADOW_HOSTS.test(element.localName) && !element.firstElementChild && !element.textContent.trim()));
+  !rootOf(element) && (/-/.test(element.localName) || (SHADOW_HOSTS.test(element.localName) && !element.firstElementChild && !element.textContent.trim()));
 
 const isUnknown = (element) => !ids.has(element) || mayConceal(element);
 
 // Answers a call, unless it may still ask about these elements. It then returns them, so that the browser reports their
 // ids and closed roots, and the call is made again with those.
 function answerAfter(elements, answer) {
-  return mayAsk && elements.length ? (offered = elements) : answer();
+  return mayAsk && elements.length ? (offered = [...new Set(elements)]) : answer();
 }
 
 function run(name, place, learned, asks, given) {
