@@ -134,7 +134,7 @@ function describeField(element) {
 function describeCodeEditor(element, place) {
   if (isDeclared(element)) return null;
   const hit = hitAt(...mapPoint(toFrame, ...place.point)), isText = (each) => each && styleOf(each).cursor === "text";
-  const findHidden = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility() && !reach(input));
+  const findHidden = (each) => [...each.querySelectorAll("textarea, [role=textbox]")].find((input) => input.checkVisibility() && !(isVisible(input) && reach(input)));
   const editor = (isText(hit) || isText(element.querySelector("pre"))) && closest(element, (each) => each.offsetHeight > element.offsetHeight * 1.5 || findHidden(each));
   const input = editor && findHidden(editor);
   return input ? { role: "textbox", value: readText(walk(element), LONGEST_VALUE), guess: input.ariaLabel ?? "Editor" } : null;
