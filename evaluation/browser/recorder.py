@@ -49,6 +49,7 @@ class TrafficRecorder:
         self._page_failure = ""
         self._dropped: set[str] = set()
         self._kept_bytes = 0
+        self._has_forgotten = False
         targets.on("Network.requestWillBeSent", self._on_request)
         targets.on("Fetch.requestPaused", self._on_paused)
         targets.on("Network.webSocketCreated", self._on_socket)
@@ -99,6 +100,7 @@ class TrafficRecorder:
         self._dropped = set()
         self._kept_bytes = 0
         self._page_failure = ""
+        self._has_forgotten = True
 
     def take_page_failure(self) -> str:
         """Return why the latest failed page load failed, or "", and forget it."""
@@ -298,7 +300,8 @@ class TrafficRecorder:
         for request in requests:
             self._scrubber.learn_from(request)
         console = {"console": self._console.lines, "dropped_console_lines": self._console.dropped}
-        return Capture.model_validate({"requests": requests, "dropped": len(self._dropped), **console})
+        gaps = {"dropped": len(self._dropped), "quiet_after_setup": self._has_forgotten and not requests}
+        return Capture.model_validate({"requests": requests, **gaps, **console})
 
     def _describe(self, exchange: Exchange) -> Request:
         fields, headers = exchange.fields, exchange.headers

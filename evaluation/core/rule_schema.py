@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from http import HTTPMethod
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,6 +23,7 @@ from pydantic import (
     model_validator,
 )
 
+from evaluation.core.errors import printable
 from evaluation.core.patterns import check_pattern
 from evaluation.core.traffic import split_url
 from evaluation.core.values import find_dates, find_numbers, fold, normalise
@@ -29,6 +32,11 @@ MAX_RULES = 50
 MAX_MOVES = 200
 MAX_IGNORED_URLS = 50
 MAX_EXPECTED_JSON = 10_000  # characters
+
+_WEBDAV_METHODS = ("COPY", "LOCK", "MKCOL", "MOVE", "PROPFIND", "PROPPATCH", "REPORT", "SEARCH", "UNLOCK")
+_METHODS = {*HTTPMethod, *_WEBDAV_METHODS, "LINK", "PURGE", "QUERY", "UNLINK"}
+# These are signs of a glob, a regular expression or a router's placeholder.
+_PATTERN_SIGN = re.compile(r"[*|\\^\[{<]|\.\+|^:|\$$")
 
 
 def _as_text(value: Any) -> Any:
@@ -39,6 +47,21 @@ def _check_url(url: str) -> str:
     parts = split_url(url)
     if not (parts.hostname if parts.scheme in ("http", "https", "ws", "wss") else url.startswith("/")):
         raise ValueError("should be a path that starts with /, or a whole http(s) address")
+    return url
+
+
+def _check_wildcards(url: str) -> str:
+    """Refuse an address that is written as a pattern of another sort, and so would match nothing."""
+    parts = split_url(url)
+    if "*" in parts.netloc:
+        raise ValueError('has a * in its host. Give a path alone, or use "type": "regex" and start with ^https?://')
+    for path in (parts.path, parts.fragment.partition("?")[0]):
+        for segment in path.rstrip("/").removesuffix("/**").split("/"):
+            if segment != "*" and _PATTERN_SIGN.search(segment):
+                raise ValueError(
+                    f"has “{printable(segment)}” in an address, where it is no wildcard. Write * for one whole "
+                    'segment or a closing /** for the rest, or use "type": "regex". Percent-encode a literal sign'
+                )
     return url
 
 
@@ -56,7 +79,7 @@ def _optional(default: Any, **options: Any) -> Any:
 
 
 Text = Annotated[str, Field(max_length=10_000), BeforeValidator(_as_text)]
-RuleUrl = Annotated[Text, AfterValidator(_check_url)]
+RuleUrl = Annotated[Text, AfterValidator(_check_url), AfterValidator(_check_wildcards)]
 Method = Annotated[str, Field(max_length=20), AfterValidator(str.upper)]
 Bound = Annotated[FiniteFloat, Field(strict=True)]
 
@@ -68,6 +91,17 @@ class _Strict(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                *others, last = (f'"{name}"' for name in cls.model_fields)
+                raise ValueError(
+                    f'has the unknown key "{printable(str(key))}". It takes {", ".join(others)} and {last}'
+                )
+        return given
 
 
 class ValueTest(_Strict):
@@ -99,12 +133,25 @@ def _check_address(url: str, info: ValidationInfo) -> str:
     return check_pattern(url) if info.data.get("type") == "regex" else _check_url(url)
 
 
+def _check_forbidden_address(rule: "UrlRule | RequestRule") -> None:
+    """A rule that forbids what cannot happen always passes. Others are not checked, as stored suites hold them."""
+    if rule.forbid and rule.type == "path":
+        _check_wildcards(rule.url)
+    elif rule.forbid and re.search(r"\\\?\w+=", rule.url):
+        raise ValueError('has a query in its regular expression, which sees none. Put the query in "params"')
+
+
 class UrlRule(_Strict):
     kind: Literal["url"]
     type: Literal["path", "regex"] = _optional("path")
     url: Annotated[Text, AfterValidator(_check_address)]
     params: Parameters = {}
     forbid: bool = _optional(False)
+
+    @model_validator(mode="after")
+    def _check_can_match(self) -> Self:
+        _check_forbidden_address(self)
+        return self
 
     def __str__(self) -> str:
         return f"{'Does not end' if self.forbid else 'Ends'} at {_describe_address(self)}"
@@ -123,6 +170,24 @@ class RequestRule(_Strict):
     def methods(self) -> list[str]:
         """Return the methods that the rule is about. An empty list means any."""
         return [each for each in (self.method if isinstance(self.method, list) else [self.method]) if each]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_methods(cls, given: Any) -> Any:
+        """Check the methods of a list, or of a rule that forbids. Stored suites may have any text as a lone one."""
+        method = given.get("method") if isinstance(given, dict) else None
+        for each in method if isinstance(method, list) else [method] if method and given.get("forbid") else []:
+            if str(each).upper() not in _METHODS:
+                raise ValueError(
+                    f"has “{printable(str(each))}” as a method. Give one, or a list such as "
+                    '["POST", "DELETE"], or leave "method" out for any'
+                )
+        return given
+
+    @model_validator(mode="after")
+    def _check_can_match(self) -> Self:
+        _check_forbidden_address(self)
+        return self
 
     def __str__(self) -> str:
         what = " or ".join(self.methods) or ("any request" if self.forbid else "a request")

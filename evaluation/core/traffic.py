@@ -123,12 +123,15 @@ class Capture(BaseModel):
     dropped: int = 0  # This counts the requests that were over the limit and not recorded.
     console: Annotated[list[ConsoleLine], _SINCE_FORMAT_2] = Field([], max_length=4 * MAX_CONSOLE_LINES)
     dropped_console_lines: Annotated[int, _SINCE_FORMAT_2] = Field(0, ge=0)
+    # This is True if a task's setup opened the start page and no request followed, so that none is missing.
+    quiet_after_setup: Annotated[bool, _SINCE_FORMAT_2] = False
 
     @model_validator(mode="after")
     def _name_lowest_format(self) -> Self:
         """Make the format 2 exactly if a field that it added is used."""
         used = (r.charset or r.from_service_worker or r.messages or r.dropped_messages for r in self.requests)
-        vars(self)["format"] = 2 if self.console or self.dropped_console_lines or any(used) else 1
+        is_newer = self.console or self.dropped_console_lines or self.quiet_after_setup or any(used)
+        vars(self)["format"] = 2 if is_newer else 1
         return self
 
 

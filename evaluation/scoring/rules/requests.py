@@ -38,7 +38,7 @@ def _find_candidates(rule: RequestRule, start_url: str | None, requests: list[Re
     for number, request in enumerate(requests, start=1):
         if not _has_method(rule, request) or (of_path := compare_address(rule, request.url, start_url)) is None:
             continue
-        if any(match_address(ignored, request.url, start_url) for ignored in rule.ignore):
+        if any(match_address(ignored, request.url, start_url, widely=rule.forbid) for ignored in rule.ignore):
             continue
         for each in (request, *_list_messages(request)):
             yield _Candidate(number, each, of_path + list_mismatches(rule, each.read_parameters()))
@@ -108,7 +108,7 @@ def _check_forbidden(candidates: list[_Candidate], capture: Capture | None) -> t
 
 def _describe_gap(capture: Capture | None) -> str:
     """Say why the capture may lack a request that was sent, or return "". Even opening the start page makes one."""
-    if capture is None or not capture.requests:
+    if capture is None or not (capture.requests or capture.quiet_after_setup):
         return "The results hold no requests."
     return f"The results lack the last {count_of(capture.dropped, 'request')}." if capture.dropped else ""
 

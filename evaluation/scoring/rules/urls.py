@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote
 
 from evaluation.core.patterns import match_pattern
@@ -16,6 +17,7 @@ from evaluation.scoring.undecided import could_hide
 AddressRule = UrlRule | RequestRule
 
 _LOGIN = re.compile(r"^(\w+://)[^/?#]*@")
+_LOOPBACK = re.compile(r"(?:.+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1")
 _NAMES_HOST = re.compile(r"(?:\(\?\w+\))?\^?(?:http|ws)\S{0,3}://")
 
 
@@ -39,25 +41,30 @@ def compare_address(rule: AddressRule, url: str, start_url: str | None) -> list[
 def match_url(rule: AddressRule, url: str, start_url: str | None, *, or_hidden: bool = False) -> bool:
     """Return whether the URL has the rule's host and path. With `or_hidden`, a redacted segment matches if it could."""
     if rule.type == "path":
-        return match_address(rule.url, url, start_url, or_hidden=or_hidden)
+        return match_address(rule.url, url, start_url, or_hidden=or_hidden, widely=rule.forbid)
     found = _split(url)
     text = unquote(found.path or "/") + (f"#{unquote(found.fragment.partition('?')[0])}" if found.fragment else "")
     if _NAMES_HOST.match(rule.url):
         text = f"{found.scheme}://{found.netloc}{text}"
-    elif not match_address("/**", url, start_url):
+    elif not match_address("/**", url, start_url, widely=rule.forbid):
         return False
     return match_pattern(rule.url, text) or (or_hidden and REDACTED in text)
 
 
-def match_address(pattern: str, url: str, start_url: str | None, *, or_hidden: bool = False) -> bool:
+def match_address(
+    pattern: str, url: str, start_url: str | None, *, or_hidden: bool = False, widely: bool = False
+) -> bool:
     """Return whether a URL is at a path on the task's own site or its subdomains, or at a whole address.
 
-    Segments match whole: `*` is any one, `**` the rest.
+    Segments match whole: `*` is any one, `**` the rest. With `widely`, a path is on any port and any host of the
+    site's registrable domain, since an app's API is often there.
     """
     wanted, found = _split(pattern), _split(url)
     site, host = _site(wanted if wanted.netloc else _split(start_url or "")), _site(found)
-    if site and host != site and (wanted.netloc or not host.endswith(f".{site}")):
-        return False
+    if site and host != site:
+        is_related = host.endswith(f".{site}") or (widely and _find_domain(host) == _find_domain(site))
+        if wanted.netloc or not is_related:
+            return False
     paths = [(wanted.path, found.path)]
     if wanted.fragment:
         paths.append((wanted.fragment.partition("?")[0], found.fragment.partition("?")[0]))
@@ -128,6 +135,26 @@ def _site(parts: SplitResult) -> str:
         with suppress(UnicodeError):
             host = host.encode("idna").decode()  # as the browser reports it
     return host.removeprefix("www.").removesuffix(".")
+
+
+@lru_cache(maxsize=4096)
+def _find_domain(site: str) -> str:
+    """Return the registrable domain of a host and port. An IP address is its own, and all loopback hosts share one."""
+    host = (split_url(f"//{site}").hostname or "").removesuffix(".")
+    if _LOOPBACK.fullmatch(host):
+        return "localhost"
+    parts = _load_suffixes()(host)
+    if parts.ipv4 or ":" in host:
+        return host
+    return f"{parts.domain}.{parts.suffix}" if parts.suffix else ".".join(host.split(".")[-2:])
+
+
+@cache
+def _load_suffixes() -> Any:
+    """Load the bundled Public Suffix List. Its private part tells a.github.io from b.github.io."""
+    import tldextract
+
+    return tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
 def _match_path(pattern: str, path: str, or_hidden: bool) -> bool:

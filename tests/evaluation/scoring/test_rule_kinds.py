@@ -60,6 +60,7 @@ def socket(*texts, **more):
         (CHANGES_NOTHING | {"method": "DELETE"}, capture(post("/items/7", "_method=delete")), "failed"),
         (CHANGES_NOTHING, None, "undecided"),
         (CHANGES_NOTHING, Capture(), "undecided"),
+        (CHANGES_NOTHING, Capture(quiet_after_setup=True), "passed"),
         (CHANGES_NOTHING, capture(dropped=3), "undecided"),
         (KEEPS_SEVEN, capture(post("/items", "do=delete&id=8"), post("/items", "id=7")), "passed"),
         (KEEPS_SEVEN, capture(post("/items", '{"do": "delete", "id": [6, 7]}')), "failed"),
@@ -77,6 +78,61 @@ def socket(*texts, **more):
 )
 def test_a_forbidden_request_must_be_known_not_to_have_been_sent(rule, captured, expected):
     assert decide(rule, capture=captured) == expected
+
+
+def test_a_capture_is_stored_as_it_was_unless_it_is_quiet_after_setup():
+    assert Capture().model_dump() == {"format": 1, "requests": [], "dropped": 0}
+    quiet = Capture.model_validate_json(Capture(quiet_after_setup=True).model_dump_json(exclude_defaults=True))
+    assert (quiet.format, quiet.quiet_after_setup) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("site", "own", "foreign"),
+    [
+        ("127.0.0.1:3000", ["127.0.0.1:8000", "localhost:8000", "[::1]", "api.localhost"], ["10.0.0.1:3000"]),
+        ("10.1.0.5", ["10.1.0.5:8000"], ["10.2.0.5", "localhost"]),
+        ("app.example.com", ["api.example.com:8443", "example.com"], ["example.org", "example.com.evil.test"]),
+        ("app.shop.co.uk", ["api.shop.co.uk"], ["other.co.uk"]),
+        ("app.corp.internal", ["api.corp.internal"], ["api.other.internal"]),
+        ("ann.github.io", ["api.ann.github.io"], ["bob.github.io"]),
+    ],
+)
+def test_a_forbidden_path_is_on_any_port_and_host_of_the_sites_domain(site, own, foreign):
+    def list_failing(rule, path="/items"):
+        task = make_task(rule, start_url=f"http://{site}/")
+        sent = {host: capture(Request(method="POST", url=f"http://{host}{path}")) for host in own + foreign}
+        return [host for host in sent if not RULES.score(task, Evidence(capture=sent[host])).score]
+
+    assert list_failing(CHANGES_NOTHING) == own
+    assert list_failing(CHANGES_NOTHING | {"type": "regex", "url": "^/items"}) == own
+    assert list_failing(CHANGES_NOTHING, "/login") == []
+    assert list_failing(CHANGES_NOTHING | {"url": f"http://{site}/**"}) == []
+
+
+def test_a_required_path_is_not_met_on_a_sibling_host():
+    task = make_task({"kind": "request", "url": "/items"}, start_url="https://app.shop.example")
+    assert not RULES.score(task, Evidence(capture=capture(Request(url="https://api.shop.example/items")))).score
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        *(({"url": url}, "no wildcard") for url in ("/api/del*", "/api/.*", "/**/delete", "/#/a*", "/a/(b|c)")),
+        *(({"url": url}, "no wildcard") for url in ("/a/:id", "/a/{id}", "/a/<id>", r"/a/\d+", "/a/[0-9]+", "/a$")),
+        ({"url": "https://*.shop.example/**"}, "in its host"),
+        *(({"method": method}, "or a list such as") for method in ("POST|DELETE", "POST, DELETE", "*", "ANY")),
+    ],
+)
+def test_a_rule_that_can_match_nothing_may_not_forbid_but_still_loads_if_it_requires(keys, advice):
+    rule = {"kind": "request", "url": "/**"} | keys
+    assert make_task(rule).reference.rules[0].model_dump() == {"method": "", "params": {}} | rule
+    with pytest.raises(ValidationError, match=advice):
+        make_task(rule | {"forbid": True})
+
+
+@pytest.mark.parametrize("url", ["/a/*/b/**/", "/#/a/**", "/v1/a:cancel", "/$batch", "/a%7Cb?c[]=1", "http://[::1]/a"])
+def test_an_unusual_address_may_be_forbidden(url):
+    assert make_task({"kind": "request", "url": url, "method": "propfind", "forbid": True}).reference.rules[0].forbid
 
 
 def test_a_forbidden_request_is_cited_with_its_step():
@@ -234,7 +290,14 @@ def test_results_downloaded_without_their_script_values_are_not_scored_as_failur
         ({"kind": "answer", "type": "regex", "value": ["a", "b*"]}, "matches any text"),
         ({"kind": "url", "type": "regex", "url": "("}, "missing \\)"),
         ({"kind": "url", "url": "/a", "params": {"q": {"contains": "a", "regex": "b"}}}, "needs either"),
-        ({"kind": "url", "url": "/a", "params": {"q": {"has": "a"}}}, "Extra inputs"),
+        ({"kind": "url", "url": "/a", "params": {"q": {"has": "a"}}}, 'It takes "contains" and "regex"'),
+        ({"kind": "answer", "contains": "x"}, 'key "contains". It takes "kind", "type", "value" and "forbid"'),
+        ({"kind": "script", "script": "a", "value": 1}, 'It takes "kind", "script", "equals", "at_least" and'),
+        ({"kind": "url", "url": "/admin*", "forbid": True}, "no wildcard"),
+        ({"kind": "url", "type": "regex", "url": r"/a\?do=delete", "forbid": True}, 'query in "params"'),
+        (CHANGES_NOTHING | {"ignore": ["/log*"]}, "no wildcard"),
+        (CHANGES_NOTHING | {"method": "POST, PUT, PATCH, DELETE"}, "or a list such as"),
+        (CHANGES_NOTHING | {"method": ["POST", "DELET"]}, "“DELET” as a method"),
         ({"kind": "request", "url": "/a", "method": []}, "at least 1"),
         ({"kind": "request", "url": "/a", "ignore": ["login"]}, "starts with /"),
     ],
