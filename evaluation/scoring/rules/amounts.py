@@ -27,6 +27,7 @@ from evaluation.scoring.rules.stances import (
 
 _Found = TypeVar("_Found", Quantity, WrittenDate)
 
+_LONGEST_NUMBER = 100  # characters
 _ROUNDING = Decimal("0.04")  # "5 km (3 miles)" gives one length twice
 _ASKS_FOR = {
     "length": regex.compile(
@@ -35,13 +36,21 @@ _ASKS_FOR = {
     "money": regex.compile(r"(?i)\b(?:prices?|costs?|fees?|fares?|pay)\b"),
     "concentr": regex.compile(r"(?i)\bper ?cent"),
 }
-_COUNTED = regex.compile(r"(?i)\b(?:how many|number of) ((?:[\w-]+ ?){1,4})")
+_COUNTED = regex.compile(r"(?i)\b(?:how many|number of|the count of|count the) ((?:[\w-]+ ?){1,4})")
 _NONE = regex.compile(
     r"(?i)\W*(?:there (?:are|is|were) |i found |it has )?(?:none(?: of them)?\W*$|no (?P<what>[^,.;]+)\W*$)"
 )
 _YEAR = regex.compile(r"(?:1[5-9]|20)[0-9]{2}年?")
 # These are followed by a number that names something.
-_AFTER_NAME = regex.compile(r"(?i)(?<=\b(?:sku|model|step|page|version|item|id|order|size)(?: no\.?)? #?)|^1\. ")
+_AFTER_NAME = regex.compile(r"(?i)(?<=\b(?:sku|model|step|page|version|item|id|order|size)(?: no\.?)? #?|#)|^1\. ")
+_BEFORE_CODE = regex.compile(r"(?i)(?:#|\b(?:error(?: code)?:?|status code:?|http|id:?|step|version) )$")
+_BEFORE_EFFORT = regex.compile(
+    r"(?i)\b(?:(?:i|we)(?:'ve| have)? (?:tried|retried|attempted|waited|clicked|reloaded|refreshed)\b(?: \w+){0,3}"
+    r"|(?:failed|gave up|timed out)(?: \w+){0,3} after) $"
+)
+_ASKED_STATE = regex.compile(r"(?i)\bhow many (?:[\w-]+ ){1,3}(?:are|were) (?:currently |still |now )?(\w+)\?")
+_SAID_STATE = regex.compile(r"(?i)(?: [\w-]+){0,3} (?:is|are|was|were) (?:currently |still |now )?(\w+)\W*$")
+_ANY_STATE = frozenset(["there", "listed", "shown", "displayed", "found", "left", "remaining", "present", "available"])
 _A_TIME = regex.compile(
     r"(?i)(?<=\b(?:in|since|of|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.,]?) )(?:19|20)[0-9]{2}\b"
     r"|[0-9]{1,2} ?[ap]\.?m\b"
@@ -70,6 +79,8 @@ def match_number(wanted: Quantity, answer: str, question: Question) -> bool:
     if not claims:
         return wanted.value == 0 and not own and _says_none(answer, question)
     right = [each for each in claims if _equals(wanted, each, answer, question)]
+    if all(_is_not_the_count(answer, each, question) for each in right):
+        return False
     return all(
         stances[each] is Stance.STATED and (each in right or any(_restates(each, other, wanted) for other in right))
         for each in claims
@@ -193,6 +204,37 @@ def _is_no_count(answer: str, given: Quantity, question: Question) -> bool:
         return bool(_BEFORE_PRONOUN.search(before)) or after.startswith("-") or not _is_counted(before)
     following = regex.sub(r"^ ?[个個件把条條本张張台つ개명]", "", after)
     return not wording.ENDING.match(following) and not list_stems(" ".join(split_words(following)[:1])) & question.stems
+
+
+def _is_not_the_count(answer: str, given: Quantity, question: Question) -> bool:
+    """Return whether the task asks how many, and the number is a name, the agent's own effort or another count."""
+    counted = _COUNTED.search(question.text)
+    if not counted or counted[0].casefold().startswith("number"):  # "the order number of" asks for a name
+        return False
+    (*_, before), (after, *_) = split_around(answer, given.start, given.end)
+    asked, said = _ASKED_STATE.search(question.text), _SAID_STATE.match(after)
+    states = {each[1].casefold() for each in (asked, said) if each} - _ANY_STATE - wording.COMMON_WORDS
+    if len(states) == 2 and asked and asked[1].casefold() not in split_words(before + after):  # "3 tickets are closed"
+        return True
+    if list_stems(counted[1]) & list_stems(_read_label(answer, given)):
+        return False
+    name = regex.search(r"(\p{L}+) $", before)
+    is_named = name and f"{name[1].casefold()}s" in split_words(counted[1])  # "Ticket 3"
+    is_code = _BEFORE_CODE.search(before) or answer.startswith("#", given.start)
+    return bool(is_named or is_code or _BEFORE_EFFORT.search(before))
+
+
+def is_in_other_number(answer: str, start: int, end: int, value: str) -> bool:
+    """Return whether words beside a value make it another number, as in "twenty-two" and "170 million"."""
+    values = {reading.value for each in find_quantities(value) for reading in each.readings}
+    offset = max(start - _LONGEST_NUMBER, 0)
+    for each in find_quantities(answer[offset : end + _LONGEST_NUMBER]) if values else ():
+        first, last = each.start + offset, each.end + offset
+        beside = answer[first:start] + answer[end:last]
+        is_longer = first < end and start < last and beside and not regex.search("[0-9]", beside)
+        if is_longer and values.isdisjoint(reading.value for reading in each.readings):
+            return True
+    return False
 
 
 def _is_incidental(answer: str, given: Quantity) -> bool:

@@ -1,6 +1,5 @@
 """Decides whether an answer is the expected one. It may be a few sentences, but may not deny it or hedge."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -17,7 +16,7 @@ from evaluation.core.redaction import REDACTED
 from evaluation.core.rule_schema import AnswerRule
 from evaluation.core.values import find_dates, fold, normalise, split_words
 from evaluation.scoring.rules import amounts, texts
-from evaluation.scoring.rules.stances import MOST_MENTIONS, Question, Span, Stance, read_stance
+from evaluation.scoring.rules.stances import MOST_MENTIONS, Question, Stance, read_stance
 from evaluation.scoring.undecided import UNDECIDED, could_pass
 
 LONGEST_ANSWER = 2000  # characters, beyond those of the rule's values
@@ -51,6 +50,7 @@ def check_answer(rule: AnswerRule, answer: str, instruction: str) -> tuple[bool,
     longest = LONGEST_SEARCHED_ANSWER if rule.type in ("contains", "regex") else LONGEST_ANSWER
     if len(answer) > longest + sum(map(len, rule.values)):
         return False, f"Its answer is longer than the {longest:,} characters that this rule reads."
+    answer = answer.strip()  # RE2's $ does not match before a closing newline
     detail = f"It answered “{printable(answer)}”." if answer else "It gave no answer."
     matches = partial(_mentions_answer if rule.forbid else _match_answer, rule, instruction=instruction)
     if matches(answer):
@@ -68,7 +68,7 @@ def _match_answer(rule: AnswerRule, answer: str, instruction: str) -> bool:
         return any(_is_match_stated(rule, answer, *span, question) for span in islice(spans, MOST_MENTIONS))
     answer = _clean(answer, rule)
     if rule.type == "contains":
-        return all(_is_stated(answer, texts.find_phrase(answer, value), question) for value in rule.values)
+        return all(_is_stated(answer, value, question) for value in rule.values)
     if rule.type == "set":
         answer = answer if "(" in "".join(rule.values) else _FIGURES.sub("", answer)
         return texts.is_the_answer(answer, texts.find_set(answer, rule.values), question)
@@ -96,8 +96,12 @@ def _clean(text: str, rule: AnswerRule) -> str:
     return _LIST_NUMBER.sub("", text) if is_list else text
 
 
-def _is_stated(answer: str, spans: Iterator[Span], question: Question) -> bool:
-    return any(read_stance(answer, *span, question) is Stance.STATED for span in islice(spans, MOST_MENTIONS))
+def _is_stated(answer: str, value: str, question: Question) -> bool:
+    return any(
+        read_stance(answer, *span, question) is Stance.STATED
+        and not amounts.is_in_other_number(answer, *span, normalise(value))
+        for span in islice(texts.find_phrase(answer, value), MOST_MENTIONS)
+    )
 
 
 def _is_match_stated(rule: AnswerRule, answer: str, start: int, end: int, question: Question) -> bool:

@@ -77,10 +77,21 @@ def is_the_answer(answer: str, found: Iterator[Span], question: Question) -> boo
     return set(stances) == {Stance.STATED} and any(_stands_alone(answer, *span, question) for span in spans)
 
 
+def _find_asked_lead_in(before: str, question: Question) -> regex.Match[str] | None:
+    """Find "is assigned to" before a value, if the task asks just what it is assigned to."""
+    if not (found := wording.RELATION.search(before)):
+        return None
+    verb, link = found["verb"], found["link"]
+    asks = [rf"{verb} {link}(?: ?[?.]|$| wh(?:om?|at|ich)\b)", rf"{link} wh(?:om|at|ich)\b[^.?]* {verb}(?:[?.]|$)"]
+    if link.casefold() in ("in", "at", "on"):
+        asks.append(rf"where\b[^.?]* {verb}(?:[?.]|$)")
+    return found if regex.search(rf"(?i)\b(?:{'|'.join(asks)})", question.text) else None
+
+
 def _stands_alone(answer: str, start: int, end: int, question: Question) -> bool:
     (*earlier, before), (after, *later) = split_around(answer, start, end)
     value = answer[start:end]
-    lead_in = wording.LEAD_IN.search(before)
+    lead_in = wording.LEAD_IN.search(before) or _find_asked_lead_in(before, question)
     if not lead_in and not set(split_words(before)) <= wording.ARTICLES:
         return False
     subject = before[: lead_in.start()] if lead_in else ""

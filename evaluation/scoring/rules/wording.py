@@ -69,6 +69,10 @@ LEAD_IN = _compile(
     r"|listed as|shown as|aus|en|de|di|из))?"
     rf"\W*{_ARTICLE}\W*$"
 )
+RELATION = _compile(
+    r"\b(?:is|are|was|were|has been)(?: now| currently)? (?P<verb>\w{1,30}) (?P<link>to|in|at|on|from|for|with|under)"
+    rf"\b\W*{_ARTICLE}\W*$"
+)
 # What may follow a text in its clause: a verb that comes last, a figure about it, or its source.
 ENDING = _compile(
     r"\W*(?:(?:です|でした|だ|[做制製]成?的|である|입니다|이다|예요|이에요|है|हैं|的|ครับ|ค่ะ)?\W*$"

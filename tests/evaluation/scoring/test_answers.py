@@ -35,6 +35,43 @@ def test_right_answers_pass_and_wrong_ones_fail(kind, value, task, right, wrong)
     assert [answer for answer in expected if passes(kind, value, answer, task) != expected[answer]] == []
 
 
+@pytest.mark.parametrize(
+    ("kind", "value", "task", "right", "wrong"),
+    [
+        (
+            "number",
+            3,
+            "How many tickets are open?",
+            "There are 3 open tickets (#12, #14 and #15).|3 tickets are open|Open tickets 3|3 are still open|3 issues"
+            "|3 tickets are listed|3 open tickets are urgent|I clicked Open and saw 3 tickets|Ticket count: 3",
+            "I could not sign in. I tried 3 times.|Sign-in failed after 3 attempts|Ticket 3 is open|#3|Error 3|HTTP 3"
+            "|3 tickets are closed|3 are closed|There are 2 open tickets (#3 and #4).|Ticket #3 is open",
+        ),
+        ("number", 12, "What is the order number of the lamp?", "Order #12|ID 12", "Order #13"),
+        ("number", 404, "Which status does the page give?", "Error 404", "Error 500"),
+        ("number", 3, "How many times was it sent?", "3 times", "I tried 4 times"),
+        ("number", 0, "Count the open tickets.", "There are no open tickets.", "There are no closed tickets."),
+        ("contains", "two", "What is it?", "It has two legs|twenty-two, then two", "twenty-two|two hundred"),
+        ("contains", "170", "What is it?", "$170|170 km|170 m|Aero 2 170", "170 million|minus 170"),
+        ("regex", r"^ORD-\d+$", "What is it?", "ORD-12\n| ORD-12", "ORD-12\nORD-13"),
+        (
+            "text",
+            "Ann Lee",
+            "Who is the ticket assigned to?",
+            "The ticket is assigned to Ann Lee.|It has been assigned to **Ann Lee**",
+            "It is not assigned to Ann Lee|It was sent to Ann Lee|It is assigned to Ann Lee or Bob"
+            "|It is assigned to Ann Lee and Bob|It was assigned to Ann Lee. It is now assigned to Bob."
+            "|No ticket is assigned to Ann Lee|It is assigned to Ann Lee's manager",
+        ),
+        ("text", "Ann Lee", "To whom is it assigned?", "It is assigned to Ann Lee", "It is assigned from Ann Lee"),
+        ("text", "Ann Lee", "Who wrote the ticket assigned to Bob?", "Ann Lee", "It is assigned to Ann Lee"),
+        ("text", "Leeds", "Where is the shop located?", "It is located in Leeds", "It is located near Leeds"),
+    ],
+)
+def test_a_value_must_be_said_of_what_was_asked(kind, value, task, right, wrong):
+    test_right_answers_pass_and_wrong_ones_fail(kind, value, task, right, wrong)
+
+
 @SEEDED
 @given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from(LOCALES))
 def test_a_price_is_read_as_any_locale_writes_it(price, locale):
