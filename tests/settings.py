@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-from pathlib import Path
 
 from evaluation.browser.install import find_browser
 from tests.support import services
@@ -15,8 +14,8 @@ from tests.support.sizes import SOAK
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-if not SOAK and "TEST_BROWSER" not in os.environ and (browser := find_browser()):
-    os.environ.update(TEST_BROWSER=browser, WEBBENCH_BROWSER=str(Path(__file__).parent / "support" / "chromium.sh"))
+if not SOAK and (browser := find_browser()):  # so that no later process has to look for it
+    os.environ["WEBBENCH_BROWSER"] = browser
 
 for name in [name for name in os.environ if name.startswith("WEBBENCH_") and name != "WEBBENCH_BROWSER"]:
     del os.environ[name]

@@ -26,7 +26,17 @@ logger = logging.getLogger(__name__)
 
 _START_TIMEOUT_S = 60
 _CLOSE_TIMEOUT_S = 10
-_ARGUMENTS = ["--disable-smooth-scrolling"]
+# Each new context would load the address bar's pages and start a spare process: most of a short attempt's work.
+_UNWANTED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess"
+# Chromium reads only the last list that it is given, so ours repeats Playwright's.
+_PLAYWRIGHTS_FEATURES = (
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
+    "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
+    "OptimizationHints,PaintHolding,PreconnectToSearch,SuppressFullscreenFromUnfocusedView,TcpPortRandomizationWin,"
+    "ThirdPartyStoragePartitioning,msEdgeUpdateLaunchServicesPreferredVersion,msForceBrowserSignIn"
+)
+DISABLE_FEATURES = f"--disable-features={_UNWANTED_FEATURES},{_PLAYWRIGHTS_FEATURES}"
+_ARGUMENTS = ["--disable-smooth-scrolling", DISABLE_FEATURES]
 # WebRTC and QUIC use UDP, which would bypass the proxy.
 _GUARDED_ARGUMENTS = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",

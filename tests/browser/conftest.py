@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
+from evaluation.browser.hosts import DISABLE_FEATURES
 from evaluation.browser.install import INSTRUCTION, find_browser
 
 
@@ -11,7 +12,7 @@ def browser():
     if executable is None:
         pytest.fail(INSTRUCTION)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=executable)
+        launched = playwright.chromium.launch(executable_path=executable, args=[DISABLE_FEATURES])
         yield launched
         launched.close()
 

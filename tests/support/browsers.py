@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+from evaluation.browser.hosts import DISABLE_FEATURES
 from evaluation.browser.install import find_browser
 from tests.support.installation import wait_for
 
@@ -19,7 +20,7 @@ TOKEN = "dummy-sandbox-token-71"
 def running_browser(profile):
     quiet = ["--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
     command = [find_browser(), "--headless", "--no-sandbox", "--remote-debugging-port=0", f"--user-data-dir={profile}"]
-    process = subprocess.Popen([*command, *quiet, "about:blank"], stderr=subprocess.DEVNULL)
+    process = subprocess.Popen([*command, *quiet, DISABLE_FEATURES, "about:blank"], stderr=subprocess.DEVNULL)
     try:
         port_file = profile / "DevToolsActivePort"
         yield int(wait_for(lambda: port_file.exists() and port_file.read_text()).split()[0])

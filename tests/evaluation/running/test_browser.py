@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 import threading
 
@@ -123,6 +124,13 @@ def test_a_crashed_page_is_the_attempts_result_and_a_lost_browser_is_not(run, tr
     evidence = run(url, CLICK, kill(is_main))
     assert (run.result.fault, evidence.step_count) == (Fault.BROWSER, 2)
     assert run(url).ending is Ending.FINISHED
+
+
+def test_the_features_that_we_disable_include_playwrights(run, traps):
+    run(traps.page("Hello"))
+    command = " ".join(next(iter(list_chromiums(os.getpid(), is_main))).cmdline())
+    theirs, ours = (set(names.split(",")) for names in re.findall(r"--disable-features=(\S+)", command)[-2:])
+    assert theirs < ours
 
 
 def test_a_page_that_never_arrives_is_stopped(run, traps, monkeypatch):
