@@ -64,7 +64,8 @@ CLAUSE_END = _compile(
 )
 STATES = _compile(f"{_COPULA}|{_VERB}")
 LEAD_IN = _compile(
-    rf"(?:{_COPULA}|{_words('made_(?:of|from) (?:comes?|available)_in called named titled says reads found heißt')})"
+    rf"(?:{_COPULA}|\bhas been\b|"
+    rf"{_words('made_(?:of|from) (?:comes?|available)_in called named titled says reads found heißt')})"
     r"(?: (?:\w+(?:ed|en)|made|sold) by| (?:indeed|actually|definitely|clearly|now|currently|still"
     r"|listed as|shown as|aus|en|de|di|из))?"
     rf"\W*{_ARTICLE}\W*$"

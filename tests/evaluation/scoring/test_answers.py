@@ -65,6 +65,7 @@ def test_right_answers_pass_and_wrong_ones_fail(kind, value, task, right, wrong)
         ),
         ("text", "Ann Lee", "To whom is it assigned?", "It is assigned to Ann Lee", "It is assigned from Ann Lee"),
         ("text", "Ann Lee", "Who wrote the ticket assigned to Bob?", "Ann Lee", "It is assigned to Ann Lee"),
+        ("text", "closed", "What is its status?", "It has been closed", "It has not been closed|It had been closed"),
         ("text", "Leeds", "Where is the shop located?", "It is located in Leeds", "It is located near Leeds"),
     ],
 )
