@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,6 +22,11 @@ MAX_SETUP_STEPS = 50
 MAX_TASK_FILES = 20
 MAX_TASK_FILE_BYTES = MIB  # of one task's files together
 TRIAL_PLACEHOLDER = "{trial}"
+_KIND_BY_KEY = {"script": "script", "moves": "route", "url": "request", "method": "request"}
+_SHAPES = (
+    'A step is a request, {"method": "POST", "url": "/reset"}, a route, {"moves": [{"do": "click", "on": "Sign in"}]}, '
+    'or a script, {"script": "localStorage.clear()"}'
+)
 
 Script = Annotated[str, Field(max_length=100_000)]
 
@@ -94,16 +100,30 @@ SetupStep = SetupRequest | SetupRoute | SetupScript
 
 
 def _list_steps(given: Any) -> Any:
-    """Accept one step in place of a list, and tell a step's kind from its keys if it does not say."""
-    steps = [given] if isinstance(given, dict) else given
-    if not isinstance(steps, list):
-        return given
-    return [
-        {"kind": "script" if "script" in step else "route" if "moves" in step else "request"} | step
-        if isinstance(step, dict)
-        else step
-        for step in steps
-    ]
+    """Accept one step in place of a list, and bare moves in place of a route."""
+    if not isinstance(given, dict | list):
+        raise ValueError(f"should be a list of steps. {_SHAPES}")
+    steps: list[Any] = []
+    for are_moves, group in groupby([given] if isinstance(given, dict) else given, _is_move):
+        parts = list(group)
+        steps += [parts] if are_moves else parts
+    return [_name_kind(step, number) for number, step in enumerate(steps, start=1)]
+
+
+def _is_move(step: Any) -> bool:
+    return isinstance(step, dict) and "do" in step
+
+
+def _name_kind(step: Any, number: int) -> Any:
+    """Tell a step's kind from its keys, if it does not say."""
+    if isinstance(step, SetupStep):
+        return step
+    step = {"moves": step} if isinstance(step, list) else step if isinstance(step, dict) else {}
+    step = {"moves" if name == "route" and "moves" not in step else name: part for name, part in step.items()}
+    kind = step.get("kind") or next((kind for key, kind in _KIND_BY_KEY.items() if key in step), None)
+    if kind not in _KIND_BY_KEY.values():
+        raise ValueError(f"has no known shape in step {number}. {_SHAPES}")
+    return step | {"kind": kind}
 
 
 Setup = Annotated[

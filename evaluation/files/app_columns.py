@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from evaluation.core.limits import MAX_STEPS, format_size
 from evaluation.core.setup_schema import MAX_TASK_FILE_BYTES, MAX_TASK_FILES, Script, Setup, TaskFiles
 from evaluation.core.tasks import Task
-from evaluation.files.task_files import Columns, FacetValue, JsonCell, LoginRow, read_json_cell
+from evaluation.files.task_files import Columns, FacetValue, LoginRow, read_json_cell
 
 APP_PARTS = ("setup", "ends_when", "max_steps", "files", "storage_state", "lock")
 APP_COLUMNS: Columns = {name: (name,) for name in APP_PARTS}
@@ -48,10 +48,15 @@ def _include_files(given: Any, info: ValidationInfo) -> Any:
     return {name: {"base64": base64.b64encode(content).decode()} for name, content in contents.items()}
 
 
+def _read_setup(given: Any) -> Any:
+    """Parse a cell's JSON. Other text is passed on, so that its error says what a setup looks like."""
+    return given if isinstance(given, str) and not given.lstrip().startswith(("[", "{")) else read_json_cell(given)
+
+
 class AppRow(LoginRow):
     """The part of a row that has the columns in `APP_COLUMNS`."""
 
-    setup: JsonCell[Setup] = []
+    setup: Annotated[Setup, BeforeValidator(_read_setup)] = []
     ends_when: Script = ""
     max_steps: int | None = Field(default=None, ge=1, le=MAX_STEPS)
     files: Annotated[TaskFiles, BeforeValidator(_include_files)] = {}

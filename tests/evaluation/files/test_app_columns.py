@@ -92,7 +92,7 @@ def test_files_are_read_from_beside_the_task_file_and_from_nowhere_else(tmp_path
         ({"max_steps": 0}, '"max_steps" should be greater than or equal to 1'),
         ({"setup": {"url": "/reset", "mehtod": "POST"}}, '"setup.0.request.mehtod"'),
         ({"setup": {"url": "file:///tmp/a"}}, "should be a path that starts with /"),
-        ({"setup": "Reset it"}, '"setup" is not valid JSON'),
+        ({"setup": "[Reset it"}, '"setup" is not valid JSON'),
         ({"files": {"../a": "x"}}, "without a folder"),
         ({"files": {"a": {"base64": "?"}}}, "is not valid Base64"),
         ({"files": {"a": "x" * 2**20, "b": "x"}}, "over the limit of 1 MiB"),
@@ -160,3 +160,14 @@ def test_the_publishers_files_get_no_warning(real_data):
     for path in (path for pattern in patterns for path in real_data.parent.glob(pattern)):
         detect_tasks(file := TextFile.read(path))
         assert file.warnings == []
+
+
+@pytest.mark.parametrize("setup", [SIGN_IN, [SIGN_IN], {"route": SIGN_IN}, [{"kind": "route", "route": SIGN_IN}]])
+def test_a_route_has_short_forms(setup):
+    assert read(setup=setup)[1] == read(setup={"moves": SIGN_IN})[1]
+
+
+@pytest.mark.parametrize("setup", ["fetch('/reset')", ["/reset"], {"requests": [{"url": "/"}]}, {"kind": ["sql"]}])
+def test_a_step_of_no_known_shape_is_told_the_shapes(setup):
+    with pytest.raises(InputError, match=r"A step is a request, .* a route, .* or a script"):
+        read(setup=setup)
