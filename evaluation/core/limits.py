@@ -11,6 +11,7 @@ MAX_COMPRESSION = 500  # This ratio applies to an archive that unpacks to more t
 MAX_TASKS = 100_000
 MAX_TRIALS = 100
 MAX_ATTEMPTS = 500_000
+SHORTEST_KEY = 8  # A shorter key is a placeholder such as "none", which any text may hold by chance.
 MAX_STEPS = 5_000
 MAX_REQUESTS = 50_000  # This is per attempt.
 MAX_BODY_BYTES = 64 * 1024  # This much of a request's or a response's body is kept.

@@ -14,7 +14,7 @@ import httpx2
 import openai
 
 from evaluation.core.errors import InputError, printable
-from evaluation.core.limits import MIB
+from evaluation.core.limits import MIB, SHORTEST_KEY
 from evaluation.core.redaction import REDACTED, redact_text
 from evaluation.core.text import parse_json
 from evaluation.llm.adjustments import Adjustments
@@ -238,6 +238,7 @@ class ModelClient:
         Servers echo what they were sent, and a gateway's URL can be a credential.
         """
         url_parts = [part for base in self.endpoint.bases for part in re.findall(r"[\w.~-]{16,}", base)]
-        for secret in filter(None, (self.endpoint.api_key, *self.endpoint.bases, *url_parts)):
-            text = text.replace(secret, REDACTED)
+        for secret in (self.endpoint.api_key, *self.endpoint.bases, *url_parts):
+            if len(secret) >= SHORTEST_KEY:
+                text = text.replace(secret, REDACTED)
         return printable(redact_text(" ".join(text.split())))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from evaluation.browser.errors import BrowserLostError
 from evaluation.browser.hosts import BrowserHost
 from evaluation.core.evidence import Evidence
+from evaluation.core.limits import SHORTEST_KEY
 from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
 from evaluation.llm.errors import ModelError
@@ -18,8 +19,6 @@ from evaluation.running.runner import Fault, LiveStep, Resources, RunPlan, RunRe
 
 if TYPE_CHECKING:
     from evaluation.llm.client import ModelClient
-
-_SHORTEST_SECRET = 8  # a shorter key is a placeholder such as "none", which evidence may hold by chance
 
 
 class Execution:
@@ -32,7 +31,7 @@ class Execution:
         self._stack = AsyncExitStack()
         self._clients: dict[Hashable, Any] = {}
         self._model: ModelClient | None = None
-        self._secrets = [secret for secret in plan.options.list_secrets() if len(secret) >= _SHORTEST_SECRET]
+        self._secrets = [secret for secret in plan.options.list_secrets() if len(secret) >= SHORTEST_KEY]
 
     async def __aenter__(self) -> Self:
         if self._plan.endpoint:

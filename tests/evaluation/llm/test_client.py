@@ -72,6 +72,12 @@ def test_nothing_from_this_machines_environment_reaches_the_endpoint(endpoint, m
 
 
 def test_an_error_repeats_neither_the_key_nor_the_address(endpoint):
-    endpoint.otherwise = (f"Cannot POST {endpoint.base}/chat/completions with theirs", 404)
+    endpoint.otherwise = (f"Cannot POST {endpoint.base}/chat/completions with dummy-theirs", 404)
     with pytest.raises(ModelError, match=r"Cannot POST \[redacted\]/chat/completions with \[redacted\]"):
-        complete(endpoint.base, api_key="theirs")
+        complete(endpoint.base, api_key="dummy-theirs")
+
+
+def test_a_placeholder_key_is_not_removed_from_the_providers_words(endpoint):
+    endpoint.otherwise = ("check your plan", 400)
+    with pytest.raises(ModelError, match="check your plan"):
+        complete(endpoint.base, api_key="k")
