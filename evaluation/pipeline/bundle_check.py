@@ -28,6 +28,7 @@ from evaluation.stats.outcomes import Outcome, Prices, read_outcome
 
 _DECIDING = {"status", "score", "measures"}
 _TOLERANCE = 1e-9
+_ONCE_ZERO = (".self_reported", ".alignment")  # Older bundles state 0 for these where no claim is known.
 
 
 @dataclass
@@ -168,6 +169,7 @@ def _check_metrics(head: schema.Head, summary: SubmissionSummary, audit: Audit) 
     audit.problems += [
         Problem(f"is {said}, where the attempts give {found}", schema.HEAD, field=name)
         for name, said, found in _list_differences(stated, again)
+        if not (said == 0 and found is None and name.endswith(_ONCE_ZERO))
     ]
 
 

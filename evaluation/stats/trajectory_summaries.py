@@ -67,7 +67,7 @@ def summarise_trajectories(outcomes: Sequence[Outcome]) -> Summary:
             for k in range(1, trials + 1)
         }
 
-    self_reported = sum(bool(outcome.claimed_success) for outcome in outcomes) / len(outcomes)
+    self_reported = _find_claimed(outcomes)
     any_of_k, all_of_k = curve(pass_at_k), curve(pass_all_k)
     return summary | {
         "self_reported": self_reported,
@@ -80,6 +80,14 @@ def summarise_trajectories(outcomes: Sequence[Outcome]) -> Summary:
         "pass_at_k": any_of_k,
         "pass_all_k": all_of_k,
     }
+
+
+def _find_claimed(outcomes: Sequence[Outcome]) -> float | None:
+    """Return the share that claims success, or None if attempts ended and none says whether it does."""
+    has_ended = any(outcome.status not in (Status.CRASHED, Status.MISSING) for outcome in outcomes)
+    if has_ended and all(outcome.claimed_success is None for outcome in outcomes):
+        return None
+    return sum(bool(outcome.claimed_success) for outcome in outcomes) / len(outcomes)
 
 
 def find_alignment(claimed: float | None, judged: float | None) -> float | None:

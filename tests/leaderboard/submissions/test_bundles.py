@@ -194,3 +194,18 @@ def test_a_rivals_bundle_is_refused_and_a_ceilings_stays_a_ceiling(make_suite, s
     assert "by Blue" in submit("Mine", files=unpack(download(cast.visitor, entry)), team=cast.rival_team).error
     Submission.objects.update(is_ceiling=True)
     assert add("Again", suite="elsewhere", files=unpack(download(cast.visitor, entry))).is_ceiling
+
+
+@pytest.mark.parametrize(("stated", "is_sound"), [(0.0, True), (0.5, False)])
+def test_an_older_bundle_may_state_0_for_claims_that_are_unknown(add, client, check, stated, is_sound):
+    files = unpack(download(client, add("A", "P")))
+
+    def drop_claim(record):
+        record["outcome"]["claimed_success"] = None
+
+    def state(head):
+        head.update(metrics={"score": 1.0, "self_reported": stated, "alignment": stated}, breakdowns={})
+
+    files = unpack(forge(files, "attempts/0/0/attempt.json", drop_claim))
+    problems = check(forge(files, "bundle.webbench.json", state)).problems
+    assert (not any(problem.file == "bundle.webbench.json" for problem in problems)) == is_sound

@@ -148,3 +148,8 @@ def test_alignment_is_unknown_while_attempts_are_unscored(tmp_path):
 def test_exact_answer_scorer(answer, reference, status):
     task = Task(id="a", instruction="?", reference=Reference(answer=reference))
     assert OPERATOR.find_scorer("exact-answer").score(task, Evidence(answer=answer)).status == status
+
+
+def test_claims_are_unknown_if_no_attempt_says():
+    summary = OPERATOR.metrics.summarise([Outcome("a", 0, Status.PASSED, 1), Outcome("b", 0, Status.MISSING, 0)])
+    assert (summary["self_reported"], summary["alignment"], summary["published"]["self_reported"]) == (None, None, 0)
