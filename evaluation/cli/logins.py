@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evaluation.cli import options
+from evaluation.cli.terminal import warn
 from evaluation.core.errors import InputError, count_of
 
 if TYPE_CHECKING:
@@ -44,10 +45,22 @@ def attach_logins(tasks: Sequence["Task"], folder: Path | None, given: "dict[str
         raise InputError("should hold one saved login", file=str(path))
 
     names = {task.storage_state for task in tasks if task.storage_state and not task.login}
-    return [
+    tasks = [
         task.model_copy(update={"login": read(task.storage_state)}) if task.storage_state in names else task
         for task in tasks
     ]
+    used = {task.storage_state: task.login or given.get("") for task in tasks}
+    for name, saved in used.items():
+        _check_expiry(saved, f"The login {name}" if name else "The saved login")
+    return tasks
+
+
+def _check_expiry(saved: "Login | None", subject: str) -> None:
+    try:
+        if saved and (warning := saved.check_expiry()):
+            warn([f"{subject} {warning}"])
+    except InputError as error:
+        raise InputError(f"{subject} {error.problems[0].message}") from None
 
 
 async def _sign_in(url: str, cdp_url: str | None, context_options: Any) -> Any:

@@ -22,7 +22,7 @@ from evaluation.cli.run_failures import Failures
 from evaluation.cli.score_tables import describe_score
 from evaluation.cli.terminal import warn
 from evaluation.core.environment import find_agents_file, read_limits
-from evaluation.core.errors import InputError, count_of, name_some
+from evaluation.core.errors import InputError, Problem, count_of, name_some
 from evaluation.core.tasks import Task, read_protocol
 from evaluation.family import Family
 from evaluation.files.downloads import download
@@ -114,6 +114,7 @@ def run_agent_batch(flags: Flags) -> None:
         batch = run_batch("Running", plan, folder, attempts, browsers)
     unfinished = folder.summarise(attempts)
     scored = None if unfinished else _score(family, [task for _, task in chosen], trials, flags.output)
+    warn(each for each in (scored.warnings if scored else []) if _concerns_run(each))
     summary = scored.summary if scored and not scored.summary["unscored"] else None
     failures = Failures.find(folder.list_crashes(attempts), scored.outcomes if scored else [])
     _report(flags, len(attempts), batch.ran, unfinished, summary, failures)
@@ -195,6 +196,11 @@ def _choose_tasks(family: Family, tasks: list[Task], flags: Flags, config: RunCo
 def _score(family: Family, tasks: list[Task], trials: int, output: Path) -> Report:
     with open_source(output, read_limits()) as source:
         return score_results(family, source, tasks=tasks, trials=trials)
+
+
+def _concerns_run(warning: Problem) -> bool:
+    """Leave out attempts that were not asked for this time, and a lack of rules, which the report mentions."""
+    return warning.kind not in ("unknown", "extra") and not warning.message.startswith("Unscored:")
 
 
 def _report(

@@ -1,6 +1,7 @@
 """Defines a saved login: a browser's cookies and storage, in the JSON that Playwright calls a storage state."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal, Self
@@ -8,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
 from evaluation.core.credentials import looks_machine_made, names_secret
-from evaluation.core.errors import InputError, explain_invalid
+from evaluation.core.errors import InputError, explain_invalid, name_some
 from evaluation.core.limits import MIB, format_size
 from evaluation.core.text import parse_json
 
@@ -56,6 +57,18 @@ class Login(_Part):
         if not self.model_fields_set & {"cookies", "origins"}:
             raise ValueError('should have "cookies" or "origins", as a file from `webbench login` has')
         return self
+
+    def check_expiry(self) -> str:
+        """Return a warning if cookies that may sign in have expired. Raise `InputError` if nothing else is left."""
+        expired = [cookie for cookie in self.cookies if 0 <= cookie.expires <= time.time()]
+        are_all = len(expired) == len(self.cookies)
+        names = [cookie.name for cookie in expired if are_all or cookie.httpOnly or names_secret(cookie.name)]
+        if not names:
+            return ""
+        message = f"has cookies that have expired: {name_some(names)}. Save it again with `webbench login`"
+        if are_all and not any(origin.localStorage or origin.model_extra for origin in self.origins):
+            raise InputError(message, field="storage_state")
+        return message
 
     def list_secrets(self) -> list[str]:
         """Return the values that could sign someone in. Others, such as a user's name or a theme, may be evidence."""

@@ -20,6 +20,7 @@ MAX_ID_LENGTH = 200
 IMAGE_KEY = "image_sha256"  # the key in a task's `details` that names its image in a site's store
 ALL_CASES = "cases"  # the key in a task's `sizes` that counts its cases at all levels
 MAX_CASES = 10_000  # in one task
+ENDS_WHEN = "ends_when"  # the key among script values under which evidence keeps that script's last error
 
 
 def _check_id(task_id: str) -> str:

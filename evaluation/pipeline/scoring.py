@@ -1,11 +1,13 @@
 """Scores a whole set of results with no database, for the commands and the Python API."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from evaluation.core.errors import InputError, Problem, count_of, name_some
+from evaluation.core.errors import InputError, Problem, count_of, name_some, printable
+from evaluation.core.evidence import Evidence
 from evaluation.core.progress import Progress, ignore_progress
-from evaluation.core.tasks import Task, drop_retired, list_counted
+from evaluation.core.tasks import ENDS_WHEN, Task, drop_retired, list_counted
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.family import Family
 from evaluation.files.sources import Source
@@ -24,6 +26,7 @@ ReadCounted = Callable[[], Iterable[tuple[str, Task, PreparedAttempt]]]
 Judging = Callable[[Scorer, ReadCounted], dict[str, Verdict]]
 
 _NOT_SCORED = Verdict(status=Status.UNSCORED, score=None)  # for an attempt at a task that is in no denominator
+_LOCAL_PORT = re.compile(r"(?<=^http://127\.0\.0\.1):[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,16 @@ def score_results(
     verdicts: dict[str, Verdict] = {}
     texts: dict[str, EvidenceText] = {}
     steps: dict[str, list[StepText]] = {}
+    script_errors: dict[str, str] = {}
     for result in reader.read(progress):
         prepared = prepare_evidence(result)
         if not scorer_name and not described:
             scorer = next((each for each in family.scorers if each.claims(prepared.evidence)), scorer)
         key = family.tasks.match_id(result.task.id)
         task = given.get(key) or family.tasks.review(reader.own_tasks[key])
+        task = _at_recorded_port(task, result.task.start_url)
+        if error := _find_script_error(task, prepared.evidence):
+            script_errors[result.path] = error
         verdict = _NOT_SCORED if task.unscorable_reason else score_attempt(scorer, task, prepared)
         verdicts[result.path] = verdict.model_copy(update={"attachment": None})
         if keeps_text:
@@ -109,6 +116,9 @@ def score_results(
     warnings = match.warnings + _explain_unscored(scorer, counted.values(), had_tasks=bool(given))
     warnings += own.warn_of_revision(scorer.name, scorer.revision) if own else []
     warnings += _list_caveats(scorer, counted)
+    if broken := [(task_id, script_errors[path]) for path, task_id in match.task_ids.items() if path in script_errors]:
+        named = f"{count_of(len(broken), 'attempt')} ({name_some([*dict(broken)])})"
+        warnings.append(Problem(f"A script of the task gave no value: {named}. The first: {printable(broken[0][1])}"))
     if summary.metrics.get("mock"):
         warnings.append(Problem(MOCK))
     return Report(
@@ -123,6 +133,18 @@ def score_results(
         texts={place: texts[path] for place, path in paths.items() if keeps_text},
         steps={place: steps[path] for place, path in paths.items() if keeps_text},
     )
+
+
+def _at_recorded_port(task: Task, recorded_url: str | None) -> Task:
+    """Return the task with the port that the attempt ran on. The practice shop takes a new one for each run."""
+    is_same_page = _LOCAL_PORT.sub(":", task.start_url or "") == _LOCAL_PORT.sub(":", recorded_url or "")
+    has_moved = is_same_page and recorded_url != task.start_url
+    return task.model_copy(update={"start_url": recorded_url}) if has_moved else task
+
+
+def _find_script_error(task: Task, evidence: Evidence) -> str:
+    keys = [*task.reference.scripts, ENDS_WHEN] if evidence.script_values else []
+    return next((found.error for key in keys if (found := evidence.script_values.get(key)) and found.error), "")
 
 
 def _list_caveats(scorer: Scorer, verdicts: Mapping[tuple[str, int], Verdict]) -> Iterator[Problem]:

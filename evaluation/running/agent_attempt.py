@@ -134,6 +134,7 @@ class _Attempt:
                     if watcher:
                         await watcher.watch(context)
             await self._set_up(session)
+            await checks.compile()
             await self._run_in_time(session, watcher, checks)
             await self._record_last_page(session, watched=watcher is not None)
             recorder.add_events(session.take_events())

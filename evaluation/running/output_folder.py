@@ -30,12 +30,16 @@ def _name(attempt: PlannedAttempt) -> str:
 
 
 def _digest(task: Task) -> str:
-    """Return a digest of what the agent is told. It leaves out the port, which the practice shop takes anew."""
+    """Return digests of what the agent is told, and of what else shapes an attempt. Older folders have only the first.
+
+    They leave out the port, which the practice shop takes anew.
+    """
     seen = task.without_reference()
     told = [seen.instruction, seen.manual, re.sub(r"(?<=127\.0\.0\.1):[0-9]+", "", seen.start_url or "")]
     if prepared := task.model_dump(include={"files": True, "reference": {"setup"}}, exclude_defaults=True):
         told += [json.dumps(part, sort_keys=True) for part in prepared.values() if part]
-    return hashlib.sha256(json.dumps(told).encode()).hexdigest()[:16]
+    rest = [task.max_steps, task.storage_state, task.reference.ends_when, sorted(task.reference.scripts)]
+    return "-".join(hashlib.sha256(json.dumps(part).encode()).hexdigest()[:16] for part in (told, rest))
 
 
 def _describe_steps(evidence: Evidence) -> Iterator[str]:
@@ -106,7 +110,7 @@ class OutputFolder(RunFolder):
         if not stamp.interrupted and (stamp.agent, stamp.model) != (self._author.agent, self._author.model):
             made_by = f"{stamp.agent} with {stamp.model}" if stamp.model else stamp.agent
             raise InputError(f"holds a run of {made_by}. Give this one another --output", file=str(self.root))
-        if not stamp.interrupted and stamp.task_digest not in ("", _digest(attempt.task)):
+        if not stamp.interrupted and not _digest(attempt.task).startswith(stamp.task_digest):
             raise InputError(
                 "is an attempt at a task that has since changed. Remove it, or use another --output", file=str(folder)
             )

@@ -2,10 +2,13 @@
 
 import asyncio
 import json
+import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import unquote, urldefrag, urljoin
 
 import httpx2
 import socksio
@@ -20,18 +23,68 @@ from evaluation.browser.hosts import BrowserHost
 from evaluation.browser.observer import Observer
 from evaluation.browser.sessions import Session
 from evaluation.browser.task_scripts import ScriptError, run_script, write_call
-from evaluation.core.errors import printable
+from evaluation.core.errors import InputError, printable
 from evaluation.core.setup_schema import SetupRequest, SetupRoute, SetupScript, SetupStep, fill_trial
 from evaluation.core.text import fix_strings
+from evaluation.core.traffic import split_url
 from evaluation.network.cookies import describe_cookie, fill_jar
+from evaluation.network.guard import RefusedError, locate
 
 SETUP_TIMEOUT_S = 120.0  # for all of a task's steps together
 _LONGEST_INSTRUCTION = 100_000
 _MOST_SCROLLS = 50  # in search of the elements that one route names
+_SIGN_IN_PATH = re.compile(r"(?i)(?:[/_-](?:log|sign)[_-]?[io]n|/authorize|/sso|/sessions?/new)(?:\.\w+)?/?$")
+_SIGNS_OUT = re.compile(r"(?i)(?:log|sign)[_-]?o(?:ut|ff)")
+_ASSIGNS_FALSE = re.compile(r"[^=!<>]=\s*false[\s;]*$")
+# A `Response` has no value as JSON, so it is described before it leaves the page.
+_WITH_REPLIES = """async () => {
+  const value = await %s;
+  const replies = (Array.isArray(value) ? value : [value]).filter((each) => each instanceof Response);
+  return {value, replies: replies.map(({url, status, redirected}) => ({url, status, redirected}))};
+}"""
 
 
 class SetupError(Exception):
     """The task's setup failed, so the agent never began. The message can quote the setup, which may be hidden."""
+
+
+def _check_reply(step: SetupRequest, reply: httpx2.Response, start_url: str) -> None:
+    """Raise `SetupError` if the app did not do what was asked, even though a redirect led to a page that loads."""
+    sent = f"{step.verb} {step.url}"
+    if any(each.status_code in step.status for each in reply.history):
+        return
+    if not (reply.status_code in step.status if step.status else reply.status_code < 400):
+        raise SetupError(f"{sent} was answered with HTTP {reply.status_code}.")
+    if any(each.status_code == 301 and each.request.method == "POST" for each in reply.history):
+        raise SetupError(f"{sent} has moved (HTTP 301), which made it a GET. Give its new address.")
+    # Only the first redirect that drops the request says what became of it.
+    hop = next((pair for pair in pairwise([*reply.history, reply]) if pair[0].status_code in (302, 303)), None)
+    if hop is None:
+        return
+    asked, target = hop[0].url, hop[1].url
+    only_looks = step.verb == "GET" and (asked.path == (split_url(start_url).path or "/") or _is_sign_in(asked.path))
+    leads_back = asked.path != "/" and any(split_url(each).path == asked.path for each in target.params.values())
+    if (_is_sign_in(target.path) or leads_back) and not only_looks and not _SIGNS_OUT.search(asked.path):
+        raise SetupError(
+            f"{sent} was redirected to the sign-in page {target.path}. "
+            f'Sign in first, or accept that with "status": {hop[0].status_code}.'
+        )
+
+
+def _is_sign_in(path: str) -> bool:
+    return bool(_SIGN_IN_PATH.search(unquote(path)))
+
+
+def _check_result(step: SetupScript, result: dict[str, Any]) -> None:
+    """Raise `SetupError` if a script's value says that it did not work."""
+    if result.get("value") is False and not _ASSIGNS_FALSE.search(step.script):
+        raise SetupError("The script gave false.")
+    for reply in result.get("replies", []):
+        path = split_url(reply["url"]).path
+        if reply["status"] >= 400:
+            raise SetupError(f"The script's request to {path} was answered with HTTP {reply['status']}.")
+        if reply["redirected"] and _is_sign_in(path) and not _SIGNS_OUT.search(step.script):
+            raise SetupError(f"The script's request was redirected to the sign-in page {path}.")
 
 
 @dataclass
@@ -91,14 +144,23 @@ class SetupRunner:
                 async for _ in reply.aiter_raw():  # The app may not be done until its reply is.
                     pass
         except (httpx2.HTTPError, httpx2.InvalidURL, socksio.ProtocolError, ValueError) as error:
-            raise SetupError(f"{step.verb} {step.url} failed: {explain(error)}") from None
-        if not (reply.status_code in step.status if step.status else reply.status_code < 400):
-            raise SetupError(f"{step.verb} {step.url} was answered with HTTP {reply.status_code}.")
+            raise SetupError(f"{step.verb} {step.url} failed: {await self._explain(error)}") from None
+        _check_reply(step, reply, self.briefing.start_url)
         hosts = {each.url.host for each in (*reply.history, reply)}
         for gone in (describe_cookie(cookie, hosts) for cookie in before - set(jar)):
             await context.clear_cookies(name=gone["name"], domain=gone["domain"], path=gone["path"])
         added: list[Any] = [describe_cookie(cookie, hosts) for cookie in set(jar) - before]
         await context.add_cookies(added)
+
+    async def _explain(self, error: Exception) -> str:
+        """Say why a request failed. The relay that applies the guard can only close the connection."""
+        if (guard := self.host.settings.guard) and isinstance(error, httpx2.TransportError):
+            with suppress(OSError, InputError):
+                try:
+                    await guard.admit(*locate(str(error.request.url)))
+                except RefusedError as refusal:
+                    return f"The address guard refused it: {refusal}."
+        return explain(error)
 
     async def _follow(self, step: SetupRoute) -> None:
         session = self.session
@@ -122,15 +184,17 @@ class SetupRunner:
         tab = self.session.tab
         trial = self.briefing.trial
         await tab.page.wait_for_load_state("load", timeout=0)
+        call = await write_call(tab, step.script, trial)
         if step.on_reload:
-            call = await write_call(tab, step.script, trial)
             is_this_page = f"top === window && location.href.split('#')[0] === {json.dumps(urldefrag(tab.page.url)[0])}"
             # The timer lets the page's own handlers of the event run first.
             await tab.page.context.add_init_script(
                 f"if ({is_this_page}) addEventListener('load', () => setTimeout(() => {call}));"
             )
         began = time.monotonic()
-        value = (await run_script(tab, step.script, trial, SETUP_TIMEOUT_S)).get("value")
+        result = (await run_script(tab, _WITH_REPLIES % call, trial, SETUP_TIMEOUT_S)).get("value", {})
+        _check_result(step, result)
+        value = result.get("value")
         if step.gives_instruction:
             if not isinstance(value, str) or not value.strip():
                 raise SetupError(f"The script should give the instruction as text, not {printable(json.dumps(value))}.")

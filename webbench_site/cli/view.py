@@ -55,11 +55,12 @@ def _import(results: tuple[Path, ...], task_file: Path | None, trials: int | Non
     from leaderboard.submissions.services import imports
     from leaderboard.submissions.services.details import Details
 
+    target = imports.Target("results", task_file, trials, is_temporary=True)
     names = [options.name_results(path) for path in results]
     for number, (path, name) in enumerate(zip(results, names, strict=True), start=1):
         details = Details.read(agent=name if names.count(name) == 1 else f"{name[:100]} {number}")
         with progress_bar("Reading") as progress:
-            imported = imports.import_results(path, imports.Target("results", task_file, trials), details, progress)
+            imported = imports.import_results(path, target, details, progress)
             dispatch.finish_here(imported.submission, progress)
         warn(imported.warnings)
     Suite.objects.filter(name="results").update(name="Your results")

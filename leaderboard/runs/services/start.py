@@ -106,6 +106,8 @@ def _check_access(sender: Sender, options: RunOptions) -> bool:
     if (lacking := sorted(map(str, named - logins.keys()))) and not ("" in logins and len(named) == 1):
         form = ", in one JSON object that has each under its name" if len(named) > 1 else ""
         raise InputError(f"is needed, since tasks start signed in as {name_some(lacking)}{form}", field="storage_state")
+    for login in logins.values():
+        login.check_expiry()
     if sender.team.is_maintainers:
         return False
     is_hidden = sender.version.suite.references_audience != Audience.EVERYONE

@@ -15,7 +15,7 @@ from leaderboard.models import Submission, Suite, SuiteVersion
 from leaderboard.scoring.services.revisions import check_takes_results
 from leaderboard.submissions.services.staging import store_task_images
 from leaderboard.suites.selectors.versions import find_version, read_tasks
-from leaderboard.suites.services import versions
+from leaderboard.suites.services import drafts, versions
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Target:
     slug: str
     task_file: Path | None = None
     trials: int | None = None
+    is_temporary: bool = False  # the suite takes no runs, so its tasks need no login
 
 
 class Plan:
@@ -45,6 +46,8 @@ class Plan:
         if task_file:
             self.tasks = self.family.tasks.read(task_file)
             self.warnings += task_file.warnings
+            if not (self.version or target.is_temporary):
+                drafts.check_no_logins(self.tasks)
         self.own = find_own_suite(self.family, source)
         self.scorer_name: str | None = None  # of a suite that the results bring
         if self.own and not (task_file or self.version):

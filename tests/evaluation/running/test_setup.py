@@ -34,6 +34,14 @@ def list_values(task, evidence):
     return [each.error or json.loads(each.value) for each in found]
 
 
+def add_redirects(traps):
+    for path in ("/users/sign_in", "/door"):
+        traps.page("Sign in", path)
+    targets = {"/guarded": "/users/sign_in", "/logout": "/users/sign_in", "/elsewhere": "/door?next=/elsewhere"}
+    for path, target in (targets | {"/done": "/", "/moved": "/"}).items():
+        traps.page(("", 301 if path == "/moved" else 302, {"Location": target}), path)
+
+
 @pytest.fixture
 def desk():
     with serve_help_desk() as desk:
@@ -100,6 +108,12 @@ def test_a_setup_knows_the_trial_and_can_give_the_instruction(run, traps):
     [
         ({"url": "/broken"}, "GET /broken was answered with HTTP 500"),
         ({"url": "/", "status": 204}, "HTTP 200"),
+        ({"url": "/guarded", "method": "POST"}, "POST /guarded was redirected to the sign-in page /users/sign_in"),
+        ({"url": "/elsewhere"}, "redirected to the sign-in page /door"),
+        ({"url": "/moved", "method": "POST"}, "made it a GET"),
+        ({"script": "fetch('/broken')"}, "request to /broken was answered with HTTP 500"),
+        ({"script": "Promise.all([fetch('/'), fetch('/guarded')])"}, "redirected to the sign-in page"),
+        ({"script": "document.title === 'Desk'"}, "gave false"),
         ({"script": "missing()"}, "ReferenceError: missing is not defined"),
         ({"script": "null", "gives_instruction": True}, "should give the instruction as text"),
         ({"moves": [{"do": "click", "on": "Absent"}]}, "“Absent” is not on the screen"),
@@ -107,11 +121,38 @@ def test_a_setup_knows_the_trial_and_can_give_the_instruction(run, traps):
 )
 def test_a_failed_setup_is_our_fault_and_the_agent_never_begins(run, traps, step, cause):
     traps.page(("No", 500), "/broken")
+    add_redirects(traps)
     evidence = run(traps.page("Hello"), task=make_task(setup=[{"url": "/"}, step]))
     assert (run.result.fault, run.result.began, run.seen) == (Fault.SETUP, False, [])
     assert evidence.crash.startswith("Step 2 of the task's setup failed.")
     assert cause in evidence.crash
     assert evidence.capture.requests == []
+
+
+def test_a_redirect_or_a_false_that_is_meant_fails_no_setup(run, traps):
+    add_redirects(traps)
+    steps = [{"url": path, "method": "POST"} for path in ("/done", "/logout")]
+    steps += [{"url": "/guarded", "status": 302}, {"script": "window.done = false;"}, {"script": "fetch('/done')"}]
+    assert run(traps.page("Hello"), task=make_task(setup=steps)).crash is None
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        (with_scripts("document.title.includes('a'"), "SyntaxError"),
+        (with_scripts("const title = document.title; title === 'a'"), "needs a `return`"),
+        (make_task(ends_when="nope("), "ends_when “nope(” cannot work. SyntaxError"),
+    ],
+)
+def test_a_script_that_cannot_work_is_a_failed_setup(run, traps, task, cause):
+    evidence = run(traps.page("Hello"), task=task)
+    assert (run.result.fault, run.seen) == (Fault.SETUP, [])
+    assert cause in evidence.crash
+
+
+def test_the_last_error_of_ends_when_is_kept(run, traps):
+    evidence = run(traps.page("Hello"), task=make_task(ends_when="nope()"))
+    assert evidence.script_values["ends_when"].error == "ReferenceError: nope is not defined"
 
 
 def test_a_setup_that_never_ends_is_cut_off(run, traps, monkeypatch):
@@ -140,7 +181,7 @@ def test_script_values_are_read_under_a_strict_policy_and_replaced_built_ins(run
     assert list_values(task, evidence) == list(expected.values())
 
 
-@pytest.mark.parametrize("script", ["new Promise(() => {})", "while (true);"])
+@pytest.mark.parametrize("script", ["new Promise(() => {})", "while (true); return 1"])
 def test_a_script_rule_that_never_ends_gives_an_error_and_no_crash(run, traps, monkeypatch, script):
     monkeypatch.setattr(task_scripts, "RULE_TIMEOUT_S", 0.3)
     task = with_scripts(script)

@@ -11,6 +11,7 @@ from werkzeug.serving import make_server
 from evaluation.agents.catalogue import REFERENCE_ROUTE
 from evaluation.agents.interface import AgentKind
 from evaluation.browser.hosts import BrowserHost, BrowserSettings
+from evaluation.cli.logins import attach_logins
 from evaluation.core.errors import InputError
 from evaluation.core.logins import parse_logins
 from evaluation.core.tasks import Task
@@ -131,7 +132,8 @@ def test_the_guard_checks_what_goes_through_a_proxy(attempt, traps, secure_port,
     options = {"proxy": proxy.url(scheme), "ignore_https_errors": True}
     agent = AgentRunner(REFERENCE_ROUTE), AgentRunOptions(harness="any", **options)
     assert attempt(*agent, page, guard).evidence.page_text == "Hello"
-    assert attempt(*agent, page, guard, reference={"setup": {"url": f"/?to=https://{barred}/"}}).fault is Fault.SETUP
+    refused = attempt(*agent, page, guard, reference={"setup": {"url": f"/?to=https://{barred}/"}})
+    assert (refused.fault, "The address guard refused it" in refused.evidence.crash) == (Fault.SETUP, True)
     fetched = attempt(FetchRunner(), FetchOptions(harness="http", **options), f"{page}?to=https://{barred}/", guard)
     assert "not a public address" in fetched.evidence.crash
     assert set(proxy.asked) == {("127.0.0.1", traps.port)}
@@ -185,3 +187,16 @@ def test_a_logins_secrets_are_its_tokens_and_not_what_the_task_names():
     task = Task(id="t", instruction="Look", start_url=f"http://app.test/{stored['shop']}", login=login)
     assert task.list_secrets() == [TOKEN, "plainletters"]
     assert TOKEN not in f"{task!r} {login!r} {task.model_dump_json()}"
+
+
+def test_an_expired_login_is_refused_unless_some_of_it_may_work(capsys):
+    def attach(*cookies):
+        login = {"cookies": [{"value": TOKEN, "domain": "app.test"} | cookie for cookie in cookies]}
+        attach_logins([Task(id="t", instruction="Look")], None, parse_logins(json.dumps(login), ""))
+        return capsys.readouterr().err
+
+    expired = {"name": "sid", "expires": 1600000000, "httpOnly": True}
+    with pytest.raises(InputError, match="The saved login has cookies that have expired: sid"):
+        attach(expired)
+    assert "have expired: sid" in attach(expired, {"name": "theme"})
+    assert attach(expired | {"expires": -1}, {"name": "theme", "expires": 1}) == ""

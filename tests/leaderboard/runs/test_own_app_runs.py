@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import pytest
+from django.db import connection
 from django.template.loader import render_to_string
 from django.urls import reverse
 
@@ -19,6 +20,7 @@ from leaderboard.models import Job, Run, Submission, Suite
 from leaderboard.runs.services import execute
 from leaderboard.runs.services.start import start_run
 from leaderboard.scoring.services.copying import TaskMapping
+from leaderboard.submissions.services import imports
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.uploads import Sender
 from leaderboard.suites.services import drafts, previews, versions
@@ -26,6 +28,7 @@ from leaderboard.visibility import Access
 from tests.support import proxies
 from tests.support.cast import dump_rows, work
 from tests.support.help_desk import LOGIN, SESSION, serve_help_desk
+from tests.support.results import files_of, write_folder
 
 RESET = {"method": "POST", "url": "/reset"}
 
@@ -174,3 +177,25 @@ def test_the_editor_saves_the_new_fields_and_refuses_a_logins_content(cast, desk
     assert (str(saved.reference.setup[0]), saved.max_steps) == ("Sends POST to /reset", 4)
     assert saved.files["a.txt"].decode() == b"Text"
     assert "/reset" in cast.staff.get(url).text
+
+
+def test_an_import_refuses_a_task_file_that_holds_a_login(desk, tmp_path):
+    row = {"id": "t", "question": "Close it", "url": desk.address, "storage_state": LOGIN}
+    (tmp_path / "tasks.json").write_text(json.dumps([row]))
+    target = imports.Target("own", tmp_path / "tasks.json")
+    with pytest.raises(InputError, match="holds a login in t"):
+        imports.import_results(write_folder(tmp_path / "r", files_of("P")), target, Details(agent="A"))
+
+
+def test_a_run_with_an_expired_login_is_refused(desk):
+    with pytest.raises(InputError, match="have expired: desk"):
+        start(publish(desk.task()), storage_state={"cookies": [LOGIN["cookies"][0] | {"expires": 1}]})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_tasks_are_set_in_one_transaction(desk, monkeypatch):
+    draft = drafts.open_draft(publish(desk.task()).suite, None)
+    seen = []
+    monkeypatch.setattr(drafts, "lock_draft", lambda _draft: seen.append(connection.in_atomic_block))
+    drafts.set_tasks(draft, [], drafts.Cause("Emptied"))
+    assert seen == [True]
