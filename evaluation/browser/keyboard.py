@@ -14,13 +14,12 @@ _FORMATS = {"date": "%Y-%m-%d", "time": "%H:%M:%S", "month": "%Y-%m", "datetime-
 
 
 async def type_text(tab: Tab, text: str) -> None:
-    """Type a text. Its line breaks and tabs are inserted, since their keys would send a form or move the focus."""
-    # An editor may drop a line break that ends what is inserted.
-    typed = re.split(r"[\x00-\x1f]+.?", text[-_TYPED_CHARACTERS - 1 :])[-1][-_TYPED_CHARACTERS:]
+    """Type a text. One with line breaks or tabs is inserted whole, since their keys would send a form or leave it."""
+    typed = "" if re.search(r"[\x00-\x1f]", text) else text[-_TYPED_CHARACTERS:]
     if inserted := text.removesuffix(typed):
         await tab.page.keyboard.insert_text(inserted)
-    for character in typed:
-        await press(tab, character)
+    for key in typed or ["Shift"]:  # A page may read its field only when a key comes up.
+        await press(tab, key)
 
 
 async def press(tab: Tab, keys: str) -> None:

@@ -151,8 +151,8 @@ function isPlain(element) {
 
 // Returns the slider or box that an element draws, and keeps out of sight within itself.
 function findHiddenInput(element) {
-  const input = element.childElementCount === 1 && !element.textContent.trim() && element.querySelector(":scope > input:is([type=range], [type=checkbox], [type=radio])");
-  return input && !reach(input) ? input : null;
+  const inputs = element.childElementCount > 5 || isDeclared(element) ? [] : element.querySelectorAll("input");
+  return inputs.length === 1 && /range|checkbox|radio/.test(inputs[0].type) && !element.textContent.trim() && !reach(inputs[0]) ? inputs[0] : null;
 }
 
 function describeControl(element, place) {
