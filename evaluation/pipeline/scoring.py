@@ -81,7 +81,7 @@ def score_results(
             scorer = next((each for each in family.scorers if each.claims(prepared.evidence)), scorer)
         key = family.tasks.match_id(result.task.id)
         task = given.get(key) or family.tasks.review(reader.own_tasks[key])
-        task = _at_recorded_port(task, result.task.start_url)
+        task = at_recorded_port(task, result.task.start_url)
         if error := _find_script_error(task, prepared.evidence):
             script_errors[result.path] = error
         verdict = _NOT_SCORED if task.unscorable_reason else score_attempt(scorer, task, prepared)
@@ -135,7 +135,7 @@ def score_results(
     )
 
 
-def _at_recorded_port(task: Task, recorded_url: str | None) -> Task:
+def at_recorded_port(task: Task, recorded_url: str | None) -> Task:
     """Return the task with the port that the attempt ran on. The practice shop takes a new one for each run."""
     is_same_page = _LOCAL_PORT.sub(":", task.start_url or "") == _LOCAL_PORT.sub(":", recorded_url or "")
     has_moved = is_same_page and recorded_url != task.start_url

@@ -63,6 +63,11 @@ def test_a_failed_setup_gives_no_score(folder, desk):
     assert (uploaded.evidence.outage, uploaded.evidence.crash) == (None, "The task's setup failed.")
 
 
+def test_a_run_prints_the_scorers_warnings(folder, desk):
+    done = run(folder, desk.task(rules=[{"kind": "script", "script": "nope()"}], route=[]))
+    assert "A script of the task gave no value: 1 attempt (close). The first: ReferenceError" in done.stderr
+
+
 def test_a_fetch_run_starts_signed_in(folder, desk):
     row = {"id": "t", "url": desk.address, "expected_any": ["Close ticket"]}
     done = run(folder, row, "--storage-state", folder / "login.json", command=("fetch", "run", "--provider", "http"))

@@ -13,6 +13,9 @@ from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ScriptValue
 from evaluation.files.tables import TextFile
 from evaluation.pipeline.detection import detect_tasks, list_sources
+from evaluation.running.batch import PlannedAttempt
+from evaluation.running.output_folder import Author, OutputFolder
+from evaluation.running.runner import RunResult
 from leaderboard.accounts.services import get_maintainers
 from leaderboard.jobs.services import dispatch
 from leaderboard.jobs.services.leases import Lease
@@ -185,6 +188,14 @@ def test_an_import_refuses_a_task_file_that_holds_a_login(desk, tmp_path):
     target = imports.Target("own", tmp_path / "tasks.json")
     with pytest.raises(InputError, match="holds a login in t"):
         imports.import_results(write_folder(tmp_path / "r", files_of("P")), target, Details(agent="A"))
+
+
+def test_an_import_warns_of_results_from_another_port(desk, tmp_path):
+    publish(desk.task())
+    (task,) = detect_tasks(write(desk.task(website=f"http://127.0.0.1:{desk.port + 1}/")))[1]
+    OutputFolder(tmp_path / "r", 1, Author("navigation", "A", "")).save(PlannedAttempt(task), RunResult(Evidence()))
+    (warning,) = imports.import_results(tmp_path / "r", imports.Target("desk"), Details(agent="A")).warnings
+    assert "Ran on another port" in str(warning)
 
 
 def test_a_run_with_an_expired_login_is_refused(desk):
