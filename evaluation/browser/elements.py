@@ -15,8 +15,9 @@ from typing import Any
 from playwright.async_api import Error
 from pydantic import BaseModel
 
-from evaluation.browser.frames import Box, FrameReport, Point, View, read_result
+from evaluation.browser.frames import Box, FrameReport, Point, View
 from evaluation.browser.pdfs import read_pdf
+from evaluation.browser.worlds import read_result
 from evaluation.core.errors import count_of
 from evaluation.core.text import fix_strings
 

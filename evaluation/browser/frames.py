@@ -1,41 +1,22 @@
-"""Reaches a tab's frames through isolated worlds, which a page's own scripts can neither see nor change.
-
-The scripts in `scripts/world` run there. The browser itself supplies what no script can get: closed shadow roots, the
-frames of other origins, and where a transformed frame lies.
-"""
+"""Goes from a tab into its frames, of any origin, and works out how each lies on the screen."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, TypeVar
 
-from playwright.async_api import CDPSession, Error, Frame, Page
+from playwright.async_api import Error, Page
 from pydantic import BaseModel
 
-from evaluation.browser.tabs import Tab, read_script
-from evaluation.core.text import fix_strings
+from evaluation.browser.tabs import Tab
+from evaluation.browser.worlds import ScriptError, World, Worlds
 
 FRAME_TIMEOUT_S = 5  # This applies to embedded frames only, since an advert may never answer.
-_PARTS = ("tree", "geometry", "text", "panes", "controls", "fields", "snapshot")
-_DEEP = {"serialization": "deep", "additionalParameters": {"includeShadowTree": "all", "maxNodeDepth": 0}}
-_WITH_IDS = {"serializationOptions": _DEEP, "awaitPromise": True}
-_SHADOW_HOSTS = {"article", "aside", "blockquote", "body", "div", "footer", "header", "main", "nav", "p", "section"}
-_SHADOW_HOSTS |= {"span", *(f"h{level}" for level in range(1, 7))}
-_DEEPEST_CLOSED_ROOT = 20
-_CALL = "function (name, place, learned, asks, ...given) { return this.run(name, place, learned, asks, given) }"
 
 T = TypeVar("T")
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
-
-
-@cache
-def _write_world_script() -> str:
-    parts = "\n".join(read_script(f"world/{name}") for name in _PARTS)
-    return f"(() => {{ const calls = {{}};\n{parts}\nreturn {{ run }}; }})()"
 
 
 class FrameReport(BaseModel):
@@ -58,114 +39,7 @@ class Placement:
     whole: bool = False  # With this, all of the page counts, and not just what is on the screen.
 
 
-@dataclass
-class World:
-    """Holds the isolated world of one frame. It is made again when the frame has a new document."""
-
-    cdp: CDPSession
-    frame_id: str
-    is_outermost: bool  # It is the outermost frame of its process, and so has a CDP session of its own.
-    _context_id: int = 0
-    _scripts_id: str = ""
-    _calling: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    async def call(self, name: str, placement: Placement, arguments: Sequence[Any]) -> Any:
-        """Call one of the scripts' `calls`, and return its value."""
-        given = [{"value": each} for each in arguments]
-        async with self._calling:
-            if self._scripts_id:
-                try:
-                    return await self._call(name, placement, given)
-                except ScriptError:
-                    raise
-                except Error:
-                    self._scripts_id = ""
-            made = await self.cdp.send("Page.createIsolatedWorld", {"frameId": self.frame_id, "worldName": "webbench"})
-            self._context_id = made["executionContextId"]
-            options = {"expression": _write_world_script(), "contextId": self._context_id}
-            self._scripts_id = read_result(await self.cdp.send("Runtime.evaluate", options))["objectId"]
-            return await self._call(name, placement, given)
-
-    async def _call(self, name: str, placement: Placement, given: list[dict[str, Any]]) -> Any:
-        """Make a call until it answers. Before that it may return elements, to learn their ids and closed roots."""
-
-        async def send(name: str, given: list[dict[str, Any]], learned: list[int], asks: bool) -> Any:
-            arguments = [{"value": each} for each in (name, vars(placement), learned, asks)] + given
-            call = {"objectId": self._scripts_id, "functionDeclaration": _CALL, "arguments": arguments}
-            reply = await self.cdp.send("Runtime.callFunctionOn", call | _WITH_IDS)
-            if (value := read_result(reply)["deepSerializedValue"].get("value")) is None:
-                raise Error("The frame has gone.")
-            return value
-
-        answer = await send(name, given, [], True)
-        depth = 0
-        while not isinstance(answer, str):
-            depth += 1
-            nodes = [node["value"] for node in answer]
-            roots = [node["shadowRoot"]["value"] for node in nodes if node.get("shadowRoot") and _may_host(node)]
-            closed = {root["backendNodeId"] for root in roots if root["mode"] == "closed"}
-            for root_id in closed:
-                found = await self.cdp.send(
-                    "DOM.resolveNode", {"backendNodeId": root_id, "executionContextId": self._context_id}
-                )
-                await send("addRoot", [{"objectId": found["object"]["objectId"]}], [], False)
-            answer = await send(
-                name, given, [node["backendNodeId"] for node in nodes], bool(closed) and depth < _DEEPEST_CLOSED_ROOT
-            )
-        return fix_strings(json.loads(answer))
-
-
-def _may_host(node: dict[str, Any]) -> bool:
-    """Return whether a page can give this element a shadow root. Those of other elements are the browser's own."""
-    return "-" in node["localName"] or node["localName"] in _SHADOW_HOSTS
-
-
-class ScriptError(Error):
-    """One of our scripts threw an exception in a page."""
-
-
-def read_result(reply: dict[str, Any]) -> dict[str, Any]:
-    """Return the result in a reply of the `Runtime` domain, or raise ScriptError."""
-    if details := reply.get("exceptionDetails"):
-        raise ScriptError(details.get("exception", {}).get("description") or details["text"])
-    return dict(reply["result"])
-
-
-class _Worlds:
-    """Holds the worlds of one tab's frames."""
-
-    def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
-        self.main = World(cdp, frame_id, is_outermost=True)
-        self._page = page
-        self._near: dict[tuple[CDPSession, str], World] = {}
-        self._far: dict[Frame, World] = {}
-        self._attaching = asyncio.Lock()
-
-    def find_near(self, parent: World, frame_id: str) -> World:
-        """Return the world of a frame that is in its parent's process."""
-        return self._near.setdefault((parent.cdp, frame_id), World(parent.cdp, frame_id, is_outermost=False))
-
-    async def find_far(self, frame_id: str) -> World | None:
-        """Return the world of a frame that is in another process than its parent, or None if it has gone."""
-        async with self._attaching:
-            if all(world.frame_id != frame_id for world in self._far.values()):
-                await asyncio.gather(
-                    *(self._attach(frame) for frame in self._page.frames[1:] if frame not in self._far)
-                )
-        return next((world for world in self._far.values() if world.frame_id == frame_id), None)
-
-    async def _attach(self, frame: Frame) -> None:
-        with suppress(Error):  # A frame in its parent's process has no session.
-            cdp = await self._page.context.new_cdp_session(frame)
-            frame_id = (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
-            self._far[frame] = World(cdp, frame_id, is_outermost=True)
-            cdp.on("close", partial(self._forget, frame))
-
-    def _forget(self, frame: Frame, _cdp: CDPSession) -> None:
-        self._far.pop(frame, None)
-
-
-_WORLDS: dict[Tab, _Worlds] = {}
+_WORLDS: dict[Tab, Worlds] = {}
 
 
 def _forget(tab: Tab, _page: Page) -> None:
@@ -176,7 +50,7 @@ def _forget(tab: Tab, _page: Page) -> None:
 class View:
     """Holds one frame as it lies on the screen just now."""
 
-    _worlds: _Worlds
+    _worlds: Worlds
     world: World
     placement: Placement
     parent: "View | None" = None
@@ -186,13 +60,13 @@ class View:
         """Return the view of a tab's main frame."""
         if tab not in _WORLDS:
             tree = await tab.cdp.send("Page.getFrameTree")
-            _WORLDS.setdefault(tab, _Worlds(tab.page, tab.cdp, tree["frameTree"]["frame"]["id"]))
+            _WORLDS.setdefault(tab, Worlds(tab.page, tab.cdp, tree["frameTree"]["frame"]["id"]))
             tab.page.once("close", partial(_forget, tab))
         return cls(_WORLDS[tab], _WORLDS[tab].main, placement or Placement())
 
     async def call(self, name: str, *arguments: Any) -> Any:
         """Call one of the scripts' `calls`, and return its value."""
-        return await self.world.call(name, self.placement, arguments)
+        return await self.world.call(name, vars(self.placement), arguments)
 
     async def enter(self, report: FrameReport) -> "View | None":
         """Return the view of an embedded frame, or None if the element embeds no document."""

@@ -6,8 +6,9 @@ from contextlib import suppress
 from playwright.async_api import Error
 from pydantic import BaseModel
 
-from evaluation.browser.frames import FrameReport, View, read_result
+from evaluation.browser.frames import FrameReport, View
 from evaluation.browser.tabs import read_script
+from evaluation.browser.worlds import read_result
 from evaluation.core.text import fix_strings
 
 _LONGEST_TEXT = 2_000_000
