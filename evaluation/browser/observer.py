@@ -15,6 +15,7 @@ from evaluation.browser.pickers import Picker
 from evaluation.browser.popups import Popups
 from evaluation.browser.sessions import Session
 from evaluation.browser.tabs import Tab
+from evaluation.browser.worlds import ScriptError
 from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.files.images import inspect_image
 
@@ -44,6 +45,13 @@ class Observer:
                 await self._session.settle(time.monotonic())
         raise BrowserLostError("The browser went away.")
 
+    async def _read_screen(self, main: View, elements: bool) -> Screen:
+        try:
+            return await read_screen(main) if elements else Screen()
+        except ScriptError as error:  # This is our fault, so the agent goes on with the screenshot.
+            self._session.note("Error", f"Webbench could not read the page. {explain(error)}")
+            return Screen(omitted=["The page's text and elements could not be read. Use the screenshot."])
+
     async def _observe(self, tab: Tab, elements: bool) -> Observation:
         session = self._session
         self.popups.prepare(tab)
@@ -51,7 +59,7 @@ class Observer:
         async with unless_hung():
             main = await View.of(tab, Placement(covers=[(*picker.box, 1)] if picker else []))
             screenshot, summary, screen = await asyncio.gather(
-                tab.take_screenshot(session.scale), summarise(tab), read_screen(main) if elements else _read_nothing()
+                tab.take_screenshot(session.scale), summarise(tab), self._read_screen(main, elements)
             )
         self.observed = tab
         if tab.page.url.startswith("chrome-error:") and (failure := session.recorder.take_page_failure()):
@@ -79,10 +87,6 @@ class Observer:
             blocked=session.is_blocked(tab, summary),
             omitted=screen.omitted,
         )
-
-
-async def _read_nothing() -> Screen:
-    return Screen()
 
 
 def _list_inner_panes(screen: Screen, main: View) -> Iterator[tuple[Control, View]]:

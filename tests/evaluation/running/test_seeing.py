@@ -2,7 +2,7 @@
 
 import pytest
 
-from evaluation.agents.actions import Click, Scroll, Wait
+from evaluation.agents.actions import Click, Press, Scroll, Wait
 from evaluation.browser import elements, frames
 from tests.support.pdfs import write_pdf
 
@@ -232,6 +232,12 @@ def test_a_frame_that_hangs_is_reported_and_the_rest_is_read(see, traps, monkeyp
     hang = lambda seen: (monkeypatch.setattr(frames, "FRAME_TIMEOUT_S", 0.5), click("Hang")(seen))[1]  # noqa: E731
     seen = see(f"Fine<iframe src=http://localhost:{traps.port}/in></iframe>", hang)
     assert (seen.text, seen.omitted) == ("Fine", ["A frame does not respond, so its content is missing."])
+
+
+def test_a_page_that_breaks_our_script_is_reported_and_no_crash(see, run):
+    seen = see("<form><input name=getBoundingClientRect></form>", Press(key="tab"))
+    assert seen.omitted == ["The page's text and elements could not be read. Use the screenshot."]
+    assert "Webbench could not read the page" in run.result.evidence.trajectory.steps[0].events[0].text
 
 
 def test_whatever_is_cut_short_says_so(see, monkeypatch):
