@@ -21,6 +21,12 @@ class Summary(BaseModel):
     interstitial: bool = False  # It has an element that only bot checks have.
     is_pdf: bool = False
     frames: list[FrameReport] = []
+    was_read: bool = True
+
+    @property
+    def known_text(self) -> str | None:
+        """Return the text, or None if the page could not be read, so that no rule takes it for an empty one."""
+        return self.text if self.was_read else None
 
 
 async def summarise(tab: Tab, *, whole: bool = False) -> Summary:
@@ -34,7 +40,7 @@ async def summarise(tab: Tab, *, whole: bool = False) -> Summary:
         if whole:
             return await _read_frame(main)
         return Summary.model_validate(await main.call("readPage", LONGEST_CHALLENGE + 1))
-    return Summary()
+    return Summary(was_read=False)
 
 
 async def _read_frame(view: View) -> Summary:

@@ -238,6 +238,7 @@ def test_a_page_that_breaks_our_script_is_reported_and_no_crash(see, run):
     seen = see("<form><input name=getBoundingClientRect></form>", Press(key="tab"))
     assert seen.omitted == ["The page's text and elements could not be read. Use the screenshot."]
     assert "Webbench could not read the page" in run.result.evidence.trajectory.steps[0].events[0].text
+    assert run.result.evidence.page_text is None
 
 
 def test_whatever_is_cut_short_says_so(see, monkeypatch):
