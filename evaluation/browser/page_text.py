@@ -23,11 +23,6 @@ class Summary(BaseModel):
     frames: list[FrameReport] = []
     was_read: bool = True
 
-    @property
-    def known_text(self) -> str | None:
-        """Return the text, or None if the page could not be read, so that no rule takes it for an empty one."""
-        return self.text if self.was_read else None
-
 
 async def summarise(tab: Tab, *, whole: bool = False) -> Summary:
     """Return the page's title and text, which are empty if it moves on meanwhile.

@@ -79,7 +79,8 @@ def _optional(default: Any, **options: Any) -> Any:
 
 
 Text = Annotated[str, Field(max_length=10_000), BeforeValidator(_as_text)]
-RuleUrl = Annotated[Text, AfterValidator(_check_url), AfterValidator(_check_wildcards)]
+Url = Annotated[Text, AfterValidator(_check_url)]
+_Pattern = Annotated[Url, AfterValidator(_check_wildcards)]
 Method = Annotated[str, Field(max_length=20), AfterValidator(str.upper)]
 Bound = Annotated[FiniteFloat, Field(strict=True)]
 
@@ -163,7 +164,7 @@ class RequestRule(_Strict):
     url: Annotated[Text, AfterValidator(_check_address)]
     method: Method | Annotated[list[Method], Field(min_length=1, max_length=20)] = ""
     params: Parameters = {}
-    ignore: list[RuleUrl] = _optional([], max_length=MAX_IGNORED_URLS)  # requests to these are not looked at
+    ignore: list[_Pattern] = _optional([], max_length=MAX_IGNORED_URLS)  # requests to these are not looked at
     forbid: bool = _optional(False)
 
     @property

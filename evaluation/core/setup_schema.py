@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from evaluation.core.limits import MIB, format_size
-from evaluation.core.rule_schema import MAX_MOVES, Move, RuleUrl
+from evaluation.core.rule_schema import MAX_MOVES, Move, Url
 
 MAX_SETUP_STEPS = 50
 MAX_TASK_FILES = 20
@@ -41,7 +41,7 @@ class SetupRequest(_Strict):
     """Sends an HTTP request, which shares its cookies with the attempt's browser."""
 
     kind: Literal["request"]
-    url: RuleUrl
+    url: Url
     method: Annotated[str, Field(pattern="^[A-Za-z]{0,20}$"), AfterValidator(str.upper)] = ""
     headers: dict[str, str] = {}
     form: dict[str, str] | None = None
@@ -74,7 +74,7 @@ class SetupRoute(_Strict):
     """Makes moves in the browser, on the page at `url` or else on the start page."""
 
     kind: Literal["route"]
-    url: RuleUrl | None = None
+    url: Url | None = None
     moves: list[Move] = Field(min_length=1, max_length=MAX_MOVES)
 
     def __str__(self) -> str:
@@ -86,7 +86,7 @@ class SetupScript(_Strict):
     """Runs JavaScript, in the page at `url` or else in the start page."""
 
     kind: Literal["script"]
-    url: RuleUrl | None = None
+    url: Url | None = None
     script: Script = Field(min_length=1)
     gives_instruction: bool = False  # the agent is given the script's value in place of the task's instruction
     on_reload: bool = False  # it also runs whenever that page is loaded again

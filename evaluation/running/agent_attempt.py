@@ -212,4 +212,4 @@ class _Attempt:
                 summary = await summarise(session.tab, whole=True)
             recorder.final_url = session.tab.page.url
             recorder.blocked = session.is_blocked(session.tab, summary)
-            recorder.page_text = summary.known_text
+            recorder.page_text = summary.text if summary.was_read else None  # no rule may take it for an empty page

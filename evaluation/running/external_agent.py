@@ -101,9 +101,9 @@ class Watcher:
             with suppress(TimeoutError):
                 if (tab := self._session.front) and not self._session.lost_front:
                     summary = await asyncio.wait_for(summarise(tab, whole=True), 2)
-                    if tab in self._session.tabs and tab.page.url != "about:blank":
+                    if summary.was_read and tab in self._session.tabs and tab.page.url != "about:blank":
                         self._recorder.final_url = tab.page.url
-                        self._recorder.page_text = summary.known_text
+                        self._recorder.page_text = summary.text
                         self._recorder.blocked = self._session.is_blocked(tab, summary)
                         self._recorder.last_screenshot = self._recorder.keep_screenshot(self._frames.get(tab))
             await asyncio.sleep(_POLL_S)

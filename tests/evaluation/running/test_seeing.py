@@ -227,6 +227,7 @@ def test_a_frame_is_read_again_after_it_changes_process(see, traps):
     assert listed(see("<iframe src=/near></iframe>", click("Near"), click("Far"), click("Near"))) == ["link Far"]
 
 
+@pytest.mark.slow
 def test_a_frame_that_hangs_is_reported_and_the_rest_is_read(see, traps, monkeypatch):
     traps.page("<button onclick='setTimeout(() => { while (true); })'>Hang</button>", "/in")
     hang = lambda seen: (monkeypatch.setattr(frames, "FRAME_TIMEOUT_S", 0.5), click("Hang")(seen))[1]  # noqa: E731
