@@ -99,6 +99,7 @@ def test_dialogs_and_downloads_are_answered_and_recorded(run, traps):
     assert evidence.ending is Ending.FINISHED
 
 
+@pytest.mark.slow
 def test_a_hung_page_is_a_recorded_crash_and_the_next_attempt_works(run, traps, monkeypatch):
     with monkeypatch.context() as patch:
         hang = lambda _: (patch.setattr(errors, "HUNG_AFTER_S", 1), CLICK)[1]  # noqa: E731
@@ -117,6 +118,7 @@ def kill(wanted):
     return move
 
 
+@pytest.mark.slow
 def test_a_crashed_page_is_the_attempts_result_and_a_lost_browser_is_not(run, traps):
     url = traps.button("")
     assert run(url, kill(lambda command: "--type=renderer" in command)).crash == "The page crashed."
