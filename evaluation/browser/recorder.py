@@ -144,11 +144,14 @@ class TrafficRecorder:
             self._spawn(self._fetch_sent(exchange, target, request_id))
 
     def _on_navigating(self, _target: Target, event: Event) -> None:
+        # If a new tab's first request was told of before this, it was kept under the frame's id.
+        if early := self._hops.pop(event["frameId"], None):
+            self._hops[event["loaderId"]] = early
         self._loads[event["frameId"]] = event["loaderId"]
 
     def _on_paused(self, target: Target, event: Event) -> None:
         # A tab that is opened at a URL asks for it before the Network domain can give the request an id.
-        load_id = self._loads.get(event["frameId"]) if event["resourceType"] == "Document" else None
+        load_id = self._loads.get(event["frameId"], event["frameId"]) if event["resourceType"] == "Document" else None
         request_id = event.get("networkId") or load_id or event["requestId"]
         outcome = {"status": event.get("responseStatusCode"), "failure": event.get("responseErrorReason")}
         if not any(outcome.values()):

@@ -1,11 +1,16 @@
 """The tabs, viewport and files of an agent that drives the browser from another process."""
 
+import asyncio
 import sys
 import textwrap
 
 import pytest
 
 from evaluation.agents.interface import AgentKind
+from evaluation.browser.recorder import TrafficRecorder
+from evaluation.browser.reports import Reports
+from evaluation.browser.targets import Target, Targets
+from evaluation.core.secrets import SecretScrubber
 from evaluation.core.tasks import Task
 
 pytestmark = pytest.mark.slow
@@ -52,3 +57,19 @@ def test_a_commands_clicks_are_recorded_on_a_page_that_changes_how_json_is_writt
         agent=agent,
     )
     assert [step.actions[0].mark.at for step in evidence.trajectory.steps] == [pytest.approx((100 / 1280, 50 / 720))]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_new_tabs_first_request_gets_its_status_in_either_order_of_events(order):
+    targets = Targets()
+    recorder = TrafficRecorder(SecretScrubber(), targets, Reports(targets))
+    tab = Target({"targetId": "tab", "type": "page"}, "session", None, print)
+    request = {"method": "GET", "url": "http://shop.test/", "headers": {}}
+    opening = [
+        ("Page.frameStartedNavigating", {"loaderId": "load"}),
+        ("Fetch.requestPaused", {"requestId": "job", "resourceType": "Document", "request": request}),
+    ]
+    response = {"requestId": "load", "timestamp": 1, "response": {"status": 200, "headers": {}}}
+    for name, event in [*opening[::order], ("Network.responseReceived", response)]:
+        targets._emit(name, tab, event | {"frameId": "tab"})
+    assert [request.status for request in asyncio.run(recorder.finish()).requests] == [200]
