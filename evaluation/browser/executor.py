@@ -105,7 +105,7 @@ class ActionExecutor:
 
     async def _find_again(self, control: Control) -> Point:
         """Return where the like of a control is, since a page may draw itself anew with the same content."""
-        screen = await read_screen(await View.of(self._session.tab))
+        screen = await read_screen(View.of(self._session.tab))
         now = [each for each, _ in (screen.panes if control.role == "pane" else screen.controls)]
         alike = [each for each in now if each.name == control.name and control.role in (each.role, "pane")]
         if sum(each.name == control.name for each, _ in self._observer.controls) > 1 or len(alike) > 1:
@@ -202,7 +202,7 @@ class ActionExecutor:
         seen, scale = self._observation, self._session.scale
         centre = (seen.width / scale / 2, seen.height / scale / 2)
         others = () if point else self._observer.panes
-        self._offset = await scroll(tab, await View.of(tab), point or centre, direction, others)
+        self._offset = await scroll(tab, View.of(tab), point or centre, direction, others)
         # A map or a page that scrolls by script has no offset, so the screen is compared.
         if self._offset is None and await tab.take_screenshot(scale) == seen.screenshot:
             self._session.note("No effect", f"Nothing there scrolls further {direction}.")

@@ -35,7 +35,7 @@ class FormFiller:
         """Return an action's target, or None if its frame does not answer."""
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(timeout_s):
-                target = await aim(await View.of(self._session.tab), call, *arguments)
+                target = await aim(View.of(self._session.tab), call, *arguments)
                 self._popups.used = target.view if target.facts.near_picker else None
                 return target
         return None

@@ -56,11 +56,10 @@ class View:
     parent: "View | None" = None
 
     @classmethod
-    async def of(cls, tab: Tab, placement: Placement | None = None) -> Self:
+    def of(cls, tab: Tab, placement: Placement | None = None) -> Self:
         """Return the view of a tab's main frame."""
         if tab not in _WORLDS:
-            tree = await tab.cdp.send("Page.getFrameTree")
-            _WORLDS.setdefault(tab, Worlds(tab.page, tab.cdp, tree["frameTree"]["frame"]["id"]))
+            _WORLDS[tab] = Worlds(tab.page, tab.cdp, tab.id)
             tab.page.once("close", partial(_forget, tab))
         return cls(_WORLDS[tab], _WORLDS[tab].main, placement or Placement())
 

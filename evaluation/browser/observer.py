@@ -57,7 +57,7 @@ class Observer:
         self.popups.prepare(tab)
         picker = self.popups.picker
         async with unless_hung():
-            main = await View.of(tab, Placement(covers=[(*picker.box, 1)] if picker else []))
+            main = View.of(tab, Placement(covers=[(*picker.box, 1)] if picker else []))
             screenshot, summary, screen = await asyncio.gather(
                 tab.take_screenshot(session.scale), summarise(tab), self._read_screen(main, elements)
             )

@@ -31,7 +31,7 @@ async def summarise(tab: Tab, *, whole: bool = False) -> Summary:
     check.
     """
     with suppress(Error):
-        main = await View.of(tab, Placement(whole=True))
+        main = View.of(tab, Placement(whole=True))
         if whole:
             return await _read_frame(main)
         return Summary.model_validate(await main.call("readPage", LONGEST_CHALLENGE + 1))
@@ -50,6 +50,6 @@ async def _read_frame(view: View) -> Summary:
 async def write_html(tab: Tab, longest: int) -> str | None:
     """Return the page as HTML that needs no stylesheet, or None if it moves on meanwhile."""
     with suppress(Error):
-        main = await View.of(tab, Placement(whole=True))
+        main = View.of(tab, Placement(whole=True))
         return str(await main.call("writeHtml", longest))
     return None

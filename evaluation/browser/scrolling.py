@@ -30,12 +30,14 @@ async def scroll(tab: Tab, main: View, point: Point, direction: str, others: Seq
 
     If nothing there can move that way, the largest of the `others` that can is scrolled instead.
     """
-    view, can_move = await _choose_pane(main, point, direction)
+    target = await aim(main, "aimAtPoint", *point)
+    view, can_move = await _choose_pane(target.view, direction)
     if not can_move and (fitting := [pane for pane in others if direction in pane.more]):
         point = max(fitting, key=lambda pane: (pane.box[2] - pane.box[0]) * (pane.box[3] - pane.box[1])).point
-        view, _ = await _choose_pane(main, point, direction)
+        target = await aim(main, "aimAtPoint", *point)
+        view, _ = await _choose_pane(target.view, direction)
 
-    if (facts := (await aim(main, "aimAtPoint", *point)).facts).takes_wheel:
+    if (facts := target.facts).takes_wheel:
         point = (facts.box[0] - 2 if facts.box[0] >= 2 else facts.box[2] + 2, point[1])
 
     async def turn(distance: float) -> _Band:
@@ -55,9 +57,8 @@ async def scroll(tab: Tab, main: View, point: Point, direction: str, others: Seq
     return round(after.offset) if after.offset != before.offset else None
 
 
-async def _choose_pane(main: View, point: Point, direction: str) -> tuple[View, bool]:
-    """Return the innermost frame at a point in which a pane can move, and True. Else the innermost one, and False."""
-    innermost = (await aim(main, "aimAtPoint", *point)).view
+async def _choose_pane(innermost: View, direction: str) -> tuple[View, bool]:
+    """Return the first frame from the target's outwards in which a pane can move, and True. Else that one and False."""
     view: View | None = innermost
     while view:
         if await view.call("choosePane", direction):

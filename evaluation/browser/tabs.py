@@ -85,13 +85,6 @@ class Tab:
         await self.cdp.send("Page.stopLoading")
         self.loading = False
 
-    async def evaluate(self, expression: str) -> Any:
-        """Evaluate JavaScript in the page. Return None if the script failed or the page navigated meanwhile."""
-        with suppress(Error):
-            options = {"expression": expression, "awaitPromise": True, "returnByValue": True}
-            return (await self.cdp.send("Runtime.evaluate", options))["result"].get("value")
-        return None
-
     async def probe(self, frames: int) -> str:
         """Watch the page for some animation frames, and return "quiet", "moving" or "waiting".
 
