@@ -12,7 +12,7 @@ from evaluation.bundles.reading import BUNDLE
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ImageFile, Result, Trajectory
 from evaluation.core.facet_order import NO_VALUE as NO_VALUE
-from evaluation.core.tasks import Task, drop_retired, natural_order
+from evaluation.core.tasks import Task, drop_retired, natural_order, unify_facets
 from evaluation.files.archive_names import strip_archive_ending
 from evaluation.files.downloads import SuiteSource
 from evaluation.files.folders import Folder
@@ -73,6 +73,10 @@ class TaskFormat:
     explain_unscorable: Callable[[Task], str] = lambda _task: ""  # says why no attempt at a task can get a verdict
     list_requirements: Callable[[Task], list[str]] = lambda _task: []  # puts `reference.requirements` in words
     step_limit: Callable[[Task], int] | None = None  # set if browsing agents can be run on the tasks
+
+    def load(self, file: TextFile) -> list[Task]:
+        """Read a user's task file. Unlike `read`, this makes "hard" and "Hard" one level."""
+        return unify_facets(self.read(file))
 
     def make_row(self, task: Task) -> dict[str, Any]:
         """Return a task's row, with the two columns that every family has."""

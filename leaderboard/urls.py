@@ -16,6 +16,7 @@ _TOPICS = (
     "branding",
     "copies",
     "findings",
+    "notifications",
     "reviews",
     "runs",
     "scoring",

@@ -19,6 +19,7 @@ from leaderboard.models import (
     Artifact,
     Attempt,
     Audience,
+    Contest,
     Question,
     Submission,
     Suite,
@@ -193,6 +194,14 @@ def visible_attempts(reader: Requester) -> QuerySet[Attempt]:
     return Attempt.objects.filter(submission__in=stored).select_related(
         "task__version__suite", "submission__team", "submission__version__suite", "submission__version__scorer"
     )
+
+
+def visible_contests(reader: Requester) -> QuerySet[Contest]:
+    """Return all contests for staff, and for others their teams' own, unless the suite hides its verdicts from them."""
+    if reader.is_staff:
+        return Contest.objects.all()
+    own = Contest.objects.filter(attempt__submission__team__in=reader.team_ids)
+    return own.exclude(attempt__submission__version__suite__verdicts_audience=Audience.STAFF)
 
 
 def visible_teams(reader: Requester) -> QuerySet[Team]:

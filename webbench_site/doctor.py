@@ -18,8 +18,8 @@ from evaluation import registry
 from evaluation.browser.install import INSTRUCTION, find_browser
 from evaluation.core.errors import count_of, name_some
 from evaluation.core.limits import GIB, format_size
-from leaderboard.jobs.selectors import list_referenced_blobs, live_workers
-from leaderboard.models import Job, Judge, Suite
+from leaderboard.jobs.selectors import list_failed_jobs, list_referenced_blobs, live_workers
+from leaderboard.models import Judge, Suite
 from leaderboard.models.jobs import QUEUES
 from leaderboard.storage import blobs, owners
 from leaderboard.storage.encryption import unseal
@@ -114,7 +114,7 @@ def _check_workers() -> Found:
 
 
 def _check_jobs() -> Found:
-    if failed := Job.objects.filter(state=Job.State.FAILED).count():
+    if failed := list_failed_jobs().count():
         return "warning", f"{count_of(failed, 'job')} set aside. See Operations in the admin"
     return "ok", "None is set aside"
 

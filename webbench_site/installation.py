@@ -5,7 +5,6 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import django
 from django.conf import settings
@@ -15,7 +14,6 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-DEFAULT_PORT = 8000
 _MIGRATION_LOCK = 0x77656202
 
 
@@ -78,18 +76,3 @@ def create_first_admin() -> tuple[str, str] | None:
     password = secrets.token_urlsafe(15)
     users.create_superuser(name, password=password)
     return name, password
-
-
-def _url_file() -> Path:
-    return Path(settings.DATA_DIR, "address")
-
-
-def remember_site_url(url: str) -> None:
-    _url_file().write_text(url)
-
-
-def find_site_url() -> str:
-    """Return the site's URL for printed links, which is WEBBENCH_URL or else the URL where the site last ran."""
-    if settings.SITE_URL:
-        return str(settings.SITE_URL)
-    return _url_file().read_text() if _url_file().exists() else f"http://127.0.0.1:{DEFAULT_PORT}"

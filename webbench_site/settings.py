@@ -113,6 +113,7 @@ MIDDLEWARE = [
     "leaderboard.web.page_cache.OwnPageCache",
     "leaderboard.web.middleware.ExplainOutages",
 ]
+CSRF_FAILURE_VIEW = "leaderboard.web.sessions.explain_csrf_failure"
 ROOT_URLCONF = "webbench_site.urls"
 WSGI_APPLICATION = "webbench_site.wsgi.application"
 _TEMPLATE_LOADERS = [
@@ -132,6 +133,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "leaderboard.accounts.adapter.describe_site",
                 "leaderboard.branding.views.describe_branding",
+                "leaderboard.notifications.views.count_unread",
             ],
             "builtins": [
                 "django.templatetags.static",
@@ -160,9 +162,10 @@ CELERY_APP = "webbench_site.celery.app"
 BROKER = backends.configure_broker(DATA_DIR)
 CACHES = {"default": backends.configure_cache()}
 
-CAN_SEND_MAIL = bool(env.str("WEBBENCH_EMAIL_URL", default=""))
+_EMAIL_URL = env.str("WEBBENCH_EMAIL_URL", default="") or "dummymail://"
+CAN_SEND_MAIL = not _EMAIL_URL.startswith("dummymail:")
 try:
-    vars().update(env.email_url_config(env.str("WEBBENCH_EMAIL_URL", default="") or "dummymail://"))
+    vars().update(env.email_url_config(_EMAIL_URL))
 except (ImproperlyConfigured, ValueError):
     raise InputError("WEBBENCH_EMAIL_URL should be like smtp+tls://user:password@host:587") from None
 EMAIL_TIMEOUT = 10
@@ -180,6 +183,7 @@ ACCOUNT_SIGNUP_FIELDS = ["username*", "email*" if CAN_SEND_MAIL else "email", "p
 ACCOUNT_EMAIL_VERIFICATION = "optional" if CAN_SEND_MAIL else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Webbench] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_RATE_LIMITS = {"test_endpoint": "20/m/user"}
 ACCOUNT_SESSION_REMEMBER = True
 ALLAUTH_TRUSTED_PROXY_COUNT = PROXY_COUNT
 KNOX_TOKEN_MODEL = "knox.AuthToken"

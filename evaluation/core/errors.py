@@ -61,6 +61,8 @@ def explain_invalid(error: ValidationError, file: str | None, line: int | None =
             message = message.removeprefix(subject)
         if finding["type"] == "missing":
             message = "is missing"
+        elif finding["type"] == "extra_forbidden":
+            message = "is not a known key here"
         elif finding["type"] == "model_type":
             message = "should be a JSON object"
         problems.append(Problem(message, file, line, ".".join(map(str, finding["loc"])) or None))

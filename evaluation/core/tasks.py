@@ -158,6 +158,24 @@ def list_counted(tasks: Iterable[Task]) -> list[Task]:
     return [task for task in drop_retired(tasks) if not task.unscorable_reason]
 
 
+def unify_facets(tasks: Iterable[Task], known: Iterable[Mapping[str, str]] = ()) -> list[Task]:
+    """Give facet values that differ only in letter case or spacing one spelling, which is the first that was used.
+
+    `known` are other tasks' facets, whose spellings come first.
+    """
+    spellings: dict[tuple[str, ...], str] = {}
+
+    def unify(facets: Mapping[str, str]) -> dict[str, str]:
+        return {key: spellings.setdefault((key, *value.casefold().split()), value) for key, value in facets.items()}
+
+    for facets in known:
+        unify(facets)
+    return [
+        task if (facets := unify(task.facets)) == task.facets else task.model_copy(update={"facets": facets})
+        for task in tasks
+    ]
+
+
 def split_tags(text: str) -> list[str]:
     return sorted({" ".join(tag.split()) for tag in re.split("[,;]", text)} - {""})
 

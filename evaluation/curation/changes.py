@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from evaluation.core.errors import Problem, count_of, name_some
-from evaluation.core.tasks import Task
+from evaluation.core.tasks import Task, unify_facets
 from evaluation.family import Family
 
 _NO_REASON = "On the exclusion list, with no reason given."
@@ -131,7 +131,7 @@ def merge_tasks(family: Family, old: Sequence[Task], new: Sequence[Task]) -> lis
             }
             task = previous.model_copy(update=given | merged_parts)
         merged[key] = family.tasks.review(task)
-    return list(merged.values())
+    return unify_facets(merged.values(), (task.facets for task in old))
 
 
 def retire_tasks(family: Family, tasks: Sequence[Task], reasons: Mapping[str, str]) -> tuple[list[Task], list[Problem]]:

@@ -11,7 +11,7 @@ from itertools import islice
 
 from dateutil.parser import parse
 
-from evaluation.core.errors import printable
+from evaluation.core.errors import InputError, printable
 from evaluation.core.evidence import Evidence
 from evaluation.core.redaction import REDACTED_REFERENCE, redact, redact_text
 from evaluation.core.rule_schema import AnswerRule, PageTextRule, RequestRule, ScriptRule, UrlRule
@@ -19,6 +19,7 @@ from evaluation.core.tasks import Protocol, Task, drop_retired, list_counted
 from evaluation.core.traffic import Capture, Request, split_url
 from evaluation.core.verdicts import Provenance, Status, Verdict
 from evaluation.curation.conflicts import find_conflicts
+from evaluation.network.guard import locate
 from evaluation.scoring.base import Scorer
 from evaluation.scoring.rules.scorer import RULES, list_rules
 from evaluation.scoring.rules.urls import list_parameters
@@ -34,6 +35,8 @@ _ASKS_FOR_CREDENTIAL = re.compile(
     r"(?i)\b(?:what|find|tell|give|get|report|look up)\b(?:(?!\b(?:with|using|how|reset|change)\b)[^.?!]){0,60}?"
     r"\b(?:pass(?:word|code|phrase)|(?:one-time|verification) code)\b(?! (?:manager|policy|reset|length|rule))"
 )
+_PLACEHOLDER_URL = re.compile(r"__[A-Z_]+__")  # WebArena names its sites so
+_HOST = re.compile(r"[\w.:-]+")
 _MOST_CONFLICTS = 5  # for one task
 _FIRST_OF_RANGE = re.compile(rf"(?<= ){_DAY}[-–]")
 
@@ -55,7 +58,9 @@ def review_tasks(tasks: Sequence[Task], scorer: Scorer, today: date) -> list[Con
     tasks = drop_retired(tasks)
     left_out = [
         Concern(
-            "Left out, as it cannot be scored", task.id, f"cannot be scored, and is left out. {task.unscorable_reason}"
+            "Left out, as it cannot be scored",
+            task.id,
+            f"cannot be scored, and will be left out. {task.unscorable_reason}",
         )
         for task in tasks
         if task.unscorable_reason
@@ -63,11 +68,51 @@ def review_tasks(tasks: Sequence[Task], scorer: Scorer, today: date) -> list[Con
     return [
         *find_redacted_checks(tasks, scorer),
         *find_impossible_rules(tasks),
+        *find_bad_start_urls(tasks),
+        *(_find_unchecked_answers(list_counted(tasks)) if scorer.name == RULES.name else ()),
         *left_out,
         *_find_duplicates(tasks),
         *_try_rules(list_counted(tasks), scorer),
         *_find_past_dates(tasks, today),
     ]
+
+
+def explain_bad_start_url(task: Task) -> str:
+    """Return what is wrong with a task's start URL, as the rest of a sentence about it, or "" if nothing is."""
+    if not task.start_url:
+        has_path = any(
+            isinstance(rule, UrlRule | RequestRule) and rule.url.startswith("/") for rule in task.reference.rules
+        )
+        return "is missing, so a rule that gives only a path passes on any site" if has_path else ""
+    if _PLACEHOLDER_URL.match(task.start_url):
+        return ""
+    try:
+        host, _ = locate(task.start_url)
+    except InputError as error:
+        return str(error)
+    return (
+        ""
+        if _HOST.fullmatch(host) and not split_url(task.start_url).netloc.endswith(":")
+        else "should be a whole address, such as https://shop.example/"
+    )
+
+
+def find_bad_start_urls(tasks: Sequence[Task]) -> Iterator[Concern]:
+    for task in list_counted(tasks):
+        if fault := explain_bad_start_url(task):
+            yield Concern("Start URL is missing or malformed", task.id, f"its start URL {fault}")
+
+
+def _find_unchecked_answers(tasks: Sequence[Task]) -> Iterator[Concern]:
+    for task in tasks:
+        rules = list_rules(task)
+        if (
+            task.reference.answer
+            and rules
+            and not any(isinstance(rule, AnswerRule) and not rule.forbid for rule in rules)
+        ):
+            detail = "no rule checks its reference answer, so a wrong answer can pass"
+            yield Concern("Reference answer is not checked", task.id, detail)
 
 
 def _find_duplicates(tasks: Sequence[Task]) -> Iterator[Concern]:

@@ -19,6 +19,18 @@ Columns = Mapping[str, tuple[str, ...]]  # each field's spellings
 FacetValue = Annotated[str, Field(max_length=200)]
 
 SHARED_COLUMNS: Columns = {name: (name,) for name in ("level", "tags", "retired_reason", "rules", "route", "domains")}
+# The labels of the admin's task form that differ from a column's name, with the fields that they may stand for.
+_LABELS = {
+    "instruction": ("instruction",),
+    "start_url": ("url", "website"),
+    "reference_answer": ("answer",),
+    "reference_route": ("route",),
+    "extra_domains": ("domains",),
+    "steps_needed": ("reference_length",),
+    "number": ("index",),
+    "step_limit": ("max_steps",),
+    "saved_login": ("storage_state",),
+}
 
 
 def column(spellings: Sequence[str], **options: Any) -> Any:
@@ -121,7 +133,7 @@ def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
     """Read a task file's records, refusing an exclusion list that was given in its place."""
     records = _read_records(file, columns)
     first = records[0]
-    if "excluded" in first.values and not first.values.keys() & set(columns.get("instruction", ())):
+    if first.values.keys() & {"excluded", "reason"} and not first.values.keys() & set(columns.get("instruction", ())):
         raise InputError("is a list of exclusions, not of tasks", file=file.name, line=first.line)
     return records
 
@@ -169,13 +181,29 @@ def read_task_rows(
 
 
 def read_exclusions(file: TextFile) -> dict[str, str]:
-    """Return the reason for each excluded task, by task id."""
-    rows = read_rows(ExclusionRow, _read_records(file, {"id": ("id", "task_id")}), file.name, str.casefold)
+    """Return the reason for each excluded task, by task id. A list of only ids and reasons excludes them all."""
+    records = _read_records(file, {"id": ("id", "task_id")})
+    present = {key for record in records for key in record.values}
+    if "excluded" not in present and present <= {"id", "task_id", "reason"}:  # so that no task file is taken for one
+        records = [Record(record.line, record.values | {"excluded": True}) for record in records]
+    rows = read_rows(ExclusionRow, records, file.name, str.casefold)
     return {row.id: row.reason for row in rows if row.excluded}
 
 
+def find_labels(columns: Columns) -> dict[str, str]:
+    """Return the form's labels that these columns lack as a spelling, each with the field that it stands for."""
+    own = set().union(*columns.values())
+    return {label: name for label, names in _LABELS.items() for name in names if name in columns and label not in own}
+
+
 def _read_records(file: TextFile, columns: Columns) -> list[Record]:
-    return read_records(file, {"reason", "excluded"}.union(*columns.values()))
+    labels = find_labels(columns)
+    records = read_records(file, {"reason", "excluded", *labels}.union(*columns.values()))
+    for values in (record.values for record in records):
+        for label in labels.keys() & values.keys():
+            if values.keys().isdisjoint(spellings := columns[labels[label]]):
+                values[spellings[0]] = values.pop(label)
+    return records
 
 
 def _is_storable(row: Row) -> bool:

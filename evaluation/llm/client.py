@@ -22,6 +22,7 @@ from evaluation.llm.completions import NO_COMPLETION, Completion, find_failure, 
 from evaluation.llm.errors import ModelError, read_failure, read_pause, read_retry_after
 from evaluation.llm.silence import Silence
 from evaluation.llm.urls import read_base_url
+from evaluation.network.proxy import explain_connection_failure
 
 __all__ = ["Completion", "Endpoint", "ModelClient", "ModelError", "image_part", "read_retry_after"]
 
@@ -86,6 +87,7 @@ class ModelClient:
         self.no_credit: ModelError | None = None
         self._has_thought = False  # in any reply so far
         self._thinks_long = False
+        self._is_guarded = proxy is not None
         self._is_azure = bases[0].is_azure
         self._http = httpx2.AsyncClient(
             proxy=proxy,
@@ -219,7 +221,8 @@ class ModelClient:
         except openai.APIStatusError as error:
             raise self._explain(error.status_code, error.response.text, error.response.headers) from None
         except (openai.APIError, httpx2.HTTPError) as error:
-            cause = self._quote(str(error.__cause__ or error))
+            inner = error.__cause__ or error
+            cause = (self._is_guarded and explain_connection_failure(inner)) or self._quote(str(inner))
             raise ModelError(f"The model's endpoint could not be reached: {cause}") from None
         except InputError:
             raise ModelError(NO_COMPLETION) from None

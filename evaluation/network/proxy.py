@@ -16,7 +16,25 @@ from evaluation.network.guard import Guard, RefusedError, Streams, locate
 _Opener = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[tuple[Streams, int | None]]]
 
 _HANDSHAKE_TIMEOUT_S = 60
-_SOCKS_GRANTED, _SOCKS_NOT_ALLOWED, _SOCKS_UNREACHABLE = 0, 2, 4
+_SOCKS_GRANTED = 0
+# For each kind of failure: the SOCKS reply, what the HTTP client calls that reply, and what it means to a user.
+_FAILURES: list[tuple[type[OSError], int, str, str]] = [
+    (RefusedError, 2, "not allowed", "its address is not public, and this site's maintainer has not allowed it"),
+    (ConnectionRefusedError, 5, "Connection refused", "nothing is listening on that port"),
+    (TimeoutError, 6, "TTL expired", "its host did not answer. A firewall may be in the way"),
+    (OSError, 4, "Host unreachable", "its host was not found, or cannot be reached from this site"),
+]
+
+
+def explain_connection_failure(error: BaseException) -> str | None:
+    """Return a clause that says why a guarded connection failed, whether it was direct or through `open_proxy`."""
+    is_relayed = str(error).startswith("Proxy Server could not connect")
+    found = (
+        clause
+        for kind, _, words, clause in _FAILURES
+        if (words in str(error) if is_relayed else isinstance(error, kind))
+    )
+    return next(found, None)
 
 
 async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, most: float | None = None) -> None:
@@ -79,13 +97,13 @@ async def open_proxy(
         size = {1: 4, 4: 16}.get(address_type) or (await reader.readexactly(1))[0]
         address, port = await reader.readexactly(size), int.from_bytes(await reader.readexactly(2))
         host = address.decode().strip("[]") if address_type == 3 else str(ip_address(address))
-        reply = _SOCKS_UNREACHABLE
+        reply = _FAILURES[-1][1]
         try:
             if command != 1:
                 raise RefusedError(host, port)
             streams, reply = await (connect or guard.connect)(host, port), _SOCKS_GRANTED
-        except RefusedError:
-            reply = _SOCKS_NOT_ALLOWED
+        except OSError as error:
+            reply = next(code for kind, code, _, _ in _FAILURES if isinstance(error, kind))
             raise
         finally:
             writer.write(bytes([5, reply, 0, 1, 0, 0, 0, 0, 0, 0]))

@@ -29,7 +29,7 @@ def list_sources() -> dict[str, tuple[Family, SuiteSource]]:
 def detect_tasks(file: TextFile) -> tuple[Family, list[Task]]:
     """Return a task file's family and its tasks."""
     family = _detect_task_family(file)
-    return family, family.tasks.read(file)
+    return family, family.tasks.load(file)
 
 
 def _detect_task_family(file: TextFile) -> Family:
@@ -99,7 +99,7 @@ def detect_inputs(
     family = detect_scorable(source, task_file, table, warn)
     if task_file is None:
         return family, None
-    tasks = family.tasks.read(task_file)
+    tasks = family.tasks.load(task_file)
     warn(task_file.warnings)
     return family, tasks
 

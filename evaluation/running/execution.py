@@ -63,6 +63,7 @@ class Execution:
             result = RunResult(Evidence(crash=str(error)), fault=None if error.is_final else Fault.MODEL)
         if result.fault in (Fault.MODEL, Fault.FALSE_START) and self._model and self._model.no_credit:
             result = replace(result, fault=Fault.NO_CREDIT)
+        result = replace(result, model=self._model.model) if self._model else result
         return await asyncio.to_thread(self._scrub, result) if self._secrets else result
 
     def _scrub(self, result: RunResult) -> RunResult:
@@ -71,5 +72,6 @@ class Execution:
             result,
             evidence=scrubber.scrub(result.evidence),
             transcript=scrubber.scrub(result.transcript) if result.transcript else None,
+            model=scrubber.scrub_text(result.model),
             outage=scrubber.scrub_text(result.outage),
         )

@@ -48,6 +48,7 @@ class RunResult:
     outage: str = ""  # says why this machine could not make the attempt, which then says nothing about the entrant
     began: bool = True  # the entrant has seen the task, so that running it again would be a second chance
     shown_task: Task | None = None  # the task as the entrant saw it, less any secret that it turned out to hold
+    model: str = ""  # the name under which the entrant's model was called
 
     @classmethod
     def from_outage(cls, cause: str) -> "RunResult":

@@ -2,11 +2,13 @@
 
 import logging
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter, get_adapter
 from allauth.account.forms import default_token_generator
 from allauth.account.utils import filter_users_by_email, user_pk_to_url_str
+from allauth.core import context as allauth_context
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib import messages
@@ -21,17 +23,24 @@ from leaderboard.accounts.selectors import find_invitation
 from leaderboard.accounts.services import accept_invitation
 from leaderboard.database.locks import lock_accounts
 from leaderboard.errors import ConflictError
+from leaderboard.mail import NO_MAIL_SERVER, explain_mail_failure
 from leaderboard.models import Invitation
 
 logger = logging.getLogger(__name__)
 
 INVITATION_KEY = "invitation"
+_CONFIRMATION_SENT = "account/messages/email_confirmation_sent.txt"
 
 
-def _find_session_invitation(request: HttpRequest) -> Invitation | None:
-    """Return the open invitation whose link this session has visited, if there is one."""
+def find_signup_invitation(request: HttpRequest) -> Invitation | None:
+    """Return the open invitation that signing up now would accept, if there is one.
+
+    Having opened its link is not enough, unless nobody can sign up without one. Its page's button leads back to it.
+    """
     secret = request.session.get(INVITATION_KEY)
-    return find_invitation(secret) if secret else None
+    going_to = request.POST.get("next") or request.GET.get("next")
+    is_meant = secret and (settings.SIGNUP != "open" or going_to == reverse("invitation", args=[secret]))
+    return find_invitation(secret) if secret and is_meant else None
 
 
 @transaction.atomic
@@ -45,7 +54,7 @@ def _create_account(request: HttpRequest, user: User) -> None:
         user.email and filter_users_by_email(user.email)
     ):
         raise ConflictError("Someone has just signed up with that username or email")
-    invitation = _find_session_invitation(request)
+    invitation = find_signup_invitation(request)
     if invitation is None and settings.SIGNUP != "open":
         raise ConflictError("This invitation has been used, or has expired")
     user.save()
@@ -54,10 +63,10 @@ def _create_account(request: HttpRequest, user: User) -> None:
 
 
 class AccountAdapter(DefaultAccountAdapter):
-    """Allows sign-up as WEBBENCH_SIGNUP says, and logs a mail failure instead of failing the request."""
+    """Allows sign-up as WEBBENCH_SIGNUP says, and says so when a mail was not sent."""
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and _find_session_invitation(request)))
+        return bool(settings.SIGNUP == "open" or (settings.SIGNUP == "invite" and find_signup_invitation(request)))
 
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
         super().save_user(request, user, form, commit=False)  # hashing a password is slow, so it holds no lock
@@ -69,10 +78,28 @@ class AccountAdapter(DefaultAccountAdapter):
         return user
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        request = allauth_context.request
+        failure = "" if settings.CAN_SEND_MAIL else NO_MAIL_SERVER
         try:
-            super().send_mail(template_prefix, email, context)
-        except OSError:
+            if not failure:
+                super().send_mail(template_prefix, email, context)
+        except OSError as error:
             logger.exception("Could not send mail")
+            failure = explain_mail_failure(error)
+        if failure and template_prefix.endswith("password_reset_key"):
+            messages.error(
+                request, f"No mail was sent: {failure}. Try again later, or ask a maintainer for a reset link."
+            )
+            raise ImmediateHttpResponse(redirect("account_reset_password"))
+        if failure:
+            messages.warning(request, f"No mail was sent to {email}: {failure}. Your account works without it.")
+            request.mail_failed = True
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str = "", *args: Any, **options: Any
+    ) -> None:
+        if not (hasattr(request, "mail_failed") and message_template == _CONFIRMATION_SENT):
+            super().add_message(request, level, message_template, *args, **options)
 
 
 def sign_in_after_signup(request: HttpRequest) -> None:
@@ -94,6 +121,7 @@ def make_reset_path(user: User) -> str:
     return reverse("account_reset_password_from_key", kwargs={"uidb36": user_pk_to_url_str(user), "key": key})
 
 
-def describe_site(_request: HttpRequest) -> dict[str, Any]:
+def describe_site(request: HttpRequest) -> dict[str, Any]:
     """Add the sign-up and mail settings to every template's context."""
-    return {"signup": settings.SIGNUP, "can_send_mail": settings.CAN_SEND_MAIL}
+    invitation = partial(find_signup_invitation, request)
+    return {"signup": settings.SIGNUP, "can_send_mail": settings.CAN_SEND_MAIL, "find_signup_invitation": invitation}

@@ -11,6 +11,7 @@ from knox.crypto import hash_token
 from evaluation.core.errors import count_of, name_some
 from leaderboard.losses import Loss, count_any, list_marks
 from leaderboard.models import Invitation, Membership, Role, Submission, Team, TeamToken
+from leaderboard.submissions.selectors.submissions import IS_UNUSED
 from leaderboard.visibility import Requester
 
 _NEEDS_AN_OWNER = "A team needs an owner. Make someone else an owner first."
@@ -121,6 +122,31 @@ def describe_team(team: Team) -> Loss:
     ]
     stays = ["Its members' accounts." if members else ""]
     return Loss(f"The team {team}", goes, [_describe_scripts(team.tokens.all())], stays)
+
+
+def explain_no_closing(team: Team) -> str:
+    """Return why the team cannot be closed now, or "" if it can."""
+    if team.is_maintainers:
+        return "The maintainers' own team cannot be closed."
+    if running := [str(each) for each in team.submissions.filter(state__in=_UNDER_WAY, origin=None)]:
+        return f"Work is under way on {name_some(running)}. Cancel it, or wait for it to end."
+    return ""
+
+
+def describe_closing(team: Team) -> Loss:
+    entries = team.submissions.filter(origin=None).exclude(IS_UNUSED)
+    if refusal := explain_no_closing(team):
+        return Loss(f"The team {team}", refusal=refusal)
+    if not entries.exists():
+        return describe_team(team)
+    public = entries.filter(listing__in=(Submission.Listing.PUBLISHED, Submission.Listing.PENDING)).count()
+    goes = ["Everyone's access to the team's page and private submissions", *_list_tokens(team.tokens.all())]
+    costs = [
+        count_any(public, "public submission", " can then be taken down only by a maintainer. Withdraw any first."),
+        "Only a maintainer can reopen the team, by adding a member.",
+    ]
+    stays = [f"Its name and its {count_of(entries.count(), 'submission')}, so that boards do not change."]
+    return Loss(f"The team {team}", [*goes, _count_invitations(team=team)], costs, stays)
 
 
 def describe_user(user: User) -> Loss:

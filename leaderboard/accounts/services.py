@@ -12,18 +12,22 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.mail import send_mail
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import slugify
 from knox.models import AuthToken
 
 from evaluation.core.errors import InputError
-from leaderboard.accounts.selectors import hash_secret, open_invitations
+from leaderboard.accounts.selectors import explain_no_closing, hash_secret, open_invitations
 from leaderboard.database.locks import lock_name, lock_team, lock_team_names
 from leaderboard.errors import ConflictError, QuotaError
+from leaderboard.mail import NO_MAIL_SERVER, explain_mail_failure
 from leaderboard.models import Invitation, Membership, Role, Team, TeamToken
 from leaderboard.permissions import ADD_MEMBER, may
 from leaderboard.submissions.selectors.quotas import DAY
+from leaderboard.submissions.services.stopping import clear_unused
+from leaderboard.submissions.services.upload_parts import delete_uploads
 from leaderboard.visibility import teams_of
 
 MAX_TEAMS_OWNED = 5  # each team has its own quota
@@ -39,15 +43,23 @@ def get_maintainers() -> Team:
     return Team.objects.get_or_create(is_maintainers=True, defaults=named)[0]
 
 
-@transaction.atomic
-def create_team(user: User, name: str) -> Team:
-    lock_team_names()
+def _check_name(name: str, team: Team | None = None) -> str:
+    """Return a team's name tidied, or raise if it cannot have it. Call under the lock of team names."""
     get_maintainers()  # so that nobody else takes that name
     name = " ".join(name.split())
     if not name or not name.isprintable():
         raise InputError("A team's name should be printable text")
-    if Team.objects.filter(name__iexact=name).exists():
-        raise ConflictError(f"There is already a team called {name}. Ask one of its owners to invite you")
+    if Team.objects.filter(name__iexact=name).exclude(pk=team.pk if team else 0).exists():
+        raise ConflictError(
+            f"There is already a team called {name}. Choose another name, or ask that team to invite you"
+        )
+    return name
+
+
+@transaction.atomic
+def create_team(user: User, name: str) -> Team:
+    lock_team_names()
+    name = _check_name(name)
     if Membership.objects.filter(user=user, role=Role.OWNER).count() >= MAX_TEAMS_OWNED:
         raise QuotaError(f"You are at the limit of {MAX_TEAMS_OWNED} teams of your own")
     slug = slugify(name)[:70]
@@ -56,6 +68,31 @@ def create_team(user: User, name: str) -> Team:
     team = Team.objects.create(name=name, slug=slug)
     team.memberships.create(user=user, role=Role.OWNER)
     return team
+
+
+@transaction.atomic
+def rename_team(team: Team, name: str) -> None:
+    """Change a team's name. Its slug stays, so that links and scripts keep working."""
+    lock_team_names()
+    team.name = _check_name(name, team)
+    team.save(update_fields=["name"])
+
+
+@transaction.atomic
+def close_team(team: Team) -> None:
+    """Take everyone's access to a team away. It is deleted, unless it has entries, which keep its name."""
+    lock_team_names()
+    lock_team(team.pk)
+    if refusal := explain_no_closing(team):
+        raise ConflictError(refusal)
+    clear_unused(team)
+    delete_uploads(team.uploads.filter(submission=None))
+    AuthToken.objects.filter(team_token__team=team).delete()
+    team.memberships.all().delete()
+    _revoke(team.invitations.all())
+    if not team.submissions.filter(is_cleared=False).exists():
+        team.submissions.all().delete()
+        team.delete()
 
 
 def _check_another_owner(membership: Membership) -> None:
@@ -72,14 +109,14 @@ def change_role(membership: Membership, role: str) -> None:
         raise ConflictError("That person is no longer in the team")
     if role != Role.OWNER:
         _check_another_owner(membership)
-        membership.team.invitations.filter(invited_by=membership.user, accepted_by=None).delete()
+        _revoke(membership.team.invitations.filter(invited_by=membership.user))
     membership.role = role
     membership.save()
 
 
 @transaction.atomic
 def remove_member(membership: Membership) -> None:
-    """Remove a member from the team, and delete their tokens and unused invitations for it."""
+    """Remove a member from the team, and revoke their tokens and unused invitations for it."""
     change_role(membership, Role.MEMBER)
     AuthToken.objects.filter(user=membership.user, team_token__team=membership.team).delete()
     membership.delete()
@@ -110,10 +147,10 @@ def note_token_use(team_token: TeamToken) -> None:
 
 @dataclass(frozen=True)
 class Sent:
-    """Holds a new invitation's link, and whether it was mailed."""
+    """Holds a new invitation's link, and why it was not mailed, if it had an address and was not."""
 
     link: str
-    mailed: bool
+    mail_failure: str
 
 
 def send_invitation(invitation: Invitation, inviter: User, site_url: str) -> Sent:
@@ -141,23 +178,23 @@ def save_invitation(invitation: Invitation, inviter: User, site_url: str) -> str
     return site_url.rstrip("/") + reverse("invitation", args=[secret])
 
 
-def mail_invitation(invitation: Invitation, link: str) -> bool:
-    """Mail the link if possible, and return whether it was sent.
+def mail_invitation(invitation: Invitation, link: str) -> str:
+    """Mail the link, if the invitation has an address. Return why that failed, or else "".
 
     Call this outside any transaction, or other writers would wait for the mail server.
     """
     if not (invitation.email and settings.CAN_SEND_MAIL):
-        return False
+        return NO_MAIL_SERVER if invitation.email else ""
     place = f"the team {invitation.team} on Webbench" if invitation.team else "Webbench"
     body = (
         f"{invitation.invited_by} invites you to {place}. This link works once, for {LIFETIME.days} days:\n\n{link}\n"
     )
     try:
         send_mail("An invitation to Webbench", body, None, [invitation.email])
-    except OSError:
+    except OSError as error:
         logger.exception("Could not mail an invitation")
-        return False
-    return True
+        return explain_mail_failure(error)
+    return ""
 
 
 @transaction.atomic
@@ -166,10 +203,17 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
         lock_team(invitation.team_id)
     if not open_invitations().filter(pk=invitation.pk).update(accepted_by=user):
         raise ConflictError("This invitation has been used, or has expired")
-    if invitation.team:
-        invitation.team.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+    if team := invitation.team:
+        team.memberships.get_or_create(user=user)
+        if invitation.role == Role.OWNER:  # an invitation as member demotes nobody
+            team.memberships.filter(user=user).update(role=Role.OWNER)
 
 
 def revoke_invitation(invitation: Invitation) -> None:
-    """Make an invitation expire now. Its row stays, since it still counts towards the daily limit."""
-    Invitation.objects.filter(pk=invitation.pk).update(expires_at=timezone.now())
+    _revoke(Invitation.objects.filter(pk=invitation.pk))
+
+
+def _revoke(invitations: QuerySet[Invitation]) -> None:
+    """Make unused invitations expire now. Their rows stay, since they still count towards the daily limit."""
+    now = timezone.now()
+    invitations.filter(accepted_by=None, expires_at__gt=now).update(expires_at=now, is_revoked=True)

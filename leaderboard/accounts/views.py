@@ -2,16 +2,17 @@
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
+from evaluation.core.errors import count_of
 from leaderboard.accounts import services as account_services
 from leaderboard.accounts.adapter import INVITATION_KEY
 from leaderboard.accounts.selectors import (
+    describe_closing,
     describe_demotion,
     describe_departure,
     describe_invitation,
@@ -24,12 +25,17 @@ from leaderboard.accounts.selectors import (
 )
 from leaderboard.analysis.selectors.histories import list_histories
 from leaderboard.models import Invitation, Role, Team
-from leaderboard.submissions.selectors.submissions import with_scores
+from leaderboard.reviews.selectors import count_contests
+from leaderboard.submissions.selectors.submissions import IS_UNUSED, with_scores
+from leaderboard.submissions.services import stopping
 from leaderboard.suites.selectors.versions import current_versions
 from leaderboard.visibility import identify, teams_of, visible_submissions, visible_teams
 from leaderboard.web.forms import read_form
 from leaderboard.web.pages import action_view, confirm, confirmed_view, page_view, paginate, signed_in_user
 from leaderboard.web.repeats import note_done
+from leaderboard.web.sessions import signed_in_view
+
+_SHOWN_UNUSED = 20
 
 
 class NameForm(forms.Form):
@@ -57,7 +63,7 @@ def require_owner(request: HttpRequest, team: Team) -> Team:
 
 
 @page_view
-@login_required
+@signed_in_view
 def team_list(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/teams.html", {"teams": teams_of(signed_in_user(request))})
 
@@ -73,22 +79,52 @@ def create_team(request: HttpRequest) -> HttpResponse:
 
 
 @page_view
-@login_required
+@signed_in_view
 def team(request: HttpRequest, slug: str) -> HttpResponse:
     reader = identify(request)
     shown = get_object_or_404(visible_teams(reader), slug=slug)
+    sent = visible_submissions(reader).filter(team=shown)
+    unused = sent.filter(IS_UNUSED, is_cleared=False, origin=None)
     context = {
         "team": shown,
         "own": shown.pk in reader.team_ids,
         "owner": is_owner(reader, shown),
-        "page": paginate(request, with_scores(visible_submissions(reader).filter(team=shown))),
-        "histories": list_histories(visible_submissions(reader).filter(team=shown)),
+        "page": paginate(request, with_scores(sent.exclude(IS_UNUSED))),
+        "unused": unused[:_SHOWN_UNUSED],
+        "unused_count": unused.count(),
+        "contests": count_contests(reader, attempt__submission__team=shown),
+        "histories": list_histories(sent),
         "versions": current_versions(),
         "memberships": shown.memberships.select_related("user"),
         "invitations": open_invitations().filter(team=shown),
         "tokens": shown.tokens.select_related("token__user"),
     }
     return render(request, "accounts/team.html", context)
+
+
+@action_view
+def rename_team(request: HttpRequest, slug: str) -> HttpResponse:
+    own = require_owner(request, find_own_team(request, slug))
+    account_services.rename_team(own, read_form(NameForm(request.POST))["name"])
+    messages.success(request, f"The team is now called {own}. Its URL and its tokens stay the same.")
+    return redirect(own)
+
+
+@confirmed_view
+def close_team(request: HttpRequest, slug: str) -> HttpResponse:
+    own = require_owner(request, find_own_team(request, slug))
+    if request.method != "POST":
+        return confirm(request, f"Close {own}?", [describe_closing(own)], "Close the team", own.get_absolute_url())
+    account_services.close_team(own)
+    messages.success(request, f"{own} is closed.")
+    return redirect("teams")
+
+
+@action_view
+def clear_unused(request: HttpRequest, slug: str) -> HttpResponse:
+    own = find_own_team(request, slug)
+    messages.success(request, f"Cleared {count_of(stopping.clear_unused(own), 'submission')} with no score.")
+    return redirect(own)
 
 
 @confirmed_view
@@ -164,21 +200,28 @@ def revoke(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @page_view
 @never_cache
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    return _show_invitation(request, secret)
+
+
+def _show_invitation(request: HttpRequest, secret: str) -> HttpResponse:
     found = find_invitation(secret)
+    known = Invitation.objects.filter(digest=hash_secret(secret)).first()
     if found and not request.user.is_authenticated:
         request.session[INVITATION_KEY] = secret  # this opens sign-up on an invitation-only site
-    elif request.user.is_authenticated and (
-        used := Invitation.objects.filter(digest=hash_secret(secret), accepted_by=request.user).first()
-    ):
-        return redirect(used.team or "teams")
-    return render(
-        request, "accounts/invitation.html", {"invitation": found, "secret": secret}, status=200 if found else 404
-    )
+    elif known and known.accepted_by == request.user:
+        return redirect(known.team if known.team_id in identify(request).team_ids and known.team else "teams")
+    context = {"invitation": found, "closed": known, "secret": secret}
+    return render(request, "accounts/invitation.html", context, status=200 if found else 404)
 
 
 @action_view
 def accept(request: HttpRequest, secret: str) -> HttpResponse:
-    found = get_object_or_404(open_invitations(), digest=hash_secret(secret))
-    account_services.accept_invitation(found, signed_in_user(request))
+    found = find_invitation(secret)
+    if found is None:
+        return _show_invitation(request, secret)  # which says what became of it
+    user = signed_in_user(request)
+    account_services.accept_invitation(found, user)
     note_done(request, found)
+    if found.team:
+        messages.success(request, f"You are in {found.team}, as {found.team.memberships.get(user=user).role}.")
     return redirect(found.team or "teams")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import connection, models
 
-from leaderboard.models import Artifact, Attempt, Contest, Label, Passage, Scan, Verdict
+from leaderboard.models import Artifact, Attempt, Contest, ContestReply, Label, Passage, Scan, Verdict
 
 _ROWS_A_STATEMENT = 500
 
@@ -39,6 +39,7 @@ def delete_rows(rows: models.QuerySet[Any]) -> None:
 
 def delete_attempts(attempts: models.QuerySet[Attempt]) -> None:
     """Delete attempts with all the rows that belong to them. Call this in a transaction."""
+    delete_rows(ContestReply.objects.filter(contest__attempt__in=attempts))
     for model in (Passage, Verdict, Label, Contest, Scan, Artifact):
         delete_rows(model._default_manager.filter(attempt__in=attempts))
     delete_rows(attempts)

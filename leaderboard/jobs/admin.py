@@ -3,11 +3,13 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 
-from leaderboard.jobs.selectors import count_pending_work, live_workers
+from evaluation.core.errors import InputError, count_of
+from leaderboard.jobs.selectors import count_pending_work, list_failed_jobs, live_workers
 from leaderboard.jobs.services.retries import retry_submission, stop_submission
 from leaderboard.models import Job
 from leaderboard.permissions import CHANGE_SUBMISSION, may
@@ -15,11 +17,21 @@ from leaderboard.submissions.selectors.losses import describe_stop
 from leaderboard.web.admin.base import ReadOnlyAdmin
 
 
+class AttentionFilter(admin.SimpleListFilter):
+    title = parameter_name = "attention"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("needed", "Failed, and still matters")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Job]) -> QuerySet[Job]:
+        return queryset.filter(pk__in=list_failed_jobs()) if self.value() else queryset
+
+
 @admin.register(Job)
 class JobAdmin(ReadOnlyAdmin):
     change_list_template = "admin/operations.html"
-    list_display = ["__str__", "submission", "task", "state", "progress", "tries", "error", "created_at"]
-    list_filter = ["state", "kind"]
+    list_display = ["__str__", "subject", "state", "progress", "tries", "created_at"]
+    list_filter = [AttentionFilter, "state", "kind"]
     list_select_related = ["submission", "task"]
     list_per_page = 20
     show_full_result_count = False
@@ -33,20 +45,33 @@ class JobAdmin(ReadOnlyAdmin):
     def has_cancel_permission(self, request: HttpRequest) -> bool:
         return self.has_change_permission(request) and may(request.user, CHANGE_SUBMISSION)
 
+    @admin.display(description="Submission, task and error", ordering="submission")
+    def subject(self, job: Job) -> str:
+        task = f", {job.task} trial {job.trial}" if job.task else ""
+        return format_html('{}{}<small class="job-error">{}</small>', job.submission, task, job.error)
+
     @admin.display
     def progress(self, job: Job) -> str:
         return f"{job.done:,} of {job.total:,}" if job.total else ""
 
     @admin.action(description="Retry failed jobs", permissions=["change"])
     def retry(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        self.apply_each(request, _one_each(jobs), lambda job: retry_submission(job.submission), "Queued again")
+        """Retry all the failed jobs of the chosen jobs' submissions, since a submission is scored as a whole."""
+        for job in _one_each(jobs):
+            try:
+                count = retry_submission(job.submission)
+            except InputError as error:
+                messages.error(request, str(error))
+            else:
+                self.log_change(request, job, "Queued again")
+                messages.success(request, f"Queued again: {count_of(count, 'job')} of {job.submission}.")
 
     @admin.action(description="Cancel their submissions", permissions=["cancel"])
     def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> HttpResponse | None:
         chosen = _one_each(jobs)
 
         def then() -> None:
-            self.apply_each(request, chosen, lambda job: stop_submission(job.submission), "Cancelled")
+            self.apply_each(request, [job.submission for job in chosen], stop_submission, "Cancelled")
 
         losses = [describe_stop(job.submission) for job in chosen]
         return self.ask(request, "Cancel these submissions?", forms.Form, then, losses=losses, button="Cancel them")

@@ -6,12 +6,13 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import BigIntegerField, Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from evaluation.core.verdicts import Provenance, Status
 from leaderboard.models import Artifact, Contest, Job, Question, Submission, SuiteVersion, Task, Verdict, Worker
-from leaderboard.models.jobs import OPEN_STATES, QUEUES, STOPPED_BY_ENDPOINT, is_due
+from leaderboard.models.jobs import OPEN_STATES, QUEUES, STOPPED_BY_ENDPOINT, STOPPED_BY_HAND, is_due
 from leaderboard.storage.blobs import has_blob
 from leaderboard.suites.selectors.versions import current_versions, list_open_versions
 
@@ -73,16 +74,39 @@ def find_progress(submission: Submission) -> Progress | None:
     return Progress(submission.state, running, done, total, position, workers, retrying, silent_s)
 
 
-def list_unscored_reasons(submission: Submission) -> list[str]:
-    """Return up to three errors of the submission's failed jobs that are safe to show to the public.
+def list_unscored_reasons(submission: Submission, *, with_scorers: bool = True) -> list[str]:
+    """Return up to three reasons why attempts are unscored that are safe to show to the public.
 
-    A judge job's error is public if it is the reason of an unscored verdict, which is written for the public. Any other
-    error may be the text of an exception, which only staff may see.
+    An unscored verdict's reason is written for the public. Without `with_scorers` only a judge's are given, since
+    another scorer's may quote a reference. A job's own error may be the text of an exception, which only staff may see.
     """
-    unscored = Verdict.objects.filter(attempt__submission=submission, status=Status.UNSCORED)
+    verdicts = Verdict.objects.filter(attempt__submission=submission)
+    decided = verdicts.exclude(status=Status.UNSCORED).values("attempt")
+    unscored = verdicts.filter(status=Status.UNSCORED).exclude(attempt__in=decided)
     public = Q(kind=Job.Kind.JUDGE, error__in=unscored.values("reason")) | Q(error__in=STOPPED_BY_ENDPOINT)
-    failed = submission.jobs.filter(public, state=Job.State.FAILED)
-    return sorted(set(failed.values_list("error", flat=True)))[:3]
+    errors = submission.jobs.filter(public, state=Job.State.FAILED).values_list("error", flat=True)
+    reasons = unscored.filter(judgement=None).values_list("reason", flat=True).distinct()[:3] if with_scorers else []
+    return sorted(set(errors) or set(reasons))[:3] or _explain_failed_jobs(submission)
+
+
+def _explain_failed_jobs(submission: Submission) -> list[str]:
+    has_failed = submission.jobs.filter(state=Job.State.FAILED).exists()
+    return ["Work on them failed on this site. Its maintainers can see why under Operations."] if has_failed else []
+
+
+def list_failed_jobs() -> QuerySet[Job]:
+    """Return the failed jobs that a maintainer can do something about.
+
+    Left out are those that a team's endpoint or a person stopped, and those of an entry that was taken down or has
+    moved on to a later version.
+    """
+    failed = Job.objects.filter(state=Job.State.FAILED, submission__reason="")
+    entry = Coalesce(OuterRef("submission__origin"), OuterRef("submission"), output_field=BigIntegerField())
+    later = Submission.objects.filter(
+        origin=entry, version__number__gt=OuterRef("submission__version__number"), version__published_at__isnull=False
+    )
+    live = failed.exclude(submission__state=Submission.State.CANCELLED).filter(~Exists(later))
+    return live.exclude(error__in=(*STOPPED_BY_ENDPOINT, STOPPED_BY_HAND))
 
 
 def awaiting_approval(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
@@ -101,16 +125,16 @@ def awaiting_go_ahead(submissions: QuerySet[Submission]) -> QuerySet[Submission]
 
 def count_pending_work() -> dict[str, Any]:
     """Count what needs a maintainer's attention, for the tiles in the admin."""
-    contests = Contest.objects.filter(reviewed_at=None).values_list("attempt__submission__version")
-    contested = dict(contests.annotate(Count("pk")))
-    versions = SuiteVersion.objects.filter(pk__in=contested).select_related("suite")
+    held = Job.objects.filter(state=Job.State.HELD)
     return {
         "go_aheads": awaiting_go_ahead(Submission.objects.all()).count(),
         "questions": Question.objects.filter(state=Question.State.HELD, own_endpoint=False).select_related("team")[:20],
-        "contests": [(version, contested[version.pk]) for version in versions],
+        "contests": Contest.objects.filter(reviewed_at=None).count(),
         "approvals": awaiting_approval(Submission.objects.all()).count(),
         "workers": live_workers().count(),
-        **{state: Job.objects.filter(state=state).count() for state in ("queued", "running", "failed")},
+        "drafts": SuiteVersion.objects.filter(published_at=None, pk__in=held.values("submission__version")),
+        "failed": list_failed_jobs().count(),
+        **{state: Job.objects.filter(state=state).count() for state in ("queued", "running")},
     }
 
 

@@ -19,6 +19,7 @@ from leaderboard.database.changes import merge_stamps
 from leaderboard.findings.services import question_jobs
 from leaderboard.jobs.services import backfills, dispatch, housekeeping, leases, queue, retries
 from leaderboard.models.jobs import QUEUES
+from leaderboard.notifications.services import outbox
 from leaderboard.scoring.services import rescoring, upgrades
 from leaderboard.storage import scratch
 from leaderboard.suites.services import download_jobs
@@ -53,6 +54,7 @@ def start_sweeper(sender: Any, **_: Any) -> None:
     threading.Thread(target=_sweep, args=arguments, name="sweeper", daemon=True).start()
     if "scoring" in _list_queues():  # in a thread of its own, so that a long download never holds up an upload
         threading.Thread(target=_keep_running, args=[download_jobs.run_next], name="downloads", daemon=True).start()
+        threading.Thread(target=_keep_running, args=[outbox.send_due], name="mail", daemon=True).start()
         start_backfills()
     for _number in range(_QUESTION_THREADS if "judges" in _list_queues() else 0):
         threading.Thread(target=_keep_running, args=[question_jobs.run_all], name="questions", daemon=True).start()
@@ -77,7 +79,13 @@ def unregister_worker(**_: Any) -> None:
     for thread in threading.enumerate():
         if thread.name == "sweeper":  # or its last heartbeat could list the worker again
             thread.join(_SWEEP_EVERY_S)
-        elif thread.name in ("spare slot", "downloads", "backfills", "questions"):  # which is handing its job back
+        elif thread.name in (
+            "spare slot",
+            "downloads",
+            "backfills",
+            "questions",
+            "mail",
+        ):  # which is handing its job back
             thread.join(settings.LEASE_S)
     housekeeping.report_gone(_name_worker())
 

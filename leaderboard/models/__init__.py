@@ -7,8 +7,9 @@ from leaderboard.models.figures import PublishedTable
 from leaderboard.models.findings import Answer, Question, Scan
 from leaderboard.models.jobs import Backfill, Job, Turn, Worker
 from leaderboard.models.judges import Judge, JudgeReply
+from leaderboard.models.notifications import MailOptOut, Notification
 from leaderboard.models.receipts import Receipt
-from leaderboard.models.reviews import Contest, Label
+from leaderboard.models.reviews import Contest, ContestReply, Label
 from leaderboard.models.runs import LiveView, Run
 from leaderboard.models.scoring import PackedOutcomes, ScorerRevision, Standing, Verdict
 from leaderboard.models.search import IndexedSubmission, Passage
@@ -29,6 +30,7 @@ __all__ = [
     "Branding",
     "CacheEntry",
     "Contest",
+    "ContestReply",
     "DatabaseIdentity",
     "IndexedSubmission",
     "Invitation",
@@ -37,7 +39,9 @@ __all__ = [
     "JudgeReply",
     "Label",
     "LiveView",
+    "MailOptOut",
     "Membership",
+    "Notification",
     "Orphan",
     "PackedOutcomes",
     "Passage",

@@ -38,6 +38,7 @@ OPEN_STATES = (JobState.QUEUED, JobState.RUNNING)
 WENT_SILENT = "The team's endpoint stopped answering, so the rest of the run was not started."
 OUT_OF_CREDIT = "The team's account with its model provider ran out of credit, so the rest of the run was not started."
 STOPPED_BY_ENDPOINT = (WENT_SILENT, OUT_OF_CREDIT)
+STOPPED_BY_HAND = "It was stopped by hand."
 LONGEST_PAUSE_S = 32  # before a job's next try
 
 

@@ -25,9 +25,11 @@ class Judge(models.Model):
     temperature = models.FloatField(
         default=_DEFAULTS.temperature, validators=[MinValueValidator(0), MaxValueValidator(2)]
     )
-    max_tokens = models.PositiveIntegerField("longest reply, in tokens", default=_DEFAULTS.max_tokens)
+    max_tokens = models.PositiveIntegerField(
+        "longest reply, in tokens", default=_DEFAULTS.max_tokens, validators=[MinValueValidator(1)]
+    )
     filter_tokens = models.PositiveIntegerField(
-        "NavEval's budget for requests, in tokens", default=_DEFAULTS.filter_tokens
+        "NavEval's budget for requests, in tokens", default=_DEFAULTS.filter_tokens, validators=[MinValueValidator(1)]
     )
     upstream_filter = models.BooleanField("filter requests by upstream's exact rules", default=False)
 
@@ -39,7 +41,13 @@ class Judge(models.Model):
     unasked_usd = _usd_field(
         "start unasked up to, in USD", "A submission with a higher estimate waits for your go-ahead.", default=0
     )
-    cap_usd = models.FloatField("spending cap, in USD", null=True, blank=True, help_text="In all. Empty for none.")
+    cap_usd = models.FloatField(
+        "spending cap, in USD",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="In all. Empty for none.",
+    )
     spent_usd = models.FloatField("spent, in USD", default=0, editable=False)
     reserved_usd = models.FloatField(default=0, editable=False, help_text="Set aside for calls under way.")
     next_turn = models.FloatField(

@@ -34,13 +34,38 @@ class Label(models.Model):
         return f"Label on attempt {self.attempt_id}"
 
 
+class ContestOutcome(models.TextChoices):
+    CHANGED = "changed", "Verdict changed"
+    KEPT = "kept", "Verdict kept"
+
+
 class Contest(models.Model):
-    """A team's objection to a verdict."""
+    """A team's objection to a verdict. It is open until a maintainer decides it."""
+
+    Outcome = ContestOutcome
 
     attempt = models.OneToOneField(Attempt, models.CASCADE, primary_key=True, related_name="contest")
     reason = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
     reviewed_at = models.DateTimeField(null=True, blank=True)
+    outcome = models.CharField(max_length=12, choices=Outcome, blank=True, default="", db_default="")
 
     def __str__(self) -> str:
         return f"Contest of attempt {self.attempt_id}"
+
+    def get_absolute_url(self) -> str:
+        return f"{self.attempt.get_absolute_url()}#contest-{self.pk}"
+
+
+class ContestReply(models.Model):
+    contest = models.ForeignKey(Contest, models.CASCADE, related_name="replies")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    is_from_staff = models.BooleanField()
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Reply on attempt {self.contest_id}"

@@ -12,6 +12,12 @@ class Run(models.Model):
     options = models.JSONField(default=dict, blank=True)
     own_browser = models.BooleanField(default=False, help_text="The team's, which could forge evidence.")
     sealed = models.TextField(blank=True, help_text="Its addresses and key, encrypted. Erased when the run is over.")
+    sealed_urls = models.TextField(
+        blank=True,
+        default="",
+        db_default="",
+        help_text="If it could not start: `sealed` without secrets, for its form.",
+    )
 
     def __str__(self) -> str:
         return f"Run of {self.harness}"

@@ -27,7 +27,7 @@ class SubmissionState(models.TextChoices):
     INVALID = "invalid"  # the results could not be read, or a run failed before its first step
     FAILED = "failed"  # through our fault
     CANCELLED = "cancelled"
-    CHECKED = "checked"  # a dry run that would have been accepted
+    CHECKED = "checked"  # a dry run that would have been accepted, or an upload that waits for its team's word
 
 
 class SubmissionListing(models.TextChoices):
@@ -58,6 +58,7 @@ class Submission(models.Model):
     dry_run = models.BooleanField(default=False)
     is_ceiling = models.BooleanField(default=False, help_text="It follows the reference routes, so it has no rank.")
     uses_quota = models.BooleanField(default=False)
+    is_cleared = models.BooleanField(default=False, db_default=False, help_text="Its team's page no longer lists it.")
     fingerprint = models.CharField(max_length=64, blank=True)
     warnings = models.JSONField(default=list, blank=True)
     findings = models.JSONField(default=list, blank=True, help_text="Problems and warnings, by file and field.")
@@ -160,6 +161,12 @@ class Submission(models.Model):
         return self.state in (self.State.READING, self.State.RUNNING, self.State.SCORING)
 
     @property
+    def can_confirm(self) -> bool:
+        """Whether it was only checked, and its upload is still here to be submitted."""
+        checked = Submission.objects.filter(pk=self.pk, upload__parts__isnull=False)
+        return self.state == self.State.CHECKED and checked.exists()
+
+    @property
     def can_retry(self) -> bool:
         return self.state == self.State.FAILED
 
@@ -197,6 +204,11 @@ class Submission(models.Model):
     def has_shown_results(self) -> bool:
         """Whether its team could see a verdict or watch its agent finish an attempt, which uses up its try."""
         return self.attempts.filter(Q(verdicts__isnull=False) | Q(submission__run__isnull=False)).exists()
+
+    @property
+    def has_fixed_model(self) -> bool:
+        """Whether this site called its model, so that the name is not the team's to change."""
+        return bool(self.model) and hasattr(self, "run")
 
     @property
     def can_amend(self) -> bool:

@@ -41,6 +41,12 @@ class Upload(models.Model):
         received = set(self.parts.values_list("number", flat=True))
         return [number for number in range(self.part_count) if number not in received]
 
+    def revise(self, **details: object) -> None:
+        """Change details that its identity was made from. Sending the same file again is then a new upload."""
+        self.details |= details
+        self.identity = uuid.uuid4().hex
+        self.save()
+
     def measure_part(self, number: int) -> int:
         return min(self.part_bytes, self.size_bytes - number * self.part_bytes)
 

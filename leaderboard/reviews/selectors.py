@@ -4,16 +4,19 @@ Only a random sample, or a fully labelled submission, counts towards that compar
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import CharField, Count, Exists, OuterRef, Q, QuerySet, Value
+from django.contrib.auth.models import User
+from django.db.models import CharField, Count, Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import MD5, Cast, Concat
 from django.utils.crypto import salted_hmac
 
 from evaluation.analysis.judge_agreement import Agreement, Corrected, correct_score
 from evaluation.core.verdicts import Status
-from leaderboard.models import Attempt, Label, ScorerRevision, Submission, SuiteVersion, Verdict
-from leaderboard.visibility import Requester, visible_submissions, visible_versions
+from leaderboard.attempts.selectors.attempts import find_verdicts
+from leaderboard.models import Attempt, Contest, Label, ScorerRevision, Submission, SuiteVersion, Verdict
+from leaderboard.visibility import Requester, visible_contests, visible_submissions, visible_versions
 
 QUEUES = {Label.Source.SAMPLE.value: "Random sample", Label.Source.DISPUTED.value: "Disputed"}
 JUDGED = (Status.PASSED, Status.FAILED, Status.UNKNOWN)
@@ -40,7 +43,56 @@ def list_queue(version: SuiteVersion, queue: str) -> QuerySet[Attempt]:
     doubtful = (unconfirmed | Q(Exists(verdicts.filter(status=Status.UNKNOWN)))) & published
     overridden = Exists(Verdict.objects.filter(attempt=OuterRef("pk"), scorer=None))
     unseen = doubtful & ~Exists(labels.filter(author__isnull=False)) & ~overridden
-    return attempts.filter(contested | unseen).alias(urgent=contested).order_by("-urgent", "pk")
+    # A contest stays until it is decided. Once it has a label it goes last, so that it does not hold up the rest.
+    waiting = attempts.filter(contested | unseen).alias(urgent=contested, seen=Exists(labels.filter(source=queue)))
+    return waiting.order_by("seen", "-urgent", "pk")
+
+
+def find_latest_label(version: SuiteVersion, queue: str, user: User) -> Label | None:
+    labels = Label.objects.filter(attempt__submission__version=version, source=queue, author=user)
+    return labels.select_related("attempt__task").order_by("-created_at", "-pk").first()
+
+
+def list_contests(reader: Requester) -> QuerySet[Contest]:
+    """Return the contests that the reader may see: the open ones, and then the rest, newest first."""
+    related = ("attempt__task", "attempt__submission__team", "attempt__submission__version__suite")
+    contests = visible_contests(reader).select_related(*related).prefetch_related("replies__author")
+    return contests.order_by(F("reviewed_at").desc(nulls_first=True), "-created_at")
+
+
+@dataclass(frozen=True)
+class ContestRow:
+    contest: Contest
+    status: str  # of the verdict as it now stands
+    is_own: bool  # the reader is in the team that contests it
+
+
+def describe_contests(reader: Requester, contests: Iterable[Contest]) -> list[ContestRow]:
+    listed = list(contests)
+    verdicts: dict[int, Verdict] = {}
+    for version in {each.attempt.submission.version for each in listed}:
+        attempts = Attempt.objects.filter(pk__in=[each.pk for each in listed], submission__version=version)
+        verdicts |= find_verdicts(attempts, version.scorer)
+    return [
+        ContestRow(
+            each,
+            verdicts[each.pk].status if each.pk in verdicts else Status.UNSCORED,
+            each.attempt.submission.team_id in reader.team_ids,
+        )
+        for each in listed
+    ]
+
+
+def find_contest(reader: Requester, attempt: Attempt) -> ContestRow | None:
+    return next(iter(describe_contests(reader, list_contests(reader).filter(attempt=attempt))), None)
+
+
+def count_contests(reader: Requester, **whose: object) -> dict[str, int]:
+    return (
+        visible_contests(reader)
+        .filter(**whose)
+        .aggregate(total=Count("pk"), open=Count("pk", filter=Q(reviewed_at=None)))
+    )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
@@ -15,17 +15,32 @@ from evaluation.core.limits import format_size
 from evaluation.files.tables import TextFile
 from leaderboard.attempts.selectors.replays import open_replay
 from leaderboard.attempts.views.attempts import describe_player
-from leaderboard.models import Attempt, Label, SuiteVersion
+from leaderboard.models import Attempt, Contest, Label, SuiteVersion
 from leaderboard.models.submissions import MAX_NAME_LENGTH
-from leaderboard.permissions import LABEL, OVERRIDE, REPLACE_LABELS
+from leaderboard.permissions import LABEL, OVERRIDE, REPLACE_LABELS, require_permissions
 from leaderboard.reviews import services as review_services
-from leaderboard.reviews.selectors import QUEUES, list_queue, list_superseded
+from leaderboard.reviews.selectors import (
+    QUEUES,
+    describe_contests,
+    find_contest,
+    find_latest_label,
+    list_contests,
+    list_queue,
+    list_superseded,
+)
 from leaderboard.reviews.services import import_labels
-from leaderboard.visibility import find_submission_access, identify, visible_attempts
+from leaderboard.visibility import (
+    find_submission_access,
+    identify,
+    visible_attempts,
+    visible_submissions,
+)
 from leaderboard.web import parameters
 from leaderboard.web.forms import read_form
-from leaderboard.web.pages import action_view, page_view, signed_in_user, staff_view
+from leaderboard.web.pages import action_view, page_view, paginate, signed_in_user, staff_view
+from leaderboard.web.sessions import find_form_page, signed_in_view
 
+_CONTESTS_A_PAGE = 25
 _ANSWERS = {"passed": True, "failed": False, "unsure": None}
 
 
@@ -55,6 +70,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
     labels = Label.objects.filter(attempt__submission__version=version, source=queue)
     label = labels.filter(attempt=parameters.parse_number(request.GET.get("answered", "")) or 0).first()
     attempt = label.attempt if label else list_queue(version, queue).first()
+    label = label or labels.filter(attempt=attempt).first()  # a contest that is labelled, and not yet decided
     imported = Label.objects.filter(attempt__submission__version=version, author=None).exclude(credit="")
     context: dict[str, Any] = {
         "version": version,
@@ -65,6 +81,8 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
         "queue_url": _locate_queue(version, queue),
         "labelled": labels.count(),
         "label": label,
+        "undoable": find_latest_label(version, queue, signed_in_user(request)),
+        "contest": find_contest(identify(request), attempt) if attempt and label else None,
         "labels_form": LabelsForm(),
         "imported": imported.values_list("credit").annotate(Count("pk")).order_by("credit"),
         "latest": parameters.require_version(slug),
@@ -86,6 +104,16 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
     passed = _ANSWERS[_read_choice(request.POST, "answer", _ANSWERS)]
     review_services.label_attempt(attempt, queue, passed, signed_in_user(request))
     return redirect(f"{_locate_queue(attempt.submission.version, queue)}&answered={pk}")
+
+
+@staff_view(LABEL)
+@action_view
+def undo_label(request: HttpRequest, pk: int) -> HttpResponse:
+    attempt = get_object_or_404(Attempt, pk=pk)
+    queue = _read_choice(request.POST, "queue", QUEUES)
+    review_services.undo_label(attempt, queue, signed_in_user(request))
+    messages.success(request, f"Your label on {attempt.task.key} is undone, and it is back in the queue.")
+    return redirect(_locate_queue(attempt.submission.version, queue))
 
 
 @staff_view(OVERRIDE)
@@ -122,5 +150,47 @@ def contest(request: HttpRequest, pk: int) -> HttpResponse:
     if not find_submission_access(reader, attempt.submission).verdicts:
         raise InputError("This suite keeps its verdicts private, so they cannot be contested")
     review_services.contest_verdict(attempt, request.POST.get("reason", ""))
-    messages.success(request, "A maintainer will review this verdict.")
+    messages.success(request, "A maintainer will review this verdict. Their answer comes to your inbox.")
     return redirect(attempt)
+
+
+@action_view
+def reply(request: HttpRequest, pk: int) -> HttpResponse:
+    """Add a reply to a contest. A maintainer's `decision` is to keep the verdict, or to override it."""
+    reader = identify(request)
+    user = signed_in_user(request)
+    attempt = get_object_or_404(visible_attempts(reader), pk=pk)
+    is_own = (
+        attempt.submission.team_id in reader.team_ids and find_submission_access(reader, attempt.submission).verdicts
+    )
+    if not (is_own or reader.is_staff):
+        raise Http404("No such contest")
+    text = request.POST.get("text", "")
+    decision = _read_choice(request.POST, "decision", ("none", "keep", "passed", "failed"), "none")
+    if decision == "none" and is_own:
+        review_services.reply_for_team(attempt, text, user)
+    elif decision in ("none", "keep"):
+        require_permissions(user, LABEL)
+        review_services.reply_for_staff(attempt, text, user, Contest.Outcome.KEPT if decision == "keep" else "")
+    else:
+        require_permissions(user, OVERRIDE)
+        review_services.override_verdict(attempt, decision == "passed", text, user)
+    messages.success(
+        request, "Your reply is sent." if decision == "none" else "The contest is decided, and the team is told."
+    )
+    return redirect(find_form_page(request))
+
+
+@page_view
+@signed_in_view
+def contests(request: HttpRequest) -> HttpResponse:
+    """List contests with their replies. `?team=` and `?submission=` narrow the list."""
+    reader = identify(request)
+    listed = list_contests(reader)
+    if team := request.GET.get("team"):
+        listed = listed.filter(attempt__submission__team__slug=team.replace("\0", ""))
+    if pk := parameters.parse_number(request.GET.get("submission", "")):
+        listed = listed.filter(attempt__submission__in=get_object_or_404(visible_submissions(reader), pk=pk).lineage)
+    page = paginate(request, listed, size=_CONTESTS_A_PAGE)
+    context = {"page": page, "rows": describe_contests(reader, page), "is_narrowed": bool(team or pk)}
+    return render(request, "reviews/contests.html", context)

@@ -66,8 +66,12 @@ def _make_field(info: FieldInfo, option: Option) -> forms.Field:
 class RunForm(EntryForm):
     """The form that starts a run: an entry's details, a harness, and a field for each of the runner's options."""
 
-    def __init__(self, teams: QuerySet[Team], runner: Runner[Any], harnesses: Mapping[str, str], *args: Any) -> None:
-        super().__init__(teams, *args)
+    test_first = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)  # a script sends none
+
+    def __init__(
+        self, teams: QuerySet[Team], runner: Runner[Any], harnesses: Mapping[str, str], *args: Any, **options: Any
+    ) -> None:
+        super().__init__(teams, *args, **options)
         self._declared = runner.options.model_fields
         self._options = {name: each for name, each in runner.options.describe().items() if name not in self.fields}
         self.fields["harness"] = forms.ChoiceField(
@@ -77,6 +81,10 @@ class RunForm(EntryForm):
         )
         self.fields.update({name: _make_field(self._declared[name], each) for name, each in self._options.items()})
         self.has_model = runner.takes_model or "model" in self._declared
+        if runner.takes_model:
+            self.fields[
+                "model"
+            ].help_text = "Its API name. If blank, the endpoint's first model is called and recorded."
 
     def _list_rows(self, *, advanced: bool) -> list[tuple[BoundField, Option, bool]]:
         """Return each option's field, how it is shown and whether it needs a value. A harness's own come first."""

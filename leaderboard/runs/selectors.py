@@ -7,11 +7,14 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Count, Q
 
+from evaluation.core.redaction import redact_url
 from evaluation.core.verdicts import Provenance
 from evaluation.network.guard import Guard
 from evaluation.running.runner import Site
 from leaderboard.models import Job, LiveView, Submission, SuiteVersion
 from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.models.submissions import MAX_NAME_LENGTH
+from leaderboard.storage.encryption import unseal
 from leaderboard.visibility import Access, Requester, visible_submissions
 
 MAX_LIVE_VIEWS = 4
@@ -25,6 +28,21 @@ def describe_site(*, is_maintainer: bool) -> Site:
 
 def make_guard() -> Guard:
     return Guard(settings.ALLOWED_ADDRESSES)
+
+
+def fit_model_name(name: str) -> str:
+    """Return the name that an endpoint gave its model, or "" if a submission cannot hold it."""
+    return name if len(name) <= MAX_NAME_LENGTH and name.isprintable() else ""
+
+
+def read_options(submission: Submission) -> dict[str, Any]:
+    """Return a run's harness and options, without any secret. Its URLs are known only if it could not start."""
+    run = getattr(submission, "run", None)
+    return {**run.options, **(unseal(run.sealed_urls) or {}), "harness": run.harness} if run else {}
+
+
+def name_failed_endpoint(submission: Submission) -> str:
+    return redact_url(str(read_options(submission).get("api_base", "")))
 
 
 def explain_no_runs(version: SuiteVersion) -> str:

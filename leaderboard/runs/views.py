@@ -1,27 +1,29 @@
-from django.contrib.auth.decorators import login_required
+from allauth.core import ratelimit
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 from django.views.decorators.http import require_http_methods
 
 from evaluation.core.errors import InputError
-from leaderboard.errors import find_status
+from leaderboard.errors import QuotaError, find_status
 from leaderboard.permissions import ACT_FOR_MAINTAINERS, may
 from leaderboard.runs.forms import RunForm
-from leaderboard.runs.selectors import describe_site, explain_no_runs
+from leaderboard.runs.selectors import describe_site, explain_no_runs, read_options
 from leaderboard.runs.services.start import start_run
 from leaderboard.submissions.selectors.quotas import find_allowance
 from leaderboard.submissions.services.uploads import Sender
+from leaderboard.submissions.views.submit import find_earlier
 from leaderboard.visibility import teams_of
 from leaderboard.web import parameters
 from leaderboard.web.pages import signed_in_user
 from leaderboard.web.repeats import note_done
+from leaderboard.web.sessions import signed_in_view
 
 
 @sensitive_post_parameters()
 @sensitive_variables()
 @require_http_methods(["GET", "HEAD", "POST"])
-@login_required
+@signed_in_view
 def start(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the form that starts a run, or the reason why none can be started, and start the run that is posted."""
     version = parameters.require_version(slug)
@@ -29,13 +31,17 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     teams = teams_of(user)
     runner = version.suite.family.runner
     harnesses = runner.list_harnesses(describe_site(is_maintainer=may(user, ACT_FOR_MAINTAINERS))) if runner else {}
-    form = RunForm(teams, runner, harnesses, request.POST or None) if runner else None
+    earlier = find_earlier(request)
+    initial = read_options(earlier) | RunForm.read_initial(earlier) if earlier else {"team": request.GET.get("team")}
+    form = RunForm(teams, runner, harnesses, request.POST or None, initial=initial) if runner else None
     status = 200
     if form is not None and form.is_valid():
         try:
-            started = start_run(
-                Sender(form.cleaned_data["team"], version, user), form.read_details(), form.read_options()
-            )
+            test_first = form.cleaned_data["test_first"]
+            if test_first and not ratelimit.consume(request, action="test_endpoint"):
+                raise QuotaError("You have tried many runs just now. Wait a minute")
+            sender = Sender(form.cleaned_data["team"], version, user)
+            started = start_run(sender, form.read_details(), form.read_options(), test_first=test_first)
             note_done(request, started)
             return redirect(started)
         except InputError as error:

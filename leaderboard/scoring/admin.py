@@ -11,8 +11,10 @@ from django.shortcuts import redirect
 from evaluation.core.errors import InputError
 from evaluation.network.guard import locate
 from evaluation.stats.summaries import Unit, format_figure
+from leaderboard.database.locks import lock_judges
 from leaderboard.losses import Loss
-from leaderboard.models import Judge, ScorerRevision
+from leaderboard.models import Judge, SuiteVersion
+from leaderboard.scoring.services.revisions import delete_judge, is_in_use
 from leaderboard.storage.encryption import seal
 from leaderboard.suites.selectors.losses import describe_judge
 from leaderboard.web.admin.base import PagedAdmin
@@ -63,8 +65,19 @@ class JudgeAdmin(PagedAdmin):
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Judge | None = None) -> list[str]:
-        in_use = obj and ScorerRevision.objects.filter(judge=obj).exists()
-        return ["spent", *(Judge.DECIDING if in_use else ())]
+        return ["spent", *(Judge.DECIDING if obj and is_in_use(obj) else ())]
+
+    def find_obstacles(self, rows: Any, request: HttpRequest) -> tuple[set[str], list[str]]:
+        return set(), [str(version) for version in SuiteVersion.objects.filter(scorer__judge__in=rows)]
+
+    def delete_model(self, request: HttpRequest, obj: Judge) -> None:
+        delete_judge(obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        lock_judges()
+        for judge in queryset:
+            delete_judge(judge)
 
     def list_losses(self, row: Judge) -> list[Loss]:
         return [describe_judge(row)]

@@ -12,6 +12,7 @@ from leaderboard.web.forms import EditForm
 
 
 class DetailsForm(forms.Form):
+    agent = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Its name on the board. Each name has one row.")
     model = forms.CharField(
         max_length=MAX_NAME_LENGTH, required=False, help_text="Its API name. With no prices, cost is at its list price."
     )
@@ -29,17 +30,24 @@ class DetailsForm(forms.Form):
     def read_details(self, **known: Any) -> Details:
         return Details.read(**self.cleaned_data | {"links": self.cleaned_data["links"].split()} | known)
 
-
-class EditDetailsForm(EditForm, DetailsForm):
     @classmethod
     def read_initial(cls, submission: Submission, **changes: Any) -> dict[str, Any]:
         initial = {name: getattr(submission, name) for name in DetailsForm.base_fields} | changes
-        return initial | {"links": "\n".join(initial["links"])}
+        return initial | {"links": "\n".join(initial["links"]), "team": submission.team.slug}
+
+
+class EditDetailsForm(EditForm, DetailsForm):
+    def __init__(self, *args: Any, has_fixed_model: bool = False, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.is_bound and "agent" not in self.data:  # a script need not send it
+            self.fields["agent"].disabled = True
+        if has_fixed_model:
+            self.fields["model"].widget.attrs["readonly"] = True
+            self.fields["model"].help_text = "This site called it under this name, so that stays."
 
 
 class EntryForm(DetailsForm):
     team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label=None)
-    agent = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="Its name on the board. Each name has one row.")
 
     def __init__(self, teams: QuerySet[Team], *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -59,6 +67,12 @@ class SubmitForm(EntryForm):
         help_text="A table's own headings, as --column takes them: one a line, such as verdict=Bestanden.",
     )
     dry_run = forms.BooleanField(required=False)
+    ask_first = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)  # a script sends none
+
+    @classmethod
+    def read_initial(cls, submission: Submission, **changes: Any) -> dict[str, Any]:
+        columns = submission.upload.details.get("columns", []) if hasattr(submission, "upload") else []
+        return super().read_initial(submission, **changes) | {"columns": "\n".join(columns)}
 
     def clean_columns(self) -> list[str]:
         return [line for line in self.cleaned_data["columns"].splitlines() if line.strip()]

@@ -2,7 +2,7 @@ from django.urls import path
 
 from leaderboard.submissions.api import submissions as submission_api
 from leaderboard.submissions.api import uploads as upload_api
-from leaderboard.submissions.services.lifecycle import TEAM_ACTIONS
+from leaderboard.submissions.services.actions import TEAM_ACTIONS
 from leaderboard.submissions.views import exports, submissions, submit
 
 urlpatterns = [
@@ -30,7 +30,12 @@ urlpatterns = [
     path("submissions/<int:pk>/bundle.zip", exports.bundle, name="bundle"),
     path("submissions/<int:pk>/", submissions.submission, name="submission"),
     *(
-        path(f"submissions/<int:pk>/{action}/", submissions.act, {"action": action}, name=action)
+        path(
+            f"submissions/<int:pk>/{action}/",
+            submissions.confirm_and_act if action in submissions.CONFIRMED else submissions.act,
+            {"action": action},
+            name=action,
+        )
         for action in TEAM_ACTIONS
     ),
     path("submissions/<int:pk>/edit/", submit.edit, name="edit"),

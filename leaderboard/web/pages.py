@@ -5,13 +5,11 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -23,11 +21,10 @@ from leaderboard.permissions import require_permissions
 from leaderboard.suites.selectors.versions import Filters
 from leaderboard.visibility import find_access, identify
 from leaderboard.web.parameters import read_filters
+from leaderboard.web.sessions import View, find_form_page, signed_in_view
 
 PAGE_SIZE = 100
 BOARD_PAGE_SIZE = 20  # of entries
-
-View = Callable[..., HttpResponseBase]
 
 
 def page_view(view: View) -> View:
@@ -54,7 +51,9 @@ def is_read_only(view: Callable[..., Any]) -> bool:
 
 def action_view(view: View) -> View:
     """Make a view require a signed-in POST, and show an InputError on the page that the request came from."""
-    return require_POST(_show_refusals(view))
+    guarded = require_POST(_show_refusals(view))
+    vars(guarded)["is_action"] = True
+    return guarded
 
 
 def confirmed_view(view: View) -> View:
@@ -74,7 +73,7 @@ def confirm(
 
 
 def _show_refusals(view: View) -> View:
-    @login_required
+    @signed_in_view
     @never_cache
     @wraps(view)
     def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
@@ -82,9 +81,7 @@ def _show_refusals(view: View) -> View:
             return view(request, **route)
         except InputError as error:
             messages.error(request, str(error))
-            came_from = request.headers.get("Referer", "")
-            is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
-            return redirect(came_from if is_ours else "teams")
+            return redirect(find_form_page(request))
 
     return respond
 
@@ -93,7 +90,7 @@ def staff_view(*permissions: str) -> Callable[[View], View]:
     """Restrict a view to staff who hold these permissions. Users who are not staff get a 404."""
 
     def guard(view: View) -> View:
-        @login_required
+        @signed_in_view
         @never_cache
         @wraps(view)
         def respond(request: HttpRequest, **route: Any) -> HttpResponseBase:
@@ -108,7 +105,7 @@ def staff_view(*permissions: str) -> Callable[[View], View]:
 
 
 def signed_in_user(request: HttpRequest) -> User:
-    """Return the request's user, in a view that is behind `login_required`."""
+    """Return the request's user, in a view that is behind `signed_in_view`."""
     assert isinstance(request.user, User)
     return request.user
 

@@ -22,15 +22,21 @@ export function makeKey(entries) {
   return hash.toString(16);
 }
 
+// `onChoose` gets null if the choice holds no files.
 export function attachPicker(zone, onChoose) {
+  const label = zone.querySelector("[data-chosen]");
+
   function choose(found) {
     const entries = found.filter(({ path }) => !isClutter(path)).sort((a, b) => (a.path < b.path ? -1 : 1));
-    if (!entries.length) return;
+    zone.classList.toggle("chosen", entries.length > 0);
+    if (!entries.length) {
+      label.textContent = "That holds no files. Choose the folder or file with your results.";
+      return onChoose(null);
+    }
     const alone = entries.length === 1 && !entries[0].path.includes("/");
     const chosen = { name: entries[0].path.split("/")[0], blob: alone ? entries[0].file : packTar(entries), key: makeKey(entries) };
     const size = chosen.blob.size < 2 ** 20 ? `${Math.ceil(chosen.blob.size / 1024)} KiB` : `${(chosen.blob.size / 2 ** 20).toFixed(1)} MiB`;
-    zone.querySelector("[data-chosen]").textContent = `${chosen.name} (${alone ? "" : `${entries.length} files, `}${size})`;
-    zone.classList.add("chosen");
+    label.textContent = `${chosen.name} (${alone ? "" : `${entries.length} files, `}${size})`;
     onChoose(chosen);
   }
 
@@ -41,7 +47,14 @@ export function attachPicker(zone, onChoose) {
   zone.querySelector("[data-pick]").append(archiveInput);
   for (const button of zone.querySelectorAll("[data-pick]")) button.hidden = false;
 
-  zone.addEventListener("change", (event) => choose(listed(event.target.files)));
+  zone.addEventListener("change", ({ target }) => {
+    choose(listed(target.files));
+    target.value = ""; // or choosing the same file again would go unnoticed
+  });
+  // A browser reports an empty folder as it does a dialog that was closed.
+  zone.querySelector("[data-folder]").addEventListener("cancel", () => {
+    if (!zone.classList.contains("chosen")) label.textContent = "Nothing is chosen. If you chose a folder, it holds no files.";
+  });
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));
   zone.addEventListener("dragover", (event) => {
     event.preventDefault();

@@ -7,16 +7,23 @@ const form = document.querySelector("[data-upload]");
 const error = form.querySelector("[data-error]");
 const progress = form.querySelector("[data-progress]");
 let chosen = null;
+let suggestedName = "";
+
+class SignedOutError extends Error {}
+
+// The cookie is preferred, since it changes when the user signs in again in another tab.
+const findToken = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? form.elements.csrfmiddlewaretoken.value;
 
 async function call(method, path, body) {
   const isPart = body instanceof Blob;
-  const headers = { "X-CSRFToken": form.elements.csrfmiddlewaretoken.value, "Content-Type": isPart ? "application/octet-stream" : "application/json" };
+  const headers = { "X-CSRFToken": findToken(), "Content-Type": isPart ? "application/octet-stream" : "application/json" };
   for (let attempt = 1; attempt <= TRIES; attempt += 1) {
     const response = await fetch(form.dataset.upload + path, { method, headers, body: isPart ? body : JSON.stringify(body) }).catch(() => null);
     // A full disk, which is 507, outlasts these tries.
     if (response && (response.status < 500 || response.status === 507) && !(isPart && response.status === 409)) {
       const answer = await response.json().catch(() => ({}));
       if (response.ok) return answer;
+      if ([401, 403].includes(response.status)) throw new SignedOutError("You have been signed out. Your results and what you typed are still here. ");
       throw new Error(answer.detail ?? (Object.entries(answer).map(([field, text]) => `${field}: ${text}`).join("\n") || `The server answered HTTP ${response.status}.`));
     }
     await new Promise((resume) => setTimeout(resume, 250 * 2 ** attempt));
@@ -40,6 +47,7 @@ function describe(submitter) {
     output_price_usd: price(fields.output_price_usd),
     dry_run: submitter?.name === "dry_run",
     keep_details: true,
+    ask_first: true,
   };
 }
 
@@ -73,9 +81,19 @@ async function send(submitter) {
   location.assign(upload.missing_parts.length ? url : `${url}?again`);
 }
 
+function showError(failure) {
+  Object.assign(error, { textContent: failure.message, hidden: false });
+  if (!(failure instanceof SignedOutError)) return;
+  const link = Object.assign(document.createElement("a"), { href: form.dataset.signIn, target: "_blank", textContent: "Sign in in a new tab" });
+  error.append(link, ", then come back and send them again.");
+}
+
 attachPicker(form.querySelector("[data-drop]"), (results) => {
   chosen = results;
-  form.elements.agent.value ||= results.name.replace(/(\.(zip|7z|tar|tgz|tbz2|txz|tzst|gz|bz2|xz|zst|eval|csv|tsv|xlsx|jsonl)){1,4}$/i, "");
+  error.hidden = true;
+  const { agent } = form.elements;
+  if (!results || ![suggestedName, ""].includes(agent.value)) return;
+  agent.value = suggestedName = results.name.replace(/(\.(zip|7z|tar|tgz|tbz2|txz|tzst|gz|bz2|xz|zst|eval|csv|tsv|xlsx|jsonl)){1,4}$/i, "");
 });
 
 form.addEventListener("submit", async (event) => {
@@ -86,7 +104,7 @@ form.addEventListener("submit", async (event) => {
   try {
     await send(event.submitter);
   } catch (failure) {
-    Object.assign(error, { textContent: failure.message, hidden: false });
+    showError(failure);
     progress.hidden = true;
   } finally {
     for (const button of buttons) button.disabled = false;

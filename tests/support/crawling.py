@@ -12,15 +12,16 @@ from leaderboard.models import Artifact, Attempt
 from leaderboard.submissions.selectors.submissions import ATTEMPT_FILTERS
 from leaderboard.urls import api_patterns, page_patterns
 
-_ACTIONS = "publish withdraw cancel retry"
+_ACTIONS = "confirm publish withdraw cancel retry"
 _ANNOTATING = "ask annotation"
 # These write, or are about teams or the site itself. Any other route is read, so a new one is too.
 _SKIPPED = {
-    *f"{_ACTIONS} health rules submit run edit review upload-labels retire label override contest".split(),
+    *f"{_ACTIONS} health rules submit run edit review upload-labels retire label override".split(),
+    *("contest", "contests", "reply", "undo-label"),
     *f"{_ANNOTATING} annotate edit-annotation remove-annotation".split(),
     *(f"api:{name}" for name in f"{_ACTIONS} {_ANNOTATING} root docs schema runs uploads part finish".split()),
 }
-_OF_TEAMS = ("teams/", "invitations/", "questions/")
+_OF_TEAMS = ("teams/", "invitations/", "questions/", "inbox/")
 
 
 def list_addresses(first, second):

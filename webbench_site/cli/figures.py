@@ -19,7 +19,8 @@ from webbench_site.cli.suite import find_suite
 @click.option("--remove", is_flag=True, help="Remove this source's figures.")
 def figures(file: Path | None, slug: str, source: str, link: str, note: str, shown: list[str], remove: bool) -> None:
     """Show FILE, a table with a row for each agent, below a board: unranked, as "published, no evidence here"."""
-    from webbench_site.installation import find_site_url, start_django
+    from leaderboard.site_url import find_site_url
+    from webbench_site.installation import start_django
 
     if remove == bool(file):
         raise click.UsageError("Give FILE or --remove.")

@@ -42,7 +42,8 @@ def import_results(
 
     It works with or without a server running. Importing the same results again adds nothing.
     """
-    from webbench_site.installation import find_site_url, start_django
+    from leaderboard.site_url import find_site_url
+    from webbench_site.installation import start_django
 
     options.read_prices(input_price, output_price)
     start_django()
@@ -85,7 +86,8 @@ def labels() -> None:
 @click.option("--random-sample", is_flag=True, help="The labelled attempts were drawn at random.")
 def import_file(file: Path, suite: str, credit: str, agent: str, random_sample: bool) -> None:
     """Import FILE: a table of task_id, agent, trial and label, or Online-Mind2Web's human_label.json."""
-    from webbench_site.installation import find_site_url, start_django
+    from leaderboard.site_url import find_site_url
+    from webbench_site.installation import start_django
 
     start_django()
     from django.conf import settings

@@ -67,7 +67,7 @@ def finish_draft(draft: "SuiteVersion", terms: PublishOptions, *, publish: bool,
     """
     from leaderboard.scoring.selectors.rescoring import find_rescoring
     from leaderboard.scoring.services import rescoring
-    from webbench_site.installation import find_site_url
+    from leaderboard.site_url import find_site_url
 
     if (summary := show_difference(draft)) is None:
         return

@@ -68,6 +68,7 @@ def serve(port: int, demo: bool) -> None:
     from django.conf import settings
     from django.db import connections
 
+    from leaderboard.site_url import remember_site_url
     from webbench_site import installation
     from webbench_site.supervisor import Child, is_responding, supervise
 
@@ -81,7 +82,7 @@ def serve(port: int, demo: bool) -> None:
     with listener, ExitStack() as stack:
         _set_up_first_admin()
         practice = open_practice(stack, port, demo=demo)
-        installation.remember_site_url(url)
+        remember_site_url(url)
         connections.close_all()
 
         def announce() -> bool:

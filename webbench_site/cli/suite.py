@@ -200,7 +200,7 @@ def download(name: str, slug: str | None, mirror: str | None, keep_draft: bool, 
 def _score_board(version: "SuiteVersion", imported: "list[Imported]") -> None:
     from evaluation.cli.score_tables import describe_score
     from leaderboard.jobs.services import dispatch
-    from webbench_site.installation import find_site_url
+    from leaderboard.site_url import find_site_url
 
     for each in imported:
         warn(f"{each.submission.agent}: {warning}" for warning in each.warnings)

@@ -55,7 +55,7 @@ def _make_guard(tasks: Sequence[Task], service_url: str | None) -> Guard:
 def _read_tasks(task_file: Path, stack: ExitStack) -> list[Task]:
     if str(task_file) == _PRACTICE and not task_file.is_file():
         return FETCH.tasks.read(SUITES[_PRACTICE].write_file(practice.open_shop(stack, 0)))
-    tasks = FETCH.tasks.read(file := TextFile.read(task_file, read_limits()))
+    tasks = FETCH.tasks.load(file := TextFile.read(task_file, read_limits()))
     warn(file.warnings)
     return tasks
 

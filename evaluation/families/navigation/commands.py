@@ -46,7 +46,7 @@ def naveval(
         reader = ResultsReader(family, source, NAVEVAL.name)
         reader.check()
         file = TextFile.read(task_file, limits) if task_file else None
-        tasks = drop_retired(family.tasks.read(file)) if file else reader.tasks
+        tasks = drop_retired(family.tasks.load(file)) if file else reader.tasks
         warn(file.warnings if file else [])
         match = reader.fit(tasks, reader.trials)
         by_id = {task.id: task for task in tasks}

@@ -138,7 +138,9 @@ class InvitationAdmin(PagedAdmin):
         """Add an invitation, and mail it only after the form's transaction has ended."""
         response = super().add_view(request, *args, **options)
         for invitation, link in getattr(response, "context_data", {}).get("links", ()):
-            if account_services.mail_invitation(invitation, link):
+            if failure := account_services.mail_invitation(invitation, link):
+                messages.warning(request, f"No mail was sent: {failure}. Pass the link on yourself.")
+            elif invitation.email:
                 messages.success(request, f"The link was also mailed to {invitation.email}.")
         return response
 

@@ -50,6 +50,7 @@ def _may_manage(request: Any, user: User | None) -> bool:
 
 @admin.register(User)
 class UserAdmin(PagedAdmin, auth_admin.UserAdmin):
+    list_display = ["username", "email", "is_active", "is_staff", "last_login"]
     actions = ["make_reset_links"]
 
     def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:

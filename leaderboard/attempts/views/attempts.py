@@ -19,7 +19,7 @@ from leaderboard.attempts.selectors.replays import (
     read_logs,
 )
 from leaderboard.models import Artifact, Attempt
-from leaderboard.reviews.selectors import list_judged
+from leaderboard.reviews.selectors import find_contest, list_judged
 from leaderboard.scoring.selectors.judgements import find_judged, list_history, may_see_judgement
 from leaderboard.storage.blobs import open_blob
 from leaderboard.storage.frames import find_frame
@@ -105,13 +105,15 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
     is_copy = hasattr(request, "copy")
     others = [entry for entry in list_entries(attempt.task) if entry != submission.pk]
     own, *rivals = read_task_results(reader, attempt.task, [submission.pk, *others[:_OTHER_AGENTS]])
+    is_inside = is_insider(reader, submission) and not is_copy
     context = {
         "task": attempt.task,
         "submission": submission,
         "version": submission.version,
         "own": own,
         "rivals": rivals,
-        "insider": is_insider(reader, submission) and not is_copy,
+        "insider": is_inside,
+        "contest": find_contest(reader, attempt) if is_inside else None,
         "own_team": submission.team_id in reader.team_ids and not is_copy,
         "can_contest": access.verdicts and list_judged(submission.version.scorer).filter(attempt=attempt).exists(),
         "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,

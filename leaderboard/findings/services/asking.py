@@ -27,6 +27,8 @@ from leaderboard.findings.selectors.questions import read_settings
 from leaderboard.findings.selectors.scanners import read_scan_input
 from leaderboard.jobs.services import leases
 from leaderboard.models import Answer, Attempt, JudgeReply, Question
+from leaderboard.notifications.services.inbox import notify_staff
+from leaderboard.permissions import CHANGE_SUBMISSION
 from leaderboard.runs.selectors import make_guard
 from leaderboard.scoring.services.judging import CALLS_AT_ONCE, SharedBudget, read_key
 from leaderboard.storage.encryption import unseal
@@ -60,7 +62,11 @@ def estimate_batch(question: Question, held: QuerySet[Question]) -> None:
         if time.monotonic() > until:
             break
     state = Question.State.ESTIMATING if last else Question.State.HELD
-    held.update(estimate=asdict(estimate), estimated_through=last, state=state)
+    if held.update(estimate=asdict(estimate), estimated_through=last, state=state) and not (
+        last or question.own_endpoint
+    ):
+        text = f"A question from {question.team} waits for a go-ahead for the judge."
+        notify_staff(CHANGE_SUBMISSION, text, question.get_absolute_url())
 
 
 def ask_batch(question: Question, held: QuerySet[Question]) -> None:

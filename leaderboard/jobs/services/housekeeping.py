@@ -12,23 +12,37 @@ from django.contrib.sessions.models import Session
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from evaluation.core.errors import InputError, name_some
 from leaderboard.jobs.selectors import list_task_images, select_artifact_hashes
-from leaderboard.models import CacheEntry, Orphan, Question, Receipt, Run, Submission, Suite, Upload, UploadPart, Worker
+from leaderboard.models import (
+    CacheEntry,
+    Notification,
+    Orphan,
+    Question,
+    Receipt,
+    Run,
+    Submission,
+    Suite,
+    Upload,
+    UploadPart,
+    Worker,
+)
 from leaderboard.models.findings import UNDER_WAY
 from leaderboard.models.jobs import OPEN_STATES, STOPPED_BY_ENDPOINT
 from leaderboard.storage import blobs, owners, scratch
 from leaderboard.storage.blobs import list_folder
 from leaderboard.storage.folders import DRAFTS
 from leaderboard.submissions.services import upload_parts
-from leaderboard.submissions.services.stopping import cancel_submission
+from leaderboard.submissions.services.stopping import cancel_submission, discard_checked
 from leaderboard.web import receipts
 
 KEEP_UNFINISHED = timedelta(days=1)
 KEEP_UNSCORED = timedelta(days=7)
 KEEP_FRAMES = timedelta(days=30)
+KEEP_NOTIFICATIONS = timedelta(days=90)
 _OWNER = "owner.txt"
 _BATCH_SIZE = 500
 
@@ -51,7 +65,10 @@ def clear_expired() -> None:
     """Delete what has outlived its use: unfinished uploads, dry runs, runs' keys, sessions, receipts and the like."""
     now = timezone.now()
     upload_parts.delete_uploads(Upload.objects.filter(submission=None, touched_at__lt=now - KEEP_UNFINISHED))
-    Submission.objects.filter(dry_run=True, created_at__lt=now - KEEP_UNSCORED).delete()
+    checked = Submission.objects.filter(state=Submission.State.CHECKED, upload__parts__isnull=False).distinct()
+    for submission in checked.filter(created_at__lt=now - KEEP_UNFINISHED):
+        discard_checked(submission)
+    Submission.objects.filter(Q(dry_run=True) | Q(is_cleared=True), created_at__lt=now - KEEP_UNSCORED).delete()
     unread = Submission.objects.filter(state=Submission.State.FAILED, upload__parts__isnull=False).distinct()
     for submission in unread.filter(created_at__lt=now - KEEP_UNSCORED):
         cancel_submission(submission)  # which discards its unredacted upload
@@ -60,9 +77,11 @@ def clear_expired() -> None:
     Run.objects.filter(pk__in=stale).update(sealed="")  # it was kept this long for a retry
     abandoned = Submission.objects.filter(pk__in=stale).exclude(jobs__error__in=STOPPED_BY_ENDPOINT)
     abandoned.update(uses_quota=False)  # our fault has left these unfinished for good
+    Run.objects.exclude(sealed_urls="").filter(submission__created_at__lt=now - KEEP_UNSCORED).update(sealed_urls="")
     idle = Question.objects.exclude(sealed="").exclude(state__in=UNDER_WAY)
     idle.filter(not_before__lt=now - KEEP_UNSCORED).update(sealed="")
     Worker.objects.filter(seen_at__lt=now - KEEP_UNFINISHED).delete()
+    Notification.objects.filter(created_at__lt=now - KEEP_NOTIFICATIONS).delete()
     Session.objects.filter(expire_date__lt=now).delete()
     Receipt.objects.filter(created_at__lt=now - receipts.LIFETIME).delete()
     CacheEntry.objects.filter(expires_at__lt=now.timestamp()).delete()

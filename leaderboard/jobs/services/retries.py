@@ -11,21 +11,19 @@ from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import NO_LEASE
 from leaderboard.models import Job, Submission
-from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.models.jobs import OPEN_STATES, STOPPED_BY_HAND
 from leaderboard.submissions.services.stopping import cancel_submission
 
 TEAM_ROUNDS_A_DAY = 10  # each round costs a judge's fees
 AUTOMATIC_ROUNDS = 4
-_STOPPED = "It was stopped by hand."
 
 
 @transaction.atomic
-def retry_submission(submission: Submission) -> None:
-    """Queue a submission's failed jobs again, or raise ConflictError if there is nothing to retry."""
+def retry_submission(submission: Submission) -> int:
+    """Queue a submission's failed jobs again and return their number, or raise ConflictError if it has none."""
     lock_submission(submission)
     if submission.has_gaps:
-        _reopen(submission, Job.State.FAILED)
-        return
+        return _reopen(submission, Job.State.FAILED)
     if not submission.can_retry:
         raise ConflictError(f"{submission} is {submission.state}. Only what failed through our fault can be retried")
     job = submission.jobs.filter(task=None).latest("pk")
@@ -37,6 +35,7 @@ def retry_submission(submission: Submission) -> None:
     submission.error = ""
     submission.save(update_fields=["state", "error"])
     queue.announce(job)
+    return 1
 
 
 @transaction.atomic
@@ -67,7 +66,9 @@ def retry_judge_outages() -> None:
     """
     rounds = Count("jobs", filter=Q(jobs__kind=Job.Kind.SCORE))
     failed = (
-        Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED).exclude(error=_STOPPED).values("submission")
+        Job.objects.filter(kind=Job.Kind.JUDGE, state=Job.State.FAILED)
+        .exclude(error=STOPPED_BY_HAND)
+        .values("submission")
     )
     waiting = Submission.objects.filter(pk__in=failed, state=Submission.State.DONE, reason="").annotate(rounds=rounds)
     for submission in waiting.filter(rounds__lte=AUTOMATIC_ROUNDS):
@@ -77,15 +78,16 @@ def retry_judge_outages() -> None:
                 _reopen(submission, Job.State.FAILED, Job.Kind.JUDGE)
 
 
-def _reopen(submission: Submission, state: str, kind: str | None = None) -> None:
-    """Queue the submission's jobs that are in this state, and of this kind if one is given."""
+def _reopen(submission: Submission, state: str, kind: str | None = None) -> int:
+    """Queue the submission's jobs that are in this state, and of this kind if one is given. Return their number."""
     jobs = submission.jobs.filter(state=state, **{"kind": kind} if kind else {})
     runs_again = jobs.filter(kind=Job.Kind.RUN).exists()
     if runs_again and not (submission.run.sealed and submission.version.suite.accepts_runs):
         raise ConflictError("This run's key has been erased, or its suite no longer takes runs, so it cannot go on")
-    jobs.update(state=Job.State.QUEUED, tries=0, error="", run_after=timezone.now())
+    count = jobs.update(state=Job.State.QUEUED, tries=0, error="", run_after=timezone.now())
     submission.state = Submission.State.RUNNING if runs_again else Submission.State.SCORING
     submission.save(update_fields=["state"])
+    return count
 
 
 @transaction.atomic
@@ -98,6 +100,6 @@ def stop_submission(submission: Submission) -> None:
         cancel_submission(submission)
         return
     submission.jobs.filter(state__in=OPEN_STATES, task__isnull=False).update(
-        state=Job.State.FAILED, error=_STOPPED, **NO_LEASE
+        state=Job.State.FAILED, error=STOPPED_BY_HAND, **NO_LEASE
     )
     queue.conclude(submission)

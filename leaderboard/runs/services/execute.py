@@ -23,17 +23,17 @@ from evaluation.llm.client import Endpoint
 from evaluation.llm.silence import Silence
 from evaluation.pipeline.attempts import prepare_evidence
 from evaluation.running.browser_pool import BrowserPool
-from evaluation.running.options import ModelOptions
+from evaluation.running.options import ModelOptions, RunOptions
 from evaluation.running.runner import Fault, LiveStep, RunPlan, RunResult
 from evaluation.running.web_options import WebOptions
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import OutageError
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import HandBackError, Lease
-from leaderboard.models import Attempt, Job, LiveView, Submission
+from leaderboard.models import Attempt, Job, LiveView, Run, Submission
 from leaderboard.models.jobs import OPEN_STATES, OUT_OF_CREDIT, WENT_SILENT
-from leaderboard.runs.selectors import MAX_LIVE_VIEWS, describe_site, make_guard
-from leaderboard.storage.encryption import unseal
+from leaderboard.runs.selectors import MAX_LIVE_VIEWS, describe_site, fit_model_name, make_guard
+from leaderboard.storage.encryption import seal, unseal
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_evidence
 from leaderboard.submissions.services.stopping import end_submission
@@ -136,16 +136,26 @@ def run_attempt(lease: Lease) -> None:
     with lease.finishing(error="", silent_since=timezone.now() if timed_out else None):
         ended = LiveView.objects.filter(job__submission=job.submission, job__state=Job.State.DONE).order_by("-job_id")
         LiveView.objects.filter(pk__in=list(ended.values_list("pk", flat=True)[MAX_LIVE_VIEWS:])).delete()
+        if result.model and not job.submission.model:  # so that every attempt calls the same one
+            job.submission.model = fit_model_name(result.model)
+            Submission.objects.filter(pk=job.submission_id, model="").update(model=job.submission.model)
         add_attempt(job, staged)
         if false_start and _failed_to_start(job.submission, timed_out or has_no_credit):
             delete_attempts(job.submission.attempts.all())
             end_submission(job.submission, Submission.State.INVALID, false_start)
+            Run.objects.filter(submission=job.submission).update(sealed_urls=_seal_urls(plan.options))
             return
         if has_no_credit:
             _stop_queued(job.submission, OUT_OF_CREDIT)
         elif timed_out:
             stop_if_silent(job.submission)
         queue.conclude(job.submission)
+
+
+def _seal_urls(options: RunOptions) -> str:
+    """Seal the options that the form may show again."""
+    described = options.describe()
+    return seal({name: value for name, value in options.dump(sealed=True).items() if not described[name].is_secret})
 
 
 def _plan_run(job: Job) -> RunPlan:

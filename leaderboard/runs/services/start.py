@@ -16,7 +16,7 @@ from leaderboard.database.rows import insert_rows
 from leaderboard.errors import ConflictError, QuotaError
 from leaderboard.jobs.services import queue
 from leaderboard.models import Audience, Job, Run, Submission
-from leaderboard.runs.selectors import describe_site, explain_no_runs, make_guard
+from leaderboard.runs.selectors import describe_site, explain_no_runs, fit_model_name, make_guard
 from leaderboard.storage.encryption import seal
 from leaderboard.submissions.services.details import Details
 from leaderboard.submissions.services.lifecycle import publish_submission
@@ -40,8 +40,11 @@ _NEVER_IGNORED = (
 _UNSET = (None, "", False, "false", "False", "0")
 
 
-def start_run(sender: Sender, details: Details, given: Mapping[str, Any]) -> Submission:
-    """Queue a run. `given` holds the harness and the options of the suite's runner, as the team sent them."""
+def start_run(sender: Sender, details: Details, given: Mapping[str, Any], *, test_first: bool = False) -> Submission:
+    """Queue a run. `given` holds the harness and the options of the suite's runner, as the team sent them.
+
+    With `test_first`, its URLs and its model must answer now.
+    """
     version = sender.version
     if reason := explain_no_runs(version):
         raise ConflictError(reason)
@@ -53,6 +56,11 @@ def start_run(sender: Sender, details: Details, given: Mapping[str, Any]) -> Sub
     options = _read_options(family.runner, family.title, given, site)
     is_in_teams_hands = _check_access(sender, options)
     is_oracle = family.runner.is_oracle(options, site)
+    if test_first and any(options.list_urls()):
+        from evaluation.running.preflight import try_options  # the site itself loads no model client until now
+
+        model = asyncio.run(try_options(options, details.model, make_guard()))
+        details = details.model_copy(update={"model": fit_model_name(model)})
     with transaction.atomic():
         team = admit(sender, details)
         if not team.is_maintainers and team.submissions.filter(state=Submission.State.RUNNING).count() >= MAX_OPEN_RUNS:

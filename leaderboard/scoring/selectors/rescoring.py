@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Max, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from evaluation.core.errors import name_some
+from evaluation.core.verdicts import Status
 from evaluation.scoring.judges.budget import Estimate
 from leaderboard.attempts.selectors.attempts import Cell
 from leaderboard.boards.selectors.boards import build_board
@@ -81,6 +82,8 @@ class Rescoring:
     unscored: int  # wholly scored before, and beyond the new scorer
     estimate: str  # of judging those that are held
     is_cheap: bool  # that is within what the judge may spend unasked
+    judged: int = 0  # attempts, of `to_judge`
+    to_judge: int = 0
 
     @property
     def stuck(self) -> bool:
@@ -98,6 +101,7 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
     held, failed = (
         {pk for pk, state in states if state == kind} - working for kind in (Job.State.HELD, Job.State.FAILED)
     )
+    judge_jobs = Job.objects.filter(submission__version=draft, kind=Job.Kind.JUDGE).exclude(state=Job.State.HELD)
     needed = Counter[str]()
     judge = draft.scorer.judge
     for estimate in Submission.objects.filter(pk__in=held).values_list("estimate", flat=True):
@@ -113,6 +117,7 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
         unscored=len({*newly_provisional.values_list("submission", flat=True)} - working - held - failed),
         estimate=estimate.describe(judge.prices) if held and judge else "",
         is_cheap=bool(held and judge and (estimate.cost_usd(judge.prices) or 0) <= judge.unasked_usd),
+        **judge_jobs.aggregate(to_judge=Count("pk"), judged=Count("pk", filter=~Q(state__in=OPEN_STATES))),
     )
 
 
@@ -120,6 +125,7 @@ def find_rescoring(draft: SuiteVersion) -> Rescoring:
 class Move:
     before: Row
     after: Row | None  # None if it is not copied to the draft
+    is_unjudged: bool = False  # so its new score is not known yet
 
     @property
     def change(self) -> float | None:
@@ -127,6 +133,8 @@ class Move:
 
     @property
     def is_moved(self) -> bool:
+        if self.is_unjudged:
+            return False
         return self.after is None or self.after.rank != self.before.rank or abs(self.change or 0) > 1e-12
 
 
@@ -148,12 +156,18 @@ class Effect:
     flips: list[Flip]  # the first of theirs
     flip_count: int
 
+    @property
+    def is_known(self) -> bool:
+        return not any(move.is_unjudged for move in self.moves)
+
 
 def preview_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
     rows = build_board(previous).rows
     match_id = draft.suite.family.tasks.match_id
     after = {row.submission.origin_id: row for row in build_board(draft).rows}
-    moves = [Move(row, after.get(row.submission.origin_id or row.submission.pk)) for row in rows[:MOST_ENTRIES]]
+    held = set(draft.submissions.filter(jobs__state=Job.State.HELD).values_list("origin", flat=True))
+    entries = [(row, row.submission.origin_id or row.submission.pk) for row in rows[:MOST_ENTRIES]]
+    moves = [Move(row, after.get(entry), entry in held) for row, entry in entries]
     flips = list[Flip]()
     count = 0
     for move in moves:
@@ -167,6 +181,7 @@ def preview_effect(previous: SuiteVersion, draft: SuiteVersion) -> Effect:
             for now in new.drop_unasked(move.after.standing.read_outcomes())
             if (earlier := was.get((match_id(now.task_id), now.trial)))
             and (earlier.status, earlier.score) != (now.status, now.score)
+            and not (move.is_unjudged and now.status is Status.UNSCORED)
         ]
         count += len(pairs)
         if shown := pairs[: MOST_FLIPS - len(flips)]:

@@ -11,7 +11,19 @@ from evaluation.core.tasks import list_counted
 from evaluation.core.verdicts import Status
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
-from leaderboard.models import Artifact, Attempt, Contest, Job, Label, Run, Standing, Submission, SuiteVersion, Verdict
+from leaderboard.models import (
+    Artifact,
+    Attempt,
+    Contest,
+    ContestReply,
+    Job,
+    Label,
+    Run,
+    Standing,
+    Submission,
+    SuiteVersion,
+    Verdict,
+)
 from leaderboard.scoring.selectors.rescoring import list_copyable
 from leaderboard.search.services import index_copies
 from leaderboard.suites.selectors.drafts import find_next
@@ -121,7 +133,7 @@ def copy_to_next_version(submission: Submission) -> None:
     elif copy and copy.state == Submission.State.DONE and copy.standings.filter(provisional=True).exists():
         # A retry has run or judged attempts that were unscored when they were copied.
         scored = Verdict.objects.filter(attempt__submission=copy).exclude(status=Status.UNSCORED)
-        copy.attempts.exclude(pk__in=scored.values("attempt")).delete()
+        copy.attempts.exclude(pk__in=scored.values("attempt")).filter(contest=None).delete()
         copy.jobs.filter(kind=Job.Kind.JUDGE).delete()
         Submission.objects.filter(pk=copy.pk).update(state=Submission.State.SCORING)
         queue.announce(copy.jobs.create(kind=Job.Kind.CARRY))
@@ -133,6 +145,8 @@ def copy_attempts(lease: Lease) -> None:
     for source, mapping, keys in VersionCopier(copy.version).list_sources(copy):
         _copy_from(lease, source, mapping, keys)
     with lease.finishing():
+        if SuiteVersion.objects.filter(pk=copy.version_id, published_at__isnull=False).exists():
+            move_contests(copy)
         queue.announce(copy.jobs.create(kind=Job.Kind.SCORE))
 
 
@@ -178,12 +192,18 @@ def _copy_parts(mapping: TaskMapping, new_pks: dict[int, int], same_reference: S
     Label.objects.bulk_create(_clone(each, attempt_id=new_pks[each.attempt_id]) for each in labels)
 
 
-def move_contests(previous: SuiteVersion, version: SuiteVersion) -> None:
-    """Move each open contest to its attempt's copy, so that the decision counts on the current board."""
-    for contest in Contest.objects.filter(attempt__submission__version=previous, reviewed_at=None):
-        attempt = contest.attempt
-        copies = attempt.submission.lineage.filter(version=version)
-        if copy := Attempt.objects.filter(
-            submission__in=copies, task__key=attempt.task.key, trial=attempt.trial
-        ).first():
-            Contest.objects.filter(pk=contest.pk).update(attempt=copy)
+def move_contests(copy: Submission) -> None:
+    """Move an entry's contests, with their replies, to its copy on a version that is published.
+
+    A contest of a task that the copy lacks stays where it is.
+    """
+    match_id = copy.version.suite.family.tasks.match_id
+    earlier = copy.lineage.filter(version__number__lt=copy.version.number)
+    if not (contests := Contest.objects.filter(attempt__submission__in=earlier).select_related("attempt__task")):
+        return
+    free = copy.attempts.filter(contest=None).values_list("task__key", "trial", "pk")
+    attempts = {(match_id(key), trial): pk for key, trial, pk in free}
+    for contest in contests:
+        if pk := attempts.pop((match_id(contest.attempt.task.key), contest.attempt.trial), None):
+            Contest.objects.filter(pk=contest.pk).update(attempt=pk)
+            ContestReply.objects.filter(contest=contest.pk).update(contest=pk)

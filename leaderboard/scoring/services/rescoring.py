@@ -76,8 +76,8 @@ def switch_board(draft: SuiteVersion, note: str = "", *, with_gaps: bool = False
     if not draft.rescored_stamp or state.working or (state.stuck and not with_gaps) or _catch_up(draft):
         return False
     versions.publish_version(draft, note, draft.rescored_stamp)
-    if previous := find_previous(draft):
-        move_contests(previous, draft)
+    for copy in draft.submissions.all():
+        move_contests(copy)
     return True
 
 

@@ -17,6 +17,17 @@ def find_judge(name: str | None) -> Judge | None:
     return judge
 
 
+def is_in_use(judge: Judge) -> bool:
+    """Return whether a version has this judge. One that only a discarded draft had is free to change again."""
+    return SuiteVersion.objects.filter(scorer__judge=judge).exists()
+
+
+def delete_judge(judge: Judge) -> None:
+    """Delete a judge that is not in use, with the revisions that drafts left behind. Call under the judges' lock."""
+    ScorerRevision.objects.filter(judge=judge).delete()
+    judge.delete()
+
+
 @transaction.atomic
 def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevision:
     """Return the stored revision of a scorer, creating it if it is new.
@@ -27,7 +38,7 @@ def register_scorer(scorer: Scorer, judge: Judge | None = None) -> ScorerRevisio
     title = scorer.title
     judge = (judge or _find_only_judge(scorer)) if scorer.method else None
     if judge:
-        if not ScorerRevision.objects.filter(judge=judge).exists():
+        if not is_in_use(judge):
             lock_judges()
             judge.refresh_from_db()
         settings = {name: getattr(judge, name) for name in Judge.DECIDING} | {"prompts": scorer.prompt_hash}

@@ -14,6 +14,7 @@ from leaderboard.database.rows import insert_rows
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import Artifact, Attempt, Job, Run, Submission, Verdict
+from leaderboard.notifications.services.events import report_score
 from leaderboard.scoring.selectors.inputs import read_inputs
 from leaderboard.scoring.services.copying import copy_to_next_version
 from leaderboard.scoring.services.standings import compute_standing, store_standing
@@ -43,7 +44,7 @@ def score_submission(lease: Lease) -> None:
             return
         submission.state = Submission.State.DONE
         submission.save(update_fields=["state"])
-        store_standing(submission, revision, computed)
+        report_score(store_standing(submission, revision, computed))
         record_coverage(submission)
         copy_to_next_version(submission)
 

@@ -53,6 +53,11 @@ class ResultsSerializer(EntrySerializer):
         required=False,
         help_text="Each as FIELD=HEADING, of the verdicts if there are any, or else of results that are a table.",
     )
+    ask_first = serializers.BooleanField(
+        default=False,
+        help_text="Only check results that lack attempts or verdicts, or are stored under another name. "
+        "A checked upload is then kept for a day, and `confirm` submits it.",
+    )
 
 
 class SubmissionSerializer(serializers.ModelSerializer):

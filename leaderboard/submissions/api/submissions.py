@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from leaderboard.models import Submission
 from leaderboard.submissions.api.serializers import ResultsSerializer, SubmissionDetailSerializer, SubmissionSerializer
 from leaderboard.submissions.selectors.submissions import with_scores
-from leaderboard.submissions.services.lifecycle import TEAM_ACTIONS
+from leaderboard.submissions.services.actions import TEAM_ACTIONS
 from leaderboard.submissions.services.uploads import submit_file
 from leaderboard.visibility import identify, own_submissions, visible_submissions
 
@@ -73,5 +73,5 @@ class Act(APIView):
     def post(self, request: Request, pk: int, action: str) -> Response:
         """Act on your team's submission. If its state does not allow that, the answer is 409."""
         submission = get_object_or_404(own_submissions(identify(request)), pk=pk)
-        TEAM_ACTIONS[action](submission)
+        TEAM_ACTIONS[action].take(submission)
         return respond_with_submission(request, submission)

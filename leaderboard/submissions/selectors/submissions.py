@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 
 from evaluation.core.verdicts import Status
 from evaluation.stats.outcomes import Outcome, group_by_task
@@ -15,6 +15,17 @@ from leaderboard.models import Standing, Submission, Task
 from leaderboard.visibility import Access, Requester, visible_submissions
 
 _RIVALS = 20
+# Checks and refused uploads: they have ended with no score, and cost no quota.
+IS_UNUSED = Q(
+    state__in=(
+        Submission.State.CHECKED,
+        Submission.State.INVALID,
+        Submission.State.DUPLICATE,
+        Submission.State.CANCELLED,
+    ),
+    uses_quota=False,
+    reason="",
+)
 
 
 @dataclass(frozen=True)
@@ -83,6 +94,12 @@ def find_duplicate(submission: Submission, fingerprint: str) -> Submission | Non
     """Return another submission of the same results for the same version, team and agent, if there is one."""
     same = {"version": submission.version, "team": submission.team, "agent": submission.agent}
     return Submission.objects.filter(fingerprint=fingerprint, **same).exclude(pk=submission.pk).first()
+
+
+def find_under_other_name(submission: Submission, fingerprint: str) -> Submission | None:
+    """Return the team's submission of the same results under another agent's name, if there is one."""
+    same = Submission.objects.filter(fingerprint=fingerprint, version=submission.version, team=submission.team)
+    return same.exclude(agent=submission.agent).first()
 
 
 def read_outcomes(submission: Submission, access: Access, task_ids: Container[str] | None = None) -> list[Outcome]:

@@ -20,7 +20,8 @@ MAX_LINKS = 5
 MAX_NOTES_LENGTH = 5000
 MAX_COLUMNS = 50
 MAX_FILE_NAME_LENGTH = 255
-_OF_THE_UPLOAD = {"publish", "keep_details", "columns", "verdicts_name", "verdicts_bytes"}  # no submission keeps these
+# No submission keeps these.
+_OF_THE_UPLOAD = {"publish", "keep_details", "ask_first", "columns", "verdicts_name", "verdicts_bytes"}
 
 
 def _tidy_name(name: str) -> str:
@@ -58,6 +59,7 @@ class Details(Input):
     dry_run: bool = False
     publish: bool = False
     keep_details: bool = False  # if the results are stored already, leave that entry's details as they are
+    ask_first: bool = False  # only check results that may be a mistake, and keep a checked upload for submitting
     columns: list[Annotated[str, Field(max_length=500)]] = Field(default=[], max_length=MAX_COLUMNS)  # FIELD=HEADING
     verdicts_name: str = Field(default="verdicts", min_length=1, max_length=MAX_FILE_NAME_LENGTH)
     verdicts_bytes: int = Field(default=0, ge=0)  # at the end of the upload
@@ -111,13 +113,26 @@ def amend_submission(submission: Submission, details: Details, *, replace: bool 
     if not submission.can_amend:
         advice = " Withdraw it first" if submission.can_withdraw else ""
         raise ConflictError(f"{submission} is {submission.listing}, so its details cannot change.{advice}")
-    if hasattr(submission, "run") and details.model != submission.model and (details.model or replace):
+    if submission.has_fixed_model and details.model != submission.model and (details.model or replace):
         raise ConflictError(f"{submission} was run here, so its model stays the one that was called")
+    if details.agent != submission.agent:
+        _prepare_renaming(submission, details.agent)
     if submission.listing == Submission.Listing.REJECTED:
         submission.listing = Submission.Listing.PRIVATE
         submission.reason = ""
     submission.lineage.update(approved_at=None, listing=submission.listing, reason=submission.reason)
     update_details(submission, details, replace=replace)
+
+
+def _prepare_renaming(submission: Submission, agent: str) -> None:
+    """Refuse a name that has these results already, and keep a repeat of the upload from bringing the old name back."""
+    for entry in submission.lineage.exclude(fingerprint=""):
+        if twin := entry.version.submissions.filter(
+            team=entry.team_id, agent=agent, fingerprint=entry.fingerprint
+        ).first():
+            raise ConflictError(f"These results are already stored under that name, as {twin}")
+    for upload in Upload.objects.filter(submission__in=submission.lineage):
+        upload.revise(agent=agent)
 
 
 @transaction.atomic

@@ -51,7 +51,7 @@ class Plan:
         self.tasks: list[Task] = []
         self.trials = target.trials or 0
         if task_file:
-            self.tasks = self.family.tasks.read(task_file)
+            self.tasks = self.family.tasks.load(task_file)
             self.warnings += task_file.warnings
             if not (self.version or target.is_temporary):
                 drafts.check_no_logins(self.tasks)

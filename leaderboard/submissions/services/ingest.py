@@ -16,12 +16,12 @@ from leaderboard.search.services import index_attempts
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.selectors.quotas import find_allowance
-from leaderboard.submissions.selectors.submissions import find_duplicate
+from leaderboard.submissions.selectors.submissions import find_duplicate, find_under_other_name
 from leaderboard.submissions.services import upload_parts
 from leaderboard.submissions.services.details import Details, apply_request
 from leaderboard.submissions.services.pricing import price_attempt
 from leaderboard.submissions.services.staging import Staged, StagedAttempt, stage_results
-from leaderboard.submissions.services.stopping import end_submission, record_findings
+from leaderboard.submissions.services.stopping import discard_checked, end_submission, record_findings
 from leaderboard.submissions.services.upload_tables import detach_table
 from leaderboard.suites.selectors.versions import find_version, read_tasks
 from leaderboard.visibility import Requester, visible_submissions
@@ -29,6 +29,8 @@ from leaderboard.visibility import Requester, visible_submissions
 _BATCH_ROWS = 1000  # in one transaction, which then takes well under a tenth of a second
 _BATCH_ATTEMPTS = 200
 _BATCH_CHARACTERS = 1_000_000  # of text to index
+_KEPT_CHECKS = 3  # of one team, whose uploads can still be submitted
+_LOWER_THE_SCORE = ("missing", "unjudged")  # kinds of warning
 _ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
 
 
@@ -123,11 +125,12 @@ def ingest_upload(lease: Lease) -> None:
     submission = lease.job.submission
     version = submission.version
     tasks = read_tasks(version)
+    details = Details.model_validate(submission.upload.details)
     lease.report(0, 0)
     discard_attempts(lease)
     with scratch_folder() as folder:
         upload_parts.join_parts(submission.upload, folder / "upload")
-        table = detach_table(Details.model_validate(submission.upload.details), folder / "upload")
+        table = detach_table(details, folder / "upload")
         with open_source(folder / "upload", settings.LIMITS, submission.source_name) as source:
             results = ResultsReader(
                 version.suite.family,
@@ -145,9 +148,13 @@ def ingest_upload(lease: Lease) -> None:
             except InputError as error:
                 others = results.list_findings(tasks, version.trials) if results.complete else []
                 raise InputError.of(error.problems + others) from None
-        if not submission.dry_run:
+        is_duplicate = find_duplicate(submission, task_match.fingerprint) is not None
+        twin = None if is_duplicate else find_under_other_name(submission, task_match.fingerprint)
+        is_doubtful = twin is not None or any(each.kind in _LOWER_THE_SCORE for each in task_match.warnings)
+        is_check = submission.dry_run or (details.ask_first and is_doubtful and not is_duplicate)
+        if not is_check:
             store_blobs(staged, task_match)
-        if is_stored := not (submission.dry_run or find_duplicate(submission, task_match.fingerprint)):
+        if is_stored := not (is_check or is_duplicate):
             store_attempts(lease, staged, task_match)
     findings = results.list_findings(tasks, version.trials)
     with lease.finishing():
@@ -155,10 +162,11 @@ def ingest_upload(lease: Lease) -> None:
         submission.is_ceiling = bool(own and own.is_ceiling)
         existing = submission.duplicate_of = find_duplicate(submission, task_match.fingerprint)
         submission.save()
-        warnings = task_match.warnings + (_predict_refusals(submission) if submission.dry_run else [])
-        record_findings(submission, findings, warnings)
-        if submission.dry_run:
-            end_submission(submission, Submission.State.CHECKED)
+        if twin:
+            task_match.warnings.append(Problem(f"These results are already stored under another name, as {twin}"))
+        record_findings(submission, findings, task_match.warnings + (_predict_refusals(submission) if is_check else []))
+        if is_check:
+            _end_check(submission, keeps_upload=details.ask_first and not existing)
         elif existing:
             delete_attempts(submission.attempts.all())  # there are some if it arrived while they were being stored
             end_submission(submission, Submission.State.DUPLICATE, _apply_to_original(existing, submission))
@@ -167,6 +175,15 @@ def ingest_upload(lease: Lease) -> None:
             upload_parts.discard_parts(submission)
         else:
             raise HandBackError  # the submission that it duplicated has been deleted meanwhile
+
+
+def _end_check(submission: Submission, *, keeps_upload: bool) -> None:
+    """End a submission as checked. One that was meant for real becomes a dry run, until its team confirms it."""
+    end_submission(submission, Submission.State.CHECKED, keeps_upload=keeps_upload)
+    Submission.objects.filter(pk=submission.pk).update(dry_run=True)
+    kept = submission.team.submissions.filter(state=Submission.State.CHECKED, upload__parts__isnull=False).distinct()
+    for older in kept[_KEPT_CHECKS:]:
+        discard_checked(older)
 
 
 def _name_scorer(version: SuiteVersion) -> str:

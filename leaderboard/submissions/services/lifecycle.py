@@ -1,6 +1,5 @@
 """Changes whether a submission is public, at the request of its team or of a maintainer."""
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -11,8 +10,9 @@ from evaluation.core.errors import InputError
 from leaderboard.database.locks import lock_submission, lock_suite
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import ConflictError
-from leaderboard.jobs.services.retries import retry_for_team, stop_submission
+from leaderboard.jobs.services.retries import stop_submission
 from leaderboard.models import Attempt, Submission
+from leaderboard.notifications.services.events import report_decision, report_if_unapproved
 from leaderboard.scoring.services.copying import copy_to_next_version
 from leaderboard.scoring.services.standings import relist_agent
 from leaderboard.submissions.services.upload_parts import discard_parts
@@ -60,6 +60,7 @@ def publish_submission(submission: Submission) -> None:
         submission.approved_at = timezone.now()
     must_wait = submission.version.suite.requires_approval and submission.approved_at is None
     _move(submission, Listing.PENDING if must_wait else Listing.PUBLISHED)
+    report_if_unapproved(submission)
 
 
 @transaction.atomic
@@ -102,9 +103,12 @@ def approve_submission(submission: Submission) -> None:
     lock_submission(submission)
     if submission.state != Submission.State.DONE or submission.listing in (Listing.PRIVATE, Listing.WITHDRAWN):
         raise _refuse(submission, "approved")
+    is_news = submission.approved_at is None
     submission.approved_at = timezone.now()
     submission.reason = ""
     _move(submission, Listing.PUBLISHED)
+    if is_news:
+        report_decision(submission)
 
 
 @transaction.atomic
@@ -131,13 +135,6 @@ def _take_down(submission: Submission, listing: str, reason: str) -> None:
     submission.reason = reason.strip()
     submission.approved_at = None
     _move(submission, listing)
+    report_decision(submission)
     if submission.has_attempts_under_way:
         stop_submission(submission)  # browsers and judges cost something
-
-
-TEAM_ACTIONS: dict[str, Callable[[Submission], None]] = {
-    "publish": publish_submission,
-    "withdraw": withdraw_submission,
-    "cancel": stop_submission,
-    "retry": retry_for_team,
-}

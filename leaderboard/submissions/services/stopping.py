@@ -6,12 +6,14 @@ from dataclasses import asdict
 from django.db import transaction
 
 from evaluation.core.errors import Problem
-from leaderboard.database.locks import lock_submission
+from leaderboard.database.locks import lock_submission, lock_team
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import ConflictError
 from leaderboard.jobs.services.leases import NO_LEASE
-from leaderboard.models import Job, LiveView, Run, Submission
+from leaderboard.models import Job, LiveView, Run, Submission, Team
 from leaderboard.models.jobs import OPEN_STATES
+from leaderboard.notifications.services.events import report_stop
+from leaderboard.submissions.selectors.submissions import IS_UNUSED
 from leaderboard.submissions.services.upload_parts import discard_parts
 
 
@@ -21,14 +23,16 @@ def record_findings(submission: Submission, findings: Sequence[Problem], warning
     submission.save(update_fields=["findings", "warnings"])
 
 
-def end_submission(submission: Submission, state: str, error: str = "") -> None:
+def end_submission(submission: Submission, state: str, error: str = "", *, keeps_upload: bool = False) -> None:
     """End a submission without a score, so that it costs no quota. Call in a transaction."""
     submission.state = state
     submission.error = error
     submission.uses_quota = False
     submission.save(update_fields=["state", "error", "uses_quota"])
+    report_stop(submission)
     if state != Submission.State.FAILED:  # our own failure can be retried, and needs the upload
-        discard_parts(submission)
+        if not keeps_upload:
+            discard_parts(submission)
         submission.jobs.filter(state__in=(*OPEN_STATES, Job.State.HELD)).update(state=Job.State.CANCELLED, **NO_LEASE)
         LiveView.objects.filter(job__submission=submission).delete()
         Run.objects.filter(submission=submission).update(sealed="")
@@ -36,6 +40,28 @@ def end_submission(submission: Submission, state: str, error: str = "") -> None:
         Submission.objects.filter(pk=submission.pk, reason="").update(
             listing=Submission.Listing.PRIVATE, published_at=None, listed=False
         )
+
+
+@transaction.atomic
+def discard_checked(submission: Submission) -> None:
+    """Delete the upload that was kept after a check, unless it has been submitted meanwhile."""
+    lock_team(submission.team_id)
+    if Submission.objects.filter(pk=submission.pk, state=Submission.State.CHECKED).exists():
+        discard_parts(submission)
+
+
+@transaction.atomic
+def clear_unused(team: Team) -> int:
+    """Take checks and refused uploads off a team's page, and return their number.
+
+    Their rows stay for some days, since they count towards the team's daily limit.
+    """
+    lock_team(team.pk)
+    unused = team.submissions.filter(IS_UNUSED, is_cleared=False, origin=None)
+    for submission in unused.filter(upload__parts__isnull=False).distinct():
+        discard_parts(submission)
+    Run.objects.filter(submission__in=unused).update(sealed_urls="")
+    return unused.update(is_cleared=True)
 
 
 @transaction.atomic

@@ -60,7 +60,7 @@ def open_upload(sender: Sender, details: Details, name: str, size_bytes: int, ke
     if upload and upload.submission and upload.submission.can_retry and not upload.submission.fingerprint:
         cancel_submission(upload.submission)  # it was never read, perhaps because our copy is at fault
     if upload and upload.submission and upload.submission.state not in _REUSABLE:
-        upload.delete()
+        upload_parts.delete_uploads(Upload.objects.filter(pk=upload.pk))
         upload = None
     if not (upload and upload.submission):
         _check_quota(team, version, details)
@@ -102,6 +102,27 @@ def finish_upload(upload: Upload) -> tuple[Submission, bool]:
         retry_submission(submission)
     apply_request(submission, details)
     return submission, created
+
+
+@transaction.atomic
+def confirm_submission(submission: Submission) -> None:
+    """Submit results that were only checked, from the upload that was kept."""
+    team = _lock(submission.team, submission.version)
+    submission.refresh_from_db()
+    if not submission.can_confirm:
+        cause = "its upload is no longer kept" if submission.dry_run else f"it is {submission.state}"
+        raise ConflictError(f"{submission} cannot be submitted from here, as {cause}. Send the results again")
+    _check_latest(submission.version)
+    if refusal := find_allowance(team, submission.version).refusal:
+        raise QuotaError(refusal)
+    submission.upload.revise(dry_run=False, ask_first=False)
+    submission.dry_run = False
+    submission.uses_quota = True
+    submission.state = Submission.State.READING
+    submission.created_at = timezone.now()  # from which the daily quota counts
+    submission.save()
+    queue.announce(submission.jobs.create(kind=Job.Kind.INGEST))
+    apply_request(submission, Details.model_validate(submission.upload.details))
 
 
 def submit_file(

@@ -1,14 +1,17 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from evaluation.stats.outcomes import group_by_task
 from evaluation.stats.trajectory_summaries import find_claimed
 from leaderboard.boards.selectors.entries import read_entry_metrics
+from leaderboard.errors import ConflictError
 from leaderboard.jobs.selectors import find_progress, list_unscored_reasons
 from leaderboard.models import Standing, Submission
-from leaderboard.runs.selectors import list_live_attempts
+from leaderboard.reviews.selectors import count_contests
+from leaderboard.runs.selectors import list_live_attempts, name_failed_endpoint
 from leaderboard.search.selectors.hits import SubmissionSearch
 from leaderboard.search.views import describe_hits, describe_query
 from leaderboard.submissions.selectors.causes import describe_failures
@@ -19,7 +22,7 @@ from leaderboard.submissions.selectors.submissions import (
     AttemptFilter,
     build_grid,
 )
-from leaderboard.submissions.services.lifecycle import TEAM_ACTIONS
+from leaderboard.submissions.services.actions import TEAM_ACTIONS
 from leaderboard.submissions.views.submit import describe_unapplied
 from leaderboard.suites.selectors.versions import Filters, list_facet_values
 from leaderboard.visibility import (
@@ -33,12 +36,12 @@ from leaderboard.visibility import (
     visible_submissions,
 )
 from leaderboard.web import parameters
-from leaderboard.web.pages import confirm, confirmed_view, describe_filters, page_view, paginate
+from leaderboard.web.pages import action_view, confirm, confirmed_view, describe_filters, page_view, paginate
 
 _ALWAYS_OFFERED = ("all", "failures")
 _OTHER_ENTRIES = 20
 _JUST_FINISHED = 8
-_CONFIRMED = {"withdraw": describe_withdrawal, "cancel": describe_stop}
+CONFIRMED = {"withdraw": describe_withdrawal, "cancel": describe_stop}
 
 
 @page_view
@@ -50,7 +53,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         removed = get_object_or_404(removed_submissions(), pk=pk)
         return render(request, "submissions/removed.html", {"submission": removed}, status=410)
     access = find_submission_access(reader, shown)
-    others = visible.filter(version=shown.version, team=shown.team, agent=shown.agent, dry_run=False).exclude(pk=pk)
+    others = visible.filter(version=shown.version, team=shown.team, agent=shown.agent, dry_run=False)
     context: dict[str, Any] = {
         "submission": shown,
         "version": shown.version,
@@ -58,11 +61,15 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "insider": is_insider(reader, shown),
         "own": shown.team_id in reader.team_ids,
         "progress": find_progress(shown) if shown.in_progress else None,
-        "others": others[:_OTHER_ENTRIES],
+        "others": others.exclude(pk=pk).filter(is_cleared=False)[:_OTHER_ENTRIES],
         "lineage": visible.filter(pk__in=shown.lineage).exclude(pk=pk).order_by("version__number"),
     }
     if context["own"] and (shown.duplicate_of_id or "again" in request.GET):
         context |= describe_unapplied(shown)
+    if context["own"] and shown.state == Submission.State.INVALID:
+        context["endpoint"] = name_failed_endpoint(shown)
+    if context["insider"]:
+        context["contests"] = count_contests(reader, attempt__submission__in=shown.lineage)
     if shown.state == Submission.State.RUNNING:
         finished = shown.attempts.select_related("task").order_by("-pk")[:_JUST_FINISHED]
         context |= {"live_attempts": list_live_attempts(shown, access), "finished": finished}
@@ -73,17 +80,26 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "submissions/submission.html", context)
 
 
-@confirmed_view
+@action_view
 def act(request: HttpRequest, pk: int, action: str) -> HttpResponse:
     shown = get_object_or_404(own_submissions(identify(request)), pk=pk)
+    try:
+        TEAM_ACTIONS[action].take(shown)
+    except ConflictError:
+        if not TEAM_ACTIONS[action].is_done(shown):
+            raise
+        messages.info(request, "That was done already, so nothing has changed.")
+    return redirect(shown)
+
+
+@confirmed_view
+def confirm_and_act(request: HttpRequest, pk: int, action: str) -> HttpResponseBase:
     if request.method == "POST":
-        TEAM_ACTIONS[action](shown)
-        return redirect(shown)
-    if action not in _CONFIRMED:
-        return HttpResponseNotAllowed(["POST"])
+        return act(request, pk=pk, action=action)
+    shown = get_object_or_404(own_submissions(identify(request)), pk=pk)
     verb = action.capitalize()
     noun = "run" if action == "cancel" and hasattr(shown, "run") else "submission"
-    losses = [_CONFIRMED[action](shown)]
+    losses = [CONFIRMED[action](shown)]
     return confirm(request, f"{verb} this {noun}?", losses, f"{verb} the {noun}", shown.get_absolute_url())
 
 
@@ -96,7 +112,7 @@ def _describe_standing(reader: Requester, standing: Standing, access: Access, fi
         "standing": standing,
         "summary": entry.summary,
         "unfiltered": entry.unfiltered,
-        "unscored_reasons": list_unscored_reasons(shown) if standing.provisional else [],
+        "unscored_reasons": list_unscored_reasons(shown, with_scorers=access.reasons) if standing.provisional else [],
         "row": entry.place,
         "rival": entry.rival,
         "headline": headline,

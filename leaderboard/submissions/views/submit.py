@@ -3,7 +3,6 @@
 from importlib import resources
 from typing import Any
 
-from django.contrib.auth.decorators import login_required
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -24,10 +23,17 @@ from leaderboard.web import parameters
 from leaderboard.web.forms import LOADED
 from leaderboard.web.pages import page_view, signed_in_user
 from leaderboard.web.parameters import parse_number
+from leaderboard.web.sessions import signed_in_view
+
+
+def find_earlier(request: HttpRequest) -> Submission | None:
+    """Return the user's own submission that `?from=` names, whose details are to fill a form."""
+    pk = parse_number(request.GET.get("from", ""))
+    return own_submissions(identify(request)).filter(pk=pk).first() if pk else None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@login_required
+@signed_in_view
 def submit(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the form that submits results, and take a file that is posted whole.
 
@@ -37,7 +43,9 @@ def submit(request: HttpRequest, slug: str) -> HttpResponse:
     user = signed_in_user(request)
     teams = teams_of(user)
     status = 200
-    form = SubmitForm(teams, request.POST or None, request.FILES or None, initial={"team": request.GET.get("team")})
+    earlier = find_earlier(request)
+    initial = SubmitForm.read_initial(earlier) if earlier else {"team": request.GET.get("team")}
+    form = SubmitForm(teams, request.POST or None, request.FILES or None, initial=initial)
     if form.is_valid():
         try:
             sender = Sender(form.cleaned_data["team"], version, user)
@@ -65,30 +73,34 @@ def script(_request: HttpRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@login_required
+@signed_in_view
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     """Show or save the form of an entry's details. With `from`, prefill those uploaded for that submission."""
-    own = own_submissions(identify(request))
-    submission = get_object_or_404(own, pk=pk, dry_run=False)
+    submission = get_object_or_404(own_submissions(identify(request)), pk=pk, dry_run=False)
     if request.method == "POST":
         return _save(request, submission)
-    form = EditDetailsForm(initial=EditDetailsForm.read_initial(submission))
-    sent = own.filter(pk=parse_number(request.GET.get("from", "")) or 0).first()
+    form = _open_form(submission)
+    sent = find_earlier(request)
     if changes := list_unapplied(sent) if sent and (sent.duplicate_of_id or sent.pk) == pk else {}:
-        form = EditDetailsForm(initial=form.read_initial(submission, **changes) | {LOADED: form.write_digests()})
+        form = _open_form(submission, **changes, **{LOADED: form.write_digests()})
     return render(
         request, "submissions/edit.html", {"submission": submission, "form": form, "is_prefilled": bool(changes)}
     )
 
 
+def _open_form(submission: Submission, *sent: Any, **changes: Any) -> EditDetailsForm:
+    initial = EditDetailsForm.read_initial(submission, **changes)
+    return EditDetailsForm(*sent, initial=initial, has_fixed_model=submission.has_fixed_model)
+
+
 def _save(request: HttpRequest, submission: Submission) -> HttpResponse:
     with transaction.atomic():
         lock_submission(submission)
-        form = EditDetailsForm(request.POST, initial=EditDetailsForm.read_initial(submission))
+        form = _open_form(submission, request.POST)
         if form.is_valid():
             try:
                 if form.has_changed():
-                    amend_submission(submission, form.read_details(agent=submission.agent), replace=True)
+                    amend_submission(submission, form.read_details(), replace=True)
                 return redirect(submission)
             except InputError as error:
                 form.add_error(None, str(error))

@@ -16,7 +16,9 @@ from leaderboard.web.forms import EditForm
 
 
 class ImportForm(forms.Form):
-    file = forms.FileField(help_text="JSON Lines, a JSON array or CSV. Nothing changes until you have seen a preview.")
+    file = forms.FileField(
+        help_text="CSV, XLSX, JSON Lines or a JSON array. Nothing changes until you have seen a preview."
+    )
     mode = forms.ChoiceField(label="It holds", choices=MODES, initial="replace", widget=forms.RadioSelect)
 
     def clean_file(self) -> TextFile:
@@ -42,6 +44,17 @@ class DraftForm(EditForm):
                 "scorer_name"
             ].help_text = "No judge is configured, so no model can score. Add one under Judges."
         self.fields["scorer_name"].choices = choices  # type: ignore[attr-defined]
+        self._family = family
+
+    def clean(self) -> dict[str, Any] | None:
+        given = self.cleaned_data
+        if "scorer_name" in given and "judge" in self.fields:
+            scorer = self._family.find_scorer(given["scorer_name"])
+            if not scorer.method and given.get("judge") and "judge" in self.changed_data:
+                self.add_error("judge", f"“{scorer.title}” calls no model. Choose a scorer that does, or no judge.")
+            elif scorer.method and not given.get("judge") and Judge.objects.count() > 1:
+                self.add_error("judge", f"“{scorer.title}” needs a judge. Choose one.")
+        return super().clean()
 
 
 class PublishForm(forms.Form):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
@@ -13,7 +14,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
-from evaluation.core.errors import InputError, name_some
+from evaluation.core.errors import InputError, count_of, name_some
 from evaluation.curation.changes import count_changes
 from evaluation.curation.exports import MEDIA_TYPES
 from evaluation.files.tables import TextFile
@@ -32,6 +33,7 @@ from leaderboard.scoring.selectors.rescoring import (
 from leaderboard.scoring.services import rescoring
 from leaderboard.suites.admin.suite_forms import DownloadForm, DraftForm, FolderForm, ImportForm, PublishForm
 from leaderboard.suites.admin.task_filters import VERSION_PARAMETER
+from leaderboard.suites.admin.task_form import list_columns
 from leaderboard.suites.selectors.drafts import find_difference, find_draft, find_previous, find_working_version
 from leaderboard.suites.selectors.losses import list_draft_losses, list_preview_losses
 from leaderboard.suites.selectors.versions import read_all_tasks
@@ -46,6 +48,11 @@ _SHOWN_DOWNLOADS = 10
 
 def _back_to(suite: Suite) -> HttpResponse:
     return redirect("admin:leaderboard_suite_change", suite.pk)
+
+
+def _locate_task_form(draft: SuiteVersion) -> str:
+    filters = urlencode({"_changelist_filters": f"{VERSION_PARAMETER}={draft.pk}"})
+    return f"{reverse('admin:leaderboard_task_add')}?{filters}"
 
 
 def _require_draft(suite: Suite) -> SuiteVersion:
@@ -103,7 +110,9 @@ class SuitePages(PagedAdmin):
         return self._show_import(request, suite, form=form, problems=problems)
 
     def _show_import(self, request: HttpRequest, suite: Suite, **context: Any) -> HttpResponse:
-        return self.show(request, "import.html", f"Import into {suite}", suite=suite, most=SHOWN_ROWS, **context)
+        context |= {"suite": suite, "most": SHOWN_ROWS, "columns": list_columns(suite.family)}
+        context["typing_url"] = (draft := find_draft(suite)) and _locate_task_form(draft)
+        return self.show(request, "import.html", f"Import into {suite}", **context)
 
     def _preview_import(self, request: HttpRequest, suite: Suite, file: TextFile, mode: str) -> HttpResponse:
         preview = previews.preview_file(suite, file, mode)
@@ -123,6 +132,8 @@ class SuitePages(PagedAdmin):
 
     def edit_tasks(self, request: Any, suite: Suite) -> HttpResponse:
         draft = drafts.open_draft(suite, request.user)
+        if "add" in request.POST:
+            return redirect(_locate_task_form(draft))
         if task := draft.tasks.filter(key=request.POST.get("task")).first():
             return redirect("admin:leaderboard_task_change", task.pk)
         return redirect(f"{reverse('admin:leaderboard_task_changelist')}?{VERSION_PARAMETER}={draft.pk}")
@@ -142,8 +153,15 @@ class SuitePages(PagedAdmin):
         form = DraftForm(suite.family, request.POST or None, initial=initial)
         if form.is_valid():
             given = {name: value for name, value in form.cleaned_data.items() if name != LOADED}
-            drafts.configure_draft(drafts.open_draft(suite, request.user), **given)
-            messages.success(request, "The draft is changed. It takes effect when you publish it.")
+            draft = drafts.open_draft(suite, request.user)
+            before = (draft.trials, draft.scorer_id)
+            drafts.configure_draft(draft, **given)
+            judge = f"the judge {draft.scorer.judge}" if draft.scorer.judge else "no judge"
+            now = f"It has {count_of(draft.trials, 'trial')}, the scorer “{draft.scorer.title}” and {judge}."
+            if before == (draft.trials, draft.scorer_id):
+                messages.info(request, f"Nothing in the draft has changed. {now}")
+            else:
+                messages.success(request, f"The draft is changed. {now} That takes effect when you publish it.")
             return _back_to(suite)
         title = f"Scorer and trials of {suite}'s draft"
         losses = list_preview_losses(suite)
@@ -179,6 +197,7 @@ class SuitePages(PagedAdmin):
         )
 
     def _advance(self, request: HttpRequest, draft: SuiteVersion, given: dict[str, Any]) -> HttpResponse:
+        drafts.set_note(draft, given["note"] if "note" in request.POST else draft.note)
         if "preview" in request.POST:
             rescoring.start_rescoring(draft, given["reviewed"])
         elif "resume" in request.POST:
@@ -193,7 +212,11 @@ class SuitePages(PagedAdmin):
                 messages.warning(request, changes)
             if "with_gaps" in request.POST and not draft.published_at:
                 rescoring.switch_board(draft, with_gaps=True)
-            self.log_change(request, draft.suite, f"Published version {draft.number}")
+            self.log_change(
+                request,
+                draft.suite,
+                f"{'Published' if draft.published_at else 'Asked to publish'} version {draft.number}",
+            )
         if not draft.published_at:
             return redirect("admin:suite-publish", draft.suite_id)
         messages.success(request, f"{draft} is published, with the hash {draft.content_hash[:12]}.")

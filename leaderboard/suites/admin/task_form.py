@@ -7,10 +7,16 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from evaluation.core.errors import explain_invalid
-from evaluation.core.tasks import Reference, split_tags
+from evaluation.core import tasks as library
+from evaluation.core.errors import InputError, Problem, explain_invalid
+from evaluation.core.tasks import Protocol, Reference, split_tags
+from evaluation.curation.edits import needs_start_url
+from evaluation.curation.review import explain_bad_start_url
 from evaluation.family import Family
+from evaluation.files.task_files import find_labels
 from leaderboard.models import SuiteVersion, Task
+from leaderboard.suites.admin.rule_rows import RulesField
+from leaderboard.suites.services.drafts import check_edited
 
 _HIDDEN = "Agents never see it."
 
@@ -41,7 +47,12 @@ class _Part:
 
 _PARTS = {
     "answer": _Part("Reference answer", _HIDDEN),
-    "rules": _Part("Rules", f'A JSON list, such as [{{"kind": "url", "url": "/cart"}}]. {_HIDDEN}', _ListField, 5),
+    "rules": _Part(
+        "Rules",
+        "All must hold. A path is on the start URL's site. Agents never see them. Try them below Save.",
+        RulesField,
+        0,
+    ),
     "route": _Part("Reference route", 'A JSON list, such as [{"do": "click", "on": "Cart"}].', _ListField, 5),
     "domains": _Part(
         "Extra domains",
@@ -69,6 +80,14 @@ _PARTS = {
     "storage_state": _Part("Saved login", "Its name, such as admin.json. Whoever starts a run gives it.", rows=0),
     "lock": _Part("Lock", "Attempts at tasks with the same lock never overlap.", rows=0),
     "index": _Part("Number", "It names the task's folder of results.", forms.IntegerField, 0),
+}
+
+_OTHER_NAMES = {"id": "key", "url": "start_url", "website": "start_url", "website_name": "facet_site"}
+_PROTOCOLS = {
+    "": "From its answer and manual",
+    "I": "I: reach a page",
+    "II": "II: with a manual",
+    "III": "III: give an answer",
 }
 
 
@@ -101,6 +120,8 @@ class TaskForm(forms.ModelForm):
         super().__init__(*args, **options)
         task = self.instance
         task.version = self.version
+        if self.is_bound and task.pk and "start_url" not in self.data:  # a script need not send it
+            self.fields["start_url"].disabled = True
         self.initial["tags"] = ", ".join(task.tags)
         self.initial.update({f"facet_{key}": value for key, value in task.facets.items()})
         self.initial.update({_name_field(key): value for key, value in (task.reference | task.extras).items()})
@@ -124,20 +145,48 @@ class TaskForm(forms.ModelForm):
             "reference": self._apply("reference_", task.reference),
             "extras": self._apply("extra_", task.extras),
         }
-        if not self.errors:
-            family = self.version.suite.family
-            try:
-                read = Task(
-                    key=given["key"], instruction=given["instruction"], start_url=given["start_url"], **parts
-                ).to_library()
-            except ValidationError as error:
-                raise forms.ValidationError([str(problem) for problem in explain_invalid(error, None)]) from None
-            row = Task.from_library(self.version, 0, family.tasks.review(read))
-            task.facets = row.facets
-            task.reference = row.reference
-            task.extras = row.extras
-            task.unscorable_reason = row.unscorable_reason
+        if self.errors:
+            return given
+        row = Task(key=given["key"], instruction=given["instruction"], start_url=given["start_url"], **parts)
+        try:
+            checked = self._check(row.to_library())
+        except ValidationError as error:
+            self._add_problems(explain_invalid(error, None))
+        except InputError as error:
+            self._add_problems(error.problems)
+        else:
+            row = Task.from_library(self.version, 0, checked)
+            for name in ("facets", "reference", "extras", "unscorable_reason"):
+                setattr(task, name, getattr(row, name))
+            given |= {name: getattr(row, name) for name in ("instruction", "start_url") if name in self.changed_data}
         return given
+
+    def _check(self, typed: library.Task) -> library.Task:
+        """Check the task as an import would, and refuse an edit that could not do what it seems to."""
+        task = check_edited(self.version, typed, self.instance.pk)
+        edited = set(self.changed_data)
+        is_url_new = "start_url" in edited or not self.instance.pk
+        if is_url_new and not task.start_url and needs_start_url(self.version.suite.family, task):
+            raise InputError("is missing", field="start_url")
+        if (is_url_new or "reference_rules" in edited) and (fault := explain_bad_start_url(task)):
+            raise InputError(fault, field="start_url")
+        if "extra_manual" in edited and task.manual and task.protocol is not Protocol.II:
+            message = f"reaches an agent only under Protocol II, and this task is Protocol {task.protocol}"
+            raise InputError(f"{message}. Choose II, or leave it empty", field="manual")
+        return task
+
+    def _add_problems(self, problems: list[Problem]) -> None:
+        """Show each problem at the field that it names, whether by a task's own names or by a task file's columns."""
+        columns = self.version.suite.family.tasks.columns
+        for problem in problems:
+            name, *path = (problem.field or "").removeprefix("reference.").split(".")
+            name = next((key for key, spellings in columns.items() if name in spellings), name)
+            names = (_OTHER_NAMES.get(name, name), _name_field(name), f"facet_{name}")
+            if field := next((each for each in names if each in self.fields), None):
+                place = ", ".join(f"item {int(part) + 1}" if part.isdecimal() else f"“{part}”" for part in path)
+                self.add_error(field, f"{place.capitalize() or 'This'} {problem.message}.")
+            else:
+                self.add_error(None, str(Problem(problem.message, field=problem.field)))
 
     def _apply(self, prefix: str, stored: dict[str, Any]) -> dict[str, Any]:
         """Return the stored values with the form's edits applied.
@@ -149,11 +198,21 @@ class TaskForm(forms.ModelForm):
         return {part: value for part, value in (stored | given).items() if part not in given or value not in (None, "")}
 
 
+def list_columns(family: Family) -> list[list[str]]:
+    """Return the headings that a task file may have, as a list of spellings for each field."""
+    columns = {"tags": ("tags",), "retired_reason": ("retired_reason",), **family.tasks.columns}
+    labels = find_labels(columns)
+    ordered = dict.fromkeys([*family.tasks.columns, *columns])
+    return [[*columns[name], *(label for label in labels if labels[label] == name)] for name in ordered]
+
+
 def build_task_form(version: SuiteVersion) -> type[TaskForm]:
     family = version.suite.family
     facets = {
         f"facet_{facet.key}": forms.CharField(label=facet.label, required=False, max_length=200)
         for facet in family.facets
     }
+    if "facet_protocol" in facets:
+        facets["facet_protocol"].widget = forms.Select(choices=_PROTOCOLS.items())
     parts = {_name_field(part): _PARTS[part].build() for part in family.tasks.parts}
     return type("TaskForm", (TaskForm,), {"version": version, **facets, **parts})

@@ -1,6 +1,7 @@
 """The admin's pages for searching and editing tasks. Only a draft's tasks can change."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -9,13 +10,18 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.urls import URLPattern, path, reverse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
+from django.views.decorators.http import require_POST
 
 from evaluation.core.errors import InputError, count_of
+from evaluation.core.evidence import Evidence
 from evaluation.core.tasks import split_tags
+from evaluation.curation.review import review_tasks
 from leaderboard.losses import Loss
-from leaderboard.models import Submission, Suite, Task
+from leaderboard.models import Submission, Suite, SuiteVersion, Task
 from leaderboard.suites.admin.task_filters import (
     FACETS,
     RetiredFilter,
@@ -25,11 +31,16 @@ from leaderboard.suites.admin.task_filters import (
     find_version_in_view,
 )
 from leaderboard.suites.admin.task_form import build_task_form, list_own_fields
+from leaderboard.suites.selectors import rule_trials
 from leaderboard.suites.selectors.drafts import read_history
 from leaderboard.suites.selectors.losses import list_preview_losses, list_task_losses
+from leaderboard.suites.services import drafts
 from leaderboard.suites.services.drafts import Cause, delete_task, edit_tasks, forget_rescoring
 from leaderboard.web.admin.base import PagedAdmin, ReasonForm
 from leaderboard.web.forms import guard_form
+from leaderboard.web.parameters import parse_number
+
+_OFFERED_ATTEMPTS = 50
 
 
 class TagsForm(forms.Form):
@@ -83,7 +94,37 @@ class TaskAdmin(PagedAdmin):
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any) -> Any:
         version = context["adminform"].form.version
         context["losses"] = [] if version.published_at else list_preview_losses(version.suite)
+        if "rules" in version.suite.family.tasks.parts and not version.published_at:
+            task = context.get("original")
+            context["try_url"] = f"{reverse('admin:task-try-rules', args=[version.pk])}?task={task.pk if task else ''}"
+            context["attempts"] = rule_trials.list_attempts(version.suite, task.key)[:_OFFERED_ATTEMPTS] if task else []
         return super().render_change_form(request, context, *args, **options)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.try_rules))
+        return [path("try/<int:version_pk>/", view, name="task-try-rules"), *super().get_urls()]
+
+    def try_rules(self, request: HttpRequest, version_pk: int) -> HttpResponse:
+        """Show what the posted form's rules make of a typed outcome or a stored attempt. Nothing is saved."""
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        version = get_object_or_404(SuiteVersion, pk=version_pk)
+        row = version.tasks.filter(pk=parse_number(request.GET.get("task", "")) or 0).first()
+        attempts = rule_trials.list_attempts(version.suite, row.key if row else "")
+        form = guard_form(build_task_form(version))(request.POST, instance=row)
+        if not form.is_valid():
+            labels = {name: f"{form[name].label}: " for name in form.fields}
+            problems = [labels.get(name, "") + error for name, errors in form.errors.items() for error in errors]
+            return self.show(request, "tried_rules.html", "The task is not valid yet", problems=problems)
+        attempt = attempts.filter(pk=parse_number(request.POST.get("tried_attempt", "")) or 0).first()
+        answer, url, text = (request.POST.get(f"tried_{name}", "") for name in ("answer", "url", "page_text"))
+        typed = Evidence(answer=answer, final_url=url.strip() or None, page_text=text or None)
+        task = form.instance.to_library()
+        tried = rule_trials.try_rules(task, rule_trials.read_evidence(attempt) if attempt else typed)
+        skipped = max(0, len(task.reference.rules) - len(tried))
+        return self.show(
+            request, "tried_rules.html", "What the rules say", tried=tried, attempt=attempt, skipped=skipped
+        )
 
     def explain_frozen(self, row: Task) -> str:
         if row.version.published_at:
@@ -112,11 +153,14 @@ class TaskAdmin(PagedAdmin):
     def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
         if not change:
             obj.position = 1 + (obj.version.tasks.aggregate(last=Max("position"))["last"] or 0)
+        draft, task = obj.version, obj.to_library()
         if form.has_changed():
-            forget_rescoring(obj.version)
+            first_scorer = drafts.choose_first_scorer(draft, [task])
+            forget_rescoring(draft)
             obj.save()
-        if obj.unscorable_reason:
-            messages.warning(request, f"{obj} cannot be scored, and will be left out. {obj.unscorable_reason}")
+            drafts.configure_draft(draft, scorer_name=first_scorer)
+        for concern in review_tasks([task], scorer, timezone.localdate()) if (scorer := draft.find_scorer()) else ():
+            messages.warning(request, str(concern))
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         if not self.has_view_permission(request):
@@ -140,10 +184,11 @@ class TaskAdmin(PagedAdmin):
         return "\n".join(f"{key}: {value}" for key, value in (task.reference | task.extras).items())
 
     def _edit(self, request: Any, tasks: QuerySet[Task], edit: Callable[[Task], None], done: str) -> None:
+        self._report(request, done, partial(edit_tasks, tasks, edit))
+
+    def _report(self, request: Any, done: str, change: Callable[[Cause], int]) -> None:
         try:
-            messages.success(
-                request, f"{done}: {count_of(edit_tasks(tasks, edit, Cause(done, request.user)), 'task')}."
-            )
+            messages.success(request, f"{done}: {count_of(change(Cause(done, request.user)), 'task')}.")
         except InputError as error:
             messages.error(request, str(error))
 
@@ -160,10 +205,7 @@ class TaskAdmin(PagedAdmin):
     @admin.action(description="Set level or another facet", permissions=["change"])
     def set_facet(self, request: HttpRequest, tasks: QuerySet[Task]) -> HttpResponse | None:
         def then(facet: str, value: str) -> None:
-            def edit(task: Task) -> None:
-                task.facets = {key: kept for key, kept in (task.facets | {facet: value}).items() if kept}
-
-            self._edit(request, tasks, edit, f"Set {facet}")
+            self._report(request, f"Set {facet}", partial(drafts.set_facet, tasks, facet, value))
 
         return self.ask(request, "Set a facet", FacetForm, then, losses=_list_previews(tasks))
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -12,6 +12,7 @@ from simple_history.utils import bulk_create_with_history, bulk_update_with_hist
 from evaluation.core import tasks as library
 from evaluation.core.errors import InputError, name_some
 from evaluation.core.limits import MAX_TASKS
+from evaluation.curation.edits import check_task
 from leaderboard.database.locks import lock_suite
 from leaderboard.database.rows import delete_attempts
 from leaderboard.errors import ConflictError
@@ -66,6 +67,20 @@ def configure_draft(
     draft.save()
     if before != (draft.trials, draft.scorer_id):
         forget_rescoring(draft)
+
+
+@transaction.atomic
+def set_note(draft: SuiteVersion, note: str) -> None:
+    lock_draft(draft)
+    draft.note = note
+    draft.save(update_fields=["note"])
+
+
+def choose_first_scorer(draft: SuiteVersion, tasks: Sequence[library.Task]) -> str | None:
+    """Return the name of the scorer that a suite's first tasks were written for. Later tasks choose none."""
+    family = draft.suite.family
+    is_first = draft.number == 1 and not draft.tasks.exists() and draft.scorer.name == family.find_scorer().name
+    return family.choose_scorer(tasks).name if is_first else None
 
 
 def update_scorer(draft: SuiteVersion) -> None:
@@ -162,6 +177,39 @@ def edit_tasks(tasks: QuerySet[Task], edit: Callable[[Task], None], cause: Cause
         forget_rescoring(draft)
     bulk_update_with_history(edited, Task, Task.CONTENT, **cause.as_options())
     return len(edited)
+
+
+def check_edited(draft: SuiteVersion, task: library.Task, row_pk: int | None) -> library.Task:
+    """Return a typed task as an import would store it, with the draft's own spelling of each facet, or raise."""
+    others = draft.tasks.exclude(pk=row_pk or 0).values_list("facets", flat=True)
+    return library.unify_facets([check_task(draft.suite.family, task)], others)[0]
+
+
+@transaction.atomic
+def set_facet(tasks: QuerySet[Task], key: str, value: str, cause: Cause) -> int:
+    """Set or clear one facet of many tasks, and return how many changed. It is checked as in a task file."""
+    spelled: dict[int, list[dict[str, str]]] = {}
+
+    def edit(row: Task) -> None:
+        family = row.version.suite.family
+        if all(facet.key != key for facet in family.facets):
+            raise InputError(f"{family.title} tasks have no {key}")
+        row.facets = {name: kept for name, kept in (row.facets | {key: value}).items() if kept}
+        if row.version_id not in spelled:
+            others = row.version.tasks.exclude(pk__in=tasks.values("pk")).values_list("facets", flat=True)
+            spelled[row.version_id] = [
+                {key: each} for each in dict.fromkeys(each[key] for each in others if key in each)
+            ]
+        try:
+            (checked,) = library.unify_facets([check_task(family, row.to_library())], spelled[row.version_id])
+        except InputError as error:
+            raise InputError(
+                f"Nothing was changed. {row}: {replace(error.problems[0], file=None, line=None)}"
+            ) from None
+        row.facets |= {key: checked.facets[key]} if key in checked.facets else {}
+        row.unscorable_reason = checked.unscorable_reason
+
+    return edit_tasks(tasks.select_related("version__suite"), edit, cause)
 
 
 @transaction.atomic

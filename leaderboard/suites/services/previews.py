@@ -3,7 +3,7 @@
 import json
 import uuid
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from django.contrib.auth.models import User
 from django.core import signing
@@ -14,7 +14,8 @@ from django.db import transaction
 from evaluation.core.errors import SHOWN_PROBLEMS, InputError, Problem, name_some
 from evaluation.core.tasks import Task, hash_tasks
 from evaluation.curation.changes import Change, compare_tasks, merge_tasks, retire_tasks
-from evaluation.curation.review import find_impossible_rules
+from evaluation.curation.edits import read_update
+from evaluation.curation.review import find_bad_start_urls, find_impossible_rules
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import read_exclusions
 from leaderboard.database.locks import lock_suite
@@ -30,7 +31,7 @@ _SALT = f"{__name__} format 2"  # a ticket for a file of another format counts a
 MODES = {
     "replace": "Tasks: the draft becomes exactly this file",
     "merge": "Tasks: add these, and update the given fields of those with the same id",
-    "exclusions": "An exclusion list: retire the tasks that it marks",
+    "exclusions": "An exclusion list: retire the tasks that it names",
 }
 
 
@@ -60,9 +61,10 @@ def preview_file(suite: Suite, file: TextFile, mode: str) -> Preview:
     if mode == "exclusions":
         tasks, warnings = retire_tasks(family, current, read_exclusions(file))
     else:
-        tasks = merge_tasks(family, current if mode == "merge" else [], family.tasks.read(file))
-        impossible = islice(find_impossible_rules(tasks), SHOWN_PROBLEMS)
-        warnings = [*file.warnings, *(Problem(str(concern)) for concern in impossible)]
+        kept = current if mode == "merge" else []
+        tasks = merge_tasks(family, kept, read_update(family, kept, file) if kept else family.tasks.read(file))
+        concerns = islice(chain(find_impossible_rules(tasks), find_bad_start_urls(tasks)), SHOWN_PROBLEMS)
+        warnings = [*file.warnings, *(Problem(str(concern)) for concern in concerns)]
         check_no_logins(tasks)
     return Preview(tasks, compare_tasks(family, current, tasks), warnings, {task.id: _digest(task) for task in current})
 

@@ -54,9 +54,9 @@ def fill_draft(
 ) -> SuiteVersion:
     """Set the tasks of a suite's draft. Unless a scorer is named, a suite's first tasks choose the one they all fit."""
     draft = drafts.open_draft(suite, cause.user)
-    first = draft.number == 1 and not draft.tasks.exists() and draft.scorer.name == suite.family.find_scorer().name
+    scorer_name = scorer_name or drafts.choose_first_scorer(draft, tasks)
     drafts.set_tasks(draft, tasks, cause)
-    drafts.configure_draft(draft, trials, scorer_name or (suite.family.choose_scorer(tasks).name if first else None))
+    drafts.configure_draft(draft, trials, scorer_name)
     return draft
 
 

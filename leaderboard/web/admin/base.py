@@ -73,7 +73,7 @@ class PagedAdmin(LockingAdmin, GuardedAdmin):
 
     def apply_each(self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any], None], done: str) -> None:
         """Call a service on each row, log it, and report both what was done and what was refused."""
-        count = 0
+        changed = []
         for row in rows:
             try:
                 act(row)
@@ -81,9 +81,9 @@ class PagedAdmin(LockingAdmin, GuardedAdmin):
                 messages.error(request, str(error))
             else:
                 self.log_change(request, row, done)
-                count += 1
-        if count:
-            messages.success(request, f"{done}: {count_of(count, str(self.opts.verbose_name))}.")
+                changed.append(row)
+        if changed:
+            messages.success(request, f"{done}: {count_of(len(changed), str(changed[0]._meta.verbose_name))}.")
 
 
 class ReadOnlyAdmin(PagedAdmin):

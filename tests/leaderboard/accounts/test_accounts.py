@@ -14,9 +14,9 @@ from leaderboard.models import Invitation, Team
 PASSWORD = "a long password"
 
 
-def sign_up(client, name):
+def sign_up(client, name, **more):
     form = {"username": name, "email": f"{name}@example.org", "password1": PASSWORD, "password2": PASSWORD}
-    client.post("/accounts/signup/", form)
+    client.post("/accounts/signup/", form | more)
     return User.objects.filter(username=name).exists()
 
 
@@ -34,9 +34,33 @@ def invite(cast, **form):
 def test_sign_up_follows_the_setting(cast, settings, mode, stranger, invited):
     settings.SIGNUP = mode
     guest = Client()
-    guest.get(invite(cast))
-    assert (sign_up(Client(), "stranger"), sign_up(guest, "guest")) == (stranger, invited)
+    guest.get(link := invite(cast).removeprefix("http://testserver"))
+    assert (sign_up(Client(), "stranger"), sign_up(guest, "guest", next=link)) == (stranger, invited)
     assert cast.team.memberships.filter(user__username="guest").exists() == invited
+
+
+def test_having_opened_an_invitation_does_not_join_its_team(cast):
+    guest = Client()
+    guest.get(link := invite(cast))
+    assert "accepts the invitation" not in guest.get("/accounts/signup/").text
+    assert sign_up(guest, "guest")
+    assert not cast.team.memberships.filter(user__username="guest").exists()
+    assert "Accept as guest" in guest.get(link).text
+
+
+@pytest.mark.parametrize(("who", "role"), [("teammate", "owner"), ("owner", "member")])
+def test_an_invitation_promotes_a_member_and_demotes_no_owner(cast, who, role):
+    client = getattr(cast, who)
+    client.post(f"{invite(cast, role=role)}accept/")
+    assert cast.team.memberships.get(user=client.user).role == "owner"
+
+
+def test_a_dead_invitation_says_what_became_of_it(cast):
+    revoked, expired = invite(cast), invite(cast, role="owner")
+    account_services.revoke_invitation(Invitation.objects.order_by("pk").first())
+    Invitation.objects.filter(is_revoked=False).update(expires_at=timezone.now())
+    assert "It was revoked" in cast.rival.post(f"{revoked}accept/").text
+    assert "It expired on" in cast.visitor.get(expired).text
 
 
 def test_an_invitation_admits_one_person(cast, settings):

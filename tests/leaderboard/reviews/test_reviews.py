@@ -70,7 +70,7 @@ def test_the_disputed_queue_has_false_claims_unknowns_and_first_what_a_team_cont
     )
     assert "1</b> contested" in cast.staff.get("/admin/").text
     label_attempt(passed, "disputed", True, cast.staff.user)
-    assert list(list_queue(entry.version, "disputed")) == [lied, unsure]
+    assert list(list_queue(entry.version, "disputed")) == [lied, unsure, passed]
 
 
 def test_only_the_sample_or_a_whole_set_measures_the_scorer(entry, cast):

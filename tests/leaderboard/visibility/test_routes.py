@@ -17,7 +17,7 @@ from leaderboard.accounts import services as account_services
 from leaderboard.figures.services import save_figures
 from leaderboard.findings.services.annotations import annotate
 from leaderboard.findings.services.questions import ACTIONS as QUESTION_ACTIONS
-from leaderboard.models import Branding, Invitation, Job, Judge, Question, Submission, Suite
+from leaderboard.models import Branding, Contest, Invitation, Job, Judge, Notification, Question, Submission, Suite
 from leaderboard.submissions.services import uploads
 from leaderboard.submissions.services.details import Details
 from leaderboard.suites.services import drafts
@@ -71,7 +71,7 @@ TABLE = {
     "retire": ("post", "suite", STAFF_POST),
     **dict.fromkeys(("submit", "run"), ("get", "suite", SIGNED_IN)),
     "submission": ("get", "submission", PRIVATE),
-    **dict.fromkeys(("publish", "withdraw", "cancel", "retry"), ("post", "submission", TEAM_POST)),
+    **dict.fromkeys(("confirm", "publish", "withdraw", "cancel", "retry"), ("post", "submission", TEAM_POST)),
     "edit": ("get", "submission", ("in", 404, 200, 404)),
     "attempt": ("get", "attempt", PRIVATE),
     "messages": ("get", "attempt one", PRIVATE),
@@ -92,8 +92,14 @@ TABLE = {
     "judge": ("get", "scorer", PUBLIC),
     "review": ("get", "suite", ("in", 404, 404, 200)),
     "upload-labels": ("post", "suite", STAFF_POST),
-    **dict.fromkeys(("label", "override"), ("post", "attempt", STAFF_POST)),
+    **dict.fromkeys(("label", "undo-label", "override"), ("post", "attempt", STAFF_POST)),
     "contest": ("post", "attempt", TEAM_POST),
+    "reply": ("post", "attempt", ("in", 404, 302, 302)),
+    **dict.fromkeys(("contests", "inbox"), ("get", "", SIGNED_IN)),
+    **dict.fromkeys(("mark-read", "choose-mail"), ("post", "", ("in", 302, 302, 302))),
+    "open-notification": ("post", "notification", TEAM_POST),
+    **dict.fromkeys(("rename-team", "close-team"), ("post", "team", OWNER_POST)),
+    "clear-unused": ("post", "team", TEAM_POST),
     "annotate": ("get", "attempt", ("in", 404, 200, 200)),
     "edit-annotation": ("get", "attempt annotation", ("in", 404, 200, 404)),
     "remove-annotation": ("post", "attempt annotation", TEAM_POST),
@@ -132,7 +138,7 @@ TABLE = {
     "api:messages": ("get", "attempt one", PRIVATE),
     "api:logs": ("get", "attempt", PRIVATE),
     "api:publish": ("post", "submission", team_api(200)),
-    **{f"api:{name}": ("post", "submission", team_api(409)) for name in ("withdraw", "cancel", "retry")},
+    **{f"api:{name}": ("post", "submission", team_api(409)) for name in ("confirm", "withdraw", "cancel", "retry")},
     "api:uploads": ("post", "", (401, 400, 200, 400)),
     "api:runs": ("post", "", (401, 400, 400, 400)),
     "api:part": ("put", "upload zero", team_api(204)),
@@ -184,7 +190,9 @@ def things(cast, make_suite, submit, add, tmp_path):
         team=cast.team, listing="private", listed=False
     )
     asked = {"submission": submission, "entry": submission, "team": cast.team, "own_endpoint": True, "reads": ["steps"]}
+    Contest.objects.create(attempt=submission.attempts.last(), reason="Secret reason")
     return {
+        "notification": Notification.objects.create(user=cast.teammate.user, text="Secret news", path="/").pk,
         "asked": Question.objects.create(text="Secret?", input_price_usd=0, output_price_usd=0, **asked).pk,
         "annotation": annotate(attempt, FULL_ACCESS, cast.team, owner, tag="tag", note="Secret note")[0].pk,
         "seen": seen.pk,
@@ -304,7 +312,7 @@ def test_view_only_staff_read_as_staff_and_write_nothing_on_the_site_or_the_api(
         response = send(viewer, method, url, watch=method != "get", **fields)
         assert method == "get" or response.rows == before, name
         found[name], expected[name] = outcome_of(response), 403 if statuses == STAFF_POST else statuses[-1]
-    assert found == expected | {"review": 403}
+    assert found == expected | {"review": 403, "reply": 403}
 
 
 def test_view_only_staff_write_nothing_in_the_admin(cast, own_ids, admin_urls):

@@ -225,7 +225,7 @@ def test_the_teams_page_posts_nothing_destructive_and_each_link_asks(cast, ask):
     cast.with_token()
     account_services.send_invitation(Invitation(team=cast.team), cast.owner.user, "")
     team_page = soup(cast.owner.get("/teams/blue/"))
-    assert [button.text for button in team_page.select("main button")] == ["Invite", "Make token"]
+    assert [button.text for button in team_page.select("main button")] == ["Invite", "Make token", "Rename"]
     links = [link["href"] for link in team_page.select(".columns a.button")]
     assert len(links) == 6
     assert all(lines_of(ask(url, client=cast.owner)) for url in links)
@@ -257,7 +257,7 @@ def test_a_confirmation_is_shown_only_to_those_who_may_act(cast, run):
     owner = cast.owner.user.memberships.get()
     for name, arguments, statuses in [
         *((name, [run.pk], [302, 404, 200, 404]) for name in ("cancel", "withdraw")),
-        *((name, [run.pk], [302, 404, 405, 404]) for name in ("publish", "retry")),
+        *((name, [run.pk], [405] * 4) for name in ("publish", "retry")),
         *((name, ["blue", owner.pk], [302, 404, 403, 404]) for name in ("remove-member", "change-role")),
         ("revoke-token", ["blue", cast.team.tokens.get().pk], [302, 404, 403, 404]),
         ("revoke-invitation", ["blue", Invitation.objects.get().pk], [302, 404, 403, 404]),

@@ -162,7 +162,7 @@ def test_every_parameter_that_is_read_or_documented_is_listed(db, client):
     sources = [*(ROOT / "leaderboard").rglob("*.py"), *ROOT.glob("[lt]e*/**/*.html")]
     text = "".join(path.read_text() for path in sources if "admin" not in str(path.relative_to(ROOT)))
     read = re.findall(r'(?:GET|query|query_params)\.get(?:list)?\("(\w+)"|request\.GET\.(?!get|lists)(\w+)', text)
-    on_forms = {"from"}  # their views are given every parameter
+    on_forms = {"from", "next"}  # their views are given every parameter
     assert {"sort", "q"} <= (names := documented | set(map("".join, read)))
     assert names - on_forms <= list_parameters()
 
