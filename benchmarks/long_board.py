@@ -21,7 +21,7 @@ from tests.support import results, services
 TASKS, TRIALS, SITES = 643, 8, 15
 ORIGINALS = 20  # the other entries are copies of these
 SIZES = (200, 2000)
-ROUNDS = 3
+ROUNDS = 5
 MOST_TIMES_THE_BOARD = 3
 MOST_GROWTH = 12
 MOST_MEMORY_MB = 250

@@ -6,7 +6,7 @@ move apart while text and marks keep their size, so nothing can come to overlap.
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -27,10 +27,12 @@ class _Box(NamedTuple):
     right: float
     bottom: float
 
-    def overlaps(self, other: "_Box") -> bool:
-        return (
-            self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
-        )
+    def overlaps_any(self, others: Iterable["_Box"]) -> bool:
+        left, top, right, bottom = self
+        for other_left, other_top, other_right, other_bottom in others:
+            if left < other_right and other_left < right and top < other_bottom and other_top < bottom:
+                return True
+        return False
 
     @property
     def lines(self) -> range:
@@ -110,7 +112,7 @@ def _place_all(marks: Sequence[tuple[float, float, str]], height: int) -> list[L
             labels.append(None)
             continue
         for box, anchor_x, anchor in _list_places(x, y, measure_text(text), height):
-            if not any(box.overlaps(other) for line in box.lines for other in taken[line]):
+            if not any(box.overlaps_any(taken[line]) for line in box.lines):
                 take(box)
                 labels.append(Label(text, anchor_x / NARROWEST_PX, (box.top + box.bottom) / 2 / height, anchor))
                 break

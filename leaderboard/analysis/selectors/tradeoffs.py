@@ -1,15 +1,15 @@
 """Charts a board's ranked entries by score against cost or time, and by score over several trials."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from evaluation.stats.ranks import find_front
-from evaluation.stats.summaries import MEAN_COST, MEAN_DURATION, Metric, Unit, format_figure
+from evaluation.stats.summaries import MEAN_COST, MEAN_DURATION, Metric, Summary, Unit, format_figure
 from leaderboard.analysis.selectors.charts import COLOURS, Axis, Chart, Point, Series, draw_chart, fit_axis
 from leaderboard.boards.selectors.boards import Board
 from leaderboard.boards.selectors.labels import format_entry_score, name_entries
-from leaderboard.boards.selectors.rows import Row
+from leaderboard.boards.selectors.rows import Row, Rows
 
 _MOST_LINES = 30
 _MOST_COLUMNS = 8
@@ -38,22 +38,51 @@ class Tradeoff:
     unlisted_on_front: int
 
 
-def build_tradeoff(rows: Sequence[Row], metric: Metric) -> Tradeoff:
-    """Find the Pareto front of score against the metric, and chart it.
+def _is_complete(summary: Summary, metric: Metric) -> bool:
+    return bool(metric != MEAN_COST or summary["costed_attempts"] == summary["attempts"])
+
+
+def _find_front(summaries: Mapping[int, Summary], metric: Metric) -> set[int]:
+    """Return the ids on the Pareto front of score against the metric.
 
     An entry whose cost is unknown for some attempts could cost anything, so it is never on the front.
     """
-    prices = [metric.read(row.summary) for row in rows]
-    complete = [metric != MEAN_COST or row.summary["costed_attempts"] == row.summary["attempts"] for row in rows]
-    candidates = [at for at, price in enumerate(prices) if price is not None and complete[at]]
-    front = {candidates[at] for at in find_front([(prices[at] or 0, rows[at].summary["score"]) for at in candidates])}
-    names = name_entries([row.submission for row in rows])
-    entries = [TradeoffEntry(row, names[at], prices[at], complete[at], at in front) for at, row in enumerate(rows)]
-    further = [entry for entry in entries[_MOST_LINES:] if entry.on_front]
-    listed = entries[:_MOST_LINES] + further[:_MOST_LINES]
-    drawn = [entry for entry in listed if entry.price is not None]
-    chart = _draw(drawn, metric) if drawn else None
-    return Tradeoff(metric, chart, listed, len(entries) - len(listed), len(further[_MOST_LINES:]))
+    points = {
+        pk: (price, summary["score"])
+        for pk, summary in summaries.items()
+        if (price := metric.read(summary)) is not None and _is_complete(summary, metric)
+    }
+    ids = list(points)
+    return {ids[at] for at in find_front([*points.values()])}
+
+
+def build_tradeoffs(rows: Rows) -> list[Tradeoff]:
+    """Chart these rows' scores against cost and against time. Only the rows that are listed are loaded."""
+    summaries = dict(rows.summarise(rows.places, _PRICES))
+    ids = [place.standing_id for place in rows.places]
+    fronts = {metric: _find_front(summaries, metric) for metric in _PRICES}
+    further = {metric: [pk for pk in ids[_MOST_LINES:] if pk in front] for metric, front in fronts.items()}
+    listed = {metric: ids[:_MOST_LINES] + rest[:_MOST_LINES] for metric, rest in further.items()}
+    wanted = set().union(*listed.values())
+    loaded = rows.load([place for place in rows.places if place.standing_id in wanted], _PRICES)
+    names = name_entries([row.submission for row in loaded])
+    tradeoffs = []
+    for metric in _PRICES:
+        entries = [
+            TradeoffEntry(
+                row,
+                name,
+                metric.read(row.summary),
+                _is_complete(row.summary, metric),
+                row.standing.pk in fronts[metric],
+            )
+            for row, name in zip(loaded, names, strict=True)
+            if row.standing.pk in listed[metric]
+        ]
+        drawn = [entry for entry in entries if entry.price is not None]
+        unlisted = (len(ids) - len(entries), len(further[metric][_MOST_LINES:]))
+        tradeoffs.append(Tradeoff(metric, _draw(drawn, metric) if drawn else None, entries, *unlisted))
+    return tradeoffs
 
 
 def _draw(entries: Sequence[TradeoffEntry], metric: Metric) -> Chart:
@@ -105,8 +134,8 @@ def draw_curves(rows: Sequence[Row], metric: Metric, trials: int) -> Curves:
 def plot_board(board: Board) -> tuple[list[Tradeoff], list[Curves]]:
     """Return the charts of a board's ranked entries."""
     trials = board.version.trials
-    if not (rows := [row for row in board.rows.needing(*_PRICES) if row.rank]):
+    if not (rows := replace(board.rows, places=[place for place in board.rows.places if place.rank])):
         return [], []
     curves = board.version.suite.family.metrics.curves if trials > 1 else ()
-    leaders = board.rows.needing(*curves)[: min(len(rows), COLOURS)] if curves else []
-    return [build_tradeoff(rows, metric) for metric in _PRICES], [draw_curves(leaders, each, trials) for each in curves]
+    leaders = rows.needing(*curves)[:COLOURS] if curves else []
+    return build_tradeoffs(rows), [draw_curves(leaders, each, trials) for each in curves]

@@ -13,11 +13,11 @@ from evaluation.core.errors import InputError
 from evaluation.family import Facet, Family
 from evaluation.stats.ranks import DIGITS
 from evaluation.stats.summaries import CRASHED, MISSING, SCORE, Metric
-from leaderboard.boards.selectors.columns import TaskSubset, read_columns
+from leaderboard.boards.selectors.columns import TaskSubset
 from leaderboard.boards.selectors.labels import digest_filters, escape_tex, name_filters
 from leaderboard.boards.selectors.rankings import Place, find_ranking, read_stamp
-from leaderboard.boards.selectors.rows import Row, Rows, light_standings, load_rows
-from leaderboard.models import SuiteVersion
+from leaderboard.boards.selectors.rows import Row, Rows, light_standings, load_rows, read_summaries
+from leaderboard.models import Standing, SuiteVersion
 from leaderboard.suites.selectors.versions import (
     Filters,
     TaskFacets,
@@ -80,7 +80,15 @@ def build_board(
         return [_hide_private(row, family, access) for row in load_rows(version, subset, places, metrics)]
 
     means = ranking.task_means if access.verdicts else {}
-    return Board(version, shown, Rows(order, load), facets, task_ids, values, means)
+    return Board(
+        version,
+        shown,
+        Rows(order, load, summarise=partial(read_summaries, version, subset)),
+        facets,
+        task_ids,
+        values,
+        means,
+    )
 
 
 def _hide_private(row: Row, family: Family, access: Access) -> Row:
@@ -105,22 +113,18 @@ def _sort(version: SuiteVersion, _stamp: UUID, subset: TaskSubset | None, sort: 
     In either direction, unranked rows come last, and rows whose value is unknown come just before them.
     """
     metric = _find_sort_metric(version.suite.family, sort)
-    places = find_ranking(version, subset.task_ids if subset else None).places
-    values: dict[int, Any]
-    if subset and metric == SCORE:
-        values = {pk: place.score for pk, place in places.items()}
-    elif subset and metric and metric.from_columns:
-        ids = {place.standing_id: pk for pk, place in places.items()}
-        found = {ids[pk]: metric.from_columns(columns) for pk, columns in read_columns(version, list(ids), subset)}
-        values = {pk: found[pk] and round(found[pk] or 0, DIGITS) for pk in places if pk in found}
+    places = {
+        each.standing_id: each for each in find_ranking(version, subset.task_ids if subset else None).places.values()
+    }
+    found: dict[int, Any]
+    if metric:
+        summaries = read_summaries(version, subset, [*places.values()], [] if metric == SCORE else [metric])
+        found = {pk: (value := metric.read(summary)) and round(value, DIGITS) for pk, summary in summaries}
     else:
-        load = partial(load_rows, version, subset if metric else None)
-        values = {
-            row.submission.pk: metric.read(row.summary) if metric else row.submission.agent.casefold()
-            for row in Rows([*places.values()], load)
-        }
-    order = sorted(values, key=lambda pk: values[pk] or 0, reverse=sort.startswith("-"))
-    return [places[pk] for pk in sorted(order, key=lambda pk: (places[pk].rank is None, values[pk] is None))]
+        agents = Standing.objects.filter(submission__version=version, submission__listed=True)
+        found = {pk: agent.casefold() for pk, agent in agents.values_list("pk", "submission__agent")}
+    order = sorted((pk for pk in places if pk in found), key=lambda pk: found[pk] or 0, reverse=sort.startswith("-"))
+    return [places[pk] for pk in sorted(order, key=lambda pk: (places[pk].rank is None, found[pk] is None))]
 
 
 @dataclass(frozen=True)

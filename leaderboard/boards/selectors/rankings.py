@@ -28,7 +28,6 @@ class Place:
     rank: int | None
     rank_range: tuple[int, int] | None
     is_oracle: bool
-    score: float
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def _rank(version: SuiteVersion, _stamp: UUID, task_ids: tuple[str, ...] | None)
     ranges = dict(enumerate(rank_ranges(table, weights)))
     return Ranking(
         {
-            entry[1]: Place(entry[0], entry[1], ranks.get(at), ranges.get(at), entry[5], entry[3])
+            entry[1]: Place(entry[0], entry[1], ranks.get(at), ranges.get(at), entry[5])
             for at, entry in enumerate(entries)
         },
         dict(zip(keys, map(fmean, zip(*table, strict=True)), strict=False)),

@@ -1,6 +1,6 @@
 """Loads a board's rows, with their metrics over all of its tasks or some of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,6 +40,8 @@ class Rows(Sequence[Row]):
     places: Sequence[Place]
     load: Callable[[Sequence[Place], Sequence[Metric] | None], list[Row]]
     metrics: Sequence[Metric] | None = None
+    # Gives each entry's summary by its standing's id, with at least the score and the metrics, without loading its row.
+    summarise: Callable[[Sequence[Place], Sequence[Metric]], Iterable[tuple[int, Summary]]] = lambda *_: ()
 
     def needing(self, *metrics: Metric) -> "Rows":
         """Return the same rows, whose summaries may lack all but the score and these metrics."""
@@ -86,6 +88,18 @@ def load_rows(
         tried = tries.get(standing.submission.team_id, 0)
         rows.append(Row(standing, summary, scores, place.rank, place.rank_range, corrected, tried))
     return rows
+
+
+def read_summaries(
+    version: SuiteVersion, subset: TaskSubset | None, places: Sequence[Place], metrics: Sequence[Metric]
+) -> Iterator[tuple[int, Summary]]:
+    """Yield the id and the summary of each of these places' standings that still exists, in no set order."""
+    for start in range(0, len(places), _ROWS_AT_ONCE):
+        pks = [place.standing_id for place in places[start : start + _ROWS_AT_ONCE]]
+        if subset:
+            yield from ((pk, summary) for pk, (summary, _) in _summarise(version, subset, pks, metrics))
+        else:
+            yield from Standing.objects.filter(pk__in=pks).values_list("pk", "summary")
 
 
 def _summarise(
