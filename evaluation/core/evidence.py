@@ -28,7 +28,7 @@ KindName = Annotated[str, Field(max_length=100)]
 
 # Format 1 stores the payloads of these kinds under keys of their own. Those of other kinds are under "payloads".
 TOP_LEVEL_KEYS = {"fetch": "retrieval", "visual": "reply", "cases": "verification"}
-_WRITTEN_IF_USED = ("payloads", "withheld_payloads", "script_values", "instruction", "usage")
+_WRITTEN_IF_USED = ("start_url", "payloads", "withheld_payloads", "script_values", "instruction", "usage")
 
 
 class Screenshot(Frozen):
@@ -173,6 +173,8 @@ class Evidence(Frozen):
     withheld_payloads: SkipJsonSchema[list[KindName]] = []  # kinds whose payload was left out, or must never be shown
     cost_usd: SkipJsonSchema[Annotated[FiniteFloat, Field(ge=0, le=10**9)] | None] = None  # as its harness was billed
     usage: SkipJsonSchema[list[CallUsage]] = []  # what a list price is worked out from
+    # Where the attempt started, if that was its task's start URL on another port of the same machine.
+    start_url: SkipJsonSchema[str] = ""
 
     @model_validator(mode="before")
     @classmethod

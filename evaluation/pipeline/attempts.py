@@ -1,5 +1,6 @@
 """Redacts, scores and describes one attempt. Commands, the Python API, workers and bundle checks all call these."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from evaluation.scoring.judges.methods import ScoringInput
 from evaluation.stats.costs import find_list_price, find_run_day, list_calls
 from evaluation.stats.crashes import is_time_limit
 from evaluation.stats.outcomes import Outcome, Prices
+
+_LOCAL_PORT = re.compile(r"(?<=^http://127\.0\.0\.1):[0-9]+")
 
 
 class RawAttempt(Protocol):
@@ -53,13 +56,21 @@ def prepare_evidence(attempt: RawAttempt) -> PreparedAttempt:
     return PreparedAttempt(redact_evidence(attempt.evidence), attempt.images, attempt.transcript)
 
 
+def at_recorded_port(task: Task, recorded_url: str | None) -> Task:
+    """Return the task with the port that the attempt ran on. The practice shop takes a new one for each run."""
+    if not recorded_url or recorded_url == task.start_url:
+        return task
+    is_same_page = _LOCAL_PORT.sub(":", task.start_url or "") == _LOCAL_PORT.sub(":", recorded_url)
+    return task.model_copy(update={"start_url": recorded_url}) if is_same_page else task
+
+
 def score_attempt(scorer: Scorer, task: Task, prepared: PreparedAttempt | ScoringInput) -> Verdict:
     """Return the scorer's verdict, without calling a model. An attempt that needs a judge comes back unscored.
 
     The scorer sees the requests only if it declares that it reads them, since a site loads them only then.
     """
     evidence = prepared.evidence if scorer.reads_capture else prepared.evidence.model_copy(update={"capture": None})
-    return scorer.score(task, evidence, prepared.read_image)
+    return scorer.score(at_recorded_port(task, evidence.start_url), evidence, prepared.read_image)
 
 
 def needs_judge(scorer: Scorer, evidence: Evidence) -> bool:

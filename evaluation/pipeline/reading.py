@@ -25,6 +25,7 @@ from evaluation.layouts.playwright.finding import list_likely_folders
 from evaluation.layouts.recordings import attach_recordings
 from evaluation.layouts.table import NO_TABLE_OPTIONS, TableOptions
 from evaluation.layouts.table.joining import VerdictJoin
+from evaluation.pipeline.attempts import at_recorded_port
 from evaluation.pipeline.finding import find_results, warn_of_others
 from evaluation.pipeline.matching import Entry, TaskFinder, list_differences, summarise_differences
 from evaluation.scoring.base import REPORTED, Scorer
@@ -173,6 +174,9 @@ class ResultsReader:
         if result.evidence.outage and not self.trusts_outages:
             evidence = result.evidence.model_copy(update={"outage": None, "crash": result.evidence.outage})
             result = replace(result, evidence=evidence)
+        task = self._finder.find_by_id([result.task.id]) if self.known_tasks else None
+        if task and not result.evidence.start_url and at_recorded_port(task, result.task.start_url) is not task:
+            result = replace(result, evidence=result.evidence.model_copy(update={"start_url": result.task.start_url}))
         if self.scorer_name:
             scorer = self.family.find_scorer(self.scorer_name)
             if lack := scorer.find_withheld_input(result.evidence, result.withheld):

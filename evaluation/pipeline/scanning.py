@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from evaluation.core.progress import Progress, ignore_progress
 from evaluation.files.sources import Source
 from evaluation.layouts.table import TableOptions
-from evaluation.pipeline.attempts import prepare_evidence
+from evaluation.pipeline.attempts import at_recorded_port, prepare_evidence
 from evaluation.pipeline.reading import ResultsReader
-from evaluation.pipeline.scoring import Report, at_recorded_port
+from evaluation.pipeline.scoring import Report
 from evaluation.scanning.base import ScanInput
 
 Place = tuple[str, int]  # a task's id and a trial

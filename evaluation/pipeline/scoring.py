@@ -1,6 +1,5 @@
 """Scores a whole set of results with no database, for the commands and the Python API."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +27,6 @@ ReadCounted = Callable[[], Iterable[tuple[str, Task, PreparedAttempt]]]
 Judging = Callable[[Scorer, ReadCounted], dict[str, Verdict]]
 
 _NOT_SCORED = Verdict(status=Status.UNSCORED, score=None)  # for an attempt at a task that is in no denominator
-_LOCAL_PORT = re.compile(r"(?<=^http://127\.0\.0\.1):[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,6 @@ def score_results(
             scorer = next((each for each in family.scorers if each.claims(prepared.evidence)), scorer)
         key = family.tasks.match_id(result.task.id)
         task = given.get(key) or family.tasks.review(reader.own_tasks[key])
-        task = at_recorded_port(task, result.task.start_url)
         if error := _find_script_error(task, prepared.evidence):
             script_errors[result.path] = error
         verdict = _NOT_SCORED if task.unscorable_reason else score_attempt(scorer, task, prepared)
@@ -138,13 +135,6 @@ def score_results(
         texts={place: texts[path] for place, path in paths.items() if keeps_text},
         steps={place: steps[path] for place, path in paths.items() if keeps_text},
     )
-
-
-def at_recorded_port(task: Task, recorded_url: str | None) -> Task:
-    """Return the task with the port that the attempt ran on. The practice shop takes a new one for each run."""
-    is_same_page = _LOCAL_PORT.sub(":", task.start_url or "") == _LOCAL_PORT.sub(":", recorded_url or "")
-    has_moved = is_same_page and recorded_url != task.start_url
-    return task.model_copy(update={"start_url": recorded_url}) if has_moved else task
 
 
 def _find_script_error(task: Task, evidence: Evidence) -> str:

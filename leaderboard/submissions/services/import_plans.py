@@ -5,14 +5,13 @@ from pathlib import Path
 
 from django.conf import settings
 
-from evaluation.core.errors import InputError, Problem, count_of, name_some
+from evaluation.core.errors import InputError, Problem, count_of
 from evaluation.core.tasks import Task, drop_retired
 from evaluation.curation.changes import compare_tasks
 from evaluation.files.sources import Source
 from evaluation.layouts.table import NO_TABLE_OPTIONS, TableOptions
 from evaluation.pipeline.detection import detect_scorable, read_task_file
 from evaluation.pipeline.reading import ResultsReader, TaskMatch
-from evaluation.pipeline.scoring import at_recorded_port
 from leaderboard.models import Submission, Suite, SuiteVersion
 from leaderboard.scoring.services.revisions import check_takes_results
 from leaderboard.submissions.services.staging import store_task_images
@@ -103,8 +102,4 @@ class Plan:
         if guessed:
             message = f"The new suite takes its {' and '.join(guessed)} from these results"
             self.warnings.append(Problem(f"{message}, so what they leave out is not counted"))
-        recorded = {task.id: task.start_url for task in self.results.own_tasks.values()}
-        if moved := [task.id for task in self.tasks if at_recorded_port(task, recorded.get(task.id)) is not task]:
-            message = f"Ran on another port than the suite's tasks name, so rules on paths fail: {name_some(moved)}"
-            self.warnings.append(Problem(message))
         return self.results.fit(drop_retired(self.tasks), self.trials)

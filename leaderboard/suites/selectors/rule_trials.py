@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from evaluation.core.evidence import Evidence
 from evaluation.core.tasks import Task
+from evaluation.pipeline.attempts import at_recorded_port
 from evaluation.scoring.rules.scorer import RULES, check_rule, list_rules
 from evaluation.scoring.undecided import INCOMPLETE, UNDECIDED
 from leaderboard.models import Attempt, Submission, Suite
@@ -38,6 +39,7 @@ def read_evidence(attempt: Attempt) -> Evidence:
 
 
 def try_rules(task: Task, evidence: Evidence) -> list[TriedRule]:
+    task = at_recorded_port(task, evidence.start_url)
     checks = (check_rule(rule, task, evidence) for rule in list_rules(task))
     return [
         TriedRule(each.label, None if each.detail.startswith((INCOMPLETE, UNDECIDED)) else each.passed, each.detail)

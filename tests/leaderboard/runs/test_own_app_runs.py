@@ -9,9 +9,12 @@ from django.db import connection
 from django.template.loader import render_to_string
 from django.urls import reverse
 
+import webbench
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import Evidence, ScriptValue
+from evaluation.core.limits import DEFAULT_LIMITS
 from evaluation.files.tables import TextFile
+from evaluation.pipeline.bundle_check import check_bundle
 from evaluation.pipeline.detection import detect_tasks, list_sources
 from evaluation.running.batch import PlannedAttempt
 from evaluation.running.output_folder import Author, OutputFolder
@@ -190,12 +193,20 @@ def test_an_import_refuses_a_task_file_that_holds_a_login(desk, tmp_path):
         imports.import_results(write_folder(tmp_path / "r", files_of("P")), target, Details(agent="A"))
 
 
-def test_an_import_warns_of_results_from_another_port(desk, tmp_path):
-    publish(desk.task())
-    (task,) = detect_tasks(write(desk.task(website=f"http://127.0.0.1:{desk.port + 1}/")))[1]
-    OutputFolder(tmp_path / "r", 1, Author("navigation", "A", "")).save(PlannedAttempt(task), RunResult(Evidence()))
-    (warning,) = imports.import_results(tmp_path / "r", imports.Target("desk"), Details(agent="A")).warnings
-    assert "Ran on another port" in str(warning)
+@pytest.mark.parametrize(("port_at_end", "score"), [(1, 1), (2, 0)])
+def test_results_from_another_local_port_score_alike_on_a_site_and_in_its_bundle(
+    cast, desk, tmp_path, port_at_end, score
+):
+    rules = [{"kind": "url", "url": "/done"}]
+    publish(desk.task(rules=rules))
+    (task,) = detect_tasks(write(desk.task(rules=rules, website=f"http://127.0.0.1:{desk.port + 1}/")))[1]
+    ended = RunResult(Evidence(final_url=f"http://127.0.0.1:{desk.port + port_at_end}/done"))
+    OutputFolder(tmp_path / "r", 1, Author("navigation", "A", "")).save(PlannedAttempt(task), ended)
+    entry = imports.import_results(tmp_path / "r", imports.Target("desk"), Details(agent="A")).submission
+    work()
+    (bundle := tmp_path / "bundle.zip").write_bytes(cast.visitor.get(reverse("bundle", args=[entry.pk])).getvalue())
+    assert (entry.standings.get().score, webbench.load(bundle).metrics["score"]) == (score, score)
+    assert check_bundle(bundle, DEFAULT_LIMITS).problems == []
 
 
 def test_a_run_with_an_expired_login_is_refused(desk):
