@@ -3,20 +3,11 @@
 import re
 from pathlib import Path
 
-import click
-
 from evaluation.registry import FAMILIES
-from webbench_site.cli import main
+from tests.support import command_docs
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
-
-
-def walk(command, name):
-    yield name, command
-    if isinstance(command, click.Group):
-        for child in command.list_commands(None):
-            yield from walk(command.get_command(None, child), f"{name} {child}")
 
 
 def test_documented_settings_are_the_real_ones():
@@ -27,12 +18,10 @@ def test_documented_settings_are_the_real_ones():
     assert set(re.findall(name, source)) == set(re.findall(name, (DOCS / "configuration.md").read_text()))
 
 
-def test_every_command_and_option_is_documented():
-    sections = {part.partition("\n")[0]: part for part in (DOCS / "commands.md").read_text().split("\n## ")}
-    for name, command in walk(main, "webbench"):
-        if not hasattr(command, "commands"):
-            for flag in (flag for option in command.params for flag in option.opts if flag.startswith("--")):
-                assert flag in sections[name], (name, flag)
+def test_the_command_reference_is_up_to_date():
+    page = command_docs.PAGE.read_text()
+    assert page == command_docs.render(page), "Run: python -m tests.support.command_docs"
+    assert not re.findall(r"(?m)^\| `.*` \| (?:Required\.|Default: \S+)? ?\|$", page), "An option has no help"
 
 
 def test_every_family_documents_its_metrics():
@@ -43,7 +32,17 @@ def test_every_family_documents_its_metrics():
         ] == []
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *DOCS.rglob("*.md")):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+def list_anchors(page):
+    return {
+        re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.+)", page.read_text())
+    }
+
+
+def test_links_lead_to_a_page_and_a_heading_and_every_page_is_linked():
+    pages, reached = [ROOT / "README.md", *DOCS.rglob("*.md")], set()
+    for page in pages:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            reached.add(target := (page.parent / path).resolve() if path else page)
+            assert target.exists(), (page, path)
+            assert not anchor or anchor in list_anchors(target), (page, path, anchor)
+    assert set(pages[1:]) <= reached

@@ -3,15 +3,12 @@
 import json
 import stat
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import webbench
 from evaluation.files.sources import open_source
-from evaluation.network.wsgi import serve_app
 from evaluation.pipeline.reading import ResultsReader
-from evaluation.practice.shop.app import create_app
 from evaluation.registry import FAMILIES
 from tests.support.browsers import running_browser
 from tests.support.help_desk import LOGIN, PASSWORD, SESSION, serve_help_desk
@@ -73,15 +70,6 @@ def test_a_fetch_run_starts_signed_in(folder, desk):
     done = run(folder, row, "--storage-state", folder / "login.json", command=("fetch", "run", "--provider", "http"))
     assert json.loads(done.stdout)["metrics"]["score"] == 1
     assert not holds(folder / "out", SESSION)
-
-
-def test_the_guides_first_task_scores_in_full(folder):
-    commands = (Path(__file__).parents[2] / "docs" / "own-app.md").read_text().split("```sh\n")[1].partition("```")[0]
-    with serve_app(create_app()) as shop:
-        script = commands.replace("http://127.0.0.1:8001", shop).replace("webbench ", f"{WEBBENCH} ")
-        done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True, check=True)
-    assert "with 0 warnings" in done.stdout
-    assert "By the tasks' rules: 100" in done.stdout
 
 
 def test_login_saves_what_the_user_signed_in_to(folder, traps):

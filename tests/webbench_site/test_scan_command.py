@@ -42,10 +42,11 @@ def test_scan_prints_counts_pass_rates_and_steps(user, results):
 
 
 def test_the_documented_scanner_runs_from_its_own_package(user, results):
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "findings.md").read_text(), re.DOTALL))
+    guide = (ROOT / "docs" / "guides" / "extend.md").read_text()
+    blocks = dict(re.findall(r"\.(\w+) <<'END'\n(.*?)END", guide, re.DOTALL))
     [(group, points)] = tomllib.loads(blocks["toml"])["project"]["entry-points"].items()
     package = {
-        "sign_in.py": blocks["python"],
+        "sign_in.py": blocks["py"],
         "sign_in-1.dist-info/METADATA": "Name: sign-in\nVersion: 1\n",
         "sign_in-1.dist-info/entry_points.txt": f"[{group}]\nsign-in = {points['sign-in']}\n",
     }

@@ -24,9 +24,21 @@ _HOST_LIMIT_BYTES = 10**9  # of a site on GitHub Pages
 
 @click.command()
 @click.argument("results", type=options.PATH, nargs=-1)
-@click.option("--output", type=click.Path(file_okay=False, path_type=Path), required=True, metavar="DIR")
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="Only what changed there is written again.",
+)
 @click.option("--suite", "slugs", multiple=True, metavar="SLUG", help="A suite to export. With RESULTS, their name.")
-@click.option("--screenshots", type=click.Choice(["full", "small", "none"]), default="full", show_default=True)
+@click.option(
+    "--screenshots",
+    type=click.Choice(["full", "small", "none"]),
+    default="full",
+    show_default=True,
+    help="Small ones are JPEGs of up to 800 pixels.",
+)
 @click.option("--base-url", default="", metavar="URL", help="Where it will be, for previews, feeds and citations.")
 @click.option("--archives", is_flag=True, help="Add each bundle, and each attempt's zip and HAR file.")
 @click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that RESULTS should have.")

@@ -43,7 +43,7 @@ def find_suite(slug: str) -> "Suite":
 @click.option("--scorer", metavar="NAME", help="One of the family's scorers.")
 @click.option("--judge", metavar="NAME", help="The judge, if the scorer needs one and the site has several.")
 @click.option("--exclude", type=options.PATH, metavar="FILE", help="An exclusion list, applied as retirements.")
-@click.option("--merge", is_flag=True, help="Keep the suite's tasks that the file lacks.")
+@click.option("--merge", is_flag=True, help="Keep the suite's tasks and fields that the file lacks.")
 @click.option("--force", is_flag=True, help="Go on although a draft has unpublished changes.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and store nothing.")
 @draft_option

@@ -103,7 +103,12 @@ def _fetch(plan: RunPlan, tasks: Sequence[Task], trials: int, workers: int, outp
 @click.option(
     "--tasks", "task_file", type=options.PATH, required=True, metavar="FILE", help=f"A task file, or {_PRACTICE}."
 )
-@click.option("--provider", type=click.Choice(["http", "extract", "browser", "service"]), required=True)
+@click.option(
+    "--provider",
+    type=click.Choice(["http", "extract", "browser", "service"]),
+    required=True,
+    help="What fetches each page.",
+)
 @click.option("--output", type=options.PATH, required=True, metavar="DIR", help="A new folder.")
 @click.option("--template", type=options.PATH, metavar="FILE", help="How your service is called.")
 @click.option("--api-key", default="", metavar="KEY", envvar="WEBBENCH_API_KEY", help="For the template's {key}.")
@@ -117,7 +122,14 @@ def _fetch(plan: RunPlan, tasks: Sequence[Task], trials: int, workers: int, outp
 @click.option(
     "--timeout", type=click.IntRange(1, 3600), default=45, show_default=True, metavar="SECONDS", help="A call."
 )
-@click.option("--retries", type=click.IntRange(0, MAX_CALLS - 1), default=1, show_default=True, metavar="N")
+@click.option(
+    "--retries",
+    type=click.IntRange(0, MAX_CALLS - 1),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Of a failed call.",
+)
 @click.option(
     "--max-mb", type=click.IntRange(1, 256), default=32, show_default=True, metavar="N", help="Of a response."
 )

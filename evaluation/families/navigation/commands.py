@@ -20,7 +20,13 @@ from evaluation.scoring.judges.naveval import NAVEVAL
 
 
 @click.command()
-@click.option("--mode", type=click.Choice(["filter", "eval", "both"]), default="eval", show_default=True)
+@click.option(
+    "--mode",
+    type=click.Choice(["filter", "eval", "both"]),
+    default="eval",
+    show_default=True,
+    help="Filter the requests, judge, or do both.",
+)
 @click.option("--test-dir", required=True, type=options.PATH, metavar="DIR", help="A run's output.")
 @click.option("--save-dir", type=options.PATH, metavar="DIR", help="Where the verdicts go.")
 @click.option(
