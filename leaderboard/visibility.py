@@ -40,12 +40,17 @@ class Requester:
     team_ids: frozenset[int] = frozenset()  # the teams that they act for
 
 
+def is_copy(request: Any) -> bool:
+    """Return whether a page is being rendered for a static export or a single file. `request.copy` describes it."""
+    return hasattr(request, "copy")
+
+
 def identify(request: Any) -> Requester:
     """Return who is making a request. A token acts for its one team, and never has its creator's staff rights."""
     if isinstance(token := getattr(request, "auth", None), TeamToken):
         return Requester(request.user, False, frozenset([token.team_id]))
     if not request.user.is_authenticated:
-        reader: Requester = request.copy.reader if hasattr(request, "copy") else Requester()
+        reader: Requester = request.copy.reader if is_copy(request) else Requester()
         return reader
     reader = vars(request).get("_reader") or Requester(
         request.user, request.user.is_staff, frozenset(teams_of(request.user).order_by().values_list("pk", flat=True))
@@ -57,7 +62,7 @@ def identify(request: Any) -> Requester:
 
 def identify_for_marks(request: Any) -> Requester:
     """Return whose findings, tags and notes a replay shows. A copy is for sharing, so it has only a visitor's."""
-    return Requester() if hasattr(request, "copy") else identify(request)
+    return Requester() if is_copy(request) else identify(request)
 
 
 def teams_of(user: User) -> QuerySet[Team]:

@@ -1,4 +1,5 @@
 import gc
+import socket
 import uuid
 from contextlib import suppress
 from itertools import groupby
@@ -160,6 +161,14 @@ def traps():
 
     with serve_traps() as served:
         yield served
+
+
+@pytest.fixture
+def closed_port():
+    """A port that refuses connections, held so that no other test's server can take it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @pytest.fixture

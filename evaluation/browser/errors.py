@@ -9,6 +9,7 @@ from evaluation.core.errors import printable
 from evaluation.core.redaction import redact_text
 
 HUNG_AFTER_S = 20.0
+_UNREACHABLE = "the host refused the connection, was not found or is not allowed (ERR_SOCKS_CONNECTION_FAILED)"
 
 
 class BrowserLostError(Exception):
@@ -43,4 +44,6 @@ def explain(error: BaseException) -> str:
     The later lines are left out because they are a log that includes request headers.
     """
     line = str(error).strip().partition("\n")[0]
+    # On a site, the proxy is the address guard's, so Chromium's own name for this would mislead.
+    line = line.replace("net::ERR_SOCKS_CONNECTION_FAILED", _UNREACHABLE)
     return printable(redact_text(re.sub(r"^\w+\.\w+: ", "", line))) or type(error).__name__

@@ -20,8 +20,7 @@ _SHOWN_TASKS = 20
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that results should have.")
-@click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
+@options.expected_options
 @click.option("--scorer", metavar="NAME", help="For results. One that needs no model.")
 @click.option(
     "--verdicts", type=options.PATH, multiple=True, metavar="FILE", help="A table of verdicts on A. Given again, on B."

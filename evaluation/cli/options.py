@@ -29,6 +29,12 @@ AGENT_MODEL_HELP = "The agent's model, for its list price where the results name
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
 
 
+def expected_options(command: Callable[..., Any]) -> Any:
+    tasks = click.option("--tasks", "task_file", type=PATH, metavar="FILE", help="The tasks that should be there.")
+    trials = click.option("--trials", type=TRIALS, metavar="N", help="The trials that each task should have.")
+    return tasks(trials(command))
+
+
 def price_options(command: Callable[..., Any]) -> Any:
     for side in ("output", "input"):
         command = click.option(

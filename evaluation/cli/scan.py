@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.results_argument
-@click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that should be there.")
-@click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
+@options.expected_options
 @click.option("--exclude", type=options.PATH, metavar="FILE", help="A list of tasks to leave out.")
 @click.option("--scorer", metavar="NAME", help="For the pass rates: rules, reported, or another that needs no model.")
 @table_options

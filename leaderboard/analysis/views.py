@@ -25,7 +25,14 @@ from leaderboard.suites.selectors.losses import list_preview_losses
 from leaderboard.suites.selectors.versions import find_version, list_facet_values, read_facets
 from leaderboard.suites.services import drafts
 from leaderboard.templatetags.filtering import add_query
-from leaderboard.visibility import Requester, find_access, find_submission_access, identify, visible_submissions
+from leaderboard.visibility import (
+    Requester,
+    find_access,
+    find_submission_access,
+    identify,
+    is_copy,
+    visible_submissions,
+)
 from leaderboard.web import parameters
 from leaderboard.web.pages import (
     BOARD_PAGE_SIZE,
@@ -137,7 +144,7 @@ def agents(request: HttpRequest, slug: str) -> HttpResponse:
     team = get_object_or_404(Team, slug=slug)
     name = request.GET.get("name", "")
     published = visible_submissions(Requester()).filter(team=team)
-    if hasattr(request, "copy"):
+    if is_copy(request):
         published = published.filter(version__suite__slug__in=request.copy.slugs)
     histories = list_histories(published.filter(agent=name) if name else published)
     if not histories:

@@ -1,10 +1,11 @@
 """A real SMTP server on loopback, which accepts or refuses."""
 
-import socket
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
+
+from tests.support.model_servers import free_ports
 
 
 class Mailbox:
@@ -27,16 +28,10 @@ class Mailbox:
         return [message.get_content() for message in self.messages if message["To"] == address]
 
 
-def find_free_port():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        return unused.getsockname()[1]
-
-
 @contextmanager
 def serve_mail():
     mailbox = Mailbox()
-    mailbox.port = find_free_port()
+    (mailbox.port,) = free_ports(1)
     server = Controller(mailbox, hostname="127.0.0.1", port=mailbox.port, server_hostname="localhost")
     server.start()
     try:

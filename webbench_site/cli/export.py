@@ -41,8 +41,7 @@ _HOST_LIMIT_BYTES = 10**9  # of a site on GitHub Pages
 )
 @click.option("--base-url", default="", metavar="URL", help="Where it will be, for previews, feeds and citations.")
 @click.option("--archives", is_flag=True, help="Add each bundle, and each attempt's zip and HAR file.")
-@click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that RESULTS should have.")
-@click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
+@options.expected_options
 @table_options
 def export(
     results: tuple[Path, ...],

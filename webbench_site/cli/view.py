@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("results", type=options.PATH, nargs=-1, required=True)
-@click.option("--tasks", "task_file", type=options.PATH, metavar="FILE", help="The tasks that should be there.")
-@click.option("--trials", type=options.TRIALS, metavar="N", help="The trials that each task should have.")
+@options.expected_options
 @table_options
 @port_option(default=0)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")

@@ -180,7 +180,7 @@ def ingest_upload(lease: Lease) -> None:
 def _end_check(submission: Submission, *, keeps_upload: bool) -> None:
     """End a submission as checked. One that was meant for real becomes a dry run, until its team confirms it."""
     end_submission(submission, Submission.State.CHECKED, keeps_upload=keeps_upload)
-    Submission.objects.filter(pk=submission.pk).update(dry_run=True)
+    Submission.objects.filter(pk=submission.pk).update(dry_run=True, listing=Submission.Listing.PRIVATE, reason="")
     kept = submission.team.submissions.filter(state=Submission.State.CHECKED, upload__parts__isnull=False).distinct()
     for older in kept[_KEPT_CHECKS:]:
         discard_checked(older)

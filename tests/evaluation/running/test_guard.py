@@ -80,6 +80,11 @@ def test_pages_reach_nothing_private_by_script_frame_socket_name_or_redirect(run
     assert {"/f", "/r", "/i", "/e", "/t", "/"} <= set(inner.asked)
 
 
+def test_a_start_page_on_a_closed_port_is_not_blamed_on_a_proxy(run, closed_port):
+    evidence = run(f"http://127.0.0.1:{closed_port}/", browser=BrowserSettings(guard=allowing(closed_port)))
+    assert "the host refused the connection" in evidence.model_dump_json()
+
+
 def test_a_command_cannot_open_files_in_a_guarded_browser(run, traps, tmp_path):
     (tmp_path / "note.txt").write_text("a private note")
     script = f"""if True:

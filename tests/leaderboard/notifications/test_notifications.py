@@ -10,7 +10,7 @@ from leaderboard.notifications.services import outbox
 from leaderboard.submissions.services import lifecycle
 from tests.support.cast import make_staff
 from tests.support.forms import soup, text_of
-from tests.support.mail import find_free_port, serve_mail
+from tests.support.mail import serve_mail
 
 OWNER = "owner@example.org"
 
@@ -116,10 +116,10 @@ def test_mail_that_the_server_accepts_is_said_to_be_sent(cast, mailbox):
         ("none", "no mail server"),
     ],
 )
-def test_mail_that_was_not_sent_is_never_said_to_be(cast, mailbox, settings, fault, cause):
+def test_mail_that_was_not_sent_is_never_said_to_be(cast, mailbox, closed_port, settings, fault, cause):
     mailbox.refuses = fault
     settings.CAN_SEND_MAIL = fault != "none"
-    settings.EMAIL_PORT = find_free_port() if fault == "down" else mailbox.port
+    settings.EMAIL_PORT = closed_port if fault == "down" else mailbox.port
     for page in (ask_for_reset(), add_address(cast), invite(cast)):
         assert re.search(f"No mail was sent[^:]*: [^.]*{cause}", page), page
         assert not re.search("on its way|email sent|is sent", page)

@@ -1,4 +1,7 @@
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from django.urls import reverse
 
 from leaderboard.models import Contest, Label, Notification, Suite
@@ -52,6 +55,14 @@ def test_others_see_no_contest_and_only_staff_decide_one(cast, attempt):
     assert [reply(who, attempt, "Text", decision=what).status_code for who, what in refusals] == [404, 403, 403, 403]
     Suite.objects.update(verdicts_audience="staff")
     assert (read_thread(cast.owner), reply(cast.owner, attempt, "Text").status_code) == ([], 404)
+
+
+@pytest.mark.parametrize(("decision", "outcome"), [("none", ""), ("keep", "kept"), ("passed", "changed")])
+def test_a_contest_of_an_earlier_release_gets_its_outcome(cast, attempt, decision, outcome):
+    reply(cast.staff, attempt, "Looked at.", decision=decision)
+    Contest.objects.update(outcome="")
+    import_module("leaderboard.migrations.0024_contest_outcomes").record_outcomes(apps, None)
+    assert Contest.objects.get().outcome == outcome
 
 
 def publish_again(suite, trials):

@@ -8,15 +8,13 @@ from leaderboard.suites.services import drafts, versions
 from tests.support import journeys
 from tests.support.endpoints import refusal
 from tests.support.forms import read_fields, send_form, soup, text_of
-from tests.support.mail import find_free_port
 
 KEY = "dummy-model-key-93"
-CLOSED_PORT = find_free_port()
 
 
 @pytest.fixture
-def start(cast, endpoint, settings):
-    settings.ALLOWED_ADDRESSES = frozenset(("127.0.0.1", port) for port in (endpoint.port, CLOSED_PORT))
+def start(cast, endpoint, closed_port, settings):
+    settings.ALLOWED_ADDRESSES = frozenset(("127.0.0.1", port) for port in (endpoint.port, closed_port))
     family, tasks = detect_tasks(journeys.task_file(journeys.rows(2)))
     versions.publish_version(versions.fill_draft(versions.create_suite("shop", family), tasks, drafts.Cause("Made")))
     usual = {"agent": "Finder", "harness": "tools", "api_base": endpoint.base, "api_key": KEY, "notes": "A note"}
@@ -32,8 +30,8 @@ def test_a_wrong_key_is_shown_at_its_field_and_all_else_is_kept(start, endpoint)
 
 
 @pytest.mark.parametrize("field", ["api_base", "cdp_url"])
-def test_a_closed_port_is_called_that(start, field):
-    page = start(**{field: f"http://127.0.0.1:{CLOSED_PORT}/v1"})
+def test_a_closed_port_is_called_that(start, closed_port, field):
+    page = start(**{field: f"http://127.0.0.1:{closed_port}/v1"})
     assert "nothing is listening on that port" in soup(page).select_one(f"#id_{field}_error").text
 
 
