@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evaluation.core.errors import InputError
-from evaluation.core.tasks import Task
+from evaluation.core.errors import InputError, Problem
+from evaluation.core.tasks import Protocol, Task
 from evaluation.family import Family
 from evaluation.files.tables import TextFile
 from evaluation.files.task_files import read_task_records
@@ -57,6 +57,8 @@ def read_update(family: Family, stored: Sequence[Task], file: TextFile) -> list[
         if task is None and given.keys().isdisjoint(columns.get("instruction", given)):
             message = f"names {task_id or 'no task'}, which is not among the tasks. A new task needs its instruction"
             raise InputError(message, file=file.name, line=record.line, field="id")
+        if task and task.protocol is not Protocol.II and "manual" in given and "protocol" not in given:
+            file.warn([Problem("is given to agents only under Protocol II", file.name, record.line, "manual")])
         replaced = {name for spellings in columns.values() if given.keys() & spellings for name in spellings}
         kept = {key: cell for key, cell in family.tasks.make_row(task).items() if key not in replaced} if task else {}
         lines += [""] * (record.line - len(lines) - 1)  # so that a problem names the file's own line

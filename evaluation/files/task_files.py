@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from evaluation.core.errors import SHOWN_PROBLEMS, InputError, Problem, explain_invalid
+from evaluation.core.errors import SHOWN_PROBLEMS, InputError, Problem, explain_invalid, name_some
 from evaluation.core.logins import Login
 from evaluation.core.rule_schema import MAX_MOVES, MAX_RULES, Move, Rule
 from evaluation.core.tasks import Task, TaskId, split_tags
@@ -19,6 +19,7 @@ Columns = Mapping[str, tuple[str, ...]]  # each field's spellings
 FacetValue = Annotated[str, Field(max_length=200)]
 
 SHARED_COLUMNS: Columns = {name: (name,) for name in ("level", "tags", "retired_reason", "rules", "route", "domains")}
+_EXCLUSION_KEYS = {"id", "task_id", "reason"}
 # The labels of the admin's task form that differ from a column's name, with the fields that they may stand for.
 _LABELS = {
     "instruction": ("instruction",),
@@ -133,7 +134,9 @@ def read_task_records(file: TextFile, columns: Columns) -> list[Record]:
     """Read a task file's records, refusing an exclusion list that was given in its place."""
     records = _read_records(file, columns)
     first = records[0]
-    if first.values.keys() & {"excluded", "reason"} and not first.values.keys() & set(columns.get("instruction", ())):
+    keys = first.values.keys() - {""}
+    is_exclusion = "excluded" in keys or ("reason" in keys and keys <= _EXCLUSION_KEYS)
+    if is_exclusion and keys.isdisjoint(columns.get("instruction", ())):
         raise InputError("is a list of exclusions, not of tasks", file=file.name, line=first.line)
     return records
 
@@ -183,8 +186,11 @@ def read_task_rows(
 def read_exclusions(file: TextFile) -> dict[str, str]:
     """Return the reason for each excluded task, by task id. A list of only ids and reasons excludes them all."""
     records = _read_records(file, {"id": ("id", "task_id")})
-    present = {key for record in records for key in record.values}
-    if "excluded" not in present and present <= {"id", "task_id", "reason"}:  # so that no task file is taken for one
+    present = {key for record in records for key in record.values if key}
+    if "excluded" not in present:
+        if others := sorted(present - _EXCLUSION_KEYS):  # It may be tasks or results, given by mistake.
+            message = f'has other columns than "id" and "reason" ({name_some(others)}). Remove them, or add "excluded"'
+            raise InputError(message, file=file.name, line=records[0].line)
         records = [Record(record.line, record.values | {"excluded": True}) for record in records]
     rows = read_rows(ExclusionRow, records, file.name, str.casefold)
     return {row.id: row.reason for row in rows if row.excluded}

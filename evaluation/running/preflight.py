@@ -1,6 +1,7 @@
 """Tries a run's URLs and model before it starts, so that a mistake is found while its form is still open."""
 
 import asyncio
+import re
 from contextlib import suppress
 
 from evaluation.core.errors import InputError
@@ -12,7 +13,7 @@ from evaluation.running.options import ModelOptions, RunOptions
 TIMEOUT_S = 20
 _GREETING = [{"role": "user", "content": "Reply with OK."}]
 _GREETING_TOKENS = 16
-_BUSY = 429
+_BUSY = (429, 503, 529)
 _FIELD_BY_STATUS = {401: "api_key", 402: "api_key", 403: "api_key"}
 
 
@@ -34,7 +35,8 @@ async def try_options(options: RunOptions, model: str, guard: Guard) -> str:
             with suppress(TimeoutError):
                 await asyncio.wait_for(client.complete(_GREETING, max_tokens=_GREETING_TOKENS), TIMEOUT_S)
         except ModelError as error:
-            if error.status != _BUSY or not error.is_transient:
-                field = _FIELD_BY_STATUS.get(error.status or 0, "api_base")
+            if error.status not in _BUSY or not error.is_transient:
+                names_model = model in re.findall(r"[\w./:-]*\w", str(error))
+                field = _FIELD_BY_STATUS.get(error.status or 0, "model" if names_model else "api_base")
                 raise InputError(f"failed a test call. {str(error).rstrip('.')}", field=field) from None
         return client.model

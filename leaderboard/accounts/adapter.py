@@ -87,6 +87,8 @@ class AccountAdapter(DefaultAccountAdapter):
             logger.exception("Could not send mail")
             failure = explain_mail_failure(error)
         if failure and template_prefix.endswith("password_reset_key"):
+            if not settings.CAN_SEND_MAIL:
+                return  # The next page says so, whether or not the address has an account.
             messages.error(
                 request, f"No mail was sent: {failure}. Try again later, or ask a maintainer for a reset link."
             )

@@ -60,8 +60,11 @@ def _check_name(name: str, team: Team | None = None) -> str:
 def create_team(user: User, name: str) -> Team:
     lock_team_names()
     name = _check_name(name)
-    if Membership.objects.filter(user=user, role=Role.OWNER).count() >= MAX_TEAMS_OWNED:
-        raise QuotaError(f"You are at the limit of {MAX_TEAMS_OWNED} teams of your own")
+    charged = Team.objects.filter(submissions__submitted_by=user, submissions__uses_quota=True)
+    closed = charged.filter(memberships=None, is_maintainers=False).distinct().count()
+    if Membership.objects.filter(user=user, role=Role.OWNER).count() + closed >= MAX_TEAMS_OWNED:
+        counting = ", counting closed ones whose quota you used" if closed else ""
+        raise QuotaError(f"You are at the limit of {MAX_TEAMS_OWNED} teams of your own{counting}")
     slug = slugify(name)[:70]
     if slug in ("", "new") or Team.objects.filter(slug=slug).exists():
         slug = f"{slug or 'team'}-{secrets.token_hex(3)}"

@@ -1,6 +1,7 @@
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from leaderboard.models.attempts import Attempt
@@ -54,7 +55,8 @@ class Contest(models.Model):
         return f"Contest of attempt {self.attempt_id}"
 
     def get_absolute_url(self) -> str:
-        return f"{self.attempt.get_absolute_url()}#contest-{self.pk}"
+        """Return its entry's list of contests, which still has it after it has moved to another version."""
+        return f"{reverse('contests')}?submission={self.attempt.submission_id}#contest-{self.pk}"
 
 
 class ContestReply(models.Model):

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from leaderboard.models import MailOptOut, Notification
+from leaderboard.notifications.selectors import has_usable_address
 from leaderboard.notifications.services import inbox as services
 from leaderboard.web.forms import read_form
 from leaderboard.web.pages import action_view, page_view, paginate, signed_in_user
@@ -30,6 +31,7 @@ def inbox(request: HttpRequest) -> HttpResponse:
     user = signed_in_user(request)
     context = {
         "page": paginate(request, Notification.objects.filter(user=user)),
+        "has_address": has_usable_address(user),
         "wants_mail": not MailOptOut.objects.filter(user=user).exists(),
     }
     return render(request, "notifications/inbox.html", context)

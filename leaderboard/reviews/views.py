@@ -15,7 +15,8 @@ from evaluation.core.limits import format_size
 from evaluation.files.tables import TextFile
 from leaderboard.attempts.selectors.replays import open_replay
 from leaderboard.attempts.views.attempts import describe_player
-from leaderboard.models import Attempt, Contest, Label, SuiteVersion
+from leaderboard.errors import ConflictError
+from leaderboard.models import Attempt, Label, SuiteVersion
 from leaderboard.models.submissions import MAX_NAME_LENGTH
 from leaderboard.permissions import LABEL, OVERRIDE, REPLACE_LABELS, require_permissions
 from leaderboard.reviews import services as review_services
@@ -40,6 +41,7 @@ from leaderboard.web.forms import read_form
 from leaderboard.web.pages import action_view, page_view, paginate, signed_in_user, staff_view
 from leaderboard.web.sessions import find_form_page, signed_in_view
 
+_UNDOABLE = "undoable_label"  # in the session, so that undoing one label does not free the one before
 _CONTESTS_A_PAGE = 25
 _ANSWERS = {"passed": True, "failed": False, "unsure": None}
 
@@ -72,6 +74,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
     attempt = label.attempt if label else list_queue(version, queue).first()
     label = label or labels.filter(attempt=attempt).first()  # a contest that is labelled, and not yet decided
     imported = Label.objects.filter(attempt__submission__version=version, author=None).exclude(credit="")
+    latest = find_latest_label(version, queue, signed_in_user(request))
     context: dict[str, Any] = {
         "version": version,
         "queue": queue,
@@ -81,7 +84,7 @@ def review(request: HttpRequest, slug: str) -> HttpResponse:
         "queue_url": _locate_queue(version, queue),
         "labelled": labels.count(),
         "label": label,
-        "undoable": find_latest_label(version, queue, signed_in_user(request)),
+        "undoable": latest if latest and latest.attempt_id == request.session.get(_UNDOABLE) else None,
         "contest": find_contest(identify(request), attempt) if attempt and label else None,
         "labels_form": LabelsForm(),
         "imported": imported.values_list("credit").annotate(Count("pk")).order_by("credit"),
@@ -102,7 +105,8 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
     attempt = get_object_or_404(Attempt, pk=pk)
     queue = _read_choice(request.POST, "queue", QUEUES)
     passed = _ANSWERS[_read_choice(request.POST, "answer", _ANSWERS)]
-    review_services.label_attempt(attempt, queue, passed, signed_in_user(request))
+    if review_services.label_attempt(attempt, queue, passed, signed_in_user(request)):
+        request.session[_UNDOABLE] = pk
     return redirect(f"{_locate_queue(attempt.submission.version, queue)}&answered={pk}")
 
 
@@ -111,6 +115,8 @@ def label(request: HttpRequest, pk: int) -> HttpResponse:
 def undo_label(request: HttpRequest, pk: int) -> HttpResponse:
     attempt = get_object_or_404(Attempt, pk=pk)
     queue = _read_choice(request.POST, "queue", QUEUES)
+    if request.session.get(_UNDOABLE) != pk:
+        raise ConflictError("Only your latest label can be undone")
     review_services.undo_label(attempt, queue, signed_in_user(request))
     messages.success(request, f"Your label on {attempt.task.key} is undone, and it is back in the queue.")
     return redirect(_locate_queue(attempt.submission.version, queue))
@@ -171,7 +177,7 @@ def reply(request: HttpRequest, pk: int) -> HttpResponse:
         review_services.reply_for_team(attempt, text, user)
     elif decision in ("none", "keep"):
         require_permissions(user, LABEL)
-        review_services.reply_for_staff(attempt, text, user, Contest.Outcome.KEPT if decision == "keep" else "")
+        review_services.reply_for_staff(attempt, text, user, decides=decision == "keep")
     else:
         require_permissions(user, OVERRIDE)
         review_services.override_verdict(attempt, decision == "passed", text, user)

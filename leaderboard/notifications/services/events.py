@@ -56,7 +56,7 @@ def report_stop(submission: Submission) -> None:
 def report_if_unapproved(submission: Submission) -> None:
     for entry in awaiting_approval(submission.lineage):
         text = f"{name_entry(entry)}, by {entry.team}, awaits approval."
-        notify_staff(CHANGE_SUBMISSION, text, _locate_in_admin(entry))
+        notify_staff(CHANGE_SUBMISSION, text, _locate_in_admin(entry), ending="awaits approval.")  # whatever its name
 
 
 def report_decision(submission: Submission) -> None:

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from leaderboard.models import MailOptOut, Notification, Submission
+from leaderboard.notifications.selectors import has_usable_address
 
 
 def notify_team(submission: Submission, text: str, path: str = "") -> None:
@@ -15,17 +16,17 @@ def notify_team(submission: Submission, text: str, path: str = "") -> None:
     _notify(User.objects.filter(members | sender), text, path or submission.get_absolute_url())
 
 
-def notify_staff(permission: str, text: str, path: str) -> None:
-    """Notify the staff who have the permission to act on it."""
-    _notify(User.objects.with_perm(permission).filter(is_staff=True), text, path)
+def notify_staff(permission: str, text: str, path: str, *, ending: str = "") -> None:
+    """Notify the staff who have the permission to act on it. Texts with the same `ending` count as the same."""
+    _notify(User.objects.with_perm(permission).filter(is_staff=True), text, path, ending)
 
 
-def _notify(users: QuerySet[User], text: str, path: str) -> None:
+def _notify(users: QuerySet[User], text: str, path: str, ending: str = "") -> None:
     """Notify each user, unless the same notification is still unread."""
-    unread = Notification.objects.filter(is_read=False, text=text, path=path)
+    unread = Notification.objects.filter(is_read=False, text__endswith=ending or text, path=path)
     chosen = list(users.filter(is_active=True).exclude(pk__in=unread.values("user")).distinct())
     opted_out = set(MailOptOut.objects.filter(user__in=chosen).values_list("user", flat=True))
-    mailed = {user.pk for user in chosen if user.email and settings.CAN_SEND_MAIL} - opted_out
+    mailed = {user.pk for user in chosen if settings.CAN_SEND_MAIL and has_usable_address(user)} - opted_out
     Notification.objects.bulk_create(
         Notification(user=user, text=text, path=path, mail_due_at=timezone.now() if user.pk in mailed else None)
         for user in chosen

@@ -13,15 +13,15 @@ from leaderboard.scoring.services.standings import rebuild_standing
 
 
 @transaction.atomic
-def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User) -> None:
-    """Store a person's label, and rebuild the standing.
+def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User) -> bool:
+    """Store a person's label, rebuild the standing, and return whether the label is new.
 
     In the random sample only the next attempt can be labelled, or the sample would not be random.
     """
     lock_suite(attempt.submission.version.suite_id)
     same = Label.objects.filter(attempt=attempt, source=queue, passed=passed, author=user)
     if same.exists():
-        return  # the same form, sent twice
+        return False  # the same form, sent twice
     check_is_no_preview(attempt.submission)
     waiting = list_queue(attempt.submission.version, queue)
     if attempt != (waiting if queue == Label.Source.SAMPLE else waiting.filter(pk=attempt.pk)).first():
@@ -32,6 +32,7 @@ def label_attempt(attempt: Attempt, queue: str, passed: bool | None, user: User)
         attempt=attempt, source=queue, defaults={"passed": passed, "author": user, "created_at": timezone.now()}
     )
     rebuild_standing(attempt.submission, attempt.submission.version.scorer)
+    return True
 
 
 @transaction.atomic

@@ -16,6 +16,7 @@ from leaderboard.reviews.selectors import list_judged
 from leaderboard.reviews.services.checks import check_is_latest, clean_reason
 from leaderboard.scoring.services.standings import rebuild_standing
 from leaderboard.search.services import index_verdicts
+from leaderboard.visibility import Requester, find_submission_access
 
 MAX_CONTESTS = 25  # for one entry
 MAX_TEAM_REPLIES = 10  # in one contest
@@ -41,9 +42,11 @@ def override_verdict(attempt: Attempt, passed: bool, reason: str, user: User) ->
     )
     index_verdicts([verdict])
     if contest:
-        is_changed = passed != bool(earlier and earlier.status == Status.PASSED)
-        outcome = Contest.Outcome.CHANGED if is_changed else contest.outcome or Contest.Outcome.KEPT
-        reply_for_staff(attempt, reason, user, outcome)
+        is_reversed = passed != bool(earlier and earlier.status == Status.PASSED)
+        is_changed = is_reversed != (contest.outcome == Contest.Outcome.CHANGED)
+        may_read = find_submission_access(Requester(team_ids=frozenset([submission.team_id])), submission).reasons
+        text = reason if may_read else f"The verdict is now {status}."
+        _add_staff_reply(contest, text, user, Contest.Outcome.CHANGED if is_changed else Contest.Outcome.KEPT)
     rebuild_standing(submission, submission.version.scorer)
 
 
@@ -71,21 +74,25 @@ def reply_for_team(attempt: Attempt, text: str, user: User) -> None:
     if contest.replies.filter(is_from_staff=False).count() >= MAX_TEAM_REPLIES:
         raise QuotaError(f"A team can reply {MAX_TEAM_REPLIES} times in one contest")
     contest.replies.create(author=user, is_from_staff=False, text=clean_reason(text))
-    Contest.objects.filter(pk=contest.pk).update(reviewed_at=None, outcome="")
+    Contest.objects.filter(pk=contest.pk).update(reviewed_at=None)
     _tell_staff(contest, "replied in its contest of")
 
 
 @transaction.atomic
-def reply_for_staff(attempt: Attempt, text: str, user: User, outcome: str = "") -> None:
-    """Add a maintainer's reply to a contest. An `outcome` decides it."""
+def reply_for_staff(attempt: Attempt, text: str, user: User, *, decides: bool = False) -> None:
+    """Add a maintainer's reply to a contest. One that `decides` it leaves the verdict as it now stands."""
     contest = _lock_contest(attempt)
-    if outcome == Contest.Outcome.KEPT and contest.outcome == Contest.Outcome.CHANGED:
+    if decides and contest.reviewed_at and contest.outcome == Contest.Outcome.CHANGED:
         raise ConflictError("Someone else has just decided this contest, and changed the verdict")
+    _add_staff_reply(contest, text, user, (contest.outcome or Contest.Outcome.KEPT) if decides else "")
+
+
+def _add_staff_reply(contest: Contest, text: str, user: User, outcome: str) -> None:
     contest.replies.create(author=user, is_from_staff=True, text=clean_reason(text))
     if outcome:
         Contest.objects.filter(pk=contest.pk).update(reviewed_at=timezone.now(), outcome=outcome)
-    answer = f"decided your contest of {_name(attempt)}" if outcome else f"replied to your contest of {_name(attempt)}"
-    notify_team(attempt.submission, f"A maintainer {answer}.", contest.get_absolute_url())
+    answer = f"{'decided' if outcome else 'replied to'} your contest of {_name(contest.attempt)}"
+    notify_team(contest.attempt.submission, f"A maintainer {answer}.", contest.get_absolute_url())
 
 
 def _lock_contest(attempt: Attempt) -> Contest:

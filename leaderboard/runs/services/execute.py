@@ -17,6 +17,7 @@ from PIL import Image
 
 from evaluation.core.errors import InputError
 from evaluation.core.evidence import SETUP_FAILED
+from evaluation.core.redaction import redact_value
 from evaluation.core.tasks import Task
 from evaluation.core.traffic import split_url
 from evaluation.llm.client import Endpoint
@@ -153,9 +154,10 @@ def run_attempt(lease: Lease) -> None:
 
 
 def _seal_urls(options: RunOptions) -> str:
-    """Seal the options that the form may show again."""
+    """Seal the options that the form may show again, less any key that was typed into one."""
     described = options.describe()
-    return seal({name: value for name, value in options.dump(sealed=True).items() if not described[name].is_secret})
+    shown = {name: value for name, value in options.dump(sealed=True).items() if not described[name].is_secret}
+    return seal(redact_value(shown))
 
 
 def _plan_run(job: Job) -> RunPlan:

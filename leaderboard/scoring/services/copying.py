@@ -9,6 +9,7 @@ from django.db import models
 
 from evaluation.core.tasks import list_counted
 from evaluation.core.verdicts import Status
+from leaderboard.attempts.selectors.attempts import find_verdicts
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import Lease
 from leaderboard.models import (
@@ -195,7 +196,7 @@ def _copy_parts(mapping: TaskMapping, new_pks: dict[int, int], same_reference: S
 def move_contests(copy: Submission) -> None:
     """Move an entry's contests, with their replies, to its copy on a version that is published.
 
-    A contest of a task that the copy lacks stays where it is.
+    A contest of a task that the copy lacks stays where it is. One whose override no longer holds is open again.
     """
     match_id = copy.version.suite.family.tasks.match_id
     earlier = copy.lineage.filter(version__number__lt=copy.version.number)
@@ -205,5 +206,13 @@ def move_contests(copy: Submission) -> None:
     attempts = {(match_id(key), trial): pk for key, trial, pk in free}
     for contest in contests:
         if pk := attempts.pop((match_id(contest.attempt.task.key), contest.attempt.trial), None):
+            if contest.outcome == Contest.Outcome.CHANGED and _has_passed(pk) != _has_passed(contest.pk):
+                Contest.objects.filter(pk=contest.pk).update(reviewed_at=None, outcome="")
             Contest.objects.filter(pk=contest.pk).update(attempt=pk)
             ContestReply.objects.filter(contest=contest.pk).update(contest=pk)
+
+
+def _has_passed(attempt_pk: int) -> bool:
+    attempts = Attempt.objects.filter(pk=attempt_pk)
+    verdict = find_verdicts(attempts, attempts.get().submission.version.scorer).get(attempt_pk)
+    return bool(verdict and verdict.status == Status.PASSED)

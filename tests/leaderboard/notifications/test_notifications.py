@@ -2,6 +2,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from allauth.account.models import EmailAddress
 from django.test import Client
 from django.utils import timezone
 
@@ -38,9 +39,10 @@ def test_staff_who_can_approve_are_told_once_and_then_the_team_alone(cast, make_
     curator, reviewer = make_staff("curator", group="curator"), make_staff("reviewer", group="reviewer")
     make_suite(requires_approval=True)
     entry = submit("Finder", "P", "F", publish=True)
+    Notification.objects.update(text="Earlier name on shop, by Blue, awaits approval.")
     lifecycle.withdraw_submission(entry)
     lifecycle.publish_submission(entry)
-    assert told(curator) == told(cast.staff) == ["Finder on shop, by Blue, awaits approval."]
+    assert told(curator) == told(cast.staff) == ["Earlier name on shop, by Blue, awaits approval."]
     lifecycle.approve_submission(entry)
     lifecycle.remove_submission(entry, "It saw the answers.")
     expected = ["Finder on shop is approved.", "Finder on shop was removed: It saw the answers."]
@@ -87,8 +89,16 @@ def test_a_refused_mail_is_shown_as_such_and_tried_again_a_few_times(cast, mailb
     assert "It could not be mailed." in text_of(cast.owner.get("/inbox/"))
 
 
-def ask_for_reset():
-    return text_of(Client().post("/accounts/password/reset/", {"email": OWNER}, follow=True))
+def test_an_address_that_awaits_confirmation_gets_no_mail(cast, mailbox, pending):
+    EmailAddress.objects.create(user=cast.owner.user, email=OWNER)
+    lifecycle.approve_submission(pending)
+    outbox.send_due()
+    assert (len(told(cast.owner)), mailbox.read(OWNER)) == (1, [])
+    assert "Confirm your email address" in text_of(cast.owner.get("/inbox/"))
+
+
+def ask_for_reset(email=OWNER):
+    return text_of(Client().post("/accounts/password/reset/", {"email": email}, follow=True))
 
 
 def add_address(cast):
@@ -120,6 +130,10 @@ def test_mail_that_was_not_sent_is_never_said_to_be(cast, mailbox, closed_port, 
     mailbox.refuses = fault
     settings.CAN_SEND_MAIL = fault != "none"
     settings.EMAIL_PORT = closed_port if fault == "down" else mailbox.port
-    for page in (ask_for_reset(), add_address(cast), invite(cast)):
+    pages = [ask_for_reset(), add_address(cast), invite(cast)]
+    if fault == "none":
+        assert pages.pop(0) == ask_for_reset("nobody@example.org")
+        assert "This site sends no mail" in ask_for_reset()
+    for page in pages:
         assert re.search(f"No mail was sent[^:]*: [^.]*{cause}", page), page
         assert not re.search("on its way|email sent|is sent", page)

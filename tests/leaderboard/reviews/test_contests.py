@@ -65,6 +65,31 @@ def test_a_contest_of_an_earlier_release_gets_its_outcome(cast, attempt, decisio
     assert Contest.objects.get().outcome == outcome
 
 
+def test_a_reason_that_could_quote_a_hidden_reference_is_not_passed_on(cast, attempt):
+    Suite.objects.update(references_audience="staff")
+    reply(cast.staff, attempt, "The reference is 42.", decision="passed")
+    assert read_thread(cast.owner) == ["verdict changed", "It is on the screen.", "The verdict is now passed."]
+
+
+@pytest.mark.parametrize(("decision", "outcome"), [("keep", "verdict changed"), ("failed", "verdict kept")])
+def test_a_reopened_contests_outcome_compares_with_the_verdict_that_was_contested(cast, attempt, decision, outcome):
+    reply(cast.staff, attempt, "So it is.", decision="passed")
+    reply(cast.owner, attempt, "Thanks.")
+    assert read_thread(cast.owner)[0] == "open"
+    reply(cast.staff, attempt, "Looked again.", decision=decision)
+    assert read_thread(cast.owner)[0] == outcome
+
+
+@pytest.mark.parametrize(("reference", "outcome"), [({}, "verdict changed"), ({"answer": "Another"}, "open")])
+def test_a_contest_reopens_if_its_override_is_lost_and_its_notification_finds_it(cast, attempt, reference, outcome):
+    reply(cast.staff, attempt, "So it is.", decision="passed")
+    draft = drafts.open_draft(attempt.submission.version.suite)
+    draft.tasks.filter(key=attempt.task.key).update(reference=attempt.task.reference | reference)
+    publish_again(draft.suite, trials=2)
+    page = soup(cast.owner.get(Notification.objects.get(user=cast.owner.user).path))
+    assert page.select_one(".contest .tag").text.strip() == outcome
+
+
 def publish_again(suite, trials):
     drafts.configure_draft(draft := drafts.open_draft(suite), trials=trials)
     rescoring.request_publication(draft)
@@ -98,4 +123,5 @@ def test_only_ones_own_latest_label_is_undone_and_it_is_then_next_again(cast, at
         client.post(reverse("undo-label", args=[chosen.pk]), {"queue": "sample"})
     assert Label.objects.count() == 2
     cast.staff.post(reverse("undo-label", args=[labelled[1].pk]), {"queue": "sample"})
+    cast.staff.post(reverse("undo-label", args=[labelled[0].pk]), {"queue": "sample"})
     assert (Label.objects.get().attempt, list_queue(version, "sample").first()) == tuple(labelled)

@@ -51,3 +51,9 @@ def test_test_calls_are_limited(start, endpoint, settings):
     settings.ACCOUNT_RATE_LIMITS = {"test_endpoint": "1/m/user"}
     endpoint.otherwise = refusal("No", 401)
     assert [start().status_code, start().status_code, len(endpoint.bodies)] == [400, 429, 1]
+
+
+def test_a_model_that_is_loading_passes_and_an_unknown_one_is_shown_at_its_field(start, endpoint):
+    endpoint.replies = [refusal("The model `gtp-4o` does not exist.", 404), refusal("Loading model", 503)]
+    assert "does not exist" in soup(start(model="gtp-4o")).select_one("#id_model_error").text
+    assert start(model="gpt-4o").status_code == 302

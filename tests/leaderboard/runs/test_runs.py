@@ -154,8 +154,9 @@ def test_an_endpoint_that_fails_in_mid_run_is_a_crash_that_cannot_be_rolled_agai
 
 def test_a_run_that_never_gets_a_reply_costs_no_quota(start, endpoint):
     endpoint.otherwise = (f"Wrong key {KEY}", 401)
-    ended = finish(start())
+    ended = finish(start(api_base=f"{endpoint.base}?api_key=dummy-key-in-a-url"))
     assert (ended.state, ended.uses_quota, ended.attempts.count(), ended.run.sealed) == ("invalid", False, 0, "")
+    assert unseal(ended.run.sealed_urls)["api_base"] == f"{endpoint.base}?api_key=[redacted]"
     assert ended.error == "The model's endpoint answered HTTP 401: Wrong key [redacted]"
 
 

@@ -178,3 +178,12 @@ def test_closing_deletes_an_unused_team_and_keeps_one_that_has_entries(cast, sub
     assert list(Team.objects.filter(is_maintainers=False).values_list("slug", "memberships")) == [("blue", None)]
     assert cast.visitor.get(waiting.get_absolute_url()).status_code == 200
     assert token.get("/api/v1/submissions/").status_code == 401
+
+
+def test_closing_a_team_whose_quota_was_used_frees_no_place(cast, submit, monkeypatch):
+    monkeypatch.setattr("leaderboard.accounts.services.MAX_TEAMS_OWNED", 1)
+    Submission.objects.filter(pk=submit("Finder", "P").pk).update(submitted_by=cast.owner.user)
+    cast.owner.post("/teams/blue/close/")
+    cast.rival.post("/teams/red/close/")
+    assert "counting closed ones" in text_of(cast.owner.post("/teams/new/", {"name": "Again"}, follow=True))
+    assert cast.rival.post("/teams/new/", {"name": "Again"}).url == "/teams/again/"

@@ -170,10 +170,15 @@ def test_an_update_needs_only_ids_and_what_changes(cast, draft):
     assert read_all_tasks(draft) == [before[0], easy]
 
 
+def test_an_update_may_note_a_reason_and_is_warned_of_a_manual_that_no_agent_gets(cast, draft):
+    assert "only under Protocol II" in import_file(cast, draft, b"id,manual,reason\nt0,Click it,Asked for\n", "merge")
+    assert draft.tasks.first().to_library().manual == "Click it"
+
+
 def test_ids_with_reasons_are_an_exclusion_list_and_a_task_file_is_not(cast, draft):
-    assert "Nothing was imported" in import_file(cast, draft, b"id,task,reason\nt0,Go,Why\n", "exclusions")
+    assert "(task). Remove them" in import_file(cast, draft, b"id,task,reason\nt0,Go,Why\n", "exclusions")
     assert "is a list of exclusions" in import_file(cast, draft, b"id,reason\nt1,Gone\n", "replace")
-    import_file(cast, draft, b"id,reason\nt1,Gone\n", "exclusions")
+    import_file(cast, draft, b"id,reason,\nt1,Gone,\n", "exclusions")
     assert list(draft.tasks.values_list("retired_reason", flat=True)) == ["", "Gone"]
 
 
