@@ -22,6 +22,7 @@ from tests.support.workloads import ROWS
 
 KILLS, WORKERS = choose_size((10, 2), (50, 3))
 OPEN = "SELECT COUNT(*) FROM leaderboard_job WHERE state IN ('queued', 'running')"
+INTERRUPTED = "SELECT COUNT(*) FROM leaderboard_job WHERE tries > 1"
 RUNNING = "SELECT 1 FROM leaderboard_job WHERE state = 'running'"
 
 
@@ -74,8 +75,11 @@ class Storm:
         return response.is_success
 
     def kill_at_random(self, chance):
+        """A kill may hit an idle worker, so they go on until enough have interrupted a job."""
         kinds = itertools.cycle(["uploads", "fetches", "uploads", "journeys", "uploads"])
-        for number in range(KILLS):
+        for number in range(3 * KILLS):
+            if number >= KILLS and self.site.query(INTERRUPTED)[0][0] >= KILLS / 5:
+                return
             if number % 6 == 0:
                 self.site.call("rescore")
 
@@ -189,7 +193,7 @@ def test_every_submission_ends_as_in_a_calm_run(stack, shop, tmp_path):
         assert all(state == "done" and figures["score"] > 0 for state, _, figures, _ in calm.values())
 
         storm.kill_at_random(random.Random(10))
-        assert site.query("SELECT COUNT(*) FROM leaderboard_job WHERE tries > 1")[0][0] >= KILLS / 5
+        assert site.query(INTERRUPTED)[0][0] >= KILLS / 5
         storm.send("uploads")
         site.call("deliver_twice")
         assert storm.during(stopped(servers["redis"]) if servers else unusable(site.data_dir / "broker"))

@@ -29,7 +29,7 @@ SETTINGS = [*choose_size(["verdicts"], [*PARTS, "screenshots network"]), " ".joi
 # What only a reader of these parts may find. Text from pages is hidden once both of the last two are.
 TRACES = {
     "operator": {"references": ["Reference 0", "Judged a"], "verdicts": ["Judged a"], "text": ["You browse."]},
-    "navigation": {"references": ["c = lamps"], "verdicts": ["decisive"], "network": ["c=sofas"]},
+    "navigation": {"references": ["with c = lamps"], "verdicts": ["decisive"], "network": ["c=sofas"]},
     "fetch": {"references": ["mahogany"], "verdicts": ["requirements failed"], "text": ["A table of"]},
     "reconstruction": {
         "references": ["secret-route", "secret-reason", "reference.png"],
@@ -92,7 +92,8 @@ def list_values(name, content):
     def walk(value, place):
         if isinstance(value, dict | list):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from walk(item, (*place, key))
+                is_scanner = place == ("results",) and "/findings/" in name  # those that are hidden are left out
+                yield from walk(item, (*place, item["name"] if is_scanner else key))
         else:
             yield place, value
 
