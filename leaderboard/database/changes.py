@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from django.apps import apps
-from django.db import connection, connections
+from django.db import InterfaceError, OperationalError, connection, connections
 
 _STAMPS = "leaderboard_tablestamp"
 _MODULUS = 2**48
@@ -78,7 +78,20 @@ def remove(using: str, **_: Any) -> None:
 
 
 def read_stamps() -> dict[str, int]:
-    """Return each table's stamp. A table that was never written has none."""
+    """Return each table's stamp. A table that was never written has none.
+
+    This query stands in for Django's check of a reused connection, so that a cached page costs one round trip.
+    """
+    if connection.connection and connection.health_check_enabled and not connection.health_check_done:
+        connection.health_check_done = True
+        try:
+            return _query_stamps()
+        except (InterfaceError, OperationalError):
+            connection.close()
+    return _query_stamps()
+
+
+def _query_stamps() -> dict[str, int]:
     with connection.cursor() as cursor:
         cursor.execute(_READ)
         return dict(cursor.fetchall())

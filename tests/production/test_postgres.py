@@ -21,6 +21,16 @@ def test_a_write_to_one_suite_holds_up_that_suite_alone(servers, tmp_path):
     assert printed == "3 (0.0,) (0.0,) (1.0,)"
 
 
+def test_pages_are_served_at_once_after_the_database_has_dropped_its_connections(servers, tmp_path):
+    site = Installation(tmp_path, servers[0])
+    with site.serve("--processes", "1", command="web"):
+        statuses = [httpx2.get(site.url).status_code for _ in range(20)]
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        assert site.query(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
+        statuses += [httpx2.get(site.url).status_code for _ in range(20)]
+    assert set(statuses) == {200}
+
+
 def test_a_site_works_through_pgbouncer_in_session_mode(servers, tmp_path):
     ports, (port,) = servers[0], services.find_ports(1)
     with services.run_pgbouncer(port, ports["postgres"]):
