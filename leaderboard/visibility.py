@@ -1,9 +1,10 @@
 """Decides who may see what. Every page, API route and file download goes through this module."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cachetools import LRUCache
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
@@ -40,9 +41,18 @@ class Requester:
     team_ids: frozenset[int] = frozenset()  # the teams that they act for
 
 
-def is_copy(request: Any) -> bool:
-    """Return whether a page is being rendered for a static export or a single file. `request.copy` describes it."""
-    return hasattr(request, "copy")
+@dataclass(frozen=True)
+class Copy:
+    """A static export or a single file that is being rendered. Templates know it as `request.copy`."""
+
+    reader: Requester = Requester()
+    slugs: frozenset[str] = frozenset()  # of the suites that it holds
+    base_url: str = ""  # where it will be, if that is known
+    attempts: LRUCache[int, Any] = field(default_factory=lambda: LRUCache(8), compare=False)  # opened lately
+
+
+def find_copy(request: Any) -> Copy | None:
+    return getattr(request, "copy", None)
 
 
 def identify(request: Any) -> Requester:
@@ -50,8 +60,7 @@ def identify(request: Any) -> Requester:
     if isinstance(token := getattr(request, "auth", None), TeamToken):
         return Requester(request.user, False, frozenset([token.team_id]))
     if not request.user.is_authenticated:
-        reader: Requester = request.copy.reader if is_copy(request) else Requester()
-        return reader
+        return copy.reader if (copy := find_copy(request)) else Requester()
     reader = vars(request).get("_reader") or Requester(
         request.user, request.user.is_staff, frozenset(teams_of(request.user).order_by().values_list("pk", flat=True))
     )
@@ -62,7 +71,7 @@ def identify(request: Any) -> Requester:
 
 def identify_for_marks(request: Any) -> Requester:
     """Return whose findings, tags and notes a replay shows. A copy is for sharing, so it has only a visitor's."""
-    return Requester() if is_copy(request) else identify(request)
+    return Requester() if find_copy(request) else identify(request)
 
 
 def teams_of(user: User) -> QuerySet[Team]:

@@ -28,9 +28,9 @@ from leaderboard.templatetags.filtering import add_query
 from leaderboard.visibility import (
     Requester,
     find_access,
+    find_copy,
     find_submission_access,
     identify,
-    is_copy,
     visible_submissions,
 )
 from leaderboard.web import parameters
@@ -144,8 +144,8 @@ def agents(request: HttpRequest, slug: str) -> HttpResponse:
     team = get_object_or_404(Team, slug=slug)
     name = request.GET.get("name", "")
     published = visible_submissions(Requester()).filter(team=team)
-    if is_copy(request):
-        published = published.filter(version__suite__slug__in=request.copy.slugs)
+    if copy := find_copy(request):
+        published = published.filter(version__suite__slug__in=copy.slugs)
     histories = list_histories(published.filter(agent=name) if name else published)
     if not histories:
         raise Http404("Nothing is published under that name")

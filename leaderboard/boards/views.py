@@ -23,7 +23,7 @@ from leaderboard.permissions import IMPORT_BOARDS, may
 from leaderboard.runs.selectors import list_public_runs
 from leaderboard.submissions.selectors.submissions import FILTER_BY_METRIC
 from leaderboard.templatetags.filtering import add_query
-from leaderboard.visibility import find_access, identify, is_copy, removed_submissions, visible_versions
+from leaderboard.visibility import find_access, find_copy, identify, removed_submissions, visible_versions
 from leaderboard.web import parameters
 from leaderboard.web.pages import BOARD_PAGE_SIZE, PAGE_SIZE, describe_board_filters, page_view, paginate
 
@@ -59,8 +59,8 @@ def _heading(metric: Metric, sort: str) -> Heading:
 @page_view
 def home(request: HttpRequest) -> HttpResponse:
     overviews = list_overviews()
-    if is_copy(request):
-        held = [overview for overview in overviews if overview.version.suite.slug in request.copy.slugs]
+    if copy := find_copy(request):
+        held = [overview for overview in overviews if overview.version.suite.slug in copy.slugs]
         return render(request, "boards/home.html", {"overviews": held})
     runs = list_public_runs([overview.version for overview in overviews])
     context: dict[str, object] = {"overviews": overviews, "runs": runs}
@@ -101,7 +101,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         "any_diagnostic": any(row.summary.get("diagnostic") for row in page),
         "verdicts_shown": verdicts_shown,
         "removed": removed_submissions().filter(version=shown.version)[:PAGE_SIZE],
-        "runs": [] if is_copy(request) else list_public_runs([shown.version]),
+        "runs": [] if find_copy(request) else list_public_runs([shown.version]),
         "provenances": sorted({(row.standing.provenance, row.standing.get_provenance_display()) for row in page}),
         "preview": ", ".join(f"{name} {format_entry_score(row.summary)}" for row, name in named[:3] if row.rank),
         "citation": cite_board(shown.version, url, localdate(), filters),

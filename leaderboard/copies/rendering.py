@@ -1,30 +1,17 @@
 """Calls the site's own views in this process, with a request that tells templates that the page is a copy."""
 
-from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from cachetools import LRUCache
 from django.contrib.auth.models import AnonymousUser
 from django.http import Http404, HttpRequest, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
-from leaderboard.visibility import Requester
+from leaderboard.visibility import Copy
 
 HOST = "copy.webbench.invalid"  # of the absolute URLs that views write, until they are replaced
 ORIGIN = f"http://{HOST}"
-
-
-@dataclass(frozen=True)
-class Copy:
-    """What views and templates know as `request.copy`."""
-
-    reader: Requester = Requester()  # noqa: RUF009 (it is frozen)
-    slugs: frozenset[str] = frozenset()  # of the suites that it holds
-    base_url: str = ""  # where it will be, if that is known
-    attempts: LRUCache[int, Any] = field(default_factory=lambda: LRUCache(8), compare=False)  # opened lately
 
 
 class _CopyRequest(HttpRequest):

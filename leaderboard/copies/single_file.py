@@ -15,12 +15,12 @@ from django.contrib.staticfiles import finders
 from django.urls import resolve
 
 from evaluation.core.limits import MIB
-from leaderboard.copies.rendering import ORIGIN, Copy, fetch, read_body
+from leaderboard.copies.rendering import ORIGIN, fetch, read_body
 from leaderboard.copies.rewriting import Element, parse_page, rewrite_page, write_page
 from leaderboard.models import Attempt
 from leaderboard.storage.blobs import remembering_documents
 from leaderboard.storage.downloads import Download
-from leaderboard.visibility import Access, Requester
+from leaderboard.visibility import Access, Copy, Requester
 
 MOST_BYTES = 100 * MIB
 MOST_PANELS = 1000

@@ -22,11 +22,12 @@ from evaluation.core.verdicts import COUNTED_STATUSES
 from evaluation.stats.failures import CAUSES
 from leaderboard.copies.folders import OutputFolder
 from leaderboard.copies.paths import PICTURES, SEARCH_PAGE, Contents, Place
-from leaderboard.copies.rendering import ORIGIN, Copy, fetch, make_request, read_body, release
+from leaderboard.copies.rendering import ORIGIN, fetch, make_request, read_body, release
 from leaderboard.copies.rewriting import Element, parse_page, rewrite_page, write_page
 from leaderboard.copies.search_index import write_index
 from leaderboard.storage.blobs import remembering_documents
 from leaderboard.suites.selectors.versions import current_versions
+from leaderboard.visibility import Copy
 
 Screenshots = Literal["full", "small", "none"]
 

@@ -82,8 +82,9 @@ def read_stamps() -> dict[str, int]:
 
     This query stands in for Django's check of a reused connection, so that a cached page costs one round trip.
     """
-    if connection.connection and connection.health_check_enabled and not connection.health_check_done:
-        connection.health_check_done = True
+    reused: Any = connection
+    if reused.connection and reused.health_check_enabled and not reused.health_check_done:
+        reused.health_check_done = True
         try:
             return _query_stamps()
         except (InterfaceError, OperationalError):

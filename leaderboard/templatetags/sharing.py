@@ -4,7 +4,7 @@ from django import template
 from django.http import HttpRequest
 
 from leaderboard.boards.selectors.labels import describe_score, list_caveats
-from leaderboard.visibility import is_copy
+from leaderboard.visibility import find_copy
 
 register = template.Library()
 
@@ -20,4 +20,4 @@ def absolute(url: str, request: HttpRequest) -> str:
 @register.filter
 def has_url(request: HttpRequest) -> bool:
     """Return whether absolute URLs can be written, which in a copy they can only if it was told where it will be."""
-    return not is_copy(request) or bool(request.copy.base_url)
+    return (copy := find_copy(request)) is None or bool(copy.base_url)

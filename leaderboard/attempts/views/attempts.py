@@ -29,11 +29,12 @@ from leaderboard.templatetags.figures import status_word
 from leaderboard.viewers.rendering import render_attempt
 from leaderboard.visibility import (
     Access,
+    Copy,
     Requester,
+    find_copy,
     find_submission_access,
     identify,
     identify_for_marks,
-    is_copy,
     is_insider,
     visible_attempts,
 )
@@ -45,7 +46,7 @@ _OTHER_AGENTS = 10
 
 
 def open_attempt(request: HttpRequest, pk: int) -> tuple[Attempt, Access]:
-    return _open_for_copy(request.copy, pk) if is_copy(request) else _open(identify(request), pk)
+    return _open_for_copy(copy, pk) if (copy := find_copy(request)) else _open(identify(request), pk)
 
 
 def _open(reader: Requester, pk: int) -> tuple[Attempt, Access]:
@@ -55,7 +56,7 @@ def _open(reader: Requester, pk: int) -> tuple[Attempt, Access]:
     return attempt, find_submission_access(reader, attempt.submission)
 
 
-def _open_for_copy(copy: Any, pk: int) -> tuple[Attempt, Access]:
+def _open_for_copy(copy: Copy, pk: int) -> tuple[Attempt, Access]:
     """Open an attempt once for all of its pictures and panels, which a copy reads one after another."""
     if pk not in copy.attempts:
         copy.attempts[pk] = _open(copy.reader, pk)
@@ -105,7 +106,7 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
     shown = open_replay(attempt, access)
     others = [entry for entry in list_entries(attempt.task) if entry != submission.pk]
     own, *rivals = read_task_results(reader, attempt.task, [submission.pk, *others[:_OTHER_AGENTS]])
-    is_inside = is_insider(reader, submission) and not is_copy(request)
+    is_inside = is_insider(reader, submission) and not find_copy(request)
     context = {
         "task": attempt.task,
         "submission": submission,
@@ -114,14 +115,14 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
         "rivals": rivals,
         "insider": is_inside,
         "contest": find_contest(reader, attempt) if is_inside else None,
-        "own_team": submission.team_id in reader.team_ids and not is_copy(request),
+        "own_team": submission.team_id in reader.team_ids and not find_copy(request),
         "can_contest": access.verdicts and list_judged(submission.version.scorer).filter(attempt=attempt).exists(),
         "judged": find_judged(attempt) if may_see_judgement(attempt, access) else None,
         "history": list_history(attempt, access),
         "cause": find_cause(shown.outcome, submission.version.suite.family.metrics.assumed_step_limit),
         "leads_with_player": bool(shown.slides) and shown.payload is None,
     }
-    player = describe_player(request, shown, labelled=True, paged=not is_copy(request))
+    player = describe_player(request, shown, labelled=True, paged=not find_copy(request))
     context["preview"] = _describe_preview(shown, player["player"])
     return HttpResponse(render_attempt(request, submission.version, player | context))
 
