@@ -69,6 +69,7 @@ def test_team_signs_up_uploads_watches_publishes_and_is_on_the_board(new_page, s
     with site.pause_worker():  # so that the page is seen before the work is done
         page.get_by_role("button", name="Submit").click()
         expect(page.get_by_text("Number 1 in the queue")).to_be_visible()
+    page.get_by_role("button", name="Submit these results").click()  # it asks first, since an attempt is missing
     expect(page.locator(".big")).to_have_text("75.0%")
     page.get_by_role("button", name="Publish", exact=True).click()
     page.get_by_role("link", name="the board").click()
