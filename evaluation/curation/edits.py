@@ -58,7 +58,9 @@ def read_update(family: Family, stored: Sequence[Task], file: TextFile) -> list[
             message = f"names {task_id or 'no task'}, which is not among the tasks. A new task needs its instruction"
             raise InputError(message, file=file.name, line=record.line, field="id")
         if task and task.protocol is not Protocol.II and "manual" in given and "protocol" not in given:
-            file.warn([Problem("is given to agents only under Protocol II", file.name, record.line, "manual")])
+            file.warn(
+                [Problem("Agents get a manual only under Protocol II, and some tasks here have another", file.name)]
+            )
         replaced = {name for spellings in columns.values() if given.keys() & spellings for name in spellings}
         kept = {key: cell for key, cell in family.tasks.make_row(task).items() if key not in replaced} if task else {}
         lines += [""] * (record.line - len(lines) - 1)  # so that a problem names the file's own line

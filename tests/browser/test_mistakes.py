@@ -95,6 +95,12 @@ def admin(new_page, site):
     return page
 
 
+def confirm_address(page, site, address):
+    page.goto(re.search(r"http://\S+/confirm-email/\S+", site.mailbox.read(address)[0])[0])
+    press(page, "Confirm")
+    sees(page, "You have confirmed")
+
+
 def choose(page, path):
     page.get_by_label("Results").set_input_files(path)
 
@@ -188,6 +194,7 @@ def test_a_session_that_ends_loses_nothing(join, new_page, tmp_path):
 
 def test_a_run_is_tested_first_keeps_its_form_and_tells_its_team(join, site):
     page, wrong_key = join("runner", "Runners"), refusal("Incorrect API key", 401)
+    confirm_address(page, site, "runner@example.org")
     page.goto("/suites/walks/run/")
     page.get_by_label("Agent").fill("Walker")
     page.get_by_label("Harness").select_option("ui-tars")
@@ -252,6 +259,7 @@ def test_invitations_do_what_they_say_and_a_refused_mail_is_admitted(join, new_p
 
 def test_a_contest_is_a_conversation_and_a_long_name_fits_a_phone(join, admin, site, tmp_path):
     page = join("objector", "Objectors")
+    confirm_address(page, site, "objector@example.org")
     submit(page, write_zip(tmp_path / "Objector.zip", files_of("L", "P", "P", "P")))
     entry = page.url
     press(page, "Publish")

@@ -244,6 +244,7 @@ def test_teams_take_turns_however_much_one_has_queued(start, cast):
 def test_the_model_of_a_run_cannot_be_renamed_and_removal_stops_the_run(start):
     submission = start()
     lifecycle.withdraw_submission(submission)
+    amend_submission(submission, Details(agent="ui-tars", model="one that was left blank"))
     with pytest.raises(ConflictError, match="its model stays"):
         amend_submission(submission, Details(agent="ui-tars", model="a smaller one"))
     lifecycle.publish_submission(submission)
