@@ -14,6 +14,7 @@ from django.test import Client
 
 from evaluation.families.operator import OPERATOR
 from leaderboard.accounts import services as account_services
+from leaderboard.accounts.selectors import open_invitations
 from leaderboard.models import Invitation, Judge, Membership, ScorerRevision, Suite, Team
 from leaderboard.scoring.services.revisions import register_scorer
 from leaderboard.suites.services import drafts, versions
@@ -102,7 +103,7 @@ def an_owner_invites_as_they_are_removed():
     for name, order in (("invite-first", 1), ("invite-second", -1)):
         team, _, bob = make_team(name)
         race(*(post(bob, f"/teams/{name}/invitations/", role="owner"), remove(team, bob))[::order])
-        left.append(team.invitations.count())
+        left.append(open_invitations().filter(team=team).count())
     return left
 
 
