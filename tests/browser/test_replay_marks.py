@@ -36,10 +36,12 @@ def site(tmp_path_factory):
 def test_a_mark_lies_on_its_spot_of_the_untouched_screenshot(new_page, width):
     page = new_page(viewport={"width": width, "height": 800})
     for number, (_, size, _) in enumerate(WRITINGS, start=1):
-        page.goto(f"/attempts/{number}/")
-        image, ring = page.locator(f"{SHOWN} img"), page.locator(f"{SHOWN} .ring").bounding_box()
+        page.goto(f"/attempts/{number}/", wait_until="networkidle")
+        image = page.locator(f"{SHOWN} img")
         assert page.request.get(image.get_attribute("src")).body() == journeys.picture(size)
-        frame = image.bounding_box()
+        frame, ring = page.locator(f"{SHOWN} img, {SHOWN} .ring").evaluate_all(  # at one moment of the layout
+            "found => found.map(each => each.getBoundingClientRect().toJSON())"
+        )
         scale = min(frame["width"] / size[0], frame["height"] / size[1])
         spot = (frame["x"] + frame["width"] / 2 - size[0] * scale / 4, frame["y"] + size[1] * scale * 0.75)
         assert (ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2) == pytest.approx(spot, abs=1.5)
