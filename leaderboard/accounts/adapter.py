@@ -62,6 +62,12 @@ def _create_account(request: HttpRequest, user: User) -> None:
         accept_invitation(invitation, user)
 
 
+def _warn_of_unsent(email: str, failure: str) -> None:
+    request = allauth_context.request
+    messages.warning(request, f"No mail was sent to {email}: {failure}. Your account works without it.")
+    request.mail_failed = True
+
+
 class AccountAdapter(DefaultAccountAdapter):
     """Allows sign-up as WEBBENCH_SIGNUP says, and says so when a mail was not sent."""
 
@@ -78,24 +84,21 @@ class AccountAdapter(DefaultAccountAdapter):
         return user
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
-        request = allauth_context.request
-        failure = "" if settings.CAN_SEND_MAIL else NO_MAIL_SERVER
+        is_reset = template_prefix.endswith("password_reset_key")
+        if not settings.CAN_SEND_MAIL:
+            if not is_reset:  # After a reset, the next page says so, whether or not the address has an account.
+                _warn_of_unsent(email, NO_MAIL_SERVER)
+            return
         try:
-            if not failure:
-                super().send_mail(template_prefix, email, context)
+            super().send_mail(template_prefix, email, context)
         except OSError as error:
             logger.exception("Could not send mail")
             failure = explain_mail_failure(error)
-        if failure and template_prefix.endswith("password_reset_key"):
-            if not settings.CAN_SEND_MAIL:
-                return  # The next page says so, whether or not the address has an account.
-            messages.error(
-                request, f"No mail was sent: {failure}. Try again later, or ask a maintainer for a reset link."
-            )
-            raise ImmediateHttpResponse(redirect("account_reset_password"))
-        if failure:
-            messages.warning(request, f"No mail was sent to {email}: {failure}. Your account works without it.")
-            request.mail_failed = True
+            if is_reset:
+                advice = "Try again later, or ask a maintainer for a reset link."
+                messages.error(allauth_context.request, f"No mail was sent: {failure}. {advice}")
+                raise ImmediateHttpResponse(redirect("account_reset_password")) from None
+            _warn_of_unsent(email, failure)
 
     def add_message(
         self, request: HttpRequest, level: int, message_template: str = "", *args: Any, **options: Any

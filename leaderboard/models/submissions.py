@@ -30,6 +30,9 @@ class SubmissionState(models.TextChoices):
     CHECKED = "checked"  # a dry run that would have been accepted, or an upload that waits for its team's word
 
 
+CAN_CONFIRM = Q(state=SubmissionState.CHECKED, upload__parts__isnull=False)  # it matches once for each part
+
+
 class SubmissionListing(models.TextChoices):
     PRIVATE = "private"
     PENDING = "pending", "Awaiting approval"
@@ -163,8 +166,7 @@ class Submission(models.Model):
     @property
     def can_confirm(self) -> bool:
         """Whether it was only checked, and its upload is still here to be submitted."""
-        checked = Submission.objects.filter(pk=self.pk, upload__parts__isnull=False)
-        return self.state == self.State.CHECKED and checked.exists()
+        return self.state == self.State.CHECKED and Submission.objects.filter(CAN_CONFIRM, pk=self.pk).exists()
 
     @property
     def can_retry(self) -> bool:

@@ -32,6 +32,7 @@ from leaderboard.models import (
 )
 from leaderboard.models.findings import UNDER_WAY
 from leaderboard.models.jobs import OPEN_STATES, STOPPED_BY_ENDPOINT
+from leaderboard.models.submissions import CAN_CONFIRM
 from leaderboard.storage import blobs, owners, scratch
 from leaderboard.storage.blobs import list_folder
 from leaderboard.storage.folders import DRAFTS
@@ -65,7 +66,7 @@ def clear_expired() -> None:
     """Delete what has outlived its use: unfinished uploads, dry runs, runs' keys, sessions, receipts and the like."""
     now = timezone.now()
     upload_parts.delete_uploads(Upload.objects.filter(submission=None, touched_at__lt=now - KEEP_UNFINISHED))
-    checked = Submission.objects.filter(state=Submission.State.CHECKED, upload__parts__isnull=False).distinct()
+    checked = Submission.objects.filter(CAN_CONFIRM).distinct()
     for submission in checked.filter(created_at__lt=now - KEEP_UNFINISHED):
         discard_checked(submission)
     Submission.objects.filter(Q(dry_run=True) | Q(is_cleared=True), created_at__lt=now - KEEP_UNSCORED).delete()

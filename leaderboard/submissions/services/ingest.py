@@ -12,6 +12,7 @@ from leaderboard.database.rows import delete_attempts, delete_rows, insert_rows
 from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import HandBackError, Lease
 from leaderboard.models import Artifact, Attempt, Job, Submission, SuiteVersion, Task
+from leaderboard.models.submissions import CAN_CONFIRM
 from leaderboard.search.services import index_attempts
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
@@ -181,7 +182,7 @@ def _end_check(submission: Submission, *, keeps_upload: bool) -> None:
     """End a submission as checked. One that was meant for real becomes a dry run, until its team confirms it."""
     end_submission(submission, Submission.State.CHECKED, keeps_upload=keeps_upload)
     Submission.objects.filter(pk=submission.pk).update(dry_run=True, listing=Submission.Listing.PRIVATE, reason="")
-    kept = submission.team.submissions.filter(state=Submission.State.CHECKED, upload__parts__isnull=False).distinct()
+    kept = submission.team.submissions.filter(CAN_CONFIRM).distinct()
     for older in kept[_KEPT_CHECKS:]:
         discard_checked(older)
 
