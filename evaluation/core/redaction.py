@@ -99,6 +99,14 @@ def _redact_container(match: Any) -> str:
     return _replace_value(match, _QUOTED_VALUE.sub(redact_item, match["value"]))
 
 
+def _compile_set(patterns: list[str]) -> Any:
+    compiled = re2.Set.SearchSet()
+    for pattern in patterns:
+        compiled.Add(pattern)
+    compiled.Compile()
+    return compiled
+
+
 # In each pattern, the group `value` is what may be a credential. They are applied in this order.
 _PATTERNS: dict[Callable[[Any], str], list[str]] = {
     _replace_value: [
@@ -155,15 +163,29 @@ _RULES = [
     (re2.compile(_CONTAINER), _redact_container),
 ]
 
-# One pass tells which rules apply at all; for most text that is none. The last trigger has no rule: it
-# finds text that may be JSON with a credential under a key.
-_TRIGGERS = re2.Set.SearchSet()
-for _pattern in (*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{NAME}|"(?:domain|{_SHORT_NAME}))\\*["':=]"""):
-    _TRIGGERS.Add(_pattern)
-_TRIGGERS.Compile()
+
+# The last trigger has no rule: it finds text that may be JSON with a credential under a key.
+_TRIGGER_PATTERNS = [*(rule.pattern for rule, _ in _RULES), rf"""(?i)(?:{NAME}|"(?:domain|{_SHORT_NAME}))\\*["':=]"""]
+_TRIGGERS = _compile_set(_TRIGGER_PATTERNS)
+# RE2 takes long to build an automaton with so many copies of the list of names. Most text is ruled out by these, which
+# have it once, followed by whatever may follow a name in any rule.
+_NOTHING = r"[^\x00-\x{10FFFF}]"
+_HINTS = _compile_set(
+    [
+        rf"""(?i){NAME}\\*(?:["']|\s*[:=]|\]=|%[35]D|>[^<]+</)""",
+        *(pattern.replace(NAME, _NOTHING).replace(SECRET_ENDINGS, _NOTHING) for pattern in _TRIGGER_PATTERNS),
+    ]
+)
+
+
+def _find_triggers(text: str) -> list[int]:
+    """Return the indexes of the rules that apply to a text at all. For most text there are none."""
+    return (_HINTS.Match(text) and _TRIGGERS.Match(text)) or []
+
+
 # Labels, URLs and prompts come again in every step or attempt.
 _LONGEST_REMEMBERED = 8192
-_recall_triggers = lru_cache(maxsize=1024)(_TRIGGERS.Match)
+_recall_triggers = lru_cache(maxsize=1024)(_find_triggers)
 
 
 def redact(model: Model) -> Model:
@@ -272,7 +294,7 @@ def _keep_parsable(url: str) -> str:
 
 def redact_text(text: str) -> str:
     """Redact a text. JSON stays valid JSON, and text with no credential is returned untouched."""
-    triggered = _recall_triggers(text) if len(text) <= _LONGEST_REMEMBERED else _TRIGGERS.Match(text)
+    triggered = _recall_triggers(text) if len(text) <= _LONGEST_REMEMBERED else _find_triggers(text)
     if not triggered:
         return text
     if text.lstrip().startswith(("{", "[")):

@@ -2,12 +2,14 @@ import json
 import random
 import string
 import uuid
+from itertools import product
 from urllib.parse import quote, urlsplit
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.core import redaction
 from evaluation.core.redaction import REDACTED, redact_text, redact_value
 
 SECRET = "hunter2Zq81xLm40Pa7"
@@ -254,3 +256,33 @@ def test_no_part_of_a_password_or_code_is_left(text, secret):
 )
 def test_what_a_rule_may_ask_for_is_kept(text):
     assert redact_text(text) == text
+
+
+def test_the_quick_pass_rules_out_no_text_that_a_rule_matches():
+    """Every rule has an example here, so a new rule needs one too, which shows whether the hints cover it."""
+    starts = ["", "?", "%3F", "<", '"', '("', 'name="', "x-"]
+    names = ["password", "my_token", "credentials", "cookie", "sid", "key"]
+    joints = [
+        *"=:>",
+        " =",
+        "\n=",
+        "]=",
+        "%5D=",
+        "%3D",
+        ": '",
+        '":',
+        '": "',
+        "': '",
+        '\\": \\"',
+        '", "',
+        '"\n\n',
+        "\\ = [",
+    ]
+    joints += ['", "value": "', "=["]
+    texts = [
+        "".join(parts) for parts in product(starts, names, joints, [f"{SECRET}{end}" for end in ("", "'", '"', "</a>")])
+    ]
+    texts += [*TEXTS, 'sent "otp": 482913', "/verify?code=482913", "Your login code is 482913"]
+    found = [redaction._TRIGGERS.Match(text) or [] for text in texts]
+    assert [redaction._find_triggers(text) for text in texts] == found
+    assert set().union(*found) == set(range(len(redaction._TRIGGER_PATTERNS)))
