@@ -4,21 +4,22 @@ A new interpreter takes longer to start than most sets of results take to read. 
 because their workers outlive a parent that is killed, while these end when their pipe closes.
 """
 
-import fcntl
 import gc
 import os
-import pickle
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, suppress
-from typing import IO, NoReturn, TypeVar
-
-from evaluation.core.limits import MIB
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import Any, NoReturn, TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+Outcome = tuple[Any, Exception | None]
+
+_QUEUED = 4  # items for each fork, so that it has work while this process is busy with one of its own
+_MOST_AHEAD = 64  # items from a slow one on, whose values are held until their turn
 
 
 def count_cores() -> int:
@@ -27,54 +28,77 @@ def count_cores() -> int:
 
 
 def map_in_forks(work: Callable[[Item], Value], items: Sequence[Item], processes: int) -> Generator[Value, None, None]:
-    """Yield `work`'s value for each item, in order. With one process, that is this one. Closing this ends the forks.
+    """Yield `work`'s value for each item, in order. This process is one of those that work. Closing ends the others.
 
-    Values and exceptions are pickled. Whatever else `work` changes in memory is lost, and it must not use a connection.
+    Values and exceptions are pickled. What else `work` changes in memory may be lost, and it must not use a connection.
     """
     if processes == 1:
         yield from map(work, items)
         return
+
+    def try_item(number: int) -> Outcome:
+        try:
+            return work(items[number]), None
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            return None, error
+
     with ExitStack() as stack:
-        pipes: list[IO[bytes]] = []
-        for share in range(processes):
-            reading, writing = os.pipe()
-            with suppress(PermissionError):
-                fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, MIB)  # so that a fork need not wait for a slower one
-            pipes.append(stack.enter_context(os.fdopen(reading, "rb")))
-            with os.fdopen(writing, "wb") as pipe:
-                if not (pid := os.fork()):
-                    _serve(work, items[share::processes], pipe, pipes)
-            stack.callback(_end, pid)
+        pipes = _start_forks(try_item, processes - 1, stack)
+        free = pipes * _QUEUED  # a pipe is here once for each further item that its fork can take
+        done: dict[int, Outcome] = {}
+        started = 0
         for number in range(len(items)):
-            yield _receive(pipes[number % processes])
+            end = min(len(items), number + _MOST_AHEAD)
+            while number not in done:
+                with _explaining_loss():
+                    while free and started < end:
+                        free.pop().send(started)
+                        started += 1
+                    ready = [pipe for pipe in wait(pipes, 0 if started < end else None) if isinstance(pipe, Connection)]
+                    done.update(pipe.recv() for pipe in ready)
+                free += ready
+                if not ready:
+                    done[started] = try_item(started)
+                    started += 1
+            value, error = done.pop(number)
+            if error:
+                raise error
+            yield value
 
 
-def _serve(work: Callable[[Item], Value], items: Sequence[Item], pipe: IO[bytes], unused: list[IO[bytes]]) -> NoReturn:
+def _start_forks(try_item: Callable[[int], Outcome], count: int, stack: ExitStack) -> list[Connection]:
+    pipes = []
+    for _ in range(count):
+        ours, theirs = Pipe()
+        pipes.append(stack.enter_context(ours))
+        with theirs:
+            if not (pid := os.fork()):
+                _serve(try_item, theirs, pipes)
+        stack.callback(_end, pid)
+    return pipes
+
+
+def _serve(try_item: Callable[[int], Outcome], pipe: Connection, unused: list[Connection]) -> NoReturn:
     try:
         gc.freeze()  # a collection would write to, and so copy, every page that is shared with the parent
         gc.set_threshold(50_000)  # parsing makes many objects, and few cycles
         sys.stderr = sys.__stderr__  # a progress bar replaces it, and the bar's thread may have held its lock
-        for each in unused:  # or a write would not fail once the parent has gone
+        for each in unused:  # or a read would not fail once the parent has gone
             each.close()
-        for item in items:
-            try:
-                pipe.write(pickle.dumps((work(item), None)))
-            except Exception as error:
-                error.add_note(traceback.format_exc())
-                pipe.write(pickle.dumps((None, error)))
-            pipe.flush()
+        while True:
+            number = pipe.recv()
+            pipe.send((number, try_item(number)))
     finally:
         os._exit(0)  # without the parent's clean-up
 
 
-def _receive(pipe: IO[bytes]) -> Value:  # type: ignore[type-var]
+@contextmanager
+def _explaining_loss() -> Iterator[None]:
     try:
-        value, error = pickle.load(pipe)
-    except (EOFError, pickle.UnpicklingError):
+        yield
+    except (EOFError, OSError):
         raise ChildProcessError("A process that was reading results ended early, perhaps for lack of memory") from None
-    if error:
-        raise error
-    return value  # type: ignore[no-any-return]
 
 
 def _end(pid: int) -> None:
