@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import resource
+import shutil
 import sys
 import tempfile
 import time
@@ -16,7 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-ROUNDS = 5
+ROUNDS = 9
 MOST_TIMES_THE_BASELINE = 3.5
 MOST_MEMORY_MB = 300
 
@@ -71,12 +72,14 @@ def measure(work: Callable[[Path], float], archive_path: Path) -> tuple[float, f
 def main(archive_path: Path) -> int:
     baselines = []
     imports = []
-    for _ in range(ROUNDS):
-        with tempfile.TemporaryDirectory() as data_dir:
-            os.environ["WEBBENCH_DATA_DIR"] = data_dir
-            measure(prepare_installation, archive_path)
-            baselines.append(measure(read_hash_and_parse, archive_path))
-            imports.append(measure(import_and_score, archive_path))
+    with tempfile.TemporaryDirectory() as migrated:
+        os.environ["WEBBENCH_DATA_DIR"] = migrated
+        measure(prepare_installation, archive_path)
+        for _ in range(ROUNDS):
+            with tempfile.TemporaryDirectory() as data_dir:
+                os.environ["WEBBENCH_DATA_DIR"] = shutil.copytree(migrated, data_dir, dirs_exist_ok=True)
+                baselines.append(measure(read_hash_and_parse, archive_path))
+                imports.append(measure(import_and_score, archive_path))
     (base_s, base_process_s, _), (import_s, process_s, _) = (
         [median(column) for column in zip(*runs, strict=True)] for runs in (baselines, imports)
     )

@@ -1,11 +1,12 @@
 """Turns a task, evidence or a verdict into passages, each of which holds text that the same readers may see."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 from itertools import product
 from typing import NamedTuple
+
+from pydantic_core import to_json
 
 from evaluation.core.evidence import Evidence
 from evaluation.core.visibility import Visibility
@@ -112,7 +113,7 @@ def _split(source: str, readers: int, texts: Iterable[Text]) -> list[PassageColu
             source,
             readers,
             SEPARATOR.join([join_tokens(tokenise(text.content)) for text in group]),
-            json.dumps(group, ensure_ascii=False, separators=(",", ":")),
+            to_json(group).decode(),
         )
         for group in groups
     ]

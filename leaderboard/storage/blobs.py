@@ -5,6 +5,7 @@ A document is a blob of JSON compressed with Zstandard. Its `format` field gives
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -36,7 +37,7 @@ def locate(sha256: str) -> str:
 
 def pack(document: BaseModel) -> bytes:
     """Return the bytes that store a document."""
-    return zstandard.compress(document.model_dump_json().encode(), level=3)
+    return zstandard.compress(document.__pydantic_serializer__.to_json(document), level=3)
 
 
 def stage(folder: Path, content: bytes) -> str:
@@ -44,6 +45,9 @@ def stage(folder: Path, content: bytes) -> str:
     sha256 = hashlib.sha256(content).hexdigest()
     with suppress(FileExistsError), open(f"{folder}/{sha256}", "xb") as file:
         file.write(content)
+        if sys.platform == "linux":  # this starts the write to the disk, so `promote` has less to wait for
+            file.flush()
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return sha256
 
 

@@ -1,6 +1,5 @@
 """Reads results into scratch space, where they are checked, redacted and compressed before they are stored."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import from_json, to_json
 
 from evaluation.core.disk import check_room
 from evaluation.core.errors import InputError
@@ -51,8 +51,8 @@ class Staged:
 
     def read(self, task_match: TaskMatch) -> Iterator[tuple[str, StagedAttempt]]:
         """Yield the task id and the staged attempt for each attempt that counts."""
-        with (self.folder / _ATTEMPTS).open() as lines:
-            for path, columns, artifacts, passages in map(json.loads, lines):
+        with (self.folder / _ATTEMPTS).open("rb") as lines:
+            for path, columns, artifacts, passages in map(from_json, lines):
                 if path in task_match.task_ids:
                     yield task_match.task_ids[path], StagedAttempt(columns, artifacts, passages)
 
@@ -80,10 +80,10 @@ def stage_results(results: ResultsReader, folder: Path, progress: Progress, *, m
         result, staged = outcome
         return result
 
-    with closing(outcomes), (folder / _ATTEMPTS).open("w") as lines:
+    with closing(outcomes), (folder / _ATTEMPTS).open("wb") as lines:
         for result in results.read(check_and_report, take_next):
             staged_bytes += sum(file["size_bytes"] for file in staged.artifacts)
-            print(json.dumps([result.path, staged.columns, staged.artifacts, staged.passages]), file=lines)
+            lines.write(to_json([result.path, staged.columns, staged.artifacts, staged.passages]) + b"\n")
     return Staged(folder)
 
 

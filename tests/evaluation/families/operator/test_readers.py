@@ -1,3 +1,4 @@
+import hashlib
 import json
 from contextlib import suppress
 
@@ -152,3 +153,11 @@ def test_any_shape_gives_storable_evidence_or_a_message(read, shape, place):
     with suppress(InputError):
         evidence = redact(read(result(**{"steps": [step(reply, sent=[reply])], place: shape})).evidence)
         assert Evidence.model_validate_json(evidence.model_dump_json()) == evidence
+
+
+@pytest.mark.parametrize("extra", [1.5, 2**70, "é\u2028\x01"])
+def test_digest_is_that_of_the_compact_json_as_stored_fingerprints_expect(read, extra):
+    document = result() | {"extra": extra}
+    compact = json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
+    expected = hashlib.sha256(hashlib.sha256(compact).digest() + RECORDING).hexdigest()
+    assert read(json.dumps(document, indent=2).encode()).digest == expected
