@@ -6,6 +6,7 @@ A document is a blob of JSON compressed with Zstandard. Its `format` field gives
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -30,6 +31,16 @@ DOCUMENT_TYPE = "application/zstd"
 Document = TypeVar("Document", bound=BaseModel)
 
 
+class _Packer(threading.local):
+    """Keeps a compressor for each thread, since making one takes as long as compressing a small document."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=3)
+
+
+_packer = _Packer()
+
+
 def locate(sha256: str) -> str:
     """Return a blob's path within the store."""
     return f"blobs/{sha256[:2]}/{sha256}"
@@ -37,7 +48,7 @@ def locate(sha256: str) -> str:
 
 def pack(document: BaseModel) -> bytes:
     """Return the bytes that store a document."""
-    return zstandard.compress(document.__pydantic_serializer__.to_json(document), level=3)
+    return _packer.compressor.compress(document.__pydantic_serializer__.to_json(document))
 
 
 def stage(folder: Path, content: bytes) -> str:
