@@ -105,7 +105,8 @@ async def fetch_over_http(client: Client, task: Task) -> Returned:
         url = httpx2.URL(task.start_url or "")
         for redirects in range(_MAX_REDIRECTS + 1):
             request = httpx2.Request("GET", url, headers=headers)
-            cookies.set_cookie_header(request)
+            if cookies:  # even an empty jar takes long to ask
+                cookies.set_cookie_header(request)
             try:
                 reply = await client.send(request)
             except CallError as error:
