@@ -70,5 +70,5 @@ BENCHMARKS += readers gate visual_score rouge_speed miniwob_elements calibration
 
 bench: setup services
 	@missed=; for each in $(BENCHMARKS); do \
-		echo "== $$each"; $(BIN)/python -m benchmarks.$$each || missed="$$missed $${each%% *}"; \
+		echo "== $$each, at $$(date +%T)"; $(BIN)/python -m benchmarks.$$each || missed="$$missed $${each%% *}"; \
 	done; [ -z "$$missed" ] || { echo "Failed or missed a target:$$missed"; exit 1; }

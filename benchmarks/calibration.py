@@ -1,7 +1,10 @@
 """Simulates how often equal agents are wrongly told apart, and how often an interval holds the true value."""
 
+import sys
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
+from multiprocessing import Pool
 from statistics import fmean
 
 import numpy as np
@@ -9,6 +12,8 @@ import numpy as np
 from evaluation.analysis.comparison import Paired
 from evaluation.stats.intervals import clustered_interval
 
+MOST_WINNERS = 0.07
+LEAST_COVERAGE = 0.93
 _RATES = [percent / 100 for percent in range(5, 100, 5)]
 _CORRELATION = 0.4  # between trials of one task
 
@@ -60,20 +65,27 @@ def cover_differences(tasks: int, trials: int, rounds: int) -> list[float]:
     return coverages
 
 
-def main() -> None:
-    print("tasks trials  winner: mean, worst cell   coverage: mean, worst cell")
-    for tasks, trials in ((30, 1), (30, 8), (300, 1), (300, 8)):
-        cells = simulate(tasks, trials, rounds=4000)
-        most, least = max(cells, key=lambda cell: cell.winners), min(cells, key=lambda cell: cell.coverage)
-        print(
-            f"{tasks:5} {trials:6}  {fmean(cell.winners for cell in cells):.1%}, {most.winners:.1%} at {most.rate:.0%}"
-            f"   {fmean(cell.coverage for cell in cells):.1%}, {least.coverage:.1%} at {least.rate:.0%}"
-        )
-    print("tasks trials  coverage of a difference: mean, worst cell")
-    for tasks, trials in product((5, 10, 30, 100), (1, 8)):
-        coverages = cover_differences(tasks, trials, rounds=500)
-        print(f"{tasks:5} {trials:6}  {fmean(coverages):.1%}, {min(coverages):.1%}")
+def main() -> int:
+    missed = False
+    with Pool() as pool:
+        print("tasks trials  winner: mean, worst cell   coverage: mean, worst cell")
+        sizes = list(product((30, 300), (1, 8)))
+        for (tasks, trials), cells in zip(sizes, pool.starmap(partial(simulate, rounds=4000), sizes, 1), strict=True):
+            most, least = max(cells, key=lambda cell: cell.winners), min(cells, key=lambda cell: cell.coverage)
+            winners, coverage = fmean(cell.winners for cell in cells), fmean(cell.coverage for cell in cells)
+            print(
+                f"{tasks:5} {trials:6}  {winners:.1%}, {most.winners:.1%} at {most.rate:.0%}"
+                f"   {coverage:.1%}, {least.coverage:.1%} at {least.rate:.0%}"
+            )
+            missed |= most.winners > MOST_WINNERS or coverage < LEAST_COVERAGE
+        print("tasks trials  coverage of a difference: mean, worst cell")
+        sizes = list(product((5, 10, 30, 100), (1, 8)))
+        found = pool.starmap(partial(cover_differences, rounds=500), sizes, 1)
+        for (tasks, trials), coverages in zip(sizes, found, strict=True):
+            print(f"{tasks:5} {trials:6}  {fmean(coverages):.1%}, {min(coverages):.1%}")
+            missed |= fmean(coverages) < LEAST_COVERAGE
+    return int(missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -8,21 +8,24 @@ import multiprocessing
 import socket
 import sys
 import time
+from collections.abc import Awaitable
 from statistics import median
 
 import httpx2
 
+from evaluation.browser.hosts import BrowserHost, BrowserSettings
 from evaluation.core.tasks import Task
 from evaluation.families.fetch.runner import FetchOptions, FetchRunner
 from evaluation.kinds.fetch import FETCH_KIND
 from evaluation.network.guard import Guard
 from evaluation.running.batch import Batch, PlannedAttempt, RunFolder
+from evaluation.running.execution import Execution
 from evaluation.running.runner import RunPlan, RunResult
 
 MOST_TIMES_THE_BARE = 1.5
 _AT_ONCE = 8
 _REQUESTS = 400
-_ROUNDS = 7
+_ROUNDS = 11
 _PAGE = b"<p>The ferry leaves the north pier every twenty minutes.</p>\n" * 1700  # 100 KB
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: %d\r\n\r\n" % len(_PAGE)
 
@@ -52,35 +55,54 @@ async def _fetch_bare(client: httpx2.AsyncClient, url: str) -> list[int]:
     return [size for sizes in await asyncio.gather(*(work() for _ in range(_AT_ONCE))) for size in sizes]
 
 
-async def _fetch_ours(url: str, port: int) -> list[int]:
+def _measure_text(result: RunResult) -> int:
+    retrieval = FETCH_KIND.read(result.evidence)
+    return len(retrieval.last.text) if retrieval else 0
+
+
+async def _fetch_by_provider(plan: RunPlan, task: Task) -> list[int]:
+    browser = BrowserHost(BrowserSettings(guard=plan.guard))  # which is never started
+    async with Execution(plan) as execution:
+
+        async def work() -> list[int]:
+            return [_measure_text(await execution.run(browser, task, 0)) for _ in range(_REQUESTS // _AT_ONCE)]
+
+        return [size for sizes in await asyncio.gather(*(work() for _ in range(_AT_ONCE))) for size in sizes]
+
+
+async def _fetch_by_batch(plan: RunPlan, task: Task) -> list[int]:
+    """Also queue the attempts by host, and hand each to the thread that would save it."""
     sizes = []
 
     class Sizes(RunFolder):
         def save(self, attempt: PlannedAttempt, result: RunResult) -> None:
-            retrieval = FETCH_KIND.read(result.evidence)
-            sizes.append(len(retrieval.last.text) if retrieval else 0)
+            sizes.append(_measure_text(result))
 
-    guard = Guard(frozenset([("127.0.0.1", port)]))
-    plan = RunPlan(FetchRunner(), FetchOptions(harness="http"), guard=guard, host_limit=_AT_ONCE)
-    attempts = [PlannedAttempt(Task(id=str(n), instruction="A", start_url=url)) for n in range(_REQUESTS)]
-    await Batch(plan, Sizes(), attempts).run_async(_AT_ONCE)
+    await Batch(plan, Sizes(), [PlannedAttempt(task, trial) for trial in range(_REQUESTS)]).run_async(_AT_ONCE)
     return sizes
+
+
+async def _time(fetch: Awaitable[list[int]]) -> float:
+    began = time.perf_counter()
+    assert await fetch == [len(_PAGE)] * _REQUESTS
+    return time.perf_counter() - began
 
 
 async def _compare(port: int, wait_ms: int) -> float:
     url = f"http://127.0.0.1:{port}/{wait_ms}"
-    bare = list[float]()
-    ours = list[float]()
+    task = Task(id="ferry", instruction="A", start_url=url)
+    guard = Guard(frozenset([("127.0.0.1", port)]))
+    plan = RunPlan(FetchRunner(), FetchOptions(harness="http"), guard=guard, host_limit=_AT_ONCE)
+    bare, provider, batch = list[float](), list[float](), list[float]()
     async with httpx2.AsyncClient(trust_env=False) as client:
         for _ in range(_ROUNDS):
-            for times, fetch in ((bare, _fetch_bare(client, url)), (ours, _fetch_ours(url, port))):
-                began = time.perf_counter()
-                assert await fetch == [len(_PAGE)] * _REQUESTS
-                times.append(time.perf_counter() - began)
-    ratio = median(ours) / median(bare)
+            bare.append(await _time(_fetch_bare(client, url)))
+            provider.append(await _time(_fetch_by_provider(plan, task)) / bare[-1])
+            batch.append(await _time(_fetch_by_batch(plan, task)) / bare[-1])
     print(f"A server that waits {wait_ms} ms: the bare client takes {median(bare):.2f} s")
-    print(f"  The provider takes {ratio:.2f} times that (target {MOST_TIMES_THE_BARE})")
-    return ratio
+    print(f"  The provider takes {median(provider):.2f} times that (target {MOST_TIMES_THE_BARE})")
+    print(f"  With no target, a whole batch takes {median(batch):.2f} times that")
+    return median(provider)
 
 
 def main() -> int:

@@ -3,6 +3,7 @@
 python -m benchmarks.readers [LAYOUT ...]
 """
 
+import gc
 import multiprocessing
 import pkgutil
 import resource
@@ -16,43 +17,49 @@ from benchmarks import samples
 
 USUAL_ATTEMPTS = 300  # Online-Mind2Web's tasks
 FACTOR = 10
-ROUNDS = 2
+LEAST_SECONDS = 20  # of scoring at each size, over which the drift of one core against the other evens out
 MOST_TIME = 1.15 * FACTOR  # which allows for noise
 
 
-def _score(folder: Path, warm_up: Path) -> tuple[float, float, int]:
-    """Return the processor's seconds, the peak memory in MB and the number of attempts."""
+def _score(folder: Path, warm_up: Path, attempts: int, least_rounds: int) -> tuple[float, float]:
+    """Return the processor's mean seconds for a round, and the peak memory in MB."""
     from evaluation.files.sources import open_source
     from evaluation.pipeline.detection import detect_results
     from evaluation.pipeline.scoring import score_results
 
-    def score(path: Path) -> tuple[float, int]:
-        started = time.process_time()
+    def score(path: Path) -> int:
         with open_source(path) as source:
-            attempts = len(score_results(detect_results(source), source).verdicts)
-        return time.process_time() - started, attempts
+            return len(score_results(detect_results(source), source).verdicts)
 
     score(warm_up)  # so that imports are not timed
-    seconds, attempts = min(score(folder) for _ in range(ROUNDS))
+    gc.freeze()  # nor the collector's passes over what they made
+    started, rounds = time.process_time(), 0
+    while rounds < least_rounds or time.process_time() < started + LEAST_SECONDS:
+        assert score(folder) == attempts
+        rounds += 1
     unit = 1 if sys.platform == "darwin" else 1024
-    memory_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-    return seconds, memory_mb, attempts
+    return (time.process_time() - started) / rounds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def measure(layout: str, attempts: int) -> tuple[float, float, float]:
-    """Score made-up results in a new process. Return their size in MB, the seconds and the peak memory in MB."""
+def measure(layout: str) -> list[tuple[float, float, float]]:
+    """Score made-up results of the usual size ten times, while another process scores ten times as many once.
+
+    They take about as long, so a drift in the machine's speed affects both. Return the size in MB, the seconds and
+    the peak memory in MB of each.
+    """
     write = import_module(f"{samples.__name__}.{layout}").write
-    context = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as root, context.Pool(1, maxtasksperchild=1) as pool:
-        folder, warm_up = Path(root, "results"), Path(root, "warm-up")
-        for path, count in ((folder, attempts), (warm_up, 2)):
-            path.mkdir()
-            pool.apply(write, (path, count))
-        size_mb = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
-        seconds, memory_mb, read = pool.apply(_score, (folder, warm_up))
-    if read != attempts:
-        sys.exit(f"{layout}: {read} of {attempts} attempts were read")
-    return size_mb, seconds, memory_mb
+    counts = (2, USUAL_ATTEMPTS, FACTOR * USUAL_ATTEMPTS)
+    with (
+        tempfile.TemporaryDirectory() as root,
+        multiprocessing.get_context("spawn").Pool(2, maxtasksperchild=1) as pool,
+    ):
+        warm_up, usual, large = folders = [Path(root, str(count)) for count in counts]
+        for folder in folders:
+            folder.mkdir()
+        pool.starmap(write, zip(folders, counts, strict=True))
+        found = pool.starmap(_score, [(usual, warm_up, counts[1], FACTOR), (large, warm_up, counts[2], 1)])
+        sizes = [sum(path.stat().st_size for path in each.rglob("*") if path.is_file()) for each in (usual, large)]
+    return [(size / 1e6, *each) for size, each in zip(sizes, found, strict=True)]
 
 
 def main(layouts: list[str]) -> int:
@@ -60,7 +67,7 @@ def main(layouts: list[str]) -> int:
     print(f"{'':20}{'input, MB':>18}{'seconds':>25}{'peak memory, MB':>25}")
     missed = []
     for layout in layouts:
-        small, large = (measure(layout, USUAL_ATTEMPTS * factor) for factor in (1, FACTOR))
+        small, large = measure(layout)
         times, memory = large[1] / small[1], large[2] / small[2]
         sizes = f"{small[0]:9.1f}{large[0]:9.1f}"
         print(
