@@ -5,19 +5,25 @@ python -m benchmarks.readers [LAYOUT ...]
 
 import gc
 import multiprocessing
+import os
 import pkgutil
 import resource
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from queue import SimpleQueue
 
 from benchmarks import samples
+from evaluation.core.forks import count_cores
 
 USUAL_ATTEMPTS = 300  # Online-Mind2Web's tasks
 FACTOR = 10
-LEAST_SECONDS = 20  # of scoring at each size, over which the drift of one core against the other evens out
+LEAST_SECONDS = 5  # of scoring at each size
 MOST_TIME = 1.15 * FACTOR  # which allows for noise
 
 
@@ -41,18 +47,23 @@ def _score(folder: Path, warm_up: Path, attempts: int, least_rounds: int) -> tup
     return (time.process_time() - started) / rounds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def measure(layout: str) -> list[tuple[float, float, float]]:
+def _keep_to(core: int) -> None:
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[core]])
+
+
+def measure(layout: str, free_cores: SimpleQueue[int]) -> list[tuple[float, float, float]]:
     """Score made-up results of the usual size ten times, while another process scores ten times as many once.
 
-    They take about as long, so a drift in the machine's speed affects both. Return the size in MB, the seconds and
-    the peak memory in MB of each.
+    They share one core, so a drift in its speed affects both alike. Return the size in MB, the seconds and the peak
+    memory in MB of each.
     """
     write = import_module(f"{samples.__name__}.{layout}").write
     counts = (2, USUAL_ATTEMPTS, FACTOR * USUAL_ATTEMPTS)
-    with (
-        tempfile.TemporaryDirectory() as root,
-        multiprocessing.get_context("spawn").Pool(2, maxtasksperchild=1) as pool,
-    ):
+    core = free_cores.get()
+    pool = multiprocessing.get_context("spawn").Pool(2, _keep_to, [core], maxtasksperchild=1)
+    with tempfile.TemporaryDirectory() as root, pool, ExitStack() as stack:
+        stack.callback(free_cores.put, core)
         warm_up, usual, large = folders = [Path(root, str(count)) for count in counts]
         for folder in folders:
             folder.mkdir()
@@ -66,8 +77,11 @@ def main(layouts: list[str]) -> int:
     print(f"{USUAL_ATTEMPTS:,} attempts, then {FACTOR * USUAL_ATTEMPTS:,}")
     print(f"{'':20}{'input, MB':>18}{'seconds':>25}{'peak memory, MB':>25}")
     missed = []
-    for layout in layouts:
-        small, large = measure(layout)
+    free_cores = SimpleQueue[int]()
+    for core in range(cores := count_cores()):
+        free_cores.put(core)
+    measured = ThreadPoolExecutor(cores).map(partial(measure, free_cores=free_cores), layouts)
+    for layout, (small, large) in zip(layouts, measured, strict=True):
         times, memory = large[1] / small[1], large[2] / small[2]
         sizes = f"{small[0]:9.1f}{large[0]:9.1f}"
         print(
