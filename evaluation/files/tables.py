@@ -66,6 +66,7 @@ class Headings:
     is_known: Callable[[str], bool]
     least: int = 2  # a table with fewer known headings is refused
     are_unique: bool = False  # an unknown heading may not repeat either
+    alone: Collection[str] = ()  # normalised headings, each of which may be a table's only one
 
     def count(self, cells: Iterable[str]) -> int:
         return sum(map(self.is_known, cells))
@@ -107,9 +108,9 @@ def normalise_key(key: str) -> str:
     return re.sub(r"[\s_-]+", "_", key.strip().casefold())
 
 
-def read_records(file: TextFile, columns: Collection[str]) -> list[Record]:
+def read_records(file: TextFile, columns: Collection[str], alone: Collection[str] = ()) -> list[Record]:
     """Read a file's records, with their keys normalised. `columns` are the names by which a header is recognised."""
-    records = read_table(file, Headings(lambda cell: normalise_key(cell) in columns))
+    records = read_table(file, Headings(lambda cell: normalise_key(cell) in columns, alone=alone))
     return [Record(each.line, {normalise_key(key): value for key, value in each.values.items()}) for each in records]
 
 
@@ -249,10 +250,13 @@ def _read_workbook(file: TextFile, headings: Headings) -> Iterator[tuple[int, di
 
 
 def _choose_header(candidates: Iterable[_Header], headings: Headings) -> _Header | None:
-    """Return the first row with two known headings, or else the first of the rows that come nearest."""
-    wide = (each for each in candidates if sum(map(bool, each.cells)) > 1)
+    """Return the first row with two known headings, or else the first that comes nearest, or else a lone heading."""
+    rows = [(each, [*filter(None, each.cells)]) for each in candidates]
+    wide = (each for each, cells in rows if len(cells) > 1)
     best = max(wide, key=lambda header: min(headings.count(header.cells), 2), default=None)
-    return best if best and headings.count(best.cells) >= headings.least else None
+    if best and headings.count(best.cells) >= headings.least:
+        return best
+    return next((each for each, cells in rows if len(cells) == 1 and normalise_key(cells[0]) in headings.alone), None)
 
 
 def _name_cells(

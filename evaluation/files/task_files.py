@@ -184,8 +184,9 @@ def read_task_rows(
 
 
 def read_exclusions(file: TextFile) -> dict[str, str]:
-    """Return the reason for each excluded task, by task id. A list of only ids and reasons excludes them all."""
-    records = _read_records(file, {"id": ("id", "task_id")})
+    """Return the reason for each excluded task, by task id. A list of only ids and any reasons excludes them all."""
+    ids = ("id", "task_id")
+    records = _read_records(file, {"id": ids}, alone=ids)
     present = {key for record in records for key in record.values if key}
     if "excluded" not in present:
         if others := sorted(present - _EXCLUSION_KEYS):  # It may be tasks or results, given by mistake.
@@ -202,9 +203,9 @@ def find_labels(columns: Columns) -> dict[str, str]:
     return {label: name for label, names in _LABELS.items() for name in names if name in columns and label not in own}
 
 
-def _read_records(file: TextFile, columns: Columns) -> list[Record]:
+def _read_records(file: TextFile, columns: Columns, alone: Collection[str] = ()) -> list[Record]:
     labels = find_labels(columns)
-    records = read_records(file, {"reason", "excluded", *labels}.union(*columns.values()))
+    records = read_records(file, {"reason", "excluded", *labels}.union(*columns.values()), alone)
     for values in (record.values for record in records):
         for label in labels.keys() & values.keys():
             if values.keys().isdisjoint(spellings := columns[labels[label]]):

@@ -114,6 +114,16 @@ def test_any_damage_gives_tasks_or_a_message(text, place, noise):
         assert read(content[:place] + noise + content[place + 2 :])
 
 
+@pytest.mark.parametrize("content", ["id\na\nb c\n", "Left out\r\n\r\nTask ID\r\na\r\n\r\nb c", "id;\na;\nb c;\n"])
+def test_one_column_of_ids_is_an_exclusion_list(content):
+    assert read_exclusions(TextFile("ids.csv", content.encode("utf-8-sig"))) == {"a": "", "b c": ""}
+
+
+def test_ids_with_no_heading_are_refused_as_an_exclusion_list():
+    with pytest.raises(InputError, match="no header row"):
+        read_exclusions(TextFile("ids.csv", b"a\nb\n"))
+
+
 def test_real_task_files(real_data):
     def ids(name):
         return [OPERATOR.tasks.match_id(task.id) for task in OPERATOR.tasks.read(TextFile.read(real_data / name))]
