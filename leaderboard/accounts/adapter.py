@@ -84,7 +84,7 @@ class AccountAdapter(DefaultAccountAdapter):
         return user
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
-        is_reset = template_prefix.endswith("password_reset_key")
+        is_reset = template_prefix.endswith(("password_reset_key", "unknown_account"))
         if not settings.CAN_SEND_MAIL:
             if not is_reset:  # After a reset, the next page says so, whether or not the address has an account.
                 _warn_of_unsent(email, NO_MAIL_SERVER)

@@ -131,9 +131,9 @@ def test_mail_that_was_not_sent_is_never_said_to_be(cast, mailbox, closed_port, 
     settings.CAN_SEND_MAIL = fault != "none"
     settings.EMAIL_PORT = closed_port if fault == "down" else mailbox.port
     pages = [ask_for_reset(), add_address(cast), invite(cast)]
+    assert pages[0] == ask_for_reset("nobody@example.org")
     if fault == "none":
-        assert pages.pop(0) == ask_for_reset("nobody@example.org")
-        assert "This site sends no mail" in ask_for_reset()
+        assert "This site sends no mail" in pages.pop(0)
     for page in pages:
         assert re.search(f"No mail was sent[^:]*: [^.]*{cause}", page), page
         assert not re.search("on its way|email sent|is sent", page)
