@@ -69,7 +69,7 @@ def build_board(
         raise InputError(f"{version.suite} keeps its verdicts private, so its board cannot be filtered")
     _find_sort_metric(shown, sort)
     if not task_ids:
-        return Board(version, shown, Rows([], lambda *_: []), facets, task_ids, values, {})
+        return Board(version, shown, Rows([], lambda *_: [], lambda *_: []), facets, task_ids, values, {})
     subset = None
     if filters and (len(task_ids) < len(facets) or version.unscorable_tasks.exists()):
         subset = TaskSubset.of(version, facets, task_ids, count_unscorable(version, filters))

@@ -39,9 +39,9 @@ class Rows(Sequence[Row]):
 
     places: Sequence[Place]
     load: Callable[[Sequence[Place], Sequence[Metric] | None], list[Row]]
-    metrics: Sequence[Metric] | None = None
     # Gives each entry's summary by its standing's id, with at least the score and the metrics, without loading its row.
-    summarise: Callable[[Sequence[Place], Sequence[Metric]], Iterable[tuple[int, Summary]]] = lambda *_: ()
+    summarise: Callable[[Sequence[Place], Sequence[Metric]], Iterable[tuple[int, Summary]]]
+    metrics: Sequence[Metric] | None = None
 
     def needing(self, *metrics: Metric) -> "Rows":
         """Return the same rows, whose summaries may lack all but the score and these metrics."""
