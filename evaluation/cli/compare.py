@@ -28,7 +28,7 @@ _SHOWN_TASKS = 20
 @column_option
 @options.price_options
 @click.option("--agent-model", "--model", default="", metavar="NAME", help=options.AGENT_MODEL_HELP)
-@click.option("--token", envvar="WEBBENCH_TOKEN", show_envvar=True, help="For a private submission's address.")
+@click.option("--token", envvar="WEBBENCH_TOKEN", show_envvar=True, help="For a private submission's URL.")
 @click.option("--fail-on-regression", is_flag=True, help="Exit with 1 if A is worse than B on these very tasks.")
 @gate_options
 @options.json_option
@@ -48,7 +48,7 @@ def compare(
     gates: Gates,
     as_json: bool,
 ) -> None:
-    """Compare A, the new one, with B, task by task. Each is RESULTS, a bundle or a submission's address."""
+    """Compare A, the new one, with B, task by task. Each is RESULTS, a bundle or a submission's URL."""
     from evaluation.analysis.ci_report import report_comparison, rule_on_regression
     from evaluation.analysis.sides import compare_sides
     from evaluation.cli.compare_inputs import Reading, read_side

@@ -89,7 +89,7 @@ def model_options(command: Callable[..., Any]) -> Any:
         ),
         click.option("--vlm-ports", type=PORTS, multiple=True, help="Local model servers, used in rotation."),
         click.option("--api-key", metavar="KEY", envvar="WEBBENCH_API_KEY", help="Its key, or set WEBBENCH_API_KEY."),
-        click.option("--api-base", metavar="URL", help="An OpenAI-compatible address, such as https://host/v1."),
+        click.option("--api-base", metavar="URL", help="An OpenAI-compatible URL, such as https://host/v1."),
         click.option("--model", metavar="NAME", help="The first chat model that the server lists, by default."),
     ):
         command = option(command)

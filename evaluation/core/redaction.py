@@ -1,4 +1,4 @@
-"""Removes credentials from evidence before it is scored or stored. docs/limits.md says what is caught.
+"""Removes credentials from evidence before it is scored or stored. docs/redaction.md says what is caught.
 
 The patterns run on RE2, so their time is linear in the text whatever an agent wrote.
 """

@@ -165,7 +165,7 @@ def preview(slug: str, scorer: str | None, judge: str | None, go_ahead: bool) ->
 
 @suite.command()
 @click.argument("name")
-@click.option("--suite", "slug", metavar="SLUG", help="Its address here. NAME by default.")
+@click.option("--suite", "slug", metavar="SLUG", help="Its name in URLs. NAME by default.")
 @click.option("--mirror", metavar="URL", help="A copy of its git repository, or of the hub, to use instead.")
 @click.option("--with-results", is_flag=True, help="Also put the publisher's own attempts on its board.")
 @draft_option

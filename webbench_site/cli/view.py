@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @options.expected_options
 @table_options
 @port_option(default=0)
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--no-browser", is_flag=True, help="Only print the URL.")
 def view(
     results: tuple[Path, ...],
     task_file: Path | None,
