@@ -53,6 +53,18 @@ def import_and_score(archive_path: Path) -> float:
     return time.perf_counter() - started
 
 
+def index_for_search(archive_path: Path) -> float:
+    """Time the indexing that follows an import, in a worker or else in the first search."""
+    prepare_installation(archive_path)
+    from leaderboard.models import Submission
+    from leaderboard.search.services import index_on_demand
+
+    started = time.perf_counter()
+    while index_on_demand(Submission.objects.all()):
+        pass
+    return time.perf_counter() - started
+
+
 def _run_and_measure_memory(work: Callable[[Path], float], archive_path: Path) -> tuple[float, float]:
     seconds = work(archive_path)
     unit = 1 if sys.platform == "darwin" else 1024
@@ -72,6 +84,7 @@ def measure(work: Callable[[Path], float], archive_path: Path) -> tuple[float, f
 def main(archive_path: Path) -> int:
     baselines = []
     imports = []
+    indexings = []
     with tempfile.TemporaryDirectory() as migrated:
         os.environ["WEBBENCH_DATA_DIR"] = migrated
         measure(prepare_installation, archive_path)
@@ -80,6 +93,7 @@ def main(archive_path: Path) -> int:
                 os.environ["WEBBENCH_DATA_DIR"] = shutil.copytree(migrated, data_dir, dirs_exist_ok=True)
                 baselines.append(measure(read_hash_and_parse, archive_path))
                 imports.append(measure(import_and_score, archive_path))
+                indexings.append(measure(index_for_search, archive_path)[0])
     (base_s, base_process_s, _), (import_s, process_s, _) = (
         [median(column) for column in zip(*runs, strict=True)] for runs in (baselines, imports)
     )
@@ -89,6 +103,7 @@ def main(archive_path: Path) -> int:
     print(f"read, hash and parse   {base_s:5.2f} s")
     print(f"import and score       {import_s:5.2f} s   {ratio:.1f} times (target: {MOST_TIMES_THE_BASELINE})")
     print(f"with start-up          {process_s:5.2f} s   {process_s / base_process_s:.1f} times the baseline's process")
+    print(f"indexing, afterwards   {median(indexings):5.2f} s   {median(indexings) / base_s:.1f} times (no target)")
     print(f"peak memory            {memory_mb:5.0f} MB  (target: {MOST_MEMORY_MB})")
     return int(ratio > MOST_TIMES_THE_BASELINE or memory_mb > MOST_MEMORY_MB)
 

@@ -70,12 +70,16 @@ def make_site(folder: Path, attempts: int, postgres_port: int | None) -> Any:
         f"""
         from pathlib import Path
         from benchmarks import crowding, search
+        from leaderboard.jobs.services import backfills
         from tests.support.families import make_adder
+        del backfills.BACKFILLS["findings"]
         add = make_adder(Path({str(folder)!r}))
         add("Crowd", files=search.make_files(""))
+        backfills.run_all()
         crowding.multiply({times})
         crowding.multiply_passages({times})
         add("Wanted", files=search.make_files("the walnuts 我买了核桃"))
+        backfills.run_all()
         """,
         timeout_s=3600,
     )

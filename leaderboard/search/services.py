@@ -1,4 +1,4 @@
-"""Indexes attempts and verdicts as they are stored, and later those that were stored without their passages."""
+"""Indexes a submission after it is scored, or when a search first needs it. Later verdicts are indexed at once."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ _BATCH_SIZE = 50
 _COLUMNS = ("attempt_id", "verdict_id", "scope", *PassageColumns._fields)
 
 
-def index_attempts(attempts: Sequence[Attempt], evidence_passages: Iterable[Iterable[PassageColumns]]) -> None:
+def _index_attempts(attempts: Sequence[Attempt], evidence_passages: Iterable[Iterable[PassageColumns]]) -> None:
     """Store the passages of these attempts' tasks and evidence. A task's passage records that both are indexed."""
     tasks = Task.objects.filter(pk__in={each.task_id for each in attempts}).only("key", "instruction", "start_url")
     task_passages = {task.pk: split_task(task) for task in tasks}
@@ -65,7 +65,7 @@ def index_copies(copies: dict[int, Attempt]) -> None:
     stored = Passage.objects.filter(attempt__in=copies).exclude(source=VERDICT).order_by("pk")
     for pk, *columns in stored.values_list("attempt", *PassageColumns._fields):
         found.setdefault(pk, []).extend([] if columns[0] == TASK else [PassageColumns(*columns)])
-    index_attempts([copies[pk] for pk in found], found.values())
+    _index_attempts([copies[pk] for pk in found], found.values())
     index_verdicts(Verdict.objects.filter(attempt__in=copies.values()).select_related("attempt"))
 
 
@@ -78,10 +78,15 @@ def _list_unindexed_verdicts(submission: Submission) -> QuerySet[Verdict]:
     return Verdict.objects.filter(~Exists(indexed), attempt__submission=submission)
 
 
+def mark_unindexed(submission: Submission) -> None:
+    """Have the next search index what the submission lacks. Call in the transaction that adds attempts or verdicts."""
+    IndexedSubmission.objects.filter(submission=submission).delete()
+
+
 def record_coverage(submission: Submission) -> None:
     """Record whether a search would find all of a submission. Call under the suite's lock."""
     if _list_unindexed_attempts(submission).exists() or _list_unindexed_verdicts(submission).exists():
-        IndexedSubmission.objects.filter(submission=submission).delete()
+        mark_unindexed(submission)
     elif Submission.objects.filter(pk=submission.pk).exists():
         IndexedSubmission.objects.bulk_create([IndexedSubmission(submission_id=submission.pk)], ignore_conflicts=True)
 
@@ -130,7 +135,7 @@ def _index_lacking(submission: Submission, batch: Callable[[], AbstractContextMa
                 damage = error
         with batch():  # another process may have indexed or deleted some meanwhile
             left = list(attempts.filter(pk__in=found))
-            index_attempts(left, (found[attempt.pk] for attempt in left))
+            _index_attempts(left, (found[attempt.pk] for attempt in left))
         yield
     verdicts = _list_unindexed_verdicts(submission)
     for pks in _list_batches(verdicts):

@@ -19,7 +19,7 @@ from leaderboard.scoring.selectors.inputs import read_inputs
 from leaderboard.scoring.services.copying import copy_to_next_version
 from leaderboard.scoring.services.standings import compute_standing, store_standing
 from leaderboard.scoring.services.upgrades import move_to_next_version
-from leaderboard.search.services import index_verdicts, record_coverage
+from leaderboard.search.services import mark_unindexed, record_coverage
 from leaderboard.submissions.services.ingest import add_attempt
 from leaderboard.submissions.services.staging import store_document, store_evidence
 
@@ -84,7 +84,8 @@ def _score_batches(lease: Lease, scorer: Scorer) -> tuple[list[tuple[int, int]],
                     attachments.append(Artifact(attempt=attempt, kind=found.stored_as, name=revision.digest, **stored))
         with lease.holding():
             Artifact.objects.bulk_create(attachments)
-            index_verdicts(Verdict.objects.bulk_create(verdicts))
+            Verdict.objects.bulk_create(verdicts)
+            mark_unindexed(submission)
     lease.report(len(waiting), len(waiting))
     return unjudged, estimate
 

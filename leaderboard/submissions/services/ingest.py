@@ -13,7 +13,7 @@ from leaderboard.jobs.services import queue
 from leaderboard.jobs.services.leases import HandBackError, Lease
 from leaderboard.models import Artifact, Attempt, Job, Submission, SuiteVersion, Task
 from leaderboard.models.submissions import CAN_CONFIRM
-from leaderboard.search.services import index_attempts
+from leaderboard.search.services import mark_unindexed
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.selectors.quotas import find_allowance
@@ -29,7 +29,6 @@ from leaderboard.visibility import Requester, visible_submissions
 
 _BATCH_ROWS = 1000  # in one transaction, which then takes well under a tenth of a second
 _BATCH_ATTEMPTS = 200
-_BATCH_CHARACTERS = 1_000_000  # of text to index
 _KEPT_CHECKS = 3  # of one team, whose uploads can still be submitted
 _LOWER_THE_SCORE = ("missing", "unjudged")  # kinds of warning
 _ARTIFACT_COLUMNS = ("kind", "name", "media_type", "sha256", "size_bytes")
@@ -58,20 +57,18 @@ def store_attempts(lease: Lease, staged: Staged, task_match: TaskMatch) -> None:
                 for file in each.artifacts
             )
             insert_rows(Artifact(), ("attempt_id", *_ARTIFACT_COLUMNS), files)
-            index_attempts(attempts, (each.passages for _, each in batch))
 
 
 def _split(attempts: Iterable[tuple[str, StagedAttempt]]) -> Iterator[list[tuple[str, StagedAttempt]]]:
     batch = []
-    rows = characters = 0
+    rows = 0
     for key, attempt in attempts:
         batch.append((key, attempt))
         rows += len(attempt.artifacts)
-        characters += sum(len(tokens) for _, _, tokens, _ in attempt.passages)
-        if rows >= _BATCH_ROWS or characters >= _BATCH_CHARACTERS or len(batch) == _BATCH_ATTEMPTS:
+        if rows >= _BATCH_ROWS or len(batch) == _BATCH_ATTEMPTS:
             yield batch
             batch = []
-            rows = characters = 0
+            rows = 0
     if batch:
         yield batch
 
@@ -118,7 +115,7 @@ def add_attempt(job: Job, staged: StagedAttempt) -> None:
     price_attempt(attempt, submission)
     attempt.save()
     Artifact.objects.bulk_create(Artifact(attempt=attempt, **file) for file in staged.artifacts)
-    index_attempts([attempt], [staged.passages])
+    mark_unindexed(submission)
 
 
 def ingest_upload(lease: Lease) -> None:

@@ -18,13 +18,11 @@ from evaluation.core.evidence import Evidence, ImageFile, Result, Trajectory
 from evaluation.core.forks import count_cores, map_in_forks
 from evaluation.core.progress import Progress
 from evaluation.core.traffic import Capture
-from evaluation.family import Family
 from evaluation.kinds.payloads import explain_refusal, make_excerpt
 from evaluation.pipeline.attempts import PreparedAttempt, describe_attempt, prepare_evidence
 from evaluation.pipeline.reading import ResultsReader, TaskMatch
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH, OUTCOME_COLUMNS
-from leaderboard.search.passages import PassageColumns, split_evidence
 from leaderboard.storage import blobs
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.services.pricing import describe_usage
@@ -40,7 +38,6 @@ _LEAST_SHARE = 50  # attempts, for which a process is worth starting
 class StagedAttempt:
     columns: dict[str, Any]  # of its Attempt
     artifacts: list[dict[str, Any]]  # the columns of each Artifact
-    passages: list[PassageColumns]  # of its evidence, for search
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,9 @@ class Staged:
     def read(self, task_match: TaskMatch) -> Iterator[tuple[str, StagedAttempt]]:
         """Yield the task id and the staged attempt for each attempt that counts."""
         with (self.folder / _ATTEMPTS).open("rb") as lines:
-            for path, columns, artifacts, passages in map(from_json, lines):
+            for path, columns, artifacts in map(from_json, lines):
                 if path in task_match.task_ids:
-                    yield task_match.task_ids[path], StagedAttempt(columns, artifacts, passages)
+                    yield task_match.task_ids[path], StagedAttempt(columns, artifacts)
 
 
 def stage_results(results: ResultsReader, folder: Path, progress: Progress, *, may_fork: bool = False) -> Staged:
@@ -65,7 +62,7 @@ def stage_results(results: ResultsReader, folder: Path, progress: Progress, *, m
     processes = min(count_cores(), _MOST_PROCESSES, len(results.paths) // _LEAST_SHARE)
     is_shared = may_fork and processes > 1 and results.can_be_shared
     outcomes = map_in_forks(partial(_read_and_stage, results, folder), results.paths, processes if is_shared else 1)
-    staged, staged_bytes = StagedAttempt({}, [], []), 0
+    staged, staged_bytes = StagedAttempt({}, []), 0
 
     def check_and_report(done: int, total: int) -> None:
         if done < total:
@@ -83,7 +80,7 @@ def stage_results(results: ResultsReader, folder: Path, progress: Progress, *, m
     with closing(outcomes), (folder / _ATTEMPTS).open("wb") as lines:
         for result in results.read(check_and_report, take_next):
             staged_bytes += sum(file["size_bytes"] for file in staged.artifacts)
-            lines.write(to_json([result.path, staged.columns, staged.artifacts, staged.passages]) + b"\n")
+            lines.write(to_json([result.path, staged.columns, staged.artifacts]) + b"\n")
     return Staged(folder)
 
 
@@ -93,7 +90,7 @@ def _read_and_stage(results: ResultsReader, folder: Path, path: str) -> tuple[Re
         result = results.read_one(path)
         if refusal := explain_refusal(result.evidence):
             raise InputError(refusal, file=result.path)
-        staged = _stage(folder, result.trial, prepare_evidence(result), result.files, results.family)
+        staged = _stage(folder, result.trial, prepare_evidence(result), result.files)
     except InputError as error:
         return error.with_traceback(None)
     evidence = result.evidence
@@ -125,10 +122,7 @@ def store_document(document: BaseModel) -> dict[str, Any]:
     return {"media_type": blobs.DOCUMENT_TYPE, "sha256": sha256, "size_bytes": len(content)}
 
 
-def _stage(
-    folder: Path, trial: int, prepared: PreparedAttempt, delivered: Mapping[str, bytes], family: Family | None = None
-) -> StagedAttempt:
-    """Stage an attempt's blobs. Give the `family` of results that another harness wrote, which it may correct."""
+def _stage(folder: Path, trial: int, prepared: PreparedAttempt, delivered: Mapping[str, bytes]) -> StagedAttempt:
     evidence = prepared.evidence
     documents = {Artifact.Kind.EVIDENCE: _without_capture(evidence), Artifact.Kind.NETWORK: evidence.capture}
     files = [
@@ -150,8 +144,7 @@ def _stage(
         }
         for kind, name, media_type, content in chain(files, pictures)
     ]
-    passages = split_evidence(family.correct_evidence(evidence) if family else evidence)
-    return StagedAttempt(_list_columns(trial, evidence), artifacts, passages)
+    return StagedAttempt(_list_columns(trial, evidence), artifacts)
 
 
 def _without_capture(evidence: Evidence) -> Evidence:

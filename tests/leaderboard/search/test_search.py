@@ -5,13 +5,17 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from evaluation.core.evidence import Evidence
+from evaluation.pipeline.attempts import PreparedAttempt
 from evaluation.stats.crashes import name_error
 from leaderboard.jobs.services import backfills, dispatch
-from leaderboard.models import Artifact, IndexedSubmission, Passage, Suite
+from leaderboard.models import Artifact, Job, Passage, Suite
 from leaderboard.reviews.services import override_verdict
 from leaderboard.search import services
 from leaderboard.search.selectors import hits, matches
 from leaderboard.storage import blobs
+from leaderboard.submissions.services.ingest import add_attempt
+from leaderboard.submissions.services.staging import store_evidence
 from tests.leaderboard.scoring.test_rescoring import changing, edit, publish
 from tests.support.families import add_pair
 from tests.support.results import RECORDING, RESULT, TRACEBACK, browser_use_reply, result, step
@@ -71,11 +75,6 @@ def entry(add):
             {"code": "U", "steps": [step(), step(), step(url="https://elsewhere.example/lamps")]},
         ),
     )
-
-
-def forget_index():
-    Passage.objects.all().delete()
-    IndexedSubmission.objects.all().delete()
 
 
 def test_queries_find_the_same_attempts_in_a_submission_and_on_the_site(add, client, monkeypatch):
@@ -173,42 +172,44 @@ def test_an_override_replaces_the_reason(entry, client, admin_user):
 
 def test_a_new_version_is_searched_with_its_own_tasks_and_verdicts(entry, client, monkeypatch):
     monkeypatch.setattr(services, "ON_DEMAND_S", 0)
+    backfills.run_all()
     publish(edit(entry.version, changing(0, retired_reason="Gone"), scorer_name="exact-answer"))
+    backfills.run_all()
     assert search(client, q="cookie")["unindexed"] == 0
     assert [find(client, q=query) for query in ("cookie", "judged", "reference")] == [[1], [], [1, 3]]
     assert [find(client, q=query, suite="shop", version=1) for query in ("cookie", "reference")] == [[0, 1], []]
 
 
-def test_a_new_attempt_is_indexed_as_it_is_stored(entry, client, monkeypatch):
-    monkeypatch.setattr(services, "ON_DEMAND_S", 0)
-    found = search(client, q="cookie judged")
-    assert (found["count"], found["unindexed"]) == (2, 0)
+def test_an_attempt_that_arrives_after_a_search_is_found_by_the_next(entry, client):
+    assert find(client, q="quince") == []
+    job = Job(submission=entry, task=entry.attempts.get(task__key__endswith="1").task)
+    add_attempt(job, store_evidence(0, PreparedAttempt(Evidence(answer="Quinces"))))
+    assert search(client, q="quince")["count"] == 1
 
 
-def test_earlier_attempts_are_indexed_on_demand(entry, client):
-    forget_index()
+def test_attempts_are_indexed_on_demand(entry, client):
+    assert not Passage.objects.exists()
     found = search(client, entry, q="cookie judged")
     assert (found["count"], found["unindexed"]) == (2, 0)
 
 
 def test_a_search_says_what_is_not_indexed_until_a_worker_has_done_it(entry, client, open_page, monkeypatch):
-    stored = Passage.objects.count()
-    forget_index()
     monkeypatch.setattr(services, "ON_DEMAND_S", 0)
     assert search(client, q="cookie")["unindexed"] == 1
     assert "not searched yet" in open_page(f"/submissions/{entry.pk}/?q=cookie").text
     backfills.run_all()
-    assert (search(client, q="cookie")["unindexed"], Passage.objects.count()) == (0, stored)
+    found = search(client, q="cookie judged")
+    assert (found["count"], found["unindexed"]) == (2, 0)
 
 
 def test_damaged_evidence_leaves_the_rest_searchable(entry, client):
-    forget_index()
     blobs.delete_blob(Artifact.objects.get(attempt__task__key__endswith="0", kind="evidence").sha256)
     found = search(client, entry, q="cookie")
     assert (found["count"], found["unindexed"]) == (1, 1)
 
 
 def test_a_deleted_submission_leaves_the_text_index(entry):
+    backfills.run_all()
     entry.delete()
     with connection.cursor() as cursor:
         cursor.execute(matches._LOOK_UP[connection.vendor], ["cookie"])
