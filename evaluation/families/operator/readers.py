@@ -7,7 +7,6 @@ from itertools import takewhile, zip_longest
 from operator import eq
 from typing import Any
 
-import orjson
 from pydantic import ValidationError
 from pydantic_core import to_json
 
@@ -51,7 +50,7 @@ def read_result(source: Source, path: str) -> Result:
             for frame in range(1, info.frames)
         ]
     transcript = _read_transcript(file)
-    digest = hashlib.sha256(hashlib.sha256(_write_compactly(document)).digest())
+    digest = hashlib.sha256(hashlib.sha256(to_json(document)).digest())
     digest.update(recording)
     return Result(
         task=file.task.to_task(),
@@ -63,14 +62,6 @@ def read_result(source: Source, path: str) -> Result:
         images={RECORDING_FILE: ImageFile(recording, info.media_type)} if info else {},
         unreadable=(recording_path,) if recording_path and recording and not info else (),
     )
-
-
-def _write_compactly(document: Any) -> bytes:
-    """Return the same bytes however the file was laid out. Stored fingerprints depend on them."""
-    try:
-        return orjson.dumps(document)
-    except orjson.JSONEncodeError:  # it is much quicker, but takes no integer of over 64 bits
-        return to_json(document)
 
 
 def _read_trial(file: ResultFile, path: str) -> int:

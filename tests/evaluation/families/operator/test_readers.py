@@ -155,7 +155,7 @@ def test_any_shape_gives_storable_evidence_or_a_message(read, shape, place):
         assert Evidence.model_validate_json(evidence.model_dump_json()) == evidence
 
 
-@pytest.mark.parametrize("extra", [1.5, 2**70, "é\u2028\x01"])
+@pytest.mark.parametrize("extra", [1.5, 2**70, float("nan"), "é\u2028\x01"])
 def test_digest_is_that_of_the_compact_json_as_stored_fingerprints_expect(read, extra):
     document = result() | {"extra": extra}
     compact = json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
