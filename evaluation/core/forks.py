@@ -88,7 +88,10 @@ def _serve(try_item: Callable[[int], Outcome], pipe: Connection, unused: list[Co
             each.close()
         while True:
             number = pipe.recv()
-            pipe.send((number, try_item(number)))
+            try:
+                pipe.send((number, try_item(number)))
+            except Exception as error:  # the outcome cannot be pickled
+                pipe.send((number, (None, error)))
     finally:
         os._exit(0)  # without the parent's clean-up
 

@@ -50,6 +50,11 @@ def test_error_in_another_process_is_raised_in_its_turn():
         next(values)
 
 
+def test_a_value_that_cannot_be_sent_is_named():
+    with pytest.raises(TypeError, match="cannot pickle 'generator'"):
+        list(map_in_forks(lambda number: (each for each in [number]), range(2), 2))
+
+
 def test_process_that_dies_is_an_error():
     with pytest.raises(ChildProcessError, match="ended early"):
         list(map_in_forks(lambda number: number and os.kill(os.getpid(), signal.SIGKILL), range(2), 2))
