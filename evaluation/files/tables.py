@@ -40,7 +40,6 @@ def unguard_cell(cell: str) -> str:
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
-_NO_HEADER = "has no header row that names two of the columns that it needs"
 _ACCENTED_WORD = re.compile(r"[A-Za-z]{0,20}+[^\0-\x7f]\w{0,20}")
 # What Chinese, Cyrillic, Japanese or partly UTF-8 text looks like when it is read as Western European.
 _NOT_WESTERN = re.compile(r"[^\0-\x7f]{3}(?<!\xa0..)(?<!\xa0.)|ƒ|[ÂÃ][^\0-\x7f]")
@@ -70,6 +69,16 @@ class Headings:
 
     def count(self, cells: Iterable[str]) -> int:
         return sum(map(self.is_known, cells))
+
+    def is_lone(self, cells: Iterable[str]) -> bool:
+        """Return whether a row has nothing but a heading that may stand alone."""
+        filled = [*filter(None, cells)]
+        return len(filled) == 1 and normalise_key(filled[0]) in self.alone
+
+    @property
+    def refusal(self) -> str:
+        needed = f'such as "{next(iter(self.alone))}"' if self.alone else "that names two of the columns that it needs"
+        return f"has no header row {needed}"
 
 
 class _Header(NamedTuple):
@@ -207,7 +216,7 @@ def _read_delimited(text: str, file: str, headings: Headings) -> Iterator[tuple[
     )
     header = _choose_header(candidates, headings)
     if header is None:
-        raise InputError(_NO_HEADER, file=file, line=1)
+        raise InputError(headings.refusal, file=file, line=1)
     lines.seek(0)
 
     def list_rows() -> Iterator[tuple[int, list[str]]]:
@@ -240,8 +249,8 @@ def _read_workbook(file: TextFile, headings: Headings) -> Iterator[tuple[int, di
         if header := _choose_header((_Header(n, [*map(str.strip, row)]) for n, row in numbered), headings):
             headers[name] = header
     if not headers:
-        raise InputError(_NO_HEADER, file=file.name, line=1)
-    known = [name for name, header in headers.items() if headings.count(header.cells) >= 2]
+        raise InputError(headings.refusal, file=file.name, line=1)
+    known = [name for name, each in headers.items() if headings.count(each.cells) >= 2 or headings.is_lone(each.cells)]
     if len(known) > 1:
         raise InputError(f"has a table on each of the sheets {name_some(known)}; keep one", file=file.name)
     name = next(iter(known or headers))
@@ -251,12 +260,12 @@ def _read_workbook(file: TextFile, headings: Headings) -> Iterator[tuple[int, di
 
 def _choose_header(candidates: Iterable[_Header], headings: Headings) -> _Header | None:
     """Return the first row with two known headings, or else the first that comes nearest, or else a lone heading."""
-    rows = [(each, [*filter(None, each.cells)]) for each in candidates]
-    wide = (each for each, cells in rows if len(cells) > 1)
+    rows = list(candidates)
+    wide = (each for each in rows if sum(map(bool, each.cells)) > 1)
     best = max(wide, key=lambda header: min(headings.count(header.cells), 2), default=None)
     if best and headings.count(best.cells) >= headings.least:
         return best
-    return next((each for each, cells in rows if len(cells) == 1 and normalise_key(cells[0]) in headings.alone), None)
+    return next((each for each in rows if headings.is_lone(each.cells)), None)
 
 
 def _name_cells(

@@ -120,7 +120,7 @@ def test_one_column_of_ids_is_an_exclusion_list(content):
 
 
 def test_ids_with_no_heading_are_refused_as_an_exclusion_list():
-    with pytest.raises(InputError, match="no header row"):
+    with pytest.raises(InputError, match='no header row such as "id"'):
         read_exclusions(TextFile("ids.csv", b"a\nb\n"))
 
 
