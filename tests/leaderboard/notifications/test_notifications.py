@@ -117,6 +117,11 @@ def test_mail_that_the_server_accepts_is_said_to_be_sent(cast, mailbox):
     assert [each["To"] for each in mailbox.messages] == [OWNER, "new@example.org", "guest@example.org"]
 
 
+def test_a_reset_for_an_unknown_address_is_answered_only_by_mail(cast, mailbox):
+    assert ask_for_reset("nobody@example.org") == ask_for_reset()
+    assert "has no account with that address" in mailbox.read("nobody@example.org")[0]
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
