@@ -10,7 +10,6 @@ import pkgutil
 import resource
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -28,7 +27,10 @@ MOST_TIME = 1.15 * FACTOR  # which allows for noise
 
 
 def _score(folder: Path, warm_up: Path, attempts: int, least_rounds: int) -> tuple[float, float]:
-    """Return the processor's mean seconds for a round, and the peak memory in MB."""
+    """Return the processor's mean seconds for a round, and the peak memory in MB.
+
+    The kernel's time is left out, since files that are read ten times come from its cache, and others from the disk.
+    """
     from evaluation.files.sources import open_source
     from evaluation.pipeline.detection import detect_results
     from evaluation.pipeline.scoring import score_results
@@ -39,12 +41,12 @@ def _score(folder: Path, warm_up: Path, attempts: int, least_rounds: int) -> tup
 
     score(warm_up)  # so that imports are not timed
     gc.freeze()  # nor the collector's passes over what they made
-    started, rounds = time.process_time(), 0
-    while rounds < least_rounds or time.process_time() < started + LEAST_SECONDS:
+    started, rounds = os.times().user, 0
+    while rounds < least_rounds or os.times().user < started + LEAST_SECONDS:
         assert score(folder) == attempts
         rounds += 1
     unit = 1 if sys.platform == "darwin" else 1024
-    return (time.process_time() - started) / rounds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return (os.times().user - started) / rounds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def _keep_to(core: int) -> None:
