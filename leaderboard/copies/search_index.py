@@ -8,6 +8,7 @@ from django.http import QueryDict
 
 from leaderboard.models import Submission
 from leaderboard.search.selectors.hits import SubmissionSearch
+from leaderboard.search.services import index_now
 from leaderboard.templatetags.figures import status_word
 from leaderboard.visibility import Requester
 from leaderboard.web.parameters import read_attempt_query
@@ -15,6 +16,7 @@ from leaderboard.web.parameters import read_attempt_query
 
 def write_index(submission: Submission, locate: Callable[[str], str]) -> bytes:
     """Return a script, and not JSON, because a page that is opened from a folder may not fetch."""
+    index_now(submission)
     search = SubmissionSearch.of(Requester(), submission, read_attempt_query(None, QueryDict()))
     texts: dict[int | None, list[object]] = defaultdict(list)
     passages = search.scope.visible_passages.filter(attempt__submission=submission).order_by("pk")

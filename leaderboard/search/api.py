@@ -58,7 +58,7 @@ class HitPaging(Paging):
         page = super().get_paginated_response_schema(schema)
         page["properties"] |= {
             "unindexed": {"type": "integer", "description": "Submissions whose text could not all be searched yet."},
-            "cut_short": {"type": "boolean", "description": f"Only the newest {MAX_MATCHES:,} attempts were examined."},
+            "cut_short": {"type": "boolean", "description": f"Only {MAX_MATCHES:,} attempts were examined."},
         }
         return page
 

@@ -15,7 +15,7 @@ from leaderboard.database.locks import lock_suite
 from leaderboard.database.rows import insert_together
 from leaderboard.errors import DamagedBlobError, OutageError
 from leaderboard.models import Artifact, Attempt, IndexedSubmission, Passage, Submission, Task, Verdict
-from leaderboard.models.search import TASK, VERDICT
+from leaderboard.models.search import TASK
 from leaderboard.search.passages import PassageColumns, find_readers, split_evidence, split_task, split_verdict
 from leaderboard.storage.blobs import read_document
 
@@ -59,16 +59,6 @@ def _find_verdict_readers(is_judged: bool, has_requests: bool) -> int:
     return find_readers(partial(may_see_reason, verdict, attempt))
 
 
-def index_copies(copies: dict[int, Attempt]) -> None:
-    """Index attempts that were copied, with their verdicts, from those whose ids are the keys."""
-    found: dict[int, list[PassageColumns]] = {}
-    stored = Passage.objects.filter(attempt__in=copies).exclude(source=VERDICT).order_by("pk")
-    for pk, *columns in stored.values_list("attempt", *PassageColumns._fields):
-        found.setdefault(pk, []).extend([] if columns[0] == TASK else [PassageColumns(*columns)])
-    _index_attempts([copies[pk] for pk in found], found.values())
-    index_verdicts(Verdict.objects.filter(attempt__in=copies.values()).select_related("attempt"))
-
-
 def _list_unindexed_attempts(submission: Submission) -> QuerySet[Attempt]:
     return submission.attempts.filter(~Exists(Passage.objects.filter(attempt=OuterRef("pk"), source=TASK)))
 
@@ -94,6 +84,13 @@ def record_coverage(submission: Submission) -> None:
 def backfill_submission(claim: "Claim") -> None:
     for _ in _index_lacking(claim.submission, claim.batch):
         pass
+
+
+def index_now(submission: Submission) -> None:
+    """Index all that a submission lacks, however long it takes, and whether or not a worker has begun."""
+    if not IndexedSubmission.objects.filter(submission=submission).exists():
+        for _ in _index_lacking(submission, partial(_lock, submission)):
+            pass
 
 
 def index_on_demand(submissions: QuerySet[Submission]) -> int:

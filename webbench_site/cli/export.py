@@ -69,7 +69,7 @@ def export(
         from leaderboard.copies.static_site import export_site
         from leaderboard.jobs.services import backfills
 
-        backfills.run_all()  # findings and the search index
+        backfills.run_all()  # for the findings
         with progress_bar("Exporting") as progress:
             exported = export_site(
                 () if results else slugs,

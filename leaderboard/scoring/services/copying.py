@@ -26,7 +26,7 @@ from leaderboard.models import (
     Verdict,
 )
 from leaderboard.scoring.selectors.rescoring import list_copyable
-from leaderboard.search.services import index_copies
+from leaderboard.search.services import mark_unindexed
 from leaderboard.suites.selectors.drafts import find_next
 from leaderboard.suites.selectors.versions import read_tasks
 
@@ -171,7 +171,7 @@ def _copy_from(lease: Lease, source: Submission, mapping: TaskMapping, wanted: d
             )
             new_pks = {old.pk: new.pk for old, new in zip(batch, copies, strict=True)}
             _copy_parts(mapping, new_pks, [pk for pk in new_pks if keys[pk] in mapping.same_references])
-            index_copies(dict(zip(new_pks, copies, strict=True)))
+            mark_unindexed(copy)
 
 
 def _copy_parts(mapping: TaskMapping, new_pks: dict[int, int], same_reference: Sequence[int]) -> None:

@@ -65,6 +65,12 @@ def test_only_the_chosen_suites_and_their_public_entries_are_there(add, out):
         export_site(["absent"], out)
 
 
+def test_search_has_the_text_of_an_entry_that_no_worker_has_indexed(add, out):
+    entry = add("A", "P", agent_answer="Quinces")
+    export_site([], out)
+    assert "Quinces" in (out / "search" / f"{entry.pk}.js").read_text()
+
+
 def test_with_everything_hidden_no_file_has_anything_hidden(add, out):
     add("A", files=files_of("PL", logs="It began"))
     add("B", suite="walks", files=replays.files_of("a", 2))

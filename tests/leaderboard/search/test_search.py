@@ -172,7 +172,6 @@ def test_an_override_replaces_the_reason(entry, client, admin_user):
 
 def test_a_new_version_is_searched_with_its_own_tasks_and_verdicts(entry, client, monkeypatch):
     monkeypatch.setattr(services, "ON_DEMAND_S", 0)
-    backfills.run_all()
     publish(edit(entry.version, changing(0, retired_reason="Gone"), scorer_name="exact-answer"))
     backfills.run_all()
     assert search(client, q="cookie")["unindexed"] == 0
@@ -200,6 +199,7 @@ def test_a_search_says_what_is_not_indexed_until_a_worker_has_done_it(entry, cli
     backfills.run_all()
     found = search(client, q="cookie judged")
     assert (found["count"], found["unindexed"]) == (2, 0)
+    assert Passage.objects.count() == Passage.objects.values("attempt", "verdict", "source", "texts").distinct().count()
 
 
 def test_damaged_evidence_leaves_the_rest_searchable(entry, client):
@@ -229,6 +229,7 @@ def test_a_broad_search_says_when_it_stops_early(entry, client, cast, monkeypatc
 
 def test_the_number_of_queries_does_not_grow_with_the_hits(add, client):
     def count():
+        backfills.run_all()
         with CaptureQueriesContext(connection) as queries:
             assert client.get("/search/?q=find+answer&show=failures").status_code == 200
         return len(queries)
