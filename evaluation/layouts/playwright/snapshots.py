@@ -6,7 +6,7 @@ the same frame's snapshot n before this one.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,27 @@ class Dom:
     has_target: bool  # it holds the element that its call acts on
 
 
+def _resolve(node: Any, earlier: list[list[Any]], nodes: list[Any], note: Callable[[Mapping[str, Any]], None]) -> Any:
+    """Return a node with its references resolved. Add each new node to `nodes`, and `note` its attributes.
+
+    As a nested function this would refer to itself, and that cycle would keep every node until a full collection.
+    """
+    match node:
+        case [[int(back), int(index)]] if 0 < back <= len(earlier) and 0 <= index < len(earlier[-back]):
+            return earlier[-back][index]
+        case [str(tag), *rest]:
+            attributes = rest[0] if rest and isinstance(rest[0], dict) else {}
+            node = (tag, attributes, [_resolve(child, earlier, nodes, note) for child in rest[1:]])
+            if attributes:
+                note(attributes)
+        case str():
+            pass
+        case _:
+            return ""
+    nodes.append(node)
+    return node
+
+
 class DomHistory:
     """Resolves each snapshot against its frame's earlier ones. Unchanged nodes are shared, not copied."""
 
@@ -75,25 +96,13 @@ class DomHistory:
         earlier, nodes = self._nodes[snapshot.frame_id], list[Any]()
         has_new_secret = has_target = False
 
-        def resolve(node: Any) -> Any:
+        def note(attributes: Mapping[str, Any]) -> None:
             nonlocal has_new_secret, has_target
-            match node:
-                case [[int(back), int(index)]] if 0 < back <= len(earlier) and 0 <= index < len(earlier[-back]):
-                    return earlier[-back][index]
-                case [str(tag), *rest]:
-                    attributes = rest[0] if rest and isinstance(rest[0], dict) else {}
-                    node = (tag, attributes, [resolve(child) for child in rest[1:]])
-                    has_target |= attributes.get("__playwright_target__") in ("", call_id)
-                    if _VALUE in attributes:
-                        has_new_secret |= self._note_value(snapshot.frame_id, attributes)
-                case str():
-                    pass
-                case _:
-                    return ""
-            nodes.append(node)
-            return node
+            has_target |= attributes.get("__playwright_target__") in ("", call_id)
+            if _VALUE in attributes:
+                has_new_secret |= self._note_value(snapshot.frame_id, attributes)
 
-        root = resolve(snapshot.html)
+        root = _resolve(snapshot.html, earlier, nodes, note)
         earlier.append(nodes)
         return Dom(root, at, snapshot.frame_url, call_id, has_new_secret, has_target)
 
