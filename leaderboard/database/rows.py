@@ -1,4 +1,4 @@
-"""Inserts and deletes many rows at once. The ORM builds an object for each row, which takes several times as long."""
+"""Reads, inserts and deletes many rows at once, where the ORM would take several times as long."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,6 +8,20 @@ from django.db import connection, models
 from leaderboard.models import Artifact, Attempt, Contest, ContestReply, Label, Passage, Scan, Verdict
 
 _ROWS_A_STATEMENT = 500
+
+
+def read_binary(values: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Return the rows of a `values_list` of numbers and bytes. The ORM has PostgreSQL send bytes as hexadecimal."""
+    if connection.vendor != "postgresql":
+        return list(values)
+    import psycopg
+
+    connection.ensure_connection()
+    binary = psycopg.Cursor(connection.connection)
+    binary.format = psycopg.pq.Format.BINARY
+    with connection.make_cursor(binary) as cursor:
+        cursor.execute(*values.query.sql_with_params())
+        return list(cursor.fetchall())
 
 
 def insert_rows(template: models.Model, names: Sequence[str], rows: Iterable[Sequence[int | str]]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from evaluation.core.tasks import ALL_CASES
 from evaluation.stats.columns import Columns, pack_outcomes
 from leaderboard.boards.selectors.rankings import weigh_selection
+from leaderboard.database.rows import read_binary
 from leaderboard.models import PackedOutcomes, Standing, SuiteVersion
 from leaderboard.suites.selectors.versions import TaskFacets, read_sizes
 
@@ -44,7 +45,9 @@ def read_columns(
     tasks = np.array(subset.positions) if subset else None
     for start in range(0, len(standing_ids), _AT_ONCE):
         wanted = standing_ids[start : start + _AT_ONCE]
-        packed = dict(PackedOutcomes.objects.filter(standing__in=wanted).values_list("standing", "content"))
+        packed = dict(
+            read_binary(PackedOutcomes.objects.filter(standing__in=wanted).values_list("standing", "content"))
+        )
         # A worker of an earlier release may have stored a standing after the migration.
         for standing in Standing.objects.filter(pk__in=set(wanted) - set(packed)).only("outcome_rows").iterator(1):
             packed[standing.pk] = pack_outcomes(standing.read_outcomes())
