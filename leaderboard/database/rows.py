@@ -19,7 +19,7 @@ def read_binary(values: models.QuerySet[Any, tuple[Any, ...]]) -> list[tuple[Any
     connection.ensure_connection()
     binary = psycopg.Cursor(connection.connection)
     binary.format = psycopg.pq.Format.BINARY
-    with connection.make_cursor(binary) as cursor:
+    with connection.make_cursor(binary) as cursor:  # type: ignore[arg-type]  # the stubs ask for a wrapped one
         cursor.execute(*values.query.sql_with_params())
         return list(cursor.fetchall())
 
