@@ -259,13 +259,15 @@ def _read_workbook(file: TextFile, headings: Headings) -> Iterator[tuple[int, di
 
 
 def _choose_header(candidates: Iterable[_Header], headings: Headings) -> _Header | None:
-    """Return the first row with two known headings, or else the first that comes nearest, or else a lone heading."""
+    """Return the first row with two known headings, or else the first that comes nearest, or has one of `alone`."""
     rows = list(candidates)
     wide = (each for each in rows if sum(map(bool, each.cells)) > 1)
     best = max(wide, key=lambda header: min(headings.count(header.cells), 2), default=None)
     if best and headings.count(best.cells) >= headings.least:
         return best
-    return next((each for each in rows if headings.is_lone(each.cells)), None)
+    lone = (each for each in rows if headings.is_lone(each.cells))
+    among_unknown = (each for each in rows if any(headings.is_lone([cell]) for cell in each.cells))
+    return next(itertools.chain(lone, among_unknown), None)
 
 
 def _name_cells(

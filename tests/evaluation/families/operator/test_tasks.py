@@ -124,6 +124,11 @@ def test_ids_with_no_heading_are_refused_as_an_exclusion_list():
         read_exclusions(TextFile("ids.csv", b"a\nb\n"))
 
 
+def test_an_unknown_column_beside_the_ids_is_named_as_the_cause():
+    with pytest.raises(InputError, match=r"has other columns .*remarks"):
+        read_exclusions(TextFile("ids.csv", b"id,Remarks\na,checked\n"))
+
+
 def test_real_task_files(real_data):
     def ids(name):
         return [OPERATOR.tasks.match_id(task.id) for task in OPERATOR.tasks.read(TextFile.read(real_data / name))]
