@@ -65,8 +65,8 @@ format: .venv/installed
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-BENCHMARKS := "import_results $(RESULTS)" "upload $(RESULTS)" "serving $(RESULTS)" click_step long_replay judging fetch_scoring fetch_http
-BENCHMARKS += readers gate visual_score rouge_speed miniwob_elements calibration workers large_import scale search long_board
+BENCHMARKS := "import_results $(RESULTS)" fetch_scoring fetch_http readers "upload $(RESULTS)" "serving $(RESULTS)" click_step
+BENCHMARKS += long_replay judging gate visual_score rouge_speed miniwob_elements calibration workers large_import scale search long_board
 
 bench: setup services
 	@missed=; for each in $(BENCHMARKS); do \
