@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import accumulate, chain
 from pathlib import Path
@@ -14,9 +14,11 @@ from typing import Any, TypeVar
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, Storage
 
+from evaluation.core.limits import MIB
 from evaluation.files.writing import sync_path
 
 DRAFTS = "drafts"
+_BYTES_A_SYNC = 6 * MIB
 _REQUESTS_AT_ONCE = 8
 _SHARES = 4 * _REQUESTS_AT_ONCE
 
@@ -109,6 +111,24 @@ def sync_folders(store: Storage, names: Iterable[str]) -> None:
         root = os.path.split(store.location)
         folders = {each for name in names for each in accumulate((*root, *name.split("/")), os.path.join)}
         map_at_once(sync_path, folders)
+
+
+@contextmanager
+def syncing_early(folder: Path) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the bytes written to a folder so far. It syncs the folder in the background.
+
+    The disk then works while this process does, and leaves less to wait for when the files themselves are synced.
+    """
+    last: Future[None] | None = None
+    synced_bytes = 0
+
+    def note_written(total_bytes: int) -> None:
+        nonlocal last, synced_bytes
+        if total_bytes >= synced_bytes + _BYTES_A_SYNC and (last is None or last.done()):
+            last, synced_bytes = pool.submit(sync_path, folder), total_bytes
+
+    with ThreadPoolExecutor(1) as pool:
+        yield note_written
 
 
 def map_at_once(work: Callable[[Item], Result], items: Collection[Item]) -> list[Result]:

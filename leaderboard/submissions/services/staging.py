@@ -24,6 +24,7 @@ from evaluation.pipeline.reading import ResultsReader, TaskMatch
 from leaderboard.models import Artifact, Attempt
 from leaderboard.models.attempts import EXCERPT_LENGTH, OUTCOME_COLUMNS
 from leaderboard.storage import blobs
+from leaderboard.storage.folders import syncing_early
 from leaderboard.storage.scratch import scratch_folder
 from leaderboard.submissions.services.pricing import describe_usage
 
@@ -77,9 +78,10 @@ def stage_results(results: ResultsReader, folder: Path, progress: Progress, *, m
         result, staged = outcome
         return result
 
-    with closing(outcomes), (folder / _ATTEMPTS).open("wb") as lines:
+    with closing(outcomes), (folder / _ATTEMPTS).open("wb") as lines, syncing_early(folder) as note_written:
         for result in results.read(check_and_report, take_next):
             staged_bytes += sum(file["size_bytes"] for file in staged.artifacts)
+            note_written(staged_bytes)
             lines.write(to_json([result.path, staged.columns, staged.artifacts]) + b"\n")
     return Staged(folder)
 
