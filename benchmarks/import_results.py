@@ -15,9 +15,9 @@ import time
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
-ROUNDS = 9
+ROUNDS = 15
 MOST_TIMES_THE_BASELINE = 3.5
 MOST_MEMORY_MB = 300
 
@@ -94,16 +94,19 @@ def main(archive_path: Path) -> int:
                 baselines.append(measure(read_hash_and_parse, archive_path))
                 imports.append(measure(import_and_score, archive_path))
                 indexings.append(measure(index_for_search, archive_path)[0])
+    # A shared core switches between two speeds. A median could give the baseline one, and the import the other.
     (base_s, base_process_s, _), (import_s, process_s, _) = (
-        [median(column) for column in zip(*runs, strict=True)] for runs in (baselines, imports)
+        [mean(column) for column in zip(*runs, strict=True)] for runs in (baselines, imports)
     )
     ratio = import_s / base_s
     memory_mb = max(run[2] for run in imports)
-    print(f"{archive_path.name}, median of {ROUNDS} rounds on {os.cpu_count()} cores")
+    print(f"{archive_path.name}, mean of {ROUNDS} rounds on {os.cpu_count()} cores")
     print(f"read, hash and parse   {base_s:5.2f} s")
     print(f"import and score       {import_s:5.2f} s   {ratio:.1f} times (target: {MOST_TIMES_THE_BASELINE})")
+    singles = [each[0] / baseline[0] for each, baseline in zip(imports, baselines, strict=True)]
+    print(f"single rounds                    {min(singles):.1f} to {max(singles):.1f} times")
     print(f"with start-up          {process_s:5.2f} s   {process_s / base_process_s:.1f} times the baseline's process")
-    print(f"indexing, afterwards   {median(indexings):5.2f} s   {median(indexings) / base_s:.1f} times (no target)")
+    print(f"indexing, afterwards   {mean(indexings):5.2f} s   {mean(indexings) / base_s:.1f} times (no target)")
     print(f"peak memory            {memory_mb:5.0f} MB  (target: {MOST_MEMORY_MB})")
     return int(ratio > MOST_TIMES_THE_BASELINE or memory_mb > MOST_MEMORY_MB)
 
