@@ -17,7 +17,6 @@ from pydantic import BaseModel
 
 from evaluation.browser.frames import Box, FrameReport, Point, View
 from evaluation.browser.pdfs import read_pdf
-from evaluation.browser.worlds import read_result
 from evaluation.core.errors import count_of
 from evaluation.core.text import fix_strings
 
@@ -139,12 +138,10 @@ async def _read_pdf(view: View) -> Screen:
 
 async def _list_listeners(view: View) -> dict[int, str]:
     """Return the nodes in a frame's process that listen to the pointer, each as "click" or "hover"."""
-    world = view.world
-    # Asking through an isolated world's handle on the document can crash the page. No page can replace `document`.
-    document = read_result(await world.cdp.send("Runtime.evaluate", {"expression": "document"}))
-    options = {"objectId": document["objectId"], "depth": -1, "pierce": True}
+    # Asking through an isolated world's handle on the document can crash the page.
+    options = {"objectId": await view.find_document(), "depth": -1, "pierce": True}
     types = defaultdict(set)
-    for listener in (await world.cdp.send("DOMDebugger.getEventListeners", options))["listeners"]:
+    for listener in (await view.world.cdp.send("DOMDebugger.getEventListeners", options))["listeners"]:
         types[listener.get("backendNodeId", 0)].add(listener["type"])
     return {
         node_id: "hover" if names.isdisjoint(_CLICKS) else "click"

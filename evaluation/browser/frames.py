@@ -67,20 +67,15 @@ class View:
         """Call one of the scripts' `calls`, and return its value."""
         return await self.world.call(name, vars(self.placement), arguments)
 
+    async def find_document(self) -> str:
+        """Return the object id of this frame's document. It must be the outermost frame of its process."""
+        return await self._worlds.find_document(self.world)
+
     async def enter(self, report: FrameReport) -> "View | None":
         """Return the view of an embedded frame, or None if the element embeds no document."""
-        cdp, element = self.world.cdp, {"backendNodeId": report.id}
-        described, model = await asyncio.gather(
-            *(cdp.send(f"DOM.{name}", element) for name in ("describeNode", "getBoxModel"))
-        )
-        node = described["node"]
-        if "frameId" not in node:
-            return None
-        is_near = "contentDocument" in node
-        world = (
-            self._worlds.find_near(self.world, node["frameId"])
-            if is_near
-            else await self._worlds.find_far(node["frameId"])
+        world, model = await asyncio.gather(
+            self._worlds.find_embedded(self.world, report.id),
+            self.world.cdp.send("DOM.getBoxModel", {"backendNodeId": report.id}),
         )
         base = report.matrix if self.world.is_outermost else self.placement.base
         quad = model["model"]["content"]

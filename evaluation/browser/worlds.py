@@ -105,7 +105,10 @@ def read_result(reply: dict[str, Any]) -> dict[str, Any]:
 
 
 class Worlds:
-    """Holds the worlds of one tab's frames."""
+    """Holds the worlds of one tab's frames.
+
+    Their documents, and the elements that embed them, are remembered until any frame comes, goes or navigates.
+    """
 
     def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
         self.main = World(cdp, frame_id, is_outermost=True)
@@ -113,12 +116,37 @@ class Worlds:
         self._near: dict[tuple[CDPSession, str], World] = {}
         self._far: dict[Frame, World] = {}
         self._attaching = asyncio.Lock()
+        self._note_change()
+        page.on("frameattached", self._note_change)
+        page.on("framedetached", self._note_change)
+        page.on("framenavigated", self._note_change)
 
-    def find_near(self, parent: World, frame_id: str) -> World:
-        """Return the world of a frame that is in its parent's process."""
-        return self._near.setdefault((parent.cdp, frame_id), World(parent.cdp, frame_id, is_outermost=False))
+    def _note_change(self, _frame: Frame | None = None) -> None:
+        # These are new dictionaries, so that an answer that is still on its way goes into the old ones.
+        self._embedded: dict[tuple[CDPSession, int], World] = {}
+        self._documents: dict[CDPSession, str] = {}
 
-    async def find_far(self, frame_id: str) -> World | None:
+    async def find_document(self, outermost: World) -> str:
+        """Return the object id of a frame's document, in the page's own world. No page can replace `document`."""
+        known, cdp = self._documents, outermost.cdp
+        if cdp not in known:
+            known[cdp] = read_result(await cdp.send("Runtime.evaluate", {"expression": "document"}))["objectId"]
+        return known[cdp]
+
+    async def find_embedded(self, parent: World, element_id: int) -> World | None:
+        """Return the world of the frame that an element embeds, or None if it embeds no document."""
+        known, cdp = self._embedded, parent.cdp
+        if (cdp, element_id) not in known:
+            node = (await cdp.send("DOM.describeNode", {"backendNodeId": element_id}))["node"]
+            if not (frame_id := node.get("frameId")):
+                return None
+            if "contentDocument" in node:  # The frame is in its parent's process.
+                known[cdp, element_id] = self._near.setdefault((cdp, frame_id), World(cdp, frame_id, False))
+            elif far := await self._find_far(frame_id):
+                known[cdp, element_id] = far
+        return known.get((cdp, element_id))
+
+    async def _find_far(self, frame_id: str) -> World | None:
         """Return the world of a frame that is in another process than its parent, or None if it has gone."""
         async with self._attaching:
             if all(world.frame_id != frame_id for world in self._far.values()):
@@ -136,3 +164,4 @@ class Worlds:
 
     def _forget(self, frame: Frame, _cdp: CDPSession) -> None:
         self._far.pop(frame, None)
+        self._note_change()

@@ -227,6 +227,19 @@ def test_a_frame_is_read_again_after_it_changes_process(see, traps):
     assert listed(see("<iframe src=/near></iframe>", click("Near"), click("Far"), click("Near"))) == ["link Far"]
 
 
+@pytest.mark.parametrize("is_framed", [False, True])
+def test_listeners_are_those_of_the_document_that_is_there_now(see, traps, is_framed):
+    traps.page("<p id=p>Second</p><script>p.addEventListener('click', () => {})</script>", "/second")
+    traps.page(first := "<a href=/second>First</a>", "/first")
+    page = f"<iframe src=http://localhost:{traps.port}/first></iframe>" if is_framed else first
+    assert listed(see(page, click("First"))) == ["button Second"]
+
+
+def test_a_frame_is_read_again_after_its_element_is_moved(see):
+    page = "<iframe id=f srcdoc='<a href=/>In</a>'></iframe><button onclick='document.body.append(f)'>Move</button>"
+    assert listed(see(page, click("Move"))) == ["button Move", "link In"]
+
+
 @pytest.mark.slow
 def test_a_frame_that_hangs_is_reported_and_the_rest_is_read(see, traps, monkeypatch):
     traps.page("<button onclick='setTimeout(() => { while (true); })'>Hang</button>", "/in")
