@@ -2,6 +2,9 @@
 
 A node is a text, `[tag, attributes, *children]`, or `[[n, i]]`. That stands for node i, counting children first, of
 the same frame's snapshot n before this one.
+
+Once resolved, an element is only a tuple of what it shows: texts, line breaks and other elements. The garbage collector
+stops tracking such tuples. With lists or attributes in them, every trace would cost it a pass over the whole heap.
 """
 
 import re
@@ -37,7 +40,7 @@ _INLINE_TAGS |= {"Q", "S", "SMALL", "SPAN", "STRONG", "SUB", "SUP", "TIME", "U",
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SECRET_PURPOSE = re.compile(r"password|one-time-code", re.IGNORECASE)
 _MASKING_STYLE = re.compile(r"text-security\s*:\s*(?:disc|circle|square)", re.IGNORECASE)
-_BREAK = object()
+_BREAK = None
 
 
 def is_secret_field(attributes: Mapping[str, Any]) -> bool:
@@ -70,7 +73,7 @@ def _resolve(node: Any, earlier: list[list[Any]], nodes: list[Any], note: Callab
             return earlier[-back][index]
         case [str(tag), *rest]:
             attributes = rest[0] if rest and isinstance(rest[0], dict) else {}
-            node = (tag, attributes, [_resolve(child, earlier, nodes, note) for child in rest[1:]])
+            node = _make_element(tag, attributes, [_resolve(child, earlier, nodes, note) for child in rest[1:]])
             if attributes:
                 note(attributes)
         case str():
@@ -140,12 +143,17 @@ def read_text(root: Any) -> str:
         elif isinstance(node, str):
             parts.append(re.sub(r"\s+", " ", node))
             length += len(parts[-1].strip())
-        elif id(node) not in seen and _is_shown(*node[:2]):
+        elif id(node) not in seen:
             seen.add(id(node))  # A sound DOM has no node twice, and references could multiply one without end.
-            edge = [] if node[0].upper() in _INLINE_TAGS else [_BREAK]
-            waiting += [*edge, *reversed(node[2]), *edge]
+            waiting += reversed(node)
     lines = (" ".join(line.split()) for line in "".join(parts).split("\n"))
     return "\n".join(filter(None, lines))
+
+
+def _make_element(tag: str, attributes: Mapping[str, Any], children: list[Any]) -> tuple[Any, ...]:
+    if not _is_shown(tag, attributes):
+        return ()
+    return tuple(children) if tag.upper() in _INLINE_TAGS else (_BREAK, *children, _BREAK)
 
 
 def _is_shown(tag: str, attributes: Mapping[str, Any]) -> bool:
@@ -164,14 +172,14 @@ def parse_html(html: str) -> Any:
         soup = BeautifulSoup(html, "html.parser")
     except ParserRejectedMarkup:
         return ""
-    root = ("HTML", dict[str, Any](), list[Any]())
-    waiting: list[tuple[Tag, list[Any]]] = [(soup, root[2])]
+    root = list[Any]()
+    waiting: list[tuple[Tag, list[Any]]] = [(soup, root)]
     while waiting:
         tag, children = waiting.pop()
         for child in tag.children:
             if isinstance(child, Tag):
-                children.append((child.name, child.attrs, []))
-                waiting.append((child, children[-1][2]))
+                waiting.append((child, inner := list[Any]()))
+                children.append(_make_element(child.name, child.attrs, [inner]))
             elif not isinstance(child, PreformattedString):
                 children.append(str(child))
     return root

@@ -1,5 +1,6 @@
 """Playwright's traces, alone and beside other layouts' attempts."""
 
+import gc
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -324,6 +325,14 @@ def test_references_between_snapshots_cannot_multiply_a_page():
         reference = [[1, 0 if number else 1]]
         dom = history.add(Snapshot.model_validate({"html": ["DIV", {}, reference, reference]}), 0, "")
     assert read_text(dom.root) == "oak"
+
+
+def test_the_garbage_collector_stops_tracking_a_resolved_snapshot():
+    html = ["UL", {}, ["LI", {"hidden": ""}, "ash"], ["LI", {}, ["A", {"href": "/oak"}, "oak"]]]
+    root = DomHistory().add(Snapshot.model_validate({"html": html}), 0, "").root
+    for _level in range(3):
+        gc.collect()
+    assert (read_text(root), gc.is_tracked(root)) == ("oak", False)
 
 
 def test_a_changed_trace_is_read_or_refused(tmp_path):
