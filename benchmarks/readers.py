@@ -10,6 +10,7 @@ import pkgutil
 import resource
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -26,11 +27,14 @@ LEAST_SECONDS = 5  # of scoring at each size
 MOST_TIME = 1.15 * FACTOR  # which allows for noise
 
 
-def _score(folder: Path, warm_up: Path, attempts: int, least_rounds: int) -> tuple[float, float]:
-    """Return the processor's mean seconds for a round, and the peak memory in MB.
+def _write(layout: str, folders: list[Path], attempts: int) -> None:
+    for folder in folders:
+        folder.mkdir()
+        import_module(f"{samples.__name__}.{layout}").write(folder, attempts)
 
-    The kernel's time is left out, since files that are read ten times come from its cache, and others from the disk.
-    """
+
+def _score(folders: list[Path], attempts: int, warm_up: Path) -> tuple[float, float]:
+    """Return the processor's mean seconds for a folder, and the peak memory in MB."""
     from evaluation.files.sources import open_source
     from evaluation.pipeline.detection import detect_results
     from evaluation.pipeline.scoring import score_results
@@ -41,12 +45,12 @@ def _score(folder: Path, warm_up: Path, attempts: int, least_rounds: int) -> tup
 
     score(warm_up)  # so that imports are not timed
     gc.freeze()  # nor the collector's passes over what they made
-    started, rounds = os.times().user, 0
-    while rounds < least_rounds or os.times().user < started + LEAST_SECONDS:
-        assert score(folder) == attempts
+    started, rounds = time.process_time(), 0
+    while rounds < len(folders) or time.process_time() < started + LEAST_SECONDS:
+        assert score(folders[rounds % len(folders)]) == attempts
         rounds += 1
     unit = 1 if sys.platform == "darwin" else 1024
-    return (os.times().user - started) / rounds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return (time.process_time() - started) / rounds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def _keep_to(core: int) -> None:
@@ -55,23 +59,20 @@ def _keep_to(core: int) -> None:
 
 
 def measure(layout: str, free_cores: SimpleQueue[int]) -> list[tuple[float, float, float]]:
-    """Score made-up results of the usual size ten times, while another process scores ten times as many once.
+    """Score ten folders of made-up results of the usual size, while another process scores one ten times as large.
 
-    They share one core, so a drift in its speed affects both alike. Return the size in MB, the seconds and the peak
-    memory in MB of each.
+    They share one core and read as many files, so the core's speed and the disk's cache affect both alike. Return the
+    size in MB, the seconds and the peak memory in MB of a folder of each size.
     """
-    write = import_module(f"{samples.__name__}.{layout}").write
-    counts = (2, USUAL_ATTEMPTS, FACTOR * USUAL_ATTEMPTS)
     core = free_cores.get()
     pool = multiprocessing.get_context("spawn").Pool(2, _keep_to, [core], maxtasksperchild=1)
     with tempfile.TemporaryDirectory() as root, pool, ExitStack() as stack:
         stack.callback(free_cores.put, core)
-        warm_up, usual, large = folders = [Path(root, str(count)) for count in counts]
-        for folder in folders:
-            folder.mkdir()
-        pool.starmap(write, zip(folders, counts, strict=True))
-        found = pool.starmap(_score, [(usual, warm_up, counts[1], FACTOR), (large, warm_up, counts[2], 1)])
-        sizes = [sum(path.stat().st_size for path in each.rglob("*") if path.is_file()) for each in (usual, large)]
+        warm_up, large, *usual = (Path(root, str(number)) for number in range(2 + FACTOR))
+        jobs = [(usual, USUAL_ATTEMPTS), ([large], FACTOR * USUAL_ATTEMPTS)]
+        pool.starmap(partial(_write, layout), [*jobs, ([warm_up], 2)])
+        found = pool.starmap(partial(_score, warm_up=warm_up), jobs)
+        sizes = [sum(path.stat().st_size for path in each.rglob("*") if path.is_file()) for each in (usual[0], large)]
     return [(size / 1e6, *each) for size, each in zip(sizes, found, strict=True)]
 
 
