@@ -47,6 +47,7 @@ class Transports:
             "Runtime.executionContextsCleared": self._on_page_gone,
             "Page.frameStartedLoading": self._on_frame_loading,
             "Page.frameStoppedLoading": lambda _, event: self._end(("frame", event["frameId"])),
+            "Target.attachedToTarget": self._on_attached,
             "Page.frameDetached": self._on_frame_detached,
             "Page.frameNavigated": self._on_navigated,
             DETACHED: self._on_detached,
@@ -173,6 +174,13 @@ class Transports:
         if event["frameId"] != target.top.id:
             key = ("frame", event["frameId"])
             self._pending.begin(key, (target, None), key, "frame", lasts_s=REPLY_S)
+
+    def _on_attached(self, parent: Target, event: Event) -> None:
+        """Give a sandboxed `srcdoc` frame time. It runs before our script, so its first timers are unseen."""
+        info = event["targetInfo"]
+        if info["type"] == "iframe" and info["url"].startswith("about:") and not event["waitingForDebugger"]:
+            key = ("unseen timers", info["targetId"])
+            self._pending.begin(key, (parent, None), key, "unseen timers", lasts_s=REPLY_S)
 
     def _on_frame_detached(self, _target: Target, event: Event) -> None:
         if event.get("reason") == "remove":  # The other reason is that it goes on in another process.

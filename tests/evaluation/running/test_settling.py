@@ -1,6 +1,7 @@
 """The next observation shows what an action set off, by any transport, in real Chromium."""
 
 import json
+from unittest.mock import Mock
 from urllib.parse import unquote
 
 import pytest
@@ -8,6 +9,9 @@ import pytest
 from evaluation.agents.actions import Click
 from evaluation.browser import settling
 from evaluation.browser.pending import PendingWork
+from evaluation.browser.reports import Reports
+from evaluation.browser.targets import Targets
+from evaluation.browser.transports import Transports
 from tests.support.live_site import serve_live_site
 from tests.support.traps import CORNER
 
@@ -92,6 +96,17 @@ def test_workers_and_frames_are_waited_for(run, site, give_ups):
     before = f"frame('/frame'); frame('{site.other}/frame'); navigator.serviceWorker.register('/worker.js')"
     assert click_through(run, site, ON_OTHER_THREADS, before) == list(ON_OTHER_THREADS)
     assert not any(give_ups)
+
+
+@pytest.mark.parametrize(("url", "is_held"), [("about:srcdoc", False), ("", True)])
+def test_a_frame_that_ran_before_our_script_is_waited_for_after_it_has_loaded(url, is_held):
+    targets, pending, tab = Targets(), PendingWork(clock=lambda: 0), Mock(id="tab")
+    transports = Transports(targets, Reports(targets), pending)
+    transports._on_frame_loading(tab, {"frameId": "new"})
+    info = {"type": "iframe", "url": url, "targetId": "new"}
+    transports._on_attached(tab, {"targetInfo": info, "waitingForDebugger": is_held})
+    targets._emit("Page.frameStoppedLoading", tab, {"frameId": "new"})
+    assert pending.is_busy is not is_held
 
 
 def test_pushed_messages_are_waited_for(run, site, give_ups):
