@@ -99,12 +99,13 @@ def test_workers_and_frames_are_waited_for(run, site, give_ups):
 
 
 @pytest.mark.parametrize(("url", "is_held"), [("about:srcdoc", False), ("", True)])
-def test_a_frame_that_ran_before_our_script_is_waited_for_after_it_has_loaded(url, is_held):
+def test_a_frame_that_ran_before_our_script_is_waited_for_after_it_has_loaded(url, is_held, monkeypatch):
+    monkeypatch.setattr(Targets, "_on_attached", Mock())  # It would talk to a browser.
     targets, pending, tab = Targets(), PendingWork(clock=lambda: 0), Mock(id="tab")
-    transports = Transports(targets, Reports(targets), pending)
-    transports._on_frame_loading(tab, {"frameId": "new"})
+    Transports(targets, Reports(targets), pending)
+    targets._emit("Page.frameStartedLoading", tab, {"frameId": "new"})
     info = {"type": "iframe", "url": url, "targetId": "new"}
-    transports._on_attached(tab, {"targetInfo": info, "waitingForDebugger": is_held})
+    targets._emit("Target.attachedToTarget", tab, {"targetInfo": info, "waitingForDebugger": is_held})
     targets._emit("Page.frameStoppedLoading", tab, {"frameId": "new"})
     assert pending.is_busy is not is_held
 
